@@ -1,0 +1,37 @@
+"""What the kit raises. Each error is named for the mistake."""
+
+
+class OfflineError(AssertionError):
+    """A mistake in a test or in the agents under test. It fails the test even if it is caught."""
+
+
+class ScriptRanOut(OfflineError):
+    """An agent called its model once more than its script has steps."""
+
+
+class UnscriptedAgent(OfflineError):
+    """An agent with no script and no policy called its model."""
+
+
+class PolicyRaised(OfflineError):
+    """A policy raised, or returned something that is not a step."""
+
+
+class ToolNotOffered(OfflineError):
+    """A step calls a tool that was not in the request."""
+
+
+class RequestRejected(OfflineError):
+    """A real provider would refuse this request."""
+
+
+class RequestNotRecorded(OfflineError):
+    """A replayed run made a request that is not in the recording."""
+
+
+class RealProviderBlocked(OfflineError):
+    """A test without the `offline` fixture used a provider while `offline_guard` was on."""
+
+
+class TooManyCalls(BaseException):
+    """The run passed its cap. Not an Exception, so that a loop that retries on errors ends too."""

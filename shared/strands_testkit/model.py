@@ -1,0 +1,138 @@
+"""The offline model: a Strands `Model` whose every reply is a function of the request."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextvars import ContextVar
+from typing import Any
+
+from pydantic import BaseModel
+from strands.models.model import Model
+from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
+from strands.types.exceptions import ContextWindowOverflowException, ModelThrottledException
+
+from .errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered
+from .reply import Reply, tool_use
+from .request import Json, Request, digest, tokens_in
+from .steps import Failure, Step, ToolCall, parts_of
+from .validation import objections
+
+Policy = Callable[[Request], Step]
+CONTEXT_WINDOW = 200_000
+
+asking: ContextVar[bool] = ContextVar("asking", default=False)
+"""True while the kit itself calls a provider, which the fixture's guard lets through."""
+
+
+class KitModel(Model):
+    """The part of Strands' `Model` interface that is the same for all the kit's models."""
+
+    def __init__(self, config: Any) -> None:
+        self.config: Json = dict(config) if isinstance(config, dict) else {}
+
+    def get_config(self) -> Json:
+        return self.config
+
+    def update_config(self, **model_config: Any) -> None:
+        self.config.update(model_config)
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        raise NotImplementedError
+
+    async def stream(
+        self,
+        messages: Any,
+        tool_specs: Any = None,
+        system_prompt: str | None = None,
+        *,
+        tool_choice: Any = None,
+        **options: Any,
+    ) -> AsyncGenerator[Any, None]:
+        request = Request(system_prompt or "", messages, tool_specs or (), tool_choice)
+        for event in (await self.reply_to(request, **options)).events():
+            yield event
+
+    async def structured_output(
+        self, output_model: type[BaseModel], prompt: Any, system_prompt: str | None = None, **_: Any
+    ) -> AsyncGenerator[Json, None]:
+        spec: Json = {**convert_pydantic_to_tool_spec(output_model)}
+        spec["description"] = f"StructuredOutputTool: {spec['description']}"
+        choice = {"tool": {"name": spec["name"]}}
+        reply = await self.reply_to(Request(system_prompt or "", prompt, [spec], choice))
+        if not reply.tool_uses:
+            raise ValueError(f"The model gave text where a {spec['name']} was asked for.")
+        yield {"output": output_model(**reply.tool_uses[0]["input"])}
+
+
+async def ask(model: Model, request: Request, **options: Any) -> Reply:
+    """Any model's whole reply to a request."""
+    if isinstance(model, KitModel):
+        return await model.reply_to(request, **options)
+    given: Any = (request.messages, request.tool_specs or None, request.system_prompt or None)
+    options["tool_choice"] = request.tool_choice
+    token = asking.set(True)
+    try:
+        return Reply.from_events([event async for event in model.stream(*given, **options)])
+    finally:
+        asking.reset(token)
+
+
+class OfflineModel(KitModel):
+    """Answers from `policy`, a function from a `Request` to a step.
+
+    Like a provider, it reports usage, rejects malformed requests, and overflows when a request
+    is larger than `context_window` tokens.
+    """
+
+    def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
+        super().__init__({"model_id": "offline", "context_window_limit": context_window})
+        self._policy = policy
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        if objection := next(objections(request), None):
+            raise RequestRejected(f"a real provider would reject this request: {objection}")
+        size, window = request.tokens, self.config["context_window_limit"]
+        if size > window:
+            raise ContextWindowOverflowException(
+                f"a request of {size:,} tokens overflows the context window of {window:,}"
+            )
+        try:
+            step = self._policy(request)
+            parts = parts_of(step)
+        except OfflineError:
+            raise
+        except Exception as error:
+            raise PolicyRaised(f"its policy raised {error!r}") from error
+        if isinstance(step, Failure) and step.kind != "max_tokens":
+            raise exception_for(step)
+
+        # Ids come from the request, so they are the same in every run and after a resume.
+        seed = digest([request.system_prompt, len(request.messages), request.messages[-2:]])[:10]
+        content = [
+            {"text": part}
+            if isinstance(part, str)
+            else tool_use(f"call_{seed}_{index}", _tool_name(part, request), part.arguments)
+            for index, part in enumerate(parts)
+        ]
+        stop_reason = "tool_use" if any("toolUse" in block for block in content) else "end_turn"
+        if isinstance(step, Failure):
+            stop_reason = "max_tokens"
+        return Reply(content, stop_reason, size, tokens_in(content))
+
+
+def exception_for(failure: Failure) -> Exception:
+    if failure.kind == "throttle":
+        return ModelThrottledException("the provider is throttling requests")
+    if failure.kind == "overflow":
+        return ContextWindowOverflowException("the request overflows the context window")
+    return ConnectionError("the provider is down")
+
+
+def _tool_name(step: ToolCall, request: Request) -> str:
+    name = step.name or request.output_tool
+    if name is None:
+        raise ToolNotOffered("the step gives structured output, but none was asked for")
+    if step.must_be_offered and name not in request.tools:
+        raise ToolNotOffered(
+            f"the step calls {name!r}, but the tools on offer are {request.tools}. "
+            "If that is meant, write call(...).unoffered()"
+        )
+    return name

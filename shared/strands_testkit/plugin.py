@@ -1,0 +1,98 @@
+"""The pytest plugin. It imports Strands only when the fixture or the guard is used."""
+
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import pytest
+
+from .errors import OfflineError, TooManyCalls
+
+if TYPE_CHECKING:
+    from .offline import Offline
+    from .takeover import Blocked
+
+__tracebackhide__ = True
+
+_OFFLINE = pytest.StashKey["Offline"]()
+_BLOCKED = pytest.StashKey["Blocked"]()
+_GUARD = pytest.StashKey[ExitStack]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini(
+        "offline_guard",
+        "Block real model providers during collection and in every test.",
+        type="bool",
+        default=False,
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # This early, because a conftest.py may import an application that builds its agents.
+    if early_config.getini("offline_guard"):
+        from .takeover import Blocked
+
+        early_config.stash[_BLOCKED] = Blocked()
+        early_config.stash[_GUARD] = ExitStack()
+        early_config.add_cleanup(early_config.stash[_GUARD].close)
+        _raise_guard(early_config)
+
+
+def _raise_guard(config: pytest.Config) -> None:
+    from .takeover import guard
+
+    config.stash[_GUARD].enter_context(guard(lambda: config.stash[_BLOCKED]))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "real_model: let this test past offline_guard")
+
+
+@pytest.fixture
+def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
+    """Answers for every Strands agent in the test, from scripts and policies."""
+    from .offline import Offline
+    from .takeover import takeover
+
+    request.node.stash[_OFFLINE] = kit = Offline()
+    with takeover(kit):
+        yield kit
+    del request.node.stash[_OFFLINE]
+    if kit._problems:  # From another fixture's set-up or teardown.
+        kit.verify()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    if _GUARD not in item.config.stash or not item.get_closest_marker("real_model"):
+        return (yield)
+    item.config.stash[_GUARD].close()
+    try:
+        return (yield)
+    finally:
+        _raise_guard(item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Verify as part of the test, so that a mistake is a failure and not a teardown error."""
+    blocked = item.config.stash.get(_BLOCKED, None)
+    earlier = len(blocked.attempts) if blocked else 0
+    try:
+        yield
+    except (Exception, pytest.fail.Exception, TooManyCalls):
+        if kit := item.stash.get(_OFFLINE, None):
+            item.add_report_section("call", "offline trace", str(kit.trace))
+            if kit._problems:  # These are the cause of whatever the test raised.
+                kit.verify()
+        raise
+    if blocked and blocked.attempts[earlier:]:
+        raise blocked.attempts[-1].with_traceback(None)
+    if kit := item.stash.get(_OFFLINE, None):
+        try:
+            kit.verify()
+        except OfflineError:
+            item.add_report_section("call", "offline trace", str(kit.trace))
+            raise

@@ -1,0 +1,83 @@
+"""A model's reply, and its conversion to and from Strands' stream events."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .request import Json, to_json
+
+_CHUNK = 200
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: list[Json]
+    stop_reason: str
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def tool_uses(self) -> list[Json]:
+        return [block["toolUse"] for block in self.content if "toolUse" in block]
+
+    def events(self) -> Iterator[Any]:
+        yield {"messageStart": {"role": "assistant"}}
+        for block in self.content:
+            if use := block.get("toolUse"):
+                start = {"toolUse": {"toolUseId": use["toolUseId"], "name": use["name"]}}
+                yield {"contentBlockStart": {"start": start}}
+                yield _delta(toolUse={"input": to_json(use["input"])})
+            else:
+                for at in range(0, len(block["text"]), _CHUNK):
+                    yield _delta(text=block["text"][at : at + _CHUNK])
+            yield {"contentBlockStop": {}}
+        yield {"messageStop": {"stopReason": self.stop_reason}}
+        usage = {
+            "inputTokens": self.input_tokens,
+            "outputTokens": self.output_tokens,
+            "totalTokens": self.input_tokens + self.output_tokens,
+        }
+        yield {"metadata": {"usage": usage, "metrics": {"latencyMs": 0}}}
+
+    @classmethod
+    def from_events(cls, events: Iterable[Any]) -> "Reply":
+        """Gather any provider's stream. Only text and tool calls are kept."""
+        content: list[Json] = []
+        use: Json = {}
+        text = arguments = ""
+        stop_reason, total, written = "end_turn", 0, 0
+        for event in events:
+            if "contentBlockStart" in event:
+                use = event["contentBlockStart"]["start"].get("toolUse") or {}
+            elif "contentBlockDelta" in event:
+                delta = event["contentBlockDelta"]["delta"]
+                text += delta.get("text", "")
+                arguments += delta.get("toolUse", {}).get("input", "")
+            elif "contentBlockStop" in event:
+                if use:
+                    content.append(tool_use(use["toolUseId"], use["name"], _parse(arguments)))
+                elif text:
+                    content.append({"text": text})
+                use, text, arguments = {}, "", ""
+            elif "messageStop" in event:
+                stop_reason = event["messageStop"]["stopReason"]
+            elif usage := event.get("metadata", {}).get("usage"):
+                # Providers differ on whether inputTokens counts cached input. The total does.
+                total, written = usage["totalTokens"], usage["outputTokens"]
+        return cls(content, stop_reason, total - written, written)
+
+
+def tool_use(identifier: str, name: str, arguments: object) -> Json:
+    return {"toolUse": {"toolUseId": identifier, "name": name, "input": arguments}}
+
+
+def _delta(**delta: object) -> Json:
+    return {"contentBlockDelta": {"delta": delta}}
+
+
+def _parse(arguments: str) -> Any:
+    try:
+        return json.loads(arguments)
+    except ValueError:
+        return {}  # What the SDK passes to the tool.

@@ -1,0 +1,39 @@
+"""The requests that real providers refuse, so that the offline model refuses them too."""
+
+import re
+from collections.abc import Iterator
+
+from .request import Json, Request
+
+_TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+def objections(request: Request) -> Iterator[str]:
+    for spec in request.tool_specs:
+        if not _TOOL_NAME.fullmatch(spec["name"]):
+            yield f"the tool name {spec['name']!r} does not match {_TOOL_NAME.pattern}"
+        if not spec["description"].strip():
+            yield f"the tool {spec['name']!r} has no description"
+    if not request.messages or request.messages[0]["role"] != "user":
+        yield "the conversation does not start with the user"
+    elif request.messages[-1]["role"] != "user":
+        yield "the conversation ends with the assistant"
+
+    waiting: list[str] = []
+    used: set[str] = set()
+    for number, message in enumerate(request.messages, 1):
+        answered = _ids(message, "toolResult")
+        if missing := set(waiting) - set(answered):
+            yield f"message {number} has no result for tool use {min(missing)!r}"
+        if stray := set(answered) - set(waiting):
+            yield f"message {number} has a result for {min(stray)!r}, with no tool use before it"
+        if any("toolResult" not in block for block in message["content"][: len(answered)]):
+            yield f"the tool results do not come first in message {number}"
+        waiting = _ids(message, "toolUse")
+        if len(set(waiting) - used) < len(waiting) or len(set(answered)) < len(answered):
+            yield f"message {number} repeats a tool-use id"
+        used.update(waiting)
+
+
+def _ids(message: Json, kind: str) -> list[str]:
+    return [block[kind]["toolUseId"] for block in message["content"] if kind in block]
