@@ -1,0 +1,1 @@
+"""Web pages in, calendar out: wide, parallel work with heavy payloads."""

@@ -1,0 +1,166 @@
+"""A page's readable text, and its schema.org events from JSON-LD and microdata."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import json_repair
+from bs4 import BeautifulSoup, Tag
+
+from .dates import to_iso
+
+Node = dict[str, Any]
+
+# Most subtypes of Event end in "Event". These are the rest.
+_EVENT_TYPE = re.compile(r"\w*Event|\w*Festival|CourseInstance|EventSeries|Hackathon", re.I)
+# Videos and recipes carry these to say when they were published. With no name, they are not events.
+_NOT_LISTED_ALONE = {"PublicationEvent", "BroadcastEvent", "OnDemandEvent"}
+_ESCAPE = re.compile(r"""(\\["\\/bfnrtu])|\\""")  # One that JSON has, or a stray backslash.
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class MarkedEvent:
+    """What the markup states. `start` is None if it is missing or has no single reading."""
+
+    title: str | None
+    start: str | None
+    end: str | None
+    venue: str | None
+
+
+def read_page(page: str) -> tuple[str, list[MarkedEvent]]:
+    soup = BeautifulSoup(f"<!-- -->{page}", "lxml")  # With the comment it is never taken for a URL.
+    scripts = soup.find_all("script", type=re.compile(r"ld\+json", re.I))
+    linked = _events([_json_ld(script.string or "") for script in scripts])
+    scopes = soup.find_all(itemtype=True)
+    inline = _events([_microdata(s, soup) for s in scopes if not _is_property(s)])
+    for hidden in soup(["script", "style", "noscript", "template", "svg"]):
+        hidden.extract()
+    return " ".join(soup.get_text(" ").split()), _unite(linked, inline)
+
+
+def _json_ld(block: str) -> Any:
+    start = re.search(r"\{|\[\s*\{", block)  # Past any CDATA or comment wrapping.
+    if start and re.search("event|festival|instance|hackathon|@id", block, re.I):
+        block = block[start.start() : max(block.rfind("}"), block.rfind("]")) + 1]
+        block = html.unescape(block) if '"' not in block else block
+        block = _ESCAPE.sub(lambda match: match[1] or "", block)
+        with suppress(ValueError, RecursionError):
+            return json.loads(block, strict=False)
+        with suppress(ValueError, RecursionError):
+            return json_repair.loads(block[:500_000])
+    return None
+
+
+def _is_property(scope: Tag) -> bool:
+    return scope.has_attr("itemprop") and scope.find_parent(itemtype=True) is not None
+
+
+def _microdata(scope: Tag, soup: BeautifulSoup, depth: int = 0) -> Node:
+    """A microdata item in the shape of JSON-LD."""
+    item: Node = {"@type": str(scope.get("itemtype", "")).split()}
+    referenced = (soup.find(id=name) for name in str(scope.get("itemref", "")).split())
+    pending = [*scope.children, *referenced][::-1]
+    while pending:
+        if not isinstance(tag := pending.pop(), Tag):
+            continue
+        nested = tag.has_attr("itemscope") or tag.has_attr("itemtype")
+        for name in str(tag.get("itemprop", "")).split():
+            value: Any = tag.get("content") or tag.get("datetime")
+            if nested and depth < 8:
+                value = {"@value": value or tag.get_text(" "), **_microdata(tag, soup, depth + 1)}
+            item.setdefault(name, []).append(value or tag.get_text())
+        if not nested:
+            pending += [*tag.children][::-1]
+    return item
+
+
+def _nodes(document: Any) -> Iterator[tuple[Node, Node]]:
+    """Every object at any depth, with the one that holds it. Prefixes are dropped from keys."""
+    pending: list[tuple[Any, Node]] = [(document, {})]
+    while pending:
+        value, holder = pending.pop()
+        if isinstance(value, list):
+            pending += [(item, holder) for item in value[::-1]]
+        elif isinstance(value, dict):
+            yield (node := _plain_keys(value)), holder
+            pending += [(item, node) for key, item in value.items() if key != "@context"][::-1]
+
+
+def _plain_keys(node: Node) -> Node:
+    return {_term(key).lower(): value for key, value in node.items()}
+
+
+def _term(name: object) -> str:
+    return re.split("[/:#]", str(name).strip().rstrip("/"))[-1]
+
+
+def _events(document: Any) -> list[MarkedEvent]:
+    nodes = list(_nodes(document))
+    by_id: dict[str, Node] = {}
+    for node, _ in nodes:
+        if isinstance(node.get("@id"), str):
+            by_id[node["@id"]] = node | by_id.get(node["@id"], {})
+
+    def text(value: Any, depth: int = 0) -> str | None:
+        """The first text of a value: itself, or the name of the thing that it is or refers to."""
+        for item in _as_list(value) if depth < 4 else ():
+            if isinstance(item, str | int) and item not in by_id:
+                plain = _CONTROL.sub("", html.unescape(html.unescape(str(item))))
+                found: str | None = " ".join(plain.split())
+            elif isinstance(item, str | dict):
+                own = _plain_keys(item) if isinstance(item, dict) else {"@id": item}
+                thing = by_id.get(str(own.get("@id")), {}) | own
+                keys = "name", "streetaddress", "address", "addresslocality", "@value"
+                found = text(_values(thing, *keys), depth + 1)
+            else:
+                continue
+            if found:
+                return found
+        return None
+
+    events = []
+    for node, holder in nodes:
+        node = by_id.get(str(node.get("@id")), {}) | node
+        types = {_term(name) for name in _as_list(node.get("@type") or node.get("type"))}
+        if any(map(_EVENT_TYPE.fullmatch, types)):
+            title = text(_values(node, "name", "summary", "headline"))
+            if not title and types <= _NOT_LISTED_ALONE:
+                continue
+            if not title and types & {"CourseInstance", "ScreeningEvent"}:
+                title = text(node.get("workpresented")) or text(holder.get("name"))
+            start, end = (to_iso(text(node.get(key)) or "") for key in ("startdate", "enddate"))
+            events.append(MarkedEvent(title, start, end, text(node.get("location"))))
+    return list(dict.fromkeys(events))
+
+
+def _values(node: Node, *keys: str) -> list[Any]:
+    return [value for key in keys for value in _as_list(node.get(key))]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _unite(linked: list[MarkedEvent], inline: list[MarkedEvent]) -> list[MarkedEvent]:
+    """An event that is given in both syntaxes counts once, with the more precise start."""
+    events = list(linked)
+    places: dict[str | None, list[int]] = {}
+    for index, event in enumerate(linked):
+        places.setdefault(event.title, []).append(index)
+    for event in inline:
+        for index in places.get(event.title, ()):
+            other = events[index]
+            rough, exact = sorted((event, other), key=lambda e: len(e.start or ""))
+            if (exact.start or "").startswith(rough.start or ""):
+                venue = other.venue or event.venue
+                events[index] = replace(exact, end=exact.end or rough.end, venue=venue)
+                break
+        else:
+            events.append(event)
+    return events

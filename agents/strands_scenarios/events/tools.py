@@ -1,0 +1,101 @@
+"""The one tool of the events job, which fetches only the sources that the user named."""
+
+import asyncio
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bs4 import UnicodeDammit
+from strands import tool
+
+from strands_scenarios import BadInput
+
+from .calendar import UNREADABLE
+from .download import Unreadable, download, read_file
+from .markup import read_page
+
+MAX_SOURCES = 5000
+MAX_TEXT = 100_000
+PARALLEL_FETCHES = 8
+
+_NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+class Pages:
+    """A run's sources. Files are found from `root`. For `private_hosts`, see `download`."""
+
+    def __init__(
+        self,
+        sources: Iterable[str],
+        *,
+        root: Path = Path(),
+        private_hosts: Collection[str] | None = None,
+    ) -> None:
+        self.sources = dict.fromkeys(sources).keys()
+        self.root = root
+        self.unread: dict[str, str] = {}
+        self._private_hosts = private_hosts
+        self._slots = asyncio.Semaphore(PARALLEL_FETCHES)
+        self.fetch_page = tool(name="fetch_page")(self._fetch_page)
+
+    @classmethod
+    def from_inputs(cls, inputs: Iterable[str]) -> "Pages":
+        """From what a user typed: URLs, HTML files, and folders of them."""
+        sources: list[str] = []
+        for given in inputs:
+            if is_url(given.strip()):
+                if "@" in given.split("/")[2]:
+                    raise BadInput("Take the password out of the URL: sources are shown to models.")
+                sources.append(given.strip())
+            elif Path(given).is_dir() and given:
+                files = sorted(Path(given).iterdir())
+                found = [f for f in files if f.suffix.lower() in (".html", ".htm", ".xhtml")]
+                if not found:
+                    raise BadInput(f"The folder {given} has no .html files.")
+                sources += [str(file) for file in found if file.is_file()]
+            elif Path(given).is_file():
+                sources.append(given)
+            else:
+                raise BadInput(f"{given!r} is not a file, a folder or a URL that starts with http.")
+        if len(sources) > MAX_SOURCES:
+            raise BadInput(f"{len(sources):,} sources are more than the limit of {MAX_SOURCES:,}.")
+        if odd := next(filter(_NOT_TEXT.search, sources), None):
+            raise BadInput(f"Rename {odd!r}: its name has characters that are not text.")
+        return cls(sources)
+
+    async def _fetch_page(self, source: str) -> dict[str, Any]:
+        """Get a page's readable text, and the events in its schema.org markup.
+
+        Args:
+            source: One of the sources that you were given, exactly as it was written.
+        """
+        if source not in self.sources:
+            raise ValueError(f"{source} is not one of this run's sources, so it was not fetched.")
+        try:
+            async with self._slots:
+                if is_url(source) or self._private_hosts is not None:
+                    body, charset = await download(source, private_hosts=self._private_hosts)
+                else:
+                    body, charset = read_file(self.root / source), None
+                return {"source": source, **await asyncio.to_thread(_read, body, charset)}
+        except Unreadable as reason:
+            self.unread[source] = f"{UNREADABLE}: {reason}"
+            return {"source": source, "error": self.unread[source]}
+
+
+def _read(body: bytes, charset: str | None) -> dict[str, Any]:
+    declared = [charset] if charset else []
+    decoded = UnicodeDammit(body, smart_quotes_to="html", is_html=True, user_encodings=declared)
+    page = decoded.unicode_markup or ""
+    if page.startswith("%PDF") or "\0" in page[:200]:
+        raise Unreadable("not a web page")
+    text, events = read_page(page)
+    if len(text) > MAX_TEXT:
+        text = f"{text[:MAX_TEXT]} [cut after {MAX_TEXT:,} characters]"
+    return {"markup": [asdict(event) for event in events], "text": text}

@@ -1,0 +1,1 @@
+"""One request, several systems: sequential work with side effects and an approval."""

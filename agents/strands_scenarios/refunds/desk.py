@@ -1,0 +1,100 @@
+"""Everything that a pattern needs to handle one request: agents with their rules, and sessions."""
+
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from strands import Agent, tool
+from strands.agent import AgentResult
+from strands.interventions import InterventionHandler
+from strands.multiagent.base import MultiAgentResult
+from strands.session import SnapshotSessionManager
+from strands.storage import InMemoryStorage, Storage
+from strands.types.agent import Limits
+from strands.types.interrupt import InterruptResponseContent
+
+from strands_scenarios import ModelFor
+
+from .guards import Approval, Completion, Rules, Tone
+from .ledger import Ledger
+from .prompts import PROMPTS
+from .records import RefundRequest
+from .shop import Shop
+
+LIMITS: Limits = {"turns": 30}
+TOOLS = {
+    "clerk": ("lookup_order", "lookup_customer", "check_eligibility"),
+    "risk": ("assess_risk",),
+    "cashier": ("issue_refund", "decline_refund"),
+    "writer": ("send_confirmation",),
+}
+EVERY_STEP = tuple(name for names in TOOLS.values() for name in names)
+
+Prompt = str | list[InterruptResponseContent]
+"""The request, or a person's answers when an interrupted run goes on."""
+Result = AgentResult | MultiAgentResult
+Wiring = Callable[["Desk", Prompt], Awaitable[Result]]
+
+
+@dataclass
+class Desk:
+    shop: Shop
+    request: RefundRequest
+    model_for: ModelFor
+    rules: bool = True
+    cedar: bool = False
+    storage: Storage = field(default_factory=InMemoryStorage)
+
+    def __post_init__(self) -> None:
+        self.ledger = Ledger(self.shop, self.request)
+        self._guard = Rules(self.ledger) if self.rules else None
+        self._interventions: list[InterventionHandler] = [self._guard] if self._guard else []
+        self._interventions.append(Approval(self.ledger, self._guard))
+        if self.cedar:
+            from .cedar import refund_limit
+
+            self._interventions.append(refund_limit(self.ledger))
+
+    def tools(self, *names: str) -> list[Any]:
+        return [tool(getattr(self.shop, name)) for name in names]
+
+    def session(self, name: str = "main") -> SnapshotSessionManager:
+        """Holds an interrupted run. Give it to the outermost agent, Swarm or Graph only."""
+        return SnapshotSessionManager(name, storage=self.storage)
+
+    def agent(
+        self,
+        role: str,
+        *,
+        tools: Iterable[Any] | None = None,
+        sees_to: Collection[str] = (),
+        brief: str = "",
+        session: SnapshotSessionManager | None = None,
+    ) -> Agent:
+        """A fresh agent under the run's rules, with its role's tools unless others are given.
+
+        It may not stop while a step of its own is due, or one in `sees_to` that it has not
+        handed off.
+        """
+        guard = self._guard
+        return Agent(
+            name=role,
+            description=PROMPTS[role].partition(".")[0],
+            model=self.model_for(role),
+            system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
+            tools=self.tools(*TOOLS[role]) if tools is None else list(tools),
+            # Every agent needs these: a parent's rules do not reach its sub-agents.
+            interventions=self._interventions,
+            plugins=[Completion(guard, sees_to), Tone(guard, self._tone_judge)] if guard else [],
+            session_manager=session,
+            callback_handler=None,
+        )
+
+    def _tone_judge(self) -> Agent:
+        model = self.model_for("tone")
+        return Agent(name="tone", model=model, system_prompt=PROMPTS["tone"], callback_handler=None)
+
+
+def answers(interrupt_ids: Iterable[str], response: object) -> Prompt:
+    """The prompt that lets an interrupted agent, Swarm or Graph go on."""
+    return [{"interruptResponse": {"interruptId": i, "response": response}} for i in interrupt_ids]

@@ -1,0 +1,177 @@
+"""The rules and the approval, attached to agents.
+
+What protects money is an InterventionHandler, which fails closed. Steering lets a call through
+when a rule raises, so it carries only completion and tone.
+"""
+
+import json
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel
+from strands import Agent
+from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent, BeforeToolCallEvent
+from strands.interventions import Deny, InterventionHandler, Proceed, Transform
+from strands.vended_plugins import steering
+
+from . import rules
+from .ledger import CHECKS, Ledger
+from .records import Answer, amount_of
+from .shop import Json
+
+APPROVAL_LIMIT = Decimal("200.00")
+MAX_DENIALS = 10
+MAX_REMINDERS = 3
+
+
+class Rules(InterventionHandler):
+    """Order and provenance. One instance serves all the agents of a run."""
+
+    name = "rules"
+    on_error = "deny"
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.denials = 0
+
+    @property
+    def gave_up(self) -> bool:
+        return self.denials >= MAX_DENIALS
+
+    def objection(self, tool: str, arguments: Json) -> str | None:
+        known = self.ledger.read()
+        return rules.order(tool, arguments, known) or rules.provenance(tool, arguments, known)
+
+    def before_tool_call(self, event: BeforeToolCallEvent, **_: Any) -> Proceed | Deny:
+        if objection := self.objection(event.tool_use["name"], event.tool_use["input"]):
+            self.denials += 1
+            # Not Guide, after which a person would still be asked to approve this call.
+            return Deny(reason=objection)
+        return Proceed()
+
+    def after_tool_call(self, event: AfterToolCallEvent, **_: Any) -> Proceed:
+        if (fact := CHECKS.get(event.tool_use["name"])) and event.result["status"] == "success":
+            self.ledger.note(fact, json.loads(event.result["content"][0]["text"])[fact])
+        return Proceed()
+
+    def before_model_call(self, event: BeforeModelCallEvent, **_: Any) -> Proceed | Deny:
+        return Deny(reason="The rules were broken too often.") if self.gave_up else Proceed()
+
+
+class Approval(InterventionHandler):
+    """Interrupts the run for a refund over the limit. An edited amount meets the rules again."""
+
+    name = "approval"
+    on_error = "deny"
+
+    def __init__(self, ledger: Ledger, guard: Rules | None) -> None:
+        self.ledger, self.guard = ledger, guard
+
+    def before_tool_call(self, event: BeforeToolCallEvent, **_: Any) -> Proceed | Deny | Transform:
+        arguments = event.tool_use["input"]
+        if event.tool_use["name"] != "issue_refund":
+            return Proceed()
+        if (amount := amount_of(arguments.get("amount"))) is None:
+            return Deny(reason="amount must be a positive sum of money.")
+        if amount <= APPROVAL_LIMIT:
+            return Proceed()
+
+        proposal = {"order": str(arguments.get("order_id")), "amount": f"{amount:.2f}"}
+        # A run that starts again after a crash finds its answer in the ledger, and asks nobody.
+        earlier = self.ledger.answer_to(proposal)
+        answer = Answer(**event.interrupt(self.name, reason=proposal, response=earlier))
+        self.ledger.note_answer(proposal, answer)
+        if not answer.approved:
+            return Deny(reason="A person rejected this refund.")
+        edited = {**arguments, "amount": str(answer.amount or amount)}
+        if self.guard and (objection := self.guard.objection("issue_refund", edited)):
+            return Deny(reason=objection)
+        return Transform(
+            apply=lambda e: setattr(e, "tool_use", {**event.tool_use, "input": edited})
+        )
+
+
+class Completion(steering.SteeringHandler):
+    """Sends an agent back when it stops while a step that it must see to is still to be taken."""
+
+    name = "completion"
+
+    def __init__(self, guard: Rules, sees_to: Collection[str]) -> None:
+        super().__init__()
+        self.guard, self.sees_to = guard, sees_to
+        self.reminders = 0  # Guidance after a reply does not count against the SDK's limits.
+
+    async def steer_after_model(
+        self, *, agent: Agent, stop_reason: str, **_: Any
+    ) -> steering.ModelSteeringAction:
+        if stop_reason == "end_turn" and self.reminders < MAX_REMINDERS and not self.guard.gave_up:
+            step = rules.completion(self.guard.ledger.read())
+            if step in agent.tool_names or (step in self.sees_to and not _handed_off(agent)):
+                self.reminders += 1
+                return steering.Guide(reason="Not finished: " + _in_words(str(step)))
+        return steering.Proceed(reason="Nothing is left for this agent.")
+
+
+def _in_words(step: str) -> str:
+    deciding = step in ("issue_refund", "decline_refund")  # Which of them is the agent's to say.
+    return "no decision has been carried out." if deciding else f"{step} has not been done."
+
+
+def _handed_off(agent: Agent) -> bool:
+    results = (b["toolResult"] for m in agent.messages for b in m["content"] if "toolResult" in b)
+    return any(c.get("text", "").startswith("Handing off") for r in results for c in r["content"])
+
+
+class ToneVerdict(BaseModel):
+    """Whether the message may be sent."""
+
+    courteous: bool
+    advice: str = ""
+
+
+class Tone(steering.SteeringHandler):
+    """Has a model read the outgoing message. If that model is down, the message goes out."""
+
+    name = "tone"
+
+    def __init__(self, guard: Rules, new_judge: Callable[[], Agent]) -> None:
+        super().__init__()
+        self.guard, self.new_judge = guard, new_judge
+
+    async def steer_before_tool(self, *, tool_use: Any, **_: Any) -> steering.ToolSteeringAction:
+        tool, arguments = tool_use["name"], tool_use["input"]
+        if tool == "send_confirmation" and not self.guard.objection(tool, arguments):
+            result = await self.new_judge().invoke_async(
+                str(arguments["text"]), structured_output_model=ToneVerdict, limits={"turns": 3}
+            )
+            verdict = result.structured_output
+            if isinstance(verdict, ToneVerdict) and not verdict.courteous:
+                self.guard.denials += 1
+                return steering.Guide(reason=f"Its tone will not do. {verdict.advice}")
+        return steering.Proceed(reason="The tone will do.")
+
+
+class TrueToItsTool(InterventionHandler):
+    """For the risk service: the verdict that leaves it is the one that its tool gave."""
+
+    name = "true-to-its-tool"
+    on_error = "deny"
+    verdict: Json | None = None
+
+    def after_tool_call(self, event: AfterToolCallEvent, **_: Any) -> Proceed:
+        if event.tool_use["name"] == "assess_risk" and event.result["status"] == "success":
+            self.verdict = json.loads(event.result["content"][0]["text"])["risk"]
+        return Proceed()
+
+    def before_tool_call(self, event: BeforeToolCallEvent, **_: Any) -> Proceed | Deny:
+        if event.tool_use["name"] == "Risk" and event.tool_use["input"] != self.verdict:
+            return Deny(reason="The verdict must be the result of assess_risk, unchanged.")
+        return Proceed()
+
+    def after_model_call(self, event: Any, **_: Any) -> Proceed:
+        # When forced, the SDK also takes JSON text as structured output, past the check above.
+        reply = event.stop_response
+        if reply and reply.stop_reason == "end_turn":
+            reply.message["content"] = [{"text": "I have no verdict yet."}]
+        return Proceed()

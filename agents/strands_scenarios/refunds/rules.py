@@ -1,0 +1,110 @@
+"""The rules, as plain functions. Each gives its objection, or None.
+
+A rule names what is missing. It never supplies a value or takes a step.
+"""
+
+import re
+from decimal import Decimal
+
+from .ledger import Known
+from .records import amount_of
+from .shop import Json
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+def order(tool: str, arguments: Json, known: Known) -> str | None:
+    """No decision before the checks, none against them, and no message before the decision."""
+    missing = completion(known)
+    if tool == "send_confirmation" and missing not in (None, tool):
+        return f"{missing} comes first."
+    if tool not in ("issue_refund", "decline_refund"):
+        return None
+    if known.request.topic != "refund":
+        return "The customer did not ask for a refund."
+    if missing not in (None, "issue_refund", "decline_refund", "send_confirmation"):
+        return f"{missing} comes first."
+    if tool == "issue_refund" and known.answer and not known.answer.approved:
+        return "A person rejected this refund."
+    if tool != _decision_due(known):
+        return "The checks do not allow that decision. Read their results again."
+    return None
+
+
+def provenance(tool: str, arguments: Json, known: Known) -> str | None:
+    """Ids, amounts and addresses come from the form or from earlier tool results."""
+    request = known.request
+    order_id = known.order.get("order_id"), "lookup_order"
+    # Never the order's own customer: the person who wrote may be someone else.
+    customer_id = known.customer.get("customer_id"), "lookup_customer"
+    outcome = "refunded" if known.paid else "declined" if known.declined else "answered"
+    sources: dict[str, dict[str, tuple[object, str]]] = {
+        "lookup_order": {"order_id": (request.order, "the form")},
+        "lookup_customer": {"email": (request.sender, "the form")},
+        "check_eligibility": {"order_id": order_id, "customer_id": customer_id},
+        "assess_risk": {"order_id": order_id, "customer_id": customer_id},
+        "issue_refund": {"order_id": order_id, "customer_id": customer_id},
+        "decline_refund": {"order_id": order_id},
+        "send_confirmation": {
+            "to": (request.sender, "the form"),
+            "outcome": (outcome, "what was done"),
+        },
+    }
+    for name, (value, source) in sources.get(tool, {}).items():
+        if value is None or arguments.get(name) != value:
+            return f"{name} must come from {source}."
+    if tool == "issue_refund" and not _amount_is_sourced(arguments.get("amount"), known):
+        return "amount must come from check_eligibility."
+    if tool == "send_confirmation":
+        return _figures_are_sourced(str(arguments.get("text")), known)
+    return None
+
+
+def completion(known: Known) -> str | None:
+    """The first step that is still to be taken."""
+    for step, done in (
+        ("lookup_order", known.order),
+        ("lookup_customer", known.customer),
+        ("check_eligibility", known.eligibility),
+    ):
+        if not done:
+            return step
+    if known.request.topic == "refund":
+        if known.eligibility["eligible"] and not _risk(known):
+            return "assess_risk"
+        if not (known.paid or known.declined):
+            return _decision_due(known)
+    return None if known.confirmed else "send_confirmation"
+
+
+def _risk(known: Known) -> Json:
+    """The risk verdict, unless it is about something else, as one from a service may be."""
+    about = all(
+        known.risk.get(key) == known.eligibility[key] for key in ("order_id", "customer_id")
+    )
+    return known.risk if about else {}
+
+
+def _decision_due(known: Known) -> str:
+    rejected = known.answer and not known.answer.approved
+    allowed = known.eligibility["eligible"] and _risk(known).get("acceptable") is True
+    pay = known.paid or (allowed and not rejected and not known.declined)
+    return "issue_refund" if pay else "decline_refund"
+
+
+def _amount_is_sourced(value: object, known: Known) -> bool:
+    amount, due = amount_of(value), amount_of(known.eligibility.get("amount"))
+    edited = known.answer.amount if known.answer else None
+    return bool(amount and due and amount in (due, edited) and amount <= due)
+
+
+def _figures_are_sourced(text: str, known: Known) -> str | None:
+    def numbers(value: object) -> set[Decimal]:
+        return set(map(Decimal, _NUMBER.findall(str(value))))
+
+    sourced = numbers([known.request.order, known.paid, known.eligibility])
+    if numbers(text) - sourced - numbers(known.request.message):
+        return "Every number in the text must come from the form or from a tool's result."
+    if known.paid and Decimal(known.paid) not in numbers(text):
+        return "The text must state the amount that was paid."
+    return None
