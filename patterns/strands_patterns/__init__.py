@@ -1,0 +1,1 @@
+"""The same jobs, wired in six ways with the Strands Agents SDK."""

@@ -1,0 +1,1 @@
+"""A specialist served over A2A, and its caller."""

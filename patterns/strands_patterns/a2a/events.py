@@ -1,0 +1,68 @@
+"""The extractor is a service behind A2AServer. The orchestrator calls it over HTTP."""
+
+import asyncio
+from collections.abc import Callable, Collection
+
+from strands import tool
+
+from strands_scenarios import BadInput, ModelFor, RunFailed
+from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.tools import Pages, is_url
+
+from .client import Remote, calling
+from .service import Service
+
+
+def extractor(pages_for: Callable[[str], Pages], model_for: ModelFor) -> Service:
+    """`pages_for` decides what the agent that answers a message may fetch."""
+    return Service(
+        name="extractor",
+        description="Send one page's URL as plain text, and get its events as JSON.",
+        example="https://example.com/whats-on",
+        agent_for=lambda text: agent("extractor", model_for, tools=[pages_for(text).fetch_page]),
+    )
+
+
+def public_extractor(model_for: ModelFor, allowed_hosts: Collection[str] = ()) -> Service:
+    """For other people to call: it fetches only the URL in the message, and no private address."""
+
+    def only(text: str) -> Pages:
+        if not is_url(text) or "\n" in text:
+            raise BadInput("Send one http(s) URL as plain text.")
+        return Pages([text], private_hosts={host.lower() for host in allowed_hosts})
+
+    return extractor(only, model_for)
+
+
+async def run(pages: Pages, model_for: ModelFor, remote: Remote | None = None) -> Calendar:
+    slots = asyncio.Semaphore(8)
+    failures = {source: f"Nobody asked the extractor for {source}." for source in pages.sources}
+
+    async with calling(extractor(lambda _: pages, model_for), remote) as specialist:
+
+        @tool
+        async def extract_events(source: str) -> Calendar:
+            """Have a specialist read one page and return its events.
+
+            Args:
+                source: One source, exactly as it was written.
+            """
+            if source not in pages.sources:  # A remote service would fetch whatever it is sent.
+                raise ValueError(f"{source} is not one of this run's sources.")
+            try:
+                async with slots:
+                    found = Calendar.model_validate(await specialist.ask(source))
+            except Exception as error:
+                failures[source] = str(error)
+                raise
+            failures.pop(source, None)
+            return found
+
+        orchestrator = agent("orchestrator", model_for, tools=[extract_events])
+        limit = 6 + len(pages.sources)
+        result = await orchestrator.invoke_async(task(pages.sources), limits={"turns": limit})
+
+    if failures:  # A remote failure is only a tool result, which the orchestrator may talk past.
+        raise RunFailed(failures[min(failures)])
+    return calendar_of(result)

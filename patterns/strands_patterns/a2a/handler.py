@@ -1,0 +1,80 @@
+"""Decides whether a message starts work: once for each message id, and only when there is room."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from a2a.server.context import ServerCallContext
+from a2a.server.events import Event
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.types import InvalidParamsError, JSONRPCError, Message, MessageSendParams, Task, TextPart
+from a2a.utils.errors import ServerError
+
+from .executor import OneAgentPerTask
+from .service import Bounds, Service
+from .store import SqliteTasks, caller_of, is_finished
+
+BUSY = -32000
+
+
+class Handler(DefaultRequestHandler):
+    def __init__(self, service: Service, bounds: Bounds, store: SqliteTasks) -> None:
+        super().__init__(OneAgentPerTask(service, bounds), store)
+        self.bounds, self.store = bounds, store
+        self.at_work: dict[tuple[str, str], asyncio.Task[None] | None] = {}
+
+    async def on_message_send(
+        self, params: MessageSendParams, context: ServerCallContext | None = None
+    ) -> Message | Task:
+        wait = not params.configuration or params.configuration.blocking is not False
+        earlier = await self._admit(params.message, context, wait=wait)
+        return earlier or await super().on_message_send(params, context)
+
+    async def on_message_send_stream(
+        self, params: MessageSendParams, context: ServerCallContext | None = None
+    ) -> AsyncGenerator[Event]:
+        if earlier := await self._admit(params.message, context, wait=True):
+            yield earlier
+            return
+        async with aclosing(super().on_message_send_stream(params, context)) as events:
+            async for event in events:
+                yield event
+
+    async def drain(self) -> None:
+        """Wait for the work in progress, and for its results to be stored."""
+        while self.at_work or self._background_tasks:
+            await asyncio.sleep(0.02)
+
+    async def _admit(
+        self, message: Message, context: ServerCallContext | None, *, wait: bool
+    ) -> Task | None:
+        """Reserve room for the message, or give the task that it has started before."""
+        key = caller_of(context), message.message_id
+        async with asyncio.timeout(self.bounds.task_seconds + 5):
+            while (task := self.store.started_by(key[1], context)) or key in self.at_work:
+                if task and (is_finished(task) or not wait):
+                    return task
+                await asyncio.sleep(0.02)
+        texts = [p.root.text for p in message.parts if isinstance(p.root, TextPart) and p.root.text]
+        if message.task_id or not texts or len(texts) < len(message.parts):
+            problem = "Send text, with no taskId: each message is a task of its own."
+            raise ServerError(InvalidParamsError(message=problem))
+        if len(self.at_work) >= self.bounds.tasks_at_once:
+            raise ServerError(JSONRPCError(code=BUSY, message="The service is busy. Try again."))
+        self.at_work[key] = None
+        return None
+
+    async def _setup_message_execution(
+        self, params: MessageSendParams, context: ServerCallContext | None = None
+    ) -> Any:
+        # The room is held for as long as the work runs, even if its caller has gone.
+        key = caller_of(context), params.message.message_id
+        try:
+            started = await super()._setup_message_execution(params, context)
+        except BaseException:
+            del self.at_work[key]
+            raise
+        self.at_work[key] = work = started[-1]
+        work.add_done_callback(lambda _: self.at_work.pop(key))
+        return started

@@ -1,0 +1,101 @@
+"""Tasks in SQLite, each visible only to the caller that made it."""
+
+import logging
+import sqlite3
+from pathlib import Path
+
+from a2a.server.context import ServerCallContext
+from a2a.server.tasks import TaskStore
+from a2a.types import InternalError, Task, TaskState, TaskStatus
+from a2a.utils import new_agent_text_message
+from a2a.utils.errors import ServerError
+
+from strands_scenarios import BadInput
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+KEPT_IN_MEMORY = 1_000
+KEPT_ON_DISK = 100_000
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS tasks (
+    id TEXT UNIQUE, caller TEXT, message_id TEXT, finished INTEGER, task TEXT
+);
+CREATE INDEX IF NOT EXISTS by_message ON tasks (caller, message_id);
+PRAGMA user_version = {VERSION};
+"""
+
+
+def caller_of(context: ServerCallContext | None) -> str:
+    return context.user.user_name if context else ""
+
+
+def is_finished(task: Task) -> bool:
+    return task.status.state not in (TaskState.submitted, TaskState.working)
+
+
+class SqliteTasks(TaskStore):
+    """Keeps the newest tasks: in the file at `path`, or else in memory."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._kept = KEPT_ON_DISK if path else KEPT_IN_MEMORY
+        try:
+            self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
+            if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+                raise sqlite3.DatabaseError("a newer strands-patterns wrote it")
+            self._db.executescript(_SCHEMA)
+            cut_off = self._db.execute("SELECT caller, task FROM tasks WHERE NOT finished")
+            for caller, text in cut_off.fetchall():
+                task = Task.model_validate_json(text)
+                message = new_agent_text_message("The service stopped while this task was running.")
+                task.status = TaskStatus(state=TaskState.failed, message=message)
+                self._write(caller, task)
+        except (sqlite3.Error, ValueError) as error:
+            raise BadInput(f"Cannot open the task store {path}: {error}") from error
+
+    async def save(self, task: Task, context: ServerCallContext | None = None) -> None:
+        self._write(caller_of(context), task)
+
+    async def get(self, task_id: str, context: ServerCallContext | None = None) -> Task | None:
+        return self._one("id", task_id, context)
+
+    async def delete(self, task_id: str, context: ServerCallContext | None = None) -> None:
+        self._run("DELETE FROM tasks WHERE id = ? AND caller = ?", task_id, caller_of(context))
+
+    def started_by(self, message_id: str, context: ServerCallContext | None) -> Task | None:
+        return self._one("message_id", message_id, context)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _one(self, column: str, value: str, context: ServerCallContext | None) -> Task | None:
+        sql = f"SELECT task FROM tasks WHERE {column} = ? AND caller = ?"
+        rows = self._run(sql, value, caller_of(context))
+        return Task.model_validate_json(rows[0][0]) if rows else None
+
+    def _write(self, caller: str, task: Task) -> None:
+        message_id = task.history[0].message_id if task.history else None
+        row = (
+            task.id,
+            caller,
+            message_id,
+            is_finished(task),
+            task.model_dump_json(exclude_none=True),
+        )
+        self._run(
+            "INSERT INTO tasks VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
+            " SET finished = excluded.finished, task = excluded.task WHERE NOT finished",
+            *row,
+        )
+        if is_finished(task):
+            old = "rowid <= (SELECT max(rowid) FROM tasks) - ?"
+            self._run(f"DELETE FROM tasks WHERE {old} AND finished", self._kept)
+
+    def _run(self, sql: str, *values: object) -> list[tuple[str, ...]]:
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except sqlite3.Error as error:  # The stock handler would send its text to the caller.
+            log.error("The task store failed: %r", error)
+            raise ServerError(InternalError(message="The task store is unavailable.")) from error

@@ -1,0 +1,1 @@
+"""An orchestrator calls fresh sub-agents as tools."""

@@ -1,0 +1,40 @@
+"""An orchestrator gives each source to a fresh extractor, and never sees a page."""
+
+import asyncio
+
+from strands import ToolContext, tool
+
+from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.tools import Pages
+
+
+async def run(pages: Pages, model_for: ModelFor) -> Calendar:
+    slots = asyncio.Semaphore(8)
+    answered: set[str] = set()
+
+    @tool(context=True)
+    async def extract_events(source: str, tool_context: ToolContext) -> Calendar:
+        """Have a specialist read one page and return its events.
+
+        Args:
+            source: One source, exactly as it was written.
+        """
+        async with slots:
+            # A fresh agent for each call: one agent's as_tool() refuses a second call at once.
+            extractor = agent("extractor", model_for, tools=[pages.fetch_page])
+            result = await extractor.invoke_async(
+                source, limits={"turns": 6}, invocation_context=tool_context.invocation_context
+            )
+        found = calendar_of(result)
+        answered.add(source)
+        return found
+
+    orchestrator = agent("orchestrator", model_for, tools=[extract_events])
+    limit = 6 + 8 * len(pages.sources)  # The extractors' turns count too.
+    result = await orchestrator.invoke_async(task(pages.sources), limits={"turns": limit})
+    # A sub-agent's failure is only a tool result, which the orchestrator is free to talk past.
+    if unanswered := pages.sources - answered:
+        raise RunFailed(f"No extractor answered for {min(unanswered)}.")
+    return calendar_of(result)

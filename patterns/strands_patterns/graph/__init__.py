@@ -1,0 +1,1 @@
+"""Conditional edges, a bounded cycle and plain-Python nodes."""

@@ -1,0 +1,1 @@
+"""The baseline: one agent with all the tools."""

@@ -1,0 +1,5 @@
+from strands_scenarios.demo import main
+
+from .events import run
+
+main(run)

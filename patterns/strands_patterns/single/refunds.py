@@ -1,0 +1,24 @@
+"""One agent with all the shop's tools, in this process or from an MCP server."""
+
+import sys
+
+from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
+
+
+async def run(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
+    tools = desk.tools(*EVERY_STEP)
+    assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
+    return await assistant.invoke_async(prompt, limits=LIMITS)
+
+
+async def run_over_mcp(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
+    """Another team's tools need no second agent. The rules stay here, with the caller."""
+    from mcp import StdioServerParameters, stdio_client  # Slow to import, and only needed here.
+    from strands.tools.mcp import MCPClient
+
+    arguments = ["-m", "strands_scenarios.refunds.mcp_server", str(desk.shop.path)]
+    server = StdioServerParameters(command=sys.executable, args=arguments)
+    with MCPClient(lambda: stdio_client(server, errlog=sys.__stderr__ or sys.stderr)) as client:
+        tools = client.list_tools_sync()
+        assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
+        return await assistant.invoke_async(prompt, limits=LIMITS)

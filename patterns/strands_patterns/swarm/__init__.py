@@ -1,0 +1,1 @@
+"""Peers choose their successor."""

@@ -1,0 +1,28 @@
+"""Four specialists, each of whom decides who is next."""
+
+from strands.multiagent import Swarm
+
+from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
+
+# Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
+BRIEF = """\
+Unless the confirmation has been sent, hand off to whoever is next, with your results in \
+`context`. The order is clerk, risk (for an eligible refund), cashier (for a refund), writer."""
+
+
+async def run(desk: Desk, prompt: Prompt) -> Result:
+    # A Swarm ends when anyone stops without handing off, so each member sees to the whole job.
+    members = [
+        desk.agent(role, sees_to=EVERY_STEP, brief=BRIEF)
+        for role in ("clerk", "risk", "cashier", "writer")
+    ]
+    swarm = Swarm(
+        members,
+        entry_point=members[0],
+        max_handoffs=8,
+        max_iterations=8,
+        repetitive_handoff_detection_window=4,  # Off by default.
+        repetitive_handoff_min_unique_agents=3,
+        session_manager=desk.session(),
+    )
+    return await swarm.invoke_async(prompt, limits=LIMITS)

@@ -1,0 +1,1 @@
+"""A fixed DAG that an agent runs as one tool."""

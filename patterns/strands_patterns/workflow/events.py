@@ -1,0 +1,90 @@
+"""A coordinator runs a fixed DAG as one tool: extract in parallel, merge, write."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+
+from strands import ToolContext, tool
+from strands.agent.invocation_context import InvocationContext
+
+from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.calendar import Calendar, merge
+from strands_scenarios.events.tools import Pages
+from strands_scenarios.python_node import PythonNode, output_of
+from strands_scenarios.usage import Usage
+
+from .dag import Task, graph_of
+
+Engine = Callable[[list[Task], Pages, ModelFor, InvocationContext | None], Awaitable[str]]
+"""Runs the tasks, and gives the output of the last."""
+
+
+def plan(sources: Iterable[str]) -> list[Task]:
+    reads = [Task(f"extract_{n}", "extractor", subject=s) for n, s in enumerate(sources, 1)]
+    return [
+        *reads,
+        Task("merge", "merge", needs=tuple(read.name for read in reads)),
+        Task("write", "editor", needs=("merge",)),
+    ]
+
+
+async def perform(
+    step: Task,
+    inputs: list[str],
+    pages: Pages,
+    model_for: ModelFor,
+    parent: InvocationContext | None = None,
+) -> tuple[str, Usage]:
+    """Do one task, given the outputs of those that it needs. Gives its output and its cost."""
+    if step.role == "merge":
+        return merge(map(Calendar.model_validate_json, inputs)).model_dump_json(), Usage()
+    worker = agent(step.role, model_for, tools=[pages.fetch_page] if step.subject else [])
+    prompt = step.subject or "\n".join(inputs)
+    result = await worker.invoke_async(prompt, limits={"turns": 6}, invocation_context=parent)
+    return calendar_of(result).model_dump_json(), Usage.of(result)
+
+
+async def in_process(
+    tasks: list[Task], pages: Pages, model_for: ModelFor, parent: InvocationContext | None
+) -> str:
+    slots = asyncio.Semaphore(8)  # A Graph starts all its ready nodes at once.
+
+    def node_for(step: Task) -> PythonNode:
+        async def work(inputs: list[str]) -> str:
+            async with slots:
+                output, _ = await perform(step, inputs, pages, model_for, parent)
+            return output
+
+        return PythonNode(work)
+
+    result = await graph_of(tasks, node_for).build().invoke_async("Make a calendar.")
+    return output_of(result.results[tasks[-1].name])
+
+
+async def run(pages: Pages, model_for: ModelFor, engine: Engine = in_process) -> Calendar:
+    failure: str | None = "The coordinator did not run the workflow."
+
+    @tool(context=True)
+    async def build_calendar(sources: list[str], tool_context: ToolContext) -> str:
+        """Read every source, merge their events and write the calendar.
+
+        Args:
+            sources: All the sources, exactly as they were written.
+        """
+        nonlocal failure
+        try:
+            calendar = await engine(
+                plan(sources), pages, model_for, tool_context.invocation_context
+            )
+        except Exception as error:
+            failure = f"The workflow failed: {error}"
+            raise
+        failure = None
+        return calendar
+
+    coordinator = agent("coordinator", model_for, tools=[build_calendar])
+    limit = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
+    result = await coordinator.invoke_async(task(pages.sources), limits={"turns": limit})
+    if failure:  # A failed tool is only a tool result, which the coordinator is free to talk past.
+        raise RunFailed(failure)
+    return calendar_of(result)
