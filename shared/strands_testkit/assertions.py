@@ -135,7 +135,9 @@ class Assertions:
     def _calls_of(self, agent: str) -> list[ModelCall]:
         calls = [call for call in self.calls if call.agent == agent]
         if not calls:
-            raise AssertionError(f"{agent} never ran. These did: {', '.join(self.agents) or 'none'}.")
+            raise AssertionError(
+                f"{agent} never ran. These did: {', '.join(self.agents) or 'none'}."
+            )
         return calls
 
     def _shown(self, agent: str | None = None) -> Iterator[tuple[ModelCall, Link]]:

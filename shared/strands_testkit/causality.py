@@ -28,7 +28,7 @@ class _Branch:
         self.parent = parent
         self.depth: int = parent.depth if parent else 0
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
-        self.children = itertools.count()
+        self.children: Iterator[int] = itertools.count()
 
     def __str__(self) -> str:
         """The form in which it crosses HTTP."""

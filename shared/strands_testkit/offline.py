@@ -73,7 +73,10 @@ class Offline:
         """Let the real `model` answer agents that have no script, and save the run to `path`."""
         self._others = lambda _: model
         config = model.get_config()
-        self._save = path, config.get("model_id", "unknown") if isinstance(config, dict) else "unknown"
+        self._save = (
+            path,
+            config.get("model_id", "unknown") if isinstance(config, dict) else "unknown",
+        )
 
     def replay(self, path: str | Path) -> None:
         """Answer agents that have no script from a recording."""
@@ -91,7 +94,9 @@ class Offline:
             if unused := steps[self._taken[agent] :]:
                 self._taken[agent] = len(steps)
                 ran = ", ".join(self.trace.agents) or "none"
-                lines.append(f"{agent} left {len(unused)} step(s) unused: {unused}. Agents that ran: {ran}.")
+                lines.append(
+                    f"{agent} left {len(unused)} step(s) unused: {unused}. Agents that ran: {ran}."
+                )
         if lines:
             raise OfflineError("\n".join(lines)) from (problems[0].__cause__ if problems else None)
         if self._save:
@@ -138,14 +143,14 @@ class Offline:
             if not injection.happened:
                 raise OfflineError(f"Step {fault.at} did not recur. Build fresh agents in run().")
             runs.append(FaultRun(fault.kind, fault.at, fault.agent, outcome, self.trace))
-        self._injection = None
+        self._restart()
         if not runs:
             raise OfflineError("None of these faults can apply to any step of the run.")
         return runs
 
     def _restart(self, injection: Injection | None = None) -> None:
         self.trace = Trace()
-        self._injection = injection
+        self._injection: Injection | None = injection
         self._taken: Counter[str] = Counter()
         self._made: Counter[str] = Counter()
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _OFFLINE = pytest.StashKey["Offline"]()
-_BLOCKED = pytest.StashKey["Blocked"]()
+_BLOCKED: "pytest.StashKey[Blocked]" = pytest.StashKey()
 _GUARD = pytest.StashKey[ExitStack]()
 
 

@@ -78,7 +78,7 @@ def parts_of(step: object) -> list[str | ToolCall]:
     """The text and tool calls of a step. Raises TypeError for what is not a step."""
     if isinstance(step, Failure):
         return [step.text]
-    parts = list(step) if isinstance(step, list | tuple) else [step]
+    parts: list[Any] = list(step) if isinstance(step, list | tuple) else [step]
     if not parts or not all(isinstance(part, str | ToolCall) for part in parts):
         raise TypeError(f"{step!r} is not a step. Give text, call(...), or a list of these.")
     return parts

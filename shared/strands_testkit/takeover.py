@@ -105,7 +105,8 @@ def takeover(offline: Offline) -> Iterator[None]:
 
 def _bedrock_without_client(model: BedrockModel, **options: Any) -> None:
     session = Mock(region_name=options.get("region_name"))
-    _build_bedrock(model, **{**options, "boto_session": session, "region_name": None})
+    detached: dict[str, Any] = {**options, "boto_session": session, "region_name": None}
+    _build_bedrock(model, **detached)
     model.client = _LateClient(model.client.meta, options)
 
 

@@ -1,0 +1,56 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from strands_scenarios import BadInput, RunFailed
+
+from ..quiet import silence_the_sdk
+from ..telemetry import export_if_asked
+from . import compare, decide, run, services, workshop
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A user's mistake, or a run that cannot start, is one line and no traceback."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BadInput, RunFailed, OSError, KeyboardInterrupt) as error:
+            from ..terminal import tell
+
+            stopped = isinstance(error, KeyboardInterrupt)
+            tell("Stopped." if stopped else f"Error: {error}")
+            ctx.exit(130 if stopped else 2 if isinstance(error, BadInput) else 1)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="strands-patterns")
+def main() -> None:
+    """One job, solved six ways with the Strands Agents SDK. Start with `compare`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    silence_the_sdk()
+    export_if_asked()
+
+
+for _command in (
+    compare.compare,
+    run.run,
+    compare.context,
+    run.resume,
+    decide.faults,
+    decide.choose,
+    services.serve,
+    services.worker,
+    workshop.workshop,
+    run.list_,
+):
+    main.add_command(_command)

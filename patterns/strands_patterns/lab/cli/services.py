@@ -1,0 +1,57 @@
+"""`serve` and `worker`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("agent", type=click.Choice(["extractor", "risk"]))
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=9000, show_default=True)
+@click.option("--public-url", metavar="URL", help="The address for the agent card.")
+@click.option("--allow-host", multiple=True, metavar="HOST", help="A private host to fetch from.")
+@click.option(
+    "--state", type=click.Path(file_okay=False, path_type=Path), help="Keep tasks in this folder."
+)
+@click.option(
+    "--deadline", type=options.SECONDS, default=120, metavar="SECONDS", help="For a task."
+)
+@click.option("--max-tasks", type=options.POSITIVE, default=64, metavar="N", help="At one time.")
+@options.model
+def serve(
+    agent: str,
+    deadline: float,
+    max_tasks: int,
+    model: str,
+    base_url: str | None,
+    context_window: int,
+    **where: Any,
+) -> None:
+    """Serve one agent over A2A.
+
+    STRANDS_PATTERNS_TOKENS holds one bearer token for each caller, separated by commas. It is
+    required off loopback.
+    """
+    from strands_patterns.a2a.service import Bounds
+
+    from .. import serve as serving
+    from ..settings import Settings
+
+    bounds = Bounds(task_seconds=deadline, tasks_at_once=max_tasks)
+    serving.serve(agent, Settings(model, base_url, context_window), bounds=bounds, **where)
+
+
+@click.command()
+@options.temporal
+@options.model
+def worker(**given: Any) -> None:
+    """Do the tasks of `run workflow --engine temporal`."""
+    import asyncio
+
+    from ..serve import work
+
+    asyncio.run(work(options.settings_of(given)))

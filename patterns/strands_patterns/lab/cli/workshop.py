@@ -1,0 +1,67 @@
+"""`workshop`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ..workshop import Workshop, copy_exercises
+
+_number = click.argument("number", type=int, required=False)
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--dir",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    help="The clone, or the folder that `init` made.",
+)
+@click.pass_context
+def workshop(context: click.Context, folder: Path) -> None:
+    """Show your progress, and check the next exercise."""
+    context.obj = folder
+    if context.invoked_subcommand:
+        return
+    course = Workshop(folder)
+    failing, output = course.check()
+    click.echo(output, nl=False)
+    for exercise in course.exercises:
+        mark = (
+            "done" if not failing or exercise < failing else "next" if exercise == failing else ""
+        )
+        click.echo(f"{mark:>4}  {exercise.stem}")
+    if failing:
+        click.echo(f"\nOpen {failing}, and run this again when you have changed it.")
+        click.echo("Stuck? strands-patterns workshop hint")
+        sys.exit(1)
+    click.echo("\nAll done. Now try a task of your own: docs/own-task.md")
+
+
+@workshop.command()
+@_number
+@click.pass_obj
+def hint(folder: Path, number: int | None) -> None:
+    """Give one more hint, for the next exercise or for NUMBER."""
+    course = Workshop(folder)
+    click.echo(course.next_hint(course.pick(number)))
+
+
+@workshop.command()
+@_number
+@click.pass_obj
+def solution(folder: Path, number: int | None) -> None:
+    """Show a solution, as a change to the exercise."""
+    course = Workshop(folder)
+    click.echo(course.solution(course.pick(number)))
+
+
+@workshop.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Copy the exercises into DIR."""
+    copy_exercises(folder)
+    click.echo(
+        f"The exercises are in {folder / 'exercises'}. Next: cd {folder}; strands-patterns workshop"
+    )
