@@ -43,6 +43,7 @@ class Offline:
         self._others: Callable[[str], Model] | None = None
         self._save: tuple[str | Path, str] | None = None
         self._problems: list[BaseException] = []
+        self._reported: set[tuple[str, type]] = set()
         self._lock = threading.Lock()
         self._restart()
 
@@ -88,8 +89,8 @@ class Offline:
 
     def verify(self) -> None:
         """Raise what went wrong, even if the SDK swallowed it. The fixture calls this."""
-        problems, self._problems = self._problems, []
-        lines = list(dict.fromkeys(map(str, problems)))
+        problems, self._problems, self._reported = self._problems, [], set()
+        lines = list(map(str, problems))
         for agent, steps in self._scripts.items():
             if unused := steps[self._taken[agent] :]:
                 self._taken[agent] = len(steps)
@@ -205,7 +206,9 @@ class _CheckedModel(KitModel):
             return await ask(offline._answering(self._agent), request, **options)
         except (OfflineError, TooManyCalls) as error:
             error.args = (f"{self._agent}'s call {number}: {error}",)
-            offline._problems.append(error)
+            if (self._agent, type(error)) not in offline._reported:  # A loop repeats it.
+                offline._reported.add((self._agent, type(error)))
+                offline._problems.append(error)
             raise
 
 

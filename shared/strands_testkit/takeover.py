@@ -26,6 +26,9 @@ _PROVIDER_METHODS = frozenset({"stream", "structured_output", "count_tokens", "s
 _caller: ContextVar[str] = ContextVar("caller", default=NO_AGENT)
 _guards: list[object] = []
 _build_bedrock = BedrockModel.__init__
+_build_proxy = _model_proxy.ModelProxy.__init__
+_invoke_hooks = HookRegistry.invoke_callbacks_async
+_structured_output = Agent.structured_output_async
 
 
 @contextmanager
@@ -69,22 +72,20 @@ class Blocked(KitModel):
 @contextmanager
 def takeover(offline: Offline) -> Iterator[None]:
     """Have `offline` answer for every agent, and see every tool call and node."""
-    proxy_init = _model_proxy.ModelProxy.__init__
-    invoke_hooks = HookRegistry.invoke_callbacks_async
-    structured_output = Agent.structured_output_async
 
     def choose_model(proxy: Any, model: Model, agent: Agent | None = None) -> None:
-        proxy_init(proxy, offline.model(offline._name_of(agent) if agent else _caller.get()), agent)
+        name = offline._name_of(agent) if agent else _caller.get()
+        _build_proxy(proxy, offline.model(name), agent)
 
     def observe(registry: HookRegistry, event: Any) -> Any:
         agent = offline._name_of(event.agent) if isinstance(event, AfterToolCallEvent) else None
         offline.trace._observe(event, agent)
-        return invoke_hooks(registry, event)
+        return _invoke_hooks(registry, event)
 
     async def name_the_caller(agent: Agent, *args: Any, **kwargs: Any) -> Any:
         token = _caller.set(offline._name_of(agent))
         try:
-            return await structured_output(agent, *args, **kwargs)
+            return await _structured_output(agent, *args, **kwargs)
         finally:
             _caller.reset(token)
 

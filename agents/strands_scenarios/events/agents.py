@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from strands import Agent
-from strands.agent import AgentResult, NullConversationManager
+from strands.agent import AgentResult
 
 from strands_scenarios import ModelFor, RunFailed
 
@@ -48,8 +48,8 @@ def agent(
         system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
         tools=list(tools),
         structured_output_model=Calendar if typed else None,
-        # The default manager answers an overflow by cutting pages short, and says nothing.
-        conversation_manager=NullConversationManager(),
+        # By default an overflow is answered by cutting pages short, with no word of it.
+        context_manager=False,
         callback_handler=None,
     )
 

@@ -110,11 +110,11 @@ def _events(document: Any) -> list[MarkedEvent]:
     def text(value: Any, depth: int = 0) -> str | None:
         """The first text of a value: itself, or the name of the thing that it is or refers to."""
         for item in _as_list(value) if depth < 4 else ():
-            if isinstance(item, str | int) and item not in by_id:
+            if isinstance(item, str | int):
                 plain = _CONTROL.sub("", html.unescape(html.unescape(str(item))))
                 found: str | None = " ".join(plain.split())
-            elif isinstance(item, str | dict):
-                own = _plain_keys(item) if isinstance(item, dict) else {"@id": item}
+            elif isinstance(item, dict):
+                own = _plain_keys(item)
                 thing = by_id.get(str(own.get("@id")), {}) | own
                 keys = "name", "streetaddress", "address", "addresslocality", "@value"
                 found = text(_values(thing, *keys), depth + 1)
@@ -135,7 +135,8 @@ def _events(document: Any) -> list[MarkedEvent]:
             if not title and types & {"CourseInstance", "ScreeningEvent"}:
                 title = text(node.get("workpresented")) or text(holder.get("name"))
             start, end = (to_iso(text(node.get(key)) or "") for key in ("startdate", "enddate"))
-            events.append(MarkedEvent(title, start, end, text(node.get("location"))))
+            places = [{"@id": p} if str(p) in by_id else p for p in _values(node, "location")]
+            events.append(MarkedEvent(title, start, end, text(places)))
     return list(dict.fromkeys(events))
 
 

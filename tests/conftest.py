@@ -1,0 +1,65 @@
+import os
+from dataclasses import dataclass
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from pydantic_core import from_json
+
+from strands_patterns.lab.cli import main
+
+pytest.register_assert_rewrite("support")
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip((yield))
+
+
+def _no_skip(report):
+    if report.skipped and os.environ.get("NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"NO_SKIPS is set: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """No test sees the developer's keys, services or stored runs."""
+    prefixes = ("OPENAI_", "ANTHROPIC_", "OTEL_EXPORTER", "STRANDS_PATTERNS_", "TEMPORAL_ADDRESS")
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+@dataclass
+class Printed:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return from_json(self.out)
+
+
+@pytest.fixture
+def cli():
+    """Runs the command line in this process, and checks its exit status."""
+
+    def run(*words, code=0):
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        assert code in (None, result.exit_code), result.output
+        return Printed(result.exit_code, result.stdout, result.stderr)
+
+    return run

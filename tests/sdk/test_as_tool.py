@@ -1,0 +1,123 @@
+"""What the SDK does with sub-agents and steering. A failure here means that the SDK has changed."""
+
+import asyncio
+
+import pytest
+from strands import Agent, ToolContext, tool
+from strands.interventions import InterventionHandler
+from strands.vended_plugins import steering
+
+from strands_testkit import call, outage
+from support.order_desk import lookup
+
+ASK, LOOK = call("clerk", input="Where is A7?"), call("lookup", order="A7")
+
+
+def lead(**options):
+    return Agent(name="lead", tools=[Agent(name="clerk", tools=[lookup]).as_tool()], **options)
+
+
+def test_a_sub_agent_gets_only_its_input_and_gives_only_its_final_text(offline):
+    offline.script("lead", ASK, "Done.")
+    offline.script("clerk", LOOK, "It has shipped.")
+    lead()("My name is Ada.")
+    offline.trace.assert_only_seen_by("Ada", "lead")
+    offline.trace.assert_only_seen_by("TRACKING-42", "clerk")
+    offline.trace.assert_saw("lead", "It has shipped.")
+
+
+def test_the_second_of_two_calls_to_one_sub_agent_fails(offline):
+    offline.script("lead", [ASK, ASK], "Done.")
+    offline.script("clerk", LOOK, "Shipped.")
+    lead()("Go")
+    assert sorted(use.ok for use in offline.trace.calls[0].tool_uses) == [False, True]
+
+
+def test_fresh_agents_run_in_parallel_and_their_usage_needs_the_invocation_context(offline):
+    @tool(context=True)
+    async def clerk(input: str, tool_context: ToolContext) -> str:
+        """Ask a clerk."""
+        parent = tool_context.invocation_context
+        return str(await Agent(name="clerk").invoke_async(input, invocation_context=parent))
+
+    offline.script("lead", [ASK, ASK], "Done.")
+    offline.script("clerk", "Shipped.", "Shipped.")
+    result = Agent(name="lead", tools=[clerk])("Go")
+    offline.trace.assert_tools_ran("lead", "clerk", "clerk")
+    total = sum(made.input_tokens for made in offline.trace.calls)
+    assert result.invocation_context.usage["inputTokens"] == total
+    assert result.metrics.accumulated_usage["inputTokens"] < total
+
+
+def test_a_parent_can_talk_past_its_sub_agents_exception(offline):
+    offline.script("lead", ASK, "All is well.")
+    offline.script("clerk", outage())
+    assert str(lead()("Go")) == "All is well.\n"
+
+
+def test_a_turn_limit_spans_sub_agents_and_does_not_raise(offline):
+    offline.policy("lead", lambda request: ASK)
+    offline.policy("clerk", lambda request: LOOK)
+    assert lead()("Go", limits={"turns": 4}).stop_reason == "limit_turns"
+    offline.trace.assert_budget(calls=4)
+
+
+def test_by_default_an_overflow_cuts_a_tool_result_short_with_no_word_of_it(offline):
+    @tool
+    def read() -> str:
+        """Read the page."""
+        return "x" * 5000 + "NEEDLE" + "x" * 5000
+
+    offline.context_window = 1000
+    offline.script("solo", call("read"), "I have read it.")
+    assert str(Agent(name="solo", tools=[read])("Go")) == "I have read it.\n"
+    assert "NEEDLE" not in offline.trace.calls[-1].request.results()[0].result
+
+
+class BrokenSteering(steering.SteeringHandler):
+    async def steer_before_tool(self, **_):
+        raise KeyError
+
+
+class BrokenIntervention(InterventionHandler):
+    name, on_error = "broken", "deny"
+
+    def before_tool_call(self, event, **_):
+        raise KeyError
+
+
+@pytest.mark.parametrize(
+    ("guard", "ran"),
+    [
+        ({"plugins": [BrokenSteering()]}, ["lookup"]),
+        ({"interventions": [BrokenIntervention()]}, []),
+    ],
+)
+def test_steering_fails_open_and_an_intervention_fails_closed(offline, guard, ran):
+    offline.script("solo", LOOK, "Done.")
+    Agent(name="solo", tools=[lookup], **guard)("Go")
+    offline.trace.assert_tools_ran("solo", *ran)
+
+
+def test_a_parents_rules_do_not_cover_its_sub_agents(offline):
+    class Watching(steering.SteeringHandler):
+        async def steer_before_tool(self, *, tool_use, **_):
+            seen.append(tool_use["name"])
+            return steering.Proceed(reason="")
+
+    seen = []
+    offline.script("lead", ASK, "Done.")
+    offline.script("clerk", LOOK, "Shipped.")
+    lead(plugins=[Watching()])("Go")
+    assert seen == ["clerk"]
+
+
+def test_guidance_after_a_reply_ignores_the_turn_limit(offline):
+    class Nagging(steering.SteeringHandler):
+        async def steer_after_model(self, **_):
+            again = len(offline.trace.calls) < 10
+            return (steering.Guide if again else steering.Proceed)(reason="Again.")
+
+    offline.policy("solo", lambda request: "Done.")
+    asyncio.run(Agent(name="solo", plugins=[Nagging()]).invoke_async("Go", limits={"turns": 2}))
+    assert len(offline.trace.calls) == 10
