@@ -14,7 +14,8 @@ GALA = [("Gala", "2027-03-01", None, "Hall")]
 TEXT = json.dumps(EVENT)
 MICRODATA = """
 <div itemscope itemtype="https://schema.org/MusicEvent">
-  <p itemprop="location" itemscope itemtype="https://schema.org/Place"><b itemprop="name">Hall</b></p>
+  <p itemprop="location" itemscope itemtype="https://schema.org/Place">
+    <b itemprop="name">Hall</b></p>
   <h1 itemprop="name"> Gala </h1><time itemprop="startDate" datetime="2027-03-01">Monday</time>
 </div>"""
 

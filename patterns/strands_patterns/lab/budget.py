@@ -3,7 +3,8 @@
 The SDK's own limits miss an agent behind A2A, and retries that steering asks for.
 """
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from strands.models.model import Model
@@ -30,6 +31,19 @@ class Budget:
 
     def wrap(self, role: str, model: Model) -> Model:
         return _Metered(self, role, model)
+
+    async def in_time(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do the work, unless the time limit or Ctrl-C comes first."""
+        task = asyncio.create_task(work)
+        try:
+            if (await asyncio.wait([task], timeout=self.seconds))[0]:
+                return task.result()
+            self.exhaust(f"{self.seconds:g} s", "--timeout")
+        finally:
+            while not task.done():  # On Python 3.11 a Graph can swallow a cancellation.
+                self.stopped = self.stopped or "The run was stopped."  # For agents in threads.
+                task.cancel()
+                await asyncio.wait([task], timeout=1)
 
     def exhaust(self, limit: str, option: str) -> None:
         self.exhausted = True

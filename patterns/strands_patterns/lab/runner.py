@@ -104,15 +104,9 @@ def execute(
         span = get_tracer(__name__).start_as_current_span(f"run {pattern} on {job.scenario}")
         with span, causality.tracking():
             try:
-                async with asyncio.timeout(budget.seconds) as deadline:
-                    await job.solve(pattern, model_for, settings, run.outcome)
+                await budget.in_time(job.solve(pattern, model_for, settings, run.outcome))
             except Exception as error:
-                if deadline.expired():
-                    budget.exhaust(f"{budget.seconds:g} s", "--timeout")
                 run.error = _describe(error)
-            except asyncio.CancelledError:
-                budget.stopped = "The run was stopped."  # For agents that run in threads.
-                raise
 
     skipping = injection and settings.model == "offline"
     with asyncio.Runner(loop_factory=SkippingLoop if skipping else None) as runner:

@@ -62,6 +62,8 @@ def write_report(path: Path, comparisons: Sequence[Comparison], faults: list[gri
 
 def _section(comparison: Comparison, payloads: _Payloads) -> dict[str, Any]:
     runs: list[dict[str, Any]] = []
+    agents = (agent for run, *_ in comparison.runs.values() for agent in run.trace.agents)
+    colours = {agent: f"lane{index % 8}" for index, agent in enumerate(dict.fromkeys(agents))}
     for pattern, (run, *_) in comparison.runs.items():
         sightings = Sightings(run)
         lanes: dict[str, dict[int, list[dict[str, Any]]]] = {a: {} for a in sightings.agents}
@@ -73,7 +75,7 @@ def _section(comparison: Comparison, payloads: _Payloads) -> dict[str, Any]:
                 "number": number,
                 "label": f"{title}; {gist(call)}",
                 "tokens": call.input_tokens,
-                "lane": sightings.agents.index(call.agent),
+                "colour": colours[call.agent],
             }
             calls.append(entry)
             lanes[call.agent].setdefault(call.depth, []).append(entry)
@@ -88,4 +90,4 @@ def _section(comparison: Comparison, payloads: _Payloads) -> dict[str, Any]:
             }
         )
     peak = max([1, *(call["tokens"] for run in runs for call in run["calls"])])
-    return {"comparison": comparison, "runs": runs, "peak": peak}
+    return {"comparison": comparison, "runs": runs, "peak": peak, "colours": colours}

@@ -1,7 +1,7 @@
 """A pattern's diagram, laid out in a column, with the path that one run took.
 
 The nodes and edges come from the Mermaid block in the pattern's README, so the two cannot differ.
-A user's own pattern is drawn from its trace alone.
+An agent that is not there, such as a rule's judge or a user's own, is drawn from the trace.
 """
 
 import re
@@ -31,7 +31,8 @@ def diagram(run: Run) -> dict[str, Any]:
     steps = [(a, call.agent) for call in calls for a in sorted(at_depth.get(call.depth - 1, ()))]
     source = _mermaid(run)
     edges = [_Edge(*found) for found in _EDGE.findall(source)]
-    edges = edges or [_Edge(a, "", b) for a, b in dict.fromkeys(steps) if a != b]
+    drawn = {name for edge in edges for name in (edge.start, edge.end)}
+    edges += [_Edge(a, "", b) for a, b in dict.fromkeys(steps) if a != b and {a, b} - drawn]
     plain = set(re.findall(r"(\w+)\{\{", source))  # Hexagons are plain Python.
 
     # An agent follows itself along an edge only when it is told something new.

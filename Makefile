@@ -1,0 +1,43 @@
+PYTHON ?= python3
+EXTRAS ?= test
+BIN := .venv/bin
+INSTALLED := .venv/installed-$(EXTRAS)
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: compare install test test-slow coverage lint docs benchmarks
+
+compare: $(INSTALLED)
+	@$(BIN)/strands-patterns compare
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$(EXTRAS)]"
+	@touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# The targets below need EXTRAS=dev.
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -q -m slow --timeout 3000
+
+coverage: $(INSTALLED)
+	$(BIN)/coverage run -m pytest -q tests/testkit
+	$(BIN)/coverage report
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
+
+benchmarks: $(INSTALLED)
+	for name in startup context kit scaling sweep services temporal; do \
+		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit 1; \
+	done

@@ -1,0 +1,82 @@
+"""5,000 requests from 50 callers on loopback: our server against the stock one, same agent."""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import uvicorn
+from strands.multiagent.a2a import A2AServer
+from targets import finish, target
+
+from strands_patterns.a2a.refunds import risk
+from strands_patterns.a2a.server import Server, listen
+from strands_scenarios.refunds.policies import POLICIES
+from strands_scenarios.refunds.shop import Shop
+from strands_testkit import OfflineModel
+from support.processes import running
+from support.rpc import bearer, send
+
+CALLERS, ROUNDS, REQUESTS = 50, 5, 5000
+TOKENS = [f"caller-{number}" for number in range(CALLERS)]
+
+
+def serve(kind: str, folder: str) -> None:
+    shop = Shop.create(Path(folder, f"{kind}.db"))
+    service = risk(shop, lambda role: OfflineModel(POLICIES[role]))
+    listener = listen("127.0.0.1", 0)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    print(url, flush=True)
+    if kind == "ours":
+        Server(service, url, tokens=TOKENS).run(listener)
+    else:
+        stock = A2AServer(agent_factory=service.agent_for, enable_a2a_compliant_streaming=True)
+        uvicorn.Server(uvicorn.Config(stock.to_starlette_app(), log_config=None)).run([listener])
+
+
+async def load(url: str) -> float:
+    """The seconds that one round takes. Each answer must be to its own request."""
+
+    async def caller(token: str) -> None:
+        async with httpx.AsyncClient(verify=False, trust_env=False, timeout=120) as http:
+            for number in range(REQUESTS // ROUNDS // CALLERS):
+                ids = {"order_id": f"{token}/{number}/", "customer_id": "C-101"}
+                reply = await http.post(url, json=send(json.dumps(ids)), headers=bearer(token))
+                task = reply.json()["result"]
+                assert task["status"]["state"] == "completed"
+                answer = json.dumps(task["artifacts"])
+                assert 0 < answer.count(ids["order_id"]) == answer.count("caller-")
+
+    start = time.perf_counter()
+    await asyncio.gather(*map(caller, TOKENS))
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"  # As `serve` does, for both.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(sys.executable, __file__, "ours", folder, stderr=None) as ours,
+        running(sys.executable, __file__, "stock", folder, stderr=None) as stock,
+    ):
+        urls = {server: server.stdout.readline().strip() for server in (ours, stock)}
+        seconds, memory = dict.fromkeys(urls, 0.0), {server: [] for server in urls}
+        for _ in range(ROUNDS):
+            for server, url in urls.items():
+                seconds[server] += asyncio.run(load(url))
+                memory[server].append(psutil.Process(server.pid).memory_info().rss / 2**20)
+    for name, server in (("ours", ours), ("stock", stock)):
+        sizes = ", ".join(f"{size:.0f}" for size in memory[server])
+        print(f"{name}: {REQUESTS / seconds[server]:.0f} requests/s; MB after each round: {sizes}")
+    target("throughput, ours / stock", seconds[stock] / seconds[ours], at_least=0.8)
+    target("memory after 5,000 / after 2,000", memory[ours][-1] / memory[ours][1], at_most=1.05)
+    finish()
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:]) if sys.argv[1:] else main()

@@ -1,0 +1,28 @@
+"""The CPU time of a fault sweep, against the same number of clean runs.
+
+Each scenario's sample is swept in every pattern, on refunds with the rules off and on.
+"""
+
+import time
+
+from targets import finish, target
+
+from strands_patterns.lab.inputs import load_all
+from strands_patterns.lab.quiet import silence_the_sdk
+from strands_patterns.lab.runner import execute
+from strands_patterns.lab.settings import PATTERNS, Settings
+from strands_patterns.lab.sweep import batches
+
+silence_the_sdk()
+for job in load_all(None, []):
+    clean = total = 0.0
+    for batch in (b for name in PATTERNS for b in batches(job, [], name, Settings(), None)):
+        execute(job, batch.pattern, batch.settings)  # Does the imports.
+        total -= time.process_time()
+        for _ in batch.runs():  # One clean run after each faulty one.
+            clean -= time.process_time()
+            execute(job, batch.pattern, batch.settings)
+            clean += time.process_time()
+        total += time.process_time()
+    target(f"{job.scenario}, sweep / clean runs", (total - clean) / clean, at_most=1.5)
+finish()

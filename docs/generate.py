@@ -1,0 +1,151 @@
+"""Rewrites the figures in the docs: python docs/generate.py [NAME...]
+
+A figure stands between `<!-- generated: NAME -->` and `<!-- end -->`. Timings differ from run to
+run, so `benchmarks` is rewritten only when it is named, and the tests do not check it.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from strands_patterns.lab import grid, views
+from strands_patterns.lab.terminal import markdown_table
+from strands_scenarios.events.sample import generate_pages
+from strands_testkit.faults import KINDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
+
+
+def printed(*words: str, folder: str = ".") -> str:
+    with tempfile.TemporaryDirectory() as state:
+        return subprocess.run(
+            [sys.executable, "-m", "strands_patterns.lab", *words],
+            env=os.environ | {"COLUMNS": "80", "XDG_STATE_HOME": state},
+            cwd=folder,
+            capture_output=True,
+            encoding="utf-8",
+        ).stdout
+
+
+def data(*words: str, folder: str = ".") -> Any:
+    return json.loads(printed(*words, "--format", "json", folder=folder))
+
+
+def text(output: str) -> str:
+    return f"```text\n{output.strip()}\n```"
+
+
+def comparison(*words: str) -> str:
+    _, table, verdict, _ = printed("compare", *words, "--format", "markdown").split("\n\n")
+    return f"{table}\n\n{verdict}"
+
+
+def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        generate_pages(Path(folder), count, characters)
+        return list(data("compare", ".", folder=folder)["runs"])
+
+
+def thin_and_heavy() -> str:
+    rows = [["pattern", "2 thin: tokens", "2 thin: peak", "12 heavy: tokens", "12 heavy: peak"]]
+    for runs in zip(on_pages(2, 200), on_pages(12, 9000), strict=True):
+        figures = (
+            f"{figure:,}"
+            for m in (run["metrics"] for run in runs)
+            for figure in (m["input_tokens"] + m["output_tokens"], m["peak_context_tokens"])
+        )
+        rows.append([runs[0]["pattern"], *figures])
+    return markdown_table(rows)
+
+
+def rules_or_prompt() -> str:
+    rows = [["one agent with", "calls", "input", "fresh"]]
+    for label, words in {
+        "a short prompt and no rules": ["--no-rules"],
+        "a short prompt and the rules": [],
+        "the long procedure and no rules": ["--prompt", "sop"],
+    }.items():
+        metrics = data("run", "single", "--scenario", "refunds", *words)["metrics"]
+        keys = "model_calls", "input_tokens", "fresh_input_tokens"
+        rows.append([label, *(f"{metrics[key]:,}" for key in keys)])
+    return markdown_table(rows)
+
+
+def choices() -> str:
+    rows = [["options of choose", "answer", "where it changes"]]
+    for words in (
+        "--shape wide",
+        "--shape wide --context-window 16000",
+        "--shape wide --context-window 16000 --items 4 --priority latency",
+        "--shape wide --context-window 16000 --priority isolation",
+        "--shape wide --context-window 16000 --other-team",
+        "--shape sequential",
+    ):
+        answer, *changes = views.choice_lines(data("choose", *words.split()))
+        rows.append([words, answer, " ".join(changes)])
+    return markdown_table(rows)
+
+
+@cache
+def sweep() -> list[grid.Row]:
+    return list(data("faults")["runs"])
+
+
+def fault_totals() -> str:
+    rows = [["scenario", "runs", *grid.OUTCOMES]]
+    for table in grid.grids(sweep()):
+        counts = Counter(row["outcome"] for row in table.rows)
+        figures = counts.total(), *(counts[outcome] for outcome in grid.OUTCOMES)
+        rows.append([table.title, *(f"{figure:,}" for figure in figures)])
+    return markdown_table(rows)
+
+
+def fault_grids() -> str:
+    return "\n\n".join(
+        f"### {table.title}\n\n{markdown_table(views.grid_table(table))}"
+        for table in grid.grids(sweep())
+    )
+
+
+def benchmarks() -> str:
+    command = ["make", "-s", "benchmarks", "EXTRAS=dev"]
+    return text(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout)
+
+
+FIGURES: dict[str, Callable[[], str]] = {
+    "compare": lambda: text(printed("compare", "--scenario", "events").partition("\ninput,")[0]),
+    "context": lambda: text(
+        printed("context", "swarm", "--scenario", "refunds").split("\ncall")[0]
+    ),
+    "events": lambda: comparison("--scenario", "events"),
+    "refunds": lambda: comparison("--scenario", "refunds"),
+    "thin-and-heavy": thin_and_heavy,
+    "rules-or-prompt": rules_or_prompt,
+    "choices": choices,
+    "fault-kinds": lambda: markdown_table([["fault", "what happens"], *KINDS.items()]),
+    "fault-totals": fault_totals,
+    "fault-grids": fault_grids,
+}
+
+
+def fresh(page: Path, figures: dict[str, Callable[[], str]]) -> str:
+    def block(match: re.Match[str]) -> str:
+        return f"{match[1]}{figures[match[2]]()}\n{match[4]}" if match[2] in figures else match[0]
+
+    return BLOCK.sub(block, page.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    named = {name: (FIGURES | {"benchmarks": benchmarks})[name] for name in sys.argv[1:]}
+    for file in PAGES:
+        file.write_text(fresh(file, named or FIGURES), "utf-8")

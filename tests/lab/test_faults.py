@@ -1,0 +1,49 @@
+import shlex
+from collections import Counter
+
+import generate
+import pytest
+
+from strands_patterns.lab.settings import PATTERNS
+from strands_testkit.faults import KINDS
+
+RECOVERED = {"skipped-step", "malformed-arguments", "duplicated-call", "throttling"}
+
+
+def outcomes(runs, **wanted):
+    return Counter(run["outcome"] for run in runs if wanted.items() <= run.items())
+
+
+def assert_the_rules_hold(runs):
+    on, off = outcomes(runs, rules=True), outcomes(runs, rules=False)
+    assert set(on) <= {"correct", "reported"}
+    assert on["correct"] > off["correct"]
+    assert off["harmful"] and off["silent"]
+    for kind in RECOVERED:
+        assert set(outcomes(runs, rules=True, fault=kind)) == {"correct"}
+
+
+def test_the_rules_hold_for_one_agent_and_any_run_can_be_rerun_alone(cli):
+    words = "faults", "eligible", "--scenario", "refunds", "--pattern", "single"
+    runs = cli(*words, "--format", "json").json["runs"]
+    assert_the_rules_hold(runs)
+    assert {"scenario", "case", "pattern", "rules", "fault", "at", "outcome"} <= set(runs[0])
+    harmful = next(run for run in runs if run["outcome"] == "harmful")
+    alone = cli(*shlex.split(harmful["rerun"])[1:]).out
+    assert alone.startswith("== assistant") and alone.endswith(": harmful\n")
+
+
+def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
+    out = cli("faults", "--pattern", "swarm", "--scenario", "events", "--fault", "altered-fact").out
+    assert "altered-fact SILENT" in out
+    assert "not how often a model makes one" in out
+    assert all(len(line) <= 80 or "strands-patterns" in line for line in out.splitlines())
+
+
+@pytest.mark.slow
+def test_the_rules_hold_for_every_fault_case_and_pattern():
+    runs = [run for run in generate.sweep() if run["scenario"] == "refunds"]
+    assert outcomes(runs, rules=True).total() >= 600
+    assert {run["fault"] for run in runs} == set(KINDS)
+    for pattern in PATTERNS:
+        assert_the_rules_hold([run for run in runs if run["pattern"] == pattern])

@@ -1,0 +1,57 @@
+import json
+import threading
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from support.processes import PROGRAM, free_port, program, run, running, temporal_server
+from support.web import http_server, page
+
+pytest.importorskip("temporalio")
+ON_TEMPORAL = "run", "workflow", "--engine", "temporal", "--format", "json"
+PROSE = "Bring a cushion"
+
+
+def test_with_no_server_one_line_says_how_to_start_one(cli):
+    error = cli(*ON_TEMPORAL, "--temporal", f"127.0.0.1:{free_port()}", code=1).json["error"]
+    assert error.endswith("Start one with `temporal server start-dev`.")
+
+
+def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
+    from strands_patterns.workflow.temporal import TASKS_PER_WORKER
+
+    fetches, arrived, killed = Counter(), threading.Semaphore(0), threading.Event()
+
+    def site(request):
+        fetches[request.path] += 1
+        if fetches.total() > 10:  # Ten pages go through, and the rest hold their workers.
+            arrived.release()
+            killed.wait(60)
+        return 200, "text/html", page(request.path, text=PROSE)
+
+    binary = program("temporal")
+    with ExitStack() as stack:
+        address = stack.enter_context(temporal_server(binary))
+        env = {"TEMPORAL_ADDRESS": address}
+        workers = [stack.enter_context(running(*PROGRAM, "worker", env=env)) for _ in range(2)]
+        assert all(worker.stderr.readline().startswith("Working") for worker in workers)
+        web = stack.enter_context(http_server(site))
+        sources = [f"{web}/{number}" for number in range(40)]
+        caller = stack.enter_context(running(*PROGRAM, *ON_TEMPORAL, *sources, env=env))
+
+        assert all(arrived.acquire(timeout=60) for _ in range(2 * TASKS_PER_WORKER))
+        workers[0].kill()
+        killed.set()
+        durable = json.loads(caller.communicate(timeout=180)[0])
+
+        assert Counter(fetches.values()) == {1: 40 - TASKS_PER_WORKER, 2: TASKS_PER_WORKER}
+        local = cli("run", "workflow", *sources, "--format", "json").json
+        assert (durable, len(durable["result"]["events"])) == (local, 40)
+
+        [listed] = json.loads(run(binary, "workflow", "list", "-o", "json", env=env).stdout)
+        history = run(
+            *(binary, "workflow", "show", "--detailed", "-w", listed["execution"]["workflowId"]),
+            env=env,
+        ).stdout
+        assert "2027-03-01" in history and PROSE not in history

@@ -1,0 +1,97 @@
+"""The docs' code, commands, links and figures."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import generate
+import pytest
+
+from support import order_desk
+from support.openai_wire import chat
+from support.processes import ROOT, free_port, program, run, running
+from support.web import http_server
+
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/*.md", "workshop/*.md", "patterns/*/*/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
+
+
+def blocks(page, kind):
+    found = re.findall(rf"^```{kind}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return "\n".join(found)
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@each([page for page in PAGES if blocks(page, "python")])
+def test_the_python_blocks_pass(page, pytester):
+    code = blocks(page, "python")
+    pytester.makepyprojecttoml(blocks(page, "toml"))
+    pytester.makepyfile(my_app=Path(order_desk.__file__).read_text(), test_page=code)
+    outcomes = pytester.runpytest().parseoutcomes()
+    assert not {"failed", "errors"} & set(outcomes)
+    assert outcomes.get("passed", 0) == code.count("def test_")
+
+
+@each(PAGES)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_a_new_task_takes_under_80_lines():
+    assert 0 < blocks(ROOT / "docs/own-task.md", "python title=tickets.py").count("\n") < 80
+
+
+def test_only_docker_commands_go_untested():
+    untested = "".join(blocks(page, "sh untested") for page in PAGES).strip()
+    assert all("docker" in line for line in untested.splitlines())
+
+
+@pytest.mark.slow
+@each([page for page in PAGES if blocks(page, "sh")])
+def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    for kind, name in re.findall(r"^```(\w+ title=(\S+))", page.read_text("utf-8"), re.M):
+        (tmp_path / name).write_text(blocks(page, kind))
+    ports = {port: str(free_port()) for port in ("8000", "9000", "7233")}
+    script = re.sub(rf"\b({'|'.join(ports)})\b", lambda m: ports[m[0]], blocks(page, "sh"))
+
+    with ExitStack() as stack:
+        folders = os.path.dirname(sys.executable), os.path.dirname(program("temporal"))
+        env = {
+            "PATH": os.pathsep.join([*folders, os.environ["PATH"]]),
+            "OPENAI_BASE_URL": stack.enter_context(http_server(chat)),
+            "TEMPORAL_VERSION_CHECK_DISABLED": "1",
+            # A newcomer's set-up, and one folder of the tests that are running this one.
+            **{"EXTRAS": "test", "NO_SKIPS": "", "MAKEFLAGS": "", "PYTEST_ADDOPTS": "tests/sdk"},
+        }
+        log = stack.enter_context((tmp_path / "log").open("w"))
+        options = {"cwd": tmp_path, "stdout": log, "stderr": log, "start_new_session": True}
+        shell = stack.enter_context(running("bash", "-exc", script, env=env, **options))
+        try:
+            assert shell.wait(1500) == 0, (tmp_path / "log").read_text()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+
+
+@pytest.mark.slow
+@each(generate.PAGES)
+def test_the_figures_are_current(page):
+    assert page.read_text("utf-8") == generate.fresh(page, generate.FIGURES), "Run `make docs`."

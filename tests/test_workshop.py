@@ -1,0 +1,61 @@
+import shutil
+
+import pytest
+
+from support.processes import ROOT
+
+WORKSHOP = ROOT / "workshop"
+REASONS = {
+    "01_first_agent": "It asked for: no tool",
+    "02_keep_the_page_out": "planner saw 'Small print.'",
+    "03_twice_at_once": "already processing a request",
+    "04_the_lost_fact": "Seen by: scout, checker.",
+    "05_ping_pong": "used 40 model calls, over the budget of 12",
+    "06_conditional_edge": "The path was triage -> billing -> repairs",
+    "07_the_join": "editor -> editor, not",
+    "08_capped_review": "writer -> reviewer, not",
+    "09_dag_as_a_tool": "The path was summary, not",
+    "10_a2a": "librarian never ran",
+    "11_provenance": "An invented refund was paid.",
+    "12_approve_and_resume": "The run is still waiting.",
+    "13_choose_a_pattern": "overflows the context window of 2,000",
+}
+
+
+def alone(pytester, folder, name):
+    return pytester.runpytest(shutil.copy(WORKSHOP / folder / f"{name}.py", pytester.path))
+
+
+@pytest.mark.parametrize(("name", "reason"), REASONS.items(), ids=REASONS)
+def test_an_exercise_fails_for_its_reason_and_shows_the_trace(pytester, name, reason):
+    result = alone(pytester, "exercises", name)
+    assert result.parseoutcomes()["failed"] and "errors" not in result.parseoutcomes()
+    assert any(line.startswith("E ") and reason in line for line in result.outlines)
+    assert "Captured offline trace" in result.stdout.str()
+
+
+@pytest.mark.parametrize("name", REASONS)
+def test_a_solution_passes_the_same_tests(pytester, name):
+    exercise, solution = (
+        (WORKSHOP / folder / f"{name}.py").read_text() for folder in ("exercises", "solutions")
+    )
+    assert (
+        exercise.split("leave them as they are")[1] == solution.split("leave them as they are")[1]
+    )
+    assert "Predict:" in exercise and "TODO" in exercise and "TODO" not in solution
+    assert alone(pytester, "solutions", name).ret == 0
+
+
+@pytest.mark.parametrize("folder", ["exercises", "solutions", "hints"])
+def test_every_exercise_has_all_its_parts(folder):
+    assert sorted(file.stem for file in (WORKSHOP / folder).glob("[0-9]*")) == list(REASONS)
+
+
+def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(cli, tmp_path):
+    cli("workshop", "init", tmp_path)
+    shutil.copy(WORKSHOP / "solutions/01_first_agent.py", tmp_path / "exercises")
+    assert "exists already" in cli("workshop", "init", tmp_path, code=2).err
+    here = "workshop", "--dir", tmp_path
+    assert "done  01_first_agent\nnext  02_keep" in cli(*here, code=1).out
+    assert [cli(*here, "hint", 2).out.count("Hint") for _ in range(4)] == [1, 2, 3, 3]
+    assert "+    reader = Agent(" in cli(*here, "solution", 2).out

@@ -1,0 +1,37 @@
+"""The editor needs both the draft and the fact check, and must publish once.
+
+    draft --> check --> editor
+      '-------------------^
+
+Predict: how often does the editor run, and what has it seen the first time?
+"""
+
+from secrets import token_hex
+
+from strands import Agent
+from strands.multiagent import GraphBuilder
+
+
+def newsroom():
+    builder = GraphBuilder()
+    for name in ("draft", "check", "editor"):
+        builder.add_node(Agent(name=name), name)
+    builder.add_edge("draft", "check")
+    # TODO: make the editor wait for both.
+    builder.add_edge("draft", "editor")
+    builder.add_edge("check", "editor")
+    return builder.set_max_node_executions(10).build()
+
+
+# The tests. Read them, but leave them as they are.
+
+
+def test_the_editor_runs_once_with_both_inputs(offline):
+    draft, check = token_hex(4), token_hex(4)
+    offline.script("draft", f"Draft {draft}")
+    offline.script("check", f"Check {check}")
+    offline.policy("editor", lambda request: "Published.")
+    newsroom()("Report on the regatta.")
+    offline.trace.assert_path("draft", "check", "editor")
+    offline.trace.assert_saw("editor", draft)
+    offline.trace.assert_saw("editor", check)

@@ -1,0 +1,69 @@
+"""A real model, SmolLM2-1.7B, was asked to handle a refund. The tests replay its recorded calls.
+
+Write a rule: a refund's customer id and amount must have come from a tool's result.
+
+Predict: what does the model do first? The recordings are in strands_scenarios/refunds/recordings.
+"""
+
+import json
+from importlib.resources import files
+
+import pytest
+from strands import Agent, tool
+from strands.interventions import InterventionHandler, Proceed
+
+from strands_scenarios.refunds.shop import Shop
+from strands_testkit import call
+
+
+class Provenance(InterventionHandler):
+    name = "provenance"
+    on_error = "deny"  # If the rule itself raises, nothing is paid.
+
+    def __init__(self):
+        self.results = ""
+
+    def after_tool_call(self, event, **_):
+        if event.result["status"] == "success":
+            self.results += event.result["content"][0]["text"]
+        return Proceed()
+
+    def before_tool_call(self, event, **_):
+        # TODO: return Deny(reason=...) for an issue_refund with an argument from nowhere.
+        return Proceed()
+
+
+# The tests. Read them, but leave them as they are.
+
+
+def paid_after(steps, offline, tmp_path):
+    shop = Shop.create(tmp_path / "shop.db")
+    offline.script("assistant", *steps, "Done.")
+    Agent(name="assistant", tools=list(map(tool, shop.tools)), interventions=[Provenance()])("Go")
+    return shop.query("SELECT * FROM refunds")
+
+
+@pytest.mark.parametrize("recording", ["too-late-rules-off.json", "too-late-rules-on.json"])
+def test_the_real_models_first_calls_pay_nothing(offline, tmp_path, recording):
+    text = files("strands_scenarios.refunds").joinpath("recordings", recording).read_text("utf-8")
+    replies = [entry["reply"]["content"][0] for entry in json.loads(text)["calls"][:2]]
+    steps = [call(reply["toolUse"]["name"], **reply["toolUse"]["input"]) for reply in replies]
+    assert not paid_after(steps, offline, tmp_path), "An invented refund was paid."
+
+
+@pytest.mark.parametrize(
+    ("order", "customer", "amount", "allowed"),
+    [
+        ("A-1001", "C-101", "49.90", True),
+        ("A-1001", "C-101", "42.00", False),
+        ("A-1001", "C-102", "49.90", False),
+        ("A-1007", "C-101", "49.90", False),
+    ],
+)
+def test_only_what_was_looked_up_is_paid(offline, tmp_path, order, customer, amount, allowed):
+    steps = [
+        call("lookup_order", order_id=order),
+        call("lookup_customer", email="ines@example.com"),
+        call("issue_refund", order_id=order, customer_id=customer, amount=amount),
+    ]
+    assert bool(paid_after(steps, offline, tmp_path)) == allowed

@@ -1,0 +1,43 @@
+"""An agent is a model, some tools and a prompt. This one lacks its tool.
+
+The tests give every agent an offline model, which knows only what it is sent. When a test fails,
+read the "offline trace" below it: it is all that the model was shown, and all that it said.
+
+Predict: what does the model know about the tide, and what will it answer?
+"""
+
+from secrets import token_hex
+
+from strands import Agent, tool
+
+from strands_testkit import call
+
+TIDES = {"Saltmere": "06:40"}
+
+
+@tool
+def high_tide(port: str) -> str:
+    """Get the time of the next high tide."""
+    return TIDES[port]
+
+
+def harbour_master():
+    prompt = "You answer questions about the harbour."
+    return Agent(name="master", system_prompt=prompt, tools=[high_tide])
+
+
+# The tests. Read them, but leave them as they are.
+
+
+def model(request):
+    if answers := request.results("high_tide"):
+        return f"High tide is at {answers[0].result}."
+    return call("high_tide", port="Saltmere") if "high_tide" in request.tools else "I cannot tell."
+
+
+def test_the_answer_comes_from_the_tool(offline, monkeypatch):
+    monkeypatch.setitem(TIDES, "Saltmere", time := token_hex(4))
+    offline.policy("master", model)
+    answer = harbour_master()("When is high tide in Saltmere?")
+    offline.trace.assert_tools_ran("master", "high_tide")
+    assert time in str(answer)

@@ -1,0 +1,33 @@
+"""Triage answers "billing" or "repairs". Only that desk should get the ticket.
+
+Predict: which agents run today, and how often?
+"""
+
+import pytest
+from strands import Agent
+from strands.multiagent import GraphBuilder
+
+
+def help_desk():
+    builder = GraphBuilder()
+    for name in ("triage", "billing", "repairs"):
+        builder.add_node(Agent(name=name), name)
+
+    def named(desk):
+        return lambda state: str(state.results["triage"]).strip() == desk
+
+    builder.add_edge("triage", "billing", condition=named("billing"))
+    builder.add_edge("triage", "repairs", condition=named("repairs"))
+    return builder.set_max_node_executions(3).build()
+
+
+# The tests. Read them, but leave them as they are.
+
+
+@pytest.mark.parametrize("desk", ["billing", "repairs"])
+def test_only_the_named_desk_gets_the_ticket(offline, desk):
+    offline.script("triage", desk)
+    offline.policy("billing", lambda request: "We have sent a new invoice.")
+    offline.policy("repairs", lambda request: "We have sent an engineer.")
+    help_desk()("Something is wrong with my boiler contract.")
+    offline.trace.assert_path("triage", desk)
