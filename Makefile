@@ -38,6 +38,7 @@ docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
 
 benchmarks: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt openai-agents
 	for name in startup context kit scaling sweep services temporal; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done

@@ -54,7 +54,8 @@ def test_each_compose_service_runs_its_own_command_and_health_check(wheel, tmp_p
     config = run(*compose, "config", "--format", "json").stdout
     ports = {port: str(free_port()) for port in ("8000", "9000", "9001", "7233")}
     for pattern, local in {
-        r"0\.0\.0\.0|(?<=--allow-host=)pages|\b(pages|extractor|risk|temporal)(?=:\d{4})": "127.0.0.1",
+        r"0\.0\.0\.0|(?<=--allow-host=)pages": "127.0.0.1",
+        r"\b(pages|extractor|risk|temporal)(?=:\d{4})": "127.0.0.1",
         rf"\b({'|'.join(ports)})\b": lambda match: ports[match[0]],
         "/srv/pages": str(ROOT / "agents/strands_scenarios/events/pages"),
         "/srv/state": str(tmp_path),

@@ -132,7 +132,7 @@ async def test_the_served_extractor_reads_no_file_and_no_private_address(events_
         [skipped] = (await specialist.ask("http://intranet.test/"))["skipped"]
         assert "private address" in skipped["reason"]
         for text in (__file__, f"file://{__file__}"):
-            with pytest.raises(RunFailed, match="rejected. Send one http"):
+            with pytest.raises(RunFailed, match=r"rejected\. Send one http"):
                 await specialist.ask(text)
 
 

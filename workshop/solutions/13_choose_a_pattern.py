@@ -51,7 +51,7 @@ CHOICE, PEAK = "one-reader-each", 599
 
 
 def model(request):
-    """Calls its tool for each contract that it is told of, and repeats the renewals that it sees."""
+    """Calls its tool for each contract in its prompt, and repeats the renewals that it sees."""
     results = [use.result for use in request.results()]
     if request.tool_specs and not results:
         spec = request.tool_specs[0]
