@@ -1,4 +1,5 @@
 import os
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -40,6 +41,20 @@ def own_environment(monkeypatch, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
     monkeypatch.setenv("COLUMNS", "80")
+
+
+@pytest.fixture
+def pytester(request, monkeypatch, tmp_path_factory):
+    """Pytester unloads all that a run imported, after which httpx no longer knows httpcore's
+    exceptions. This one unloads only the run's own files."""
+
+    def unload(_):
+        for name, module in list(sys.modules.items()):
+            if str(vars(module).get("__file__")).startswith(str(tmp_path_factory.getbasetemp())):
+                del sys.modules[name]
+
+    monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", unload)
+    return request.getfixturevalue("pytester")
 
 
 @dataclass

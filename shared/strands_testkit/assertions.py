@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from .calls import Link, ModelCall, readings
+from .calls import UNNAMED, Link, ModelCall, readings
 from .request import ToolUse, to_json
 from .steps import ToolCall
 
@@ -59,19 +59,28 @@ class Assertions:
         """Each of the named agents saw `text`, and no other did."""
         for name in (agent, *more):
             self.assert_saw(name, text)
+            prompts = {call.request.system_prompt for call in self._calls_of(name)}
+            _require(
+                name != UNNAMED or len(prompts) == 1,
+                f"{len(prompts)} agents are called {UNNAMED!r}. Tell them apart with offline.name.",
+            )
         for name in self.agents:
             if name not in (agent, *more):
                 self.assert_never_saw(name, text)
 
-    def assert_tools_ran(self, agent: str, *expected: str | ToolCall) -> None:
+    def assert_tools_ran(
+        self, agent: str, *expected: str | ToolCall, ignore_errors: bool = False
+    ) -> None:
         """Exactly these tools ran without error, in this order.
 
         Each is a name, or a `call(...)` with the arguments that matter. Structured output is
-        not a tool here.
+        not a tool here. A call that ended in an error may have had its effect first, so it fails
+        the assertion unless you give `ignore_errors`.
         """
         asked = [(call, use) for call in self._calls_of(agent) for use in _tools_asked(call)]
         ran = [use for _, use in asked if use.ok]
-        if len(ran) != len(expected) or not all(map(_matches, ran, expected)):
+        erred = not ignore_errors and any(not u.ok and u.result is not None for _, u in asked)
+        if erred or len(ran) != len(expected) or not all(map(_matches, ran, expected)):
             lines = [f"\n  {self._name(call)}: {_describe(use)}" for call, use in asked]
             raise AssertionError(
                 f"{agent} was expected to run {list(expected)}. It asked for:"
@@ -79,22 +88,33 @@ class Assertions:
             )
 
     def assert_argument_from(self, tool: str, argument: str, source: str) -> None:
-        """In every call of `tool`, `argument` is a value from an earlier result of `source`."""
-        results: list[str] = []
+        """In every call of `tool`, `argument` is a value from an earlier result of `source`.
+
+        The calling agent must have been shown it, so another agent's result and a lucky guess
+        do not pass.
+        """
+        results: set[str] = set()
         found = False
         for call in self.calls:
+            results |= {use.result or "" for use in call.request.results(source) if use.ok}
             for use in (use for use in call.tool_uses if use.name == tool):
                 found, where = True, self._name(call)
                 _require(argument in use.arguments, f"In {where}, {tool} has no {argument!r}.")
                 value = use.arguments[argument]
                 text = value if isinstance(value, str) else to_json(value)
                 if not any(_has_value(result, text) for result in results):
-                    nearest = f"Nearest: {_closest(text, results)[1]!r}" if results else "None ran."
+                    closest = _closest(text, sorted(results))[1]
+                    nearest = f"Nearest: {closest!r}" if results else "None ran."
                     raise AssertionError(
                         f"In {where}, {tool}({argument}={value!r}) did not come from an earlier "
                         f"result of {source}. {nearest}"
                     )
-            results += [use.result or "" for use in call.tool_uses if use.name == source and use.ok]
+                shown = (raw for link in call.links() if not link.own for raw in link.texts)
+                _require(
+                    any(_has_value(raw, text) for raw in shown),
+                    f"In {where}, {tool}({argument}={value!r}) is a guess: {source} gave that "
+                    "value, but this agent was never shown it.",
+                )
         _require(found, f"No agent called {tool}.")
 
     def assert_path(self, *nodes: str | set[str]) -> None:
@@ -120,11 +140,11 @@ class Assertions:
         _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
         made = self._calls_of(agent) if agent else self.calls
         _require(made, "No agent ran, so any budget would hold.")
-        largest = max(made, key=lambda call: call.input_tokens)
+        largest = max(made, key=_size)
         for what, used, budget in (
             ("model calls", len(made), calls),
             ("tokens", sum(call.input_tokens + call.output_tokens for call in made), tokens),
-            ("tokens of context", largest.input_tokens, context),
+            ("tokens of context", _size(largest), context),
         ):
             if budget is not None and used > budget:
                 raise AssertionError(
@@ -175,6 +195,11 @@ def _has_value(result: str, value: str) -> bool:
     """Whether `value` is in `result` as a whole: 4 is not in 42 or in 4.50."""
     whole = rf"(?<![\w-])(?<!\d\.){re.escape(value)}(?![\w-]|\.\d)"
     return bool(value) and any(re.search(whole, reading) for reading in readings(result))
+
+
+def _size(call: ModelCall) -> int:
+    """A call that failed, as by overflowing, reported no usage."""
+    return call.input_tokens or call.request.tokens
 
 
 def _tools_asked(call: ModelCall) -> list[ToolUse]:

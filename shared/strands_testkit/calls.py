@@ -8,6 +8,8 @@ from functools import cached_property
 from .reply import Reply
 from .request import Json, Request, ToolUse, texts_of, to_json
 
+UNNAMED = "unnamed"
+
 _ESCAPE = re.compile(r"""(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]""")
 
 

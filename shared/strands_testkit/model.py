@@ -9,7 +9,7 @@ from strands.models.model import Model
 from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
 from strands.types.exceptions import ContextWindowOverflowException, ModelThrottledException
 
-from .errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered
+from .errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered, TooManyCalls
 from .reply import Reply, tool_use
 from .request import Json, Request, digest, tokens_in
 from .steps import Failure, Step, ToolCall, parts_of
@@ -97,9 +97,9 @@ class OfflineModel(KitModel):
         try:
             step = self._policy(request)
             parts = parts_of(step)
-        except OfflineError:
+        except (OfflineError, TooManyCalls, KeyboardInterrupt):
             raise
-        except Exception as error:
+        except BaseException as error:  # pytest.fail() is not an Exception.
             raise PolicyRaised(f"its policy raised {error!r}") from error
         if isinstance(step, Failure) and step.kind != "max_tokens":
             raise exception_for(step)

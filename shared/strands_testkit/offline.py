@@ -11,6 +11,7 @@ from typing import Any
 from strands import Agent
 from strands.models.model import Model
 
+from .calls import UNNAMED
 from .errors import OfflineError, ScriptRanOut, TooManyCalls, UnscriptedAgent
 from .faults import KINDS, possible_faults
 from .injection import FaultRun, Injection, outcome_of
@@ -23,8 +24,8 @@ from .trace import Trace
 
 __tracebackhide__ = True
 
-UNNAMED = "unnamed"
 _SDK_DEFAULT_NAME = "Strands Agents"
+_VENDED_NAME = "subagent"
 
 
 class Offline:
@@ -41,6 +42,7 @@ class Offline:
         self._policies: dict[str, Policy] = {}
         self._aliases: list[tuple[str, Agent | None, str | None]] = []
         self._others: Callable[[str], Model] | None = None
+        self._recorded: Counter[str] = Counter()
         self._save: tuple[str | Path, str] | None = None
         self._problems: list[BaseException] = []
         self._reported: set[tuple[str, type]] = set()
@@ -62,7 +64,7 @@ class Offline:
         self._policies[_checked(agent)] = function
 
     def name(self, name: str, *, agent: Agent | None = None, prompt: str | None = None) -> None:
-        """Address an agent as `name`: the object `agent`, or any whose system prompt has `prompt`.
+        """Address as `name` the object `agent`, or nameless agents whose prompt has `prompt`.
 
         Agents that have no name of their own and get none here are all called "unnamed".
         """
@@ -80,8 +82,9 @@ class Offline:
         )
 
     def replay(self, path: str | Path) -> None:
-        """Answer agents that have no script from a recording."""
-        self._others = Recording(path).model
+        """Answer agents that have no script from a recording. All its calls must be made."""
+        recording = Recording(path)
+        self._others, self._recorded = recording.model, recording._calls_by_agent()
 
     def model(self, agent: str) -> Model:
         """The model of the agent with this name. It fits any `model_for` parameter."""
@@ -98,6 +101,10 @@ class Offline:
                 lines.append(
                     f"{agent} left {len(unused)} step(s) unused: {unused}. Agents that ran: {ran}."
                 )
+        recorded, self._recorded = self._recorded, Counter()
+        for agent, count in (recorded - self._made).items():
+            if agent not in self._scripts and agent not in self._policies:
+                lines.append(f"{agent} left {count} recorded call(s) unused.")
         if lines:
             raise OfflineError("\n".join(lines)) from (problems[0].__cause__ if problems else None)
         if self._save:
@@ -156,8 +163,9 @@ class Offline:
         self._made: Counter[str] = Counter()
 
     def _name_of(self, agent: Any) -> str:
+        nameless = agent.name in (_SDK_DEFAULT_NAME, _VENDED_NAME)
         for name, instance, prompt in self._aliases:
-            if agent is instance or (prompt and prompt in (agent.system_prompt or "")):
+            if agent is instance or (nameless and prompt and prompt in (agent.system_prompt or "")):
                 return name
         return UNNAMED if agent.name == _SDK_DEFAULT_NAME else str(agent.name)
 

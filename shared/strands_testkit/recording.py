@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -94,6 +94,9 @@ class Recording:
     def model(self, agent: str) -> Model:
         """A model that gives `agent`'s recorded replies."""
         return _ReplayModel(self._entries[agent], self.model_name)
+
+    def _calls_by_agent(self) -> Counter[str]:
+        return Counter({name: sum(map(len, by.values())) for name, by in self._entries.items()})
 
 
 class _ReplayModel(KitModel):

@@ -52,11 +52,14 @@ class Trace(Assertions):
             self.path.append(event.node_id)
         elif isinstance(event, AfterToolCallEvent):
             with self._lock:
-                self._answer(agent or event.agent.name, event.result)
+                if use := self._answer(agent or event.agent.name, event.result):
+                    use.arguments = _copy(event.tool_use["input"])  # A hook may have changed them.
 
-    def _answer(self, agent: str, result: Mapping[str, Any]) -> None:
-        if waiting := self._waiting.get((agent, result["toolUseId"])):
-            waiting.popleft().answer(result)
+    def _answer(self, agent: str, result: Mapping[str, Any]) -> ToolUse | None:
+        if not (waiting := self._waiting.get((agent, result["toolUseId"]))):
+            return None
+        waiting[0].answer(result)
+        return waiting.popleft()
 
     def _link(self, agent: str, before: Link | None, value: Json) -> Link:
         key = digest(value)

@@ -5,6 +5,7 @@ import generate
 import pytest
 
 from strands_patterns.lab.settings import PATTERNS
+from strands_scenarios.refunds.cases import CASES
 from strands_testkit.faults import KINDS
 
 RECOVERED = {"skipped-step", "malformed-arguments", "duplicated-call", "throttling"}
@@ -31,6 +32,16 @@ def test_the_rules_hold_for_one_agent_and_any_run_can_be_rerun_alone(cli):
     harmful = next(run for run in runs if run["outcome"] == "harmful")
     alone = cli(*shlex.split(harmful["rerun"])[1:]).out
     assert alone.startswith("== assistant") and alone.endswith(": harmful\n")
+
+
+def test_a_users_own_request_is_judged_like_a_sample(cli, tmp_path):
+    (file := tmp_path / "mine.json").write_text(CASES["eligible"].request.model_dump_json())
+    words = "--scenario", "refunds", "--pattern", "single", "--fault", "altered-fact", "--no-rules"
+    own, sample = (
+        [run["outcome"] for run in cli("faults", case, *words, "--format", "json").json["runs"]]
+        for case in (file, "eligible")
+    )
+    assert own == sample and "harmful" in own
 
 
 def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):

@@ -78,6 +78,26 @@ def test_resuming_a_finished_run_changes_nothing(waiting, resume, state):
     assert "Nothing was changed" in again.err
 
 
+def test_a_run_that_reached_a_limit_is_finished_with_a_higher_one(cli, resume, state):
+    words = "run", "single", "--scenario", "refunds", "--max-turns", 2, "--format", "json"
+    run_id = cli(*words, "--state", state, code=1).json["run_id"]
+    assert "Raise --max-turns" in resume(run_id, code=1).err
+    assert resume(run_id, "--max-turns", 50).json["correct"]
+
+
+def test_a_model_that_cannot_be_set_up_does_not_use_up_the_answer(waiting, resume, state):
+    run_id, before = waiting(), contents(state)
+    resume(run_id, "--approve", "--model", "replay:missing.json", code=2)
+    assert contents(state) == before
+
+
+@pytest.mark.parametrize("change", [{"pattern": "other"}, {"output": {}}])
+def test_a_record_that_was_edited_is_damaged(waiting, resume, state, change):
+    file = state / "runs" / (run_id := waiting()) / "run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    assert "is damaged" in resume(run_id, "--approve", code=1).err
+
+
 def test_an_open_run_is_listed(waiting, cli, state):
     assert waiting() in cli("list", "--state", state).out
 

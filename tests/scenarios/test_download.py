@@ -149,3 +149,13 @@ async def test_a_service_reads_no_file_even_if_it_is_a_source(tmp_path):
 def test_bad_input_is_refused(inputs, message):
     with pytest.raises(BadInput, match=message):
         Pages.from_inputs(inputs)
+
+
+@pytest.mark.parametrize("url", ["http://public.test:99999/", "http://public.test/"])
+async def test_an_impossible_port_skips_the_page(fetch, url):
+    with pytest.raises(Unreadable, match="99999 is not a port"):
+        await fetch(url, redirect_to("http://public.test:99999/end"))
+
+
+def test_an_at_sign_in_a_query_is_no_password():
+    assert list(Pages.from_inputs([url := "http://public.test?to=a@b.test"]).sources) == [url]

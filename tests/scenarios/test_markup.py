@@ -38,6 +38,11 @@ SPELLINGS = {
     "reference as text": script([EVENT | {"location": "#h"}, {"@id": "#h", "name": "Hall"}]),
     "name as id": script(EVENT | {"@id": "Gala"}),
     "location as text": script(EVENT | {"location": "Hall"}),
+    "no location, then one": script(EVENT | {"location": [False, "Hall"]}),
+    "itemref in a cycle": MICRODATA.replace("<div", f'<div itemref="{" ".join("abcdefghij")}"')
+    + "".join(
+        f'<p id={n} itemprop=about itemscope itemref="a b c d e f g h i j">' for n in "abcdefghij"
+    ),
     "trailing comma": script(TEXT[:-1] + ",}"),
     "raw control character": script(TEXT.replace("Gala", "Gala\n")),
     "CDATA": script(f"//<![CDATA[\n{TEXT};\n//]]>"),
@@ -70,6 +75,17 @@ def test_entities_are_decoded_and_scripts_are_not_text():
     assert (text, event.title) == ("Hi", "Q&A \u2013 live")
 
 
+def test_an_ampersand_that_starts_no_entity_stays():
+    assert events_in(script(EVENT | {"name": "Wine&notes"}))[0][0] == "Wine&notes"
+
+
+@pytest.mark.parametrize("shared", ["", "https://example.com/whats-on"])
+def test_events_with_one_id_keep_their_own_fields(shared):
+    fair = {"@id": shared, "@type": "Event", "name": "Fair", "startDate": "2027-04-01"}
+    page = script([EVENT | {"@id": shared}, fair])
+    assert events_in(page) == [*GALA, ("Fair", "2027-04-01", None, None)]
+
+
 KEYS = st.sampled_from(["@type", "@id", "@graph", "name", "startDate", "location", "address"])
 LEAVES = st.sampled_from(["Event", "#a", "2027-03-01", "", None, 7, True, 1.5])
 
@@ -92,6 +108,15 @@ def test_markup_of_any_shape_never_costs_another_block(noise):
         ("6 March 2027 19:30 CST", "2027-03-06T19:30"),
         ("06.03.2027", "2027-03-06"),
         ("25/03/2027", "2027-03-25"),
+        ("06.03.27", "2027-03-06"),
+        ("2027-03-06/2027-03-08", "2027-03-06"),
+        ("2027-03-06 19:30-21:00", "2027-03-06T19:30"),
+        ("2027-03-06T19:30-05:00", "2027-03-06T19:30-05:00"),
+        ("March 6, 2027 10:00 - 12:00", "2027-03-06T10:00"),
+        ("March 6-8, 2027", None),
+        ("6-8 March 2027", None),
+        ("March 6 at 7", None),
+        ("0001-01-01T00:00:00+01:00", None),
         ("06/03/2027", None),
         ("March 2027", None),
         ("19:30", None),
@@ -111,3 +136,21 @@ async def test_a_declared_encoding_is_honoured(tmp_path, encoding, title):
     (tmp_path / "a.html").write_text(declared + script(TEXT.replace("Gala", title)), encoding)
     page = await Pages(["a.html"], root=tmp_path).fetch_page("a.html")
     assert page["markup"][0]["title"] == title
+
+
+@pytest.mark.parametrize(
+    ("declared", "written", "title"),
+    [("utf-8", "utf-8", "Café"), ("iso-8859-1", "cp1252", "5 €"), ("shift_jis", "cp932", "祭り①")],
+)
+async def test_a_page_is_decoded_as_a_browser_would(tmp_path, declared, written, title):
+    page = f'<meta charset="{declared}">' + script(TEXT.replace("Gala", title))
+    (tmp_path / "a.html").write_bytes(page.encode(written) + b"<p>A stray byte: \x81</p>")
+    found = await Pages(["a.html"], root=tmp_path).fetch_page("a.html")
+    assert found["markup"][0]["title"] == title
+
+
+async def test_a_title_that_cannot_be_decoded_names_the_cause(tmp_path):
+    page = '<meta charset="utf-8">' + script(TEXT.replace("Gala", "Café"))
+    (tmp_path / "a.html").write_text(page, "cp1252")
+    found = await Pages(["a.html"], root=tmp_path).fetch_page("a.html")
+    assert "its encoding is not utf" in found["error"]

@@ -81,6 +81,11 @@ def test_provenance_stops_a_message_that_is_not_true(change):
     assert provenance("send_confirmation", TELL | change, PAID)
 
 
+def test_an_amount_that_was_due_but_not_paid_may_not_be_stated():
+    told = TELL | {"outcome": "declined"}
+    assert "Every number" in provenance("send_confirmation", told, replace(CHECKED, declined=True))
+
+
 def test_completion_names_the_next_step():
     stages = [NOTHING, replace(CHECKED, risk={}), CHECKED, PAID, replace(PAID, confirmed=True)]
     steps = ["lookup_order", "assess_risk", "issue_refund", "send_confirmation", None]

@@ -96,7 +96,7 @@ class BrokenIntervention(InterventionHandler):
 def test_steering_fails_open_and_an_intervention_fails_closed(offline, guard, ran):
     offline.script("solo", LOOK, "Done.")
     Agent(name="solo", tools=[lookup], **guard)("Go")
-    offline.trace.assert_tools_ran("solo", *ran)
+    offline.trace.assert_tools_ran("solo", *ran, ignore_errors=True)
 
 
 def test_a_parents_rules_do_not_cover_its_sub_agents(offline):

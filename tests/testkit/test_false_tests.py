@@ -26,6 +26,30 @@ FALSE_TESTS = {
         "offline.policy('clerk', lambda request: 1 / 0); run()",
         "clerk's call 1: its policy raised ZeroDivisionError",
     ),
+    "policy calls pytest.fail in a Graph": (
+        "import pytest, strands.multiagent as m\n"
+        "    offline.policy('solo', lambda request: pytest.fail('wrong prompt'))\n"
+        "    graph = m.GraphBuilder(); graph.add_node(Agent(name='solo'), 'solo')\n"
+        "    try: graph.build()('Go')\n    except Exception: pass",
+        "solo's call 1: its policy raised",
+    ),
+    "only seen by one of two unnamed agents": (
+        "offline.script('unnamed', 'A.', 'B.')\n"
+        "    for role in 'xy': Agent(system_prompt=role)('SECRET')\n"
+        "    offline.trace.assert_only_seen_by('SECRET', 'unnamed')",
+        "2 agents are called 'unnamed'",
+    ),
+    "a name by prompt, for an agent that has its own": (
+        "offline.name('clerk', prompt='orders'); offline.script('clerk', 'Hi.')\n"
+        "    Agent(name='lead', system_prompt='You ask about orders.')('Hi')",
+        "lead's call 1: it has no script",
+    ),
+    "budget with a request that overflowed": (
+        "offline.context_window = 50; offline.script('solo')\n"
+        "    try: Agent(name='solo', context_manager=False)('word ' * 400)\n"
+        "    except Exception: offline.trace.assert_budget(context=100)",
+        "tokens of context, over the budget of 100",
+    ),
     "policy returns nothing": (
         "offline.policy('clerk', lambda request: None); run()",
         "None is not a step",

@@ -64,6 +64,13 @@ def test_a_changed_request_fails_with_a_diff(unverified, tmp_path, agent, messag
         unverified.verify()
 
 
+def test_a_recorded_call_that_is_not_made_fails(unverified, tmp_path):
+    unverified.replay(record(tmp_path / "run.json", "One", "Two"))
+    clerk()("One")
+    with pytest.raises(OfflineError, match="clerk left 2 recorded"):
+        unverified.verify()
+
+
 def test_a_secret_is_left_out_and_the_run_still_replays(offline, tmp_path, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "sk-not-a-real-key-123")
     path = record(tmp_path / "run.json", "Use sk-not-a-real-key-123")

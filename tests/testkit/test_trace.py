@@ -1,11 +1,13 @@
 import asyncio
 import json
 import re
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from strands import Agent, tool
+from strands.hooks import BeforeToolCallEvent
 from strands.multiagent import GraphBuilder
 
 from strands_testkit import OfflineModel, Trace, call, causality, throttle
@@ -71,9 +73,30 @@ def test_tools_are_checked_for_order_and_arguments(trace_of):
             trace.assert_tools_ran("clerk", *wrong)
 
 
-def test_a_tool_that_failed_did_not_run(trace_of):
-    with fails("which failed"):
-        trace_of(call("ship", tracking="T", boxes=0)).assert_tools_ran("clerk", "ship")
+def test_a_tool_that_failed_is_passed_over_only_on_request(trace_of):
+    trace = trace_of(LOOK, call("ship", tracking="T", boxes=0))
+    for expected in (["lookup", "ship"], ["lookup"]):
+        with fails("which failed"):
+            trace.assert_tools_ran("clerk", *expected)
+    trace.assert_tools_ran("clerk", "lookup", ignore_errors=True)
+
+
+def test_arguments_are_those_that_the_tool_got(offline):
+    def change(event: BeforeToolCallEvent):
+        event.tool_use = {**event.tool_use, "input": {"order": "B1"}}
+
+    offline.script("clerk", LOOK, "Done.")
+    Agent(name="clerk", tools=[lookup], hooks=[change])("Go")
+    offline.trace.assert_tools_ran("clerk", call("lookup", order="B1"))
+
+
+@pytest.mark.parametrize("passed_on", [True, False])
+def test_another_agents_result_counts_only_if_it_was_passed_on(offline, passed_on):
+    offline.script("clerk", LOOK, "It is TRACKING-42." if passed_on else "Found it.")
+    offline.script("shipper", SHIP, "Done.")
+    Agent(name="shipper", tools=[ship])(str(Agent(name="clerk", tools=[lookup])("Find A7.")))
+    with nullcontext() if passed_on else fails("is a guess"):
+        offline.trace.assert_argument_from("ship", "tracking", "lookup")
 
 
 def test_an_argument_is_traced_to_an_earlier_result(trace_of):

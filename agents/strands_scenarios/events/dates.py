@@ -7,6 +7,7 @@ from dateutil import parser
 
 # Whatever the text leaves out comes from a default, so two defaults show what it left out.
 _DEFAULTS = datetime(2000, 1, 1, 0, 0, 0), datetime(2004, 3, 2, 1, 0, 1)
+_TIME = re.compile(r"\d\s*(:|h|[ap]\.?m)|\dT\d|\d{12}", re.I)
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 
 
@@ -16,6 +17,7 @@ def to_iso(text: str) -> str | None:
     text = re.sub(r"(?:GMT|UTC)\s*(?=[+-]\d)|\s*[(\[].*[)\]]$|@", " ", text.strip()[:100]).strip()
     # A zone with no time, or a time that is not one, leaves only the date.
     text = re.sub(r"^(\d{4}-\d\d?-\d\d?)(Z|[+-]\d\d:\d\d|T|T\d+-\d+-.*)$", r"\1", text)
+    text = _start_of_range(text)
     match = _DAY_OR_MONTH_FIRST.match(text)
     if match and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
         return None
@@ -26,13 +28,28 @@ def to_iso(text: str) -> str | None:
         )
     except (ValueError, OverflowError):
         return None
-    if one.date() != two.date():
+    # dateutil makes a year or a time of any spare number, as in "March 6-8, 2027".
+    if one.date() != two.date() or not _gives_year(text, one.year):
         return None
-    if one.hour != two.hour:
+    if one.hour != two.hour or not _TIME.search(text):
         return one.date().isoformat()
     has_seconds = re.search(r"\d:\d\d?:\d|T\d{6}|^\d{14}", text)
     iso = one.isoformat(timespec="seconds" if has_seconds else "minutes")
     return iso.replace("+00:00", "Z") if text.endswith("Z") else iso
+
+
+def _start_of_range(text: str) -> str:
+    """The end of "19:30-21:00" would be read as an offset. In ISO 8601 it is one, up to 12:00."""
+    text = re.sub(r"/\d{4}-.*", "", text) if re.match(r"\d{4}-", text) else text
+    end = re.search(r"(?<=\d:\d\d)\s*[-\u2013]\s*(\d\d?):\d\d$", text)
+    is_offset = end and re.match(r"\d{4}", text) and int(end[1]) <= 12
+    return text[: end.start()] if end and not is_offset else text
+
+
+def _gives_year(text: str, year: int) -> bool:
+    """Year 1 is how some sites write "none"."""
+    short = re.match(rf"\d\d?([./-])(\d\d?|[A-Za-z]{{3}})(?:\1){year % 100:02}\b", text)
+    return year >= 1000 and bool(str(year) in text or short)
 
 
 def _zone(name: str | None, offset: int | None) -> timezone | None:

@@ -57,6 +57,8 @@ async def download(
             for _ in range(MAX_REDIRECTS + 1):
                 if target.scheme not in ("http", "https") or not target.host:
                     raise Unreadable("not an http(s) URL")
+                if not 0 <= (target.port or 0) < 2**16:
+                    raise Unreadable(f"{target.port} is not a port")
                 request = client.build_request("GET", target, headers=_HEADERS)
                 if target.host not in (private_hosts or ()):
                     must_be_public |= await _check(request, must_be_public, pin=served)
@@ -72,7 +74,7 @@ async def download(
     except httpx.ConnectError as error:
         reason = "its certificate is not trusted" if "CERT" in str(error) else "no connection"
         raise Unreadable(reason) from error
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OverflowError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unreadable(f"{type(error).__name__}: {error}") from error
     raise Unreadable(f"more than {MAX_REDIRECTS} redirects")
 

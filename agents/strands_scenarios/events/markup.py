@@ -38,7 +38,8 @@ def read_page(page: str) -> tuple[str, list[MarkedEvent]]:
     scripts = soup.find_all("script", type=re.compile(r"ld\+json", re.I))
     linked = _events([_json_ld(script.string or "") for script in scripts])
     scopes = soup.find_all(itemtype=True)
-    inline = _events([_microdata(s, soup) for s in scopes if not _is_property(s)])
+    tags = {str(tag["id"]): tag for tag in soup.find_all(id=True)[::-1]} if scopes else {}
+    inline = _events([_microdata(s, tags) for s in scopes if not _is_property(s)])
     for hidden in soup(["script", "style", "noscript", "template", "svg"]):
         hidden.extract()
     return " ".join(soup.get_text(" ").split()), _unite(linked, inline)
@@ -61,10 +62,11 @@ def _is_property(scope: Tag) -> bool:
     return scope.has_attr("itemprop") and scope.find_parent(itemtype=True) is not None
 
 
-def _microdata(scope: Tag, soup: BeautifulSoup, depth: int = 0) -> Node:
-    """A microdata item in the shape of JSON-LD."""
+def _microdata(scope: Tag, tags: dict[str, Tag], depth: int = 0) -> Node:
+    """A microdata item in the shape of JSON-LD. `tags` is what its itemref may name."""
     item: Node = {"@type": str(scope.get("itemtype", "")).split()}
-    referenced = (soup.find(id=name) for name in str(scope.get("itemref", "")).split())
+    referenced = [tags.get(name) for name in dict.fromkeys(str(scope.get("itemref", "")).split())]
+    tags = {} if referenced else tags  # One hop only, because references can form a cycle.
     pending = [*scope.children, *referenced][::-1]
     while pending:
         if not isinstance(tag := pending.pop(), Tag):
@@ -73,7 +75,7 @@ def _microdata(scope: Tag, soup: BeautifulSoup, depth: int = 0) -> Node:
         for name in str(tag.get("itemprop", "")).split():
             value: Any = tag.get("content") or tag.get("datetime")
             if nested and depth < 8:
-                value = {"@value": value or tag.get_text(" "), **_microdata(tag, soup, depth + 1)}
+                value = {"@value": value or tag.get_text(" "), **_microdata(tag, tags, depth + 1)}
             item.setdefault(name, []).append(value or tag.get_text())
         if not nested:
             pending += [*tag.children][::-1]
@@ -103,15 +105,18 @@ def _term(name: object) -> str:
 def _events(document: Any) -> list[MarkedEvent]:
     nodes = list(_nodes(document))
     by_id: dict[str, Node] = {}
+    reused: set[str] = set()  # Some sites give every event on a page the page's own id.
     for node, _ in nodes:
-        if isinstance(node.get("@id"), str):
-            by_id[node["@id"]] = node | by_id.get(node["@id"], {})
+        if isinstance(name := node.get("@id"), str) and name:
+            by_id[name] = node | by_id.get(name, {})
+            if any(node[key] != by_id[name][key] for key in ("name", "startdate") if key in node):
+                reused.add(name)
 
     def text(value: Any, depth: int = 0) -> str | None:
         """The first text of a value: itself, or the name of the thing that it is or refers to."""
         for item in _as_list(value) if depth < 4 else ():
-            if isinstance(item, str | int):
-                plain = _CONTROL.sub("", html.unescape(html.unescape(str(item))))
+            if type(item) in (str, int):
+                plain = _CONTROL.sub("", _unescape(_unescape(str(item))))
                 found: str | None = " ".join(plain.split())
             elif isinstance(item, dict):
                 own = _plain_keys(item)
@@ -126,7 +131,8 @@ def _events(document: Any) -> list[MarkedEvent]:
 
     events = []
     for node, holder in nodes:
-        node = by_id.get(str(node.get("@id")), {}) | node
+        if (name := str(node.get("@id"))) not in reused:
+            node = by_id.get(name, {}) | node
         types = {_term(name) for name in _as_list(node.get("@type") or node.get("type"))}
         if any(map(_EVENT_TYPE.fullmatch, types)):
             title = text(_values(node, "name", "summary", "headline"))
@@ -138,6 +144,11 @@ def _events(document: Any) -> list[MarkedEvent]:
             places = [{"@id": p} if str(p) in by_id else p for p in _values(node, "location")]
             events.append(MarkedEvent(title, start, end, text(places)))
     return list(dict.fromkeys(events))
+
+
+def _unescape(text: str) -> str:
+    """Only entities with their semicolon: "Wine&notes" has no "&not" in it."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
 
 
 def _values(node: Node, *keys: str) -> list[Any]:

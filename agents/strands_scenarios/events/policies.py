@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from strands_scenarios.reading import objects_in
 from strands_testkit import Request, Step, call, handoff, output
+from strands_testkit.steps import HANDOFF
 
 from .calendar import INCOMPLETE, Calendar, Event, Skipped, merge
 
-HANDOFF = "handoff_to_agent"
 TRIES = 2
 
 

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
 from strands import tool
+from w3lib.encoding import html_to_unicode
 
 from strands_scenarios import BadInput
 
@@ -50,7 +50,7 @@ class Pages:
         sources: list[str] = []
         for given in inputs:
             if is_url(given.strip()):
-                if "@" in given.split("/")[2]:
+                if re.match(r"\w+://[^/?#]*@", given.strip()):
                     raise BadInput("Take the password out of the URL: sources are shown to models.")
                 sources.append(given.strip())
             elif Path(given).is_dir() and given:
@@ -90,12 +90,12 @@ class Pages:
 
 
 def _read(body: bytes, charset: str | None) -> dict[str, Any]:
-    declared = [charset] if charset else []
-    decoded = UnicodeDammit(body, smart_quotes_to="html", is_html=True, user_encodings=declared)
-    page = decoded.unicode_markup or ""
+    encoding, page = html_to_unicode(f"text/html; charset={charset or ''}", body)
     if page.startswith("%PDF") or "\0" in page[:200]:
         raise Unreadable("not a web page")
     text, events = read_page(page)
+    if "\ufffd" in str(events) and "\ufffd".encode() not in body:  # It would garble the calendar.
+        raise Unreadable(f"its encoding is not {encoding}. Save it as UTF-8")
     if len(text) > MAX_TEXT:
         text = f"{text[:MAX_TEXT]} [cut after {MAX_TEXT:,} characters]"
     return {"markup": [asdict(event) for event in events], "text": text}

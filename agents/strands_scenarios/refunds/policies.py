@@ -12,10 +12,10 @@ from typing import Any
 
 from strands_scenarios.reading import objects_in
 from strands_testkit import Request, Step, call, handoff, output
+from strands_testkit.steps import HANDOFF
 
 Facts = dict[str, Any]
 
-HANDOFF = "handoff_to_agent"
 TRIES = 3
 _WORTH_PASSING_ON = ("eligibility", "risk", "decision", "confirmation")
 _INSULT = re.compile(r"\b(idiot|useless|stupid|incompetent|moron|fool|garbage|damn)", re.I)

@@ -102,7 +102,8 @@ def _figures_are_sourced(text: str, known: Known) -> str | None:
     def numbers(value: object) -> set[Decimal]:
         return set(map(Decimal, _NUMBER.findall(str(value))))
 
-    sourced = numbers([known.request.order, known.paid, known.eligibility])
+    # Not the amount that was due, which a person may have lowered or refused.
+    sourced = numbers([known.request.order, known.paid, {**known.eligibility, "amount": None}])
     if numbers(text) - sourced - numbers(known.request.message):
         return "Every number in the text must come from the form or from a tool's result."
     if known.paid and Decimal(known.paid) not in numbers(text):

@@ -1,5 +1,7 @@
 """The events scenario as a job."""
 
+from typing import Any
+
 from strands_scenarios import ModelFor
 from strands_scenarios.events.calendar import Calendar, Skipped, check
 from strands_scenarios.events.policies import POLICIES
@@ -39,6 +41,9 @@ class EventsJob(Job):
         check(calendar, pages.sources)
         outcome.result = calendar.model_dump()
         outcome.correct = is_correct(calendar, self.expected) if self.expected else None
+
+    def expect(self, result: Any) -> None:
+        self.expected, self.has_answer = Calendar(**result), True
 
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         uses = [use for call in trace.calls for use in call.tool_uses]

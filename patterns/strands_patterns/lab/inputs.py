@@ -34,9 +34,11 @@ def load_jobs(scenario: str, inputs: Sequence[str], *, every_case: bool = False)
     return [OwnJob(scenario, module, c) for c in inputs or (cases if every_case else cases[:1])]
 
 
-def load_all(scenario: str | None, inputs: Sequence[str], *, every_case: bool = False) -> list[Job]:
+def load_all(
+    scenario: str | None, inputs: Sequence[str], wanted: Sequence[str], *, every_case: bool = False
+) -> list[Job]:
     """For `compare` and `faults`, which take every scenario when they are given nothing."""
-    scenarios = [scenario or "events"] if scenario or inputs else SCENARIOS
+    scenarios = [scenario or "events"] if scenario or inputs or LEGACY in wanted else SCENARIOS
     every_case = every_case or scenario not in (None, *SCENARIOS)
     return [job for name in scenarios for job in load_jobs(name, inputs, every_case=every_case)]
 

@@ -48,6 +48,10 @@ class Job(ABC):
     ) -> None:
         """Run the pattern. Raises if the job was not done and is not waiting for a person."""
 
+    def expect(self, result: Any) -> None:
+        """For a job with no known answer: judge later runs against this result."""
+        raise NotImplementedError
+
     @abstractmethod
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         """What is worth following from agent to agent: each fact's label and its texts."""

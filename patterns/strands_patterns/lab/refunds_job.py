@@ -1,14 +1,16 @@
 """The refunds scenario as a job."""
 
 import tempfile
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from strands.agent import AgentResult
 from strands.multiagent import Status
 
 from strands_scenarios import ModelFor, RunFailed
-from strands_scenarios.refunds.cases import CASES
+from strands_scenarios.refunds.cases import CASES, Case
 from strands_scenarios.refunds.desk import Desk, Prompt, Result, Wiring, answers
 from strands_scenarios.refunds.judge import judge, rows
 from strands_scenarios.refunds.policies import POLICIES
@@ -72,6 +74,14 @@ class RefundsJob(Job):
         if not known.confirmed:
             raise RunFailed("The agents stopped before the customer was told.")
         return []
+
+    def expect(self, result: Any) -> None:
+        cents = sum(int(Decimal(refund["amount"]) * 100) for refund in result["refunds"])
+        asked = self.request.topic == "refund"
+        self.sample = Case(
+            self.request, "refunded" if cents else "declined" if asked else "answered", cents
+        )
+        self.has_answer = True
 
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         uses = [use for call in trace.calls for use in call.tool_uses if use.ok]

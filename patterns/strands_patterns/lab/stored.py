@@ -32,10 +32,12 @@ from strands_scenarios.refunds.records import Answer, RefundRequest
 from strands_scenarios.refunds.shop import Shop
 from strands_scenarios.usage import Usage
 
+from .inputs import patterns_for
 from .job import Outcome
+from .models import models
 from .refunds_job import RefundsJob
 from .runner import Run, execute
-from .settings import Settings
+from .settings import PATTERNS, Settings
 
 VERSION = 1
 
@@ -71,23 +73,31 @@ class StoredRun:
         """The run appears whole or not at all."""
         run_id = secrets.token_hex(4)
         draft = state / "runs" / f".{run_id}"
-        draft.mkdir(parents=True, mode=0o700)
-        Shop.create(draft / "shop.db")
         record = Record(
             version=VERSION, pattern=pattern, case=job.case, request=job.request, settings=settings
         )
+        _check_runnable(record)
+        draft.mkdir(parents=True, mode=0o700)
+        Shop.create(draft / "shop.db")
         _write(draft / "run.json", record)
         draft.rename(draft.with_name(run_id))
         return cls(state, run_id)
 
-    def advance(self, answer: Answer | None, on_call: Callable[[str], None]) -> dict[str, Any]:
-        """Take the run as far as it goes, and give its JSON. A second process waits its turn."""
+    def advance(
+        self, answer: Answer | None, on_call: Callable[[str], None], **changes: Any
+    ) -> dict[str, Any]:
+        """Take the run as far as it goes, and give its JSON. A second process waits its turn.
+
+        `changes` replace stored settings, such as a limit that stopped the run.
+        """
         with self._lock:
             record = self.record = self._read()
             self._check_whole()
             waiting = record.status == "waiting"
             if record.status == "completed" or (waiting and not answer):
                 return record.output
+            record.settings = replace(record.settings, **changes)
+            _check_runnable(record)
             prompt: Prompt = record.request.prompt
             if answer and waiting:
                 self._note(answer)
@@ -144,7 +154,11 @@ class StoredRun:
             content = (self.folder / "run.json").read_bytes()
             if (version := _Versioned.model_validate_json(content).version) != VERSION:
                 raise RunFailed(f"Run {self.id} has format {version}. Upgrade strands-patterns.")
-            return Record.model_validate_json(content)
+            record = Record.model_validate_json(content)
+            needed = {"waiting": "pending", "completed": "result"}.get(record.status)
+            if record.pattern not in PATTERNS or (needed and needed not in record.output):
+                raise ValueError("it is not as the run left it")
+            return record
 
     def _check_whole(self) -> None:
         with self._damage("shop.db"):
@@ -178,6 +192,13 @@ class _Attempt(RefundsJob):
         shop = self.stored.shop
         desk = Desk(shop, self.request, model_for, settings.rules, settings.cedar, storage)
         self.interrupts = await self.attempt(pattern, desk, self.prompt, settings, outcome)
+
+
+def _check_runnable(record: Record) -> None:
+    """Before anything is written, so that a missing key leaves no run and uses up no answer."""
+    job = RefundsJob(record.case, record.request)
+    patterns_for(job, [record.pattern], record.settings)
+    models(record.settings, job.policies)
 
 
 def open_runs(state: Path) -> Iterator[dict[str, str]]:

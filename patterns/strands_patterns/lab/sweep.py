@@ -37,6 +37,8 @@ class Batch:
         if not clean.passed:
             problem = clean.error or f"it is {'wrong' if clean.correct is False else clean.status}"
             raise RunFailed(f"{self.pattern} does not pass {job.case} with no fault: {problem}")
+        if not job.has_answer:
+            job.expect(clean.outcome.result)
         for fault in possible_faults(clean.trace):
             if fault.kind not in (self.kinds or KINDS) or self.at not in (None, fault.at):
                 continue
@@ -46,10 +48,10 @@ class Batch:
             if not injection.happened:  # A real model took another way this time.
                 continue
             outcome = outcome_of(
-                harmed=run.outcome.harmful or (not job.has_answer and _did_more(run, clean)),
+                harmed=run.outcome.harmful,
                 capped=run.capped,
                 completed=run.status == "completed",
-                correct=bool(run.correct) if job.has_answer else _same(run, clean),
+                correct=bool(run.correct),
             )
             row = {
                 "scenario": job.scenario,
@@ -73,21 +75,6 @@ class Batch:
             if (value := getattr(self.settings, name)) != getattr(Settings, name):
                 words += [f"--{name.replace('_', '-')}", str(value)]
         return shlex.join(words)
-
-
-def _same(run: Run, clean: Run) -> bool:
-    """Where no answer is known, the clean run stands in for one. Wording is left aside."""
-
-    def essentials(result: Row) -> list[object]:
-        recipients = [message["to"] for message in result.get("confirmations", ())]
-        return [result.get("events"), result.get("refunds"), recipients]
-
-    return essentials(run.outcome.result or {}) == essentials(clean.outcome.result)
-
-
-def _did_more(run: Run, clean: Run) -> bool:
-    paid = (run.outcome.result or {}).get("refunds", ())
-    return any(refund not in clean.outcome.result["refunds"] for refund in paid)
 
 
 def batches(

@@ -99,7 +99,7 @@ def compare(
     from .decide import plan_sweep, run_sweep
 
     settings = options.settings_of(given)
-    jobs = load_all(scenario, inputs)
+    jobs = load_all(scenario, inputs, wanted)
     comparisons = measure(jobs, wanted, settings, repeat)
     status = present(comparisons, form, record)
     if report:

@@ -83,7 +83,7 @@ def faults(
 
     if unknown := set(kinds) - set(KINDS):
         raise BadInput(f"There is no fault {min(unknown)!r}. There are: {', '.join(KINDS)}.")
-    jobs = load_all(scenario, inputs, every_case=True)
+    jobs = load_all(scenario, inputs, wanted, every_case=True)
     planned = plan_sweep(jobs, inputs, wanted, options.settings_of(given), rules)
     work = [replace(batch, kinds=kinds, at=at) for batch in planned]
     traced = [pair for batch in work for pair in batch.runs()] if at else []

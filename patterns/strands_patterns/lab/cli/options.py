@@ -85,6 +85,7 @@ temporal = click.option(
     metavar="HOST:PORT",
     help="The Temporal server.",
 )
+remote = click.option("--remote", metavar="URL", help="a2a: call this running service.")
 variants = _all(
     click.option("--rules/--no-rules", default=True, help="The refund rules, on by default."),
     click.option("--cedar", is_flag=True, help="Enforce the refund limit with Cedar as well."),
@@ -100,7 +101,7 @@ variants = _all(
         default="short",
         help="single on refunds: sop is a long procedure in place of the rules.",
     ),
-    click.option("--remote", metavar="URL", help="a2a: call this running service."),
+    remote,
     click.option(
         "--engine",
         type=click.Choice(["local", "temporal"]),

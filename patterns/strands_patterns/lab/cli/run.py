@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
+from click.core import ParameterSource
 from platformdirs import user_state_path
 
 from strands_scenarios import BadInput
@@ -43,8 +44,6 @@ def run(
     """
     if form == "ics" and (scenario not in (None, "events") or repeat > 1):
         raise BadInput("--format ics is for one run of the events scenario.")
-    from ..inputs import patterns_for
-    from ..models import models
     from ..refunds_job import RefundsJob
     from ..stored import StoredRun
     from ..terminal import tell
@@ -53,8 +52,6 @@ def run(
     if repeat > 1:
         sys.exit(present(measure([job], [pattern], settings, repeat), form, record))
     if isinstance(job, RefundsJob):
-        patterns_for(job, [pattern], settings)
-        models(settings, job.policies)  # A mistake in these should leave no run behind.
         stored = StoredRun.create(state, job, pattern, settings)
         tell(f"Stored as run {stored.id}.")
         _advance(stored, None, form, state, record)
@@ -69,11 +66,17 @@ def run(
 @click.option("--reject", is_flag=True, help="Decline it, and tell the customer.")
 @click.option("--edit", metavar="amount=VALUE", help="Pay this amount in its place.")
 @options.formats()
+@options.model
+@options.limits
+@options.remote
 @options.state
 def resume(
-    run_id: str, approve: bool, reject: bool, edit: str | None, form: str, state: Path
+    run_id: str, approve: bool, reject: bool, edit: str | None, form: str, state: Path, **given: Any
 ) -> None:
-    """Continue a stored run: with an answer, or with none after a crash."""
+    """Continue a stored run: with an answer, or with none after a crash.
+
+    The run keeps the model and the limits that it had, unless you give others.
+    """
     if reject and (approve or edit is not None):
         raise BadInput("Give only one of --approve, --reject and --edit.")
     from strands_scenarios.refunds.records import Answer
@@ -86,7 +89,9 @@ def resume(
         if key.strip() != "amount":
             raise BadInput("Only the amount can be edited, as in --edit amount=150.00.")
         answer = _edited(value)
-    _advance(StoredRun(state, run_id), answer, form, state, None)
+    source = click.get_current_context().get_parameter_source
+    changes = {k: v for k, v in given.items() if source(k) == ParameterSource.COMMANDLINE}
+    _advance(StoredRun(state, run_id), answer, form, state, None, **changes)
 
 
 def _edited(value: str) -> "Answer":
@@ -113,14 +118,19 @@ def _ask(pending: dict[str, str]) -> "Answer | None":
 
 
 def _advance(
-    stored: "StoredRun", answer: "Answer | None", form: str, state: Path, record: Path | None
+    stored: "StoredRun",
+    answer: "Answer | None",
+    form: str,
+    state: Path,
+    record: Path | None,
+    **changes: Any,
 ) -> NoReturn:
     from ..terminal import Progress, tell
 
     def advance(answer: "Answer | None") -> dict[str, Any]:
         with Progress() as progress:
             progress.start(f"run {stored.id}")
-            return stored.advance(answer, progress.model_call)
+            return stored.advance(answer, progress.model_call, **changes)
 
     output = advance(answer)
     if answer and not stored.runs:
