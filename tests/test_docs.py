@@ -77,6 +77,7 @@ def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
         env = {
             "PATH": os.pathsep.join([*folders, os.environ["PATH"]]),
             "OPENAI_BASE_URL": stack.enter_context(http_server(chat)),
+            "OPENAI_API_KEY": "not-a-key",
             "TEMPORAL_VERSION_CHECK_DISABLED": "1",
             # A newcomer's set-up, and one folder of the tests that are running this one.
             **{"EXTRAS": "test", "NO_SKIPS": "", "MAKEFLAGS": "", "PYTEST_ADDOPTS": "tests/sdk"},
