@@ -14,7 +14,7 @@ from strands_patterns.lab.settings import PATTERNS, Settings
 from strands_patterns.lab.sweep import batches
 
 silence_the_sdk()
-for job in load_all(None, []):
+for job in load_all(None, [], PATTERNS):
     clean = total = 0.0
     for batch in (b for name in PATTERNS for b in batches(job, [], name, Settings(), None)):
         execute(job, batch.pattern, batch.settings)  # Does the imports.
