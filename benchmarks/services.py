@@ -36,6 +36,7 @@ def serve(kind: str, folder: str) -> None:
         Server(service, url, tokens=TOKENS).run(listener)
     else:
         stock = A2AServer(agent_factory=service.agent_for, enable_a2a_compliant_streaming=True)
+        stock.description = service.description
         uvicorn.Server(uvicorn.Config(stock.to_starlette_app(), log_config=None)).run([listener])
 
 
