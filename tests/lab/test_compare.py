@@ -74,6 +74,11 @@ def test_unreadable_pages_are_skipped_while_the_rest_go_on(cli):
     assert all("No source could be read" in entry["error"] for entry in nothing)
 
 
+def test_an_empty_file_is_unreadable_and_not_a_page_without_events(cli, tmp_path):
+    (tmp_path / "failed-export.html").write_text("\n")
+    assert "it is empty" in cli("run", "single", tmp_path, *JSON, code=1).json["error"]
+
+
 def test_awkward_names_and_titles_pass_through_every_pattern(cli, tmp_path):
     title = 'Sources: ["x"] {"events": []} \\ [bold]Zoë\u2019s "gala"'
     (tmp_path / 'it\'s {a} "page" é.html').write_text(page(title))

@@ -93,6 +93,8 @@ def _read(body: bytes, charset: str | None) -> dict[str, Any]:
     encoding, page = html_to_unicode(f"text/html; charset={charset or ''}", body)
     if page.startswith("%PDF") or "\0" in page[:200]:
         raise Unreadable("not a web page")
+    if not page.strip():
+        raise Unreadable("it is empty")
     text, events = read_page(page)
     if "\ufffd" in str(events) and "\ufffd".encode() not in body:  # It would garble the calendar.
         raise Unreadable(f"its encoding is not {encoding}. Save it as UTF-8")
