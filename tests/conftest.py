@@ -54,7 +54,9 @@ def pytester(request, monkeypatch, tmp_path_factory):
                 del sys.modules[name]
 
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", unload)
-    return request.getfixturevalue("pytester")
+    pytester = request.getfixturevalue("pytester")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-o asyncio_default_fixture_loop_scope=function")
+    return pytester
 
 
 @dataclass
