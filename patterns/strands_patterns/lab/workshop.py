@@ -38,7 +38,12 @@ class Workshop:
         command += ["-p", "no:cacheprovider", "-c", os.devnull, "--rootdir", "."]
         command += ["--continue-on-collection-errors", *(file.name for file in self.exercises)]
         done = subprocess.run(
-            command, cwd=self.exercises[0].parent, capture_output=True, text=True, errors="replace"
+            command,
+            cwd=self.exercises[0].parent,
+            env=os.environ | {"PYTEST_ADDOPTS": ""},  # It could reorder or leave out exercises.
+            capture_output=True,
+            text=True,
+            errors="replace",
         )
         if done.returncode == 0:
             return None, ""
