@@ -64,13 +64,14 @@ def test_each_compose_service_runs_its_own_command_and_health_check(wheel, tmp_p
     services = json.loads(config)["services"]
     needs = {name: service.get("depends_on", ()) for name, service in services.items()}
     path = os.pathsep.join([str(wheel), os.path.dirname(program("temporal"))])
+    container = {"PATH": path, "HOME": str(tmp_path)}
 
     printed = {}
     with ExitStack() as stack:
         for name in TopologicalSorter(needs).static_order():
             service = services[name]
             command = [*(service["entrypoint"] or ()), *service["command"]]
-            options = {"env": service["environment"] | {"PATH": path}, "cwd": tmp_path}
+            options = {"env": service["environment"] | container, "cwd": tmp_path}
             if "run" in command:
                 printed[name] = run(*command, **options).stdout
                 continue

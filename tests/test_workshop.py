@@ -51,7 +51,10 @@ def test_every_exercise_has_all_its_parts(folder):
     assert sorted(file.stem for file in (WORKSHOP / folder).glob("[0-9]*")) == list(REASONS)
 
 
-def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(cli, tmp_path):
+def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--deselect 02_")
     cli("workshop", "init", tmp_path)
     shutil.copy(WORKSHOP / "solutions/01_first_agent.py", tmp_path / "exercises")
     assert "exists already" in cli("workshop", "init", tmp_path, code=2).err
