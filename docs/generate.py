@@ -119,7 +119,7 @@ def fault_grids() -> str:
 
 def benchmarks() -> str:
     command = ["make", "-s", "benchmarks", "EXTRAS=dev"]
-    return text(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout)
+    return text(subprocess.check_output(command, cwd=ROOT, text=True))
 
 
 FIGURES: dict[str, Callable[[], str]] = {
