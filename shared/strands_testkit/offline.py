@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -113,9 +113,9 @@ class Offline:
     def sweep(
         self,
         run: Callable[[], Any],
-        correct: Callable[[Any], bool],
+        correct: Callable[[Any], bool | Awaitable[bool]],
         *,
-        harmed: Callable[[], bool] = lambda: False,
+        harmed: Callable[[], bool | Awaitable[bool]] = lambda: False,
         faults: Collection[str] = (),
     ) -> list[FaultRun]:
         """Call `run` once clean, then once for each fault at each step where it can apply.
@@ -129,7 +129,7 @@ class Offline:
         if self._scripts:
             raise ValueError("A script cannot react to a fault. Give every agent a policy.")
         self._restart()
-        if not correct(_call(run)) or harmed():
+        if not _call(correct, _call(run)) or _call(harmed):
             raise OfflineError("The run is wrong with no fault injected, so a sweep shows nothing.")
         self.verify()
         runs = []
@@ -142,10 +142,10 @@ class Offline:
             except (Exception, TooManyCalls):
                 result, completed = None, False
             outcome = outcome_of(
-                harmed=harmed(),
+                harmed=_call(harmed),
                 capped=self._made.total() > self.max_calls,
                 completed=completed,
-                correct=completed and correct(result),
+                correct=completed and _call(correct, result),
             )
             self._problems = [p for p in self._problems if not isinstance(p, TooManyCalls)]
             if not injection.happened:
@@ -226,6 +226,6 @@ def _checked(agent: object) -> str:
     return agent
 
 
-def _call(run: Callable[[], Any]) -> Any:
-    result = run()
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    result = function(*arguments)
     return asyncio.run(result) if inspect.iscoroutine(result) else result

@@ -154,3 +154,12 @@ async def test_a_title_that_cannot_be_decoded_names_the_cause(tmp_path):
     (tmp_path / "a.html").write_text(page, "cp1252")
     found = await Pages(["a.html"], root=tmp_path).fetch_page("a.html")
     assert "its encoding is not utf" in found["error"]
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Jazz<br>Night", "<div>Jazz</div>Night", "Jazz<div>Night</div>", "<b>J</b>azz <!--x-->Night"],
+)
+def test_microdata_reads_as_a_browser_shows_it(title):
+    page = MICRODATA.replace("h1", "div").replace("Gala", title)
+    assert events_in(page) == [("Jazz Night", "2027-03-01", None, "Hall")]

@@ -98,3 +98,17 @@ def test_a_sweep_needs_policies_and_a_correct_clean_run(unverified):
     unverified.script("other", "Hi.")
     with pytest.raises(ValueError, match="A script cannot react"):
         unverified.sweep(lambda: None, bool)
+
+
+def test_async_judges_are_awaited(offline):
+    async def correct(result):
+        return "Hello." in str(result)
+
+    async def harmed():
+        return False
+
+    offline.policy("unnamed", lambda request: "Hello.")
+    with pytest.raises(OfflineError, match="wrong with no fault injected"):
+        offline.sweep(lambda: "Goodbye.", correct)
+    runs = offline.sweep(lambda: Agent()("Hi"), correct, harmed=harmed, faults=["throttling"])
+    assert [run.outcome for run in runs] == ["correct"]

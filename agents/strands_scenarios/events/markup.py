@@ -10,6 +10,7 @@ from typing import Any
 
 import json_repair
 from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString
 
 from .dates import to_iso
 
@@ -21,6 +22,7 @@ _EVENT_TYPE = re.compile(r"\w*Event|\w*Festival|CourseInstance|EventSeries|Hacka
 _NOT_LISTED_ALONE = {"PublicationEvent", "BroadcastEvent", "OnDemandEvent"}
 _ESCAPE = re.compile(r"""(\\["\\/bfnrtu])|\\""")  # One that JSON has, or a stray backslash.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_NEW_LINE = re.compile(r"br|p|div|h[1-6]|li|d[dt]|t[dh]|address")
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,22 @@ def _microdata(scope: Tag, tags: dict[str, Tag], depth: int = 0) -> Node:
             value: Any = tag.get("content") or tag.get("datetime")
             if nested and depth < 8:
                 value = {"@value": value or tag.get_text(" "), **_microdata(tag, tags, depth + 1)}
-            item.setdefault(name, []).append(value or tag.get_text())
+            item.setdefault(name, []).append(value or _shown(tag))
         if not nested:
             pending += [*tag.children][::-1]
     return item
+
+
+def _shown(tag: Tag) -> str:
+    """Its text, with a space where a browser would start a line, and none inside a word."""
+    parts = []
+    for node in tag.descendants:
+        edges = node, node.previous_sibling
+        if any(isinstance(edge, Tag) and _NEW_LINE.fullmatch(edge.name) for edge in edges):
+            parts.append(" ")
+        if type(node) is NavigableString:  # Comments and scripts are subclasses.
+            parts.append(node)
+    return "".join(parts)
 
 
 def _nodes(document: Any) -> Iterator[tuple[Node, Node]]:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from strands.models.model import Model
 from strands.types.exceptions import ModelNetworkException
 
 from strands_scenarios import BadInput, ModelFor, RunFailed
-from strands_testkit import OfflineModel, Recording, Trace
+from strands_testkit import OfflineModel, Recording, Request, Trace
+from strands_testkit.errors import UnscriptedAgent
 from strands_testkit.model import Policy
 
 from .extras import require
@@ -24,13 +25,8 @@ def models(settings: Settings, policies: Mapping[str, Policy]) -> ModelFor:
     if settings.base_url and kind not in _PROVIDERS:
         raise BadInput("--base-url goes with a real model, such as --model openai:ID.")
     if settings.model == "offline":
-
-        def offline(role: str) -> Model:
-            if role not in policies:
-                raise RunFailed(f"The offline model needs a policy for {role!r}, in POLICIES.")
-            return OfflineModel(policies[role], context_window=settings.context_window)
-
-        return offline
+        window = settings.context_window
+        return lambda role: OfflineModel(policies.get(role, _no_policy), context_window=window)
     if kind == "replay" and name:
         try:
             return Recording(name).model
@@ -41,6 +37,11 @@ def models(settings: Settings, policies: Mapping[str, Policy]) -> ModelFor:
         raise BadInput(f"--model is offline, replay:FILE, {specs}; not {settings.model!r}.")
     model = _provider(kind, name, settings.base_url)
     return lambda role: model
+
+
+def _no_policy(request: Request) -> NoReturn:
+    """Fails in the model call, where the trace keeps it even if a tool swallows the error."""
+    raise UnscriptedAgent("the offline model needs a policy for this role, in POLICIES.")
 
 
 def _provider(kind: str, name: str, url: str | None) -> Model:

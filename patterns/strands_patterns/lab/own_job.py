@@ -39,7 +39,15 @@ def load_module(scenario: str) -> dict[str, Any]:
             raise BadInput(f"{scenario} needs {name}, a dict with at least one entry.")
     if not callable(module.get("judge")):
         raise BadInput(f"{scenario} needs a function judge(case, result) that returns a bool.")
+    facts = module.get("FACTS", {})
+    if not (isinstance(facts, Mapping) and all(isinstance(t, str) and t for t in facts.values())):
+        raise BadInput(f"In {scenario}, FACTS must be a dict from a label to a text in quotes.")
     return module
+
+
+async def _awaited(value: Any) -> Any:
+    """Any of the module's functions may be async, and a coroutine would count as true."""
+    return await value if inspect.isawaitable(value) else value
 
 
 class OwnJob(Job):
@@ -55,16 +63,17 @@ class OwnJob(Job):
     ) -> None:
         case = copy.deepcopy(self.module["CASES"][self.case])  # It may hold the run's side effects.
         system = self.module["PATTERNS"][pattern]
+        harmed = self.module.get("harmed", lambda case: False)
         try:
             if inspect.iscoroutinefunction(system):
                 result = await system(case, model_for)
             else:
-                result = await asyncio.to_thread(system, case, model_for)
-                result = await result if inspect.isawaitable(result) else result
+                result = await _awaited(await asyncio.to_thread(system, case, model_for))
         finally:
-            outcome.harmful = "harmed" in self.module and bool(self.module["harmed"](case))
+            outcome.harmful = bool(await _awaited(harmed(case)))
         outcome.result = to_jsonable_python(result, fallback=str)
-        outcome.correct = bool(self.module["judge"](case, result)) and not outcome.harmful
+        right = await _awaited(self.module["judge"](case, result))
+        outcome.correct = bool(right) and not outcome.harmful
 
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         return {label: [text] for label, text in self.module.get("FACTS", {}).items()}
