@@ -14,6 +14,7 @@ from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
+from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
@@ -31,8 +32,9 @@ TASKS_PER_WORKER = 8
 
 
 async def connect(address: str) -> Client:
+    tracing = TracingInterceptor()  # Puts a worker's spans in the trace of the run.
     try:
-        return await asyncio.wait_for(Client.connect(address), 10)
+        return await asyncio.wait_for(Client.connect(address, interceptors=[tracing]), 10)
     except (RuntimeError, ValueError, TimeoutError) as error:
         hint = "Start one with `temporal server start-dev`."
         raise RunFailed(f"No Temporal server answers at {address}. {hint}") from error
