@@ -22,7 +22,8 @@ _EVENT_TYPE = re.compile(r"\w*Event|\w*Festival|CourseInstance|EventSeries|Hacka
 _NOT_LISTED_ALONE = {"PublicationEvent", "BroadcastEvent", "OnDemandEvent"}
 _ESCAPE = re.compile(r"""(\\["\\/bfnrtu])|\\""")  # One that JSON has, or a stray backslash.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
-_NEW_LINE = re.compile(r"br|p|div|h[1-6]|li|d[dt]|t[dh]|address")
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_NEW_LINE = _HEADINGS | {"br", "p", "div", "li", "dd", "dt", "td", "th", "address"}
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,9 @@ def _shown(tag: Tag) -> str:
     """Its text, with a space where a browser would start a line, and none inside a word."""
     parts = []
     for node in tag.descendants:
-        edges = node, node.previous_sibling
-        if any(isinstance(edge, Tag) and _NEW_LINE.fullmatch(edge.name) for edge in edges):
-            parts.append(" ")
+        for edge in node, node.previous_sibling:
+            if isinstance(edge, Tag) and edge.name in _NEW_LINE:
+                parts.append(" ")
         if type(node) is NavigableString:  # Comments and scripts are subclasses.
             parts.append(node)
     return "".join(parts)
