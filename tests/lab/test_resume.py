@@ -14,7 +14,7 @@ from strands_scenarios.refunds.shop import Shop
 from support import crashing
 from support.processes import PROGRAM, running
 
-RELEASED = Path(__file__).with_name("stored-v1")
+RELEASED = Path(__file__).parents[1] / "released/stored-v1"
 
 
 @pytest.fixture

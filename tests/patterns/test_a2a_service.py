@@ -110,7 +110,7 @@ def test_tasks_survive_a_kill_and_sigterm_drains(tmp_path):
 
 
 async def test_a_task_store_in_format_1_opens(tmp_path):
-    tasks = SqliteTasks(Path(shutil.copy(HERE / "tasks-v1.db", tmp_path)))
+    tasks = SqliteTasks(Path(shutil.copy(HERE.parent / "released/tasks-v1.db", tmp_path)))
     assert tasks.started_by("first", None).artifacts[0].parts[0].root.data["acceptable"] is True
 
 
