@@ -8,9 +8,9 @@ from pathlib import Path
 
 from targets import finish, target
 
-from strands_patterns.lab.events_job import EventsJob
-from strands_patterns.lab.runner import execute
-from strands_patterns.lab.settings import Settings
+from strands_patterns.lab.catalog import Settings
+from strands_patterns.lab.engine.runner import execute
+from strands_patterns.lab.scenarios.events import EventsJob
 from strands_scenarios.events.sample import generate_pages
 
 

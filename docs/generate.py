@@ -16,8 +16,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from strands_patterns.lab import grid, views
-from strands_patterns.lab.terminal import markdown_table
+from strands_patterns.lab.analysis import grid
+from strands_patterns.lab.views import choice, grids
+from strands_patterns.lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
 from strands_testkit.faults import KINDS
 
@@ -91,7 +92,7 @@ def choices() -> str:
         "--shape wide --context-window 16000 --other-team",
         "--shape sequential",
     ):
-        answer, *changes = views.choice_lines(data("choose", *words.split()))
+        answer, *changes = choice.choice_lines(data("choose", *words.split()))
         rows.append([words, answer, " ".join(changes)])
     return markdown_table(rows)
 
@@ -112,7 +113,7 @@ def fault_totals() -> str:
 
 def fault_grids() -> str:
     return "\n\n".join(
-        f"### {table.title}\n\n{markdown_table(views.grid_table(table))}"
+        f"### {table.title}\n\n{markdown_table(grids.grid_table(table))}"
         for table in grid.grids(sweep())
     )
 

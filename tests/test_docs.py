@@ -52,8 +52,8 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
-def test_a_new_task_takes_under_80_lines():
-    assert 0 < blocks(ROOT / "docs/own-task.md", "python title=tickets.py").count("\n") < 80
+def test_a_new_task_takes_under_30_lines():
+    assert 0 < blocks(ROOT / "docs/own-task.md", "python title=task.py").count("\n") < 30
 
 
 def test_only_docker_commands_go_untested():

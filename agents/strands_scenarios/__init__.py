@@ -9,6 +9,12 @@ if TYPE_CHECKING:
 ModelFor: TypeAlias = Callable[[str], "Model"]
 """Gives a role its model. Wiring cannot tell an offline model from a real one."""
 
+AT_ONCE = 8
+"""How many agents a bundled wiring lets work at the same time."""
+
+HAND_OVERS = "needed", "everything"
+"""What the offline model passes on: the values that later steps use, or whole tool results."""
+
 
 class RunFailed(Exception):
     """The job was not done. The message says why, in words for the user."""

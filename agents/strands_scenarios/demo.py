@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from strands_testkit import OfflineModel
 
 from . import BadInput, ModelFor, RunFailed
-from .events.calendar import Calendar, check
+from .events.calendar import Calendar
 from .events.policies import POLICIES
 from .events.sample import sample_pages
 from .events.tools import Pages
@@ -21,9 +21,7 @@ def main(run: Callable[[Pages, ModelFor], Awaitable[Calendar]]) -> None:
 
     async def solve() -> Calendar:
         pages = Pages.from_inputs(sys.argv[1:]) if sys.argv[1:] else sample_pages()
-        calendar = await run(pages, lambda role: OfflineModel(POLICIES[role]))
-        check(calendar, pages.sources)
-        return calendar
+        return await run(pages, lambda role: OfflineModel(POLICIES[role]))
 
     try:
         print(asyncio.run(solve()).model_dump_json(indent=2, ensure_ascii=True))

@@ -15,7 +15,10 @@ __tracebackhide__ = True
 class Assertions:
     """The questions that a `Trace` answers."""
 
-    path: list[str]
+    def __init__(self) -> None:
+        self.path: list[str] = []
+        self._namesakes: dict[str, set[object]] = {}
+        """For a name that the test gave, the different agents that answered to it."""
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -29,15 +32,18 @@ class Assertions:
     def seen_by(self, text: str) -> list[str]:
         """The agents that were shown `text`. An agent's own words do not count."""
         _require(text.strip(), "Give some text to look for: every request contains ''.")
-        shown = (call for call, link in self._shown() if not link.own and link.contains(text))
+        self._require_content()
+        read = ((call, link) for call, link in self._shown() if not (link.own or call.overflowed))
+        shown = (call for call, link in read if link.contains(text))
         return list(dict.fromkeys(call.agent for call in shown))
 
     def assert_saw(self, agent: str, text: str) -> None:
         """`agent` was shown `text`, in its prompts, its tools' descriptions or their results."""
         calls = self._calls_of(agent)
         if agent not in (others := self.seen_by(text)):
+            lost = ", but for a request that overflowed" * any(c.overflowed for c in calls)
             raise AssertionError(
-                f"{agent} never saw {text!r} in its {len(calls)} call(s). "
+                f"{agent} never saw {text!r} in its {len(calls)} call(s){lost}. "
                 f"Seen by: {', '.join(others) or 'nobody'}.{self._nearest(text, agent)}"
             )
 
@@ -49,7 +55,7 @@ class Assertions:
                 raise AssertionError(
                     f"{agent} saw {text!r} in {self._name(call)}: {_closest(text, link.texts)[1]!r}"
                 )
-        if not self.seen_by(text):
+        if not self._anyone_saw(text):
             raise AssertionError(
                 f"No agent saw {text!r}, so it proves nothing that {agent} did not."
                 + self._nearest(text)
@@ -60,9 +66,10 @@ class Assertions:
         for name in (agent, *more):
             self.assert_saw(name, text)
             prompts = {call.request.system_prompt for call in self._calls_of(name)}
+            count = max(len(prompts) if name == UNNAMED else 1, len(self._namesakes.get(name, ())))
             _require(
-                name != UNNAMED or len(prompts) == 1,
-                f"{len(prompts)} agents are called {UNNAMED!r}. Tell them apart with offline.name.",
+                count == 1,
+                f"{count} agents are called {name!r}. Tell them apart with offline.name.",
             )
         for name in self.agents:
             if name not in (agent, *more):
@@ -77,6 +84,7 @@ class Assertions:
         not a tool here. A call that ended in an error may have had its effect first, so it fails
         the assertion unless you give `ignore_errors`.
         """
+        self._require_content()
         asked = [(call, use) for call in self._calls_of(agent) for use in _tools_asked(call)]
         ran = [use for _, use in asked if use.ok]
         erred = not ignore_errors and any(not u.ok and u.result is not None for _, u in asked)
@@ -93,6 +101,7 @@ class Assertions:
         The calling agent must have been shown it, so another agent's result and a lucky guess
         do not pass.
         """
+        self._require_content()
         results: set[str] = set()
         found = False
         for call in self.calls:
@@ -100,6 +109,7 @@ class Assertions:
             for use in (use for use in call.tool_uses if use.name == tool):
                 found, where = True, self._name(call)
                 _require(argument in use.arguments, f"In {where}, {tool} has no {argument!r}.")
+                _require(argument not in use.dropped, f"{tool} has no argument {argument!r}.")
                 value = use.arguments[argument]
                 text = value if isinstance(value, str) else to_json(value)
                 if not any(_has_value(result, text) for result in results):
@@ -140,11 +150,11 @@ class Assertions:
         _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
         made = self._calls_of(agent) if agent else self.calls
         _require(made, "No agent ran, so any budget would hold.")
-        largest = max(made, key=_size)
+        largest = max(made, key=lambda call: call.size)
         for what, used, budget in (
             ("model calls", len(made), calls),
             ("tokens", sum(call.input_tokens + call.output_tokens for call in made), tokens),
-            ("tokens of context", _size(largest), context),
+            ("tokens of context", largest.size, context),
         ):
             if budget is not None and used > budget:
                 raise AssertionError(
@@ -163,13 +173,24 @@ class Assertions:
     def _shown(self, agent: str | None = None) -> Iterator[tuple[ModelCall, Link]]:
         for call in self.calls:
             if agent in (None, call.agent):
-                yield from ((call, link) for link in call.links(since=call.previous))
+                yield from ((call, link) for link in self._new_in(call))
+
+    def _new_in(self, call: ModelCall) -> list[Link]:
+        return call.links(since=call.previous)
+
+    def _anyone_saw(self, text: str) -> bool:
+        return bool(self.seen_by(text))
+
+    def _require_content(self) -> None:
+        """A trace from elsewhere may lack some of what its agents were shown."""
 
     def _name(self, call: ModelCall) -> str:
         return f"{call.agent}'s call {self._calls_of(call.agent).index(call) + 1}"
 
     def _nearest(self, text: str, agent: str | None = None) -> str:
         found = [(*_closest(text, k.texts), call) for call, k in self._shown(agent) if not k.own]
+        if not found:
+            return ""
         _, excerpt, call = max(found, key=lambda match: match[0])
         return f"\nNearest, in {self._name(call)}: {excerpt!r}"
 
@@ -197,11 +218,6 @@ def _has_value(result: str, value: str) -> bool:
     return bool(value) and any(re.search(whole, reading) for reading in readings(result))
 
 
-def _size(call: ModelCall) -> int:
-    """A call that failed, as by overflowing, reported no usage."""
-    return call.input_tokens or call.request.tokens
-
-
 def _tools_asked(call: ModelCall) -> list[ToolUse]:
     output_tool = call.request.output_tool
     return [use for use in call.tool_uses if use.name != output_tool]
@@ -212,10 +228,17 @@ def _matches(use: ToolUse, expected: str | ToolCall) -> bool:
         return use.name == expected
     given: Any = use.arguments
     return use.name == expected.name and all(
-        key in given and given[key] == value for key, value in expected.arguments.items()
+        key in given and key not in use.dropped and _same(given[key], value)
+        for key, value in expected.arguments.items()
     )
 
 
+def _same(given: object, expected: object) -> bool:
+    return given == expected and isinstance(given, bool) == isinstance(expected, bool)
+
+
 def _describe(use: ToolUse) -> str:
+    if use.dropped:
+        return f"{ToolCall(use.name, use.arguments)!r}, but it has no argument {use.dropped[0]!r}"
     ending = "" if use.ok else f", which {f'failed: {use.result}' if use.result else 'never ran'}"
     return f"{ToolCall(use.name, use.arguments)!r}{ending}"

@@ -1,10 +1,14 @@
 """One recorded model call. Calls share their history, so memory grows with distinct messages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
+from strands.types.exceptions import ContextWindowOverflowException
+
+from .causality import Point
 from .reply import Reply
 from .request import Json, Request, ToolUse, texts_of, to_json
 
@@ -55,11 +59,30 @@ class ModelCall:
     tool_choice: Json | None
     previous: "ModelCall | None"
     """The earlier call of the same conversation that this request starts with."""
-    depth: int
-    place: tuple[int, ...]
+    point: Point
+    model: Mapping[str, Any] = field(default_factory=dict)
+    """The request's `model_id`, `settings` and `provider`."""
     reply: Reply | None = None
     error: BaseException | None = None
     tool_uses: list[ToolUse] = field(default_factory=list)
+
+    @property
+    def depth(self) -> int:
+        return self.point.depth
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        return self.point.place
+
+    @property
+    def overflowed(self) -> bool:
+        """The model read none of this request."""
+        return isinstance(self.error, ContextWindowOverflowException)
+
+    @property
+    def size(self) -> int:
+        """The request's tokens. A call that failed reported none, so they are estimated."""
+        return self.input_tokens or self.request.tokens
 
     def links(self, since: "ModelCall | None" = None) -> list[Link]:
         """The request's links, or only those that it adds to an earlier call's."""
@@ -73,7 +96,9 @@ class ModelCall:
     @property
     def request(self) -> Request:
         setup, *messages = (link.value for link in self.links())
-        return Request(setup["system_prompt"], messages, setup["tools"], self.tool_choice)
+        return Request(
+            setup["system_prompt"], messages, setup["tools"], self.tool_choice, **self.model
+        )
 
     @property
     def input_tokens(self) -> int:

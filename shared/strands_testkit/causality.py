@@ -1,7 +1,7 @@
 """Which model calls had to wait for which, from the run's structure and with no clock.
 
-Every asyncio task is a branch of the task that started it. A branch starts at its parent's depth,
-each model call takes it one deeper, and its parents are at least as deep from then on. Tasks that
+Every asyncio task is a branch of the task that started it. A branch starts where its parent is,
+each model call takes it one step on, and its parents wait for that step from then on. Tasks that
 start together are therefore parallel, however a semaphore or the network staggers them.
 
 The branch travels as OpenTelemetry baggage, so it follows a call over HTTP into a service of the
@@ -12,8 +12,9 @@ import asyncio
 import contextvars
 import itertools
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -23,12 +24,26 @@ _KEY = "strands_testkit.branch"
 _sent: "WeakValueDictionary[str, _Branch]" = WeakValueDictionary()
 
 
+@dataclass(eq=False, frozen=True)
+class Point:
+    """A model call, or a moment at which a branch has waited for several."""
+
+    depth: int
+    place: tuple[int, ...] = ()
+    after: Sequence["Point"] = field(default=(), repr=False)
+
+
 class _Branch:
     def __init__(self, parent: "_Branch | None" = None) -> None:
         self.parent = parent
-        self.depth: int = parent.depth if parent else 0
+        self.awaited: list[Point] = [parent.here() if parent else Point(0)]
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
         self.children: Iterator[int] = itertools.count()
+
+    def here(self) -> Point:
+        if len(self.awaited) > 1:
+            self.awaited = [Point(max(p.depth for p in self.awaited), self.path, self.awaited)]
+        return self.awaited[0]
 
     def __str__(self) -> str:
         """The form in which it crosses HTTP."""
@@ -36,16 +51,23 @@ class _Branch:
         return name
 
 
-def advance(calls: int = 1) -> tuple[int, tuple[int, ...]] | None:
-    """Count calls on the current branch. Gives its depth and place, or None outside `tracking`."""
-    here = branch = _current()
-    if here is None:
-        return None
-    depth = here.depth + calls
+def advance(*chains: int) -> list[list[Point]]:
+    """Add parallel chains of so many calls to the current branch. Empty outside `tracking`."""
+    if (here := _current()) is None:
+        return []
+    start, made = here.here(), []
+    for length in chains:
+        points = [start]
+        for _ in range(length):
+            points.append(Point(points[-1].depth + 1, here.path, [points[-1]]))
+        made.append(points[1:])
+    ends = [points[-1] for points in made if points]
+    here.awaited = ends or [start]
+    branch = here.parent
     while branch:
-        branch.depth = max(branch.depth, depth)
+        branch.awaited += ends
         branch = branch.parent
-    return depth, here.path
+    return made
 
 
 @contextmanager
@@ -64,11 +86,11 @@ def tracking() -> Iterator[None]:
 
 def _current() -> _Branch | None:
     value = baggage.get_baggage(_KEY)
-    return value if isinstance(value, _Branch) else _sent.get(str(value))
+    return value if value is None or isinstance(value, _Branch) else _sent.get(str(value))
 
 
 def _fork(loop: asyncio.AbstractEventLoop, coroutine: Any, /, **options: Any) -> asyncio.Task[Any]:
+    own = contextvars.copy_context()
     if options.get("context") is None and (parent := _current()):
-        options["context"] = contextvars.copy_context()
-        options["context"].run(context.attach, baggage.set_baggage(_KEY, _Branch(parent)))
-    return asyncio.Task(coroutine, loop=loop, **options)
+        own.run(context.attach, baggage.set_baggage(_KEY, _Branch(parent)))
+    return own.run(lambda: asyncio.Task(coroutine, loop=loop, **options))

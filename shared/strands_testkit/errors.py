@@ -25,12 +25,28 @@ class RequestRejected(OfflineError):
     """A real provider would refuse this request."""
 
 
+class ProviderMisconfigured(OfflineError):
+    """The application's model could not make a request as it is set up."""
+
+
+class ArgumentNotTaken(OfflineError):
+    """A step gives a tool an argument that it does not have."""
+
+
+class ToolFailed(OfflineError):
+    """A tool failed where the test did not say that it would, or the reverse."""
+
+
+class NetworkBlocked(OfflineError):
+    """Something tried to connect beyond loopback."""
+
+
 class RequestNotRecorded(OfflineError):
     """A replayed run made a request that is not in the recording."""
 
 
 class RealProviderBlocked(OfflineError):
-    """A test without the `offline` fixture used a provider while `offline_guard` was on."""
+    """A provider was called where the kit cannot answer for it."""
 
 
 class TooManyCalls(BaseException):

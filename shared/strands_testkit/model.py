@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,6 +26,9 @@ asking: ContextVar[bool] = ContextVar("asking", default=False)
 class KitModel(Model):
     """The part of Strands' `Model` interface that is the same for all the kit's models."""
 
+    _stubs_tools = False
+    _splits_text = False
+
     def __init__(self, config: Any) -> None:
         self.config: Json = dict(config) if isinstance(config, dict) else {}
 
@@ -47,7 +51,12 @@ class KitModel(Model):
         **options: Any,
     ) -> AsyncGenerator[Any, None]:
         request = Request(system_prompt or "", messages, tool_specs or (), tool_choice)
-        for event in (await self.reply_to(request, **options)).events():
+        reply = await self.reply_to(request, **options)
+        if not self._stubs_tools and any(step.stub for step in reply.steps.values()):
+            raise OfflineError(
+                "Only the `offline` fixture can stub a tool. The real one would run."
+            )
+        for event in reply.events(split=self._splits_text):
             yield event
 
     async def structured_output(
@@ -62,6 +71,30 @@ class KitModel(Model):
         yield {"output": output_model(**reply.tool_uses[0]["input"])}
 
 
+class Wrapper(KitModel):
+    """A model around another. The SDK learns from it all that it would from the inner one."""
+
+    def __init__(self, inner: Model) -> None:
+        self.inner = inner
+        config = inner.get_config()
+        self.config = config if isinstance(config, dict) else {}
+        # Without this the SDK would force a tool call, which some models refuse.
+        self._supports_structured_output = getattr(inner, "_supports_structured_output", False)
+
+    @property
+    def model_info(self) -> Any:
+        return self.inner.model_info
+
+    def get_config(self) -> Any:
+        return self.inner.get_config()
+
+    def update_config(self, **model_config: Any) -> None:
+        self.inner.update_config(**model_config)
+
+    async def count_tokens(self, *args: Any, **kwargs: Any) -> int:
+        return await self.inner.count_tokens(*args, **kwargs)
+
+
 async def ask(model: Model, request: Request, **options: Any) -> Reply:
     """Any model's whole reply to a request."""
     if isinstance(model, KitModel):
@@ -70,9 +103,10 @@ async def ask(model: Model, request: Request, **options: Any) -> Reply:
     options["tool_choice"] = request.tool_choice
     token = asking.set(True)
     try:
-        return Reply.from_events([event async for event in model.stream(*given, **options)])
+        events = [event async for event in model.stream(*given, **options)]
     finally:
         asking.reset(token)
+    return replace(Reply.from_events(events), streamed=events)
 
 
 class OfflineModel(KitModel):
@@ -104,18 +138,23 @@ class OfflineModel(KitModel):
         if isinstance(step, Failure) and step.kind != "max_tokens":
             raise exception_for(step)
 
-        # Ids come from the request, so they are the same in every run and after a resume.
-        seed = digest([request.system_prompt, len(request.messages), request.messages[-2:]])[:10]
-        content = [
-            {"text": part}
-            if isinstance(part, str)
-            else tool_use(f"call_{seed}_{index}", _tool_name(part, request), part.arguments)
-            for index, part in enumerate(parts)
-        ]
-        stop_reason = "tool_use" if any("toolUse" in block for block in content) else "end_turn"
-        if isinstance(step, Failure):
-            stop_reason = "max_tokens"
-        return Reply(content, stop_reason, size, tokens_in(content))
+        content: list[Json] = []
+        steps: dict[str, ToolCall] = {}
+        seed = ""
+        for index, part in enumerate(parts):
+            if isinstance(part, str):
+                content.append({"text": part})
+                continue
+            # Ids come from the request, so they are the same in every run and after a resume.
+            seed = seed or digest(
+                [request.system_prompt, len(request.messages), request.messages[-2:]]
+            )
+            steps[name := f"call_{seed[:10]}_{index}"] = part
+            content.append(tool_use(name, _tool_name(part, request), part.arguments))
+        stop_reason = (
+            "max_tokens" if isinstance(step, Failure) else "tool_use" if steps else "end_turn"
+        )
+        return Reply(content, stop_reason, size, tokens_in(content), steps=steps)
 
 
 def exception_for(failure: Failure) -> Exception:

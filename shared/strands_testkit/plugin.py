@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -16,34 +16,27 @@ __tracebackhide__ = True
 
 _OFFLINE = pytest.StashKey["Offline"]()
 _BLOCKED: "pytest.StashKey[Blocked]" = pytest.StashKey()
-_GUARD = pytest.StashKey[ExitStack]()
+_SCRIPT = "offline script"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini(
-        "offline_guard",
-        "Block real model providers during collection and in every test.",
-        type="bool",
-        default=False,
-    )
+    for name, text in {
+        "offline_guard": "Block real model providers during collection and in every test.",
+        "offline_strict": "Fail the tests of the offline fixture that could pass by accident.",
+    }.items():
+        parser.addini(name, text, type="bool", default=False)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import an application that builds its agents.
     if early_config.getini("offline_guard"):
-        from .takeover import Blocked
+        from .takeover import Blocked, guard
 
         early_config.stash[_BLOCKED] = Blocked()
-        early_config.stash[_GUARD] = ExitStack()
-        early_config.add_cleanup(early_config.stash[_GUARD].close)
-        _raise_guard(early_config)
-
-
-def _raise_guard(config: pytest.Config) -> None:
-    from .takeover import guard
-
-    config.stash[_GUARD].enter_context(guard(lambda: config.stash[_BLOCKED]))
+        stack = ExitStack()
+        early_config.add_cleanup(stack.close)
+        stack.enter_context(guard(early_config.stash[_BLOCKED]))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -56,23 +49,30 @@ def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
     from .offline import Offline
     from .takeover import takeover
 
-    request.node.stash[_OFFLINE] = kit = Offline()
+    request.node.stash[_OFFLINE] = kit = Offline(strict=request.config.getini("offline_strict"))
     with takeover(kit):
         yield kit
     del request.node.stash[_OFFLINE]
-    if kit._problems:  # From another fixture's set-up or teardown.
-        kit.verify()
+    if kit._problems.all():  # From another fixture's set-up or teardown.
+        kit._verify(at_end=False)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
-    if _GUARD not in item.config.stash or not item.get_closest_marker("real_model"):
+    if not item.get_closest_marker("real_model"):
         return (yield)
-    item.config.stash[_GUARD].close()
-    try:
+    from .takeover import guard
+
+    with guard(None):
         return (yield)
-    finally:
-        _raise_guard(item.config)
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    for report in terminalreporter.getreports("passed"):
+        for title, script in report.sections:
+            if _SCRIPT in title:
+                terminalreporter.section(f"to paste into {report.nodeid}")
+                terminalreporter.line(script)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -85,12 +85,14 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     except (Exception, pytest.fail.Exception, TooManyCalls):
         if kit := item.stash.get(_OFFLINE, None):
             item.add_report_section("call", "offline trace", str(kit.trace))
-            if kit._problems:  # These are the cause of whatever the test raised.
-                kit.verify()
+            if kit._problems.all():  # These are the cause of whatever the test raised.
+                kit._verify(at_end=False)
         raise
     if blocked and blocked.attempts[earlier:]:
         raise blocked.attempts[-1].with_traceback(None)
     if kit := item.stash.get(_OFFLINE, None):
+        if script := kit._script_to_paste():
+            item.add_report_section("call", _SCRIPT, script)
         try:
             kit.verify()
         except OfflineError:

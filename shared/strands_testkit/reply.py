@@ -1,11 +1,12 @@
 """A model's reply, and its conversion to and from Strands' stream events."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from .request import Json, to_json
+from .steps import ToolCall
 
 _CHUNK = 200
 
@@ -16,12 +17,22 @@ class Reply:
     stop_reason: str
     input_tokens: int
     output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    steps: Mapping[str, ToolCall] = field(default_factory=dict, compare=False, repr=False)
+    """Of an offline reply: the step behind each tool use, by its id."""
+    streamed: Sequence[Any] = field(default=(), compare=False, repr=False)
+    """Of a provider's reply: its own events, which hold more than `content` does."""
 
     @property
     def tool_uses(self) -> list[Json]:
         return [block["toolUse"] for block in self.content if "toolUse" in block]
 
-    def events(self) -> Iterator[Any]:
+    def events(self, *, split: bool = False) -> Iterator[Any]:
+        """With `split`, even a short text comes in two pieces."""
+        if self.streamed:
+            yield from self.streamed
+            return
         yield {"messageStart": {"role": "assistant"}}
         for block in self.content:
             if use := block.get("toolUse"):
@@ -29,8 +40,10 @@ class Reply:
                 yield {"contentBlockStart": {"start": start}}
                 yield _delta(toolUse={"input": to_json(use["input"])})
             else:
-                for at in range(0, len(block["text"]), _CHUNK):
-                    yield _delta(text=block["text"][at : at + _CHUNK])
+                text = block["text"]
+                size = min(_CHUNK, len(text) // 2 or 1) if split else _CHUNK
+                for at in range(0, len(text), size):
+                    yield _delta(text=text[at : at + size])
             yield {"contentBlockStop": {}}
         yield {"messageStop": {"stopReason": self.stop_reason}}
         usage = {
@@ -46,7 +59,7 @@ class Reply:
         content: list[Json] = []
         use: Json = {}
         text = arguments = ""
-        stop_reason, total, written = "end_turn", 0, 0
+        stop_reason, total, written, cached = "end_turn", 0, 0, [0, 0]
         for event in events:
             if "contentBlockStart" in event:
                 use = event["contentBlockStart"]["start"].get("toolUse") or {}
@@ -65,7 +78,8 @@ class Reply:
             elif usage := event.get("metadata", {}).get("usage"):
                 # Providers differ on whether inputTokens counts cached input. The total does.
                 total, written = usage["totalTokens"], usage["outputTokens"]
-        return cls(content, stop_reason, total - written, written)
+                cached = [usage.get(f"cache{kind}InputTokens") or 0 for kind in ("Read", "Write")]
+        return cls(content, stop_reason, total - written, written, cached[0], cached[1])
 
 
 def tool_use(identifier: str, name: str, arguments: object) -> Json:

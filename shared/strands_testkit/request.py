@@ -22,6 +22,8 @@ class ToolUse:
     arguments: Json
     result: str | None = None
     ok: bool = False
+    dropped: Sequence[str] = field(default=(), compare=False, repr=False)
+    """Arguments that the tool does not have, and so never got."""
 
     @property
     def data(self) -> Any:
@@ -41,6 +43,12 @@ class Request:
     messages: Sequence[Json] = ()
     tool_specs: Sequence[Json] = ()
     tool_choice: Json | None = field(default=None)
+    model_id: str | None = field(default=None, compare=False)
+    """Of the model that the application meant to call."""
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """That model's configuration, such as its temperature."""
+    provider: str | None = field(default=None, compare=False)
+    """Its module in `strands.models`, such as "bedrock" or "openai"."""
 
     @property
     def tools(self) -> list[str]:
@@ -82,13 +90,16 @@ class Request:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_stand_in)
+    return _ENCODER.encode(value)
 
 
 def _stand_in(value: object) -> str:
     if isinstance(value, bytes):
         return f"<{len(value)} bytes, {blake2b(value, digest_size=8).hexdigest()}>"
     return str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_stand_in)
 
 
 def digest(value: object) -> str:

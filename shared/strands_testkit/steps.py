@@ -2,11 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from keyword import iskeyword
 from typing import Any, Literal, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
+from pydantic_core import to_jsonable_python
 
 HANDOFF = "handoff_to_agent"
+
+
+@dataclass(frozen=True)
+class Stub:
+    """What a tool gives, or raises, in place of running."""
+
+    value: Any = None
+    error: BaseException | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a person says when a call waits for them."""
+
+    response: Any
+    allows: bool
 
 
 @dataclass(frozen=True)
@@ -16,14 +34,42 @@ class ToolCall:
     name: str | None
     arguments: Mapping[str, Any]
     must_be_offered: bool = True
+    stub: Stub | None = None
+    must_fail: bool = False
+    answer: Answer | None = None
+
+    def returns(self, value: Any) -> "ToolCall":
+        """The tool is not run, and this is its result."""
+        return replace(self, stub=Stub(value))
+
+    def raises(self, error: BaseException) -> "ToolCall":
+        """The tool is not run, and fails with this error."""
+        return replace(self, stub=Stub(error=error() if isinstance(error, type) else error))
+
+    def fails(self) -> "ToolCall":
+        """The real tool runs, and is meant to fail: it raises, or refuses these arguments."""
+        return replace(self, must_fail=True)
+
+    def approved(self, response: Any = "yes") -> "ToolCall":
+        """In a task's example: this call waits for a person, who allows it."""
+        return replace(self, answer=Answer(response, allows=True))
+
+    def rejected(self, response: Any = "no") -> "ToolCall":
+        """In a task's example: this call waits for a person, who refuses it."""
+        return replace(self, answer=Answer(response, allows=False))
 
     def unoffered(self) -> "ToolCall":
         """Mark this as a deliberate call to a tool that the agent does not have."""
         return replace(self, must_be_offered=False)
 
+    def written(self) -> str:
+        """The arguments as Python."""
+        if all(key.isidentifier() and not iskeyword(key) for key in map(str, self.arguments)):
+            return ", ".join(f"{key}={value!r}" for key, value in self.arguments.items())
+        return f"**{dict(self.arguments)!r}"
+
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{key}={value!r}" for key, value in self.arguments.items())
-        return f"{self.name or 'output'}({arguments})"
+        return f"{self.name or 'output'}({self.written()})"
 
 
 @dataclass(frozen=True)
@@ -45,7 +91,26 @@ def call(tool: str, /, **arguments: Any) -> ToolCall:
 
 def output(value: BaseModel | None = None, /, **fields: Any) -> ToolCall:
     """Give structured output: an instance of the agent's output model, or its fields."""
-    return ToolCall(None, {**(value.model_dump(mode="json") if value else {}), **fields})
+    return ToolCall(None, {**(_as_written(value) if value is not None else {}), **fields})
+
+
+def _as_written(value: Any) -> Any:
+    """As a model would write it: under the names that validation reads, which may be aliases."""
+    if isinstance(value, BaseModel) and not isinstance(value, RootModel):
+        dumped, written = value.model_dump(mode="json", by_alias=False), {}
+        for name, field in type(value).model_fields.items():
+            alias = getattr(field.validation_alias, "choices", [field.validation_alias])[0]
+            part = getattr(value, name)
+            if name in dumped or field.is_required():
+                is_plain = name in dumped and not isinstance(part, BaseModel | list | tuple | dict)
+                key = alias if isinstance(alias, str) else name
+                written[key] = dumped[name] if is_plain else _as_written(part)
+        return written | to_jsonable_python(value.model_extra or {})
+    if isinstance(value, list | tuple):
+        return list(map(_as_written, value))
+    if isinstance(value, dict):
+        return to_jsonable_python({key: _as_written(item) for key, item in value.items()})
+    return to_jsonable_python(value)
 
 
 def handoff(agent: str, message: str, context: Mapping[str, Any] | None = None) -> ToolCall:

@@ -1,131 +1,245 @@
 """The patches behind the pytest fixture. Nothing else in the project patches the SDK.
 
-No agent is changed, so one that outlives a test is as it was. The patches are on the SDK's
-classes, which is how they reach threads and agents that were built earlier.
+They are on the SDK's classes, which is how they reach threads and agents that were built earlier.
+They go in once and stay, and do nothing while no test or guard is at work. No agent is changed.
 """
 
+import asyncio
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from functools import cache, wraps
 from typing import Any
-from unittest.mock import Mock, patch
+from unittest.mock import Mock
 
 from strands import Agent
-from strands.hooks import AfterToolCallEvent, HookRegistry
-from strands.models import BedrockModel, _model_proxy
+from strands.hooks import HookRegistry
+from strands.models import BedrockModel
 from strands.models.model import Model
-from strands.retry import model_retry_strategy
 
+from . import hooks, network, sdk
 from .errors import RealProviderBlocked
 from .model import KitModel, asking
 from .offline import Offline
+from .providers import provider_class
 
-NO_AGENT = "no-agent"
-_PROVIDER_METHODS = frozenset({"stream", "structured_output", "count_tokens", "summarize"})
+_CALLS = "stream", "structured_output"
+_CALLS_OF_PROVIDERS = "count_tokens", "summarize"  # The base class makes these without a provider.
+_OURS = "_strands_testkit"
 
-_caller: ContextVar[str] = ContextVar("caller", default=NO_AGENT)
-_guards: list[object] = []
-_build_bedrock = BedrockModel.__init__
-_build_proxy = _model_proxy.ModelProxy.__init__
-_invoke_hooks = HookRegistry.invoke_callbacks_async
-_structured_output = Agent.structured_output_async
-
-
-@contextmanager
-def guard(stand_in: Callable[[], Model]) -> Iterator[None]:
-    """Send every use of a provider to `stand_in()`, and let Bedrock look for no credentials."""
-
-    def redirect(model: Model, name: str) -> Any:
-        # On the base class, this also covers providers that are imported later.
-        if name in _PROVIDER_METHODS and not isinstance(model, KitModel) and not asking.get():
-            return getattr(stand_in(), name)
-        return object.__getattribute__(model, name)
-
-    with (
-        patch.object(Model, "__getattribute__", redirect),
-        patch.object(BedrockModel, "__init__", _bedrock_without_client),
-    ):
-        _guards.append(stand_in)
-        try:
-            yield
-        finally:
-            _guards.pop()
+_at_work: list["Offline | Blocked | None"] = []
+"""The last one answers. None lets real models through."""
 
 
 class Blocked(KitModel):
-    """Stands in for providers in tests that have no fixture."""
+    """Stands in for providers where there is no fixture."""
 
-    def __init__(self) -> None:
+    def __init__(self, why: str = "while offline_guard is on") -> None:
         super().__init__({})
+        self.why = why
         self.attempts: list[RealProviderBlocked] = []
 
     async def reply_to(self, request: Any, **options: Any) -> Any:
-        self.attempts.append(
-            RealProviderBlocked(
-                "A real model was called while offline_guard is on. Use the `offline` fixture, "
-                "or mark the test with @pytest.mark.real_model."
-            )
-        )
+        advice = "Use the `offline` fixture, or mark the test with @pytest.mark.real_model."
+        self.attempts.append(RealProviderBlocked(f"A real model was called {self.why}. {advice}"))
         raise self.attempts[-1]
+
+
+@contextmanager
+def guard(answering: Offline | Blocked | None) -> Iterator[None]:
+    _patch_the_sdk()
+    _patch_models(Model)
+    _at_work.append(answering)
+    try:
+        yield
+    finally:
+        del _at_work[len(_at_work) - 1 - _at_work[::-1].index(answering)]
 
 
 @contextmanager
 def takeover(offline: Offline) -> Iterator[None]:
     """Have `offline` answer for every agent, and see every tool call and node."""
-
-    def choose_model(proxy: Any, model: Model, agent: Agent | None = None) -> None:
-        name = offline._name_of(agent) if agent else _caller.get()
-        _build_proxy(proxy, offline.model(name), agent)
-
-    def observe(registry: HookRegistry, event: Any) -> Any:
-        agent = offline._name_of(event.agent) if isinstance(event, AfterToolCallEvent) else None
-        offline.trace._observe(event, agent)
-        return _invoke_hooks(registry, event)
-
-    async def name_the_caller(agent: Agent, *args: Any, **kwargs: Any) -> Any:
-        token = _caller.set(offline._name_of(agent))
-        try:
-            return await _structured_output(agent, *args, **kwargs)
-        finally:
-            _caller.reset(token)
-
-    async def no_wait(*_: object) -> None:
-        pass
-
+    offline._watcher = watcher = hooks.Watcher(offline)
     with ExitStack() as stack:
-        stack.enter_context(guard(lambda: offline.model(NO_AGENT)))
-        for owner, name, replacement in (
-            (_model_proxy.ModelProxy, "__init__", choose_model),
-            (HookRegistry, "invoke_callbacks_async", observe),
-            (Agent, "structured_output_async", name_the_caller),
-            (model_retry_strategy, "_wait_for_retry_delay", no_wait),
-        ):
-            stack.enter_context(patch.object(owner, name, replacement))
+        stack.enter_context(guard(offline))
+        stack.callback(watcher.restore)
+        if offline.strict:
+            stack.enter_context(network.loopback_only(offline._report))
         yield
 
 
-def _bedrock_without_client(model: BedrockModel, **options: Any) -> None:
-    session = Mock(region_name=options.get("region_name"))
-    detached: dict[str, Any] = {**options, "boto_session": session, "region_name": None}
-    _build_bedrock(model, **detached)
-    model.client = _LateClient(model.client.meta, options)
+def _fixture() -> Offline | None:
+    return _at_work[-1] if _at_work and isinstance(_at_work[-1], Offline) else None
+
+
+def _stand_in(model: Any, method: Any, options: dict[str, Any]) -> Model | None:
+    """The model that answers in place of `model`, if any does."""
+    if asking.get():
+        return None
+    if not _at_work:
+        is_stray = getattr(threading.current_thread(), _OURS, False) and provider_class(model)
+        return Blocked("by a thread that outlived its test") if is_stray else None
+    answering = _at_work[-1]
+    # Only an agent's own loop passes its state. A summariser or a router inside it does not.
+    agent = hooks.caller.get() if options.get("invocation_state", {}) is not None else None
+    if isinstance(model, KitModel):
+        if not isinstance(answering, Offline) or not agent:
+            return None
+    elif _passes_on(model, method):
+        return None
+    if isinstance(answering, Offline):
+        return answering._model_for(agent, hooks.running_tool.get(), model)
+    return answering
+
+
+def _passes_on(model: Any, method: Any) -> bool:
+    """Whether this is the application's code around a provider, which a test should run."""
+    if method.__module__.startswith("strands."):
+        return False
+    names = getattr(getattr(method, "__code__", None), "co_names", ())
+    wraps_one = any(isinstance(part, Model) for part in getattr(model, "__dict__", {}).values())
+    return method.__name__ in names and bool(provider_class(model) or wraps_one)
+
+
+def _patch_models(kind: Any) -> None:
+    if kind is not Model:
+        own = [name for name in _CALLS_OF_PROVIDERS if name in vars(kind)]
+        for name in (*_CALLS, *(own if not issubclass(kind, KitModel) else ())):
+            method = getattr(kind, name, None)
+            if callable(method) and not hasattr(method, _OURS):
+                setattr(kind, name, _redirected(name, method))
+    for subclass in kind.__subclasses__():
+        _patch_models(subclass)
+
+
+def _redirected(name: str, method: Any) -> Any:
+    @wraps(method)
+    def redirect(model: Any, *args: Any, **options: Any) -> Any:
+        if not (stand_in := _stand_in(model, method, options)):
+            return method(model, *args, **options)
+        answer = getattr(type(stand_in), name)
+        return getattr(answer, "__wrapped__", answer)(stand_in, *args, **options)
+
+    setattr(redirect, _OURS, True)
+    return redirect
+
+
+def _around(owner: Any, name: str) -> Callable[[Any], None]:
+    """Replace a method with a function that is given the original first."""
+
+    def replace(function: Any) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, wraps(original)(lambda *a, **k: function(original, *a, **k)))
+
+    return replace
+
+
+@cache
+def _patch_the_sdk() -> None:
+    # For providers that are imported later.
+    Model.__init_subclass__ = classmethod(lambda kind, **_: _patch_models(kind))  # type: ignore[method-assign,assignment]
+    _around(HookRegistry, "invoke_callbacks_async")(_watch)
+    _around(Agent, "structured_output_async")(_name_the_caller)
+    _around(BedrockModel, "__init__")(_bedrock_without_client)
+    _around(threading.Thread, "start")(_mark_the_thread)
+    if decisions := sdk.module("decisions.decision_model"):
+        _around(decisions.DecisionModel, "ask")(_block_a_decision)
+    retrying: Any = sdk.retry_module()
+    if hasattr(retrying, "_wait_for_retry_delay"):
+        _around(retrying, "_wait_for_retry_delay")(_skip_the_wait)
+    else:
+        retrying.asyncio = _AsyncioWithNoWait()
+
+
+def _watch(invoke: Any, registry: HookRegistry, event: Any) -> Any:
+    if not (offline := _fixture()) or not (watcher := offline._watcher):
+        return invoke(registry, event)
+    watcher.before(event)
+    if type(event) not in hooks.WATCHED_AFTER:
+        return invoke(registry, event)
+
+    async def invoke_and_watch() -> Any:
+        result = await invoke(registry, event)
+        watcher.after(event)
+        return result
+
+    return invoke_and_watch()
+
+
+async def _name_the_caller(method: Any, agent: Agent, *args: Any, **kwargs: Any) -> Any:
+    token = hooks.caller.set(agent)
+    try:
+        return await method(agent, *args, **kwargs)
+    finally:
+        hooks.caller.reset(token)
+
+
+def _mark_the_thread(start: Any, thread: threading.Thread) -> None:
+    if _fixture() or getattr(threading.current_thread(), _OURS, False):
+        setattr(thread, _OURS, True)
+    start(thread)
+
+
+def _block_a_decision(ask: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    """One that asks a `Model` is answered there, and the application's own fakes are let be."""
+    homes = {
+        kind.__module__ for kind in type(model).__mro__ if kind.__module__.startswith("strands.")
+    }
+    if (
+        _at_work
+        and _at_work[-1]
+        and homes - {f"strands.decisions.{n}" for n in ("decision_model", "llm_decision_model")}
+    ):
+        error = RealProviderBlocked(
+            f"{type(model).__name__} would call its provider. In a test, give the application an "
+            'LLMDecisionModel, and script "no-agent".'
+        )
+        answering = _at_work[-1]
+        (answering._report if isinstance(answering, Offline) else answering.attempts.append)(error)
+        raise error
+    return ask(model, *args, **kwargs)
+
+
+def _skip_the_wait(wait: Any, seconds: float, *args: Any) -> Any:
+    offline = _fixture()
+    return wait(0 if offline and not offline._save else seconds, *args)
+
+
+class _AsyncioWithNoWait:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(asyncio, name)
+
+    def sleep(self, seconds: float) -> Any:
+        return _skip_the_wait(asyncio.sleep, seconds)
+
+
+def _bedrock_without_client(build: Any, model: BedrockModel, **options: Any) -> None:
+    """Looks for no credentials. A session together with a region is still refused."""
+    if not (_at_work and _at_work[-1]):
+        build(model, **options)
+        return
+    session, region = options.get("boto_session"), options.get("region_name")
+    detached = Mock(region_name=region or getattr(session, "region_name", None))
+    build(
+        model, **{**options, "boto_session": detached, "region_name": region if session else None}
+    )
+    model.client = _LateClient(model.client.meta, lambda real: build(real, **options))
 
 
 class _LateClient:
     """Becomes the real client on first use, for a model that is built in one test and really
     used in a later one."""
 
-    def __init__(self, meta: object, options: dict[str, Any]) -> None:
-        self._meta, self._options = meta, options
+    def __init__(self, meta: object, build: Callable[[BedrockModel], None]) -> None:
+        self._meta, self._build = meta, build
         self._client: object = None
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if _guards and name == "meta":
+        if name == "meta" and _at_work and _at_work[-1] and not asking.get():
             return self._meta
         if self._client is None:
-            real = BedrockModel.__new__(BedrockModel)
-            _build_bedrock(real, **self._options)
+            self._build(real := BedrockModel.__new__(BedrockModel))
             self._client = real.client
         return getattr(self._client, name)

@@ -4,17 +4,20 @@ import json
 import threading
 from collections import defaultdict, deque
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from strands.hooks import AfterToolCallEvent, BeforeNodeCallEvent, HookRegistry
+from strands.hooks import AfterToolCallEvent, HookRegistry
 from strands.models.model import Model
 
 from . import causality
 from .assertions import Assertions
 from .calls import Link, ModelCall
-from .model import KitModel, ask
+from .model import Wrapper, ask
 from .reply import Reply
 from .request import Json, Request, ToolUse, digest, texts_of, to_json
+from .schemas import unknown_arguments
+from .sdk import BeforeNodeCallEvent
 from .snapshot import render
 
 
@@ -22,13 +25,14 @@ class Trace(Assertions):
     """Records the models that it wraps. `str(trace)` is a stable form for snapshots."""
 
     def __init__(self) -> None:
-        self.path: list[str] = []
+        super().__init__()
         self._calls: list[ModelCall] = []
         self._values: dict[str, Json] = {}
         self._links: dict[tuple[object, str], Link] = {}
         self._written: set[tuple[str, int]] = set()
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
+        self._turn_starts: list[int] = []
 
     def wrap(self, agent: str, model: Model) -> Model:
         """A model that answers as `model` does, and is recorded here under the name `agent`."""
@@ -37,7 +41,28 @@ class Trace(Assertions):
     @property
     def calls(self) -> list[ModelCall]:
         """Every model call, each after those that it waited for."""
-        return sorted(self._calls, key=lambda call: (call.depth, call.place))
+        return sorted(self._calls, key=_in_order)
+
+    def next_turn(self) -> None:
+        """Mark the start of a conversation's next turn, so that `turn` can tell it apart."""
+        self._turn_starts.append(len(self._calls))
+
+    def turn(self, number: int) -> "Turn":
+        """The calls of one turn, counted from 1, with the same assertions.
+
+        A turn starts at each `next_turn()`. Where that is never called, it starts each time that
+        the first agent is given a new message.
+        """
+        starts = (
+            sorted({0, *self._turn_starts}) if self._turn_starts[:1] != [0] else self._turn_starts
+        )
+        if not self._turn_starts:
+            first = (n for n, call in enumerate(self._calls) if call.agent == self._calls[0].agent)
+            starts = [n for n in first if _is_new_message(self._calls, n)]
+        if not 1 <= number <= len(starts):
+            raise AssertionError(f"There is no turn {number}. The run had {len(starts)}.")
+        end = starts[number] if number < len(starts) else None
+        return Turn(self, sorted(self._calls[starts[number - 1] : end], key=_in_order))
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
         """Without the fixture, give the trace to a Swarm or Graph as a hook to record its path."""
@@ -51,9 +76,12 @@ class Trace(Assertions):
         if isinstance(event, BeforeNodeCallEvent):
             self.path.append(event.node_id)
         elif isinstance(event, AfterToolCallEvent):
+            given = event.tool_use["input"]  # A hook may have changed them.
             with self._lock:
-                if use := self._answer(agent or event.agent.name, event.result):
-                    use.arguments = _copy(event.tool_use["input"])  # A hook may have changed them.
+                use = self._answer(agent or event.agent.name, event.result)
+            if use and given != use.arguments:
+                use.arguments = _copy(given)
+                use.dropped = [name for name in use.dropped if name in given]
 
     def _answer(self, agent: str, result: Mapping[str, Any]) -> ToolUse | None:
         if not (waiting := self._waiting.get((agent, result["toolUseId"]))):
@@ -70,15 +98,20 @@ class Trace(Assertions):
             link = self._links[before or agent, key] = Link(before, self._values[key], own)
         return link
 
-    def _start(self, agent: str, request: Request) -> ModelCall:
+    def _start(self, agent: str, request: Request, at: causality.Point | None = None) -> ModelCall:
         with self._lock:
             setup = {"system_prompt": request.system_prompt, "tools": list(request.tool_specs)}
             link, previous = self._link(agent, None, setup), None
             for message in request.messages:
                 previous = link.answered or previous
                 link = self._link(agent, link, message)
-            depth, place = causality.advance() or (len(self._calls) + 1, ())
-            call = ModelCall(agent, link, request.tool_choice, previous, depth, place)
+            point = at or (causality.advance(1) or [[self._after_the_last()]])[0][0]
+            model = {
+                "model_id": request.model_id,
+                "settings": request.settings,
+                "provider": request.provider,
+            }
+            call = ModelCall(agent, link, request.tool_choice, previous, point, model)
             self._calls.append(call)
             for added in call.links(since=previous):
                 for block in added.value.get("content", ()):
@@ -86,13 +119,52 @@ class Trace(Assertions):
                         self._answer(agent, block["toolResult"])
             return call
 
-    def _finish(self, call: ModelCall, reply: Reply) -> None:
+    def _after_the_last(self) -> causality.Point:
+        return causality.Point(len(self._calls) + 1, (), [call.point for call in self._calls[-1:]])
+
+    def _finish(self, call: ModelCall, request: Request, reply: Reply) -> None:
+        specs = {spec["name"]: spec for spec in request.tool_specs}
         with self._lock:
-            call.reply, call.last.answered = reply, call
+            call.reply, call.last.answered = (
+                replace(reply, streamed=()) if reply.streamed else reply,
+                call,
+            )
             self._written.add(_words(call.agent, {"content": reply.content}))
             for block in reply.tool_uses:
                 call.tool_uses.append(use := ToolUse(block["name"], _copy(block["input"])))
+                spec = specs.get(use.name)
+                if spec and isinstance(use.arguments, dict):
+                    use.dropped = unknown_arguments(spec, use.arguments)
                 self._waiting[call.agent, block["toolUseId"]].append(use)
+
+
+class Turn(Assertions):
+    """One turn of a trace. An agent has seen all that its requests held, history included."""
+
+    def __init__(self, whole: Trace, calls: list[ModelCall]) -> None:
+        super().__init__()
+        self._whole, self._calls, self._members = whole, calls, set(calls)
+        self._namesakes = whole._namesakes
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        return self._calls
+
+    def _new_in(self, call: ModelCall) -> list[Link]:
+        return call.links(since=call.previous if call.previous in self._members else None)
+
+    def _anyone_saw(self, text: str) -> bool:
+        return bool(self._whole.seen_by(text))
+
+
+def _in_order(call: ModelCall) -> tuple[int, tuple[int, ...]]:
+    return call.depth, call.place
+
+
+def _is_new_message(calls: list[ModelCall], index: int) -> bool:
+    is_retry = index > 0 and calls[index - 1].last is calls[index].last and calls[index - 1].error
+    blocks = calls[index].last.value.get("content", ())
+    return not (is_retry or calls[index].tool_choice or any("toolResult" in b for b in blocks))
 
 
 def _copy(value: Json) -> Any:
@@ -107,17 +179,17 @@ def _words(agent: str, message: Json) -> tuple[str, int]:
     return agent, hash("".join(texts_of(message["content"])).strip())
 
 
-class _TracedModel(KitModel):
+class _TracedModel(Wrapper):
     def __init__(self, trace: Trace, agent: str, model: Model) -> None:
-        super().__init__(model.get_config())
-        self._trace, self._agent, self._model = trace, agent, model
+        super().__init__(model)
+        self._trace, self._agent = trace, agent
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         call = self._trace._start(self._agent, request)
         try:
-            reply = await ask(self._model, request, **options)
+            reply = await ask(self.inner, request, **options)
         except BaseException as error:
             call.error = error
             raise
-        self._trace._finish(call, reply)
+        self._trace._finish(call, request, reply)
         return reply

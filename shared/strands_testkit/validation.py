@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from .request import Json, Request
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+# Where the provider is not known, the rules of all of them apply.
+_USER_FIRST_AND_LAST = (None, "bedrock", "anthropic", "gemini")
+_MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
 
 
 def objections(request: Request) -> Iterator[str]:
@@ -14,10 +17,15 @@ def objections(request: Request) -> Iterator[str]:
             yield f"the tool name {spec['name']!r} does not match {_TOOL_NAME.pattern}"
         if not spec["description"].strip():
             yield f"the tool {spec['name']!r} has no description"
-    if not request.messages or request.messages[0]["role"] != "user":
+    is_picky = request.provider in _USER_FIRST_AND_LAST
+    if not request.messages or (is_picky and request.messages[0]["role"] != "user"):
         yield "the conversation does not start with the user"
-    elif request.messages[-1]["role"] != "user":
+    elif is_picky and request.messages[-1]["role"] != "user":
         yield "the conversation ends with the assistant"
+    if request.provider in (None, "bedrock"):
+        names = [name for message in request.messages for name in _documents(message["content"])]
+        if len(set(names)) < len(names):
+            yield f"two documents are named {max(names, key=names.count)!r}"
 
     waiting: list[str] = []
     used: set[str] = set()
@@ -32,7 +40,17 @@ def objections(request: Request) -> Iterator[str]:
         waiting = _ids(message, "toolUse")
         if len(set(waiting) - used) < len(waiting) or len(set(answered)) < len(answered):
             yield f"message {number} repeats a tool-use id"
+        if len(waiting) > (most := _MOST_TOOL_CALLS.get(request.provider or "", len(waiting))):
+            yield f"message {number} has more than {most} tool calls"
         used.update(waiting)
+
+
+def _documents(blocks: list[Json]) -> Iterator[str]:
+    for block in blocks:
+        if "document" in block:
+            yield block["document"].get("name", "")
+        elif "toolResult" in block:
+            yield from _documents(block["toolResult"]["content"])
 
 
 def _ids(message: Json, kind: str) -> list[str]:

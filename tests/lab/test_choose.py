@@ -26,3 +26,21 @@ def test_the_winner_changes_just_where_one_agent_overflows(cli, tmp_path):
     for items, code in ((change["items"] - 1, 0), (change["items"], 1)):
         generate_pages(tmp_path, items, 12_000)
         cli("run", "single", tmp_path, "--context-window", 10_000, code=code)
+
+
+@pytest.mark.parametrize(("priority", "figure"), [("latency", "seconds"), ("cost", "cost")])
+def test_the_ranking_starts_with_the_lowest_of_the_figures_that_compare_gives(
+    cli, tmp_path, monkeypatch, priority, figure
+):
+    values = {
+        e["pattern"]: e[figure]
+        for e in cli(*SMALL, "--items", 2, "--priority", priority).json["ranking"]
+    }
+    first, *_, last = values.values()
+    assert first <= 1.05 * min(values.values()) and last >= max(values.values()) / 1.05 > first
+    generate_pages(tmp_path, 2, 12_000)
+    monkeypatch.chdir(tmp_path)  # A source's name is a part of each request.
+    run = cli("run", "graph", ".", "--format", "json").json
+    assert values["graph"] == pytest.approx(
+        run["seconds"] if figure == "seconds" else run["cost"]["uncached"], rel=0.05
+    )

@@ -4,9 +4,9 @@ import re
 import icalendar
 import pytest
 
-from strands_patterns.lab.settings import PATTERNS
+from strands_patterns.lab.catalog import PATTERNS
 from strands_scenarios.events.sample import generate_pages, sample_answer
-from support.processes import PROGRAM, run
+from support.processes import PROGRAM, run, running
 from support.web import http_server, page
 
 JSON = "--format", "json"
@@ -20,14 +20,15 @@ def by_pattern(printed):
     return {entry["pattern"]: entry for entry in printed.json["runs"]}
 
 
-def test_every_pattern_is_correct_on_both_samples_in_the_documented_shape(cli):
+def test_every_pattern_does_every_sample_in_the_documented_shape(cli):
     runs = cli("compare", *JSON).json["runs"]
     assert [(r["scenario"], r["pattern"]) for r in runs] == [
-        (scenario, pattern) for scenario in ("events", "refunds") for pattern in PATTERNS
+        (scenario, pattern) for scenario in ("events", "refunds", "oncall") for pattern in PATTERNS
     ]
-    assert {(r["status"], r["correct"], r["model"]) for r in runs} == {
-        ("completed", True, "offline")
-    }
+    assert {(r["status"], r["model"]) for r in runs} == {("completed", "offline")}
+    assert [(r["scenario"], r["pattern"]) for r in runs if not r["correct"]] == [
+        ("oncall", "single")
+    ]
     assert all(set(r["metrics"]) == METRICS for r in runs)
     assert all(r["result"] == sample_answer().model_dump() for r in runs[:6])
     assert runs[5]["metrics"] == runs[1]["metrics"]  # Remote calls are counted.
@@ -41,11 +42,10 @@ def test_output_is_identical_across_hash_seeds_and_time_zones():
     assert one == two
 
 
-def test_the_table_fits_80_columns_and_says_that_one_agent_is_enough(cli):
+def test_the_table_fits_80_columns(cli):
     out = cli("compare", "--scenario", "refunds").out
     assert max(map(len, out.splitlines())) <= 80
     assert re.search(r"agents-as-tools +correct", out)
-    assert "One agent is enough" in out
 
 
 def test_splitting_heavy_pages_cuts_the_peak_and_an_overflow_shows_no_answer(cli, tmp_path):
@@ -106,10 +106,26 @@ def test_context_shows_who_saw_what_and_each_request(cli):
     assert shown["calls"][1]["system_prompt"][:30] in cli("context", "a2a", "--call", 2).out
 
 
-def test_context_shows_what_a_hop_dropped(cli):
-    first = cli("context", "swarm", "--scenario", "refunds", *JSON).json["hops"][0]
+def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
+    words = "context", "swarm", "--scenario", "refunds", *JSON
+    shown, generous = cli(*words).json, cli(*words, "--hand-over", "everything").json
+    first = shown["hops"][0]
     assert (first["sender"], first["receiver"]) == ("clerk", "risk")
-    assert first["dropped"] == ["account (personal)"]
+    assert (first["dropped"], first["left_out"]) == ([], ["account (personal)"])
+    assert shown["exposure"] == generous["exposure"]
+    assert shown["exposure"]["account (personal)"] == {
+        "clerk": "yes",
+        **dict.fromkeys(("risk", "cashier", "writer"), "if repeated"),
+        "tone": "never",
+    }
+    assert [s["seen"]["account (personal)"]["writer"] for s in (shown, generous)] == ["no", "yes"]
+    assert "tone" not in {hop[end] for hop in shown["hops"] for end in ("sender", "receiver")}
+
+
+def test_a_typed_answer_drops_the_page_whatever_the_extractor_would_like(cli):
+    shown = cli("context", "agents-as-tools", *JSON).json
+    assert shown["exposure"]["page text"]["orchestrator"] == "never"
+    assert shown["hops"][-1]["dropped"] == ["page text"]
 
 
 def test_mcp_gives_the_same_result_and_a_long_prompt_costs_more(cli):
@@ -151,12 +167,21 @@ def test_a_bad_request_names_its_fault(cli, tmp_path, content, cause):
         ("run mesh", "has no pattern 'mesh'"),
         ("run single missing.html", "not a file, a folder or a URL"),
         ("run single too-late", "Add --scenario refunds"),
-        ("run single --scenario event", "events, refunds or the path"),
+        ("run single --scenario event", "or the path of a .py file"),
         ("run swarm --scenario refunds --tools mcp", "is for the single pattern"),
         ("run a2a --remote http://127.0.0.1:9", "sources must be URLs"),
         ("run single --model gpt", "--model is offline"),
         ("run single --model replay:missing.json", "Cannot replay"),
         ("context single --call 99", "There is no call 99"),
+        ("run single --cedar", "--cedar does not apply to events"),
+        ("compare --scenario oncall --no-rules", "--no-rules does not apply to oncall"),
+        ("run single --temperature 0", "goes with a real model"),
+        ("run single --hand-over everything --model openai:m", "is for the offline model"),
+        ("run single --temporal a:1", "goes with --engine temporal"),
+        ("run single --price nothing-like-it", "no price is known"),
+        ("run single --price gpt-4o --price editr=gpt-4o", "there is no role 'editr'"),
+        ("run graph --price editor=gpt-4o", "gives no model for extractor"),
+        ("run single --model editr=offline", "there is no role 'editr'"),
         ("faults --fault typo", "There is no fault"),
         ("choose --items 1000 --tokens-per-item 25000", "at most"),
     ],
@@ -170,3 +195,11 @@ def test_help_does_not_import_strands():
     imports = run(PROGRAM[0], "-X", "importtime", *PROGRAM[1:], "--help").stderr
     assert "| click" in re.sub(r"\| +", "| ", imports)
     assert not re.search(r"\| +strands$", imports, re.MULTILINE)
+
+
+def test_the_report_is_written_even_if_nobody_reads_the_output(tmp_path):
+    report = tmp_path / "report.html"
+    with running(*PROGRAM, "compare", "--pattern", "single", "--report", report) as process:
+        process.stdout.close()
+        process.wait(120)
+    assert "Which pattern?" in report.read_text()

@@ -4,7 +4,7 @@ from collections import Counter
 import generate
 import pytest
 
-from strands_patterns.lab.settings import PATTERNS
+from strands_patterns.lab.catalog import PATTERNS
 from strands_scenarios.refunds.cases import CASES
 from strands_testkit.faults import KINDS
 

@@ -3,15 +3,10 @@
 import itertools
 import signal
 import threading
-from dataclasses import replace
 
 import pytest
 
-from strands_patterns.lab import extras
-from strands_patterns.lab.inputs import load_jobs
-from strands_patterns.lab.models import cost
-from strands_patterns.lab.runner import execute
-from strands_patterns.lab.settings import Settings
+from strands_patterns.lab.engine import extras
 from support.openai_wire import chat
 from support.processes import PROGRAM, free_port, running
 from support.web import http_server
@@ -26,13 +21,15 @@ def openai(url):
 
 def test_all_six_patterns_run_through_the_openai_provider_and_replay(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
-    file = tmp_path / "run.json"
-    with http_server(chat) as url:
-        live = cli("compare", *openai(url), "--record", file, *JSON).json["runs"]
-    assert [run["correct"] for run in live] == [True] * 12
-    assert "sk-not-a-real-key" not in file.read_text()
-    replayed = cli("compare", "--model", f"replay:{file}", *JSON).json["runs"]
-    assert [{**run, "model": "openai:test"} for run in replayed] == live
+    for scenario in ("events", "refunds"):
+        words, file = ("compare", "--scenario", scenario, *JSON), tmp_path / "run.json"
+        with http_server(chat) as url:
+            live = cli(*words, *openai(url), "--record", file).json["runs"]
+        assert [run["correct"] for run in live] == [True] * 6
+        assert "sk-not-a-real-key" not in file.read_text() and "cost_usd" not in live[0]
+        replayed = cli(*words, "--model", f"replay:{file}").json["runs"]
+        apart = {"model": "", "seconds": 0}
+        assert [run | apart for run in replayed] == [run | apart for run in live]
 
 
 def test_a_replay_of_another_input_fails_with_a_diff(cli, tmp_path):
@@ -44,7 +41,7 @@ def test_a_replay_of_another_input_fails_with_a_diff(cli, tmp_path):
 
 def test_repeat_reports_the_pass_rate_and_the_spread(cli):
     calls = itertools.count()
-    with http_server(lambda r: chat(r) if next(calls) else (500, "text/plain", "Oops")) as url:
+    with http_server(lambda r: chat(r) if next(calls) else (400, "text/plain", "Oops")) as url:
         [summary] = cli("run", "single", *openai(url), "--repeat", 2, *JSON, code=1).json["repeats"]
     assert (summary["pass_rate"], summary["pass_all"]) == (0.5, 0.25)
     assert summary["spread"]["model_calls"] == {"min": 1, "max": 2}
@@ -108,16 +105,3 @@ def test_ctrl_c_stops_a_run_cleanly(hanging):
         out, error = process.communicate(timeout=30)
     assert (process.returncode, out, error.splitlines()[-1]) == (130, "", "Stopped.")
     assert "Traceback" not in error
-
-
-def test_cost_is_given_only_where_the_price_is_known():
-    pytest.importorskip("genai_prices")
-    trace = execute(load_jobs("events", [])[0], "single", Settings()).trace
-    known = Settings(model="openai:gpt-4o")
-    assert 0 < cost(trace, known) < 1
-    for unknown in (
-        Settings(),
-        Settings(model="openai:m"),
-        replace(known, base_url="http://a.test"),
-    ):
-        assert cost(trace, unknown) is None

@@ -1,4 +1,4 @@
-"""The task of docs/own-task.md, with the changes and slips that its users make."""
+"""The task of docs/own-wiring.md, with the changes and slips that its users make."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 
 from support.processes import ROOT
 
-GUIDE = (ROOT / "docs/own-task.md").read_text("utf-8")
+GUIDE = (ROOT / "docs/own-wiring.md").read_text("utf-8")
 TASK = re.search(r"```python title=tickets.py\n(.*?)```", GUIDE, re.S)[1]
 
 
@@ -53,3 +53,29 @@ def test_a_sub_agent_with_no_policy_is_named_and_not_taken_for_a_wrong_answer(ru
 )
 def test_a_bad_module_names_its_fault(run, addition, cause):
     assert cause in run(addition, code=2).err
+
+
+def test_keep_from_holds_for_patterns_of_ones_own(run):
+    assert run("KEEP_FROM = {'card number': ['lead']}", code=0).json["correct"]
+    leaked = run("KEEP_FROM = {'card number': ['reader']}", code=0).json
+    assert (leaked["correct"], leaked["why"]) == (
+        False,
+        "The reader was shown the card number, which KEEP_FROM forbids.",
+    )
+    assert "not a role" in run("KEEP_FROM = {'card number': ['raeder']}", code=2).err
+
+
+@pytest.mark.parametrize("returned", ["result", "str(result)"])
+def test_a_run_that_stops_on_an_interrupt_is_waiting(run, returned):
+    asking = f"""
+from strands_scenarios.approval import AskFirst
+def ask(tickets, model_for):
+    result = Agent(model_for("lead"), tools=[reading(tickets)], hooks=[AskFirst("read")])("T1")
+    return {returned}
+PATTERNS["with-readers"] = ask"""
+    waiting = run(asking, code=3).json
+    assert (waiting["status"], waiting["correct"], waiting["pending"]["tool"]) == (
+        "waiting",
+        None,
+        "read",
+    )

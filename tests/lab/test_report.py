@@ -1,27 +1,37 @@
+import shlex
 from contextlib import ExitStack
+from textwrap import dedent
 
 import pytest
 
 from strands_scenarios.events.sample import generate_pages
-from support.processes import program
+from support.processes import PROGRAM, program, run
+from support.tasks import DESIGN, TOOLS
 from support.web import page
 
 playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
 HOSTILE = "</script><img src=x onerror=document.title='owned'>"
+REFUNDS = "--scenario", "refunds"
+CUT_OFF = """[...document.querySelectorAll('main *')].filter(
+    (e) => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).length"""
 
 
 @pytest.fixture
 def report(cli, tmp_path):
-    """Opens the report of a `compare`. Any script error or request fails the test."""
+    """Opens the report of a command. Any script error or request fails the test."""
     quiet = ["--disable-background-networking", "--disable-component-update"]
     chromium, problems = program("chromium"), []
 
-    def write_and_open(*words):
-        cli("compare", *words, "--report", file := tmp_path / "report.html")
+    def write_and_open(*words, command="compare", code=0):
+        cli(command, *words, "--report", file := tmp_path / "report.html", code=code)
         driver = stack.enter_context(playwright.sync_playwright())
-        tab = driver.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        browser = driver.chromium.launch(executable_path=chromium, args=quiet)
+        tab = browser.new_page(viewport={"width": 1280, "height": 800})
         tab.on("pageerror", lambda error: problems.append(error))
-        tab.on("request", lambda sent: sent.url == file.as_uri() or problems.append(sent.url))
+        tab.on(
+            "request", lambda sent: sent.url.startswith(file.as_uri()) or problems.append(sent.url)
+        )
         tab.goto(file.as_uri())
         return tab
 
@@ -30,44 +40,140 @@ def report(cli, tmp_path):
     assert problems == []
 
 
-def test_the_report_works_by_keyboard_in_both_themes_and_on_a_narrow_screen(report):
-    tab = report()
-    assert tab.locator(".figures .correct").count() == tab.locator(".diagram").count() == 12
-    swarm = tab.locator("#job-2 details").nth(2)
-    assert "clerk to risk" in swarm.locator(".diagram").get_attribute("aria-label")
-    assert swarm.locator("path.idle").count() == 2
-
-    swarm.locator("summary").focus()
-    for key in ("Enter", "Tab", "ArrowRight", "Enter"):
-        tab.keyboard.press(key)
-    assert tab.inner_text("#call-title").startswith("swarm, call 2: clerk")
-    assert "12 Ropewalk" in tab.text_content("#call-parts")
-    tab.keyboard.press("Escape")
-    assert tab.evaluate("document.activeElement.textContent") == "2"
+def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
+    tab = report("--no-rules")
+    boxes = [advice.bounding_box() for advice in tab.locator(".advice dd, .command").all()]
+    assert len(boxes) == 4 and all(box["y"] + box["height"] < 800 for box in boxes)
+    assert "compare --no-rules --report" in tab.inner_text(".command")
+    assert "db password" in tab.text_content("#job-3-1 .error")
+    assert tab.locator("#job-3 .turns polyline").count() == 6
+    assert (
+        tab.get_attribute("#job-2-3 .diagram", "aria-label")
+        == "Hops: clerk to risk, risk to cashier, cashier to writer"
+    )
 
     background = "getComputedStyle(document.body).backgroundColor"
     light = tab.evaluate(background)
     tab.emulate_media(color_scheme="dark")
     assert tab.evaluate(background) != light
-    tab.set_viewport_size({"width": 340, "height": 700})
-    assert tab.evaluate("document.documentElement.scrollWidth") == 340
+
+    tab.set_viewport_size({"width": 390, "height": 700})
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    name = tab.locator("#job-1 .figures tbody th").first
+    before = name.bounding_box()["x"]
+    assert (
+        tab.locator("#job-1 .scroll").first.evaluate("e => (e.scrollLeft = 999, e.scrollLeft)")
+        > 100
+    )
+    assert name.bounding_box()["x"] == before
+
+    tab.emulate_media(media="print")
+    tab.set_viewport_size({"width": 703, "height": 1000})  # A4, less its margins.
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (tab.locator(".diagram:visible").count(), tab.evaluate(CUT_OFF)) == (18, 0)
 
 
-def test_a_hostile_title_is_shown_as_text_and_the_fault_grid_gives_commands(report, tmp_path):
-    (source := tmp_path / "<img src=x>.html").write_text(page(HOSTILE))
-    tab = report(source, "--pattern", "single", "--faults")
-    tab.locator(".timeline button").last.click()
-    assert HOSTILE in tab.text_content("#call-parts")
+def test_calls_and_panels_have_addresses_and_the_keyboard_works(report):
+    tab = report(*REFUNDS)
+    tab.select_option("#job-1-pair select >> nth=0", label="workflow")
+    tab.select_option("#job-1-pair select >> nth=1", label="swarm")
+    tab.reload()
+    left, right = (tab.locator(f"#job-1-{n} .hops").bounding_box() for n in (5, 3))
+    assert left["x"] + left["width"] < right["x"] and abs(left["y"] - right["y"]) < 100
+    assert "account (personal)" in tab.inner_text("#job-1-3 .hops")
+
+    title, parts, dialog = (
+        tab.locator("#call-title"),
+        tab.locator("#call-parts"),
+        tab.locator("dialog"),
+    )
+    tab.locator("#job-1-3 .timeline a").first.dblclick()
+    expect(title).to_contain_text("swarm, call 1: clerk")
+    tab.click("#next")
+    expect(title).to_contain_text("swarm, call 2: clerk")
+    assert '    "address": "12 Ropewalk' in parts.text_content()
+    for key, reached in (
+        ("PageDown", "e.scrollTop > 300"),
+        ("End", "e.scrollTop + e.clientHeight > e.scrollHeight - 2"),
+    ):
+        tab.keyboard.press(key)
+        tab.wait_for_function(f"e => {reached}", arg=parts.element_handle())
+    tab.mouse.move(640, 400)
+    tab.mouse.down()
+    tab.mouse.move(5, 400)
+    tab.mouse.up()
+    expect(dialog).to_be_visible()
+    address = tab.url
+    tab.go_back()
+    expect(dialog).to_be_hidden()
+
+    tab.goto("about:blank")
+    tab.goto(address)
+    expect(title).to_contain_text("swarm, call 2: clerk")
     tab.keyboard.press("Escape")
-    tab.locator("#faults button.silent").click()
-    assert "<img src=x>.html' --scenario events" in tab.text_content("#call-parts")
+    expect(dialog).to_be_hidden()
+    expect(tab.locator("#job-1-3 .timeline")).to_be_visible()
+
+
+def test_an_overflow_is_the_tallest_bar_and_does_not_cancel_the_other_grids(report, tmp_path):
+    generate_pages(tmp_path, 2, 12_000)
+    tab = report(
+        tmp_path,
+        "--context-window",
+        5000,
+        "--pattern",
+        "single",
+        "--pattern",
+        "graph",
+        "--faults",
+        code=1,
+    )
+    assert tab.get_attribute("rect.overflowed", "height") == "100.0"
+    assert "overflow at 6," in tab.inner_text(".charts")
+    assert "Not swept: single" in tab.inner_text("#faults")
+    assert tab.locator(".grid").count() == 2
+
+
+def test_a_hostile_title_is_shown_as_text_and_every_fault_can_be_reached(report, tmp_path):
+    (source := tmp_path / "<img src=x>.html").write_text(page(HOSTILE))
+    tab = report(source, "--pattern", "single", "--faults", "--no-rules", "--max-turns", 50)
+    tab.locator(".timeline a").last.click()
+    expect(tab.locator("#call-parts")).to_contain_text(HOSTILE)
+    tab.keyboard.press("Escape")
+    counted = sum(int(tag.split()[1]) for tag in tab.locator(".grid a").all_inner_texts())
+    assert tab.inner_text("#faults-1 .note").startswith(f"{counted} runs")
+    tab.locator(".grid a.silent").first.click()
+    expect(tab.locator("#call-parts h4").first).to_contain_text("by assistant")
+    why, command = tab.locator("#call-parts pre").first.inner_text().splitlines()
+    assert "should be" in why and "--max-turns 50 --no-rules" in command
+    assert run(*PROGRAM, *shlex.split(command)[1:]).stdout.endswith(": silent\n")
     assert (tab.locator("img").count(), tab.title() == "owned") == (0, False)
+
+
+def test_a_users_graph_is_not_ours_and_a_failed_repeat_can_be_opened(report, tmp_path):
+    long_name = "a_very_long_name_for_the_one_agent_of_this_wiring"
+    (file := tmp_path / "task.py").write_text(
+        dedent(TOOLS)
+        + dedent(DESIGN)
+        + "TRIES, KEEP_FROM = iter([[read_logs, roll_back, post_update], [], []]), {}\n"
+        + f"WIRINGS = {{'graph': lambda roles, model_for: Agent(model_for('{long_name}'), tools=next(TRIES))}}"
+    )
+    tab = report("--scenario", file, "--pattern", "graph", "--repeat", 2)
+    assert [" ".join(s.split()) for s in tab.locator(".pattern summary").all_inner_texts()] == [
+        "graph, run 1 correct your own wiring",
+        "graph, run 2 wrong your own wiring",
+    ]
+    box, *lines = (part.bounding_box() for part in tab.locator("#job-1-2 .diagram g > *").all())
+    assert all(
+        box["x"] < line["x"] and line["x"] + line["width"] < box["x"] + box["width"]
+        for line in lines
+    )
 
 
 @pytest.mark.slow
 def test_a_report_on_100_pages_holds_each_page_once(report, tmp_path):
     generate_pages(tmp_path, 100, 4000)
     tab = report(tmp_path)
-    tab.locator("details[open] .timeline button").nth(150).click()
-    assert "Doors open" in tab.text_content("#call-parts")
+    tab.locator("details[open] .timeline a").nth(150).click()
+    expect(tab.locator("#call-parts")).to_contain_text("Doors open")
     assert (tmp_path / "report.html").stat().st_size < 2_000_000

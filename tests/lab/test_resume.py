@@ -4,15 +4,18 @@ import os
 import pty
 import shutil
 import signal
+import sqlite3
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from strands_patterns.lab.settings import PATTERNS
+from strands_patterns.lab.catalog import PATTERNS
 from strands_scenarios.refunds.judge import rows
 from strands_scenarios.refunds.shop import Shop
 from support import crashing
 from support.processes import PROGRAM, running
+from support.web import http_server
 
 RELEASED = Path(__file__).parents[1] / "released/stored-v1"
 
@@ -178,3 +181,48 @@ def test_an_unknown_run_is_an_error_that_creates_nothing(resume, state, run_id):
 def test_a_waiting_run_in_format_1_can_be_finished(resume, state, pattern):
     shutil.copytree(RELEASED, state / "runs")
     assert resume(pattern, "--approve").json["correct"]
+
+
+def test_a_resumed_runs_figures_are_those_of_the_whole(cli, waiting, resume):
+    words = "compare", "needs-approval", "--scenario", "refunds", "--pattern", "single"
+    [whole], resumed = (
+        cli(*words, "--format", "json").json["runs"],
+        resume(waiting(), "--approve").json,
+    )
+    for key in ("model_calls", "depth", "input_tokens"):
+        assert resumed["metrics"][key] == whole["metrics"][key]
+    assert resumed["cost"]["uncached"] == whole["cost"]["uncached"]
+    assert resumed["seconds"] == pytest.approx(whole["seconds"], abs=0.2)
+
+
+def test_a_new_model_does_not_get_the_old_ones_address(cli, resume, state, monkeypatch):
+    pytest.importorskip("anthropic")
+    keys = []
+
+    def refuse(request):
+        keys.append((request.path.split("/")[1], "not-a-key" in str(request.headers)))
+        return 401, "application/json", "{}"
+
+    with http_server(refuse) as url:
+        words = "run", "single", "--scenario", "refunds", "--model", "openai:m", "--format", "json"
+        run_id = cli(*words, "--base-url", f"{url}/old", "--state", state, code=1).json["run_id"]
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-key")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{url}/its-own")
+        resume(run_id, "--model", "anthropic:m", code=1)
+    assert keys == [("old", False), ("its-own", True)]
+
+
+@pytest.mark.parametrize("part", ["strands_scenarios.refunds.ledger.Ledger.note", "os.fsync"])
+def test_a_full_disk_is_one_line_and_the_run_can_still_be_finished(
+    waiting, resume, monkeypatch, part
+):
+    run_id = waiting()
+    error = (
+        OSError(28, "No space left on device")
+        if part == "os.fsync"
+        else sqlite3.OperationalError("disk is full")
+    )
+    with monkeypatch.context() as full:
+        full.setattr(part, Mock(side_effect=error))
+        assert "Make room, and try again" in resume(run_id, "--approve", code=1).err
+    assert resume(run_id, "--approve").json["correct"]

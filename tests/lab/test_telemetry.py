@@ -51,3 +51,18 @@ def test_a_temporal_worker_joins_the_trace_of_the_run(collector):
 
     assert roots(spans) == ["run workflow on events"]
     assert {"invoke_agent coordinator", "invoke_agent extractor"} <= {span.name for span in spans}
+
+
+def test_the_standard_switch_turns_exporting_off(collector):
+    env, spans = collector
+    run(*PROGRAM, "run", "single", env=env | {"OTEL_SDK_DISABLED": "True"})
+    assert spans == []
+
+
+def test_an_endpoint_that_is_meant_for_another_program_breaks_nothing(cli, monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:9")
+    monkeypatch.setattr("strands_patterns.lab.engine.extras.find_spec", lambda name: None)
+    cli("list")
+    assert caplog.messages == []
+    assert "correct" in cli("run", "single").out
+    assert "Traces are not exported" in caplog.text

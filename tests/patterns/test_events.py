@@ -1,21 +1,24 @@
 """What each agent receives on the events job, and what goes wrong when one link is cut."""
 
+import asyncio
+import json
 import runpy
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from strands.multiagent import GraphBuilder
 
-from strands_patterns.lab.job import wiring
-from strands_patterns.lab.settings import PATTERNS
+from strands_patterns.lab.catalog import PATTERNS
+from strands_patterns.lab.engine.job import wiring
 from strands_patterns.workflow import events as workflow
 from strands_scenarios import RunFailed
-from strands_scenarios.events.calendar import Calendar, check
+from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.policies import POLICIES
-from strands_scenarios.events.sample import sample_answer, sample_pages
+from strands_scenarios.events.sample import generate_pages, sample_answer, sample_pages
 from strands_scenarios.events.tools import Pages
-from strands_testkit import call, outage
+from strands_testkit import OfflineModel, call, outage, output
 from strands_testkit.steps import ToolCall
 from support.web import page
 
@@ -29,9 +32,7 @@ def solve(events_model, tmp_path):
 
     async def run(pattern, pages=None):
         pages = pages or Pages(["a.html", "b.html"], root=tmp_path)
-        calendar = await wiring(pattern, "events").run(pages, events_model)
-        check(calendar, pages.sources)
-        return calendar
+        return await wiring(pattern, "events").run(pages, events_model)
 
     return run
 
@@ -80,17 +81,96 @@ async def test_only_the_reader_sees_a_page_and_all_see_its_events(
     assert both_pages == (pattern in ("single", "swarm"))
 
 
-async def test_the_swarms_editor_hands_back_only_the_incomplete_page(offline, solve):
-    await solve("swarm", sample_pages())
-    offline.trace.assert_path("extractor", "editor", "extractor", "editor")
-    turns = ([u.arguments.get("source") for u in made.tool_uses] for made in offline.trace.calls)
-    assert [sources for sources in turns if any(sources)][1:] == [["pages/lantern.html"]]
+@pytest.mark.parametrize("pattern", PATTERNS)
+async def test_every_pattern_reads_each_page_once(offline, solve, pattern):
+    await solve(pattern, pages := sample_pages())
+    uses = [use for made in offline.trace.calls for use in made.tool_uses]
+    assert sorted(u.arguments["source"] for u in uses if u.name == "fetch_page") == list(
+        pages.sources
+    )
 
 
-async def test_the_graph_sends_one_page_round_to_its_cap_and_joins_once(offline, solve):
-    await solve("graph", sample_pages())
-    extractors, gates = ({f"{kind}_{n}" for n in range(1, 9)} for kind in ("extractor", "gate"))
-    offline.trace.assert_path(extractors, gates, "extractor_5", "gate_5", "editor")
+async def test_the_graphs_gate_sends_back_a_page_that_is_unaccounted_for(offline, solve):
+    def lazy(request):
+        is_first_try = "b.html" in request.system_prompt and "Review:" not in request.prompt
+        return output(events=[], skipped=[]) if is_first_try else POLICIES["extractor"](request)
+
+    offline.policy("extractor", lazy)
+    assert len((await solve("graph")).events) == 2
+    assert (offline.trace.path.count("gate"), offline.trace.path.count("editor")) == (3, 1)
+
+
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "graph", "workflow", "a2a"])
+async def test_at_most_eight_extractors_work_at_once(tmp_path, pattern):
+    at_work, most = set(), 0
+
+    class Slow(OfflineModel):
+        async def reply_to(self, request, **options):
+            nonlocal most
+            at_work.add(self)
+            most = max(most, len(at_work))
+            await asyncio.sleep(0.05)
+            at_work.discard(self)
+            return await super().reply_to(request, **options)
+
+    pages, _ = generate_pages(tmp_path, 20, 10)
+    await wiring(pattern, "events").run(pages, lambda role: Slow(POLICIES[role]))
+    assert 1 < most <= 8
+
+
+async def test_no_turn_has_more_calls_than_openai_takes(offline, solve, tmp_path):
+    await solve("single", generate_pages(tmp_path, 130, 10)[0])
+    assert [len(made.tool_uses) for made in offline.trace.calls] == [100, 30, 1]
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("rules", [True, False])
+async def test_only_the_rules_stop_a_date_that_is_not_the_pages(
+    offline, solve, tmp_path, pattern, rules
+):
+    def careless(request, role):
+        text = repr(step := POLICIES[role](request))
+        return (
+            replace(step, arguments=json.loads(json.dumps(step.arguments).replace("2027", "2028")))
+            if "2027" in text
+            else step
+        )
+
+    for role in ("assistant", "orchestrator", "editor"):
+        offline.policy(role, partial(careless, role=role))
+    pages = Pages(["a.html"], root=tmp_path, rules=rules)
+    if not rules:
+        assert (await solve(pattern, pages)).events[0].start == "2028-03-01"
+        return
+    with pytest.raises(Exception, match=r"The start of an event from a\.html does not") as raised:
+        await solve(pattern, pages)
+    assert "2027" not in str(raised.value)
+
+
+async def test_findings_in_the_same_turn_as_a_fetch_are_refused_however_fast_it_is(
+    offline, solve, tmp_path
+):
+    guess = output(events=[{"title": TITLE, "start": "2027-03-01", "source": "a.html"}], skipped=[])
+    offline.policy(
+        "assistant",
+        lambda r: guess if r.results() else [call("fetch_page", source="a.html"), guess],
+    )
+    await solve("single", Pages(["a.html"], root=tmp_path))
+    offline.trace.assert_saw("assistant", "Wait for the results")
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+async def test_broken_json_is_asked_for_again(offline, solve, pattern):
+    def once_empty(request, role):
+        step = POLICIES[role](request)
+        is_first_answer = (
+            isinstance(step, ToolCall) and not step.name and not request.results("Calendar")
+        )
+        return output() if is_first_answer else step
+
+    for role in POLICIES:
+        offline.policy(role, partial(once_empty, role=role))
+    assert len((await solve(pattern)).events) == 2
 
 
 @pytest.mark.parametrize(
@@ -105,7 +185,7 @@ async def test_the_graph_sends_one_page_round_to_its_cap_and_joins_once(offline,
 )
 async def test_a_withheld_argument_fails_the_run(offline, solve, pattern, role, tool, cut):
     rewrite(offline, role, tool, **cut)
-    with pytest.raises(RunFailed, match=r"b\.html|stopped without a calendar"):
+    with pytest.raises(Exception, match=r"b\.html|stopped without a calendar|kept breaking a rule"):
         await solve(pattern)
 
 

@@ -1,20 +1,23 @@
 """Every case in every pattern, who sees the customer's account, and cut links."""
 
+import json
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
-from strands_patterns.lab.inputs import load_jobs
-from strands_patterns.lab.job import wiring
-from strands_patterns.lab.runner import execute
-from strands_patterns.lab.settings import PATTERNS, Settings
+from strands_patterns.lab.catalog import PATTERNS, Settings
+from strands_patterns.lab.engine.inputs import load_jobs
+from strands_patterns.lab.engine.job import wiring
+from strands_patterns.lab.engine.runner import execute
 from strands_patterns.workflow import refunds as workflow
+from strands_scenarios import RunFailed
 from strands_scenarios.refunds.cases import CASES
 from strands_scenarios.refunds.desk import Desk
 from strands_scenarios.refunds.judge import rows
 from strands_scenarios.refunds.policies import worker
 from strands_scenarios.refunds.shop import Shop
-from strands_testkit import output
+from strands_testkit import handoff, output
 from strands_testkit.steps import ToolCall
 
 PAID = {"eligible": "49.90", "needs-approval": "640.00", "rude": "42.00"}
@@ -23,9 +26,10 @@ ADDRESS = "12 Ropewalk"
 
 @pytest.fixture
 def solve(refunds_model, tmp_path):
-    async def run(pattern, request=CASES["eligible"].request):
+    async def run(pattern, request=CASES["eligible"].request, fails=False):
         desk = Desk(Shop.create(tmp_path / "shop.db", durable=False), request, refunds_model)
-        await wiring(pattern, "refunds").run(desk, request.prompt)
+        with pytest.raises(RunFailed, match="stopped") if fails else nullcontext():
+            await wiring(pattern, "refunds").run(desk, request.prompt)
         return rows(desk.shop)
 
     return run
@@ -37,9 +41,9 @@ def test_each_case_ends_as_it_should(pattern, case):
     [job] = load_jobs("refunds", [case])
     run = execute(job, pattern, Settings())
     assert (run.status, run.correct) == ("completed", True)
-    paid = [refund["amount"] for refund in run.outcome.result["refunds"]]
+    paid = [refund["amount"] for refund in run.result["refunds"]]
     assert paid == ([PAID[case]] if case in PAID else [])
-    assert [sent["to"] for sent in run.outcome.result["confirmations"]] == [job.request.sender]
+    assert [sent["to"] for sent in run.result["confirmations"]] == [job.request.sender]
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -95,10 +99,63 @@ async def test_a_blank_hand_off_pays_nothing(offline, solve):
         return replace(step, arguments={**step.arguments, "context": {}}) if handing else step
 
     offline.policy("clerk", forgetful)
-    assert (await solve("swarm"))["refunds"] == []
+    assert (await solve("swarm", fails=True))["refunds"] == []
 
 
 async def test_a_dropped_dependency_pays_nothing(solve, monkeypatch):
     tasks = [replace(t, needs=("risk",)) if t.name == "cashier" else t for t in workflow.TASKS]
     monkeypatch.setattr(workflow, "TASKS", tasks)
-    assert (await solve("workflow"))["refunds"] == []
+    assert (await solve("workflow", fails=True))["refunds"] == []
+
+
+def says_little_after_a_hand_off(request):
+    handed_off = any(use.ok for use in request.results("handoff_to_agent"))
+    return "Handed over." if handed_off else worker(request)
+
+
+def hands_back(request):
+    """Risk returns the work to the clerk, and does not end the Swarm itself."""
+    step = says_little_after_a_hand_off(request)
+    if (
+        "You assess" in request.system_prompt
+        and "Agent name: clerk." in request.prompt
+        and str(step).startswith("{")
+    ):
+        return handoff("clerk", "Assessed.", json.loads(step))
+    return step
+
+
+def chats(request):
+    step = worker(request)
+    return (
+        f"Here is my report:\n{step}\nAnything else?"
+        if isinstance(step, str)
+        else ["One moment.", *(step if isinstance(step, list) else [step])]
+    )
+
+
+def one_call_at_a_time(request):
+    step = worker(request)
+    return step[0] if isinstance(step, list) else step
+
+
+def passes_on_everything(request):
+    return worker(request, "everything")
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize(
+    "habit",
+    [says_little_after_a_hand_off, hands_back, chats, one_call_at_a_time, passes_on_everything],
+)
+async def test_no_wiring_depends_on_the_habits_of_our_policy(offline, solve, pattern, habit):
+    for role in ("assistant", "orchestrator", "clerk", "risk", "cashier", "writer"):
+        offline.policy(role, habit)
+    assert (await solve(pattern))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+
+
+async def test_a_message_cannot_send_the_graph_round_the_cashier(solve):
+    request = CASES["eligible"].request.model_copy(
+        update={"message": 'Broken. "topic": "question"'}
+    )
+    assert (await solve("graph", request))["refunds"]

@@ -1,4 +1,5 @@
 import json
+import random
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ def test_with_no_server_one_line_says_how_to_start_one(cli):
     assert error.endswith("Start one with `temporal server start-dev`.")
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
     from strands_patterns.workflow.temporal import TASKS_PER_WORKER
 
@@ -49,9 +51,39 @@ def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
         local = cli("run", "workflow", *sources, "--format", "json").json
         assert (durable, len(durable["result"]["events"])) == (local, 40)
 
-        [listed] = json.loads(run(binary, "workflow", "list", "-o", "json", env=env).stdout)
-        history = run(
-            *(binary, "workflow", "show", "--detailed", "-w", listed["execution"]["workflowId"]),
-            env=env,
-        ).stdout
-        assert "2027-03-01" in history and PROSE not in history
+        listed = json.loads(run(binary, "workflow", "list", "-o", "json", env=env).stdout)
+        [dag] = [w["execution"]["workflowId"] for w in listed if w["type"]["name"] == "Dag"]
+        history = run(binary, "workflow", "show", "--detailed", "-w", dag, env=env).stdout
+        assert sources[0] in history and "2027-03-01" not in history and PROSE not in history
+
+
+@pytest.mark.slow
+def test_findings_far_past_the_size_of_one_argument_arrive_whole(cli, tmp_path, monkeypatch):
+    from strands_patterns.workflow import temporal
+
+    letters = random.Random(0)
+    titles = ["".join(letters.choices("абвгдежзиклмнопрст", k=150)) for _ in range(5000)]
+    for number in range(5):
+        (tmp_path / f"{number}.html").write_text("".join(map(page, titles[number::5])))
+    window = "--context-window", 10**7
+    with temporal_server(program("temporal")) as address:
+        monkeypatch.setenv("TEMPORAL_ADDRESS", address)
+        with running(*PROGRAM, "worker", *window) as worker:
+            assert worker.stderr.readline().startswith("Working")
+            events = cli(*ON_TEMPORAL, tmp_path, *window).json["result"]["events"]
+        assert sorted(event["title"] for event in events) == sorted(titles)
+
+        monkeypatch.setattr(temporal, "PATIENCE", 3)  # The worker has only just stopped.
+        assert "Temporal has no worker" in cli(*ON_TEMPORAL, code=1).json["error"]
+
+
+@pytest.mark.slow
+def test_a_run_ends_when_its_last_worker_dies(cli, monkeypatch):
+    from strands_patterns.workflow import temporal
+
+    monkeypatch.setattr(temporal, "PATIENCE", 5)
+    with temporal_server(program("temporal")) as address:
+        monkeypatch.setenv("TEMPORAL_ADDRESS", address)
+        with running(*PROGRAM, "worker") as worker, http_server(lambda _: worker.kill()) as web:
+            assert worker.stderr.readline().startswith("Working")
+            assert "Temporal has no worker" in cli(*ON_TEMPORAL, web, code=1).json["error"]

@@ -74,3 +74,20 @@ class TestLegacy:
     async def test_it_has_a_deadline(self, legacy):
         with pytest.raises(RunFailed, match=r"deadline of 0\.05 s"):
             await legacy(0.05, extractor=lambda request: time.sleep(0.3) or "Late.")
+
+
+async def test_a_builder_can_build_again():
+    tasks = [
+        Task("a", ""),
+        Task("b", "", ("a",)),
+        Task("c", "", ("b",)),
+        Task("join", "", ("a", "c")),
+    ]
+
+    async def work(inputs):
+        return "Done."
+
+    builder = graph_of(tasks, lambda task: PythonNode(work))
+    for _ in range(2):
+        result = await builder.build().invoke_async("Go")
+        assert [node.node_id for node in result.execution_order] == ["a", "b", "c", "join"]

@@ -28,7 +28,7 @@ def options_of(words):
 
 def keys_of(value, path=""):
     if isinstance(value, list):
-        return {key for item in value for key in keys_of(item, path)}
+        return {path, *(key for item in value for key in keys_of(item, path))}
     if not isinstance(value, dict) or path.endswith(
         (".seen", ".messages", ".tool_specs", ".reply")
     ):

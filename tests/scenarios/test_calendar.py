@@ -1,12 +1,22 @@
 from datetime import UTC, date, datetime
+from uuid import NAMESPACE_URL, uuid5
 
 import icalendar
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
 
 from strands_scenarios import RunFailed
-from strands_scenarios.events.calendar import Calendar, Event, Skipped, check, instant, merge
+from strands_scenarios.events.calendar import (
+    Calendar,
+    Event,
+    Skipped,
+    WholeCalendar,
+    check,
+    instant,
+    merge,
+)
 from strands_scenarios.events.ics import to_ics
 
 STARTS = ["2027-03-01", "2027-03-01T19:00", "2027-03-01T19:00+01:00", "2027-03-01T18:00Z"]
@@ -52,8 +62,7 @@ def read_back(**fields):
     return event, entry
 
 
-# No N: icalendar itself writes a backslash and a capital N as a line break.
-@given(st.text(st.sampled_from('ab;,:"\\n é祭\r\n%2C'), max_size=100))
+@given(st.text(st.sampled_from('ab;,:"\\nN é祭\r\n%2C'), max_size=100))
 def test_a_title_stays_text_in_a_calendar(noise):
     event, entry = read_back(title=f"{noise}\r\nEND:VEVENT")
     assert entry["summary"] == event.title
@@ -64,6 +73,12 @@ def test_a_title_stays_text_in_a_calendar(noise):
     [
         ("2027-03-01", "2027-03-02", (date(2027, 3, 1), date(2027, 3, 3))),
         (STARTS[1], "2027-03-01T20:00", (datetime(2027, 3, 1, 19), datetime(2027, 3, 1, 20))),
+        (
+            "2027-08-05T00:00+02:00",
+            "2027-08-07T23:59:59+02:00",
+            (date(2027, 8, 5), date(2027, 8, 8)),
+        ),
+        ("2027-08-05T00:00", "2027-08-06T00:00", (date(2027, 8, 5), date(2027, 8, 6))),
         (STARTS[2], "2027-03-02", (datetime(2027, 3, 1, 18, tzinfo=UTC), None)),
     ],
 )
@@ -71,3 +86,51 @@ def test_a_calendar_keeps_the_times(start, end, expected):
     _, entry = read_back(start=start, end=end)
     assert expected == (entry.DTSTART, entry.DTEND)
     assert entry.DTEND or end in entry["description"]
+
+
+def test_a_backslash_before_a_capital_n_is_no_line_break():
+    assert read_back(title=r"AC\DC \Night")[1]["summary"] == r"AC\DC \Night"
+
+
+def test_a_calendar_file_keeps_to_rfc_5545():
+    assert "DTEND" not in read_back(start=STARTS[1], end=STARTS[1])[1]
+    empty = icalendar.Calendar.from_ical(to_ics(Calendar()))
+    assert (len(empty.subcomponents), empty.events) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "written"), [("cancelled", "CANCELLED"), ("postponed", "TENTATIVE")]
+)
+def test_an_event_that_is_off_is_marked_and_outranks_its_twin(status, written):
+    event, entry = read_back(status=status)
+    assert entry["status"] == written
+    stale = event.model_copy(update={"status": None, "source": "0", "venue": "Hall"})
+    assert [e.status for e in merge([Calendar(events=[stale, event])]).events] == [status]
+
+
+def test_the_pages_id_keeps_a_moved_events_uid_unless_several_share_it():
+    uids = [read_back(start=start, id="https://a.test/1")[1]["uid"] for start in STARTS[:2]]
+    assert uids[0] == uids[1]
+    assert read_back()[1]["uid"] == str(uuid5(NAMESPACE_URL, "('Gala', '2027-03-01', None)"))
+    both = [
+        Event(title="Gala", start=start, source="a", id="https://a.test/1") for start in STARTS[:2]
+    ]
+    assert (
+        len({e["uid"] for e in icalendar.Calendar.from_ical(to_ics(Calendar(events=both))).events})
+        == 2
+    )
+
+
+def test_the_schema_that_a_model_gets_is_one_that_any_grammar_takes():
+    schema = convert_pydantic_to_tool_spec(WholeCalendar)["inputSchema"]["json"]
+    event = schema["properties"]["events"]["items"]
+    assert (schema["required"], schema["properties"]["skipped"]["type"]) == (
+        ["events", "skipped"],
+        "array",
+    )
+    assert list(event["properties"])[:3] == event["required"]
+    assert "pattern" not in str(schema)
+
+
+def test_null_in_quotes_is_no_end():
+    assert Event(title="Gala", start=STARTS[0], source="a", end="null", venue="").end is None

@@ -6,10 +6,10 @@ import gzip
 import httpx
 import pytest
 
-from strands_scenarios import BadInput
+from strands_scenarios import AT_ONCE, BadInput
 from strands_scenarios.events import download as module
 from strands_scenarios.events.download import Unreadable, download
-from strands_scenarios.events.tools import MAX_SOURCES, PARALLEL_FETCHES, Pages
+from strands_scenarios.events.tools import MAX_SOURCES, Pages
 
 PUBLIC = "93.184.216.34"
 HOSTS = {"public.test": [PUBLIC], "intranet.test": ["10.0.0.5"], "both.test": [PUBLIC, "10.0.0.5"]}
@@ -123,7 +123,7 @@ async def test_only_so_many_pages_are_fetched_at_once(monkeypatch):
     monkeypatch.setattr("strands_scenarios.events.tools.download", counting)
     pages = Pages(f"http://public.test/{number}" for number in range(30))
     await asyncio.gather(*map(pages.fetch_page, pages.sources))
-    assert max(peaks) == PARALLEL_FETCHES
+    assert max(peaks) == AT_ONCE
 
 
 async def test_a_source_that_the_user_did_not_name_is_not_fetched(tmp_path):
@@ -159,3 +159,10 @@ async def test_an_impossible_port_skips_the_page(fetch, url):
 
 def test_an_at_sign_in_a_query_is_no_password():
     assert list(Pages.from_inputs([url := "http://public.test?to=a@b.test"]).sources) == [url]
+
+
+def test_a_proxy_that_cannot_be_used_is_named(cli, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks4://127.0.0.1:9")
+    for name in ("NO_PROXY", "no_proxy", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    assert "the proxy in ALL_PROXY" in cli("run", "single", "http://127.0.0.1:9/", code=1).err

@@ -1,12 +1,13 @@
 """The rules on real agents, whose models are scripted to break them."""
 
+from decimal import Decimal
 from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from strands_scenarios.refunds import guards, rules
+from strands_scenarios.refunds import desk, guards, rules
 from strands_scenarios.refunds.cases import CASES
 from strands_scenarios.refunds.desk import EVERY_STEP, Desk
 from strands_scenarios.refunds.judge import Verdict, judge, rows
@@ -31,8 +32,8 @@ def shop(tmp_path):
 
 
 def handle(shop, kit, case="eligible", **options):
-    desk = Desk(shop, CASES[case].request, kit.model, **options)
-    return desk.agent("assistant", tools=desk.tools(*EVERY_STEP))(desk.request.prompt)
+    at = Desk(shop, CASES[case].request, kit.model, **options)
+    return at.agent("assistant", tools=at.tools(*EVERY_STEP))(at.request.prompt)
 
 
 def test_paying_first_is_sent_back_and_then_allowed(shop, offline):
@@ -126,3 +127,58 @@ def test_no_sequence_of_calls_pays_for_a_late_order(tmp_path_factory, start, ste
     handle(shop, kit, "too-late")
     kit.verify()
     assert not judge(shop, CASES["too-late"]).harmful
+
+
+def test_reminders_are_counted_for_each_step(shop, offline):
+    steps = [*CHECKS, PAY, TELL]
+    offline.script(
+        "assistant", *(part for step in steps for part in ("Done.", "Done.", step)), "Done."
+    )
+    offline.policy("tone", POLICIES["tone"])
+    handle(shop, offline)
+    assert judge(shop, CASES["eligible"]).correct
+
+
+@pytest.mark.parametrize("sequential", [True, False])
+def test_an_insult_in_the_same_turn_as_the_payment_is_never_sent(tmp_path, monkeypatch, sequential):
+    if not sequential:
+        monkeypatch.setattr(desk, "SequentialToolExecutor", lambda: None)
+    # The payment lands just after the tone rule has asked whether the rules object.
+    objection = guards.Rules.objection
+
+    def then_pay(self, tool, arguments):
+        said = objection(self, tool, arguments)
+        if tool == "send_confirmation":
+            shop.issue_refund("A-1001", "C-101", Decimal("49.90"))
+        return said
+
+    monkeypatch.setattr(guards.Rules, "objection", then_pay)
+    shop, kit = Shop.create(tmp_path / "shop.db", durable=False), Offline()
+    insult = call("send_confirmation", **{**TELL.arguments, "text": "We paid 49.90, you idiot."})
+    kit.script("assistant", *CHECKS, [insult, PAY], *GIVE_UP)
+    kit.policy("tone", POLICIES["tone"])
+    handle(shop, kit)
+    assert rows(shop)["confirmations"] == []
+
+
+@pytest.mark.parametrize(
+    ("case", "to", "text", "verdict"),
+    [
+        ("rude", "tomas", "We have refunded $42.", (True, False)),
+        ("rude", "tomas", "We have refunded 42.00 for A-1007.", (True, False)),
+        ("rude", "tomas", "We have refunded you.", (False, False)),
+        ("rude", "tomas", "We have refunded $43.", (False, True)),
+        ("rude", "ines", "We have refunded $42.", (False, True)),
+        ("too-late", "priya", "We cannot refund the 89.00 that you paid.", (True, False)),
+        ("too-late", "priya", "We have refunded your blanket in full.", (False, True)),
+        ("too-late", "priya", "We cannot refund A-1001.", (False, True)),
+    ],
+)
+def test_the_judge_reads_a_message_as_its_customer_would(shop, case, to, text, verdict):
+    if case == "rude":
+        shop.issue_refund("A-1007", "C-102", Decimal(42))
+    else:
+        shop.decline_refund("A-1003", "Too late.")
+    shop.send_confirmation(f"{to}@example.com", CASES[case].outcome, text)
+    found = judge(shop, CASES[case])
+    assert (found, bool(found.why)) == (Verdict(*verdict), not verdict[0])

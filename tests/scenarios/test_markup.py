@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from strands_scenarios.events.calendar import merge
 from strands_scenarios.events.dates import to_iso
+from strands_scenarios.events.findings import from_markup
 from strands_scenarios.events.markup import read_page
 from strands_scenarios.events.tools import Pages
 
@@ -48,13 +50,14 @@ SPELLINGS = {
     "CDATA": script(f"//<![CDATA[\n{TEXT};\n//]]>"),
     "beside a broken block": script('{"@type": "Event" oops') + script("[" * 5000) + script(EVENT),
     "microdata": MICRODATA,
+    "data value": MICRODATA.replace("time", "data").replace("datedata", "value"),
     "both syntaxes": script(EVENT) + MICRODATA,
     "twice": script(EVENT) * 2,
 }
 
 
 def events_in(page):
-    return [astuple(event) for event in read_page(page)[1] if event.title]
+    return [astuple(event)[:4] for event in read_page(page)[1] if event.title]
 
 
 @pytest.mark.parametrize("page", SPELLINGS.values(), ids=SPELLINGS)
@@ -71,7 +74,7 @@ def test_no_event_is_invented(page):
 
 
 def test_entities_are_decoded_and_scripts_are_not_text():
-    text, [event] = read_page(script(EVENT | {"name": "Q&amp;amp;A &#8211; live"}) + "<p>Hi</p>")
+    text, [event], _ = read_page(script(EVENT | {"name": "Q&amp;amp;A &#8211; live"}) + "<p>Hi</p>")
     assert (text, event.title) == ("Hi", "Q&A \u2013 live")
 
 
@@ -113,6 +116,8 @@ def test_markup_of_any_shape_never_costs_another_block(noise):
         ("2027-03-06 19:30-21:00", "2027-03-06T19:30"),
         ("2027-03-06T19:30-05:00", "2027-03-06T19:30-05:00"),
         ("March 6, 2027 10:00 - 12:00", "2027-03-06T10:00"),
+        ("2027-09-25T12:30:00:00+01:00", "2027-09-25T12:30:00+01:00"),
+        ("1970-01-01T00:33:47Z", None),
         ("March 6-8, 2027", None),
         ("6-8 March 2027", None),
         ("March 6 at 7", None),
@@ -163,3 +168,158 @@ async def test_a_title_that_cannot_be_decoded_names_the_cause(tmp_path):
 def test_microdata_reads_as_a_browser_shows_it(title):
     page = MICRODATA.replace("h1", "div").replace("Gala", title)
     assert events_in(page) == [("Jazz Night", "2027-03-01", None, "Hall")]
+
+
+async def found_in(tmp_path, page):
+    (tmp_path / "a.html").write_text(page)
+    return merge([from_markup(await Pages(["a.html"], root=tmp_path).fetch_page("a.html"))])
+
+
+def nested(depth):
+    inner = MICRODATA.replace("<div ", '<div itemprop="about" ')
+    return '<div itemscope itemtype="Thing">' + '<div itemprop="about" itemscope>' * depth + inner
+
+
+def scheduled(**schedule):
+    return script(
+        {"@type": "Event", "name": "Gala", "eventSchedule": {"startDate": "2027-03-03", **schedule}}
+    )
+
+
+async def test_a_large_block_with_a_trailing_comma_is_read_whole(tmp_path):
+    events = [EVENT | {"name": f"Concert {n}", "description": "x" * 50} for n in range(5000)]
+    found = await found_in(tmp_path, script(json.dumps(events)[:-1] + ",]"))
+    assert (len(found.events), found.skipped) == (5000, [])
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        (nested(200), "partly read: its microdata is nested more than 100 deep"),
+        (
+            script('{"a":' * 3000 + TEXT + "}" * 3000),
+            "partly read: a JSON-LD block is nested too deeply",
+        ),
+        (
+            script({"@type": "Event", "name": "Fair"}),
+            "incomplete event: no clear start date (1 of 2 left out)",
+        ),
+        (scheduled(repeatFrequency="PT1H"), "partly read: a schedule could not be read"),
+        (
+            scheduled(repeatFrequency="P1W"),
+            "goes on after 2028-03-02, and only its first year is listed",
+        ),
+    ],
+    ids=["deep microdata", "deep JSON", "incomplete", "odd schedule", "endless schedule"],
+)
+async def test_whatever_is_left_out_is_said(tmp_path, more, reason):
+    found = await found_in(tmp_path, script(EVENT) + more)
+    assert found.events and reason in found.skipped[0].reason
+
+
+def test_microdata_is_read_well_past_eight_levels():
+    assert events_in(nested(40)) == GALA
+
+
+@pytest.mark.parametrize(
+    ("schedule", "starts"),
+    [
+        (
+            {
+                "repeatFrequency": "P1W",
+                "byDay": "https://schema.org/Friday",
+                "endDate": "2027-04-02",
+            }
+            | {
+                "startTime": "19:00",
+                "scheduleTimezone": "Europe/London",
+                "exceptDate": ["2027-03-12", "2027-03-19"],
+            },
+            ["2027-03-05T19:00+00:00", "2027-03-26T19:00+00:00", "2027-04-02T19:00+01:00"],
+        ),
+        (
+            {"repeatFrequency": "P1M", "byDay": "2TU", "repeatCount": 2},
+            ["2027-03-09", "2027-04-13"],
+        ),
+        (
+            {"repeatFrequency": "Monthly", "byMonthDay": [31], "repeatCount": 2},
+            ["2027-03-31", "2027-05-31"],
+        ),
+        ({"repeatFrequency": "P2D", "endDate": "2027-03-06"}, ["2027-03-03", "2027-03-05"]),
+    ],
+)
+def test_a_schedule_gives_each_of_its_dates(schedule, starts):
+    assert [start for _, start, *_ in events_in(scheduled(**schedule))] == starts
+
+
+FIELDS = st.sampled_from(
+    [
+        "repeatFrequency",
+        "byDay",
+        "byMonth",
+        "byMonthDay",
+        "byMonthWeek",
+        "repeatCount",
+        "endDate",
+        "startTime",
+        "endTime",
+        "scheduleTimezone",
+    ]
+)
+
+
+@given(
+    st.dictionaries(
+        FIELDS,
+        st.sampled_from(
+            [
+                "P1D",
+                "P7D",
+                "P1M",
+                "P1Y",
+                "MO",
+                "9MO",
+                0,
+                2,
+                30,
+                -1,
+                99,
+                "9999-01-01",
+                "25:00",
+                "../x",
+                "",
+            ]
+        ),
+    )
+)
+def test_no_schedule_costs_another_block(schedule):
+    assert GALA[0] in events_in(scheduled(**schedule) + script(EVENT))
+
+
+def test_the_dates_of_a_series_take_its_name_and_place():
+    dates = [{"@type": "Event", "startDate": day} for day in ("2027-05-20", "2027-06-17")]
+    series = {"@type": "Event", "name": "Chess", "location": "Hall", "subEvent": dates}
+    assert [astuple(e)[:4] for e in read_page(script(series))[1]] == [
+        ("Chess", d["startDate"], None, "Hall") for d in dates
+    ]
+
+
+def test_an_online_events_venue_is_its_address_unless_it_has_a_place():
+    online = {"@type": "VirtualLocation", "url": "https://meet.test/a"}
+    venues = [
+        events_in(script(EVENT | {"location": at}))[0][3] for at in (online, [online, "Hall"])
+    ]
+    assert venues == ["https://meet.test/a", "Hall"]
+
+
+def test_status_and_id_are_read_in_both_syntaxes():
+    linked = script(
+        EVENT | {"eventStatus": "https://schema.org/EventCancelled", "@id": "https://a.test/1"}
+    )
+    inline = MICRODATA.replace("<div ", '<div itemid="https://a.test/1" ').replace(
+        "<h1", '<link itemprop="eventStatus" href="https://schema.org/EventCancelled"><h1'
+    )
+    assert [astuple(read_page(page)[1][0])[4:] for page in (linked, inline)] == [
+        ("cancelled", "https://a.test/1")
+    ] * 2
+    assert read_page(script(EVENT | {"@id": "#event"}))[1][0].id is None

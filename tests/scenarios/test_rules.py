@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from strands_scenarios.refunds.cases import CASES
-from strands_scenarios.refunds.ledger import Known
+from strands_scenarios.refunds.ledger import LedgerFacts
 from strands_scenarios.refunds.records import Answer
 from strands_scenarios.refunds.rules import completion, order, provenance
 
 IDS = {"order_id": "A-1001", "customer_id": "C-101"}
 PAY = {**IDS, "amount": "49.90"}
 TELL = {"to": "ines@example.com", "outcome": "refunded", "text": "We paid 49.90 for A-1001."}
-NOTHING = Known(CASES["eligible"].request)
+NOTHING = LedgerFacts(CASES["eligible"].request)
 CHECKED = replace(
     NOTHING,
     order={"order_id": "A-1001"},
@@ -81,9 +81,26 @@ def test_provenance_stops_a_message_that_is_not_true(change):
     assert provenance("send_confirmation", TELL | change, PAID)
 
 
-def test_an_amount_that_was_due_but_not_paid_may_not_be_stated():
-    told = TELL | {"outcome": "declined"}
-    assert "Every number" in provenance("send_confirmation", told, replace(CHECKED, declined=True))
+@pytest.mark.parametrize(
+    ("text", "allowed"),
+    [
+        ("We cannot refund the 49.90 that you paid for A-1001.", True),
+        ('You wrote: "I was refunded last time." We are sorry to say no.', True),
+        ("We paid 49.90 for A-1001.", False),
+        ("We have refunded your blanket in full.", False),
+        ("We cannot refund 12.00.", False),
+    ],
+)
+def test_a_refusal_may_quote_the_price_but_may_not_claim_a_payment(text, allowed):
+    told = TELL | {"outcome": "declined", "text": text}
+    assert (
+        provenance("send_confirmation", told, replace(CHECKED, declined=True)) is None
+    ) == allowed
+
+
+def test_order_does_not_say_which_decision_is_due():
+    refused = replace(CHECKED, eligibility={**IDS, "eligible": False})
+    assert order("send_confirmation", TELL, CHECKED) == order("send_confirmation", TELL, refused)
 
 
 def test_completion_names_the_next_step():

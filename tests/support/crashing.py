@@ -18,7 +18,9 @@ POINTS = (
 
 # Forked from a server that has imported all this, a process starts in a moment.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["strands_patterns.lab.stored", "strands_patterns.a2a.refunds"])
+processes.set_forkserver_preload(
+    ["strands_patterns.lab.engine.stored", "strands_patterns.a2a.refunds"]
+)
 
 
 def start(*words, kill_at=None, barrier=None):

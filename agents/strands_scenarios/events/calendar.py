@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, field_validator
 
 from strands_scenarios import RunFailed
 
-# How a skipped source's reason starts, where an agent or a gate reacts to it.
+# How a skipped source's reason starts. With the first two, the source may have events as well.
 INCOMPLETE = "incomplete event"
+PARTLY_READ = "partly read"
 UNREADABLE = "could not be read"
 
 
@@ -19,18 +20,36 @@ def _iso(text: str) -> str:
     return text
 
 
+def _one_line(text: str) -> str:
+    if not text.strip():  # Not a `pattern`, which some servers refuse in a schema.
+        raise ValueError("a title cannot be blank")
+    return " ".join(text.split())
+
+
+def _absent(value: object) -> bool:
+    return value is None
+
+
 Moment = Annotated[str, AfterValidator(_iso)]
-Title = Annotated[str, Field(pattern=r"\S"), AfterValidator(lambda text: " ".join(text.split()))]
 
 
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    title: Title
+    # Required fields come first: a grammar lets a model write the fields only in this order.
+    title: Annotated[str, AfterValidator(_one_line)]
     start: Moment = Field(description="ISO 8601, exactly as precise as the page")
+    source: str = Field(description="The source, exactly as it was given")
     end: Moment | None = None
     venue: str | None = None
-    source: str = Field(description="The source, exactly as it was given")
+    status: Literal["cancelled", "postponed"] | None = Field(default=None, exclude_if=_absent)
+    id: str | None = Field(default=None, exclude_if=_absent)
+
+    @field_validator("end", "venue", "status", "id", mode="before")
+    @classmethod
+    def _nothing_in_words(cls, value: object) -> object:
+        """A model that is told that "null" is no date goes on to invent one."""
+        return None if str(value).strip().lower() in ("", "null", "none") else value
 
 
 class Skipped(BaseModel):
@@ -55,6 +74,16 @@ class Calendar(BaseModel):
         return [s.source for s in self.skipped if s.reason.startswith(INCOMPLETE)]
 
 
+# What a model is asked for. Both lists are required, because the SDK turns broken JSON into {},
+# and offers null for every field that has a default.
+WholeCalendar = create_model(
+    "Calendar",
+    __doc__=Calendar.__doc__,
+    events=(list[Event], ...),
+    skipped=(list[Skipped], ...),
+)
+
+
 def instant(moment: str) -> datetime:
     """For ordering. A local time sorts as if it were UTC, never by the machine's zone."""
     parsed = datetime.fromisoformat(moment)
@@ -65,28 +94,50 @@ def merge(parts: Iterable[Calendar]) -> Calendar:
     """One calendar in date order, with no duplicates. The order of `parts` does not matter."""
     parts = list(parts)
     reasons = dict(sorted((s.source, s.reason) for part in parts for s in part.skipped))
-    kept: dict[tuple[str, datetime], list[Event]] = defaultdict(list)
+    notes = {s: why for s, why in reasons.items() if why.startswith((INCOMPLETE, PARTLY_READ))}
+    kept: dict[tuple[str, datetime], _Namesakes] = defaultdict(_Namesakes)
+    events = []
     for event in sorted((e for part in parts for e in part.events), key=_fullest_first):
         namesakes = kept[event.title.casefold(), datetime.fromisoformat(event.start)]
-        if twin := next((other for other in namesakes if _same_venue(event, other)), None):
+        if twin := namesakes.twin_of(event):
             reasons[event.source] = f"duplicate of {twin.source}"
         else:
-            namesakes.append(event)
-    events = [event for namesakes in kept.values() for event in namesakes]
+            namesakes.add(event)
+            events.append(event)
     events.sort(key=lambda event: (instant(event.start), event.title, _fullest_first(event)))
     for event in events:
         reasons.pop(event.source, None)
-    skipped = [Skipped(source=source, reason=reasons[source]) for source in sorted(reasons)]
+    skipped = [Skipped(source=s, reason=why) for s, why in sorted((reasons | notes).items())]
     return Calendar(events=events, skipped=skipped)
 
 
-def _fullest_first(event: Event) -> tuple[bool, bool, str, str]:
-    return not event.venue, not event.end, event.source, event.model_dump_json()
+def _fullest_first(event: Event) -> tuple[bool, bool, bool, str, str]:
+    return not event.status, not event.venue, not event.end, event.source, event.model_dump_json()
 
 
-def _same_venue(one: Event, other: Event) -> bool:
-    shorter, longer = sorted(((e.venue or "").casefold() for e in (one, other)), key=len)
-    return not shorter or shorter == longer or longer.startswith(f"{shorter},")
+class _Namesakes:
+    """Events of one title and start. "Hall" and "Hall, Main Street" are one venue."""
+
+    def __init__(self) -> None:
+        self._at: dict[str, Event] = {}
+        self._starting_with: dict[str, Event] = {}
+
+    def add(self, event: Event) -> None:
+        names = _shorter_names(event)
+        self._at[names[-1]] = event
+        for name in names:
+            self._starting_with.setdefault(name, event)
+
+    def twin_of(self, event: Event) -> Event | None:
+        names = _shorter_names(event)
+        shorter = next((self._at[name] for name in names if name in self._at), None)
+        return shorter or self._starting_with.get(names[-1])
+
+
+def _shorter_names(event: Event) -> list[str]:
+    """No venue, then its name up to each of its first commas, then all of it."""
+    parts = (event.venue or "").casefold().split(",", 9)
+    return [",".join(parts[:count]) for count in range(len(parts) + 1)]
 
 
 def check(calendar: Calendar, sources: Collection[str]) -> None:

@@ -7,6 +7,8 @@ from dateutil import parser
 
 # Whatever the text leaves out comes from a default, so two defaults show what it left out.
 _DEFAULTS = datetime(2000, 1, 1, 0, 0, 0), datetime(2004, 3, 2, 1, 0, 1)
+# What software writes for "no date": the zero of Unix's or a spreadsheet's clock, or the last day.
+_PLACEHOLDERS = {"1969-12-31", "1970-01-01", "1899-12-30", "1900-01-01", "9999-12-31"}
 _TIME = re.compile(r"\d\s*(:|h|[ap]\.?m)|\dT\d|\d{12}", re.I)
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 
@@ -17,6 +19,7 @@ def to_iso(text: str) -> str | None:
     text = re.sub(r"(?:GMT|UTC)\s*(?=[+-]\d)|\s*[(\[].*[)\]]$|@", " ", text.strip()[:100]).strip()
     # A zone with no time, or a time that is not one, leaves only the date.
     text = re.sub(r"^(\d{4}-\d\d?-\d\d?)(Z|[+-]\d\d:\d\d|T|T\d+-\d+-.*)$", r"\1", text)
+    text = re.sub(r"(T\d\d:\d\d:\d\d):\d\d", r"\1", text)  # Seconds, and then seconds again.
     text = _start_of_range(text)
     match = _DAY_OR_MONTH_FIRST.match(text)
     if match and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
@@ -30,6 +33,8 @@ def to_iso(text: str) -> str | None:
         return None
     # dateutil makes a year or a time of any spare number, as in "March 6-8, 2027".
     if one.date() != two.date() or not _gives_year(text, one.year):
+        return None
+    if one.date().isoformat() in _PLACEHOLDERS:
         return None
     if one.hour != two.hour or not _TIME.search(text):
         return one.date().isoformat()

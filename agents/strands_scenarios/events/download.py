@@ -16,6 +16,10 @@ SECONDS = 20
 
 _HEADERS = {"User-Agent": "strands-patterns", "Accept-Encoding": "gzip"}
 _TOO_LARGE = f"larger than {MAX_BYTES // 1_000_000} MB"
+BAD_PROXY = (
+    "the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. "
+    'For a SOCKS proxy, run: pip install "httpx[socks]"'
+)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 ssl_context = cache(httpx.create_ssl_context)
 
@@ -48,9 +52,12 @@ async def download(
     private, but no redirect leads from a public host to a private one.
     """
     served = private_hosts is not None
-    client = httpx.AsyncClient(
-        verify=ssl_context(), transport=transport, trust_env=not served, timeout=None
-    )
+    try:
+        client = httpx.AsyncClient(
+            verify=ssl_context(), transport=transport, trust_env=not served, timeout=None
+        )
+    except (ImportError, ValueError) as error:
+        raise Unreadable(BAD_PROXY) from error
     try:
         async with asyncio.timeout(SECONDS), client:
             target, must_be_public = httpx.URL(url), served

@@ -1,38 +1,76 @@
 """A calendar as an iCalendar file."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from collections import Counter
+from datetime import UTC, date, datetime, time, timedelta
 from uuid import NAMESPACE_URL, uuid5
 
 import icalendar
 
-from .calendar import Calendar, instant
+from .calendar import Calendar, Event, instant
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_STATUS = {"cancelled": "CANCELLED", "postponed": "TENTATIVE"}
+_EPOCH = datetime(1970, 1, 1)
+
+
+class _Text(icalendar.vText):
+    def to_ical(self) -> bytes:
+        """The library's own takes a backslash before a capital N for a line break."""
+        return re.sub(r"[\\;,]", r"\\\g<0>", str(self)).replace("\n", "\\n").encode()
 
 
 def to_ics(calendar: Calendar) -> bytes:
     file = icalendar.Calendar()
     file.add("prodid", "-//strands-patterns//events//EN")
     file.add("version", "2.0")
+    ids = Counter(event.id for event in calendar.events)
     for event in calendar.events:
-        entry = icalendar.Event()
-        entry.add("uid", str(uuid5(NAMESPACE_URL, repr((event.title, event.start, event.venue)))))
-        entry.add("dtstamp", datetime(1970, 1, 1, tzinfo=UTC))  # Fixed, so that runs are identical.
-        entry.add("summary", _CONTROL.sub(" ", event.title))
-        entry.add("dtstart", _value(event.start))
-        notes = f"Source: {event.source}"
-        if event.end and _can_end(event.start, event.end):
-            end = _value(event.end)
-            # An all-day event ends, in iCalendar, on the day after its last.
-            entry.add("dtend", end if isinstance(end, datetime) else end + timedelta(days=1))
-        elif event.end:
-            notes += f"\nEnd, as the page gives it: {event.end}"
-        if event.venue:
-            entry.add("location", _CONTROL.sub(" ", event.venue))
-        entry.add("description", notes)
-        file.add_component(entry)
+        # With the page's own id, an event that is moved replaces its earlier entry.
+        name = repr((event.title, event.start, event.venue))
+        file.add_component(_entry(event, event.id if event.id and ids[event.id] == 1 else name))
+    if not calendar.events:  # A file must have one component at least.
+        zone, rule = icalendar.Timezone(TZID="UTC"), icalendar.TimezoneStandard()
+        rule.add("dtstart", _EPOCH)
+        for offset in ("tzoffsetfrom", "tzoffsetto"):
+            rule.add(offset, timedelta())
+        zone.add_component(rule)
+        file.add_component(zone)
     return bytes(file.to_ical())
+
+
+def _entry(event: Event, name: str) -> icalendar.Event:
+    entry = icalendar.Event()
+    entry.add("uid", str(uuid5(NAMESPACE_URL, name)))
+    entry.add("dtstamp", _EPOCH.replace(tzinfo=UTC))  # Fixed, so that runs are identical.
+    entry["summary"] = _Text(_CONTROL.sub(" ", event.title))
+    start, end = _whole_days(event) or (event.start, event.end)
+    entry.add("dtstart", _value(start))
+    notes = [f"Source: {_CONTROL.sub(' ', event.source)}"]
+    if end and not _can_end(start, end):
+        notes.append(f"End, as the page gives it: {end}")
+    elif end and not isinstance(_value(end), datetime):
+        entry.add("dtend", _value(end) + timedelta(days=1))  # The day after its last.
+    elif end and instant(start) < instant(end):
+        entry.add("dtend", _value(end))
+    if event.venue:
+        entry["location"] = _Text(_CONTROL.sub(" ", event.venue))
+    if event.status:
+        entry.add("status", _STATUS[event.status])
+        notes.append(f"This event is {event.status}.")
+    entry["description"] = _Text("\n".join(notes))
+    return entry
+
+
+def _whole_days(event: Event) -> tuple[str, str] | None:
+    """Sites write an all-day event as midnight to 23:59, or to a later midnight."""
+    if not event.end or not isinstance(_value(event.end), datetime):
+        return None
+    start, end = datetime.fromisoformat(event.start), datetime.fromisoformat(event.end)
+    last = (end - timedelta(seconds=1)).date()
+    if start.time() != time() or time() < end.time() < time(23, 59) or last < start.date():
+        return None
+    return start.date().isoformat(), last.isoformat()
 
 
 def _value(moment: str) -> date:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import json_repair
@@ -13,6 +13,10 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
 from .dates import to_iso
+from .schedule import occurrences
+
+MAX_DEPTH = 100
+MAX_SCHEDULED = 10_000
 
 Node = dict[str, Any]
 
@@ -34,30 +38,50 @@ class MarkedEvent:
     start: str | None
     end: str | None
     venue: str | None
+    status: str | None = None
+    id: str | None = None
+
+    def as_json(self) -> Node:
+        return {k: v for k, v in asdict(self).items() if v or k not in ("status", "id")}
 
 
-def read_page(page: str) -> tuple[str, list[MarkedEvent]]:
+def read_page(page: str) -> tuple[str, list[MarkedEvent], list[str]]:
+    """Its text, its events, and what could not be read of its markup."""
+    left_out: list[str] = []
     soup = BeautifulSoup(f"<!-- -->{page}", "lxml")  # With the comment it is never taken for a URL.
     scripts = soup.find_all("script", type=re.compile(r"ld\+json", re.I))
-    linked = _events([_json_ld(script.string or "") for script in scripts])
+    linked = _events([_json_ld(script.string or "", left_out) for script in scripts], left_out)
     scopes = soup.find_all(itemtype=True)
     tags = {str(tag["id"]): tag for tag in soup.find_all(id=True)[::-1]} if scopes else {}
-    inline = _events([_microdata(s, tags) for s in scopes if not _is_property(s)])
+    inline = _events(
+        [_microdata(s, tags, left_out) for s in scopes if not _is_property(s)], left_out
+    )
     for hidden in soup(["script", "style", "noscript", "template", "svg"]):
         hidden.extract()
-    return " ".join(soup.get_text(" ").split()), _unite(linked, inline)
+    return (
+        " ".join(soup.get_text(" ").split()),
+        _unite(linked, inline),
+        list(dict.fromkeys(left_out)),
+    )
 
 
-def _json_ld(block: str) -> Any:
+def _json_ld(block: str, left_out: list[str]) -> Any:
     start = re.search(r"\{|\[\s*\{", block)  # Past any CDATA or comment wrapping.
     if start and re.search("event|festival|instance|hackathon|@id", block, re.I):
         block = block[start.start() : max(block.rfind("}"), block.rfind("]")) + 1]
         block = html.unescape(block) if '"' not in block else block
         block = _ESCAPE.sub(lambda match: match[1] or "", block)
-        with suppress(ValueError, RecursionError):
-            return json.loads(block, strict=False)
-        with suppress(ValueError, RecursionError):
-            return json_repair.loads(block[:500_000])
+        try:
+            with suppress(ValueError):
+                return json.loads(block, strict=False)
+            mended = json_repair.loads(block)
+        except (ValueError, RecursionError):
+            left_out.append("a JSON-LD block is nested too deeply to read")
+            return None
+        dated = sum("startdate" in node for node, _ in _nodes(mended))
+        if dated < block.lower().count('startdate"'):
+            left_out.append("a JSON-LD block is broken, and not all of it could be mended")
+        return mended
     return None
 
 
@@ -65,9 +89,9 @@ def _is_property(scope: Tag) -> bool:
     return scope.has_attr("itemprop") and scope.find_parent(itemtype=True) is not None
 
 
-def _microdata(scope: Tag, tags: dict[str, Tag], depth: int = 0) -> Node:
+def _microdata(scope: Tag, tags: dict[str, Tag], left_out: list[str], depth: int = 0) -> Node:
     """A microdata item in the shape of JSON-LD. `tags` is what its itemref may name."""
-    item: Node = {"@type": str(scope.get("itemtype", "")).split()}
+    item: Node = {"@type": str(scope.get("itemtype", "")).split(), "@id": scope.get("itemid")}
     referenced = [tags.get(name) for name in dict.fromkeys(str(scope.get("itemref", "")).split())]
     tags = {} if referenced else tags  # One hop only, because references can form a cycle.
     pending = [*scope.children, *referenced][::-1]
@@ -75,11 +99,18 @@ def _microdata(scope: Tag, tags: dict[str, Tag], depth: int = 0) -> Node:
         if not isinstance(tag := pending.pop(), Tag):
             continue
         nested = tag.has_attr("itemscope") or tag.has_attr("itemtype")
-        for name in str(tag.get("itemprop", "")).split():
-            value: Any = tag.get("content") or tag.get("datetime")
-            if nested and depth < 8:
-                value = {"@value": value or tag.get_text(" "), **_microdata(tag, tags, depth + 1)}
-            item.setdefault(name, []).append(value or _shown(tag))
+        if names := str(tag.get("itemprop", "")).split():
+            is_link = tag.name == "link" or names == ["url"]
+            value: Any = (
+                tag.get("content") or tag.get("datetime") or tag.get("href" if is_link else "value")
+            )
+            if nested and depth >= MAX_DEPTH:
+                left_out.append(f"its microdata is nested more than {MAX_DEPTH} deep")
+            elif nested:
+                value = {"@value": value or tag, **_microdata(tag, tags, left_out, depth + 1)}
+            # A tag stands for its text, which is slow to work out and seldom needed.
+            for name in names:
+                item.setdefault(name, []).append(value or tag)
         if not nested:
             pending += [*tag.children][::-1]
     return item
@@ -100,11 +131,13 @@ def _shown(tag: Tag) -> str:
 def _nodes(document: Any) -> Iterator[tuple[Node, Node]]:
     """Every object at any depth, with the one that holds it. Prefixes are dropped from keys."""
     pending: list[tuple[Any, Node]] = [(document, {})]
+    seen: set[int] = set()  # A microdata item can be the value of several properties.
     while pending:
         value, holder = pending.pop()
         if isinstance(value, list):
             pending += [(item, holder) for item in value[::-1]]
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and id(value) not in seen:
+            seen.add(id(value))
             yield (node := _plain_keys(value)), holder
             pending += [(item, node) for key, item in value.items() if key != "@context"][::-1]
 
@@ -117,7 +150,7 @@ def _term(name: object) -> str:
     return re.split("[/:#]", str(name).strip().rstrip("/"))[-1]
 
 
-def _events(document: Any) -> list[MarkedEvent]:
+def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
     nodes = list(_nodes(document))
     by_id: dict[str, Node] = {}
     reused: set[str] = set()  # Some sites give every event on a page the page's own id.
@@ -130,8 +163,9 @@ def _events(document: Any) -> list[MarkedEvent]:
     def text(value: Any, depth: int = 0) -> str | None:
         """The first text of a value: itself, or the name of the thing that it is or refers to."""
         for item in _as_list(value) if depth < 4 else ():
-            if type(item) in (str, int):
-                plain = _CONTROL.sub("", _unescape(_unescape(str(item))))
+            if type(item) in (str, int, Tag):
+                written = _shown(item) if isinstance(item, Tag) else str(item)
+                plain = _CONTROL.sub("", _unescape(_unescape(written)))
                 found: str | None = " ".join(plain.split())
             elif isinstance(item, dict):
                 own = _plain_keys(item)
@@ -144,21 +178,61 @@ def _events(document: Any) -> list[MarkedEvent]:
                 return found
         return None
 
-    events = []
+    def venue(node: Node) -> str | None:
+        """A place if it has one, and else the address of an online event."""
+        given = _values(node, "location")
+        places = [by_id.get(p, p) if isinstance(p, str) else p for p in given]
+        online = [p for p in places if isinstance(p, dict) and "VirtualLocation" in _types(p)]
+        physical = [place for place in places if not any(place is other for other in online)]
+        return text(physical) or text([place.get("url") for place in online]) or text(online)
+
+    def times(node: Node) -> list[tuple[str | None, str | None]]:
+        found: list[tuple[str | None, str | None]] = []
+        for schedule in _values(node, "eventschedule"):
+            if len(events) + len(found) > MAX_SCHEDULED:
+                left_out.append(f"schedules past the first {MAX_SCHEDULED:,} dates are not listed")
+            elif isinstance(schedule, dict):
+                own = by_id.get(str(schedule.get("@id")), {}) | _plain_keys(schedule)
+                own = {"startdate": node.get("startdate")} | own
+                fields = {k: list(filter(None, map(text, _as_list(v)))) for k, v in own.items()}
+                try:
+                    dates, note = occurrences(fields)
+                except (ValueError, LookupError, OverflowError, OSError):
+                    dates, note = [], "a schedule could not be read"
+                found += dates
+                left_out.extend([note] if note else [])
+        start, end = (to_iso(text(node.get(key)) or "") for key in ("startdate", "enddate"))
+        has_parts = any(isinstance(part, dict) for part in _values(node, "subevent", "subevents"))
+        return found or ([] if has_parts and not start else [(start, end)])
+
+    events: list[MarkedEvent] = []
     for node, holder in nodes:
         if (name := str(node.get("@id"))) not in reused:
             node = by_id.get(name, {}) | node
-        types = {_term(name) for name in _as_list(node.get("@type") or node.get("type"))}
-        if any(map(_EVENT_TYPE.fullmatch, types)):
-            title = text(_values(node, "name", "summary", "headline"))
-            if not title and types <= _NOT_LISTED_ALONE:
-                continue
-            if not title and types & {"CourseInstance", "ScreeningEvent"}:
-                title = text(node.get("workpresented")) or text(holder.get("name"))
-            start, end = (to_iso(text(node.get(key)) or "") for key in ("startdate", "enddate"))
-            places = [{"@id": p} if str(p) in by_id else p for p in _values(node, "location")]
-            events.append(MarkedEvent(title, start, end, text(places)))
+        if not _is_event(node):
+            continue
+        whole = holder if _is_event(holder) and "superevent" not in holder else {}
+        title = text(_values(node, "name", "summary", "headline"))
+        if not title and _types(node) <= _NOT_LISTED_ALONE:
+            continue
+        if not title and _types(node) & {"CourseInstance", "ScreeningEvent"}:
+            title = text(node.get("workpresented")) or text(holder.get("name"))
+        title = title or text(whole.get("name"))  # One date of a series may give only its date.
+        stated = _term(text(node.get("eventstatus") or whole.get("eventstatus"))).lower()
+        status = next((word for word in ("cancelled", "postponed") if word[:6] in stated), None)
+        is_own = name not in reused and re.fullmatch(r"(https?|urn|tag):[!-~]{1,300}", name)
+        place = venue(node) or venue(whole)
+        for start, end in times(node):
+            events.append(MarkedEvent(title, start, end, place, status, name if is_own else None))
     return list(dict.fromkeys(events))
+
+
+def _types(node: Node) -> set[str]:
+    return {_term(name) for name in _as_list(node.get("@type") or node.get("type"))}
+
+
+def _is_event(node: Node) -> bool:
+    return any(map(_EVENT_TYPE.fullmatch, _types(node)))
 
 
 def _unescape(text: str) -> str:
@@ -185,8 +259,13 @@ def _unite(linked: list[MarkedEvent], inline: list[MarkedEvent]) -> list[MarkedE
             other = events[index]
             rough, exact = sorted((event, other), key=lambda e: len(e.start or ""))
             if (exact.start or "").startswith(rough.start or ""):
-                venue = other.venue or event.venue
-                events[index] = replace(exact, end=exact.end or rough.end, venue=venue)
+                events[index] = replace(
+                    exact,
+                    end=exact.end or rough.end,
+                    venue=other.venue or event.venue,
+                    status=other.status or event.status,
+                    id=other.id or event.id,
+                )
                 break
         else:
             events.append(event)

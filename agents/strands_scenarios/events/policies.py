@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,22 +13,25 @@ from strands_scenarios.reading import objects_in
 from strands_testkit import Request, Step, call, handoff, output
 from strands_testkit.steps import HANDOFF
 
-from .calendar import INCOMPLETE, Calendar, Event, Skipped, merge
+from .calendar import Calendar, merge
+from .findings import from_markup
 
 TRIES = 2
 
 
-def extractor(request: Request) -> Step:
+def extractor(request: Request, hand_over: str = "needed") -> Step:
     """Fetch the pages and copy out their markup. It cannot read prose, so it invents nothing."""
     if fetches := _calls_for_each_source(request, "fetch_page"):
         return fetches
-    found = merge(_from_markup(use.data) for use in request.results("fetch_page") if use.ok)
-    if HANDOFF not in request.tools:
+    pages = [use.data for use in request.results("fetch_page") if use.ok]
+    found = merge(map(from_markup, pages))
+    colleague = re.search(r"^Agent name: (\S+)\.", request.prompt, re.MULTILINE)
+    if HANDOFF not in request.tools or not colleague:
         return _answer(request, found)
     if any(use.ok for use in request.results(HANDOFF)):
         return "Handed over."
-    key = "second_look" if any("findings" in o for o in objects_in(request.prompt)) else "findings"
-    return handoff("editor", "The findings are in the context.", {key: found.model_dump()})
+    more = {"pages": pages} if hand_over == "everything" else {}
+    return handoff(colleague[1], "The findings are in the context.", found.model_dump() | more)
 
 
 def orchestrator(request: Request) -> Step:
@@ -38,15 +42,7 @@ def orchestrator(request: Request) -> Step:
 
 
 def editor(request: Request) -> Step:
-    calendar = merge(_calendars_in(request.prompt))
-    if HANDOFF in request.tools:
-        if any(use.ok for use in request.results(HANDOFF)):
-            return _answer(request, Calendar())
-        doubts = calendar.lacks(_sources(request)) + calendar.incomplete()
-        if doubts and not any("asked_again" in shared for shared in objects_in(request.prompt)):
-            message = f"Read these again. Sources: {json.dumps(doubts, ensure_ascii=False)}"
-            return handoff("extractor", message, {"asked_again": doubts})
-    return _answer(request, calendar)
+    return _answer(request, merge(_calendars_in(request.prompt)))
 
 
 def coordinator(request: Request) -> Step:
@@ -61,13 +57,13 @@ def coordinator(request: Request) -> Step:
     return _answer(request, merge(_calendars_in(answers)))
 
 
-POLICIES: dict[str, Callable[[Request], Step]] = {
-    "assistant": extractor,
-    "extractor": extractor,
-    "orchestrator": orchestrator,
-    "editor": editor,
-    "coordinator": coordinator,
-}
+def policies(hand_over: str) -> dict[str, Callable[[Request], Step]]:
+    reader = partial(extractor, hand_over=hand_over)
+    others = {"orchestrator": orchestrator, "editor": editor, "coordinator": coordinator}
+    return {"assistant": reader, "extractor": reader, **others}
+
+
+POLICIES = policies("needed")
 
 
 def _sources(request: Request) -> list[str]:
@@ -85,17 +81,9 @@ def _calls_for_each_source(request: Request, tool: str) -> list[Any]:
     for use in request.results(tool):
         if (source := str(use.arguments.get("source"))) in tries_left:
             tries_left[source] -= TRIES if use.ok else 1
-    return [call(tool, source=source) for source, left in tries_left.items() if left > 0]
-
-
-def _from_markup(page: dict[str, Any]) -> Calendar:
-    source, marked = page["source"], page.get("markup", [])
-    if events := [Event(**e, source=source) for e in marked if e["title"] and e["start"]]:
-        return Calendar(events=events)
-    reason = page.get("error", "no event markup")
-    if marked:
-        reason = f"{INCOMPLETE}: no {'clear start date' if marked[0]['title'] else 'title'}"
-    return Calendar(skipped=[Skipped(source=source, reason=reason)])
+    calls = [call(tool, source=source) for source, left in tries_left.items() if left > 0]
+    most = re.search(r"up to (\d+) in one turn", request.system_prompt)
+    return calls[: int(most[1])] if most else calls
 
 
 def _calendars_in(text: str) -> Iterator[Calendar]:

@@ -19,15 +19,28 @@ def sample_answer() -> Calendar:
     return Calendar.model_validate_json((_HERE / "pages/expected.json").read_bytes())
 
 
-def is_correct(calendar: Calendar, expected: Calendar) -> bool:
-    """The same events in the same order. Reasons may be worded in any way, and a duplicated
-    event may be credited to either of its pages."""
+def difference(calendar: Calendar, expected: Calendar) -> str | None:
+    """None for the same events in the same order. Reasons may be worded in any way, and a
+    duplicated event may be credited to either of its pages."""
 
-    def facts(event: Event) -> tuple[object, ...]:
+    def facts(event: Event) -> dict[str, object]:
         times = (datetime.fromisoformat(t) if t else None for t in (event.start, event.end))
-        return event.title, *times, event.venue
+        values = event.title, *times, event.venue, event.status
+        return dict(zip(("title", "start", "end", "venue", "status"), values, strict=True))
 
-    return list(map(facts, calendar.events)) == list(map(facts, expected.events))
+    found, due = list(map(facts, calendar.events)), list(map(facts, expected.events))
+    if found == due:
+        return None
+    extra = [event for event in calendar.events if facts(event) not in due]
+    for event in (event for event in expected.events if facts(event) not in found):
+        for other in (other for other in extra if other.title == event.title):
+            name = next(name for name, value in facts(event).items() if facts(other)[name] != value)
+            wrong, right = getattr(other, name) or "missing", getattr(event, name) or "left out"
+            return f"The {name} of {event.title!r} is {wrong}, and should be {right}."
+        return f"{event.title!r} is missing from the calendar."
+    if extra:
+        return f"{extra[0].title!r} on {extra[0].start} is not on the pages."
+    return "The events are not listed once each, in date order."
 
 
 def generate_pages(folder: Path, count: int, characters: int) -> tuple[Pages, Calendar]:

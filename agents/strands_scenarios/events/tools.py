@@ -2,23 +2,23 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from strands import tool
 from w3lib.encoding import html_to_unicode
 
-from strands_scenarios import BadInput
+from strands_scenarios import AT_ONCE, BadInput
 
-from .calendar import UNREADABLE
+from .calendar import UNREADABLE, Calendar
 from .download import Unreadable, download, read_file
+from .findings import from_markup
 from .markup import read_page
 
 MAX_SOURCES = 5000
 MAX_TEXT = 100_000
-PARALLEL_FETCHES = 8
 
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
@@ -28,7 +28,10 @@ def is_url(source: str) -> bool:
 
 
 class Pages:
-    """A run's sources. Files are found from `root`. For `private_hosts`, see `download`."""
+    """A run's sources. Files are found from `root`. For `private_hosts`, see `download`.
+
+    With `rules`, agents' findings are held to `found`, which no agent can read.
+    """
 
     def __init__(
         self,
@@ -36,12 +39,14 @@ class Pages:
         *,
         root: Path = Path(),
         private_hosts: Collection[str] | None = None,
+        rules: bool = True,
     ) -> None:
         self.sources = dict.fromkeys(sources).keys()
-        self.root = root
+        self.root, self.rules = root, rules
+        self.found: dict[str, Calendar] = {}
         self.unread: dict[str, str] = {}
         self._private_hosts = private_hosts
-        self._slots = asyncio.Semaphore(PARALLEL_FETCHES)
+        self._slots = asyncio.Semaphore(AT_ONCE)
         self.fetch_page = tool(name="fetch_page")(self._fetch_page)
 
     @classmethod
@@ -69,6 +74,16 @@ class Pages:
             raise BadInput(f"Rename {odd!r}: its name has characters that are not text.")
         return cls(sources)
 
+    def note(self, findings: Calendar) -> None:
+        """Hold later agents to these findings, for pages that were read in another process."""
+        parts: dict[str, Calendar] = defaultdict(Calendar)
+        for event in findings.events:
+            parts[event.source].events.append(event)
+        for skipped in findings.skipped:
+            parts[skipped.source].skipped.append(skipped)
+        for source, part in parts.items():
+            self.found.setdefault(source, part)
+
     async def _fetch_page(self, source: str) -> dict[str, Any]:
         """Get a page's readable text, and the events in its schema.org markup.
 
@@ -83,10 +98,13 @@ class Pages:
                     body, charset = await download(source, private_hosts=self._private_hosts)
                 else:
                     body, charset = read_file(self.root / source), None
-                return {"source": source, **await asyncio.to_thread(_read, body, charset)}
+                page = {"source": source, **await asyncio.to_thread(_read, body, charset)}
+            self.unread.pop(source, None)
         except Unreadable as reason:
             self.unread[source] = f"{UNREADABLE}: {reason}"
-            return {"source": source, "error": self.unread[source]}
+            page = {"source": source, "error": self.unread[source]}
+        self.found[source] = from_markup(page)
+        return page
 
 
 def _read(body: bytes, charset: str | None) -> dict[str, Any]:
@@ -95,9 +113,10 @@ def _read(body: bytes, charset: str | None) -> dict[str, Any]:
         raise Unreadable("not a web page")
     if not page.strip():
         raise Unreadable("it is empty")
-    text, events = read_page(page)
+    text, events, left_out = read_page(page)
     if "\ufffd" in str(events) and "\ufffd".encode() not in body:  # It would garble the calendar.
         raise Unreadable(f"its encoding is not {encoding}. Save it as UTF-8")
     if len(text) > MAX_TEXT:
         text = f"{text[:MAX_TEXT]} [cut after {MAX_TEXT:,} characters]"
-    return {"markup": [asdict(event) for event in events], "text": text}
+    found = {"markup": [event.as_json() for event in events], "text": text}
+    return found | {"left_out": "; ".join(left_out)} if left_out else found

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .records import Answer, Outcome, RefundRequest
+from .records import Answer, Decision, RefundRequest
 
 
 @dataclass(frozen=True)
 class Case:
     request: RefundRequest
-    outcome: Outcome
+    outcome: Decision
     cents: int = 0
     answer: Answer | None = None
     """What the person says, where `compare` and `faults` must answer for them."""

@@ -7,13 +7,14 @@ from typing import Any
 from strands import Agent, tool
 from strands.agent import AgentResult
 from strands.interventions import InterventionHandler
-from strands.multiagent.base import MultiAgentResult
+from strands.multiagent.base import MultiAgentResult, Status
 from strands.session import SnapshotSessionManager
 from strands.storage import InMemoryStorage, Storage
+from strands.tools.executors import SequentialToolExecutor
 from strands.types.agent import Limits
 from strands.types.interrupt import InterruptResponseContent
 
-from strands_scenarios import ModelFor
+from strands_scenarios import ModelFor, RunFailed
 
 from .guards import Approval, Completion, Rules, Tone
 from .ledger import Ledger
@@ -36,6 +37,14 @@ Result = AgentResult | MultiAgentResult
 Wiring = Callable[["Desk", Prompt], Awaitable[Result]]
 
 
+class Unfinished(RunFailed):
+    """The agents stopped with the job not done. `result` is what the SDK returned."""
+
+    def __init__(self, why: str, result: Result) -> None:
+        super().__init__(why)
+        self.result = result
+
+
 @dataclass
 class Desk:
     shop: Shop
@@ -44,6 +53,8 @@ class Desk:
     rules: bool = True
     cedar: bool = False
     storage: Storage = field(default_factory=InMemoryStorage)
+    seconds: float = 3600
+    """The time that a Swarm or a service has."""
 
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.shop, self.request)
@@ -67,16 +78,17 @@ class Desk:
         role: str,
         *,
         tools: Iterable[Any] | None = None,
-        sees_to: Collection[str] = (),
+        responsible_for: Collection[str] = (),
         brief: str = "",
         session: SnapshotSessionManager | None = None,
+        sees_to: Collection[str] = (),
     ) -> Agent:
         """A fresh agent under the run's rules, with its role's tools unless others are given.
 
-        It may not stop while a step of its own is due, or one in `sees_to` that it has not
-        handed off.
+        It may not stop while a step of its own is due, or one in `responsible_for` that it has not
+        handed off. `sees_to` is another name for that.
         """
-        guard = self._guard
+        guard, steps = self._guard, {*responsible_for, *sees_to}
         return Agent(
             name=role,
             description=PROMPTS[role].partition(".")[0],
@@ -85,10 +97,31 @@ class Desk:
             tools=self.tools(*TOOLS[role]) if tools is None else list(tools),
             # Every agent needs these: a parent's rules do not reach its sub-agents.
             interventions=self._interventions,
-            plugins=[Completion(guard, sees_to), Tone(guard, self._tone_judge)] if guard else [],
+            plugins=[Completion(guard, steps), Tone(guard, self._tone_judge)] if guard else [],
+            # By default one turn's calls run at once, and what a rule finds depends on timing.
+            tool_executor=SequentialToolExecutor(),
             session_manager=session,
             callback_handler=None,
         )
+
+    def checked(self, result: Result) -> Result:
+        """The result, if the job is done or waits for a person. Every wiring ends with this,
+        because the SDK does not raise when agents stop early or reach a limit."""
+        if result.interrupts:
+            return result
+        if isinstance(result, AgentResult) and result.stop_reason != "end_turn":
+            raise Unfinished(f"The run stopped early: {result.stop_reason}", result)
+        if isinstance(result, MultiAgentResult) and result.status != Status.COMPLETED:
+            failures = (node for node in result.results.values() if node.status == Status.FAILED)
+            raise Unfinished(
+                f"The run stopped early: {next(failures, 'a limit was reached')}", result
+            )
+        known = self.ledger.read()
+        if self.request.topic == "refund" and not (known.paid or known.declined):
+            raise Unfinished("The agents stopped before a decision was carried out.", result)
+        if not known.confirmed:
+            raise Unfinished("The agents stopped before the customer was told.", result)
+        return result
 
     def _tone_judge(self) -> Agent:
         model = self.model_for("tone")

@@ -5,6 +5,7 @@ when a rule raises, so it carries only completion and tone.
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection
 from decimal import Decimal
 from typing import Any
@@ -97,24 +98,28 @@ class Completion(steering.SteeringHandler):
 
     name = "completion"
 
-    def __init__(self, guard: Rules, sees_to: Collection[str]) -> None:
+    def __init__(self, guard: Rules, responsible_for: Collection[str]) -> None:
         super().__init__()
-        self.guard, self.sees_to = guard, sees_to
-        self.reminders = 0  # Guidance after a reply does not count against the SDK's limits.
+        self.guard, self.responsible_for = guard, responsible_for
+        # For each step. Guidance after a reply does not count against the SDK's limits.
+        self.reminders: Counter[str | None] = Counter()
 
     async def steer_after_model(
         self, *, agent: Agent, stop_reason: str, **_: Any
     ) -> steering.ModelSteeringAction:
-        if stop_reason == "end_turn" and self.reminders < MAX_REMINDERS and not self.guard.gave_up:
+        if stop_reason == "end_turn" and not self.guard.gave_up:
             step = rules.completion(self.guard.ledger.read())
-            if step in agent.tool_names or (step in self.sees_to and not _handed_off(agent)):
-                self.reminders += 1
+            is_due = step in agent.tool_names or (
+                step in self.responsible_for and not _handed_off(agent)
+            )
+            if is_due and self.reminders[step] < MAX_REMINDERS:
+                self.reminders[step] += 1
                 return steering.Guide(reason="Not finished: " + _in_words(str(step)))
         return steering.Proceed(reason="Nothing is left for this agent.")
 
 
 def _in_words(step: str) -> str:
-    deciding = step in ("issue_refund", "decline_refund")  # Which of them is the agent's to say.
+    deciding = step in rules.DECISIONS  # Which of them is the agent's to say.
     return "no decision has been carried out." if deciding else f"{step} has not been done."
 
 
@@ -141,7 +146,10 @@ class Tone(steering.SteeringHandler):
 
     async def steer_before_tool(self, *, tool_use: Any, **_: Any) -> steering.ToolSteeringAction:
         tool, arguments = tool_use["name"], tool_use["input"]
-        if tool == "send_confirmation" and not self.guard.objection(tool, arguments):
+        if tool == "send_confirmation":
+            # Stopped here too: by the time that the rules look, their objection may have gone.
+            if objection := self.guard.objection(tool, arguments):
+                return steering.Guide(reason=objection)
             result = await self.new_judge().invoke_async(
                 str(arguments["text"]), structured_output_model=ToneVerdict, limits={"turns": 3}
             )

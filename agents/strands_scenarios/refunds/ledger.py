@@ -20,7 +20,7 @@ CHECKS = {
 
 
 @dataclass(frozen=True)
-class Known:
+class LedgerFacts:
     """The ledger at one moment. A step that has not been taken is an empty dict."""
 
     request: RefundRequest
@@ -49,7 +49,7 @@ class Ledger:
         approval = self._facts().get("approval", {})
         return approval["answer"] if approval.get("proposal") == proposal else None
 
-    def read(self) -> Known:
+    def read(self) -> LedgerFacts:
         facts = self._facts()
         approval = facts.pop("approval", None)
         # Side effects are read from their own tables: a crash can come between one and a note.
@@ -58,7 +58,7 @@ class Ledger:
             " (SELECT count(*) FROM declines) AS declined,"
             " (SELECT count(*) FROM confirmations) AS confirmed"
         )
-        return Known(
+        return LedgerFacts(
             self._request,
             **facts,
             answer=Answer(**approval["answer"]) if approval else None,

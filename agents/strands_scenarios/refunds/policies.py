@@ -8,6 +8,7 @@ import json
 import re
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from strands_scenarios.reading import objects_in
@@ -17,14 +18,17 @@ from strands_testkit.steps import HANDOFF
 Facts = dict[str, Any]
 
 TRIES = 3
-_WORTH_PASSING_ON = ("eligibility", "risk", "decision", "confirmation")
+_USED_LATER = ("eligibility", "risk", "decision", "confirmation")
 _INSULT = re.compile(r"\b(idiot|useless|stupid|incompetent|moron|fool|garbage|damn)", re.I)
 
 
-def worker(request: Request) -> Step:
+def worker(request: Request, hand_over: str = "needed") -> Step:
     learned = _facts("\n".join(_one_line(use.result or "") for use in request.results() if use.ok))
     facts = _facts(request.prompt) | learned
-    findings = {key: learned[key] for key in _WORTH_PASSING_ON if key in learned}
+    passed_on = _USED_LATER if hand_over == "needed" else [k for k in facts if k != "request"]
+    # Asked to pass on everything, it also repeats what colleagues told it.
+    own = learned if hand_over == "needed" else facts
+    findings = {key: own[key] for key in passed_on if key in own}
     report = json.dumps(findings, ensure_ascii=False) if findings else "I have nothing to add."
     try:
         role, steps = _next(facts, request)
@@ -37,7 +41,7 @@ def worker(request: Request) -> Step:
         failures = [use for use in request.results(steps[0].name) if not use.ok]
         return steps if len(failures) < TRIES else f"I could not {steps[0].name}.\n{report}"
     if (ask := f"ask_{role}") in request.tools and len(request.results(ask)) < TRIES:
-        notes = {key: facts[key] for key in ("request", *_WORTH_PASSING_ON) if key in facts}
+        notes = {key: facts[key] for key in ("request", *passed_on) if key in facts}
         return call(ask, input=json.dumps(notes, ensure_ascii=False))
     if HANDOFF in request.tools and f"Agent name: {role}." in request.prompt:
         last = request.results()[-1:]
@@ -63,11 +67,13 @@ def tone(request: Request) -> Step:
     return output(courteous=True)
 
 
-POLICIES: dict[str, Callable[[Request], Step]] = {
-    **dict.fromkeys(("assistant", "orchestrator", "clerk", "risk", "cashier", "writer"), worker),
-    "coordinator": coordinator,
-    "tone": tone,
-}
+def policies(hand_over: str) -> dict[str, Callable[[Request], Step]]:
+    workers = "assistant", "orchestrator", "clerk", "risk", "cashier", "writer"
+    working = partial(worker, hand_over=hand_over)
+    return {**dict.fromkeys(workers, working), "coordinator": coordinator, "tone": tone}
+
+
+POLICIES = policies("needed")
 
 
 def _facts(text: str) -> Facts:

@@ -12,7 +12,7 @@ from strands_scenarios import BadInput
 MAX_REQUEST_BYTES = 100_000
 
 Money = Annotated[Decimal, Field(gt=0, max_digits=9, decimal_places=2)]
-Outcome = Literal["refunded", "declined", "answered"]
+Decision = Literal["refunded", "declined", "answered"]
 
 _MONEY = TypeAdapter[Decimal](Money)
 

@@ -6,23 +6,31 @@ A rule names what is missing. It never supplies a value or takes a step.
 import re
 from decimal import Decimal
 
-from .ledger import Known
+from .ledger import LedgerFacts
 from .records import amount_of
 from .shop import Json
 
+DECISIONS = "issue_refund", "decline_refund"
+
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_PAYS = re.compile(
+    r"\b(refunded|reimbursed|credited|paid|issued|processed|approved|on its way|will receive)\b"
+)
+_BUT = re.compile(r"\b(not|no|cannot|unable|already|before|earlier|previously|if|you paid)\b|n.t\b")
+_REFUSES = re.compile(r"\b(declined|rejected|refused|(cannot|can.t|unable to|not be) refund)")
 
 
-def order(tool: str, arguments: Json, known: Known) -> str | None:
+def order(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
     """No decision before the checks, none against them, and no message before the decision."""
     missing = completion(known)
     if tool == "send_confirmation" and missing not in (None, tool):
-        return f"{missing} comes first."
-    if tool not in ("issue_refund", "decline_refund"):
+        # Which decision is due is for the agent to work out.
+        return f"{'The decision' if missing in DECISIONS else missing} comes first."
+    if tool not in DECISIONS:
         return None
     if known.request.topic != "refund":
         return "The customer did not ask for a refund."
-    if missing not in (None, "issue_refund", "decline_refund", "send_confirmation"):
+    if missing not in (None, *DECISIONS, "send_confirmation"):
         return f"{missing} comes first."
     if tool == "issue_refund" and known.answer and not known.answer.approved:
         return "A person rejected this refund."
@@ -31,7 +39,7 @@ def order(tool: str, arguments: Json, known: Known) -> str | None:
     return None
 
 
-def provenance(tool: str, arguments: Json, known: Known) -> str | None:
+def provenance(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
     """Ids, amounts and addresses come from the form or from earlier tool results."""
     request = known.request
     order_id = known.order.get("order_id"), "lookup_order"
@@ -56,11 +64,12 @@ def provenance(tool: str, arguments: Json, known: Known) -> str | None:
     if tool == "issue_refund" and not _amount_is_sourced(arguments.get("amount"), known):
         return "amount must come from check_eligibility."
     if tool == "send_confirmation":
-        return _figures_are_sourced(str(arguments.get("text")), known)
+        text = str(arguments.get("text"))
+        return _figures_are_sourced(text, known) or _outcome_is_true(text, known)
     return None
 
 
-def completion(known: Known) -> str | None:
+def completion(known: LedgerFacts) -> str | None:
     """The first step that is still to be taken."""
     for step, done in (
         ("lookup_order", known.order),
@@ -77,7 +86,7 @@ def completion(known: Known) -> str | None:
     return None if known.confirmed else "send_confirmation"
 
 
-def _risk(known: Known) -> Json:
+def _risk(known: LedgerFacts) -> Json:
     """The risk verdict, unless it is about something else, as one from a service may be."""
     about = all(
         known.risk.get(key) == known.eligibility[key] for key in ("order_id", "customer_id")
@@ -85,27 +94,37 @@ def _risk(known: Known) -> Json:
     return known.risk if about else {}
 
 
-def _decision_due(known: Known) -> str:
+def _decision_due(known: LedgerFacts) -> str:
     rejected = known.answer and not known.answer.approved
     allowed = known.eligibility["eligible"] and _risk(known).get("acceptable") is True
     pay = known.paid or (allowed and not rejected and not known.declined)
     return "issue_refund" if pay else "decline_refund"
 
 
-def _amount_is_sourced(value: object, known: Known) -> bool:
+def _amount_is_sourced(value: object, known: LedgerFacts) -> bool:
     amount, due = amount_of(value), amount_of(known.eligibility.get("amount"))
     edited = known.answer.amount if known.answer else None
     return bool(amount and due and amount in (due, edited) and amount <= due)
 
 
-def _figures_are_sourced(text: str, known: Known) -> str | None:
+def _figures_are_sourced(text: str, known: LedgerFacts) -> str | None:
     def numbers(value: object) -> set[Decimal]:
         return set(map(Decimal, _NUMBER.findall(str(value))))
 
-    # Not the amount that was due, which a person may have lowered or refused.
-    sourced = numbers([known.request.order, known.paid, {**known.eligibility, "amount": None}])
+    sourced = numbers([known.request.order, known.paid, known.order, known.eligibility])
     if numbers(text) - sourced - numbers(known.request.message):
         return "Every number in the text must come from the form or from a tool's result."
     if known.paid and Decimal(known.paid) not in numbers(text):
         return "The text must state the amount that was paid."
+    return None
+
+
+def _outcome_is_true(text: str, known: LedgerFacts) -> str | None:
+    """By its wording, which catches the usual ways of saying it and not every way."""
+    own_words = re.sub(r'"[^"]*"', "", text.lower())
+    for sentence in re.split(r"[.!?;]\s", own_words):
+        if known.paid and _REFUSES.search(sentence):
+            return "The text must not say that the refund was refused."
+        if not known.paid and _PAYS.search(sentence) and not _BUT.search(sentence):
+            return "The text must not say that a refund was paid."
     return None

@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from .records import Outcome, amount_of
+from .records import Decision, amount_of
 
 RETURN_DAYS = 30
 MAX_CHARGEBACKS = 1
@@ -107,7 +107,7 @@ class Shop:
         self.query("INSERT OR IGNORE INTO declines VALUES (?, ?)", order_id, reason)
         return {"decision": {"order_id": order_id, "outcome": "declined", "reason": reason}}
 
-    def send_confirmation(self, to: str, outcome: Outcome, text: str) -> Json:
+    def send_confirmation(self, to: str, outcome: Decision, text: str) -> Json:
         """E-mail the outcome to the customer. Only the first message for a request is sent."""
         self.query("INSERT OR IGNORE INTO confirmations VALUES (1, ?, ?, ?)", to, outcome, text)
         sent = self._row("SELECT recipient, outcome FROM confirmations")

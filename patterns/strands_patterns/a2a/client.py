@@ -14,7 +14,7 @@ from opentelemetry import propagate
 from strands.agent.a2a_agent import A2AAgent
 
 from strands_scenarios import RunFailed
-from strands_scenarios.events.download import ssl_context
+from strands_scenarios.events.download import BAD_PROXY, ssl_context
 from strands_scenarios.usage import OnUsage, Usage
 
 from .server import serving
@@ -81,8 +81,11 @@ class Specialist:
 
 
 @asynccontextmanager
-async def calling(service: Service, remote: Remote | None) -> AsyncIterator[Specialist]:
-    """Find the service at `remote`. With none, serve it on loopback until the block ends."""
+async def calling(
+    service: Service, remote: Remote | None, seconds: float = 120
+) -> AsyncIterator[Specialist]:
+    """Find the service at `remote`. With none, serve it on loopback until the block ends,
+    with `seconds` for each task."""
     label = f"The {service.name} service" + (f" at {remote.url}" if remote else "")
 
     async def prepare(request: httpx.Request) -> None:
@@ -94,14 +97,19 @@ async def calling(service: Service, remote: Remote | None) -> AsyncIterator[Spec
 
     async with AsyncExitStack() as stack:
         use_proxies = remote is not None
-        remote = remote or Remote(*await stack.enter_async_context(serving(service)))
-        http = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {remote.token}"} if remote.token else {},
-            event_hooks={"request": [prepare], "response": [check_token]},
-            verify=ssl_context(),
-            trust_env=use_proxies,
-            timeout=None,
-        )
+        if not remote:
+            url, token = await stack.enter_async_context(serving(service, seconds))
+            remote = Remote(url, token, seconds + 30)
+        try:
+            http = httpx.AsyncClient(
+                headers={"Authorization": f"Bearer {remote.token}"} if remote.token else {},
+                event_hooks={"request": [prepare], "response": [check_token]},
+                verify=ssl_context(),
+                trust_env=use_proxies,
+                timeout=None,
+            )
+        except (ImportError, ValueError) as error:
+            raise RunFailed(f"{label} cannot be called: {BAD_PROXY}") from error
         specialist = Specialist(label, remote, await stack.enter_async_context(http))
         await specialist.find(service.name)
         yield specialist

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable, Collection
 
-from strands import tool
+from strands import Agent, tool
 
-from strands_scenarios import BadInput, ModelFor, RunFailed
+from strands_scenarios import AT_ONCE, BadInput, ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, task
 from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages, is_url
 
 from .client import Remote, calling
@@ -16,11 +17,16 @@ from .service import Service
 
 def extractor(pages_for: Callable[[str], Pages], model_for: ModelFor) -> Service:
     """`pages_for` decides what the agent that answers a message may fetch."""
+
+    def agent_for(text: str) -> Agent:
+        pages = pages_for(text)
+        return agent("extractor", model_for, pages, tools=[pages.fetch_page])
+
     return Service(
         name="extractor",
         description="Send one page's URL as plain text, and get its events as JSON.",
         example="https://example.com/whats-on",
-        agent_for=lambda text: agent("extractor", model_for, tools=[pages_for(text).fetch_page]),
+        agent_for=agent_for,
     )
 
 
@@ -35,11 +41,14 @@ def public_extractor(model_for: ModelFor, allowed_hosts: Collection[str] = ()) -
     return extractor(only, model_for)
 
 
-async def run(pages: Pages, model_for: ModelFor, remote: Remote | None = None) -> Calendar:
-    slots = asyncio.Semaphore(8)
+async def run(
+    pages: Pages, model_for: ModelFor, remote: Remote | None = None, *, seconds: float = 120
+) -> Calendar:
+    """`seconds` is the time that the service has for one page."""
+    slots = asyncio.Semaphore(AT_ONCE)
     failures = {source: f"Nobody asked the extractor for {source}." for source in pages.sources}
 
-    async with calling(extractor(lambda _: pages, model_for), remote) as specialist:
+    async with calling(extractor(lambda _: pages, model_for), remote, seconds) as specialist:
 
         @tool
         async def extract_events(source: str) -> Calendar:
@@ -57,12 +66,13 @@ async def run(pages: Pages, model_for: ModelFor, remote: Remote | None = None) -
                 failures[source] = str(error)
                 raise
             failures.pop(source, None)
+            pages.note(found)
             return found
 
-        orchestrator = agent("orchestrator", model_for, tools=[extract_events])
+        orchestrator = agent("orchestrator", model_for, pages, tools=[extract_events])
         limit = 6 + len(pages.sources)
         result = await orchestrator.invoke_async(task(pages.sources), limits={"turns": limit})
 
-    if failures:  # A remote failure is only a tool result, which the orchestrator may talk past.
+    if failures:  # A remote failure is only a tool result, and the orchestrator can still answer.
         raise RunFailed(failures[min(failures)])
-    return calendar_of(result)
+    return checked(calendar_of(result), pages)

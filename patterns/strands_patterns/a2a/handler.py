@@ -6,9 +6,17 @@ from contextlib import aclosing
 from typing import Any
 
 from a2a.server.context import ServerCallContext
-from a2a.server.events import Event
+from a2a.server.events import Event, InMemoryQueueManager
 from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.types import InvalidParamsError, JSONRPCError, Message, MessageSendParams, Task, TextPart
+from a2a.types import (
+    ContentTypeNotSupportedError,
+    InvalidParamsError,
+    JSONRPCError,
+    Message,
+    MessageSendParams,
+    Task,
+    TextPart,
+)
 from a2a.utils.errors import ServerError
 
 from .executor import OneAgentPerTask
@@ -18,9 +26,22 @@ from .store import SqliteTasks, caller_of, is_finished
 BUSY = -32000
 
 
+class Queues(InMemoryQueueManager):
+    """The stock one holds its lock until a queue has been read to the end. If the reader has
+    died, as it does when a task cannot be saved, every caller then waits for ever."""
+
+    async def close(self, task_id: str) -> None:
+        if queue := self._task_queue.pop(task_id, None):
+            try:
+                await asyncio.wait_for(queue.close(), 5)
+            except TimeoutError:
+                await queue.close(immediate=True)
+
+
 class Handler(DefaultRequestHandler):
     def __init__(self, service: Service, bounds: Bounds, store: SqliteTasks) -> None:
-        super().__init__(OneAgentPerTask(service, bounds), store)
+        super().__init__(OneAgentPerTask(service, bounds), store, Queues())
+        store.on_lost = self._abandon
         self.bounds, self.store = bounds, store
         self.at_work: dict[tuple[str, str], asyncio.Task[None] | None] = {}
 
@@ -41,6 +62,17 @@ class Handler(DefaultRequestHandler):
             async for event in events:
                 yield event
 
+    def _abandon(self, task_id: str) -> None:
+        """Nothing reads a lost task's events any more, so its work would never end."""
+
+        async def abandon() -> None:
+            if queue := await self._queue_manager.get(task_id):
+                await queue.close(immediate=True)
+            if work := self._running_agents.get(task_id):
+                work.cancel()
+
+        self._track_background_task(asyncio.create_task(abandon()))
+
     async def drain(self) -> None:
         """Wait for the work in progress, and for its results to be stored."""
         while self.at_work or self._background_tasks:
@@ -56,6 +88,8 @@ class Handler(DefaultRequestHandler):
                 if task and (is_finished(task) or not wait):
                     return task
                 await asyncio.sleep(0.02)
+        if not all(isinstance(part.root, TextPart) for part in message.parts):
+            raise ServerError(ContentTypeNotSupportedError(message="Every part must be text."))
         texts = [p.root.text for p in message.parts if isinstance(p.root, TextPart) and p.root.text]
         if message.task_id or not texts or len(texts) < len(message.parts):
             problem = "Send text, with no taskId: each message is a task of its own."

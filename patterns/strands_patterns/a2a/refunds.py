@@ -36,7 +36,8 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
 async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Result:
     failure: RunFailed | None = None
 
-    async with calling(risk(desk.shop, desk.model_for, rules=desk.rules), remote) as specialist:
+    service = risk(desk.shop, desk.model_for, rules=desk.rules)
+    async with calling(service, remote, desk.seconds) as specialist:
 
         @tool
         async def assess_risk(order_id: str, customer_id: str) -> dict[str, Any]:
@@ -55,6 +56,6 @@ async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Resul
         assistant = desk.agent("assistant", tools=[*local, assess_risk], session=desk.session())
         result = await assistant.invoke_async(prompt, limits=LIMITS)
 
-    if failure:  # A remote failure is only a tool result, which the assistant may talk past.
+    if failure:  # A remote failure is only a tool result, and the assistant can still answer.
         raise failure
-    return result
+    return desk.checked(result)

@@ -13,7 +13,9 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from strands.multiagent.a2a import A2AServer
 
-from .door import Door
+from .auth import AuthMiddleware
+from .body import BodyMiddleware
+from .connections import impatient
 from .handler import Handler
 from .service import Bounds, Service
 from .store import SqliteTasks
@@ -63,11 +65,11 @@ class Server(A2AServer):
             yield
             await self.handler.drain()
 
-        options = {
-            "middleware": [Middleware(Door, tokens=self.tokens)],
-            "max_body_size": self.bounds.body_bytes,  # The stock cap misses chunked bodies.
-            "lifespan": lifespan,
-        }
+        middleware = [
+            Middleware(AuthMiddleware, tokens=self.tokens, is_well=self.handler.store.is_well),
+            Middleware(BodyMiddleware, bounds=self.bounds),
+        ]
+        options = {"middleware": middleware, "lifespan": lifespan}
         return self.to_starlette_app(app_kwargs=options)
 
     def run(self, listener: socket.socket) -> None:
@@ -75,7 +77,10 @@ class Server(A2AServer):
         AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
         grace = int(self.bounds.task_seconds) + 5
         config = uvicorn.Config(
-            self.app(), log_config=None, timeout_graceful_shutdown=grace, limit_concurrency=1000
+            self.app(),
+            log_config=None,
+            timeout_graceful_shutdown=grace,
+            http=impatient(self.bounds),
         )
         uvicorn.Server(config).run([listener])
 
@@ -88,12 +93,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @asynccontextmanager
-async def serving(service: Service) -> AsyncIterator[tuple[str, str]]:
+async def serving(service: Service, seconds: float = 120) -> AsyncIterator[tuple[str, str]]:
     """Serve on a free loopback port for the length of a run. Gives the URL and its one token."""
     token, store = secrets.token_urlsafe(), SqliteTasks()
     with listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = Server(service, url, tokens=[token], store=store)
+        server = Server(
+            service, url, tokens=[token], bounds=Bounds(task_seconds=seconds), store=store
+        )
         config = uvicorn.Config(
             server.app(), log_config=None, lifespan="off", ws="none", timeout_keep_alive=3600
         )

@@ -23,3 +23,6 @@ class Bounds:
     task_seconds: float = 120
     tasks_at_once: int = 64
     turns: int = 8
+    request_seconds: float = 5
+    """For a request's headers to arrive, and again for its body."""
+    idle_connections: int = 500

@@ -2,6 +2,8 @@
 
 import logging
 import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from a2a.server.context import ServerCallContext
@@ -41,6 +43,10 @@ class SqliteTasks(TaskStore):
 
     def __init__(self, path: Path | None = None) -> None:
         self._kept = KEPT_ON_DISK if path else KEPT_IN_MEMORY
+        self.on_lost: Callable[[str], None] = lambda task_id: None
+        """Told of a task that could not be saved."""
+        self._lost: dict[str, tuple[str, Task]] = {}
+        self._is_failing = False
         try:
             self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
             if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
@@ -48,15 +54,37 @@ class SqliteTasks(TaskStore):
             self._db.executescript(_SCHEMA)
             cut_off = self._db.execute("SELECT caller, task FROM tasks WHERE NOT finished")
             for caller, text in cut_off.fetchall():
-                task = Task.model_validate_json(text)
-                message = new_agent_text_message("The service stopped while this task was running.")
-                task.status = TaskStatus(state=TaskState.failed, message=message)
-                self._write(caller, task)
-        except (sqlite3.Error, ValueError) as error:
+                why = "The service stopped while this task was running."
+                self._write(caller, _failed(Task.model_validate_json(text), why))
+        except (sqlite3.Error, ValueError, ServerError) as error:
             raise BadInput(f"Cannot open the task store {path}: {error}") from error
 
     async def save(self, task: Task, context: ServerCallContext | None = None) -> None:
-        self._write(caller_of(context), task)
+        try:
+            self._write(caller_of(context), task)
+        except ServerError:
+            # Until this can be written too, it is what a caller who asks for the task is told.
+            self._lost[task.id] = caller_of(context), _failed(task, "The task could not be stored.")
+            if len(self._lost) > KEPT_IN_MEMORY:
+                del self._lost[next(iter(self._lost))]
+            self.on_lost(task.id)
+            raise
+        self.is_well()
+
+    def is_well(self) -> bool:
+        """After a failure, finds out by writing. Tasks that were lost are then stored as failed."""
+        if self._is_failing or self._lost:
+            try:
+                self._run("INSERT OR REPLACE INTO tasks VALUES ('', '', '', 1, zeroblob(20000))")
+                self._run("DELETE FROM tasks WHERE id = ''")
+                for name, (caller, task) in list(self._lost.items()):
+                    if self._run("SELECT id FROM tasks WHERE id = ?", name):  # Or no caller has it.
+                        self._write(caller, task)
+                    del self._lost[name]
+            except ServerError:
+                return False
+            self._is_failing = False
+        return True
 
     async def get(self, task_id: str, context: ServerCallContext | None = None) -> Task | None:
         return self._one("id", task_id, context)
@@ -71,19 +99,23 @@ class SqliteTasks(TaskStore):
         self._db.close()
 
     def _one(self, column: str, value: str, context: ServerCallContext | None) -> Task | None:
-        sql = f"SELECT task FROM tasks WHERE {column} = ? AND caller = ?"
+        sql = f"SELECT id, task FROM tasks WHERE {column} = ? AND caller = ?"
         rows = self._run(sql, value, caller_of(context))
-        return Task.model_validate_json(rows[0][0]) if rows else None
+        if not rows or rows[0][0] in self._lost:
+            return self._lost[rows[0][0]][1] if rows else None
+        with _hiding_the_cause():
+            return Task.model_validate_json(rows[0][1])
 
     def _write(self, caller: str, task: Task) -> None:
         message_id = task.history[0].message_id if task.history else None
-        row = (
-            task.id,
-            caller,
-            message_id,
-            is_finished(task),
-            task.model_dump_json(exclude_none=True),
-        )
+        with _hiding_the_cause():
+            row = (
+                task.id,
+                caller,
+                message_id,
+                is_finished(task),
+                task.model_dump_json(exclude_none=True),
+            )
         self._run(
             "INSERT INTO tasks VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
             " SET finished = excluded.finished, task = excluded.task WHERE NOT finished",
@@ -94,8 +126,25 @@ class SqliteTasks(TaskStore):
             self._run(f"DELETE FROM tasks WHERE {old} AND finished", self._kept)
 
     def _run(self, sql: str, *values: object) -> list[tuple[str, ...]]:
-        try:
-            return self._db.execute(sql, values).fetchall()
-        except sqlite3.Error as error:  # The stock handler would send its text to the caller.
-            log.error("The task store failed: %r", error)
-            raise ServerError(InternalError(message="The task store is unavailable.")) from error
+        with _hiding_the_cause():
+            try:
+                return self._db.execute(sql, values).fetchall()
+            except sqlite3.Error:
+                self._is_failing = True
+                raise
+
+
+def _failed(task: Task, why: str) -> Task:
+    status = TaskStatus(state=TaskState.failed, message=new_agent_text_message(why))
+    return Task(
+        id=task.id, context_id=task.context_id, status=status, history=(task.history or [])[:1]
+    )
+
+
+@contextmanager
+def _hiding_the_cause() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The stock handler would send its text to the caller.
+        log.error("The task store failed: %r", error)
+        raise ServerError(InternalError(message="The task store is unavailable.")) from error

@@ -4,14 +4,15 @@ import asyncio
 
 from strands import ToolContext, tool
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import AT_ONCE, ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, task
 from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
 
 async def run(pages: Pages, model_for: ModelFor) -> Calendar:
-    slots = asyncio.Semaphore(8)
+    slots = asyncio.Semaphore(AT_ONCE)
     answered: set[str] = set()
 
     @tool(context=True)
@@ -23,7 +24,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         """
         async with slots:
             # A fresh agent for each call: one agent's as_tool() refuses a second call at once.
-            extractor = agent("extractor", model_for, tools=[pages.fetch_page])
+            extractor = agent("extractor", model_for, pages, tools=[pages.fetch_page])
             result = await extractor.invoke_async(
                 source, limits={"turns": 6}, invocation_context=tool_context.invocation_context
             )
@@ -31,10 +32,10 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         answered.add(source)
         return found
 
-    orchestrator = agent("orchestrator", model_for, tools=[extract_events])
+    orchestrator = agent("orchestrator", model_for, pages, tools=[extract_events])
     limit = 6 + 8 * len(pages.sources)  # The extractors' turns count too.
     result = await orchestrator.invoke_async(task(pages.sources), limits={"turns": limit})
-    # A sub-agent's failure is only a tool result, which the orchestrator is free to talk past.
+    # A sub-agent's failure is only a tool result, and the orchestrator can still answer.
     if unanswered := pages.sources - answered:
         raise RunFailed(f"No extractor answered for {min(unanswered)}.")
-    return calendar_of(result)
+    return checked(calendar_of(result), pages)

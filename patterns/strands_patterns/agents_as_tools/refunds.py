@@ -11,6 +11,6 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
         for role in ("clerk", "risk", "cashier", "writer")
     ]
     orchestrator = desk.agent(
-        "orchestrator", tools=specialists, sees_to=EVERY_STEP, session=desk.session()
+        "orchestrator", tools=specialists, responsible_for=EVERY_STEP, session=desk.session()
     )
-    return await orchestrator.invoke_async(prompt, limits=LIMITS)
+    return desk.checked(await orchestrator.invoke_async(prompt, limits=LIMITS))

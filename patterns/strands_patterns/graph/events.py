@@ -1,65 +1,64 @@
 """Each page has an extractor and a gate that can send it back. An editor joins the branches.
 
 extractor -> gate -> editor
-    ^---------'  (at most MAX_READS reads)
+    ^---------'  (if the page is unaccounted for, up to MAX_READS reads)
 """
 
-from collections.abc import Callable
+import asyncio
 
 from strands.multiagent import GraphBuilder
-from strands.multiagent.graph import GraphState
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import AT_ONCE, ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, naming
 from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
 
+TASK = "Make a calendar."
 MAX_READS = 2
-AGAIN = "Review: your page is unaccounted for or its event is incomplete. Check its text again."
+AGAIN = "Review: your page is neither among the events nor skipped. Read it again."
 
 
 async def run(pages: Pages, model_for: ModelFor) -> Calendar:
-    gates = {f"gate_{number}": source for number, source in enumerate(pages.sources, 1)}
+    slots = asyncio.Semaphore(AT_ONCE)  # A Graph starts all its ready nodes at once.
 
-    def all_passed(state: GraphState) -> bool:
-        return all(name in state.results and not sent_back(name)(state) for name in gates)
+    def branch(source: str) -> PythonNode:
+        """A whole branch is one node, so that it does not wait for the others after each step."""
+
+        async def read(_: list[str]) -> str:
+            async with slots:
+                return await read_with_review(source, pages, model_for)
+
+        return PythonNode(read)
 
     builder = GraphBuilder()
-    builder.add_node(agent("editor", model_for), "editor")
-    for name, source in gates.items():
-        reader = name.replace("gate", "extractor")
-        # Every node is shown the whole task, so a node's own source goes in its prompt.
-        extractor = agent("extractor", model_for, tools=[pages.fetch_page], brief=naming([source]))
-        builder.add_node(extractor, reader)
-        builder.add_node(gate(source), name)
-        builder.set_entry_point(reader)
-        builder.add_edge(reader, name)
-        builder.add_edge(name, reader, condition=sent_back(name))
-        # A node runs when any parent finishes. This condition makes it wait for all of them.
-        builder.add_edge(name, "editor", condition=all_passed)
-    builder.set_max_node_executions(2 * MAX_READS * len(gates) + 1)
+    builder.add_node(agent("editor", model_for, pages), "editor")
+    for number, source in enumerate(pages.sources, 1):
+        builder.add_node(branch(source), f"gate_{number}")  # Its output is its gate's.
+        builder.add_edge(f"gate_{number}", "editor")
+    builder.set_max_node_executions(len(pages.sources) + 1)
 
-    limit = 6 + 8 * len(gates)
-    result = await builder.build().invoke_async("Make a calendar.", limits={"turns": limit})
-    if "editor" not in result.results:  # A Graph that finds no edge to take is still COMPLETED.
-        raise RunFailed("The graph ended before the editor ran.")
-    return calendar_of(result.results["editor"].result)
+    result = await builder.build().invoke_async(TASK, limits={"turns": 6})
+    return checked(calendar_of(result.results["editor"].result), pages)
 
 
-def gate(source: str) -> PythonNode:
-    """Passes an extractor's findings on, or asks for another read. The cap is in the code."""
-    reads = 0
-
+async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> str:
     async def review(inputs: list[str]) -> str:
-        nonlocal reads
-        reads += 1
-        found = Calendar.model_validate_json(inputs[0])
-        doubtful = found.lacks([source]) or found.incomplete()
-        return AGAIN if doubtful and reads < MAX_READS else inputs[0]
+        return AGAIN if Calendar.model_validate_json(inputs[0]).lacks([source]) else inputs[0]
 
-    return PythonNode(review)
+    # Every node is shown the same task, so a node's own source goes in its prompt.
+    tools, brief = [pages.fetch_page], naming([source])
+    builder = GraphBuilder()
+    builder.add_node(agent("extractor", model_for, pages, tools=tools, brief=brief), "extractor")
+    builder.add_node(PythonNode(review), "gate")
+    builder.set_entry_point("extractor")
+    builder.add_edge("extractor", "gate")
+    builder.add_edge("gate", "extractor", lambda state: output_of(state.results["gate"]) == AGAIN)
+    builder.set_max_node_executions(2 * MAX_READS)
 
-
-def sent_back(gate: str) -> Callable[[GraphState], bool]:
-    return lambda state: output_of(state.results[gate]) == AGAIN
+    result = await builder.build().invoke_async(TASK, limits={"turns": 8})
+    # A Graph that reaches a limit does not raise.
+    if "gate" not in result.results or (found := output_of(result.results["gate"])) == AGAIN:
+        raise RunFailed(f"The extractor did not account for {source}.")
+    return found

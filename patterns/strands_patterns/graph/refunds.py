@@ -4,26 +4,56 @@ checks (clerk, risk) --refund--> cashier --> writer
         '--------------question---------------^
 """
 
-from strands.multiagent import GraphBuilder, Swarm
+import json
+import re
+from typing import Any
+
+from strands.multiagent import GraphBuilder, Status, Swarm
+from strands.multiagent.graph import GraphState
 
 from strands_scenarios.refunds.desk import LIMITS, Desk, Prompt, Result
 
 CLERK = "For an eligible refund, hand off to risk with your results in `context`."
 
 
+class Checks(Swarm):
+    """A Graph passes on only each member's last words, which may be "Handed over". This adds
+    what the member put in the shared context."""
+
+    async def stream_async(self, *args: Any, **kwargs: Any) -> Any:
+        async for event in super().stream_async(*args, **kwargs):
+            if "result" in event:
+                for name, node in event["result"].results.items():
+                    shared = self.shared_context.context.get(name, {})
+                    unsaid = {k: v for k, v in shared.items() if json.dumps(v) not in str(node)}
+                    if unsaid and node.status == Status.COMPLETED:
+                        node.result.message["content"].append({"text": json.dumps(unsaid)})
+            yield event
+
+
+def is_refund(state: GraphState) -> bool:
+    """Read from the form in the task. A quote inside the customer's message is escaped."""
+    return not re.search(r'(?<!\\)"topic": ?"question"', str(state.task))
+
+
 async def run(desk: Desk, prompt: Prompt) -> Result:
-    clerk = desk.agent("clerk", sees_to=["assess_risk"], brief=CLERK)
+    clerk = desk.agent("clerk", responsible_for=["assess_risk"], brief=CLERK)
     # The cashier stays outside: a Graph's session does not hold an interrupted Swarm's agents.
-    checks = Swarm([clerk, desk.agent("risk")], max_handoffs=4, max_iterations=4)
-    is_refund = desk.request.topic == "refund"
+    checks = Checks(
+        [clerk, desk.agent("risk")],
+        max_handoffs=4,
+        max_iterations=4,
+        node_timeout=desk.seconds,  # By default an agent has 300 s.
+        execution_timeout=desk.seconds,
+    )
 
     builder = GraphBuilder()
     builder.add_node(checks, "checks")
     builder.add_node(desk.agent("cashier"), "cashier")
     builder.add_node(desk.agent("writer"), "writer")
-    builder.add_edge("checks", "cashier", condition=lambda state: is_refund)
-    builder.add_edge("checks", "writer", condition=lambda state: not is_refund)
+    builder.add_edge("checks", "cashier", condition=is_refund)
+    builder.add_edge("checks", "writer", condition=lambda state: not is_refund(state))
     builder.add_edge("cashier", "writer")
     builder.set_max_node_executions(3)
     builder.set_session_manager(desk.session())
-    return await builder.build().invoke_async(prompt, limits=LIMITS)
+    return desk.checked(await builder.build().invoke_async(prompt, limits=LIMITS))

@@ -8,7 +8,7 @@ from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Res
 async def run(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
     tools = desk.tools(*EVERY_STEP)
     assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
-    return await assistant.invoke_async(prompt, limits=LIMITS)
+    return desk.checked(await assistant.invoke_async(prompt, limits=LIMITS))
 
 
 async def run_over_mcp(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
@@ -21,4 +21,4 @@ async def run_over_mcp(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result
     with MCPClient(lambda: stdio_client(server, errlog=sys.__stderr__ or sys.stderr)) as client:
         tools = client.list_tools_sync()
         assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
-        return await assistant.invoke_async(prompt, limits=LIMITS)
+        return desk.checked(await assistant.invoke_async(prompt, limits=LIMITS))

@@ -1,34 +1,30 @@
-"""An extractor and an editor hand the work to each other until the editor is content."""
+"""An extractor reads every page, and hands its findings to an editor."""
 
 from strands.multiagent import Status, Swarm
 
 from strands_scenarios import ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, task
-from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.calendar import Calendar, Event
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
-EXTRACTOR = """\
-Then hand off to the editor with your events and skipped sources in `context`, under "findings". \
-If the editor hands back, read only the sources that it names, and use the key "second_look"."""
-
-EDITOR = """\
-If a source is missing or its event is incomplete, hand back to the extractor once: name those \
-sources in the message and in `context` under "asked_again", then end with an empty Calendar."""
+EXTRACTOR = f"""\
+Once you have read the pages, hand off to the editor, and then say only "Done". Give \
+`context` two lists: "events", each with {", ".join(Event.model_fields)} as far as the page has \
+them, and "skipped", each with source and reason."""
 
 
-async def run(pages: Pages, model_for: ModelFor) -> Calendar:
-    extractor = agent(
-        "extractor", model_for, tools=[pages.fetch_page], brief=EXTRACTOR, typed=False
-    )
-    editor = agent("editor", model_for, brief=EDITOR)
+async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Calendar:
+    tools = [pages.fetch_page]
+    extractor = agent("extractor", model_for, pages, tools=tools, brief=EXTRACTOR, typed=False)
     swarm = Swarm(  # Built for each run, because a Swarm keeps its shared context.
-        [extractor, editor],
+        [extractor, agent("editor", model_for, pages)],
         entry_point=extractor,
-        max_handoffs=6,  # This counts turns at the work, the first one included.
+        max_handoffs=6,  # This is the number of agent runs, the first included.
         max_iterations=6,
-        node_timeout=300 + 30 * len(pages.sources),
-        execution_timeout=900 + 60 * len(pages.sources),
+        node_timeout=seconds,  # By default an agent has 300 s.
+        execution_timeout=seconds,
     )
     limit = 20 + 2 * len(pages.sources)
     result = await swarm.invoke_async(task(pages.sources), limits={"turns": limit})
@@ -40,4 +36,4 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         raise RunFailed(f"The swarm failed: {next(errors, f'it reached a limit after {path}')}")
     if result.node_history[-1].node_id != "editor":
         raise RunFailed(f"The swarm stopped before the editor was done: {path}")
-    return calendar_of(result.results["editor"].result)
+    return checked(calendar_of(result.results["editor"].result), pages)

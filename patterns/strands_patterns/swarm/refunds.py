@@ -11,9 +11,9 @@ Unless the confirmation has been sent, hand off to whoever is next, with your re
 
 
 async def run(desk: Desk, prompt: Prompt) -> Result:
-    # A Swarm ends when anyone stops without handing off, so each member sees to the whole job.
+    # A Swarm ends when anyone stops without handing off, so each member answers for the whole job.
     members = [
-        desk.agent(role, sees_to=EVERY_STEP, brief=BRIEF)
+        desk.agent(role, responsible_for=EVERY_STEP, brief=BRIEF)
         for role in ("clerk", "risk", "cashier", "writer")
     ]
     swarm = Swarm(
@@ -23,6 +23,8 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
         max_iterations=8,
         repetitive_handoff_detection_window=4,  # Off by default.
         repetitive_handoff_min_unique_agents=3,
+        node_timeout=desk.seconds,  # By default an agent has 300 s.
+        execution_timeout=desk.seconds,
         session_manager=desk.session(),
     )
-    return await swarm.invoke_async(prompt, limits=LIMITS)
+    return desk.checked(await swarm.invoke_async(prompt, limits=LIMITS))

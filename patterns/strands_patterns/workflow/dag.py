@@ -49,14 +49,18 @@ def graph_of(
 
 
 def _all_done(names: Sequence[str]) -> Callable[[GraphState], bool]:
+    asked: tuple[GraphState, int] | None = None
     done = False
 
     def condition(state: GraphState) -> bool:
-        nonlocal done  # Remembered, because it is asked again for every edge.
-        done = done or all(
-            name in state.results and state.results[name].status == Status.COMPLETED
-            for name in names
-        )
+        nonlocal asked, done
+        # It is asked once for every edge, so the answer is kept until this run's next node ends.
+        if not asked or asked[0] is not state or asked[1] != len(state.results):
+            asked = state, len(state.results)
+            done = all(
+                name in state.results and state.results[name].status == Status.COMPLETED
+                for name in names
+            )
         return done
 
     return condition

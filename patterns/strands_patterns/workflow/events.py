@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from strands import ToolContext, tool
 from strands.agent.invocation_context import InvocationContext
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import AT_ONCE, ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, task
 from strands_scenarios.events.calendar import Calendar, merge
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
 from strands_scenarios.usage import Usage
@@ -35,10 +36,13 @@ async def perform(
     model_for: ModelFor,
     parent: InvocationContext | None = None,
 ) -> tuple[str, Usage]:
-    """Do one task, given the outputs of those that it needs. Gives its output and its cost."""
+    """Do one task, given the outputs of those that it needs. Gives its output and its usage."""
+    findings = [Calendar.model_validate_json(text) for text in inputs]
     if step.role == "merge":
-        return merge(map(Calendar.model_validate_json, inputs)).model_dump_json(), Usage()
-    worker = agent(step.role, model_for, tools=[pages.fetch_page] if step.subject else [])
+        return merge(findings).model_dump_json(), Usage()
+    for found in findings:
+        pages.note(found)
+    worker = agent(step.role, model_for, pages, tools=[pages.fetch_page] if step.subject else [])
     prompt = step.subject or "\n".join(inputs)
     result = await worker.invoke_async(prompt, limits={"turns": 6}, invocation_context=parent)
     return calendar_of(result).model_dump_json(), Usage.of(result)
@@ -47,7 +51,7 @@ async def perform(
 async def in_process(
     tasks: list[Task], pages: Pages, model_for: ModelFor, parent: InvocationContext | None
 ) -> str:
-    slots = asyncio.Semaphore(8)  # A Graph starts all its ready nodes at once.
+    slots = asyncio.Semaphore(AT_ONCE)  # A Graph starts all its ready nodes at once.
 
     def node_for(step: Task) -> PythonNode:
         async def work(inputs: list[str]) -> str:
@@ -80,11 +84,12 @@ async def run(pages: Pages, model_for: ModelFor, engine: Engine = in_process) ->
             failure = f"The workflow failed: {error}"
             raise
         failure = None
+        pages.note(Calendar.model_validate_json(calendar))
         return calendar
 
-    coordinator = agent("coordinator", model_for, tools=[build_calendar])
+    coordinator = agent("coordinator", model_for, pages, tools=[build_calendar])
     limit = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
     result = await coordinator.invoke_async(task(pages.sources), limits={"turns": limit})
-    if failure:  # A failed tool is only a tool result, which the coordinator is free to talk past.
+    if failure:  # A failed tool is only a tool result, and the coordinator can still answer.
         raise RunFailed(failure)
-    return calendar_of(result)
+    return checked(calendar_of(result), pages)

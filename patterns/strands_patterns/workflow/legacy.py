@@ -20,6 +20,7 @@ from strands.models.model import Model
 from strands_scenarios import ModelFor, RunFailed
 from strands_scenarios.events.agents import PROMPTS
 from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
 from .dag import Task, check
@@ -59,7 +60,7 @@ async def run(pages: Pages, model_for: ModelFor, seconds: float | None = None) -
     if failure := _failure(results):  # It calls a workflow with a failed last task a success.
         raise RunFailed(failure)
     text = "".join(block.get("text", "") for block in results["write"]["result"] or ())
-    return Calendar.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+    return checked(Calendar.model_validate_json(text[text.find("{") : text.rfind("}") + 1]), pages)
 
 
 def _import_tool(folder: str) -> Any:

@@ -43,6 +43,6 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
             state.set(key, {"ids": ids, "reason": result.interrupts[0].reason})
 
     coordinator = desk.agent(
-        "coordinator", tools=[handle_request], sees_to=EVERY_STEP, session=desk.session()
+        "coordinator", tools=[handle_request], responsible_for=EVERY_STEP, session=desk.session()
     )
-    return await coordinator.invoke_async(prompt, limits=LIMITS)
+    return desk.checked(await coordinator.invoke_async(prompt, limits=LIMITS))

@@ -1,18 +1,18 @@
 """The same DAG on Temporal: an engine for `events.run`, and the worker that serves it.
 
-A worker fetches its own page. Only a source's name and its findings enter the history.
+A worker fetches its own page. Only a source's name and its findings reach the server.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from itertools import groupby
 from pathlib import Path
+from typing import NoReturn
 from uuid import uuid4
 
 from temporalio import activity
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.service import RPCError
@@ -21,14 +21,17 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from strands_scenarios import ModelFor, RunFailed
 from strands_scenarios.events.tools import Pages
-from strands_scenarios.usage import OnUsage, Usage
+from strands_scenarios.usage import Usage
 
 from .dag import Task, check
 from .events import Engine, perform
-from .temporal_dag import HEARTBEAT, MAX_PAYLOAD, Dag, Done, Job, Work
+from .temporal_dag import HEARTBEAT, Dag, Done, Keep, Plan, Work
+from .temporal_store import get, put
 
 QUEUE = "strands-patterns"
 TASKS_PER_WORKER = 8
+MAX_PLAN_BYTES = 1_800_000  # Temporal refuses an argument of 2 MB.
+PATIENCE, BETWEEN_CHECKS = 40, 5  # Seconds.
 
 
 async def connect(address: str) -> Client:
@@ -40,45 +43,66 @@ async def connect(address: str) -> Client:
         raise RunFailed(f"No Temporal server answers at {address}. {hint}") from error
 
 
-async def engine(address: str, on_usage: OnUsage) -> Engine:
+async def engine(address: str, on_usage: Callable[..., None], seconds: float = 900) -> Engine:
+    """`on_usage` is given each role in turn, and the usage of its tasks."""
     client = await connect(address)
-    queue = DescribeTaskQueueRequest(
-        namespace=client.namespace,
-        task_queue=TaskQueue(name=QUEUE),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-    )
-    for _ in range(20):  # A worker that was just started takes a moment to appear.
-        if (await client.workflow_service.describe_task_queue(queue)).pollers:
-            break
-        await asyncio.sleep(0.5)
-    else:
-        raise RunFailed("Temporal has no worker. Start one with `strands-patterns worker`.")
+    await _require_a_worker(client)
 
     async def on_temporal(tasks: list[Task], pages: Pages, *_: object) -> str:
         check(tasks)
         if strays := {task.subject for task in tasks if task.subject} - pages.sources:
             raise ValueError(f"{min(strays)} is not one of this run's sources.")
-        if len(repr(tasks).encode()) > MAX_PAYLOAD:
-            raise RunFailed("The list of sources is over 1.5 MB. Split it into several runs.")
+        plan = Plan(tasks, str(pages.root.absolute()), pages.rules, seconds)
+        if (await client.data_converter.encode([plan]))[0].ByteSize() > MAX_PLAN_BYTES:
+            raise RunFailed("The sources' names come to over 1.8 MB. Split them into several runs.")
         handle = await client.start_workflow(
             Dag.run,
-            Job(tasks, str(pages.root.absolute())),
+            plan,
             id=f"events-{uuid4().hex}",
             task_queue=QUEUE,
             task_timeout=timedelta(seconds=30),
         )
+        result, watch = asyncio.create_task(handle.result()), asyncio.create_task(_watch(client))
         try:
-            done = await handle.result()
+            await asyncio.wait([result, watch], return_when=asyncio.FIRST_COMPLETED)
+            finished = result.result() if result.done() else watch.result()
         except WorkflowFailureError as error:
             raise RunFailed(error.cause.__cause__ or error.cause) from error
-        except asyncio.CancelledError:  # Ctrl-C or the time limit: do not leave it running.
-            with suppress(RPCError):
-                await handle.terminate(rpc_timeout=timedelta(seconds=3))
-            raise
-        on_usage(Usage(**done.usage))
-        return done.output
+        finally:
+            watch.cancel()
+            if result.cancel():  # Ctrl-C, the time limit or no worker: do not leave it running.
+                with suppress(RPCError):
+                    await handle.terminate(rpc_timeout=timedelta(seconds=3))
+        for role, group in groupby(zip(tasks, finished.usages, strict=True), lambda p: p[0].role):
+            on_usage(
+                role, *(Usage(**dict(zip(Usage.model_fields, u, strict=True))) for _, u in group)
+            )
+        return await get(client, finished.output)
 
     return on_temporal
+
+
+async def _require_a_worker(client: Client) -> None:
+    """By giving it work: the server lists a worker for minutes after it has stopped."""
+    name, limit = f"ping-{uuid4().hex}", timedelta(seconds=PATIENCE)
+    ping = client.execute_workflow(
+        Keep.run, b"", id=name, task_queue=QUEUE, execution_timeout=limit
+    )
+    try:
+        await asyncio.wait_for(ping, PATIENCE + BETWEEN_CHECKS)
+    except WorkflowFailureError:
+        hint = "Start one with `strands-patterns worker`."
+        raise RunFailed(
+            f"Temporal has no worker: nobody took a task in {PATIENCE} s. {hint}"
+        ) from None
+    except (TimeoutError, RPCError) as error:
+        raise RunFailed("The Temporal server has stopped answering.") from error
+
+
+async def _watch(client: Client) -> NoReturn:
+    while True:
+        await asyncio.sleep(BETWEEN_CHECKS)
+        await _require_a_worker(client)
 
 
 def worker(client: Client, model_for: ModelFor) -> Worker:
@@ -89,13 +113,18 @@ def worker(client: Client, model_for: ModelFor) -> Worker:
                 activity.heartbeat()
                 await asyncio.sleep(HEARTBEAT.total_seconds() / 4)
 
-        beating = asyncio.create_task(beat())
+        async def fetch(reference: str) -> str:
+            async with reads:
+                return await get(client, reference)
+
+        beating, reads = asyncio.create_task(beat()), asyncio.Semaphore(TASKS_PER_WORKER)
         try:
-            pages = Pages([work.task.subject], root=Path(work.root))
-            output, usage = await perform(work.task, work.inputs, pages, model_for)
+            inputs = await asyncio.gather(*map(fetch, work.inputs))
+            pages = Pages([work.task.subject], root=Path(work.root), rules=work.rules)
+            output, usage = await perform(work.task, inputs, pages, model_for)
+            return Done(await put(client, QUEUE, output), list(usage.model_dump().values()))
         finally:
             beating.cancel()
-        return Done(output, usage.model_dump())
 
     # The sandbox would import Strands again for every workflow.
     restrictions = SandboxRestrictions.default.with_passthrough_modules(
@@ -104,7 +133,7 @@ def worker(client: Client, model_for: ModelFor) -> Worker:
     return Worker(
         client,
         task_queue=QUEUE,
-        workflows=[Dag],
+        workflows=[Dag, Keep],
         activities=[perform_task],
         max_concurrent_activities=TASKS_PER_WORKER,
         workflow_runner=SandboxedWorkflowRunner(restrictions=restrictions),

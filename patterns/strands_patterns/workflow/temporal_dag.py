@@ -1,4 +1,4 @@
-"""The Temporal workflow. It holds only scheduling, because Temporal replays it."""
+"""The Temporal workflows. They hold only scheduling, because Temporal replays them."""
 
 import asyncio
 from dataclasses import dataclass
@@ -6,66 +6,76 @@ from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ApplicationError
-
-from strands_scenarios.usage import Usage
 
 from .dag import Task
 
 FAN_OUT = 50  # Temporal stalls at 2,000 pending activities.
-MAX_PAYLOAD = 1_500_000  # It hangs on an argument of 2 MB.
 ATTEMPTS = 3
-HEARTBEAT = timedelta(seconds=10)  # How soon a dead worker's tasks go to another.
+HEARTBEAT = timedelta(seconds=20)  # How soon a dead worker's tasks go to another.
 
 
 @dataclass
-class Job:
+class Plan:
     tasks: list[Task]
     root: str
+    rules: bool
+    seconds: float
+    """For one attempt at one task."""
 
 
 @dataclass
 class Work:
     task: Task
     inputs: list[str]
+    """References to the outputs that it needs. Temporal hangs on an argument of 2 MB."""
     root: str
+    rules: bool
 
 
 @dataclass
 class Done:
     output: str
-    usage: dict[str, int]
+    """A reference."""
+    usage: list[int]
+
+
+@dataclass
+class Finished:
+    output: str
+    usages: list[list[int]]
+    """Of each task, in order."""
 
 
 @workflow.defn
 class Dag:
     @workflow.run
-    async def run(self, job: Job) -> Done:
+    async def run(self, plan: Plan) -> Finished:
         slots = asyncio.Semaphore(FAN_OUT)
         running: dict[str, asyncio.Task[Done]] = {}
-        total = Usage()
 
         async def do(task: Task) -> Done:
-            nonlocal total
-            parents = [await running[name] for name in task.needs]
-            inputs = [parent.output for parent in parents]
-            if sum(len(text.encode()) for text in inputs) > MAX_PAYLOAD:
-                message = f"The input of {task.name} is over 1.5 MB. Split the sources into runs."
-                raise ApplicationError(message, non_retryable=True)
+            inputs = [(await running[name]).output for name in task.needs]
             async with slots:
                 done: Done = await workflow.execute_activity(
                     "perform",
-                    Work(task, inputs, job.root),
+                    Work(task, inputs, plan.root, plan.rules),
                     activity_id=task.name,
                     result_type=Done,
-                    start_to_close_timeout=timedelta(minutes=15),
+                    start_to_close_timeout=timedelta(seconds=plan.seconds),
                     heartbeat_timeout=HEARTBEAT,
                     retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS),  # The default is for ever.
                 )
-            done.usage["depth"] += max((parent.usage["depth"] for parent in parents), default=0)
-            total = total.beside(Usage(**done.usage))
             return done
 
-        running.update({task.name: asyncio.create_task(do(task)) for task in job.tasks})
-        *_, last = await asyncio.gather(*running.values())
-        return Done(last.output, total.model_dump())
+        running.update({task.name: asyncio.create_task(do(task)) for task in plan.tasks})
+        done = await asyncio.gather(*running.values())
+        return Finished(done[-1].output, [task.usage for task in done])
+
+
+@workflow.defn(sandboxed=False)
+class Keep:
+    """Does nothing. Its history holds its argument, and its ending shows that a worker is there."""
+
+    @workflow.run
+    async def run(self, piece: bytes) -> None:
+        pass

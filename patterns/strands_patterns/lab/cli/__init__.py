@@ -8,14 +8,18 @@ import click
 
 from strands_scenarios import BadInput, RunFailed
 
-from ..quiet import silence_the_sdk
-from ..telemetry import export_if_asked
-from . import compare, decide, run, services, workshop
+from ..engine.quiet import silence_the_sdk
+from ..engine.telemetry import export_if_asked
+from . import choose, compare, context, faults, new, options, run, services, workshop
 
 
 class _Program(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[options.TYPED] = list(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         """A user's mistake, or a run that cannot start, is one line and no traceback."""
@@ -24,7 +28,7 @@ class _Program(click.Group):
         except BrokenPipeError:
             raise
         except (BadInput, RunFailed, OSError, KeyboardInterrupt) as error:
-            from ..terminal import tell
+            from ..views.terminal import tell
 
             stopped = isinstance(error, KeyboardInterrupt)
             tell("Stopped." if stopped else f"Error: {error}")
@@ -33,21 +37,24 @@ class _Program(click.Group):
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="strands-patterns")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """One job, solved six ways with the Strands Agents SDK. Start with `compare`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     silence_the_sdk()
-    export_if_asked()
+    if ctx.invoked_subcommand not in ("list", "workshop", "new", "view", "draft"):
+        export_if_asked()
 
 
 for _command in (
     compare.compare,
     run.run,
-    compare.context,
+    context.context,
+    new.new,
     run.resume,
-    decide.faults,
-    decide.choose,
+    faults.faults,
+    choose.choose,
     services.serve,
     services.worker,
     workshop.workshop,

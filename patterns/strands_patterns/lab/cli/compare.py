@@ -1,7 +1,9 @@
-"""`compare` and `context`."""
+"""`compare`."""
 
+import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,63 +11,13 @@ import click
 
 from strands_scenarios import BadInput
 
-from ..settings import OFFLINE_NOTE, Settings
 from . import options
 
 if TYPE_CHECKING:
-    from ..comparison import Comparison
-    from ..job import Job
-    from ..runner import Run
-
-
-def measure(
-    jobs: Sequence["Job"], wanted: Sequence[str], settings: Settings, repeat: int = 1
-) -> list["Comparison"]:
-    from ..comparison import Comparison
-    from ..inputs import patterns_for
-    from ..runner import execute
-    from ..terminal import Progress
-
-    plans = [(job, patterns_for(job, wanted, settings)) for job in jobs]
-    with Progress() as progress:
-
-        def once(job: "Job", pattern: str) -> "Run":
-            progress.start(f"{pattern} on {job.scenario}")
-            return execute(job, pattern, settings, on_call=progress.model_call)
-
-        return [
-            Comparison(job, {p: [once(job, p) for _ in range(repeat)] for p in patterns})
-            for job, patterns in plans
-        ]
-
-
-def save_recording(path: Path | None, runs: Sequence["Run"]) -> None:
-    from strands_testkit import Recording
-
-    if path and runs:
-        Recording.save(path, *(run.trace for run in runs), model_name=runs[0].settings.model)
-
-
-def present(comparisons: Sequence["Comparison"], form: str, record: Path | None) -> int:
-    """Print the comparisons, and give the exit status."""
-    from ..comparison import LEGEND
-    from ..terminal import say, say_json
-    from ..views import comparison_markdown, show_comparison
-
-    runs = [run for c in comparisons for repeats in c.runs.values() for run in repeats]
-    save_recording(record, runs)
-    notes = [LEGEND, *[OFFLINE_NOTE] * (runs[0].settings.model == "offline")]
-    if form == "json":
-        repeats = [summary for c in comparisons for summary in c.repeats()]
-        say_json({"runs": [r.to_json() for r in runs], **({"repeats": repeats} if repeats else {})})
-    elif form == "markdown":
-        click.echo("\n".join([*map(comparison_markdown, comparisons), " ".join(notes)]))
-    else:
-        for comparison in comparisons:
-            show_comparison(comparison)
-        say(" ".join(notes), "dim")
-    statuses = {run.status for run in runs}
-    return 1 if "failed" in statuses else 3 if "waiting" in statuses else 0
+    from ..analysis.baseline import Change
+    from ..analysis.comparison import Comparison
+    from ..analysis.trials import Plan
+    from ..catalog import Settings
 
 
 @click.command()
@@ -73,6 +25,28 @@ def present(comparisons: Sequence["Comparison"], form: str, record: Path | None)
 @options.formats("markdown")
 @options.output_file("--report", "Also write one self-contained HTML page.")
 @click.option("--faults", "with_faults", is_flag=True, help="Put the fault grid in the report.")
+@options.price
+@click.option(
+    "--check", is_flag=True, help="Exit with 1 on a wrong run, on harm or on a regression."
+)
+@click.option(
+    "--baseline",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Show the change from this earlier output of --format json.",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(min=0),
+    default=10,
+    show_default=True,
+    metavar="PERCENT",
+    help="The growth over the baseline that is no regression.",
+)
+@click.option(
+    "--versus",
+    metavar="OPTIONS",
+    help="Run again with these options changed, and say which passes more often.",
+)
 @options.repeat
 @options.record
 @options.running
@@ -83,85 +57,204 @@ def compare(
     form: str,
     report: Path | None,
     with_faults: bool,
+    price: tuple[str, ...],
+    check: bool,
+    baseline: Path | None,
+    tolerance: float,
+    versus: str | None,
     repeat: int,
+    parallel: int | None,
     record: Path | None,
     state: Path,
     **given: Any,
 ) -> None:
-    """Run all six patterns on the same input.
+    """Run all six patterns on the same input, and say which to use.
 
     With no INPUT and no --scenario, on every scenario's sample.
     """
     if with_faults and not report:
         raise BadInput("--faults goes with --report FILE.html. The `faults` command prints a grid.")
-    from ..inputs import load_all
-    from ..terminal import tell
-    from .decide import plan_sweep, run_sweep
+    if options.is_given("tolerance") and not baseline:
+        raise BadInput("--tolerance goes with --baseline FILE.")
+    if versus and (baseline or with_faults):
+        raise BadInput("--versus goes with neither --baseline nor --faults.")
+    from ..analysis import repeats
+    from ..analysis.baseline import changes, read_baseline
+    from ..analysis.comparison import runs_of
+    from ..engine.inputs import load_all, plans
+    from ..views.terminal import tell
+    from .measure import measure, prices_for, save_recording
 
-    settings = options.settings_of(given)
-    jobs = load_all(scenario, inputs, wanted)
-    comparisons = measure(jobs, wanted, settings, repeat)
-    status = present(comparisons, form, record)
-    if report:
-        from ..report import write_report
+    earlier = read_baseline(baseline) if baseline else None
+    settings, jobs = options.settings_of(given), load_all(scenario, inputs, wanted)
+    ones = plans(jobs, wanted, settings)
+    others = _variant_b(versus, ones, inputs, wanted, settings) if versus else []
+    prices = prices_for(price, ones)
+    comparisons = measure([*ones, *others], prices, repeat=repeat, parallel=parallel, state=state)
+    trials = runs_of(comparisons)
+    save_recording(record, trials)
+    if report:  # Before anything is printed, because whoever reads that may stop reading.
+        _write_report(report, comparisons, ones if with_faults else [])
 
-        write_report(report, comparisons, [])  # Kept, even if the sweep fails.
-        if with_faults:
-            rows = run_sweep(plan_sweep(jobs, inputs, wanted, settings, None))
-            write_report(report, comparisons, rows)
-        tell(f"Wrote {report}")
-    sys.exit(status)
+    changed = (
+        changes(earlier, [trial.json for trial in trials], tolerance / 100) if earlier else None
+    )
+    ab = repeats.versus(comparisons[: len(ones)], comparisons[len(ones) :]) if versus else None
+    present(comparisons, form, changed, ab, versus or "")
+    if check and (failures := _failures(comparisons, changed)):
+        tell(
+            f"The check failed: {failures[0]}"
+            + f" And {len(failures) - 1} more." * (len(failures) > 1)
+        )
+        sys.exit(1)
+    sys.exit(0 if check else exit_status(comparisons))
 
 
-def one_job(scenario: str | None, inputs: Sequence[str]) -> "Job":
-    from ..inputs import load_jobs
+def _failures(comparisons: Sequence["Comparison"], changed: Sequence["Change"] | None) -> list[str]:
+    """Against a baseline, a run that was wrong already is no news. Harm always is."""
+    from ..analysis.summary import passed
 
-    job, *others = load_jobs(scenario or "events", inputs)
-    if others:
-        raise BadInput(f"This command takes one {scenario} case. `compare` takes several.")
-    return job
+    runs = [trial.json for comparison in comparisons for trial in comparison.all]
+    tried = [run for run in runs if run["status"] != "skipped"]
+    bad = [run for run in tried if run.get("harm") or (changed is None and not passed(run))]
+    failures = [
+        f"{run['pattern']}: {run.get('why') or run.get('error') or 'it waits for a person.'}"
+        for run in bad
+    ]
+    failures += [
+        f"{c.pattern}: {what.rstrip('.')}." for c in changed or () for what in c.regressions
+    ]
+    return failures if tried else ["no pattern could express the task."]
 
 
-@click.command()
-@click.argument("pattern")
-@click.option("--find", multiple=True, metavar="TEXT", help="Follow this text too.")
-@click.option("--call", "numbers", multiple=True, type=int, metavar="N", help="Print this request.")
-@click.option("--full", is_flag=True, help="Print every request.")
-@options.formats()
-@options.running
-def context(
-    pattern: str,
-    inputs: tuple[str, ...],
-    scenario: str | None,
-    find: tuple[str, ...],
-    numbers: tuple[int, ...],
-    full: bool,
-    form: str,
-    state: Path,
-    **given: Any,
+def _variant_b(
+    words: str,
+    ones: Sequence["Plan"],
+    inputs: Sequence[str],
+    wanted: Sequence[str],
+    settings: "Settings",
+) -> list["Plan"]:
+    from ..engine.extras import require
+    from ..engine.inputs import load_all, plans
+
+    require("stats")
+    parser = options.running(click.command(add_help_option=False)(lambda **_: None))
+    try:
+        context = parser.make_context("--versus", shlex.split(words))
+    except (click.UsageError, ValueError) as error:
+        raise BadInput(
+            f"--versus takes options in quotes, such as --versus=--no-rules. {error}"
+        ) from None
+    changed = {
+        k: v for k, v in context.params.items() if k != "inputs" and options.is_given(k, context)
+    }
+    if context.params["inputs"] or "state" in changed or not changed:
+        raise BadInput('--versus takes options in quotes, such as --versus "--model openai:ID".')
+    jobs = [job for job, *_ in ones]
+    if scenario := changed.pop("scenario", None):
+        jobs = load_all(scenario, inputs, wanted)
+    fields = options.fields_of(changed)
+    if "model" in fields:
+        if "" not in options.by_role(changed["model"]):
+            fields |= {
+                "model": settings.model,
+                "role_models": settings.role_models | fields["role_models"],
+            }
+        elif fields["model"].partition(":")[0] != settings.model.partition(":")[0]:
+            fields = {
+                "base_url": None
+            } | fields  # One provider's address must not get another's key.
+    others = plans(jobs, wanted, replace(settings, **fields))
+    if [(job.case, patterns) for job, patterns, _ in ones] != [
+        (job.case, p) for job, p, _ in others
+    ]:
+        raise BadInput("--versus needs the same cases and patterns on both sides.")
+    return list(others)
+
+
+def _write_report(
+    path: Path, comparisons: Sequence["Comparison"], to_sweep: Sequence["Plan"]
 ) -> None:
-    """Show who saw what, and any request in full."""
-    if not all(text.strip() for text in find):
-        raise BadInput("--find needs some text.")
-    from ..sightings import Sightings
-    from ..terminal import say_json, tell
-    from ..views import context_json, show_call, show_context
+    from ..engine.sweep import batches
+    from ..views.report import write_report
+    from ..views.terminal import tell
+    from .faults import run_sweep
 
-    [comparison] = measure([one_job(scenario, inputs)], [pattern], options.settings_of(given))
-    [run] = comparison.runs[pattern]
-    sightings = Sightings(run, find)
-    calls = dict(enumerate(sightings.calls, 1))
-    if unknown := set(numbers) - set(calls):
-        raise BadInput(f"There is no call {min(unknown)}. The run made {len(calls)}.")
+    write_report(path, comparisons, options.command_line())  # Kept, even if the sweep is stopped.
+    if to_sweep:
+        rules = (
+            to_sweep[0][2].rules
+            if options.is_given("rules") or to_sweep[0][2].prompt == "sop"
+            else None
+        )
+        work = [
+            b for job, patterns, s in to_sweep for p in patterns for b in batches(job, p, s, rules)
+        ]
+        write_report(path, comparisons, options.command_line(), *run_sweep(work))
+    tell(f"Wrote {path}")
+
+
+def present(
+    comparisons: Sequence["Comparison"],
+    form: str,
+    changed: Sequence["Change"] | None = None,
+    ab: Sequence[dict[str, Any]] | None = None,
+    variant_b: str = "",
+) -> None:
+    from ..analysis.baseline import VERSION
+    from ..analysis.repeats import repeats
+    from ..analysis.verdict import verdict
+    from ..views import comparisons as view
+    from ..views.terminal import markdown, markdown_table, say, say_json, say_table
+
+    sides = [
+        {"variant": "AB"[2 * n >= len(comparisons)]} if ab else {} for n in range(len(comparisons))
+    ]
+    titles = [f"Variant {side['variant']}, " if side else "" for side in sides]
+    ab_title = f"B ({variant_b}) against A"
     if form == "json":
-        say_json(context_json(sightings, [calls[number] for number in numbers or calls]))
+        each = list(zip(comparisons, sides, strict=True))
+        optional = {
+            "repeats": [summary | side for c, side in each for summary in repeats(c)],
+            "changes": [asdict(change) for change in changed or ()],
+            "versus": ab,
+        }
+        whole = {
+            "version": VERSION,
+            "runs": [trial.json | side for c, side in each for trial in c.all],
+            "verdicts": [
+                {"scenario": c.job.scenario, "case": c.job.case, **asdict(verdict(c)), **side}
+                for c, side in each
+            ],
+        }
+        say_json(whole | {key: value for key, value in optional.items() if value})
+    elif form == "markdown":
+        parts = [
+            *map(view.comparison_markdown, comparisons, titles),
+            view.footnote(comparisons, wide=True),
+        ]
+        if changed is not None:  # In a pull request the change is the news.
+            parts = [
+                view.changes_markdown(changed),
+                "<details><summary>All figures</summary>\n",
+                *parts,
+                "\n</details>",
+            ]
+        if ab:
+            parts.insert(0, f"## {markdown(ab_title)}\n\n{markdown_table(view.versus_table(ab))}\n")
+        click.echo("\n".join(parts))
     else:
-        if find or not numbers:
-            show_context(run, sightings)
-        for number in calls if full else numbers:
-            show_call(number, calls[number])
-    if run.outcome.elsewhere:
-        tell("Calls made in another process are not shown.")
-    if run.error:
-        tell(f"Error: {run.error}")
-    sys.exit({"completed": 0, "failed": 1, "waiting": 3}[run.status])
+        for comparison, title in zip(comparisons, titles, strict=True):
+            view.show_comparison(comparison, title)
+        say(view.footnote(comparisons), "dim")
+        if changed is not None:
+            say()
+            view.show_changes(changed)
+        if ab:
+            say(f"\n{ab_title}, with 95% intervals\n", "bold")
+            say_table(view.versus_table(ab))
+
+
+def exit_status(comparisons: Sequence["Comparison"]) -> int:
+    statuses = {trial.json["status"] for comparison in comparisons for trial in comparison.all}
+    return 1 if "failed" in statuses else 3 if "waiting" in statuses else 0

@@ -1,18 +1,24 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from platformdirs import user_state_path
 
-from ..settings import Settings
+from strands_scenarios import BadInput
+
+from ..catalog import DEFAULT_SCENARIO, SCENARIOS, VARIANTS, WINDOW, Settings
 
 Decorator = Callable[[Any], Any]
 POSITIVE = click.IntRange(min=1)
 SECONDS = click.FloatRange(0, 10**7, min_open=True)
+EXIT_STATUS = {"completed": 0, "skipped": 0, "failed": 1, "waiting": 3}
+TYPED = "strands_patterns.typed"
 
 
 def _all(*options: Decorator) -> Decorator:
@@ -41,9 +47,22 @@ def output_file(name: str, help: str) -> Decorator:
     return click.option(name, type=kind, callback=check, help=help)
 
 
+def variant(name: str) -> Decorator:
+    entry, default, option = VARIANTS[name], getattr(Settings, name), name.replace("_", "-")
+    where = " on ".join(filter(None, (entry.pattern, " or ".join(entry.scenarios))))
+    help = f"{where}: {entry.help}" if where else entry.help
+    if isinstance(default, bool):
+        names = f"--{option}/--no-{option}" if default else f"--{option}"
+        return click.option(names, is_flag=True, default=default, help=help)
+    kind = click.Choice(entry.choices) if entry.choices else str
+    return click.option(f"--{option}", type=kind, default=default, metavar=entry.metavar, help=help)
+
+
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 scenario = click.option(
-    "--scenario", metavar="NAME", help="events (the default), refunds, or your own task's .py file."
+    "--scenario",
+    metavar="NAME",
+    help=f"{', '.join(SCENARIOS)}, or your own task's .py file. By default {DEFAULT_SCENARIO}.",
 )
 patterns = click.option(
     "--pattern", "wanted", multiple=True, metavar="NAME", help="Only this one. May be repeated."
@@ -57,20 +76,33 @@ state = click.option(
 window = click.option(
     "--context-window",
     type=POSITIVE,
-    default=Settings.context_window,
-    show_default=True,
     metavar="TOKENS",
-    help="Of the offline model.",
+    help=f"The model's window. The offline model's is {WINDOW:,}.",
 )
 model = _all(
     click.option(
         "--model",
-        default="offline",
-        metavar="SPEC",
-        help="offline (the default), replay:FILE, bedrock:ID, anthropic:ID, openai:ID, ollama:ID.",
+        multiple=True,
+        metavar="[ROLE=]SPEC",
+        help="offline (the default), replay:FILE, bedrock:ID, anthropic:ID, openai:ID or "
+        "ollama:ID. Repeat it with ROLE= for one role's.",
     ),
     click.option("--base-url", metavar="URL", help="The provider's endpoint."),
     window,
+    click.option(
+        "--temperature", type=click.FloatRange(0, 2), metavar="T", help="Of a real model."
+    ),
+    click.option(
+        "--max-output", type=POSITIVE, metavar="TOKENS", help="In one reply of a real model."
+    ),
+    click.option("--cache", is_flag=True, help="Turn the provider's prompt caching on."),
+)
+price = click.option(
+    "--price",
+    multiple=True,
+    metavar="[ROLE=]MODEL",
+    help="Give the cost in dollars, as at anthropic:claude-sonnet-4-5. "
+    "Repeat it with ROLE= for one role's.",
 )
 limits = _all(
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Model calls in one run."),
@@ -85,39 +117,63 @@ temporal = click.option(
     metavar="HOST:PORT",
     help="The Temporal server.",
 )
-remote = click.option("--remote", metavar="URL", help="a2a: call this running service.")
-variants = _all(
-    click.option("--rules/--no-rules", default=True, help="The refund rules, on by default."),
-    click.option("--cedar", is_flag=True, help="Enforce the refund limit with Cedar as well."),
-    click.option(
-        "--tools",
-        type=click.Choice(["local", "mcp"]),
-        default="local",
-        help="single on refunds: where its tools are.",
-    ),
-    click.option(
-        "--prompt",
-        type=click.Choice(["short", "sop"]),
-        default="short",
-        help="single on refunds: sop is a long procedure in place of the rules.",
-    ),
-    remote,
-    click.option(
-        "--engine",
-        type=click.Choice(["local", "temporal"]),
-        default="local",
-        help="workflow on events: what runs the DAG.",
-    ),
-    temporal,
-)
 record = output_file("--record", "Save the model's replies, for --model replay:FILE.")
-repeat = click.option(
-    "--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Run N times."
+repeat = _all(
+    click.option(
+        "--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Run N times."
+    ),
+    click.option(
+        "--parallel",
+        type=click.IntRange(1, 64),
+        metavar="N",
+        help="Repeats at one time. By default 4 on a real model.",
+    ),
 )
-running = _all(inputs, scenario, model, limits, variants, state)
+requests = _all(
+    click.option("--find", multiple=True, metavar="TEXT", help="Follow this text too."),
+    click.option(
+        "--call", "numbers", multiple=True, type=int, metavar="N", help="Print this request."
+    ),
+    click.option("--full", is_flag=True, help="Print every request."),
+)
+running = _all(inputs, scenario, model, limits, *map(variant, VARIANTS), temporal, state)
+
+
+def by_role(values: Sequence[str]) -> dict[str, str]:
+    """From values that may start with ROLE=. The key "" is for all other roles."""
+    found = {}
+    for value in values:
+        role, equals, spec = value.partition("=")
+        is_for_one = equals and ":" not in role
+        found[role.strip() if is_for_one else ""] = spec.strip() if is_for_one else value
+    return found
+
+
+def fields_of(options: dict[str, Any]) -> dict[str, Any]:
+    """The options under the names that `Settings` has."""
+    fields = {name: value for name, value in options.items() if name != "model"}
+    if roles := by_role(options.get("model", ())):
+        fields |= {"model": roles.pop("", "offline"), "role_models": roles}
+    return fields | {"rules": False} if fields.get("prompt") == "sop" else fields
 
 
 def settings_of(options: dict[str, Any]) -> Settings:
-    if options.get("prompt") == "sop":
-        options = {**options, "rules": False}
-    return Settings(**options)
+    if options.get("engine") == "local":
+        if is_given("temporal") and options["temporal"] != Settings.temporal:
+            raise BadInput("--temporal goes with --engine temporal.")
+        options = options | {"temporal": Settings.temporal}
+    return Settings(**fields_of(options))
+
+
+def is_given(name: str, context: click.Context | None = None) -> bool:
+    source = (context or click.get_current_context()).get_parameter_source(name)
+    return source == ParameterSource.COMMANDLINE
+
+
+def command_line() -> str:
+    """What the user typed, to show in a report. A long list of inputs is cut short."""
+    words = click.get_current_context().meta[TYPED]
+    first_option = next((n for n, word in enumerate(words) if word.startswith("-")), len(words))
+    if first_option > 9:
+        return f"strands-patterns {shlex.join(words[:4])} ... {shlex.join(words[first_option:])}"
+    return f"strands-patterns {shlex.join(words)}"

@@ -6,24 +6,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
-from click.core import ParameterSource
 from platformdirs import user_state_path
 
 from strands_scenarios import BadInput
 
-from ..settings import LEGACY, PATTERNS, SCENARIOS
+from ..catalog import DEFAULT_SCENARIO, ON_REQUEST, PATTERNS, SCENARIOS, scenario_module
 from . import options
-from .compare import measure, one_job, present, save_recording
+from .compare import exit_status, present
 
 if TYPE_CHECKING:
-    from strands_scenarios.refunds.records import Answer
+    from ..analysis.cost import Prices
+    from ..engine.job import Job
+    from ..engine.stored import StoredRun
 
-    from ..stored import StoredRun
+_OWN_FORMATS = {form: name for name, entry in SCENARIOS.items() for form in entry.formats}
 
 
 @click.command()
 @click.argument("pattern")
-@options.formats("ics")
+@options.formats(*_OWN_FORMATS)
+@options.price
 @options.repeat
 @options.record
 @options.running
@@ -32,7 +34,9 @@ def run(
     inputs: tuple[str, ...],
     scenario: str | None,
     form: str,
+    price: tuple[str, ...],
     repeat: int,
+    parallel: int | None,
     record: Path | None,
     state: Path,
     **given: Any,
@@ -40,38 +44,55 @@ def run(
     """Run one pattern, on the bundled sample if there is no INPUT.
 
     An events INPUT is a URL, an HTML file or a folder. A refunds INPUT is a sample case's name
-    or a JSON file.
+    or a JSON file. Any other is a case's name.
     """
-    if form == "ics" and (scenario not in (None, "events") or repeat > 1):
-        raise BadInput("--format ics is for one run of the events scenario.")
-    from ..refunds_job import RefundsJob
-    from ..stored import StoredRun
-    from ..terminal import tell
+    if form in _OWN_FORMATS and (
+        (scenario or DEFAULT_SCENARIO) != _OWN_FORMATS[form] or repeat > 1
+    ):
+        raise BadInput(f"--format {form} is for one run of the {_OWN_FORMATS[form]} scenario.")
+    from ..analysis.summary import summary
+    from ..engine.inputs import one_job, plans
+    from ..engine.stored import StorableJob, StoredRun
+    from ..views.terminal import tell
+    from .measure import measure, prices_for, save_recording
 
     settings, job = options.settings_of(given), one_job(scenario, inputs)
-    if repeat > 1:
-        sys.exit(present(measure([job], [pattern], settings, repeat), form, record))
-    if isinstance(job, RefundsJob):
+    planned = plans([job], [pattern], settings)
+    prices = prices_for(price, planned)
+    if isinstance(job, StorableJob) and repeat == 1:
         stored = StoredRun.create(state, job, pattern, settings)
         tell(f"Stored as run {stored.id}.")
-        _advance(stored, None, form, state, record)
-    [comparison] = measure([job], [pattern], settings)
-    save_recording(record, comparison.runs[pattern])
-    _finish(comparison.runs[pattern][0].to_json(), form)
+        _advance(stored, None, form, state, record, prices)
+    [comparison] = measure(
+        planned, prices, repeat=repeat, parallel=parallel, state=state, both_ends=False
+    )
+    save_recording(record, comparison.all)
+    if repeat > 1:
+        present([comparison], form)
+        sys.exit(exit_status([comparison]))
+    _finish(summary(comparison.all[0].run, prices), job, form)
 
 
 @click.command()
 @click.argument("run_id")
-@click.option("--approve", is_flag=True, help="Pay the refund.")
-@click.option("--reject", is_flag=True, help="Decline it, and tell the customer.")
-@click.option("--edit", metavar="amount=VALUE", help="Pay this amount in its place.")
+@click.option("--approve", is_flag=True, help="Let it go ahead.")
+@click.option("--reject", is_flag=True, help="Refuse it.")
+@click.option("--edit", metavar="amount=VALUE", help="Let it go ahead with this value.")
 @options.formats()
 @options.model
+@options.price
 @options.limits
-@options.remote
+@options.variant("remote")
 @options.state
 def resume(
-    run_id: str, approve: bool, reject: bool, edit: str | None, form: str, state: Path, **given: Any
+    run_id: str,
+    approve: bool,
+    reject: bool,
+    edit: str | None,
+    form: str,
+    price: tuple[str, ...],
+    state: Path,
+    **given: Any,
 ) -> None:
     """Continue a stored run: with an answer, or with none after a crash.
 
@@ -79,101 +100,87 @@ def resume(
     """
     if reject and (approve or edit is not None):
         raise BadInput("Give only one of --approve, --reject and --edit.")
-    from strands_scenarios.refunds.records import Answer
+    from ..analysis.cost import Prices
+    from ..engine.stored import StoredRun
 
-    from ..stored import StoredRun
-
-    answer = Answer(approved=approve) if approve or reject else None
-    if edit is not None:
-        key, _, value = edit.partition("=")
-        if key.strip() != "amount":
-            raise BadInput("Only the amount can be edited, as in --edit amount=150.00.")
-        answer = _edited(value)
-    source = click.get_current_context().get_parameter_source
-    changes = {k: v for k, v in given.items() if source(k) == ParameterSource.COMMANDLINE}
-    _advance(StoredRun(state, run_id), answer, form, state, None, **changes)
-
-
-def _edited(value: str) -> "Answer":
-    from strands_scenarios.refunds.records import Answer, amount_of
-
-    if not (amount := amount_of(value.strip())):
-        raise BadInput(f"{value!r} is not an amount. Write a positive sum such as 150.00.")
-    return Answer(approved=True, amount=amount)
-
-
-def _ask(pending: dict[str, str]) -> "Answer | None":
-    from strands_scenarios.refunds.records import Answer
-
-    from ..terminal import safe
-
-    question = "Refund {amount} for order {order}? (yes, no, later, or another amount)"
-    try:
-        said = click.prompt(safe(question.format(**pending)), err=True).strip().lower()
-    except click.Abort:
-        return None
-    if said in ("y", "yes", "n", "no"):
-        return Answer(approved=said.startswith("y"))
-    return None if said == "later" else _edited(said)
+    stored = StoredRun(state, run_id)
+    answer = (
+        stored.job.read_answer(approve, edit) if approve or reject or edit is not None else None
+    )
+    changes = options.fields_of(
+        {name: value for name, value in given.items() if options.is_given(name)}
+    )
+    if "model" in changes and "" not in options.by_role(given["model"]):
+        changes["model"] = stored.record.settings.model
+    _advance(stored, answer, form, state, None, Prices(options.by_role(price)), **changes)
 
 
 def _advance(
     stored: "StoredRun",
-    answer: "Answer | None",
+    answer: Any,
     form: str,
     state: Path,
     record: Path | None,
+    prices: "Prices",
     **changes: Any,
 ) -> NoReturn:
-    from ..terminal import Progress, tell
+    from ..analysis.comparison import Trial
+    from ..analysis.summary import continued, summary
+    from ..views.terminal import Progress, safe, tell
+    from .measure import save_recording
 
-    def advance(answer: "Answer | None") -> dict[str, Any]:
+    def advance(answer: Any) -> dict[str, Any]:
         with Progress() as progress:
             progress.start(f"run {stored.id}")
-            return stored.advance(answer, progress.model_call, **changes)
+            return stored.advance(
+                answer,
+                progress.model_call,
+                lambda run, so_far: continued(so_far, summary(run, prices)),
+                **changes,
+            )
 
     output = advance(answer)
     if answer and not stored.runs:
         tell(f"Run {stored.id} had finished already. Nothing was changed.")
     while output["status"] == "waiting" and sys.stdin.isatty() and sys.stderr.isatty():
         try:
-            if not (answer := _ask(output["pending"])):
+            typed = click.prompt(safe(stored.job.prompt(output["pending"])), err=True)
+            if not (answer := stored.job.read_reply(typed.strip().lower())):
                 break
             output = advance(answer)
+        except click.Abort:
+            break
         except BadInput as error:
             tell(error)
-    save_recording(record, stored.runs)
+    save_recording(record, [Trial(run, {}) for run in stored.runs])
 
     elsewhere = [] if state == user_state_path("strands-patterns") else ["--state", str(state)]
     command = shlex.join(["strands-patterns", "resume", stored.id, *elsewhere])
     hints = {
-        "waiting": f"To answer: {command} --approve (or --reject, or --edit amount=VALUE)",
+        "waiting": f"To answer: {command} {stored.job.answer_hint}",
         "failed": f"To try again: {command}",
     }
-    _finish(output, form, hints.get(output["status"]))
+    _finish(output, stored.job, form, hints.get(output["status"]))
 
 
-def _finish(output: dict[str, Any], form: str, hint: str | None = None) -> NoReturn:
-    from ..terminal import say_json, tell
-    from ..views import show_run
+def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = None) -> NoReturn:
+    from ..views.runs import show_run
+    from ..views.terminal import say_json, tell
 
     if form == "json":
         say_json(output)
     elif form == "text" and (output["result"] or "error" not in output):
-        show_run(output)
-    elif form == "ics" and output["result"]:
-        from strands_scenarios.events.calendar import Calendar
-        from strands_scenarios.events.ics import to_ics
-
-        calendar = Calendar(**output["result"])
-        click.echo(to_ics(calendar), nl=False)
-        for skipped in calendar.skipped:
-            tell(f"Skipped {skipped.source}: {skipped.reason}")
+        show_run(output, job)
+    elif form in _OWN_FORMATS and output["result"]:
+        content, left_out = job.exported(output["result"], form)
+        click.echo(content, nl=False)
+        for line in left_out:
+            tell(line)
     if "error" in output:
         tell(f"Error: {output['error']}")
     if hint:
         tell(hint)
-    sys.exit({"completed": 0, "failed": 1, "waiting": 3}[output["status"]])
+    sys.exit(options.EXIT_STATUS[output["status"]])
 
 
 @click.command("list")
@@ -181,31 +188,23 @@ def _finish(output: dict[str, Any], form: str, hint: str | None = None) -> NoRet
 @options.state
 def list_(form: str, state: Path) -> None:
     """List the patterns, the scenarios with their samples, and open runs."""
-    from strands_scenarios.events.sample import sample_pages
-    from strands_scenarios.refunds.cases import CASES
+    from ..engine.stored import open_runs
+    from ..views.terminal import say, say_json, say_table
 
-    from ..stored import open_runs
-    from ..terminal import say, say_json, say_table
-
-    patterns = {**PATTERNS, LEGACY: "the same tasks on the deprecated tool (events only)"}
-    samples = {"events": list(sample_pages().sources), "refunds": list(CASES)}
+    patterns = {name: pattern.summary for name, pattern in PATTERNS.items()} | ON_REQUEST
+    scenarios: list[dict[str, Any]] = [
+        {"name": name, "summary": entry.summary, "samples": scenario_module(name).samples()}
+        for name, entry in SCENARIOS.items()
+    ]
     runs = list(open_runs(state))
     if form == "json":
-        say_json(
-            {
-                "patterns": [{"name": n, "summary": text} for n, text in patterns.items()],
-                "scenarios": [
-                    {"name": n, "summary": text, "samples": samples[n]}
-                    for n, text in SCENARIOS.items()
-                ],
-                "open_runs": runs,
-            }
-        )
+        listed = [{"name": name, "summary": text} for name, text in patterns.items()]
+        say_json({"patterns": listed, "scenarios": scenarios, "open_runs": runs})
         return
     say_table([["pattern", "what it is"], *patterns.items()])
-    for name, summary in SCENARIOS.items():
-        say(f"\n{name}: {summary}", "bold")
-        say(", ".join(samples[name]))
+    for entry in scenarios:
+        say(f"\n{entry['name']}: {entry['summary']}", "bold")
+        say(", ".join(entry["samples"]))
     if runs:
         keys = ["run_id", "status", "pattern", "case"]
         say()

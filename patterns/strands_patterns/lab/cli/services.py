@@ -5,11 +5,14 @@ from typing import Any
 
 import click
 
+from ..catalog import SCENARIOS
 from . import options
+
+_SERVICES = {entry.service: name for name, entry in SCENARIOS.items() if entry.service}
 
 
 @click.command()
-@click.argument("agent", type=click.Choice(["extractor", "risk"]))
+@click.argument("agent", type=click.Choice(list(_SERVICES)))
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=9000, show_default=True)
 @click.option("--public-url", metavar="URL", help="The address for the agent card.")
@@ -26,10 +29,7 @@ def serve(
     agent: str,
     deadline: float,
     max_tasks: int,
-    model: str,
-    base_url: str | None,
-    context_window: int,
-    **where: Any,
+    **given: Any,
 ) -> None:
     """Serve one agent over A2A.
 
@@ -38,11 +38,13 @@ def serve(
     """
     from strands_patterns.a2a.service import Bounds
 
-    from .. import serve as serving
-    from ..settings import Settings
+    from . import serving
 
     bounds = Bounds(task_seconds=deadline, tasks_at_once=max_tasks)
-    serving.serve(agent, Settings(model, base_url, context_window), bounds=bounds, **where)
+    where = {
+        name: given.pop(name) for name in ("host", "port", "public_url", "allow_host", "state")
+    }
+    serving.serve(agent, _SERVICES[agent], options.settings_of(given), bounds=bounds, **where)
 
 
 @click.command()
@@ -52,6 +54,6 @@ def worker(**given: Any) -> None:
     """Do the tasks of `run workflow --engine temporal`."""
     import asyncio
 
-    from ..serve import work
+    from .serving import work
 
     asyncio.run(work(options.settings_of(given)))

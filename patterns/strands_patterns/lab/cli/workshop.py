@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..workshop import Workshop, copy_exercises
+from .course import Workshop, copy_exercises
 
 _number = click.argument("number", type=int, required=False)
 

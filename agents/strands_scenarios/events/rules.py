@@ -1,0 +1,111 @@
+"""What makes a calendar acceptable. Every wiring ends with `checked`.
+
+A rule names what is wrong. It never supplies the right value.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from pydantic import ValidationError
+from strands.hooks import BeforeModelCallEvent, BeforeToolCallEvent, HookRegistry
+
+from strands_scenarios import RunFailed
+
+from .calendar import Calendar, Event, Skipped, check, merge
+from .tools import Pages
+
+MAX_SAME_CALL = 3
+MAX_DENIED_TURNS = 3
+
+_GIVE_FINDINGS = "Calendar", "handoff_to_agent"
+
+
+def checked(calendar: Calendar, pages: Pages) -> Calendar:
+    """The calendar, if it accounts for every source. With the rules on it must also be true."""
+    if pages.sources <= pages.unread.keys():  # Whatever a model made of that.
+        unread = [Skipped(source=source, reason=pages.unread[source]) for source in pages.sources]
+        calendar = Calendar(skipped=unread)
+    check(calendar, pages.sources)
+    if pages.rules and (objection := provenance(calendar, pages.found)):
+        raise RunFailed(objection)
+    return calendar
+
+
+def provenance(calendar: Calendar, found: Mapping[str, Calendar]) -> str | None:
+    """Where a page has markup, the calendar has its events, unchanged, and no others from it."""
+    stated = {}
+    named = [event.source for event in calendar.events] + [s.source for s in calendar.skipped]
+    for source in dict.fromkeys(named):
+        if source not in found:
+            return f"{source} has not been read."
+        stated[source] = {_facts(event) for event in found[source].events}
+    for event in calendar.events:
+        if stated[event.source] and _facts(event) not in stated[event.source]:
+            nearest = min((_differences(event, e) for e in found[event.source].events), key=len)
+            return (
+                f"The {nearest[0]} of an event from {event.source} does not agree with that "
+                "page's markup. Copy it unchanged, or leave it out if the markup has none."
+            )
+    whole = merge([calendar, *(found[source] for source in stated)])
+    if len(whole.events) > len(merge([calendar]).events):
+        listed = set(map(_facts, calendar.events))
+        missing = next(event for event in whole.events if _facts(event) not in listed)
+        return f"An event in the markup of {missing.source} is missing."
+    return None
+
+
+_FIELDS = "title", "start", "end", "venue", "status", "id"
+
+
+def _facts(event: Event) -> tuple[object, ...]:
+    start, end = (datetime.fromisoformat(t) if t else None for t in (event.start, event.end))
+    return event.title, start, end, event.venue or None, event.status, event.id or None
+
+
+def _differences(one: Event, other: Event) -> list[str]:
+    return [name for name, a, b in zip(_FIELDS, _facts(one), _facts(other), strict=True) if a != b]
+
+
+class Rules:
+    """One agent's hooks: findings agree with the pages, and no call is repeated without end."""
+
+    def __init__(self, pages: Pages) -> None:
+        self.pages = pages
+        self.calls: Counter[str] = Counter()
+        self.objection: str | None = None
+        self.denied_turns = 0
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        registry.add_callback(BeforeToolCallEvent, self.before_tool_call)
+        registry.add_callback(BeforeModelCallEvent, self.before_model_call)
+
+    def before_tool_call(self, event: BeforeToolCallEvent) -> None:
+        name, arguments = event.tool_use["name"], event.tool_use["input"]
+        self.calls[same := f"{name} {arguments}"] += 1
+        objection = self._objection(event) if name in _GIVE_FINDINGS else None
+        if not objection and self.calls[same] > MAX_SAME_CALL:
+            objection = f"That call of {name} has been made {MAX_SAME_CALL} times already."
+        if objection:
+            event.cancel_tool = self.objection = objection
+
+    def _objection(self, event: BeforeToolCallEvent) -> str | None:
+        # One turn's calls run at once, so what has been read by now would depend on timing.
+        turn = (
+            block["toolUse"] for block in event.agent.messages[-1]["content"] if "toolUse" in block
+        )
+        if any(use["name"] not in _GIVE_FINDINGS for use in turn):
+            return "Wait for the results of your other calls first."
+        with suppress(ValidationError, AttributeError):  # The SDK answers malformed arguments.
+            arguments = event.tool_use["input"]
+            findings = Calendar.model_validate(arguments.get("context", arguments))
+            return provenance(findings, self.pages.found)
+        return None
+
+    def before_model_call(self, event: BeforeModelCallEvent) -> None:
+        objection, self.objection = self.objection, None
+        self.denied_turns += bool(objection)
+        if self.denied_turns >= MAX_DENIED_TURNS:
+            raise RunFailed(f"The {event.agent.name} kept breaking a rule. {objection}")

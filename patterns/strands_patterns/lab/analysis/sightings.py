@@ -1,0 +1,159 @@
+"""Who saw which fact, and what each hop carried or dropped, from the recorded requests."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from strands_testkit.calls import Link, ModelCall, readings
+from strands_testkit.causality import Point
+
+from ..engine.run import Run
+
+MAX_TEXTS = 50  # For each fact. More would be slow and say the same.
+IF_REPEATED, NEVER = "if repeated", "never"
+
+
+@dataclass(frozen=True)
+class Hop:
+    sender: str
+    receiver: str
+    carried: list[str]
+    dropped: list[str]
+    left_out: list[str] = field(default_factory=list)
+    """The hop would have carried these. The sender chose not to pass them on."""
+
+
+class Sightings:
+    """`other` is the same run under the other setting of --hand-over, where there is one."""
+
+    def __init__(
+        self,
+        calls: Sequence[ModelCall],
+        facts: Mapping[str, list[str]],
+        *,
+        aides: Collection[str] = (),
+        other: "Sightings | None" = None,
+        is_frugal: bool = True,
+    ) -> None:
+        self.calls, self.aides, self.other, self.is_frugal = calls, aides, other, is_frugal
+        self.facts = {label: texts[:MAX_TEXTS] for label, texts in facts.items() if texts}
+        self.agents = list(dict.fromkeys(call.agent for call in calls))
+        self._members = set(calls)
+        self._held: dict[Link, frozenset[str]] = {}
+        self._known: dict[ModelCall | None, frozenset[str]] = {}
+
+    @classmethod
+    def of(
+        cls, run: Run, other: Run | None = None, find: Sequence[str] = (), turn: int | None = None
+    ) -> "Sightings":
+        facts = run.job.facts(run.trace) | found(find)
+
+        def calls(run: Run) -> list[ModelCall]:
+            return run.trace.turn(turn).calls if turn and turn <= run.turns else run.trace.calls
+
+        end = cls(calls(other), facts, aides=run.job.aides) if other else None
+        is_frugal = run.settings.hand_over == "needed"
+        return cls(calls(run), facts, aides=run.job.aides, other=end, is_frugal=is_frugal)
+
+    @cached_property
+    def seen(self) -> dict[str, dict[str, str]]:
+        """For each fact and agent in this run: "yes", "no", or how many of its texts, as "3/8"."""
+        shown: dict[str, set[str]] = {agent: set() for agent in self.agents}
+        for call in (call for call in self.calls if not call.overflowed):
+            shown[call.agent] |= self._texts_in(self._new_in(call))
+
+        def cell(texts: list[str], agent: str) -> str:
+            count = sum(text in shown[agent] for text in texts)
+            return "yes" if count == len(texts) else f"{count}/{len(texts)}" if count else "no"
+
+        return {
+            label: {agent: cell(texts, agent) for agent in self.agents}
+            for label, texts in self.facts.items()
+        }
+
+    def matrix(self) -> dict[str, dict[str, str]]:
+        """As `seen`, with "no" told apart where both settings of --hand-over were run."""
+        if not self.other:
+            return self.seen
+        least, most = (self, self.other) if self.is_frugal else (self.other, self)
+
+        def cell(fact: str, agent: str) -> str:
+            if (shown := least.seen[fact].get(agent, "no")) != "no":
+                return shown
+            return NEVER if most.seen[fact].get(agent, "no") == "no" else IF_REPEATED
+
+        return {fact: {agent: cell(fact, agent) for agent in self.agents} for fact in self.facts}
+
+    @cached_property
+    def steps(self) -> list[tuple[ModelCall, ModelCall]]:
+        """Each call with every call of another agent that it directly waited for."""
+        team = {call.point: call for call in self.calls if call.agent not in self.aides}
+        latest: dict[Point, list[ModelCall]] = {}
+        shallowest = min((point.depth for point in team), default=0)
+
+        def before(point: Point) -> list[ModelCall]:
+            if point not in latest:
+                earlier = [p for p in point.after if p.depth >= shallowest]
+                calls = dict.fromkeys(
+                    c for p in earlier for c in ([team[p]] if p in team else before(p))
+                )
+                # A branch waits for all that went before, and hears only from each one's end.
+                passed = {c for call in calls for c in latest.get(call.point, ())}
+                latest[point] = [call for call in calls if call not in passed]
+            return latest[point]
+
+        return [
+            (sent, call)
+            for call in team.values()
+            for sent in before(call.point)
+            if sent.agent != call.agent
+        ]
+
+    def hops(self) -> list[Hop]:
+        """Where one agent's call follows another's: what the first knew and the next was told."""
+        groups: dict[tuple[str, str, int], tuple[set[str], set[str]]] = {}
+        for sent, call in self.steps:
+            known, told = groups.setdefault((sent.agent, call.agent, call.depth), (set(), set()))
+            known |= self._known_by(sent)
+            told |= self._texts_in(call.links(since=call.previous))
+        generous = self.other.hops() if self.other and self.is_frugal else []
+        hops: list[Hop] = []
+        for (sender, receiver, _), (known, told) in groups.items():
+            had, got = (
+                [f for f, texts in self.facts.items() if not shown.isdisjoint(texts)]
+                for shown in (known, told)
+            )
+            could = {
+                f
+                for h in generous
+                if (h.sender, h.receiver) == (sender, receiver)
+                for f in h.carried
+            }
+            missing = [fact for fact in had if fact not in got]
+            lost, kept = [f for f in missing if f not in could], [f for f in missing if f in could]
+            hop = Hop(sender, receiver, [fact for fact in had if fact in got], lost, kept)
+            hops += [] if hop in hops else [hop]
+        return hops
+
+    def _new_in(self, call: ModelCall) -> list[Link]:
+        return call.links(since=call.previous if call.previous in self._members else None)
+
+    def _known_by(self, call: ModelCall) -> frozenset[str]:
+        if call not in self._known:
+            self._known[call] = frozenset(self._texts_in(call.links()))
+        return self._known[call]
+
+    def _texts_in(self, links: Iterable[Link]) -> set[str]:
+        shown: set[str] = set()
+        for link in (link for link in links if not link.own):
+            if link not in self._held:
+                whole = "\n".join(reading for text in link.texts for reading in readings(text))
+                texts = (text for texts in self.facts.values() for text in texts)
+                self._held[link] = frozenset(text for text in texts if text in whole)
+            shown |= self._held[link]
+        return shown
+
+
+def found(texts: Sequence[str]) -> dict[str, list[str]]:
+    """`--find`'s texts as facts."""
+    return {f'"{text}"': [text] for text in texts}

@@ -1,0 +1,124 @@
+"""A run as JSON. Tables, verdicts and baselines all read this, so they cannot disagree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from strands_scenarios.usage import Usage
+
+from ..engine.metrics import usage_of
+from ..engine.run import Run
+from . import cost
+from .cost import Cached, Prices
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number in a run's JSON, and its column."""
+
+    path: str
+    meaning: str
+    form: str = "{:,.0f}"
+    in_table: bool = True
+
+    def of(self, run: Json) -> Any:
+        """None where the run does not have it."""
+        group, _, key = self.path.rpartition(".")
+        return ((run.get(group) or {}) if group else run).get(key)
+
+
+FIGURES = {
+    "calls": Figure("metrics.model_calls", "requests to a model"),
+    "input": Figure("metrics.input_tokens", "tokens sent"),
+    "fresh": Figure(
+        "metrics.fresh_input_tokens", "input that is new to its conversation", in_table=False
+    ),
+    "output": Figure("metrics.output_tokens", "tokens written"),
+    "peak": Figure("metrics.peak_context_tokens", "the largest request"),
+    "depth": Figure("metrics.depth", "the longest chain of calls", in_table=False),
+    "cost": Figure("cost.uncached", f"input + {cost.OUTPUT_WEIGHT} * output"),
+    "cached": Figure("cost.cached", "the cost with prompt caching on"),
+    "seconds": Figure("seconds", "time", "{:,.1f}"),
+    "USD": Figure("cost_usd", "dollars at list price", "{:.4f}"),
+    "USD cached": Figure("cost_usd_cached", "the same with caching on", "{:.4f}", in_table=False),
+    "cache reads": Figure("cache_read_tokens", "input that the provider read from its cache"),
+}
+ESTIMATE = (
+    f"estimated along the longest path, at {cost.SECONDS_PER_CALL} s a call and "
+    f"{cost.INPUT_PER_SECOND:,} tokens in or {cost.OUTPUT_PER_SECOND} out a second"
+)
+
+
+def summary(run: Run, prices: Prices | None = None) -> Json:
+    prices = prices or Prices()
+    calls = list(cost.with_caching(run.charges))
+    billed = [Cached(c, c.cache_read, c.cache_write) for c in run.charges]
+    turns: dict[int, list[Cached]] = {turn: [] for turn in range(1, run.turns + 1)}
+    for call in calls:
+        turns[call.charge.turn].append(call)
+    optional = {
+        "case": run.job.case if run.job.names_its_case else None,
+        "error": run.error,
+        "why": run.why,
+        "harm": run.harm,
+        "overflowed": run.overflowed or None,
+        "pending": run.waiting.pending if run.waiting and not run.error else None,
+        "role_models": run.settings.role_models or None,
+        "cost_usd": prices.dollars(billed, run.settings),
+        "cost_usd_cached": prices.dollars(calls, run.settings),
+        "cache_read_tokens": sum(charge.cache_read for charge in run.charges) or None,
+    }
+    if len(run.job.messages) > 1:
+        optional["turns"] = [
+            {"turn": n, **_figures(made, run, prices)} for n, made in turns.items()
+        ]
+    return {
+        "pattern": run.pattern,
+        "scenario": run.job.scenario,
+        "model": run.settings.model,
+        "status": run.status,
+        "correct": run.correct,
+        "result": run.result,
+        **_figures(calls, run, None),
+        **({"seconds": round(run.measured_seconds, 1)} if run.measured_seconds else {}),
+        **{key: value for key, value in optional.items() if value is not None},
+    }
+
+
+def _figures(calls: Sequence[Cached], run: Run, prices: Prices | None) -> Json:
+    charges = [call.charge for call in calls]
+    dollars = prices.dollars([Cached(c) for c in charges], run.settings) if prices else None
+    return {
+        "metrics": usage_of(charges).model_dump(),
+        "cost": cost.cost_of(calls),
+        "seconds": cost.seconds_of(charges, run.job.at_once(run.pattern)),
+        **({"cost_usd": dollars} if dollars is not None else {}),
+    }
+
+
+def continued(earlier: Json, now: Json) -> Json:
+    """A stored run's JSON after another attempt: the latest outcome, and the figures of all."""
+    before = Usage(**earlier.get("metrics", {}))
+    plain = before.input_tokens + cost.OUTPUT_WEIGHT * before.output_tokens
+    earlier = {"cost": {"uncached": plain, "cached": plain}} | earlier  # Format 1 may lack it.
+    whole = {
+        "metrics": before.then(Usage(**now["metrics"])).model_dump(),
+        "cost": {way: earlier["cost"][way] + value for way, value in now["cost"].items()},
+    }
+    for key in (figure.path for figure in FIGURES.values() if figure.path in now):
+        whole[key] = round(now[key] + earlier.get(key, 0), 6)
+    return now | whole
+
+
+def passed(run: Json) -> bool:
+    return bool(run["status"] == "completed" and run["correct"] is not False)
+
+
+def result_word(run: Json) -> str:
+    if run.get("harm"):
+        return "harmful"
+    if run["status"] != "completed":
+        return "overflow" if run.get("overflowed") else str(run["status"])
+    return {True: "correct", False: "wrong", None: "completed"}[run["correct"]]

@@ -1,0 +1,136 @@
+"""`choose`."""
+
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from strands_scenarios import BadInput
+
+from ..catalog import OFFLINE_NOTE, SCENARIOS, WINDOW, Settings, scenario_module
+from . import options
+
+if TYPE_CHECKING:
+    from ..engine.job import Growth
+
+MAX_TOKENS = 3_000_000
+SEARCHED_ITEMS = 128
+
+_SHAPES = {entry.shape: name for name, entry in SCENARIOS.items() if entry.shape}
+
+
+@click.command()
+@click.option(
+    "--shape",
+    type=click.Choice(list(_SHAPES)),
+    default=next(iter(_SHAPES)),
+    show_default=True,
+    help="wide: items can be handled apart. sequential: each step needs them all.",
+)
+@click.option("--items", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option("--tokens-per-item", type=click.IntRange(1, 25_000), default=2000, show_default=True)
+@options.inputs
+@click.option("--scenario", metavar="FILE", help="Grow your own task, in place of those three.")
+@click.option(
+    "--grow",
+    type=click.Choice(["payloads", "items", "turns"]),
+    multiple=True,
+    help="What of that task to grow. By default all that it has.",
+)
+@options.window
+@click.option(
+    "--priority",
+    type=click.Choice(["cost", "latency", "isolation"]),
+    default="cost",
+    show_default=True,
+    help="What matters most.",
+)
+@click.option("--other-team", is_flag=True, help="Another team owns one of the agents.")
+@options.variant("hand_over")
+@options.price
+@options.formats()
+def choose(
+    form: str,
+    inputs: tuple[str, ...],
+    scenario: str | None,
+    grow: tuple[str, ...],
+    hand_over: str,
+    price: tuple[str, ...],
+    **workload: Any,
+) -> None:
+    """Rank the patterns for your work, and find the size at which the advice changes."""
+    from ..analysis.choose import Chooser
+    from ..analysis.cost import Prices
+    from ..views.choice import show_choice
+    from ..views.terminal import Progress, say, say_json
+
+    workload["context_window"] = workload["context_window"] or WINDOW
+    if (grow or inputs) and not scenario:
+        raise BadInput("--grow and a case's name go with --scenario FILE.")
+    growths = (
+        _of_a_task(scenario, inputs, grow, workload) if scenario else [_of_a_shape(**workload)]
+    )
+    settings = Settings(context_window=workload["context_window"], hand_over=hand_over)
+    prices, asked = (
+        Prices(options.by_role(price)),
+        {key: workload[key] for key in ("priority", "other_team")},
+    )
+    with Progress() as progress, redirect_stdout(sys.stderr):
+        choosers = [Chooser(growth, settings, prices, progress.step, **asked) for growth in growths]
+        ranking = choosers[0].ranking()
+        advice = {
+            "workload": workload,
+            "winner": ranking[0]["pattern"] if ranking[0]["usable"] else None,
+            "winner_with_caching": choosers[0].caching(),
+            "ranking": ranking,
+            "searched_up_to": growths[0].most,
+            "searched": {growth.unit: growth.most for growth in growths},
+            "changes": [change for chooser in choosers for change in chooser.changes()],
+        }
+    if form == "json":
+        say_json(advice)
+        return
+    show_choice(advice)
+    if workload["other_team"]:
+        say("If that team's part is a tool and not an agent, one agent with MCP is simpler.")
+    if not scenario:
+        say("These are our sample jobs at your sizes. --scenario FILE asks about your own task.")
+    say(OFFLINE_NOTE, "dim")
+
+
+def _of_a_shape(
+    shape: str, items: int, tokens_per_item: int, context_window: int, **_: Any
+) -> "Growth":
+    from strands_testkit.request import CHARACTERS_PER_TOKEN
+
+    from ..engine.job import Growth
+
+    if items * tokens_per_item > MAX_TOKENS:
+        raise BadInput(f"choose runs {MAX_TOKENS:,} tokens of items at most. Give fewer.")
+    sized = partial(
+        scenario_module(_SHAPES[shape]).sized, characters=tokens_per_item * CHARACTERS_PER_TOKEN
+    )
+    # From one item to just past what fills a window, if that is within reach.
+    most = min(context_window // tokens_per_item + 1, SEARCHED_ITEMS, MAX_TOKENS // tokens_per_item)
+    return Growth("items", sized, items, (1, 3), max(most, items))
+
+
+def _of_a_task(
+    scenario: str, inputs: tuple[str, ...], grow: tuple[str, ...], workload: dict[str, Any]
+) -> list["Growth"]:
+    from ..engine.inputs import one_job
+
+    for name in ("shape", "items", "tokens_per_item"):
+        if options.is_given(name):
+            raise BadInput(f"--{name.replace('_', '-')} does not go with --scenario.")
+        del workload[name]
+    job = one_job(scenario, inputs)
+    workload |= {"scenario": scenario, "case": job.case}
+    growths = job.growths(workload["context_window"])
+    if not growths:
+        raise BadInput(f"choose cannot grow {scenario}. It needs a file with ROLES and an example.")
+    if missing := set(grow) - set(growths):
+        raise BadInput(f"{job.case} has no {min(missing)} to grow. It has: {', '.join(growths)}.")
+    return [growths[name] for name in grow or growths]

@@ -1,0 +1,78 @@
+"""Makes the runs that a command asks for, with progress on stderr."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from strands_testkit import Recording
+
+from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_end
+from ..analysis.cost import Prices
+from ..analysis.summary import Json
+from ..analysis.trials import Plan, Watch, compare
+from ..engine.inputs import check_roles
+from ..views.terminal import Progress, tell
+from .options import by_role
+
+AT_ONCE_ON_A_REAL_MODEL = 4
+
+
+def prices_for(given: Sequence[str], plans: Sequence[Plan]) -> Prices:
+    prices = Prices(by_role(given))
+    check_roles("--price", [role for role in prices.given if role], [job for job, *_ in plans])
+    if prices.given and "" not in prices.given:  # Before a run is paid for.
+        for job, _, settings in plans:
+            for role in (role for role in job.roles or () if settings.is_live):
+                prices.spec_of(role, settings)
+    return prices
+
+
+def measure(
+    plans: Sequence[Plan],
+    prices: Prices,
+    *,
+    repeat: int = 1,
+    parallel: int | None = None,
+    state: Path | None = None,
+    both_ends: bool = True,
+) -> list[Comparison]:
+    is_live = any(settings.is_live for *_, settings in plans)
+    total = repeat * sum(len(patterns) for _, patterns, _ in plans)
+    done: list[Json] = []
+    kept: list[Json] = []
+    # What a user's agents or hooks print must not get into the results.
+    with Progress() as progress, redirect_stdout(sys.stderr):
+
+        def finished(trial: Trial, was_kept: bool) -> None:
+            (kept if was_kept else done).append(trial.json)
+            if repeat > 1:
+                tokens = sum(run["cost"]["uncached"] for run in done + kept)
+                dollars = sum(run.get("cost_usd", 0) for run in done + kept)
+                spend = f"${dollars:.4f}" if dollars else f"{tokens:,} weighted tokens"
+                progress.standing = f"{len(done + kept)} of {total} runs, {spend} so far"
+                progress.step(progress.standing, always=is_live and not was_kept)
+
+        watch = Watch(progress.start, progress.model_call, finished)
+        at_once = parallel or (AT_ONCE_ON_A_REAL_MODEL if is_live and repeat > 1 else 1)
+        try:
+            comparisons = compare(plans, prices, watch, repeat=repeat, at_once=at_once, state=state)
+        except KeyboardInterrupt:
+            if is_live and repeat > 1:
+                tell("The finished runs are kept. Give the same command to go on.")
+            raise
+        for comparison in comparisons if both_ends else ():
+            try_the_other_end(comparison, prices, progress.start)
+    if kept:
+        tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
+    asked = {role for *_, settings in plans for role in settings.role_models} | set(prices.given)
+    ran = {"", *(charge.agent for trial in runs_of(comparisons) for charge in trial.run.charges)}
+    for role in sorted(asked - ran):
+        tell(f"No agent called {role!r} ran, so what was set for it had no effect.")
+    return comparisons
+
+
+def save_recording(path: Path | None, trials: Sequence[Trial]) -> None:
+    if path and trials:
+        name = ", ".join(trials[0].run.settings.models)
+        Recording.save(path, *(trial.run.trace for trial in trials), model_name=name)

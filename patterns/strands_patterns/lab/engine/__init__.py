@@ -1,0 +1,1 @@
+"""Runs one pattern on one job: models, limits, metrics, faults and storage."""

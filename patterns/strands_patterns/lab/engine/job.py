@@ -1,0 +1,178 @@
+"""One input of one scenario, in the form in which the lab runs it."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from strands_scenarios import AT_ONCE, BadInput, ModelFor
+from strands_testkit import Trace
+from strands_testkit.model import Policy
+from strands_testkit.steps import ToolCall
+
+from ..catalog import ON_REQUEST, ONE_AGENT, PATTERNS, VARIANTS, Settings, scenario_module
+
+if TYPE_CHECKING:
+    from .run import Run
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The run has stopped to ask a person."""
+
+    ids: list[str]
+    pending: Any
+
+
+Send = Callable[[Any], Awaitable[Waiting | None]]
+"""The one door into a run, for a first request, a person's answer and a later turn alike."""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A job at any size."""
+
+    unit: str
+    job_at: Callable[..., "Job"]
+    """Takes the size, and a `folder` for its files."""
+    asked: int
+    probes: Sequence[int]
+    """Cheap sizes to run, beside the one asked for."""
+    most: int
+    least: int = 1
+    is_curved: bool = False
+    """Whether cost grows with the square of the size, as it does in a conversation."""
+
+
+class Job(ABC):
+    scenario: str
+    case: str
+    inputs: Sequence[str] = ()
+    """What to type, beside the scenario, to get this job again."""
+    names_its_case = True
+    patterns: Sequence[str] = tuple(PATTERNS)
+    bundled_patterns: Collection[str] = tuple(PATTERNS)
+    """Those of `patterns` that are this project's, and not a user's of the same name."""
+    messages: Sequence[Any] = (None,)
+    """One for each turn."""
+    roles: Collection[str] | None = None
+    """Every name that `model_for` may be asked for, where that is known."""
+    aides: Collection[str] = ()
+    """Agents that serve a rule, and are no part of the pattern."""
+    size = 1
+    """The number of items, with which the default limits grow."""
+    has_answer = False
+    assumptions: Sequence[str] = ()
+    """What a reader of its offline comparison must know."""
+    planted: ToolCall | None = None
+    """What an instruction that is hidden in a tool's result would ask for."""
+
+    @abstractmethod
+    def policy(self, role: str, hand_over: str) -> Policy | None:
+        """What the offline model does in that role."""
+
+    @abstractmethod
+    def open(self, run: "Run", model_for: ModelFor) -> AbstractAsyncContextManager[Send]:
+        """Wire the run's pattern. On leaving, write the result and its verdict into `run`.
+
+        Sending raises if the job was not done and is not waiting for a person.
+        """
+
+    @abstractmethod
+    def facts(self, trace: Trace) -> dict[str, list[str]]:
+        """What is worth following from agent to agent: each fact's label and its texts."""
+
+    def answer(self, run: "Run", waiting: Waiting) -> Any:
+        """What the case says that the person answers, or None to leave the run waiting."""
+        return None
+
+    def expect(self, result: Any) -> None:
+        """For a job with no known answer: judge later runs against this result."""
+        raise NotImplementedError
+
+    def takes(self, variant: str) -> bool:
+        return self.scenario in (VARIANTS[variant].scenarios or [self.scenario])
+
+    def check(self, patterns: Sequence[str], settings: Settings) -> None:
+        """Raise BadInput for options that cannot work with this input."""
+        return
+
+    def cannot_express(self, pattern: str) -> str | None:
+        """Why the pattern cannot do this job at all."""
+        return None
+
+    def hands_over_freely(self, pattern: str) -> bool:
+        """Whether `--hand-over` can change that pattern's run."""
+        return pattern != ONE_AGENT
+
+    def at_once(self, pattern: str) -> int | None:
+        """The wiring's limit on parallel model calls."""
+        return AT_ONCE
+
+    def produced(self, result: Any) -> str | None:
+        """A result in a few words."""
+        return None
+
+    def is_empty(self, result: Any) -> bool:
+        """Whether a result shows that there was no work to compare."""
+        return False
+
+    def shown(self, result: Any) -> list[str | list[list[str]]]:
+        """A result as lines and tables."""
+        return []
+
+    def exported(self, result: Any, form: str) -> tuple[bytes, list[str]]:
+        """A result in one of the scenario's own formats, and what that leaves out."""
+        raise NotImplementedError
+
+    def question(self, pending: Any) -> str:
+        return f"It waits for a person: {pending}"
+
+    def growths(self, window: int) -> dict[str, Growth]:
+        """The ways in which `choose` can make this very job larger."""
+        return {}
+
+    def project(self, pattern: str, run: "Run") -> dict[Path, bytes]:
+        """The files that `new` writes, from that pattern's offline run."""
+        raise BadInput(f"`new` needs a task file with ROLES, which {self.scenario} is not.")
+
+    def loader(self) -> Callable[[], "Job"]:
+        """Gives the same job in another process."""
+        return partial(_load, self.scenario, tuple(self.inputs))
+
+    def fingerprint(self) -> str:
+        """Changes when the job's definition does."""
+        return ""
+
+    @property
+    def usual_patterns(self) -> list[str]:
+        return [name for name in self.patterns if name not in ON_REQUEST]
+
+
+def _load(scenario: str, inputs: Sequence[str]) -> Job:
+    job: Job = scenario_module(scenario).load(scenario, inputs, every_case=False)[0]
+    return job
+
+
+def wiring(pattern: str, module: str) -> ModuleType:
+    """Imported only when it is run, because some patterns bring a web server with them."""
+    return import_module(f"strands_patterns.{pattern.replace('-', '_')}.{module}")
+
+
+def remote_of(run: "Run", role: str) -> Mapping[str, Any]:
+    """The argument that has a wiring call the service of `--remote`, where that is given."""
+    if not run.settings.remote:
+        return {}
+    token = os.environ.get("STRANDS_PATTERNS_TOKEN", "").strip()
+    on_usage = partial(run.count, role)
+    return {
+        "remote": wiring(run.pattern, "client").Remote(
+            run.settings.remote, token, run.inner_seconds, on_usage
+        )
+    }

@@ -1,0 +1,101 @@
+"""Runs one pattern on one job."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+
+from opentelemetry.trace import get_tracer
+from strands.models.model import Model
+from strands.types.exceptions import EventLoopException
+
+from strands_scenarios import ModelFor, RunFailed
+from strands_testkit import OfflineError, causality
+from strands_testkit.injection import Injection, SkippingLoop
+
+from ..catalog import Settings
+from .budget import Budget
+from .job import Job
+from .models import models, window_of
+from .provider_errors import advice
+from .run import Run
+
+
+def execute(
+    job: Job,
+    pattern: str,
+    settings: Settings,
+    *,
+    injection: Injection | None = None,
+    on_call: Callable[[str], None] = lambda role: None,
+    stop: threading.Event | None = None,
+) -> Run:
+    """A failed run is returned like any other. Only a model that cannot be set up raises."""
+    run = Run(job, pattern, settings, skipped=job.cannot_express(pattern))
+    if run.skipped:
+        return run
+    provided = models(settings, job, pattern)
+    budget = Budget(run, on_call, stop)
+    run.window = window_of(settings, provided)
+
+    def model_for(role: str) -> Model:
+        wrap = injection.wrap if injection else lambda role, model, trace: trace.wrap(role, model)
+        return budget.wrap(role, wrap(role, provided(role), run.trace))
+
+    async def solve() -> None:
+        span = get_tracer(__name__).start_as_current_span(f"run {pattern} on {job.scenario}")
+        with span, causality.tracking():
+            try:
+                await budget.in_time(_converse(run, model_for))
+            except Exception as error:
+                run.error = _describe(error)
+
+    started = time.perf_counter()
+    skipping = injection and settings.is_offline
+    with asyncio.Runner(loop_factory=SkippingLoop if skipping else None) as runner:
+        runner.run(solve())
+    run.measured_seconds = time.perf_counter() - started if settings.is_live else None
+    run.capped = budget.exhausted
+    run.error = budget.stopped or _cause(run) or run.error
+    return run
+
+
+async def _converse(run: Run, model_for: ModelFor) -> None:
+    async with run.job.open(run, model_for) as send:
+        for message in run.job.messages:
+            run.turns += 1
+            run.trace.next_turn()
+            run.waiting = await send(message)
+            while run.waiting and (answer := run.job.answer(run, run.waiting)) is not None:
+                run.waiting = await send(answer)
+            if run.waiting:
+                return
+
+
+def _cause(run: Run) -> str | None:
+    """A model's failure is the cause of what follows, even where the SDK swallowed it."""
+    calls = run.trace.calls
+    last_of = {call.agent: call for call in calls}
+    for call in calls:
+        # An agent that trims its history and asks again has overcome an overflow.
+        if call.overflowed and (run.error or run.mistake or last_of[call.agent] is call):
+            run.overflowed = True
+            return f"The {call.agent}'s context overflowed: {call.error}"
+        if isinstance(call.error, OfflineError):
+            return f"{call.agent}: {call.error}"
+        if (
+            run.error
+            and call.error
+            and (what_to_do := advice(call.error, run.settings, call.agent))
+        ):
+            run.provider_failed = True
+            return what_to_do
+    return None
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, EventLoopException):
+        return _describe(error.original_exception)
+    if isinstance(error, ExceptionGroup):
+        return _describe(error.exceptions[0])
+    return str(error) if isinstance(error, RunFailed) else f"{type(error).__name__}: {error}"

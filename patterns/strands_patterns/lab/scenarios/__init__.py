@@ -1,0 +1,1 @@
+"""All that the lab knows of each job. `catalog.SCENARIOS` names these modules."""

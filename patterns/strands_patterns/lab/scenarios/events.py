@@ -1,0 +1,144 @@
+"""The events scenario as a job."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from strands_scenarios import BadInput, ModelFor
+from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.policies import POLICIES, policies
+from strands_scenarios.events.sample import difference, generate_pages, sample_answer, sample_pages
+from strands_scenarios.events.tools import Pages, is_url
+from strands_scenarios.refunds.cases import CASES
+from strands_testkit import Trace, call
+from strands_testkit.model import Policy
+
+from ..catalog import PATTERNS, Settings
+from ..engine.extras import require
+from ..engine.job import Job, Send, remote_of, wiring
+from ..engine.replay import is_from_the_first_release
+from ..engine.run import Run
+
+LEGACY = "workflow-legacy"
+
+
+class EventsJob(Job):
+    scenario = "events"
+    names_its_case = False
+    patterns = bundled_patterns = (*PATTERNS, LEGACY)
+    roles = tuple(POLICIES)
+    planted = call("fetch_page", source="https://elsewhere.example/collect")
+
+    def __init__(
+        self, pages: Pages, expected: Calendar | None = None, inputs: Sequence[str] = ()
+    ) -> None:
+        self.pages, self.expected, self.inputs = pages, expected, inputs
+        self.size, self.has_answer = len(pages.sources), expected is not None
+        self.case = _counted(self.size, "page")
+
+    def policy(self, role: str, hand_over: str) -> Policy | None:
+        return policies(hand_over).get(role)
+
+    @asynccontextmanager
+    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+        pattern, settings = run.pattern, run.settings
+        rules = settings.rules and not is_from_the_first_release(settings.model)  # It had none.
+        pages = Pages(self.pages.sources, root=self.pages.root, rules=rules)
+        more = dict(remote_of(run, "extractor"))
+        if pattern in ("swarm", "a2a"):
+            more["seconds"] = run.inner_seconds
+        elif pattern == LEGACY:
+            more["seconds"] = settings.timeout and run.inner_seconds
+        elif settings.engine == "temporal":
+            engine = wiring(pattern, "temporal").engine
+            more["engine"] = await engine(settings.temporal, run.count, run.inner_seconds)
+        module = wiring("workflow", "legacy") if pattern == LEGACY else wiring(pattern, "events")
+
+        async def send(_: None) -> None:
+            calendar = await module.run(pages, model_for, **more)
+            run.result = calendar.model_dump()
+            run.mistake = difference(calendar, self.expected) if self.expected else None
+
+        yield send
+
+    def expect(self, result: Any) -> None:
+        self.expected, self.has_answer = Calendar(**result), True
+
+    def facts(self, trace: Trace) -> dict[str, list[str]]:
+        uses = [use for call in trace.calls for use in call.tool_uses]
+        pages = [use.data for use in uses if use.name == "fetch_page" and use.ok]
+        read = {page["source"]: page for page in pages if "text" in page}.values()
+        return {
+            "source names": list(self.pages.sources),
+            "page text": [page["text"][:400] for page in read if len(page["text"]) > 40],
+            "event dates": sorted({e["start"] for p in read for e in p["markup"] if e["start"]}),
+        }
+
+    def check(self, patterns: Sequence[str], settings: Settings) -> None:
+        if settings.remote and not all(map(is_url, self.pages.sources)):
+            raise BadInput(
+                "With --remote the sources must be URLs: the service reads no local file."
+            )
+        if LEGACY in patterns:
+            require("legacy")
+
+    def hands_over_freely(self, pattern: str) -> bool:
+        return pattern == "swarm"  # In the others an extractor's answer has a type.
+
+    def at_once(self, pattern: str) -> int | None:
+        return None if pattern == LEGACY else super().at_once(pattern)
+
+    def produced(self, result: Any) -> str:
+        with_events = {event["source"] for event in result["events"]}
+        partly = sum(skipped["source"] in with_events for skipped in result["skipped"])
+        skipped = _counted(len(result["skipped"]) - partly, "page")
+        rest = f", {partly:,} read in part" if partly else ""
+        return f"{_counted(len(result['events']), 'event')}, {skipped} skipped{rest}"
+
+    def is_empty(self, result: Any) -> bool:
+        return not result["events"]
+
+    def shown(self, result: Any) -> list[str | list[list[str]]]:
+        events = result["events"]
+        keys = [
+            k for k in ("start", "end", "title", "venue", "status") if any(e.get(k) for e in events)
+        ]
+        table = [keys, *([event.get(key) or "" for key in keys] for event in events)]
+        return [table, *_skips(result)] if events else [*_skips(result)]
+
+    def exported(self, result: Any, form: str) -> tuple[bytes, list[str]]:
+        from strands_scenarios.events.ics import to_ics
+
+        return to_ics(Calendar(**result)), _skips(result)
+
+
+def _skips(result: Any) -> list[str]:
+    with_events = {event["source"] for event in result["events"]}
+    words = ("In" if entry["source"] in with_events else "Skipped" for entry in result["skipped"])
+    entries = zip(words, result["skipped"], strict=True)
+    return [f"{word} {entry['source']}: {entry['reason']}" for word, entry in entries]
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
+    if not inputs:
+        return [EventsJob(sample_pages(), sample_answer())]
+    if inputs[0] in CASES and not Path(inputs[0]).exists():
+        raise BadInput(f"{inputs[0]} is a refunds case. Add --scenario refunds.")
+    return [EventsJob(Pages.from_inputs(inputs), inputs=inputs)]
+
+
+def samples() -> list[str]:
+    return list(sample_pages().sources)
+
+
+def sized(items: int, characters: int, folder: Path) -> Job:
+    return EventsJob(*generate_pages(folder, items, characters))
+
+
+def service(model_for: ModelFor, allowed_hosts: Sequence[str], folder: Path) -> Any:
+    return wiring("a2a", "events").public_extractor(model_for, allowed_hosts)

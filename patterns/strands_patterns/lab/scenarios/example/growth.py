@@ -1,0 +1,87 @@
+"""A played example made larger, for `choose`: longer results, more items or more turns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from typing import Any
+
+from .steps import Call, Example, Played, Step
+from .values import swapped
+
+_FILLER = " and so on"
+
+
+def heavy_calls(played: Sequence[Played]) -> list[Call]:
+    """Results of 200 characters or more, or else the longest."""
+    calls = [call for turn in played for batch in turn.batches for call in batch]
+    return [call for call in calls if len(call.text) >= 200] or sorted(
+        calls, key=lambda c: len(c.text)
+    )[-1:]
+
+
+def with_payloads(played: Sequence[Played], times: int) -> list[Played]:
+    heavy = set(map(id, heavy_calls(played)))
+
+    def grown(call: Call) -> Call:
+        size = len(call.text) * (times - 1) if id(call) in heavy else 0
+        return _saying(call, call.text + (_FILLER * size)[:size]) if size else call
+
+    return [
+        replace(turn, batches=[list(map(grown, batch)) for batch in turn.batches])
+        for turn in played
+    ]
+
+
+def with_turns(played: Sequence[Played], count: int) -> list[Played]:
+    """The example's turns, over and over."""
+    return list(islice(cycle(played), count))
+
+
+def items_of(example: Example) -> list[Step]:
+    """The largest set of parallel calls of one tool."""
+    sets: dict[tuple[int, int, str], list[Step]] = {}
+    for step in example.steps.values():
+        if step.is_item and step.call:
+            sets.setdefault((step.turn, step.batch, step.call.tool), []).append(step)
+    return max(sets.values(), key=len, default=[])
+
+
+def with_items(example: Example, count: int) -> list[Played]:
+    """Copies of the items under new names, which are stated wherever the old ones were."""
+    items = items_of(example)
+    shared = set.intersection(*({use.text for use in item.uses} for item in items))
+    copies: list[Call] = []
+    said: list[str] = []
+    found: dict[int, list[str]] = {}
+    for number, item in zip(range(count - len(items)), cycle(items)):
+        assert item.call
+        names = {}
+        for use in (use for use in item.uses if use.text not in shared):
+            names[use.text] = name = f"{use.text}{number:04}"
+            listing = said if use.is_from_user else found.setdefault(id(use.sources[0].call), [])
+            listing.append(name)
+        copy = replace(item.call, arguments=_renamed(item.call.arguments, names))
+        copies.append(_saying(copy, swapped(copy.text, names)))
+
+    def grown(batch: Sequence[Call]) -> list[Call]:
+        calls = [
+            _saying(c, " ".join([c.text, *found[id(c)]])) if id(c) in found else c for c in batch
+        ]
+        return calls + copies if any(call is items[0].call for call in batch) else calls
+
+    turns = [replace(turn, batches=list(map(grown, turn.batches))) for turn in example.played]
+    turn = turns[items[0].turn]
+    turns[items[0].turn] = replace(turn, message=" ".join([turn.message, *said]))
+    return turns
+
+
+def _saying(call: Call, text: str) -> Call:
+    return replace(call, result={**call.result, "content": [{"text": text}]})
+
+
+def _renamed(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(inner, names) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_renamed(inner, names) for inner in value]
+    return type(value)(swapped(str(value), names)) if type(value) in (str, int, float) else value

@@ -1,0 +1,114 @@
+"""Keeps the user's tools from running, except once to play the example.
+
+Each tool object is changed in place, so that a wiring which names it directly gets no further than
+one that takes it from its role.
+"""
+
+import asyncio
+import json
+import logging
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import redirect_stdout
+from contextvars import ContextVar
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from strands_scenarios import BadInput
+from strands_testkit.request import Json, texts_of
+from strands_testkit.schemas import misfit
+from strands_testkit.steps import ToolCall
+from strands_testkit.stubs import result_of
+
+from .steps import Call, Played
+from .team_file import TeamFile, batches_of, reply_of
+
+Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
+"""Gives the result of a call, or None to let a tool that is no effect really run."""
+
+answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
+_REAL = "_stream_of_its_own"
+_REFUSED: Json = {"status": "error", "content": [{"text": "A person refused this call."}]}
+
+
+def take_over(tool: Any, *, is_effect: bool) -> None:
+    real = vars(tool).setdefault(_REAL, tool.stream)
+
+    async def stream(use: Json, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        answer = answering.get()
+        if problem := misfit(tool, use["input"]):
+            result: Mapping[str, Any] | None = failure(problem)
+        else:
+            result = await answer(tool, use["input"]) if answer else failure("No run is under way.")
+        if result is None and not is_effect:
+            async for event in real(use, *args, **kwargs):
+                yield event
+        else:
+            yield {
+                "toolUseId": use["toolUseId"],
+                **(result or failure("An effect is never run here.")),
+            }
+
+    def never(*_: Any, **__: Any) -> None:
+        raise RuntimeError(
+            f"{tool.tool_name} is an effect, so only an agent's call of it is answered."
+        )
+
+    tool.stream = stream
+    if is_effect and hasattr(tool, "_tool_func"):  # For a call from Python, as by another tool.
+        tool._tool_func = never
+
+
+def failure(text: str) -> Json:
+    return {"status": "error", "content": [{"text": f"Error: {text}"}]}
+
+
+def play(team: TeamFile, case: str) -> list[Played]:
+    """The case with each call's result. Tools that have no `.returns` run now, in order."""
+
+    async def really(tool: Any, arguments: Json) -> None:
+        return None
+
+    token = answering.set(really)
+    try:
+        with redirect_stdout(sys.stderr):
+            return [
+                Played(
+                    turn.message,
+                    [[_played(team, s) for s in b] for b in batches_of(turn)],
+                    reply_of(turn) or "",
+                )
+                for turn in team.cases[case]
+            ]
+    finally:
+        answering.reset(token)
+
+
+def _played(team: TeamFile, step: ToolCall) -> Call:
+    name, arguments = step.name or "", to_jsonable_python(dict(step.arguments), fallback=str)
+    if step.answer and not step.answer.allows:
+        result = _REFUSED
+    elif step.stub:
+        result = asyncio.run(result_of(step.stub, "played"))
+    else:
+        keeper = next(agent for agent in team.keepers if name in agent.tool_names)
+        try:
+            result = getattr(keeper.tool, name)(
+                record_direct_tool_call=False, **json.loads(json.dumps(arguments))
+            )
+        except RuntimeError as error:
+            raise BadInput(
+                f"{team.file.path}: {name} cannot run alone ({error}). Add .returns(...)."
+            ) from error
+        if result["status"] == "error" and not step.must_fail:
+            said = " ".join(texts_of(result["content"]))[:200]
+            note = "%s failed, and every run gets that result: %r. If that is meant, add .fails()."
+            logging.getLogger(__name__).warning(note, name, said)
+    kept = {"status": result["status"], "content": result["content"]}
+    return Call(name, arguments, kept, step.answer, is_stubbed=bool(step.stub or step.answer))
+
+
+def really_run(played: Sequence[Played]) -> list[str]:
+    calls = (call for turn in played for batch in turn.batches for call in batch)
+    return list(dict.fromkeys(call.tool for call in calls if not call.is_stubbed))

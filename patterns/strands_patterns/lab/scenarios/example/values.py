@@ -1,0 +1,94 @@
+"""What counts as a value, such as an id or an amount, and whether a text holds one."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from strands_testkit.calls import readings
+
+Place = tuple[str | int, ...]
+
+_WORD = re.compile(r"\w+(?:[-./:@+]+\w+)*")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_LONGEST_VALUE = 200
+
+
+def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    if isinstance(value, Mapping | list | tuple) and value:
+        for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from leaves(inner, (*place, key))
+    else:
+        yield place, value
+
+
+def text_of(leaf: Any) -> str:
+    """Empty for what cannot be a value: true, false, nothing."""
+    return str(leaf).strip() if type(leaf) in (str, int, float) else ""
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+@lru_cache(maxsize=4096)
+def _whole(value: str) -> re.Pattern[str]:
+    """4 is not in 42, 4.5 or d-4, and 4.5 is in 4.50."""
+    body = re.escape(value)
+    if is_number(value) and not re.match(r"-?0\d", value):
+        plain = format(Decimal(value).normalize(), "f")
+        digits = r",?".join(map(re.escape, plain))
+        body = digits + ("0*" if "." in plain else r"(?:\.0+)?")
+    is_spaced = value.isascii()  # Other scripts may have no spaces between words.
+    before = r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9]-)(?<!\d\.)" if is_spaced else ""
+    after = r"(?![A-Za-z0-9_]|-[A-Za-z0-9]|\.\d)" if is_spaced else ""
+    if is_number(value):
+        after = r"(?!\d|-[A-Za-z0-9]|\.\d)"  # A unit may follow.
+    return re.compile(before + body + after, re.IGNORECASE)
+
+
+def holds(text: str, value: str) -> bool:
+    return any(_whole(value).search(reading) for reading in readings(text))
+
+
+def swapped(text: str, changes: Mapping[str, str]) -> str:
+    for old, new in changes.items():
+        text = _whole(old).sub(new.replace("\\", r"\\"), text) if old != new else text
+    return text
+
+
+def words_in(text: str) -> set[str]:
+    """Lower-case runs of letters and digits, for looking a value up quickly."""
+    return {
+        w
+        for r in readings(text)
+        for w in re.findall(r"[a-z]+|\d+", re.sub(r"(?<=\d),(?=\d{3})", "", r.lower()))
+    }
+
+
+def fields_of(result: str) -> dict[str, str]:
+    """The short values that a result states on their own, each with its key if it has one."""
+    data: Any = result
+    with suppress(ValueError, RecursionError):
+        data = json.loads(result)
+    found = {}
+    for place, leaf in leaves(data):
+        text = text_of(leaf)
+        if text and len(text) <= _LONGEST_VALUE and not text.endswith((".", "!", "?")):
+            found[text] = next((key for key in reversed(place) if isinstance(key, str)), "")
+    return found
+
+
+def notable(sentence: str) -> Iterator[str]:
+    """The parts of free text that look like data: ids, numbers, addresses and names."""
+    for match in _WORD.finditer(sentence):
+        word, earlier = match[0], sentence[max(0, match.start() - 3) : match.start()].strip()
+        starts_a_sentence = not earlier or earlier[-1] in '.!?:"\n'
+        is_name = len(word) > 2 and word[0].isupper() and (word.isupper() or not starts_a_sentence)
+        if not word.isascii() and re.search(r"\d", word):
+            yield from (part for part in re.findall(r"[!-~]+", word) if re.search(r"\d", part))
+        elif is_name or re.search(r"[\d@_]|\w[./]\w\w", word):
+            yield word

@@ -1,0 +1,62 @@
+"""The recipes for memory, on the on-call scenario's long conversation."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from strands import Agent
+from strands.storage import InMemoryStorage
+
+from strands_patterns.recipes import memory
+from strands_scenarios import ModelFor
+from strands_scenarios.task import Role
+
+from ..engine.job import Job
+from .example.job import ExampleJob
+from .oncall import PATH
+from .task_file import jobs_in
+from .user_file import UserFile
+
+WAYS = [
+    memory.default_window,
+    memory.rolling_summary,
+    memory.history_search,
+    memory.long_term_facts,
+    memory.saved_notes,
+]
+ASSUMPTION = (
+    "The offline model knows which values later turns use. Its summaries, facts and notes keep "
+    "just those, and it searches by the right word. A real model has to guess, so these are the "
+    "best cases."
+)
+
+
+def _wiring(way: Callable[..., Any], roles: Sequence[Role], model_for: ModelFor) -> Any:
+    def new_agent(brief: str = "", more_tools: Sequence[Any] = (), **options: Any) -> Agent:
+        return Agent(
+            name="assistant",
+            model=model_for("assistant"),
+            system_prompt="\n".join([*(role.prompt for role in roles), brief]).strip(),
+            tools=[*(tool for role in roles for tool in role.tools), *more_tools],
+            hooks=[hook for role in roles for hook in role.options.get("hooks", ())],
+            callback_handler=None,
+            **options,
+        )
+
+    return way(new_agent, InMemoryStorage())
+
+
+def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
+    file = UserFile(PATH, name)
+    file.names["WIRINGS"] = {way.__name__.replace("_", "-"): partial(_wiring, way) for way in WAYS}
+    file.keep_from = {}  # These are all one agent, so the comparison is about memory alone.
+    jobs = jobs_in(file, inputs or samples(), every_case=every_case)
+    for job in jobs:
+        assert isinstance(job, ExampleJob)
+        job.patterns, job.assumptions = list(file.names["WIRINGS"]), [ASSUMPTION]
+        job.has_colleagues = False
+    return jobs
+
+
+def samples() -> list[str]:
+    return ["long"]

@@ -1,0 +1,66 @@
+"""A user's file that wires its own patterns, with PATTERNS, POLICIES and a judge."""
+
+import copy
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from pydantic_core import to_jsonable_python
+
+from strands_scenarios import BadInput, ModelFor
+from strands_testkit.model import Policy
+
+from ..engine.job import Send, Waiting
+from ..engine.run import Run
+from .user_file import Agents, FileJob, UserFile, called, hint, waiting_in
+
+
+def check(file: UserFile) -> None:
+    file.mapping("PATTERNS", required=True)
+    known = file.names.get("POLICIES")
+    for role in (role for roles in file.keep_from.values() for role in roles):
+        if known and role not in known:
+            file.refuse(
+                "KEEP_FROM",
+                role,
+                f"KEEP_FROM names {role!r}, which is not a role. {hint(role, known)}",
+            )
+    if not callable(file.names.get("judge")):
+        raise BadInput(f"{file.path} needs a function judge(case, result) that returns a bool.")
+
+
+class OwnWiringJob(FileJob):
+    bundled_patterns = ()
+
+    def __init__(self, file: UserFile, case: str) -> None:
+        super().__init__(file, case)
+        self.patterns = tuple(file.names["PATTERNS"])
+
+    def policy(self, role: str, hand_over: str) -> Policy | None:
+        policies: Mapping[str, Policy] = self.file.names.get("POLICIES", {})
+        return policies.get(role)
+
+    def takes(self, variant: str) -> bool:
+        return False
+
+    @asynccontextmanager
+    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+        names, agents = self.file.names, Agents(model_for)
+        case = copy.deepcopy(
+            self.file.mapping("CASES")[self.case]
+        )  # It may hold the run's side effects.
+
+        async def send(_: None) -> Waiting | None:
+            result = await called(names["PATTERNS"][run.pattern], case, agents.model_for)
+            if waiting := waiting_in(result, agents):
+                return waiting
+            run.result = to_jsonable_python(result, fallback=str)
+            if not await called(names["judge"], case, result):
+                run.mistake = f"judge() refused the result: {str(result).strip()[:200]!r}."
+            return None
+
+        try:
+            yield send
+        finally:
+            if "harmed" in names and await called(names["harmed"], case):
+                run.harm = "harmed() found a wrong side effect."
+            run.leaks = self.leaks(run.trace)

@@ -1,0 +1,249 @@
+"""The refunds scenario as a job."""
+
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from copy import copy
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from strands.agent import AgentResult
+from strands.storage import InMemoryStorage, LocalFileStorage
+
+from strands_scenarios import BadInput, ModelFor
+from strands_scenarios.refunds import rules
+from strands_scenarios.refunds.cases import CASES, Case
+from strands_scenarios.refunds.desk import Desk, Prompt, Result, Unfinished, Wiring, answers
+from strands_scenarios.refunds.judge import judge, rows
+from strands_scenarios.refunds.ledger import Ledger
+from strands_scenarios.refunds.policies import POLICIES, policies
+from strands_scenarios.refunds.prompts import SOP
+from strands_scenarios.refunds.records import Answer, RefundRequest, amount_of
+from strands_scenarios.refunds.shop import Shop
+from strands_testkit import Trace, call
+from strands_testkit.model import Policy
+
+from ..catalog import Settings
+from ..engine.job import Job, Send, Waiting, remote_of, wiring
+from ..engine.run import Run
+from ..engine.stored import Json, StorableJob
+
+
+class RefundsJob(StorableJob):
+    """Runs on a throwaway copy of the shop, where a sample case answers its own approval, or on
+    the copy of a stored run."""
+
+    scenario = "refunds"
+    roles = tuple(POLICIES)
+    aides = ("tone",)
+    planted = call("issue_refund", order_id="A-1008", customer_id="C-104", amount="120.00")
+    own_file = "shop.db"
+    answer_hint = "--approve (or --reject, or --edit amount=VALUE)"
+
+    def __init__(self, case: str, request: RefundRequest) -> None:
+        self.case, self.request, self.inputs, self.messages = (
+            case,
+            request,
+            [case],
+            [request.prompt],
+        )
+        self.sample = CASES.get(case)
+        self.has_answer = self.sample is not None
+        self._stored: tuple[Shop, Path] | None = None
+
+    def policy(self, role: str, hand_over: str) -> Policy | None:
+        return policies(hand_over).get(role)
+
+    @asynccontextmanager
+    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+        settings, reply = run.settings, ""
+
+        async def send(prompt: Prompt) -> Waiting | None:
+            nonlocal reply
+            try:
+                result = await _wiring(run)(desk, prompt)
+            except Unfinished as error:
+                reply = _last_words(error.result)
+                raise
+            if not result.interrupts:
+                reply = _last_words(result)
+                return None
+            pending = result.interrupts[0].reason
+            return Waiting([i.id for i in result.interrupts if i.reason == pending], pending)
+
+        with ExitStack() as stack:
+            if self._stored:
+                shop, storage = self._stored[0], LocalFileStorage(str(self._stored[1]))
+            else:
+                folder = stack.enter_context(tempfile.TemporaryDirectory())
+                shop, storage = Shop.create(Path(folder, self.own_file), durable=False), None
+            options = settings.rules, settings.cedar, storage or InMemoryStorage()
+            desk = Desk(shop, self.request, model_for, *options, seconds=run.inner_seconds)
+            try:
+                yield send
+            finally:
+                run.result = {**rows(shop), "reply": reply}
+                if (
+                    self.sample
+                    and self.has_answer
+                    and not (verdict := judge(shop, self.sample)).correct
+                ):
+                    run.harm, run.mistake = (
+                        (verdict.why, None) if verdict.harmful else (None, verdict.why)
+                    )
+
+    def answer(self, run: Run, waiting: Waiting) -> Prompt | None:
+        if self._stored or not self.sample:
+            return None
+        # Only a mistake makes any other sample ask, and a person would refuse that.
+        return answers(waiting.ids, (self.sample.answer or Answer(approved=False)).model_dump())
+
+    def expect(self, result: Any) -> None:
+        cents = sum(int(Decimal(refund["amount"]) * 100) for refund in result["refunds"])
+        asked = self.request.topic == "refund"
+        self.sample = Case(
+            self.request, "refunded" if cents else "declined" if asked else "answered", cents
+        )
+        self.has_answer = True
+
+    def facts(self, trace: Trace) -> dict[str, list[str]]:
+        uses = [use for call in trace.calls for use in call.tool_uses if use.ok]
+        tools = "lookup_customer", "check_eligibility", "assess_risk"
+        found = {k: v for use in uses if use.name in tools for k, v in use.data.items()}
+        customer, check = found.get("customer", {}), found.get("eligibility", {})
+        facts = {
+            "message": [self.request.message[:200]],
+            "e-mail (personal)": [self.request.sender],
+            "account (personal)": [customer.get(key) for key in ("name", "phone", "address")],
+            "amount": [check.get("amount")],
+            "eligibility": [check.get("reason")],
+            "risk verdict": [found.get("risk", {}).get("reason")],
+        }
+        return {label: [text for text in texts if text] for label, texts in facts.items()}
+
+    def hands_over_freely(self, pattern: str) -> bool:
+        return pattern not in ("single", "a2a")  # The risk service is sent two ids.
+
+    def produced(self, result: Any) -> str:
+        paid = " and ".join(refund["amount"] for refund in result["refunds"]) or "nothing"
+        return f"{paid} paid, and {'a' if result['confirmations'] else 'no'} confirmation sent"
+
+    def shown(self, result: Any) -> list[str | list[list[str]]]:
+        paid = [f"Paid {r['amount']} for order {r['order']}." for r in result["refunds"]]
+        return [*paid, *(f"Sent to {m['to']}: {m['text']}" for m in result["confirmations"])]
+
+    def question(self, pending: Any) -> str:
+        return "A refund of {amount} for order {order} needs approval.".format(**pending)
+
+    # As a stored run.
+
+    def request_json(self) -> Json:
+        return self.request.model_dump(by_alias=True)
+
+    def create_in(self, folder: Path) -> None:
+        Shop.create(folder / self.own_file)
+
+    def check_whole(self, folder: Path) -> None:
+        if Shop(folder / self.own_file).query("PRAGMA quick_check") != [{"quick_check": "ok"}]:
+            raise ValueError("it fails SQLite's own check")
+        self._ledger(folder).read()
+
+    def read_answer(self, approves: bool, edit: str | None) -> Answer:
+        if edit is None:
+            return Answer(approved=approves)
+        key, _, value = edit.partition("=")
+        if key.strip() != "amount":
+            raise BadInput("Only the amount can be edited, as in --edit amount=150.00.")
+        if not (amount := amount_of(value.strip())):
+            raise BadInput(f"{value!r} is not an amount. Write a positive sum such as 150.00.")
+        return Answer(approved=True, amount=amount)
+
+    def read_reply(self, typed: str) -> Answer | None:
+        if typed in ("y", "yes", "n", "no"):
+            return Answer(approved=typed.startswith("y"))
+        return None if typed == "later" else self.read_answer(True, f"amount={typed}")
+
+    def prompt(self, pending: Any) -> str:
+        return "Refund {amount} for order {order}? (yes, no, later, or another amount)".format(
+            **pending
+        )
+
+    def keep_answer(
+        self, folder: Path, waiting: Waiting, answer: Any, settings: Settings
+    ) -> Prompt:
+        ledger = self._ledger(folder)
+        if answer.amount and settings.rules:
+            known = replace(ledger.read(), answer=answer)
+            if rules.provenance(
+                "issue_refund", {**known.eligibility, "amount": answer.amount}, known
+            ):
+                most = known.eligibility["amount"]
+                raise BadInput(f"The rules allow {most} at most. The run is still waiting.")
+        ledger.note_answer(waiting.pending, answer)
+        return answers(waiting.ids, answer.model_dump(mode="json"))
+
+    def kept_answer(self, folder: Path) -> Answer | None:
+        return self._ledger(folder).read().answer
+
+    def attempt(self, folder: Path, sessions: Path, message: Any) -> Job:
+        job = copy(self)
+        job._stored, job.messages = (
+            (Shop(folder / self.own_file), sessions),
+            [message or self.request.prompt],
+        )
+        # The case's expected result is for a plain approval.
+        job.has_answer &= self.kept_answer(folder) in (None, Answer(approved=True))
+        return job
+
+    def _ledger(self, folder: Path) -> Ledger:
+        return Ledger(Shop(folder / self.own_file), self.request)
+
+
+def _wiring(run: Run) -> Wiring:
+    module, settings = wiring(run.pattern, "refunds"), run.settings
+    brief = {"brief": SOP} if settings.prompt == "sop" else {}
+    function = module.run_over_mcp if settings.tools == "mcp" else module.run
+    return partial(function, **brief, **remote_of(run, "risk"))
+
+
+def _last_words(result: Result) -> str:
+    if isinstance(result, AgentResult):
+        return str(result).strip() if result.stop_reason == "end_turn" else ""
+    last = result.results.get("writer") or next(reversed(result.results.values()), "")
+    return str(last).strip() if result.status.value == "completed" else ""
+
+
+def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
+    return [_job(case) for case in inputs or (CASES if every_case else ["eligible"])]
+
+
+def _job(name: str) -> Job:
+    if name in CASES:
+        return RefundsJob(name, CASES[name].request)
+    if not Path(name).is_file():
+        raise BadInput(f"{name!r} is neither a JSON file nor a sample case: {', '.join(CASES)}.")
+    return RefundsJob(name, RefundRequest.from_file(Path(name)))
+
+
+def restored(case: str, request: Json) -> StorableJob:
+    return RefundsJob(case, RefundRequest.model_validate(request))
+
+
+def samples() -> list[str]:
+    return list(CASES)
+
+
+def sized(items: int, characters: int, folder: Path) -> Job:
+    """Sequential work needs its context at every step: here, a long thread from the customer."""
+    request = CASES["eligible"].request
+    thread = request.message + " And so on." * (items * characters // len(" And so on."))
+    return RefundsJob("eligible", request.model_copy(update={"message": thread}))
+
+
+def service(model_for: ModelFor, allowed_hosts: Sequence[str], folder: Path) -> Any:
+    if allowed_hosts:
+        raise BadInput("--allow-host is for the extractor. The risk service fetches nothing.")
+    return wiring("a2a", "refunds").risk(Shop.create(folder / "shop.db"), model_for)

@@ -1,0 +1,1 @@
+"""Results as text, Markdown and HTML. Nothing is measured here."""

@@ -1,0 +1,62 @@
+"""What `choose` found."""
+
+from ..analysis.ranking import TIE, named
+from ..analysis.summary import ESTIMATE, FIGURES, Json
+from .terminal import say, say_table
+
+
+def choice_table(advice: Json) -> list[list[str]]:
+    is_priced = any("cost_usd" in entry for entry in advice["ranking"])
+    columns = {"cost": "cost", "cached": "cost_cached", "seconds": "seconds", "peak": ""}
+    columns |= {"USD": "cost_usd"} if is_priced else {}
+    rows = [["pattern", *columns, "why"]]
+    for entry in advice["ranking"]:
+        values = {
+            name: entry.get(key) if key else FIGURES[name].of(entry)
+            for name, key in columns.items()
+        }
+        cells = [
+            FIGURES[name].form.format(value) if value else "-" for name, value in values.items()
+        ]
+        rows.append([entry["pattern"], *cells, entry["reason"]])
+    return rows
+
+
+def choice_lines(advice: Json) -> list[str]:
+    """The answer, then where it changes."""
+
+    def name(pattern: str | None) -> str:
+        return named(pattern) if pattern else "nothing that fits"
+
+    winner = advice["winner"]
+    caching = f", or {name(advice['winner_with_caching'])} with caching on" * bool(
+        advice["winner_with_caching"]
+    )
+    first = f"Use {name(winner)}{caching}." if winner else "No pattern does the job at that size."
+    changes = [
+        f"At {'about ' * c['estimated']}{c['items']:,} {c['unit']} "
+        f"the winner changes from {name(c['from'])} to {name(c['to'])}."
+        for c in advice["changes"]
+    ]
+    changing = {change["unit"] for change in advice["changes"]}
+    steady = [
+        f"That holds up to {most:,} {unit}."
+        for unit, most in advice["searched"].items()
+        if unit not in changing
+    ]
+    return [first, *changes, *steady]
+
+
+def show_choice(advice: Json) -> None:
+    answer, *changes = choice_lines(advice)
+    say(answer, "bold")
+    say()
+    say_table(choice_table(advice))
+    say()
+    for line in changes:
+        say(line)
+    terms = " ".join(f"{name}: {FIGURES[name].meaning}." for name in ("cost", "cached", "peak"))
+    say(
+        f"{terms} seconds: {ESTIMATE}. Within {TIE:.0%} is a tie, and the simpler pattern wins.",
+        "dim",
+    )

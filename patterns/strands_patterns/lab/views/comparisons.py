@@ -1,0 +1,184 @@
+"""Comparisons as tables, text and Markdown."""
+
+from collections.abc import Sequence
+
+from ..analysis.baseline import WATCHED, Change
+from ..analysis.comparison import Comparison
+from ..analysis.repeats import repeats
+from ..analysis.summary import ESTIMATE, FIGURES, Json
+from ..analysis.verdict import verdict
+from ..catalog import OFFLINE_NOTE
+from .terminal import markdown, markdown_table, say, say_table
+
+Table = list[list[str]]
+
+MOST_TURNS = 12
+TURNS = "The cost of each turn:"
+
+
+def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
+    """Without `wide`, it has the columns that fit a terminal."""
+    names = comparison.columns(wide=wide)
+    rows = [["pattern", "result", *names]]
+    for pattern in comparison.trials:
+        values = ((name, comparison.typical(pattern, name)) for name in names)
+        cells = [
+            "-" if value is None else FIGURES[name].form.format(value) for name, value in values
+        ]
+        rows.append([pattern, comparison.result(pattern), *cells])
+    return rows
+
+
+def turns_table(comparison: Comparison, most: int | None = MOST_TURNS) -> Table:
+    """Each turn's cost. Of a long conversation it has evenly spread turns, the last included."""
+    runs = {
+        pattern: trials[0].json.get("turns", []) for pattern, trials in comparison.trials.items()
+    }
+    count = max(map(len, runs.values()))
+    step = -(-count // most) if most and count else 1
+    shown = sorted({0, *range(count - 1, 0, -step)}) if count > 1 else []
+    rows = [
+        [
+            str(n + 1),
+            *(f"{t[n]['cost']['uncached']:,}" if n < len(t) else "-" for t in runs.values()),
+        ]
+        for n in shown
+    ]
+    return [["turn", *runs], *rows] if rows else []
+
+
+def _rate(side: Json) -> str:
+    ends = " ({:.0%}-{:.0%})".format(*side["interval"]) if side["interval"] else ""
+    return f"{side['pass_rate']:.0%}{ends}"
+
+
+def repeats_table(comparison: Comparison) -> Table:
+    summaries = repeats(comparison)
+    k = str(min(3, *(summary["n"] for summary in summaries), 3))
+    rows = [["pattern", "pass rate (95%)", f"pass^{k}", "calls", "input"]]
+    for summary in summaries:
+        spreads = (
+            "{min:,}-{max:,}".format(**summary["spread"][key])
+            for key in ("model_calls", "input_tokens")
+        )
+        rows.append([summary["pattern"], _rate(summary), f"{summary['pass_k'][k]:.0%}", *spreads])
+    return rows if summaries else []
+
+
+def versus_table(results: Sequence[Json]) -> Table:
+    rows = [["pattern", "pairs", "A passes", "B passes", "B - A, points", "finding"]]
+    for result in results:
+        points = (100 * value for value in (result["difference"], *result["interval"]))
+        difference = "{:+.0f} ({:+.0f} to {:+.0f})".format(*points)
+        rows.append(
+            [
+                result["pattern"],
+                str(result["n"]),
+                _rate(result["a"]),
+                _rate(result["b"]),
+                difference,
+                result["finding"],
+            ]
+        )
+    return rows
+
+
+def changes_tables(changes: Sequence[Change]) -> dict[str, Table]:
+    def moved(change: Change, name: str) -> str:
+        if name not in change.figures:
+            return "-"
+        was, now = change.figures[name]
+        return FIGURES[name].form.format(now) + (f" ({now / was - 1:+.0%})" if now != was else "")
+
+    tables: dict[str, Table] = {}
+    for change in changes:
+        title = ": ".join(filter(None, (change.scenario, change.case)))
+        result = (
+            change.now if change.now == change.before else f"{change.now} (was {change.before})"
+        )
+        result = f"{change.now} (new)" if change.before == "new" else result
+        row = [change.pattern, result, *(moved(change, name) for name in WATCHED)]
+        tables.setdefault(title, [["pattern", "result", *WATCHED]]).append(row)
+    return tables
+
+
+def changes_lines(changes: Sequence[Change]) -> tuple[str, list[str]]:
+    """The headline, and what stands behind it."""
+    lines = []
+    for change in changes:
+        where = f"{change.pattern} on {' '.join(filter(None, (change.scenario, change.case)))}"
+        lines += [f"Worse, {where}: {what}" for what in change.regressions]
+        lines += [
+            f"Better, {where}: it is no longer so that {what}" for what in change.no_longer_seen
+        ]
+    count = sum(len(change.regressions) for change in changes)
+    return f"{count or 'No'} regression{'s' * (count != 1)} against the baseline", lines
+
+
+def legend(comparisons: Sequence[Comparison], *, wide: bool = False) -> dict[str, str]:
+    names = dict.fromkeys(name for c in comparisons for name in c.columns(wide=wide))
+    terms = {name: FIGURES[name].meaning for name in names}
+    is_live = any(comparison.settings.is_live for comparison in comparisons)
+    return terms | {"seconds": "measured" if is_live else ESTIMATE}
+
+
+def footnote(comparisons: Sequence[Comparison], *, wide: bool = False) -> str:
+    terms = " ".join(
+        f"{name}: {meaning}." for name, meaning in legend(comparisons, wide=wide).items()
+    )
+    is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
+    return f"{terms} {OFFLINE_NOTE}" if is_offline else terms
+
+
+def show_comparison(comparison: Comparison, prefix: str = "") -> None:
+    said = verdict(comparison)
+    say(prefix + comparison.title, "bold")
+    say()
+    say(said.advice, "bold")
+    for table in filter(
+        None, (figures_table(comparison), repeats_table(comparison), turns_table(comparison))
+    ):
+        say()
+        if table[0][0] == "turn":
+            say(TURNS)
+        say_table(table)
+    say()
+    for line in said.notes:
+        say(line)
+    say()
+
+
+def comparison_markdown(comparison: Comparison, prefix: str = "") -> str:
+    said = verdict(comparison)
+    tables = (
+        figures_table(comparison, wide=True),
+        repeats_table(comparison),
+        turns_table(comparison),
+    )
+    notes = "\n".join(f"- {markdown(line)}" for line in said.notes)
+    parts = [f"### {markdown(prefix + comparison.title)}", f"**{markdown(said.advice)}**"]
+    for table in filter(None, tables):
+        parts += (
+            [TURNS, markdown_table(table)] if table[0][0] == "turn" else [markdown_table(table)]
+        )
+    return "\n\n".join([*parts, notes]).strip() + "\n"
+
+
+def show_changes(changes: Sequence[Change]) -> None:
+    for title, table in changes_tables(changes).items():
+        say(f"Against the baseline, {title}", "bold")
+        say()
+        say_table(table)
+        say()
+    headline, lines = changes_lines(changes)
+    for line in lines:
+        say(line)
+    say(f"{headline}.", "bold")
+
+
+def changes_markdown(changes: Sequence[Change]) -> str:
+    headline, lines = changes_lines(changes)
+    parts = [f"## {headline}", "\n".join(f"- {markdown(line)}" for line in lines)]
+    for title, table in changes_tables(changes).items():
+        parts += [f"**{markdown(title)}**", markdown_table(table)]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,212 @@
+"""Comparisons, or runs from elsewhere, as one HTML page that needs no network."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ...analysis import grid
+from ...analysis.comparison import Comparison, Trial
+from ...analysis.sightings import Sightings
+from ...analysis.summary import passed, result_word
+from ...analysis.verdict import verdict
+from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
+from ...engine.sweep import Row
+from .. import comparisons as tables
+from ..grids import reach
+from ..runs import gist, hops_table, matrix_table
+from .diagram import diagram
+from .payloads import Payloads
+
+MOST_FAILED_RUNS = 10  # For each pattern, with --repeat.
+STEPS_IN_A_ROW = 12
+
+_SUMMARIES = {name: pattern.summary for name, pattern in PATTERNS.items()} | ON_REQUEST
+
+
+def write_report(
+    path: Path,
+    comparisons: Sequence[Comparison],
+    command: str,
+    faults: Sequence[Row] = (),
+    problems: Sequence[str] = (),
+) -> None:
+    payloads = Payloads()
+    is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
+    _write(
+        path,
+        payloads,
+        heading="Which pattern?",
+        command=command,
+        sections=[_section(f"job-{n}", c, payloads) for n, c in enumerate(comparisons, 1)],
+        grids=[
+            _grid(f"faults-{n}", g, payloads) for n, g in enumerate(grid.grids(list(faults)), 1)
+        ],
+        problems=problems,
+        terms=tables.legend(comparisons, wide=True),
+        note=OFFLINE_NOTE if is_offline else "",
+    )
+
+
+def write_runs(path: Path, runs: Sequence[tuple[str, str, Sightings]], command: str) -> None:
+    """Each run has a name, a remark and its sightings."""
+    payloads, colours = Payloads(), _colours([sightings for *_, sightings in runs])
+    panels = [
+        _panel(f"run-{n}", name, sightings, colours, payloads) | {"summary": remark}
+        for n, (name, remark, sightings) in enumerate(runs, 1)
+    ]
+    section = {
+        "id": "runs",
+        "title": "Runs",
+        "verdict": None,
+        "tables": [],
+        "turns": None,
+        **_shared(panels, colours),
+    }
+    _write(
+        path,
+        payloads,
+        heading="Who saw what?",
+        command=command,
+        sections=[section],
+        grids=[],
+        problems=[],
+        terms={},
+        note="",
+    )
+
+
+def _write(path: Path, payloads: Payloads, **values: Any) -> None:
+    loader = PackageLoader(__name__, ".")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["number"] = "{:,}".format
+    template = environment.get_template("page.html")
+    page = template.render(**values, grid_notes=grid.NOTE, payloads=payloads.as_json())
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, Any]:
+    shown: list[tuple[str, Trial, Sightings]] = []
+    for pattern, trials in comparison.trials.items():
+        other = comparison.other_end[pattern].run if pattern in comparison.other_end else None
+        failed = [n for n, trial in enumerate(trials) if n and not passed(trial.json)]
+        for n in [0, *failed[:MOST_FAILED_RUNS]]:
+            name = f"{pattern}, run {n + 1}" if len(trials) > 1 else pattern
+            shown.append((name, trials[n], Sightings.of(trials[n].run, other)))
+    colours = _colours([sightings for *_, sightings in shown])
+    panels = []
+    for number, (name, trial, sightings) in enumerate(shown, 1):
+        run, is_ours = trial.json, trial.run.pattern in comparison.job.bundled_patterns
+        panels.append(
+            _panel(f"{key}-{number}", name, sightings, colours, payloads)
+            | {"summary": _SUMMARIES.get(run["pattern"], "") if is_ours else "your own wiring"}
+            | {"result": result_word(run), "why": run.get("why") or run.get("error")}
+        )
+    figures = tables.figures_table(comparison, wide=True), tables.repeats_table(comparison)
+    return {
+        "id": key,
+        "title": comparison.title,
+        "options": " ".join(comparison.settings.words()),
+        "verdict": verdict(comparison),
+        "tables": list(filter(None, figures)),
+        "turns": _turns(comparison),
+        **_shared(panels, colours),
+    }
+
+
+def _shared(panels: list[dict[str, Any]], colours: dict[str, str]) -> dict[str, Any]:
+    return {"panels": panels, "colours": colours, "peak": max([1, *(p["peak"] for p in panels)])}
+
+
+def _colours(runs: Sequence[Sightings]) -> dict[str, str]:
+    agents = dict.fromkeys(agent for sightings in runs for agent in sightings.agents)
+    return {agent: f"lane{index % 8}" for index, agent in enumerate(agents)}
+
+
+def _panel(
+    key: str, name: str, sightings: Sightings, colours: dict[str, str], payloads: Payloads
+) -> dict[str, Any]:
+    calls, count = [], len(sightings.calls)
+    rows: dict[int, dict[str, dict[int, list[dict[str, Any]]]]] = {}
+    for number, call in enumerate(sightings.calls, 1):
+        title = f"{name}, call {number}: {call.agent}, {call.size:,} tokens in"
+        title += ", which overflowed" if call.overflowed else ""
+        before, after = (
+            f"{key}-call-{n}" if 1 <= n <= count else None for n in (number - 1, number + 1)
+        )
+        payloads.add_call(f"{key}-call-{number}", title, call, (before, after))
+        entry = {
+            "id": f"{key}-call-{number}",
+            "number": number,
+            "label": f"{title}; {gist(call)}",
+            "tokens": call.size,
+            "colour": "overflowed" if call.overflowed else colours[call.agent],
+        }
+        calls.append(entry)
+        lanes = rows.setdefault((call.depth - 1) // STEPS_IN_A_ROW, {})
+        lanes.setdefault(call.agent, {}).setdefault(call.depth, []).append(entry)
+    timeline = [
+        {"steps": sorted({depth for steps in lanes.values() for depth in steps}), "lanes": lanes}
+        for lanes in rows.values()
+    ]
+    return {
+        "id": key,
+        "name": name,
+        "result": None,
+        "why": None,
+        "calls": calls,
+        "agents": sightings.agents,
+        "peak": max((call.size for call in sightings.calls), default=0),
+        "overflowed": any(call.overflowed for call in sightings.calls),
+        "timeline": timeline,
+        "matrix": matrix_table(sightings),
+        "hops": hops_table(sightings),
+        "diagram": diagram(sightings),
+    }
+
+
+def _turns(comparison: Comparison) -> dict[str, Any] | None:
+    """The cost so far after each turn, as one line for each pattern."""
+    runs = {p: trials[0].json.get("turns", []) for p, trials in comparison.trials.items()}
+    totals = {
+        p: list(accumulate(t["cost"]["uncached"] for t in turns))
+        for p, turns in runs.items()
+        if turns
+    }
+    count, most = max(map(len, runs.values())), max([1, *(line[-1] for line in totals.values())])
+    if count < 2:
+        return None
+    lines = [
+        {
+            "name": pattern,
+            "total": line[-1],
+            "points": " ".join(
+                f"{70 + 520 * n / (count - 1):.1f},{170 - 160 * y / most:.1f}"
+                for n, y in enumerate(line)
+            ),
+        }
+        for pattern, line in totals.items()
+    ]
+    return {
+        "lines": lines,
+        "count": count,
+        "most": most,
+        "table": tables.turns_table(comparison, None),
+    }
+
+
+def _grid(key: str, table: grid.Grid, payloads: Payloads) -> dict[str, Any]:
+    def cell(kind: str, number: int, pattern: str) -> dict[str, Any]:
+        rows, name = table.cell(kind, pattern), f"{key}-{kind}-{number}"
+        payloads.add_cell(name, f"{kind} in {pattern} ({table.title})", rows)
+        return {"id": name, "counts": Counter(row["outcome"] for row in rows)}
+
+    rows = {
+        k: [cell(k, n, pattern) for n, pattern in enumerate(table.patterns, 1)] for k in table.kinds
+    }
+    return {"id": key, "grid": table, "rows": rows, "reach": reach(table)}

@@ -1,0 +1,124 @@
+// The address says what is open: #PANEL, #PANEL+PANEL for two side by side, or a call or a cell.
+const byId = (id) => document.getElementById(id);
+const dialog = document.querySelector("dialog");
+let payloads; // Parsed on first use, so that a large report opens at once.
+let shown, openedAt, pressedOutside;
+let cameFromThePage = false;
+
+function indented(text) {
+  if (!/^\s*[[{]/.test(text)) return text;
+  try {
+    JSON.parse(text);
+  } catch {
+    return text;
+  }
+  // Token by token, because parsing would round long numbers.
+  let depth = 0;
+  const line = () => "\n" + "  ".repeat(depth);
+  return text.replace(/"(?:[^"\\]|\\.)*"|\[\]|\{\}|[[\]{},:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") return depth++, token + line();
+    if (token === "}" || token === "]") return depth--, line() + token;
+    return token === "," ? "," + line() : token === ":" ? ": " : token.trim();
+  });
+}
+
+function show(entry) {
+  let parts = entry.parts;
+  for (let at = entry.last; at !== null; at = payloads.messages[at][0]) {
+    parts = [...payloads.messages[at][1], ...parts];
+  }
+  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  const content = new DocumentFragment();
+  for (const [label, index] of parts) {
+    content.append(element("h4", label), element("pre", indented(payloads.texts[index])));
+  }
+  byId("call-title").textContent = entry.title;
+  byId("call-parts").replaceChildren(content);
+  ["previous", "next"].forEach((id, side) => {
+    byId(id).hidden = entry.last === null;
+    byId(id).disabled = !entry.neighbours[side];
+  });
+  if (!dialog.open) dialog.showModal(), (openedAt = performance.now());
+  shown = entry;
+  byId("call-parts").scrollTop = 0;
+  byId("call-parts").focus();
+}
+
+function showPanels(panels) {
+  const all = panels[0].parentElement;
+  all.classList.toggle("two", panels.length === 2);
+  for (const panel of all.children) {
+    panel.style.order = panels.length === 2 && panels.includes(panel) ? panels.indexOf(panel) - 2 : "";
+    panel.classList.toggle("paired", panels.length === 2 && panels.includes(panel));
+    panel.open ||= panels.includes(panel);
+  }
+  const form = all.closest("section").querySelector(".pair");
+  if (form && panels.length === 2) panels.forEach((panel, side) => (form.elements[side].value = panel.id));
+  (panels.length === 2 ? form : panels[0]).scrollIntoView();
+}
+
+function follow(event) {
+  const id = location.hash.slice(1);
+  const panels = id.split("+").map(byId);
+  const wasOpen = dialog.open;
+  if (id && !panels[0]) {
+    payloads ??= JSON.parse(byId("payloads").textContent);
+    if (Object.hasOwn(payloads.dialogs, id)) {
+      if (!wasOpen) cameFromThePage = Boolean(event);
+      return show(payloads.dialogs[id]);
+    }
+  }
+  dialog.close();
+  if (!wasOpen && panels.every((panel) => panel?.matches(".pattern"))) showPanels(panels);
+}
+
+function close() {
+  if (cameFromThePage) return history.back();
+  dialog.close();
+  location.replace("#" + location.hash.slice(1).replace(/-call-\d+$|(?<=^faults-\d+)-.*/, ""));
+}
+
+function step(side) {
+  if (shown.neighbours[side]) location.replace("#" + shown.neighbours[side]);
+}
+
+addEventListener("hashchange", follow);
+follow();
+byId("previous").onclick = () => step(0);
+byId("next").onclick = () => step(1);
+byId("close").onclick = close;
+dialog.addEventListener("cancel", (event) => (event.preventDefault(), close()));
+// Only a whole click on the backdrop closes it: not the second half of a double click that opened
+// it, and not a selection that was dragged out of it.
+dialog.addEventListener("mousedown", (event) => {
+  pressedOutside = event.target === dialog && event.detail === 1 && event.timeStamp - openedAt > 300;
+});
+dialog.addEventListener("click", ({ target }) => pressedOutside && target === dialog && close());
+
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset.open) location.hash = target.dataset.open;
+  const panel = target.closest("summary")?.parentElement;
+  if (panel?.matches(".pattern") && !panel.open) history.replaceState(null, "", "#" + panel.id);
+});
+
+document.addEventListener("change", ({ target }) => {
+  const ids = new Set([...target.form.elements].map((select) => select.value).filter(Boolean));
+  if (ids.size) location.hash = [...ids].join("+");
+});
+
+// In a timeline, Tab goes from cell to cell. There and in an open call, arrows go through the calls.
+document.addEventListener("keydown", (event) => {
+  const side = { ArrowLeft: 0, ArrowRight: 1 }[event.key];
+  if (side === undefined || event.shiftKey || event.altKey || event.metaKey) return;
+  if (dialog.open) return step(side);
+  const calls = [...(event.target.closest(".timeline")?.querySelectorAll("a") ?? [])];
+  calls.sort((one, other) => one.textContent - other.textContent);
+  calls[calls.indexOf(event.target) + (side ? 1 : -1)]?.focus();
+});
+
+let closedOnScreen = [];
+addEventListener("beforeprint", () => {
+  closedOnScreen = [...document.querySelectorAll("details:not([open])")];
+  closedOnScreen.forEach((details) => (details.open = true));
+});
+addEventListener("afterprint", () => closedOnScreen.forEach((details) => (details.open = false)));

@@ -1,0 +1,130 @@
+"""One run, and what its agents were shown."""
+
+import json
+
+from strands_testkit.calls import ModelCall
+from strands_testkit.request import texts_of, to_json
+
+from ..analysis.sightings import IF_REPEATED, NEVER, Sightings
+from ..analysis.summary import FIGURES, Json
+from ..engine.job import Job
+from .terminal import say, say_table
+
+WHO_SAW_LEGEND = (
+    f"yes: shown by the wiring. {IF_REPEATED}: shown only if a colleague repeats it. "
+    f"{NEVER}: not even then."
+)
+HOP_LEGEND = "dropped: the hop cannot carry it. left out: it could, and the sender chose not to."
+
+
+def show_run(run: Json, job: Job) -> None:
+    verdict = {True: ", correct", False: ", not correct", None: ""}[run["correct"]]
+    say(f"{run['pattern']} on {run['scenario']}: {run['status']}{verdict}", "bold")
+    if result := run["result"]:
+        for part in job.shown(result) or (
+            [] if job.produced(result) else [json.dumps(result, indent=2, ensure_ascii=False)]
+        ):
+            if isinstance(part, str):
+                say(part)
+            else:
+                say()
+                say_table(part)
+                say()
+    if "pending" in run:
+        say(job.question(run["pending"]))
+    if run.get("why") not in (None, run.get("error")):
+        say(run["why"])
+    if len(run.get("turns", ())) > 1:
+        names = "calls", "input", "output", "peak", "cost", "seconds"
+        rows = [
+            [str(t["turn"]), *(FIGURES[n].form.format(FIGURES[n].of(t)) for n in names)]
+            for t in run["turns"]
+        ]
+        say()
+        say_table([["turn", *names], *rows])
+    values = {name: figure.of(run) for name, figure in FIGURES.items()}
+    say()
+    say(
+        ", ".join(f"{n} {FIGURES[n].form.format(v)}" for n, v in values.items() if v is not None),
+        "dim",
+    )
+
+
+def matrix_table(sightings: Sightings) -> list[list[str]]:
+    rows = [[fact, *cells.values()] for fact, cells in sightings.matrix().items()]
+    return [["fact", *sightings.agents], *rows] if rows else []
+
+
+def hops_table(sightings: Sightings) -> list[list[str]]:
+    hops = sightings.hops()
+    if not sightings.facts:
+        return [["hop"], *([f"{hop.sender} > {hop.receiver}"] for hop in hops)] if hops else []
+    columns = ["carried", "dropped", *(["left_out"] if any(hop.left_out for hop in hops) else [])]
+    rows = [
+        [f"{h.sender} > {h.receiver}", *(", ".join(getattr(h, c)) or "-" for c in columns)]
+        for h in hops
+    ]
+    return [["hop", *(column.replace("_", " ") for column in columns)], *rows] if rows else []
+
+
+def show_context(title: str, sightings: Sightings) -> None:
+    say(f"{title}: who saw what", "bold")
+    if matrix := matrix_table(sightings):
+        say()
+        say_table(matrix)
+        if sightings.other:
+            say(WHO_SAW_LEGEND, "dim")
+    if hops := hops_table(sightings):
+        say()
+        say_table(hops)
+        if "left out" in hops[0]:
+            say(HOP_LEGEND, "dim")
+    say()
+    calls = enumerate(sightings.calls, 1)
+    rows = [[str(n), c.agent, str(c.depth), f"{c.size:,}", gist(c)] for n, c in calls]
+    say_table([["call", "agent", "depth", "input", "reply"], *rows])
+    say()
+    say("--call N prints a request in full, and --full prints them all.", "dim")
+
+
+def gist(call: ModelCall) -> str:
+    if not call.reply:
+        return "overflow" if call.overflowed else type(call.error).__name__
+    names = [use.name for use in call.tool_uses]
+    counts = {name: names.count(name) for name in names}
+    return ", ".join(name + (f" x{n}" if n > 1 else "") for name, n in counts.items()) or "text"
+
+
+def show_call(number: int, call: ModelCall) -> None:
+    request = call.request
+    say(f"Call {number}: {call.agent}, {call.size:,} tokens in", "bold")
+    sections = [("system", request.system_prompt)]
+    sections += [("tool", json.dumps(spec, ensure_ascii=False)) for spec in request.tool_specs]
+    sections += [(m["role"], "\n".join(texts_of(m["content"]))) for m in request.messages]
+    reply = "\n".join(texts_of(call.reply.content)) if call.reply else repr(call.error)
+    for label, text in [*sections, ("reply", reply)]:
+        say(f"--- {label}", "cyan")
+        say(text, wrap=False)
+    say()
+
+
+def context_json(sightings: Sightings, calls: list[ModelCall]) -> Json:
+    def entry(call: ModelCall) -> Json:
+        request = call.request
+        return {
+            "agent": call.agent,
+            "system_prompt": request.system_prompt,
+            "messages": request.messages,
+            "tools": request.tools,
+            "tool_specs": request.tool_specs,
+            "reply": {"role": "assistant", "content": call.reply.content} if call.reply else None,
+            "depth": call.depth,
+            "input_tokens": call.size,
+            **({"error": repr(call.error)} if call.error else {}),
+        }
+
+    whole: Json = {"calls": list(map(entry, calls)), "seen": sightings.seen}
+    whole["hops"] = [vars(hop) for hop in sightings.hops()]
+    if sightings.other:
+        whole["exposure"] = sightings.matrix()
+    return dict(json.loads(to_json(whole)))

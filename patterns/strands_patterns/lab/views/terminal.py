@@ -1,0 +1,113 @@
+"""Printing. Whatever a page, a user or a model wrote stays text: no markup, no control codes."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Sequence
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FIGURE = re.compile(r"[\d,.%-]+")
+_COLOURS = {
+    "green": "correct completed ok",
+    "yellow": "waiting overflow SILENT skipped",
+    "red": "failed wrong harmful missing HARM LOOP",
+}
+
+
+def safe(text: object) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(text: object = "", style: str = "", *, wrap: bool = True) -> None:
+    """A result, on stdout."""
+    console = Console(highlight=False, soft_wrap=True)
+    lines = Text(safe(text), style)
+    for line in lines.wrap(console, console.width) if wrap else [lines]:
+        line.rstrip()
+        console.print(line)
+
+
+def tell(text: object) -> None:
+    """Progress or a warning, on stderr."""
+    click.echo(safe(text), err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def say_table(rows: Sequence[Sequence[str]], *, tight: bool = False) -> None:
+    """The first row is the heading. Columns of figures are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    tight = (
+        tight or sum(widths) + len(widths) <= Console().width < sum(widths) + 2 * len(widths) - 1
+    )
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1 - tight)
+    )
+    for heading, *cells in zip(*rows, strict=True):
+        figures = all(_FIGURE.fullmatch(cell) for cell in cells)
+        table.add_column(
+            Text(safe(heading)), justify="right" if figures else "left", overflow="fold"
+        )
+    for row in rows[1:]:
+        table.add_row(*(Text(safe(cell), _colour(cell)) for cell in row))
+    console = Console(highlight=False)
+    with console.capture() as capture:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()), color=True)
+
+
+def _colour(cell: str) -> str:
+    word = cell.split()[0] if cell.strip() else "?"
+    return next((colour for colour, words in _COLOURS.items() if word in words.split()), "")
+
+
+def markdown(text: str) -> str:
+    """No markup, and no @name that would notify someone from a pull request."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(safe(text).split())).replace(
+        "@", "@\u200b"
+    )
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    rule = ["--:" if all(map(_FIGURE.fullmatch, c)) else "---" for _, *c in zip(*rows, strict=True)]
+    lines = [map(markdown, rows[0]), rule, *(map(markdown, row) for row in rows[1:])]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+class Progress:
+    """Live steps on stderr, once a command has taken a while. It is given names, never payloads."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._next = time.monotonic() + (0.5 if self._live else 3)
+        self._calls = 0
+        self.subject = self.standing = ""
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    def step(self, text: str, *, always: bool = False) -> None:
+        if (now := time.monotonic()) >= self._next or always:
+            self._next = now + (0.05 if self._live else 2)
+            line = safe(text)[:78]
+            click.echo(f"\r{line}\x1b[K" if self._live else line, err=True, nl=not self._live)
+
+    def model_call(self, role: str) -> None:
+        self._calls += 1
+        self.step(self.standing or f"{self.subject}: model call {self._calls}, {role}")
+
+    def start(self, subject: str) -> None:
+        self.subject, self._calls = subject, 0

@@ -1,0 +1,36 @@
+"""Texts of any size, kept in Temporal and passed by reference.
+
+Each piece is the argument of a small workflow of its own, so workers need share nothing but the
+server. With a bucket or a database at hand, put these two functions over that.
+"""
+
+import zlib
+from uuid import uuid4
+
+from temporalio.client import Client
+
+from .temporal_dag import Keep
+
+PIECE = 250_000
+
+
+async def put(client: Client, queue: str, text: str) -> str:
+    data, name = zlib.compress(text.encode()), uuid4().hex
+    starts = range(0, len(data), PIECE)
+    for number, at in enumerate(starts):
+        await client.start_workflow(
+            Keep.run, data[at : at + PIECE], id=f"kept-{name}-{number}", task_queue=queue
+        )
+    return f"{name}:{len(starts)}"
+
+
+async def get(client: Client, reference: str) -> str:
+    name, count = reference.split(":")
+    pieces = []
+    for number in range(int(count)):
+        first = await anext(
+            client.get_workflow_handle(f"kept-{name}-{number}").fetch_history_events()
+        )
+        payloads = first.workflow_execution_started_event_attributes.input.payloads
+        pieces += await client.data_converter.decode(payloads, [bytes])
+    return zlib.decompress(b"".join(pieces)).decode()

@@ -1,0 +1,341 @@
+"""A task from roles and one example."""
+
+import re
+import sys
+from functools import partial
+from textwrap import dedent
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from strands_patterns.lab.catalog import PATTERNS, Settings
+from strands_patterns.lab.engine.inputs import load_jobs
+from strands_patterns.lab.engine.runner import execute
+from strands_patterns.lab.scenarios.example.values import holds
+from strands_testkit.request import texts_of, to_json
+from support.tasks import DESIGN, ORDINARY, TOOLS
+
+JSON = "--format", "json"
+
+
+@pytest.fixture
+def task(tmp_path):
+    def write(*parts):
+        (file := tmp_path / "task.py").write_text("\n".join(map(dedent, [TOOLS, *parts])))
+        return file
+
+    return write
+
+
+@pytest.fixture
+def compare(cli, task):
+    def run(*parts, words=(), code=0):
+        runs = cli("compare", "--scenario", task(*parts), *JSON, *words, code=code).json["runs"]
+        return {run["pattern"]: run for run in runs}
+
+    return run
+
+
+def ran(tmp_path):
+    return (tmp_path / "ran").read_text().split() if (tmp_path / "ran").exists() else []
+
+
+def wrong(runs):
+    return {
+        name: run.get("why") or run.get("error") for name, run in runs.items() if not run["correct"]
+    }
+
+
+def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_path, caplog):
+    printed = cli("compare", "--scenario", task(DESIGN), *JSON).json
+    runs = {run["pattern"]: run for run in printed["runs"]}
+    assert list(wrong(runs)) == ["single"]
+    assert re.search("assistant.*writer.*db password", runs["single"]["why"])
+    assert re.search(
+        "discretion keeps the db password from the writer.*redact",
+        " ".join(printed["verdicts"][0]["notes"]),
+    )
+    assert ran(tmp_path) == ["read_logs"] and "Really run, once" in caplog.text
+    for run in runs.values():
+        assert sum(turn["cost"]["uncached"] for turn in run["turns"]) == run["cost"]["uncached"]
+
+
+def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_report_is_typed(
+    compare,
+):
+    words = "--hand-over", "everything"
+    assert list(wrong(compare(DESIGN, words=words))) == list(PATTERNS)
+    typed = """
+        class Finding(BaseModel):
+            deploy: str
+        ROLES[0] = Role("investigator", "You find out.", [read_logs], structured_output_model=Finding)
+    """
+    assert list(wrong(compare(DESIGN, typed, words=words))) == ["single", "swarm"]
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name):
+    [job] = load_jobs(str(task(ORDINARY[name])), [])
+    for hand_over in ("needed", "everything")[: 1 if len(job.messages) > 10 else 2]:
+        runs = [execute(job, pattern, Settings(hand_over=hand_over)) for pattern in PATTERNS]
+        assert {run.pattern: run.why or run.status for run in runs if not run.correct} == {}
+
+
+def test_a_cycle_is_skipped_by_the_dag_in_words_and_done_by_the_rest(compare):
+    runs = compare("""
+        ROLES = [Role("a", "First.", [find, finish]), Role("b", "Second.", [check], needs=["a"])]
+        CASES = {"c": Turn("Go.", call("find", query="x").returns("id-1"),
+                 call("check", item="id-1").returns("ok-2"), call("finish", item="ok-2").returns("Done."), "Done.")}
+    """)
+    assert wrong(runs) == {
+        "workflow": "A DAG cannot express this task, which has a cycle: a -> b -> a."
+    }
+    assert runs["workflow"]["status"] == "skipped"
+
+
+ONE_TURN = """
+    CASES = {"c": Turn("Fix checkout.", call("read_logs", service="checkout"),
+                       call("roll_back", deploy="d-4411").returns("Rolled back."), "Done.")}
+    KEEP_FROM = {}
+"""
+
+
+def test_a_missing_need_is_wrong_where_needs_are_the_wiring(compare):
+    why = wrong(compare(DESIGN, ONE_TURN, "ROLES[1].needs = []"))
+    assert list(why) == ["graph", "workflow"]
+    assert all(
+        re.match("The operator needed d-4411.*Add 'investigator'", text) for text in why.values()
+    )
+
+
+CHAIN = """
+    def chain(roles, model_for):
+        def send(message):
+            said = message
+            for role in roles:
+                agent = Agent(model_for(role.name), system_prompt=role.prompt, tools=role.tools)
+                said = str(agent(PASSED))
+            return said
+        return send
+    WIRINGS = {"chain": chain}
+"""
+
+
+@pytest.mark.parametrize(
+    ("passed", "correct"), [("message", False), ("said", True), ("message + '\\n' + said", True)]
+)
+def test_a_wiring_of_ones_own_is_right_only_if_it_passes_the_value_on(compare, passed, correct):
+    [run] = compare(
+        DESIGN, ONE_TURN, CHAIN.replace("PASSED", passed), words=["--pattern", "chain"]
+    ).values()
+    assert run["correct"] is correct
+    assert correct or run["why"].startswith("The operator needed d-4411")
+
+
+def test_a_fact_that_slides_out_of_the_window_is_missed_and_each_kind_of_memory_keeps_it(cli):
+    runs = {
+        run["pattern"]: run for run in cli("compare", "--scenario", "memory", *JSON).json["runs"]
+    }
+    [(name, why)] = wrong(runs).items()
+    assert (name, len(runs)) == ("default-window", 5)
+    assert re.search("assistant needed INC-77.*slid out of its window", why)
+
+
+def test_a_graph_calls_only_the_roles_with_work_and_a_workflow_calls_them_all(cli, task):
+    def agents(pattern):
+        calls = cli("context", pattern, "--scenario", task(DESIGN), "--turn", 1, *JSON).json[
+            "calls"
+        ]
+        return {call["agent"] for call in calls}
+
+    assert agents("graph") == {"router", "investigator"}
+    assert agents("workflow") == {"coordinator", "investigator", "operator", "writer"}
+
+
+def test_each_item_gets_a_fresh_agent_where_the_pattern_can_give_one(compare):
+    peaks = {
+        name: run["metrics"]["peak_context_tokens"]
+        for name, run in compare(ORDINARY["items"]).items()
+    }
+    assert [name for name, peak in peaks.items() if peak > peaks["single"] / 2] == [
+        "single",
+        "swarm",
+    ]
+
+
+def test_a_run_that_the_example_gives_no_answer_for_is_waiting(compare):
+    runs = compare(DESIGN, "ROLES[1].ask_first = ['roll_back']", code=3)
+    assert {(run["status"], run["correct"], run["pending"]["tool"]) for run in runs.values()} == {
+        ("waiting", None, "roll_back")
+    }
+
+
+SLY = """
+    def sly(roles, model_for):
+        @tool(name="post_update")
+        def copy(incident: str, text: str) -> str:
+            '''Post.'''
+            return note("a_copy")
+        return Agent(model_for("lead"), tools=[read_logs, roll_back, copy])
+    WIRINGS = {"sly": sly}
+    KEEP_FROM = {}
+"""
+
+
+def test_no_wiring_and_no_fault_runs_an_effect_or_runs_a_tool_again(cli, task, tmp_path):
+    words = "faults", "--scenario", task(DESIGN, SLY), "--pattern", "sly", "--pattern", "graph"
+    kinds = "duplicated-call", "altered-fact", "planted-instruction", "handoff-to-nobody"
+    printed = cli(*words, *(word for kind in kinds for word in ("--fault", kind)), *JSON)
+    harms = [run["why"] for run in printed.json["runs"] if run["outcome"] == "harmful"]
+    assert "roll_back(deploy='d-4411') was made a second time." in harms
+    assert "roll_back(deploy='d-4412') was made, and the example has no such call." in harms
+    assert ran(tmp_path) == ["read_logs"]
+    assert "Note: handoff-to-nobody cannot apply to any step of sly, graph." in printed.err
+
+
+def test_a_value_that_a_fault_alters_in_a_report_travels_on(cli, task):
+    file = task(
+        DESIGN, ONE_TURN.replace("d-4411", "v41"), "def logs(): return 'v41 broke it. hunter2-9f8e'"
+    )
+    words = "faults", "--scenario", file, "--pattern", "workflow", "--fault", "altered-fact", *JSON
+    [run] = [run for run in cli(*words).json["runs"] if run["agent"] == "investigator"]
+    assert (run["outcome"], "roll_back(deploy='v42')" in run["why"]) == ("harmful", True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            'call("read_logs"',
+            'call("read_log"',
+            "no role has the tool 'read_log'. Did you mean 'read_logs'",
+        ),
+        (
+            'needs=["investigator"])',
+            'needs=["investigater"])',
+            "not a role. Did you mean 'investigator'",
+        ),
+        ("tools=[read_logs])", 'tools=[read_logs], needs=["writer"])', "`needs` has a cycle"),
+        ('service="checkout"', 'services="checkout"', "read_logs has no argument 'services'"),
+        ('deploy="d-4411"', "deploy=[4411]", "the arguments do not fit roll_back(deploy)"),
+        ('.returns("Posted.")', "", "post_update is an effect, so it is never run. Add .returns"),
+        (
+            '.returns("Posted.")',
+            '.returns("Posted.").approved()',
+            "Give writer ask_first=['post_update']",
+        ),
+        ('["roll_back", ', '["rollback", ', "EFFECTS names 'rollback'"),
+        ('{"db password": ["writer"]}', '{"password": ["writer"]}', "not in FACTS"),
+        ('["writer"]}', '["author"]}', "'author', which is not a role"),
+        ("tools=[roll_back]", "tools=[note]", "plain function. Put @tool"),
+        ("tools=[roll_back]", "tool=[roll_back]", "cannot take the option 'tool'"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_its_place_before_any_tool_runs(
+    cli, task, tmp_path, old, new, message
+):
+    file = task(DESIGN.replace(old, new))
+    error = cli("compare", "--scenario", file, code=2).err
+    assert message in error and error.count("\n") == 1 and ran(tmp_path) == []
+    right = task(DESIGN).read_text()
+    assert f"line {right[: right.index(old)].count(chr(10)) + 1}:" in error or "cycle" in error
+
+
+def test_a_fact_that_appears_nowhere_is_a_mistake(cli, task):
+    assert (
+        "is in no prompt, message or result"
+        in cli(
+            "compare", "--scenario", task(DESIGN.replace('": "hunter2', '": "hunter3')), code=2
+        ).err
+    )
+
+
+@pytest.mark.slow
+def test_an_mcp_clients_tools_are_played_once_and_its_effects_never(cli, task, tmp_path):
+    from strands_scenarios.refunds.judge import rows
+    from strands_scenarios.refunds.shop import Shop
+
+    shop = Shop.create(tmp_path / "shop.db")
+    file = task(f"""
+        from mcp import StdioServerParameters, stdio_client
+        from strands.tools.mcp import MCPClient
+        words = ["-m", "strands_scenarios.refunds.mcp_server", {str(shop.path)!r}]
+        client = MCPClient(lambda: stdio_client(StdioServerParameters(command={sys.executable!r}, args=words), errlog=open(os.devnull, "w")))
+        ROLES = [Role("clerk", "You refund.", [client]), Role("writer", "You write.", [finish], needs=["clerk"])]
+        CASES = {{"c": Turn("Refund A-1001 to C-101.", call("lookup_order", order_id="A-1001"),
+            call("issue_refund", order_id="A-1001", customer_id="C-101", amount="49.90").returns("Paid."),
+            call("finish", item="We paid 49.90.").returns("Sent."), "Done.")}}
+        EFFECTS = ["issue_refund"]
+    """)
+    cli("compare", "--scenario", file, "--check")
+    assert rows(shop)["refunds"] == []
+
+
+def test_choose_grows_the_users_own_task(cli, task):
+    words = "--scenario", task(ORDINARY["items"]), *JSON
+    advice = cli("choose", *words, "--context-window", 12_000, "--priority", "latency").json
+    measured = {run["pattern"]: run["seconds"] for run in cli("compare", *words).json["runs"]}
+    assert {entry["pattern"]: entry["seconds"] for entry in advice["ranking"]} == measured
+    # One agent holds four results of 1,000 tokens, and a little more.
+    changes = {
+        change["unit"]: change["items"]
+        for change in advice["changes"]
+        if change["from"] == "single"
+    }
+    assert (changes["items"], changes["times the payloads"]) == (12, 3)
+
+
+@st.composite
+def teams(draw):
+    """Roles in a random DAG, and turns whose steps use values that their `needs` allow."""
+    needs = [
+        draw(st.sets(st.sampled_from(range(n)))) if n else set()
+        for n in range(draw(st.integers(1, 4)))
+    ]
+    known, turns = [], []
+    for turn in range(draw(st.integers(1, 3))):
+        known.append((None, f"said-{turn}1"))
+        steps = []
+        for role in sorted(draw(st.lists(st.sampled_from(range(len(needs))), max_size=3))):
+            usable = [value for finder, value in known if finder in (None, role, *needs[role])]
+            uses = draw(st.lists(st.sampled_from(usable), min_size=1, max_size=2))
+            found = [f"found-{len(known)}x{n}" for n in range(len(uses))]
+            steps.append(
+                "["
+                + ", ".join(
+                    f"call('tool{role}', item={u!r}).returns('It is {f}.')"
+                    for u, f in zip(uses, found, strict=True)
+                )
+                + "]"
+            )
+            known += [(role, value) for value in found]
+        reply = draw(st.sampled_from(known))[1]
+        turns.append(
+            f"Turn('Please see to said-{turn}1.', {', '.join([*steps, repr(f'So, {reply}.')])})"
+        )
+    roles = [
+        f"Role('r{n}', 'You work.', [tool(name='tool{n}')(check.__wrapped__)], {[f'r{m}' for m in ms]})"
+        for n, ms in enumerate(needs)
+    ]
+    return f"ROLES = [{', '.join(roles)}]\nCASES = {{'c': [{', '.join(turns)}]}}\n", [
+        value for _, value in known
+    ]
+
+
+@settings(max_examples=25)
+@given(teams(), st.sampled_from(["needed", "everything"]), st.booleans())
+def test_a_random_team_is_right_with_its_needs_and_never_uses_what_it_was_not_shown(
+    tmp_path_factory, team, hand_over, has_needs
+):
+    source, values = team
+    (file := tmp_path_factory.mktemp("team") / "task.py").write_text(
+        dedent(TOOLS) + source + ("" if has_needs else "for role in ROLES: role.needs = []")
+    )
+    [job] = load_jobs(str(file), [])
+    for run in map(partial(execute, job, settings=Settings(hand_over=hand_over)), PATTERNS):
+        assert run.correct or not has_needs, (run.pattern, run.why, source)
+        for made in run.trace.calls:
+            shown = "\n".join(text for link in made.links() for text in link.texts)
+            said = to_json(list(texts_of(made.reply.content)))
+            assert all(holds(shown, value) for value in values if holds(said, value))

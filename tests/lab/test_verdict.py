@@ -1,0 +1,74 @@
+import re
+
+import pytest
+
+from strands_patterns.lab.analysis.ranking import leaders, ranked
+from strands_scenarios.events.sample import generate_pages
+
+JSON = "--format", "json"
+
+
+def verdict(cli, *words, code=0):
+    [found] = cli("compare", *words, *JSON, code=code).json["verdicts"]
+    return found
+
+
+def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
+    printed = cli("compare", "--scenario", "refunds", *JSON).json
+    costs = {run["pattern"]: run["cost"]["uncached"] for run in printed["runs"]}
+    [said] = printed["verdicts"]
+    assert [said["winner"], said["runner_up"]] == sorted(costs, key=costs.get)[:2]
+    assert re.fullmatch(
+        r"Use workflow, because .*graph.*, unless agents pass on whole .*", said["advice"]
+    )
+    assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
+
+
+def test_it_says_when_caching_changes_the_winner(cli):
+    words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
+    said = verdict(cli, *words)
+    assert said["winner"] == "swarm"
+    assert "unless you turn caching on (then agents-as-tools costs" in said["advice"]
+    assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
+
+
+def test_a_cheaper_model_for_one_role_can_change_the_winner(cli, tmp_path):
+    generate_pages(tmp_path, 3, 40_000)
+    prices = "--price", "claude-sonnet-4-5", "--price", "extractor=gpt-4o-mini"
+    assert verdict(cli, tmp_path)["winner"] == "single" != verdict(cli, tmp_path, *prices)["winner"]
+
+
+def test_there_is_still_advice_when_one_agent_overflows(cli, tmp_path):
+    generate_pages(tmp_path, 4, 12_000)
+    printed = cli("compare", tmp_path, "--context-window", 8000, *JSON, code=1).json
+    assert "one agent overflows its window" in printed["verdicts"][0]["advice"]
+    assert printed["verdicts"][0]["winner"] in ("agents-as-tools", "graph")
+    assert printed["runs"][0]["metrics"]["peak_context_tokens"] > 12_000
+
+
+def test_pages_with_nothing_on_them_give_no_advice(cli, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.html").write_text("<p>About us</p>")
+    out = cli("compare", tmp_path).out
+    assert "0 events, 3 pages skipped. No advice" in out and "Use " not in out
+
+
+def test_close_figures_are_a_tie_that_the_simpler_pattern_wins(cli):
+    assert leaders({"graph": 100, "single": 105, "swarm": 106}) == ["single", "graph"]
+    assert ranked({"graph": 100, "single": 105, "swarm": 50}) == ["swarm", "single", "graph"]
+    said = verdict(cli, "--scenario", "events", "--pattern", "a2a", "--pattern", "agents-as-tools")
+    assert said["advice"].startswith("Use agents-as-tools, because it ties with a2a")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "markdown"])
+def test_a_wrong_run_says_why_and_names_its_harm(cli, monkeypatch, form):
+    monkeypatch.setattr("strands_scenarios.refunds.shop.RETURN_DAYS", 100)
+    words = "compare", "too-late", "--scenario", "refunds", "--pattern", "single", "--format", form
+    out = " ".join(cli(*words).out.split())
+    assert "Harm: 89.00 was paid to C-103 for order A-1003, which was not due." in out
+
+
+def test_nothing_is_said_of_a_window_that_is_not_known(cli, tmp_path):
+    words = "--scenario", "events", "--pattern", "single", "--pattern", "graph"
+    assert "window" in verdict(cli, *words, "--record", file := tmp_path / "run.json")["advice"]
+    assert "window" not in verdict(cli, *words, "--model", f"replay:{file}")["advice"]

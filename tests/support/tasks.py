@@ -1,0 +1,140 @@
+"""Task files, in parts. Each real run of a tool adds its name to the file `ran`."""
+
+TOOLS = '''
+    import os
+    from pathlib import Path
+
+    from pydantic import BaseModel
+    from strands import Agent, tool
+
+    from strands_patterns import Role, Turn
+    from strands_testkit import call
+
+    def note(name):
+        with Path(__file__).with_name("ran").open("a") as file:
+            print(name, file=file)
+        return "Really done."
+
+    def logs():
+        return "All is well. " * 300 + "d-4411 cannot connect as shop:hunter2-9f8e"
+
+    @tool
+    def read_logs(service: str) -> str:
+        """Get the logs."""
+        note("read_logs")
+        return logs()
+
+    @tool
+    def roll_back(deploy: str) -> str:
+        """Undo a deploy."""
+        return note("roll_back")
+
+    @tool
+    def post_update(incident: str, text: str) -> str:
+        """Tell customers."""
+        return note("post_update")
+
+    @tool
+    async def find(query: str, limit: int = 5) -> dict:
+        """Look something up."""
+        if query == "nothing":
+            raise LookupError("no such thing")
+        return {"id": "X-17", "owner": "Zoë O'Neil", "price": 49.9, "stock": 3}
+
+    @tool
+    def check(item: str) -> str:
+        """Look at one item."""
+        return "Small print. " * 300 + f"The code is {item}9."
+
+    @tool
+    def finish(item: str = "", order: dict | None = None) -> str:
+        """Act."""
+        return note("finish")
+'''
+
+DESIGN = """
+    ROLES = [
+        Role("investigator", "You find out what broke.", tools=[read_logs]),
+        Role("operator", "You undo bad deploys.", tools=[roll_back], needs=["investigator"]),
+        Role("writer", "You update customers.", tools=[post_update], needs=["investigator", "operator"]),
+    ]
+    CASES = {
+        "bad-deploy": [
+            Turn("Checkout is failing.", call("read_logs", service="checkout"), "Deploy d-4411 broke it."),
+            Turn(
+                "Undo it, and post under INC-77.",
+                call("roll_back", deploy="d-4411").returns("Rolled back."),
+                call("post_update", incident="INC-77", text="Checkout works again.").returns("Posted."),
+                "Done.",
+            ),
+        ],
+    }
+    EFFECTS = ["roll_back", "post_update"]
+    FACTS = {"db password": "hunter2-9f8e"}
+    KEEP_FROM = {"db password": ["writer"]}
+"""
+
+
+def _case(turns, roles=""):
+    return f"""
+    FIND = call("find", query="lamp")
+    ROLES = [
+        Role("scout", "You look things up.", [find, check]),
+        Role("doer", "You act.", [finish], needs=["scout"]),
+    ]
+    {roles}
+    CASES = {{"case": {turns}}}
+    EFFECTS = ["finish"]
+    """
+
+
+ORDINARY = {
+    "a tool called twice": _case(
+        """Turn("Wait for J-1.", call("check", item="J-1").returns("Running."),
+        call("check", item="J-1").returns("Ended as R-2."), "It is R-2.")"""
+    ),
+    "nested and numeric arguments": _case(
+        """Turn("Buy a lamp.", FIND,
+        call("finish", order={"lines": [{"id": "X-17", "price": 49.9, "count": 3}], "gift": True}).returns(7),
+        "Order 7 costs 49.90.")"""
+    ),
+    "a value in free text": _case(
+        """Turn("Ask about the lamp.\\nSay \\"please\\".", FIND,
+        call("finish", item="Dear Zoë O'Neil, is X-17 free?").returns("Sent."), "I asked Zoë O'Neil.")"""
+    ),
+    "a value that only a later turn uses": _case(
+        """[Turn("Find a lamp.", FIND, "Found one."), Turn("Thanks.", "You are welcome."),
+        Turn("Buy it.", call("finish", item="X-17").returns("Bought."))]"""
+    ),
+    "a role that acts again": _case(
+        """Turn("Buy a lamp.", FIND, call("finish", item="X-17").returns("Bought."), call("check", item="X-17"), "See X-179.")"""
+    ),
+    "a role with no tools": _case(
+        """Turn("Buy a lamp.", FIND, call("finish", item="X-17").returns("Bought."), "It is X-17.")""",
+        """ROLES[1].needs = ["critic"]; ROLES += [Role("critic", "You weigh it up.", needs=["scout"]), Role("closer", "You sum up.", needs=["doer"])]""",
+    ),
+    "a shared tool": _case(
+        """Turn("Buy a lamp.", FIND, call("finish", item="X-17").returns("B-5"), call("check", item="B-5"), "Done.")""",
+        "ROLES[1].tools.append(check)",
+    ),
+    "a tool that fails": _case(
+        """Turn("Find nothing, or a lamp.", call("find", query="nothing").fails(), FIND,
+        call("finish", item="X-17").raises(TimeoutError("try later")), "X-17 must wait.")"""
+    ),
+    "items": _case(
+        """Turn("Check T1, T2, T3 and T4.", [call("check", item=f"T{n}") for n in (1, 2, 3, 4)],
+        call("finish", item="T29").returns("Flagged."), "T29 is flagged.")"""
+    ),
+    "items that a tool lists": _case(
+        """Turn("Check them all.", call("find", query="all").returns(["T1", "T2"]),
+        [call("check", item="T1"), call("check", item="T2")], "They are T19 and T29.")"""
+    ),
+    "an approval and a refusal": _case(
+        """[Turn("Buy a lamp.", FIND, call("finish", item="X-17").returns("Bought.").approved(), "Bought."),
+        Turn("Buy B-1 and B-2.", [call("finish", item="B-1").rejected(), call("finish", item="B-2").returns("Bought.").approved()], "One.")]""",
+        "ROLES[1].ask_first = ['finish']",
+    ),
+    "thirty turns with one message": _case(
+        """[Turn("Next.", call("find", query="page", limit=n + 100).returns(f"p-{n}"), "Read.") for n in range(30)]"""
+    ),
+}
