@@ -21,7 +21,7 @@ from .reply import Reply
 from .request import Json, Request, to_json
 from .trace import Trace
 
-_VERSION = 1
+FORMAT, _VERSION = "strands-testkit-recording", 1
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 # The failures that the SDK reacts to. Any other is replayed as a ConnectionError.
 _FAILURES = ("ModelThrottledException", "ModelNetworkException", "ContextWindowOverflowException")
@@ -101,7 +101,7 @@ class Recording:
                 entry["error"] = type(call.error).__name__
             numbers[call] = len(entries)
             entries.append(entry)
-        head = {"format": "strands-testkit-recording", "version": _VERSION, "model": model_name}
+        head = {"format": FORMAT, "version": _VERSION, "model": model_name}
         text = _readable({**head, "calls": entries}, sort_keys=False)
         Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 

@@ -63,6 +63,8 @@ def example(schema: Json, name: str = "", root: Json | None = None, depth: int =
             key: schema.get("properties", {}).get(key, {}) for key in schema.get("required", ())
         }
         return {key: example(field, key, root, depth + 1) for key, field in fields.items()}
+    if "prefixItems" in schema:
+        return [example(item, name, root, depth + 1) for item in schema["prefixItems"]]
     if kind == "array":
         count = schema.get("minItems", int(depth < _DEEPEST))
         return [example(schema.get("items", {}), name, root, depth + 1) for _ in range(count)]

@@ -64,7 +64,9 @@ class ToolCall:
 
     def written(self) -> str:
         """The arguments as Python."""
-        if all(key.isidentifier() and not iskeyword(key) for key in map(str, self.arguments)):
+        if all(
+            k.isidentifier() and k.isascii() and not iskeyword(k) for k in map(str, self.arguments)
+        ):
             return ", ".join(f"{key}={value!r}" for key, value in self.arguments.items())
         return f"**{dict(self.arguments)!r}"
 

@@ -105,7 +105,12 @@ def test_a_recording_saved_by_another_editor_opens(tmp_path, encoding):
 
 @pytest.mark.parametrize(
     ("content", "reason"),
-    [("", "Expecting value"), ("[]", "not a recording"), ('{"version": 2}', "upgrade")],
+    [
+        ("", "Expecting value"),
+        ("[]", "not a recording"),
+        ('{"version": 2}', "upgrade"),
+        ('{"version": "1"}', "not a recording"),
+    ],
 )
 def test_a_file_that_cannot_be_replayed_says_why(tmp_path, content, reason):
     (tmp_path / "run.json").write_text(content)
