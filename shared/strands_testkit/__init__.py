@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .offline import Offline as Offline
     from .recording import Recording as Recording
     from .request import Request as Request
+    from .runs import Runs as Runs
     from .steps import Step as Step
     from .steps import call as call
     from .steps import handoff as handoff
@@ -29,6 +30,7 @@ _HOMES = {
     "OfflineModel": "model",
     "Recording": "recording",
     "Request": "request",
+    "Runs": "runs",
     "Step": "steps",
     "Trace": "trace",
     "call": "steps",

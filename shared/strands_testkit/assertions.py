@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from .calls import UNNAMED, Link, ModelCall, readings
+from .errors import CannotTell
 from .request import ToolUse, to_json
 from .steps import ToolCall
 
@@ -19,6 +20,8 @@ class Assertions:
         self.path: list[str] = []
         self._namesakes: dict[str, set[object]] = {}
         """For a name that the test gave, the different agents that answered to it."""
+        self._gaps: dict[str, str] = {}
+        """Of a run from elsewhere: why it lacks "spans", "content" or "tokens"."""
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -32,7 +35,7 @@ class Assertions:
     def seen_by(self, text: str) -> list[str]:
         """The agents that were shown `text`. An agent's own words do not count."""
         _require(text.strip(), "Give some text to look for: every request contains ''.")
-        self._require_content()
+        self._require_whole("content")
         read = ((call, link) for call, link in self._shown() if not (link.own or call.overflowed))
         shown = (call for call, link in read if link.contains(text))
         return list(dict.fromkeys(call.agent for call in shown))
@@ -84,7 +87,7 @@ class Assertions:
         not a tool here. A call that ended in an error may have had its effect first, so it fails
         the assertion unless you give `ignore_errors`.
         """
-        self._require_content()
+        self._require_whole("content")
         asked = [(call, use) for call in self._calls_of(agent) for use in _tools_asked(call)]
         ran = [use for _, use in asked if use.ok]
         erred = not ignore_errors and any(not u.ok and u.result is not None for _, u in asked)
@@ -101,7 +104,7 @@ class Assertions:
         The calling agent must have been shown it, so another agent's result and a lucky guess
         do not pass.
         """
-        self._require_content()
+        self._require_whole("content")
         results: set[str] = set()
         found = False
         for call in self.calls:
@@ -129,6 +132,7 @@ class Assertions:
 
     def assert_path(self, *nodes: str | set[str]) -> None:
         """The Swarm's or Graph's nodes started in this order. A set is nodes in any order."""
+        self._require_whole()
         _require(self.path, "No Swarm or Graph node ran. Without the fixture, pass hooks=[trace].")
         rest = iter(self.path)
         groups = [{node} if isinstance(node, str) else node for node in nodes]
@@ -148,6 +152,7 @@ class Assertions:
     ) -> None:
         """At most so many model calls, tokens in and out, and tokens in any one request."""
         _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
+        self._require_whole(*["tokens"] if tokens is not None or context is not None else [])
         made = self._calls_of(agent) if agent else self.calls
         _require(made, "No agent ran, so any budget would hold.")
         largest = max(made, key=lambda call: call.size)
@@ -165,6 +170,7 @@ class Assertions:
     def _calls_of(self, agent: str) -> list[ModelCall]:
         calls = [call for call in self.calls if call.agent == agent]
         if not calls:
+            self._require_whole()
             raise AssertionError(
                 f"{agent} never ran. These did: {', '.join(self.agents) or 'none'}."
             )
@@ -181,8 +187,9 @@ class Assertions:
     def _anyone_saw(self, text: str) -> bool:
         return bool(self.seen_by(text))
 
-    def _require_content(self) -> None:
-        """A trace from elsewhere may lack some of what its agents were shown."""
+    def _require_whole(self, *parts: str) -> None:
+        for part in (part for part in ("spans", *parts) if part in self._gaps):
+            raise CannotTell(f"This run cannot tell, because {self._gaps[part]}.")
 
     def _name(self, call: ModelCall) -> str:
         return f"{call.agent}'s call {self._calls_of(call.agent).index(call) + 1}"

@@ -45,6 +45,10 @@ class RequestNotRecorded(OfflineError):
     """A replayed run made a request that is not in the recording."""
 
 
+class CannotTell(OfflineError):
+    """A run from elsewhere lacks what an assertion needs."""
+
+
 class RealProviderBlocked(OfflineError):
     """A provider was called where the kit cannot answer for it."""
 

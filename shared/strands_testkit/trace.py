@@ -5,6 +5,8 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from strands.hooks import AfterToolCallEvent, HookRegistry
@@ -26,6 +28,8 @@ class Trace(Assertions):
 
     def __init__(self) -> None:
         super().__init__()
+        self.name = ""
+        """Of a run from elsewhere: its trace id, or its recording's file."""
         self._calls: list[ModelCall] = []
         self._values: dict[str, Json] = {}
         self._links: dict[tuple[object, str], Link] = {}
@@ -33,6 +37,16 @@ class Trace(Assertions):
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
         self._turn_starts: list[int] = []
+
+    @staticmethod
+    def load(path: str | Path) -> "Trace":
+        """The run in a file of OTLP JSON spans, or in a recording. For several, use `Runs`."""
+        from .runs import Runs
+
+        trace, *more = islice(Runs(path), 2)
+        if more:
+            raise ValueError(f"{path} holds several runs. Use Runs(path).")
+        return trace
 
     def wrap(self, agent: str, model: Model) -> Model:
         """A model that answers as `model` does, and is recorded here under the name `agent`."""
@@ -53,16 +67,17 @@ class Trace(Assertions):
         A turn starts at each `next_turn()`. Where that is never called, it starts each time that
         the first agent is given a new message.
         """
-        starts = (
-            sorted({0, *self._turn_starts}) if self._turn_starts[:1] != [0] else self._turn_starts
-        )
-        if not self._turn_starts:
-            first = (n for n, call in enumerate(self._calls) if call.agent == self._calls[0].agent)
-            starts = [n for n in first if _is_new_message(self._calls, n)]
+        starts = self._starts()
         if not 1 <= number <= len(starts):
             raise AssertionError(f"There is no turn {number}. The run had {len(starts)}.")
         end = starts[number] if number < len(starts) else None
         return Turn(self, sorted(self._calls[starts[number - 1] : end], key=_in_order))
+
+    def _starts(self) -> list[int]:
+        if marked := self._turn_starts:
+            return marked if marked[0] == 0 else [0, *marked]
+        first = (n for n, call in enumerate(self._calls) if call.agent == self._calls[0].agent)
+        return [n for n in first if _is_new_message(self._calls, n)]
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
         """Without the fixture, give the trace to a Swarm or Graph as a hook to record its path."""
@@ -144,7 +159,7 @@ class Turn(Assertions):
     def __init__(self, whole: Trace, calls: list[ModelCall]) -> None:
         super().__init__()
         self._whole, self._calls, self._members = whole, calls, set(calls)
-        self._namesakes = whole._namesakes
+        self._namesakes, self._gaps = whole._namesakes, whole._gaps
 
     @property
     def calls(self) -> list[ModelCall]:

@@ -114,8 +114,10 @@ class Sightings:
         groups: dict[tuple[str, str, int], tuple[set[str], set[str]]] = {}
         for sent, call in self.steps:
             known, told = groups.setdefault((sent.agent, call.agent, call.depth), (set(), set()))
-            known |= self._known_by(sent)
-            told |= self._texts_in(call.links(since=call.previous))
+            new = self._texts_in(call.links(since=call.previous))
+            # What the receiver has already is not lost by not being said again.
+            known |= self._known_by(sent) - (self._known_by(call) - new)
+            told |= new
         generous = self.other.hops() if self.other and self.is_frugal else []
         hops: list[Hop] = []
         for (sender, receiver, _), (known, told) in groups.items():

@@ -10,7 +10,7 @@ from strands_scenarios import BadInput, RunFailed
 
 from ..engine.quiet import silence_the_sdk
 from ..engine.telemetry import export_if_asked
-from . import choose, compare, context, faults, new, options, run, services, workshop
+from . import choose, compare, context, faults, new, options, run, services, view, workshop
 
 
 class _Program(click.Group):
@@ -52,6 +52,8 @@ for _command in (
     run.run,
     context.context,
     new.new,
+    view.view,
+    view.draft,
     run.resume,
     faults.faults,
     choose.choose,

@@ -15,7 +15,7 @@ from strands_testkit.faults import alter_number
 from strands_testkit.model import Policy
 from strands_testkit.request import CHARACTERS_PER_TOKEN, to_json
 
-from ...catalog import ONE_AGENT, PATTERNS
+from ...catalog import LEADS, ONE_AGENT, PATTERNS
 from ...engine.job import Growth, Job, Send, Waiting, wiring
 from ...engine.run import Run
 from ..user_file import Agents, FileJob, UserFile, called, waiting_in
@@ -24,7 +24,7 @@ from .judge import Judge
 from .policy import follow
 from .reading import Script
 from .steps import Example, Played
-from .team_file import LEADS, TeamFile, batches_of
+from .team_file import TeamFile, batches_of
 from .tools import answering, play, really_run, take_over
 
 

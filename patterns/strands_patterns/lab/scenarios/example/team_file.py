@@ -15,10 +15,9 @@ from strands_testkit import OfflineModel
 from strands_testkit.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.steps import HANDOFF, ToolCall
 
-from ...catalog import PATTERNS
+from ...catalog import LEADS, PATTERNS
 from ..user_file import UserFile, hint
 
-LEADS = "assistant", "orchestrator", "router", "coordinator"
 MAX_STEPS = 5000
 
 _NOT_OPTIONS = {"self", "model", "name", "system_prompt", "tools"}

@@ -1,0 +1,113 @@
+"""`view` and `draft`, for runs from elsewhere."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from strands_scenarios import BadInput
+
+from . import options
+from .context import check_find, chosen, show
+
+if TYPE_CHECKING:
+    from strands_testkit import Trace
+
+MOST_SHOWN = 50
+
+file = click.argument("path", metavar="FILE", type=click.Path(exists=True, path_type=Path))
+which = click.option("--run", "wanted", metavar="N", help="This run: its number or its trace id.")
+
+
+@click.command()
+@file
+@which
+@options.requests
+@options.formats()
+@options.output_file("--report", "Also write one self-contained HTML page.")
+def view(
+    path: Path,
+    wanted: str | None,
+    find: tuple[str, ...],
+    numbers: tuple[int, ...],
+    full: bool,
+    form: str,
+    report: Path | None,
+) -> None:
+    """Show who saw what in runs from elsewhere.
+
+    FILE holds the OpenTelemetry spans of any Strands app, as OTLP JSON or JSON Lines, or is a
+    recording. It may be a folder of them.
+    """
+    check_find(find)
+    from ..analysis.sightings import Sightings, found
+    from ..views import elsewhere
+    from ..views.report import write_runs
+    from ..views.runs import context_json
+    from ..views.terminal import say_json, tell
+
+    shown: list[elsewhere.Shown] = []
+    total, saw = 0, Counter[tuple[str, str]]()
+    for number, trace in _runs(path, wanted, and_later=False):
+        run = elsewhere.Shown(number, trace, Sightings(trace.calls, found(find)))
+        total += 1
+        saw.update(run.sighted())
+        if total <= MOST_SHOWN:
+            shown.append(run)
+    if total > 1 and (numbers or full):
+        raise BadInput(f"{path} holds {total:,} runs. Choose one with --run N.")
+    if report:
+        write_runs(
+            report, [(r.title, r.remark, r.sightings) for r in shown], options.command_line()
+        )
+        tell(f"Wrote {report}")
+    if form == "json":
+        runs = [
+            {"run": r.number, "id": r.trace.name, "lacks": r.gaps}
+            | context_json(r.sightings, list(chosen(r.sightings, numbers).values()))
+            for r in shown
+        ]
+        say_json({"total": total, "runs": runs})
+    elif total == 1:
+        show(shown[0].title, shown[0].sightings, find, numbers, full)
+    else:
+        elsewhere.show_runs(shown, total, saw)
+    if total > MOST_SHOWN:
+        tell(f"These are the first {MOST_SHOWN} of {total:,} runs. --run N shows any other.")
+    for remark in dict.fromkeys(run.remark for run in shown if run.remark):
+        tell(f"Note: {remark}")
+
+
+@click.command()
+@file
+@which
+def draft(path: Path, wanted: str | None) -> None:
+    """Print a task file made from a run from elsewhere, for `compare --scenario`.
+
+    FILE is as for `view`. It takes the first run, with any later ones that go on with the same
+    conversation.
+    """
+    from ..analysis.draft import conversation, task_file
+    from ..views.terminal import tell
+
+    traces = conversation(trace for _, trace in _runs(path, wanted, and_later=True))
+    click.echo(task_file(traces).encode(), nl=False)  # As bytes: Python reads a file as UTF-8.
+    tell("The draft holds whatever the run held, secrets included. Read it before you share it.")
+
+
+def _runs(path: Path, wanted: str | None, *, and_later: bool) -> Iterator[tuple[int, "Trace"]]:
+    from strands_testkit import Runs
+
+    number, has_begun = 0, not wanted
+    try:
+        for number, trace in enumerate(Runs(path), 1):
+            if has_begun := has_begun or wanted in (str(number), trace.name):
+                yield number, trace
+                if wanted and not and_later:
+                    return
+    except ValueError as error:
+        raise BadInput(str(error)) from error
+    if not has_begun:
+        raise BadInput(f"There is no run {wanted}. {path} holds {number:,}.")

@@ -1,0 +1,56 @@
+"""A list of runs from elsewhere."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from strands_testkit import Trace
+from strands_testkit.calls import UNNAMED
+
+from ..analysis.sightings import Sightings
+from .terminal import say, say_table
+
+
+@dataclass(frozen=True)
+class Shown:
+    number: int
+    trace: Trace
+    sightings: Sightings
+
+    @property
+    def title(self) -> str:
+        return f"run {self.number} ({self.trace.name})"
+
+    @property
+    def gaps(self) -> list[str]:
+        return list(self.trace._gaps.values())
+
+    @property
+    def remark(self) -> str:
+        if self.gaps:
+            return f"An agent may have seen more than is shown, because {self.gaps[0]}."
+        is_mixed = len(self.trace._namesakes.get(UNNAMED, ())) > 1
+        return "Several agents are shown as one. Give each a name=." if is_mixed else ""
+
+    def sighted(self) -> Iterator[tuple[str, str]]:
+        """Each text that is followed with each agent that saw it, or with why there is none."""
+        for text, cells in self.sightings.seen.items():
+            agents = [agent for agent, cell in cells.items() if cell != "no"]
+            nobody = "(cannot tell)" if self.gaps else "(nobody)"
+            yield from ((text, agent) for agent in agents or [nobody])
+
+
+def show_runs(runs: Sequence[Shown], total: int, saw: Mapping[tuple[str, str], int]) -> None:
+    rows = [["run", "id", "agents", "calls", "input", "peak"]]
+    for run in runs:
+        sizes = [call.size for call in run.sightings.calls]
+        figures = (f"{figure:,}" for figure in (len(sizes), sum(sizes), max(sizes, default=0)))
+        rows.append(
+            [str(run.number), run.trace.name[:16], ", ".join(run.sightings.agents), *figures]
+        )
+    say_table(rows)
+    if saw:
+        say()
+        counts = ([text, agent, f"{count:,}"] for (text, agent), count in sorted(saw.items()))
+        say_table([["text", "seen by", f"in runs, of {total:,}"], *counts])
+    say()
+    say("--run N shows one run.", "dim")

@@ -1,0 +1,220 @@
+"""`view`, `draft`, and the kit's assertions on runs from elsewhere."""
+
+import gzip
+import json
+import random
+import shutil
+import sys
+
+import pytest
+
+from strands_testkit import Recording, Runs, Trace, call
+from strands_testkit.errors import CannotTell
+from support.processes import ROOT, run
+
+pytest.importorskip("opentelemetry.exporter.otlp.json.file")
+
+CARD = "4242-9911"
+LATEST = "gen_ai_latest_experimental"
+CONVENTIONS = {
+    "default": "",
+    "latest": LATEST,
+    "attributes": f"{LATEST},gen_ai_span_attributes_only,gen_ai_tool_definitions",
+    "redacted": "gen_ai_unredacted_attributes=",
+}
+JSON = "--format", "json"
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """The folder of spans under a convention."""
+    root = tmp_path_factory.mktemp("spans")
+
+    def folder(name="default"):
+        if not (root / name).exists():
+            (root / name).mkdir()
+            env = {"OTEL_SEMCONV_STABILITY_OPT_IN": CONVENTIONS[name]}
+            run(sys.executable, ROOT / "tests/support/traced_app.py", root / name, env=env)
+        return root / name
+
+    return folder
+
+
+def spans_of(file):
+    lines = map(json.loads, file.read_text().splitlines())
+    return [line["resourceSpans"][0]["scopeSpans"][0]["spans"][0] for line in lines]
+
+
+def document(spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def written(file, spans):
+    file.write_text("".join(json.dumps(document([span])) + "\n" for span in spans))
+    return file
+
+
+@pytest.mark.parametrize("convention", ["default", "latest", "attributes"])
+def test_spans_give_the_requests_that_the_model_really_got(exported, convention):
+    def requests(traces):
+        calls = (made for trace in traces for made in trace.calls)
+        found = (
+            [c.request.system_prompt, c.request.prompt, c.input_tokens, repr(c.tool_uses)]
+            for c in calls
+            if c.reply and not any(use.name == "Sent" for use in c.tool_uses)
+        )
+        return sorted(found)
+
+    for app in ("chat", "delegating", "swarm", "graph", "throttled"):
+        stem = exported(convention) / app
+        assert requests(Runs(f"{stem}.jsonl")) == requests(Recording(f"{stem}.recording").traces())
+
+
+def test_the_kits_assertions_hold_on_sub_agents_a_swarm_and_a_graph(exported):
+    swarm, graph, lead = (
+        Trace.load(exported() / f"{app}.jsonl") for app in ("swarm", "graph", "delegating")
+    )
+    swarm.assert_path("clerk", "writer")
+    graph.assert_path("clerk", {"writer", "auditor"})
+    assert max(made.depth for made in graph.calls) == 4
+    for trace, clerk in ((swarm, "clerk"), (graph, "clerk"), (lead, "ask_clerk")):
+        trace.assert_only_seen_by(CARD, clerk)
+        trace.assert_tools_ran("writer", call("mail", text="Your parcel is TRACKING-42."))
+    with pytest.raises(ValueError, match="several runs"):
+        Trace.load(exported() / "chat.jsonl")
+
+
+def test_a_check_over_a_folder_says_in_how_many_runs_it_holds(exported, tmp_path):
+    for name, source in enumerate(["default/swarm", "default/graph", "default/throttled", "redacted/graph"]):
+        convention, app = source.split("/")
+        shutil.copy(exported(convention) / f"{app}.jsonl", tmp_path / f"{name}.jsonl")
+    runs = Runs(tmp_path)
+    runs.assert_all(lambda trace: trace.assert_budget(calls=5))
+    with pytest.raises(AssertionError, match=r"holds in 2 of 4 runs \(1 fail, 1 cannot tell\)"):
+        runs.assert_all(lambda trace: trace.assert_never_saw("writer", CARD))
+    assert not runs.tally(lambda trace: False)
+    with pytest.raises(TypeError, match="A check asserts"):
+        runs.tally(lambda trace: trace.assert_saw)
+
+
+def test_with_redacted_content_an_assertion_refuses(exported, cli):
+    trace = Trace.load(file := exported("redacted") / "graph.jsonl")
+    for check in (
+        lambda: trace.assert_never_saw("writer", CARD),
+        lambda: trace.turn(1).assert_never_saw("writer", CARD),
+        lambda: trace.assert_tools_ran("writer"),
+        lambda: trace.seen_by(CARD),
+    ):
+        with pytest.raises(CannotTell, match="is redacted"):
+            check()
+    assert "may have seen more than is shown" in cli("view", file, "--find", CARD).err
+    assert "is redacted" in cli("draft", file, code=2).err
+
+
+def test_with_any_span_but_a_tools_missing_an_assertion_refuses(exported, tmp_path):
+    spans = spans_of(exported() / "graph.jsonl")
+    for lost in (span for span in spans if not span["name"].startswith("execute_tool")):
+        trace = Trace.load(written(tmp_path / "cut.jsonl", (s for s in spans if s is not lost)))
+        with pytest.raises(CannotTell, match="missing"):
+            trace.assert_budget(calls=5)
+
+
+@pytest.mark.parametrize("change", [{"events": []}, {"droppedEventsCount": 3}, {"attributes": []}])
+def test_a_call_that_lacks_its_content_or_its_counts_makes_a_check_refuse(exported, tmp_path, change):
+    spans = spans_of(exported() / "swarm.jsonl")
+    next(span for span in spans if span["name"] == "chat").update(change)
+    trace = Trace.load(written(tmp_path / "thin.jsonl", spans))
+    with pytest.raises(CannotTell):
+        trace.assert_never_saw("writer", CARD)
+        trace.assert_budget(tokens=10**6)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_order_repeats_layout_and_encoding_do_not_matter(exported, cli, tmp_path, encoding):
+    spans = spans_of(clean := exported() / "chat.jsonl") * 2
+    random.Random(1).shuffle(spans)
+    lines = "\n\n".join(json.dumps(document([span])) for span in spans)
+    for text in (lines, json.dumps(document(spans), indent=2)):
+        (file := tmp_path / "spans.json").write_text(text, encoding, newline="\r\n")
+        assert cli("view", file, *JSON).json == cli("view", clean, *JSON).json
+
+
+def test_a_damaged_span_never_gives_a_traceback(exported, cli, tmp_path):
+    def places(value):
+        for key in range(len(value)) if isinstance(value, list) else value:
+            yield value, key
+            if isinstance(value[key], list | dict):
+                yield from places(value[key])
+
+    chance = random.Random(2)
+    for _ in range(60):
+        spans = spans_of(exported(chance.choice(["default", "latest"])) / "delegating.jsonl")
+        holder, key = chance.choice(list(places(spans)))
+        holder[key] = chance.choice([None, 7, "", "[7]", "{}", "[{}]", "[]", [], {}, [[]]])
+        file = written(tmp_path / "damaged.jsonl", spans)
+        assert {cli(command, file, code=None).code for command in ("view", "draft")} <= {0, 2}
+
+
+def test_view_shows_hops_requests_and_a_report(exported, cli, tmp_path):
+    file = exported() / "graph.jsonl"
+    [shown] = cli("view", file, "--find", CARD, "--report", tmp_path / "r.html", *JSON).json["runs"]
+    assert shown["seen"][f'"{CARD}"'] == {"clerk": "yes", "writer": "no", "auditor": "no"}
+    assert {(hop["sender"], hop["receiver"]) for hop in shown["hops"]} == {("clerk", "writer"), ("clerk", "auditor")}
+    assert "\x1b[31m" not in (out := cli("view", file, "--call", 2).out) and CARD in out
+    assert (tmp_path / "r.html").read_text().count("</script>") == 2
+
+
+def test_several_runs_are_listed_and_one_can_be_chosen(exported, cli):
+    file = exported() / "chat.jsonl"
+    assert "in runs, of 3" in cli("view", file, "--find", CARD).out
+    assert "Goodbye" in cli("view", file, "--run", 3, "--full").out
+    assert "Choose one with --run" in cli("view", file, "--full", code=2).err
+    assert "There is no run 9" in cli("view", file, "--run", 9, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: data[:-200], "is cut short"),
+        (gzip.compress, "is not text"),
+        (lambda _: b"", "holds no run"),
+        (lambda _: b"Hello", "line 1, is not JSON"),
+        (lambda _: b'{"runs": []}', "neither OTLP JSON"),
+        (lambda _: b'{"resourceMetrics": []}', "holds no run"),
+        (lambda _: b'{"name": "chat", "resource": {}}', "console exporter"),
+        (lambda _: b"[" * 100_000, "nested too deeply"),
+        (lambda data: data.replace(b'"spanId"', b'"id"'), "has no 'spanId'"),
+    ],
+)
+def test_a_file_that_is_no_trace_gets_its_cause(exported, cli, tmp_path, spoil, cause):
+    (file := tmp_path / "spans").write_bytes(spoil((exported() / "swarm.jsonl").read_bytes()))
+    assert cause in cli("view", file, code=2).err
+
+
+@pytest.mark.parametrize(("most", "cause"), [(100, "in one JSON value"), (20_000, "over the limit")])
+def test_a_trace_past_the_limit_is_refused(exported, cli, monkeypatch, most, cause):
+    monkeypatch.setattr("strands_testkit.otlp._MOST", most)
+    assert cause in cli("view", exported() / "swarm.jsonl", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "roles", "turns"),
+    [
+        ("chat.jsonl", (), ["our-assistant"], 3),
+        ("chat.jsonl", ("--run", 2), ["our-assistant"], 3),
+        ("delegating.jsonl", (), ["ask_clerk", "writer"], 1),
+        ("delegating.recording", (), ["clerk", "writer"], 1),
+        ("swarm.jsonl", (), ["clerk", "writer"], 1),
+        ("graph.jsonl", (), ["clerk", "writer", "auditor"], 1),
+    ],
+)
+def test_a_draft_is_correct_in_all_six_patterns_as_it_is(exported, cli, tmp_path, file, options, roles, turns):
+    drafted = cli("draft", exported("latest") / file, *options)
+    assert "holds whatever the run held" in drafted.err
+    (task := tmp_path / "task.py").write_text(drafted.out, "utf-8")
+    exec(drafted.out, names := {})
+    assert sorted(role.name for role in names["ROLES"]) == sorted(roles)
+    assert len(names["CASES"]["drafted"]) == turns
+    assert "raise SystemExit #\n\x1b[31m" in names["ROLES"][0].prompt
+    runs = cli("compare", "--scenario", task, *JSON).json["runs"]
+    assert [made["correct"] for made in runs] == [True] * 6
