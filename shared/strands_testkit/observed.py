@@ -74,6 +74,8 @@ class Observed(Trace):
             self._lacks("content", f"{span.name} had more events or attributes than were kept")
         if kind in (_AGENT, _CYCLE, *_TEAMS) and not (span.children or span.has_failed):
             self._lacks("spans", f"the spans inside {span.name} are missing")
+        if kind == _AGENT and _lacks_a_model_call(span):
+            self._lacks("spans", f"a model call inside {span.name} is missing")
         if kind in (_AGENT, *_TEAMS):
             self._invoked(span, around)
         if kind == _CHAT:
@@ -153,6 +155,13 @@ def _kind(span: Span) -> str:
     kind = span.name if span.name in (_CYCLE, _CHAT, *_TEAMS) else span.name.partition(" ")[0]
     is_named = kind in (_AGENT, _TOOL) and "gen_ai.operation.name" in span.attributes
     return kind if is_named or span.name in (_CYCLE, _CHAT, *_TEAMS) else ""
+
+
+def _lacks_a_model_call(agent: Span) -> bool:
+    """Only an agent that goes on from an interrupt, with no new task, starts without one."""
+    cycles = [span for span in agent.children if _kind(span) == _CYCLE]
+    cycles = cycles if conventions.task(agent) else cycles[1:]
+    return any(not c.has_failed and _CHAT not in map(_kind, c.children) for c in cycles)
 
 
 def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:

@@ -39,7 +39,11 @@ def events(*items):
 
 def openai(text, name, arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
-    delta = {"tool_calls": [{"index": 0, "id": name, "function": function}]} if name else {"content": text}
+    delta = (
+        {"tool_calls": [{"index": 0, "id": name, "function": function}]}
+        if name
+        else {"content": text}
+    )
     usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
     return events(
         {"choices": [{"index": 0, "delta": delta}]},
@@ -50,12 +54,22 @@ def openai(text, name, arguments):
 
 def anthropic(text, name, arguments):
     usage = {"input_tokens": 10, "output_tokens": 5, "cache_read_input_tokens": 90}
-    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    message = {
+        "id": "m",
+        "type": "message",
+        "role": "assistant",
+        "model": "m",
+        "content": [],
+        "usage": usage,
+    }
     use = {"type": "tool_use", "id": name, "name": name, "input": {}}
     blocks = [
         (
             {"type": "thinking", "thinking": "", "signature": ""},
-            [{"type": "thinking_delta", "thinking": "Hm."}, {"type": "signature_delta", "signature": "SIGNED"}],
+            [
+                {"type": "thinking_delta", "thinking": "Hm."},
+                {"type": "signature_delta", "signature": "SIGNED"},
+            ],
         ),
         (use, [{"type": "input_json_delta", "partial_json": json.dumps(arguments)}])
         if name
@@ -67,13 +81,18 @@ def anthropic(text, name, arguments):
         items += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
         items.append({"type": "content_block_stop", "index": index})
     stop = {"stop_reason": "tool_use" if name else "end_turn"}
-    return events(*items, {"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"})
+    return events(
+        *items, {"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}
+    )
 
 
 def bedrock(text, name, arguments):
     def frame(kind, payload):
         pairs = {":event-type": kind, ":message-type": "event"}.items()
-        head = b"".join(bytes([len(k)]) + k.encode() + struct.pack(">BH", 7, len(v)) + v.encode() for k, v in pairs)
+        head = b"".join(
+            bytes([len(k)]) + k.encode() + struct.pack(">BH", 7, len(v)) + v.encode()
+            for k, v in pairs
+        )
         body = json.dumps(payload).encode()
         data = struct.pack(">II", 16 + len(head) + len(body), len(head))
         data += struct.pack(">I", zlib.crc32(data)) + head + body
@@ -87,7 +106,10 @@ def bedrock(text, name, arguments):
         frame("contentBlockDelta", {"delta": {"reasoningContent": {"signature": "SIGNED"}}}),
         frame("contentBlockStop", {}),
         frame("contentBlockStart", use) if name else b"",
-        frame("contentBlockDelta", {"delta": {"toolUse": {"input": json.dumps(arguments)}} if name else {"text": text}}),
+        frame(
+            "contentBlockDelta",
+            {"delta": {"toolUse": {"input": json.dumps(arguments)}} if name else {"text": text}},
+        ),
         frame("contentBlockStop", {}),
         frame("messageStop", {"stopReason": "tool_use" if name else "end_turn"}),
         frame("metadata", {"usage": usage, "metrics": {"latencyMs": 1}}),
@@ -99,7 +121,11 @@ def ollama(text, name, arguments):
     said = {"tool_calls": [{"function": {"name": name, "arguments": arguments}}]} if name else {}
     message = {"role": "assistant", "content": text, **said}
     counts = {"prompt_eval_count": 100, "eval_count": 5, "total_duration": 1}
-    return 200, "application/x-ndjson", json.dumps({"message": message, "done": True, "done_reason": "stop", **counts})
+    return (
+        200,
+        "application/x-ndjson",
+        json.dumps({"message": message, "done": True, "done_reason": "stop", **counts}),
+    )
 
 
 WIRES = {"openai": openai, "anthropic": anthropic, "bedrock": bedrock, "ollama": ollama}
@@ -122,16 +148,28 @@ def converse(spec, *, wrapped=True, **settings):
     def respond(http):
         sent.append(body := json.loads(http.body))
         if len(sent) < 3:
-            return wire("", "lookup", {"order": "A7"}) if len(sent) == 1 else wire("Shipped.", None, None)
+            return (
+                wire("", "lookup", {"order": "A7"})
+                if len(sent) == 1
+                else wire("Shipped.", None, None)
+            )
         is_native = {"response_format", "output_config", "outputConfig", "format"} & set(body)
-        return wire('{"shipped": true}', None, None) if is_native else wire("", "Answer", {"shipped": True})
+        return (
+            wire('{"shipped": true}', None, None)
+            if is_native
+            else wire("", "Answer", {"shipped": True})
+        )
 
     with http_server(respond) as url:
         run = Run(JOB, "single", Settings(spec, url, **settings))
         model = models(run.settings, JOB)("clerk")
         if wrapped:
-            model = Budget(run, lambda role: None, None).wrap("clerk", run.trace.wrap("clerk", model))
-        result = Agent(model, tools=[lookup], callback_handler=None)("Go", structured_output_model=Answer)
+            model = Budget(run, lambda role: None, None).wrap(
+                "clerk", run.trace.wrap("clerk", model)
+            )
+        result = Agent(model, tools=[lookup], callback_handler=None)(
+            "Go", structured_output_model=Answer
+        )
     assert result.structured_output == Answer(shipped=True)
     return sent, run, result
 
@@ -149,7 +187,9 @@ def test_the_wrappers_change_nothing_on_the_wire(spec):
 
 @pytest.mark.parametrize("kind", CLAUDE)
 def test_caching_is_off_until_it_is_asked_for_and_output_has_a_modest_cap(kind):
-    [plain, *_], [cached, *_] = (converse(f"{kind}:{CLAUDE[kind]}", cache=on)[0] for on in (False, True))
+    [plain, *_], [cached, *_] = (
+        converse(f"{kind}:{CLAUDE[kind]}", cache=on)[0] for on in (False, True)
+    )
     assert "cache" not in json.dumps(plain) and "cache" in json.dumps(cached)
     assert (plain.get("max_tokens") or plain["inferenceConfig"]["maxTokens"]) == 8192
 
@@ -170,19 +210,26 @@ def test_ollama_is_told_its_window_and_is_never_sent_more(cli):
 def test_one_server_error_does_not_fail_a_run_or_count_as_a_call(cli):
     errors = [(500, "text/plain", "Oops")]
     with http_server(lambda http: errors.pop() if errors else chat(http)) as url:
-        run = cli("run", "single", "--model", "openai:m", "--base-url", url, "--format", "json").json
+        run = cli(
+            "run", "single", "--model", "openai:m", "--base-url", url, "--format", "json"
+        ).json
     assert run["correct"] and run["metrics"]["model_calls"] == 2
 
 
 def test_an_account_with_no_credit_is_not_waited_for(cli):
     body = json.dumps({"error": {"code": "insufficient_quota", "message": "No."}})
     with http_server(lambda _: (429, "application/json", body)) as url:
-        assert "no credit left" in cli("run", "single", "--model", "openai:m", "--base-url", url, code=1).err
+        assert (
+            "no credit left"
+            in cli("run", "single", "--model", "openai:m", "--base-url", url, code=1).err
+        )
 
 
 @pytest.mark.parametrize("status", [403, 404])
 def test_bedrocks_own_reason_is_shown(cli, status):
-    with http_server(lambda _: (status, "application/json", '{"message": "This model is retired."}')) as url:
+    with http_server(
+        lambda _: (status, "application/json", '{"message": "This model is retired."}')
+    ) as url:
         error = cli("run", "single", "--model", "bedrock:m", "--base-url", url, code=1).err
     assert "This model is retired." in error
 
@@ -190,4 +237,5 @@ def test_bedrocks_own_reason_is_shown(cli, status):
 def test_the_calendars_schema_has_no_pattern_that_a_grammar_would_refuse():
     schema = Calendar.model_json_schema()
     assert '"pattern"' not in json.dumps(schema)
-    assert next(iter(schema["$defs"]["Event"]["properties"])) == "source"
+    event = schema["$defs"]["Event"]
+    assert list(event["properties"])[: len(event["required"])] == event["required"]

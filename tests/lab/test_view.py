@@ -85,7 +85,9 @@ def test_the_kits_assertions_hold_on_sub_agents_a_swarm_and_a_graph(exported):
 
 
 def test_a_check_over_a_folder_says_in_how_many_runs_it_holds(exported, tmp_path):
-    for name, source in enumerate(["default/swarm", "default/graph", "default/throttled", "redacted/graph"]):
+    for name, source in enumerate(
+        ["default/swarm", "default/graph", "default/throttled", "redacted/graph"]
+    ):
         convention, app = source.split("/")
         shutil.copy(exported(convention) / f"{app}.jsonl", tmp_path / f"{name}.jsonl")
     runs = Runs(tmp_path)
@@ -120,7 +122,9 @@ def test_with_any_span_but_a_tools_missing_an_assertion_refuses(exported, tmp_pa
 
 
 @pytest.mark.parametrize("change", [{"events": []}, {"droppedEventsCount": 3}, {"attributes": []}])
-def test_a_call_that_lacks_its_content_or_its_counts_makes_a_check_refuse(exported, tmp_path, change):
+def test_a_call_that_lacks_its_content_or_its_counts_makes_a_check_refuse(
+    exported, tmp_path, change
+):
     spans = spans_of(exported() / "swarm.jsonl")
     next(span for span in spans if span["name"] == "chat").update(change)
     trace = Trace.load(written(tmp_path / "thin.jsonl", spans))
@@ -159,7 +163,10 @@ def test_view_shows_hops_requests_and_a_report(exported, cli, tmp_path):
     file = exported() / "graph.jsonl"
     [shown] = cli("view", file, "--find", CARD, "--report", tmp_path / "r.html", *JSON).json["runs"]
     assert shown["seen"][f'"{CARD}"'] == {"clerk": "yes", "writer": "no", "auditor": "no"}
-    assert {(hop["sender"], hop["receiver"]) for hop in shown["hops"]} == {("clerk", "writer"), ("clerk", "auditor")}
+    assert {(hop["sender"], hop["receiver"]) for hop in shown["hops"]} == {
+        ("clerk", "writer"),
+        ("clerk", "auditor"),
+    }
     assert "\x1b[31m" not in (out := cli("view", file, "--call", 2).out) and CARD in out
     assert (tmp_path / "r.html").read_text().count("</script>") == 2
 
@@ -191,7 +198,9 @@ def test_a_file_that_is_no_trace_gets_its_cause(exported, cli, tmp_path, spoil, 
     assert cause in cli("view", file, code=2).err
 
 
-@pytest.mark.parametrize(("most", "cause"), [(100, "in one JSON value"), (20_000, "over the limit")])
+@pytest.mark.parametrize(
+    ("most", "cause"), [(100, "in one JSON value"), (20_000, "over the limit")]
+)
 def test_a_trace_past_the_limit_is_refused(exported, cli, monkeypatch, most, cause):
     monkeypatch.setattr("strands_testkit.otlp._MOST", most)
     assert cause in cli("view", exported() / "swarm.jsonl", code=2).err
@@ -208,7 +217,9 @@ def test_a_trace_past_the_limit_is_refused(exported, cli, monkeypatch, most, cau
         ("graph.jsonl", (), ["clerk", "writer", "auditor"], 1),
     ],
 )
-def test_a_draft_is_correct_in_all_six_patterns_as_it_is(exported, cli, tmp_path, file, options, roles, turns):
+def test_a_draft_is_correct_in_all_six_patterns_as_it_is(
+    exported, cli, tmp_path, file, options, roles, turns
+):
     drafted = cli("draft", exported("latest") / file, *options)
     assert "holds whatever the run held" in drafted.err
     (task := tmp_path / "task.py").write_text(drafted.out, "utf-8")

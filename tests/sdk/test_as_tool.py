@@ -4,9 +4,14 @@ import asyncio
 
 import pytest
 from strands import Agent, ToolContext, tool
+from strands.hooks import BeforeToolCallEvent
 from strands.interventions import InterventionHandler
+from strands.session import SnapshotSessionManager
+from strands.storage import InMemoryStorage
+from strands.tools.executors import SequentialToolExecutor
 from strands.vended_plugins import steering
 
+from strands_scenarios.approval import AskFirst
 from strands_testkit import call, outage
 from support.order_desk import lookup
 
@@ -121,3 +126,40 @@ def test_guidance_after_a_reply_ignores_the_turn_limit(offline):
     offline.policy("solo", lambda request: "Done.")
     asyncio.run(Agent(name="solo", plugins=[Nagging()]).invoke_async("Go", limits={"turns": 2}))
     assert len(offline.trace.calls) == 10
+
+
+@pytest.mark.parametrize("preserve", [False, True])
+def test_with_preserve_context_an_approval_is_lost_in_a_restart(offline, preserve):
+    def started():
+        clerk = Agent(name="clerk", tools=[lookup], hooks=[AskFirst("lookup")])
+        session = SnapshotSessionManager("chat", storage=storage)
+        tools = [clerk.as_tool(preserve_context=preserve)]
+        return Agent(name="lead", tools=tools, session_manager=session)
+
+    storage, ran = InMemoryStorage(), offline.stub("lookup", returns="Shipped.")
+    offline.policy("lead", lambda request: "Done." if request.results() else ASK)
+    offline.policy("clerk", lambda request: "Done." if request.results() else LOOK)
+    [asked] = started()("Go").interrupts
+    started()([{"interruptResponse": {"interruptId": asked.id, "response": "yes"}}])
+    assert ran == ([] if preserve else [{"order": "A7"}])
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_the_tools_of_one_reply_run_at_once_so_a_check_sees_the_state_before_them(
+    offline, one_by_one
+):
+    @tool
+    async def pay() -> str:
+        """Pay."""
+        await asyncio.sleep(0.01)
+        paid.append(True)
+        return "Paid."
+
+    def check(event: BeforeToolCallEvent):
+        seen[event.tool_use["name"]] = bool(paid)
+
+    paid, seen = [], {}
+    offline.script("solo", [call("pay"), LOOK], "Done.")
+    executor = SequentialToolExecutor() if one_by_one else None
+    Agent(name="solo", tools=[pay, lookup], hooks=[check], tool_executor=executor)("Go")
+    assert seen == {"pay": False, "lookup": one_by_one}

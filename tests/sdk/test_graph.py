@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 from pydantic import BaseModel
 from strands import Agent
+from strands.hooks import BeforeNodeCallEvent
 from strands.multiagent import GraphBuilder, Status
 
 from strands_scenarios.python_node import PythonNode
@@ -112,3 +113,14 @@ def test_the_repr_of_a_result_doubles_with_each_layer(graph):
         return len(repr(graph(*edges).build()("Go")))
 
     assert size(6) > 8 * size(3)
+
+
+def test_cancel_node_ends_the_whole_graph(offline, graph):
+    def skip_b(event: BeforeNodeCallEvent):
+        event.cancel_node = event.node_id == "b"
+
+    built = graph("ab", "ac", "cd").build()
+    built.hooks.add_callback(BeforeNodeCallEvent, skip_b)
+    with pytest.raises(RuntimeError, match="cancelled"):
+        built("Go")
+    assert "d" not in offline.trace.agents

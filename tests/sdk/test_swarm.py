@@ -72,3 +72,11 @@ def test_a_swarm_shows_one_runs_context_to_the_next(offline):
     reused("First customer")
     reused("Second customer")
     assert "Ada" in offline.trace.calls[-1].request.prompt
+
+
+def test_a_swarm_that_is_invoked_again_has_forgotten_the_last_turn(offline):
+    offline.script("a", "Hello, Ada.", "I do not know.")
+    reused = swarm()
+    reused("I am Ada.")
+    reused("Who am I?")
+    assert "Ada" not in str(offline.trace.calls[-1].request.messages)

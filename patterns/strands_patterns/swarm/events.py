@@ -4,15 +4,16 @@ from strands.multiagent import Status, Swarm
 
 from strands_scenarios import ModelFor, RunFailed
 from strands_scenarios.events.agents import agent, calendar_of, task
-from strands_scenarios.events.calendar import Calendar, Event
+from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
-EXTRACTOR = f"""\
-Once you have read the pages, hand off to the editor, and then say only "Done". Give \
-`context` two lists: "events", each with {", ".join(Event.model_fields)} as far as the page has \
-them, and "skipped", each with source and reason."""
+EXTRACTOR = """\
+Once you have read the pages, call handoff_to_agent to reach the editor. Give its `context` two \
+lists. Each of "events" has title, start and source, and end, venue and the markup's other fields \
+only where the page has them. Each of "skipped" has source and reason. When that call has \
+returned, say only "Done" and stop."""
 
 
 async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Calendar:

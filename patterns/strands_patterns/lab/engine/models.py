@@ -95,6 +95,8 @@ def _provider(kind: str, name: str, url: str | None, settings: Settings) -> Mode
         return OpenAIModel(client_args=client, params=sampling | cap, **config)
     from strands.models.anthropic import AnthropicModel
 
+    if sampling:  # Later versions of Anthropic's API take no temperature.
+        client["default_headers"] = {"anthropic-version": "2023-06-01"}
     cap = {"max_tokens": settings.max_output or LEAST_OUTPUT}
     return AnthropicModel(client_args=client, params=sampling, **config, **cap)
 

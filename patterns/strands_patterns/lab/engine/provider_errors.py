@@ -47,9 +47,8 @@ def status_of(error: BaseException) -> int | None:
 
 def is_out_of_credit(error: BaseException) -> bool:
     """OpenAI says so with the status of throttling."""
-    return any(
-        re.search("insufficient_quota|credit balance", str(cause)) for cause in _causes(error)
-    )
+    said = (f"{cause} {getattr(cause, 'code', '')}" for cause in _causes(error))
+    return any(re.search("insufficient_quota|credit balance", words) for words in said)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

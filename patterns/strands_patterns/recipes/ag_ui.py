@@ -1,0 +1,55 @@
+"""Live progress for a UI over AG-UI, and an approval that the UI answers. Extra: `ag-ui`.
+
+The UI learns which tool is running, and gets the reply. It is sent no prompt, tool arguments, tool
+result, state or reasoning. The one exception is the call that a person is asked to approve.
+
+Tested with HTTP requests to the app. It has not been run behind a hosted front end.
+"""
+
+from collections.abc import AsyncIterator, Callable, Collection
+from typing import Any
+
+from ag_ui.core import BaseEvent, RunAgentInput
+from ag_ui_strands import StrandsAgent, StrandsAgentConfig, ToolBehavior, create_strands_app
+from fastapi import FastAPI
+from strands import Agent
+
+# Events and fields are let through by name, so that a kind added later stays private.
+PUBLIC = {
+    "RUN_STARTED": {"thread_id", "run_id"},
+    "RUN_FINISHED": {"thread_id", "run_id", "outcome"},
+    "STEP_STARTED": {"step_name"},
+    "STEP_FINISHED": {"step_name"},
+    "TOOL_CALL_START": {"tool_call_id", "tool_call_name"},
+    "TOOL_CALL_END": {"tool_call_id"},
+    "TEXT_MESSAGE_START": {"message_id", "role"},
+    "TEXT_MESSAGE_CONTENT": {"message_id", "delta"},
+    "TEXT_MESSAGE_END": {"message_id"},
+    "RUN_ERROR": {"code"},
+}
+
+
+class ProgressOnly(StrandsAgent):
+    async def run(self, input_data: RunAgentInput, **options: Any) -> AsyncIterator[BaseEvent]:
+        async for event in super().run(input_data, **options):
+            if fields := PUBLIC.get(event.type.value):
+                kept = {name: getattr(event, name) for name in fields}
+                if event.type.value == "RUN_ERROR":  # An error's text may quote a request.
+                    kept["message"] = "The run failed."
+                yield type(event)(**kept)
+
+
+def app_for(
+    agent: Agent, ask_first: Collection[str], auth: Callable[..., Any] | None = None
+) -> FastAPI:
+    """Serve it with uvicorn. `auth` is a FastAPI dependency that checks each caller.
+
+    `agent` is a template, copied for each thread. A run that needs approval ends with an
+    interrupt, which the UI answers in `resume` with the payload {"approved": true}.
+    """
+    config = StrandsAgentConfig(
+        tool_behaviors={name: ToolBehavior(interrupt_on_call=True) for name in ask_first},
+        replay_history_into_strands=False,  # The UI has only part of it, so the server keeps it.
+    )
+    adapter = ProgressOnly(agent=agent, name=agent.name, config=config)
+    return create_strands_app(adapter, "/", cors_enabled=False, auth=auth)

@@ -1,0 +1,69 @@
+"""A Swarm: a clerk hands the work to a writer.
+
+Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+"""
+
+import re
+
+from strands import Agent, tool
+from strands.models.model import Model
+from strands.multiagent import Status, Swarm
+
+from strands_testkit import OfflineModel, Request, Step, Trace, call, handoff
+
+QUESTION = "Where is my order A7?"
+trace = Trace()
+
+
+@tool
+def lookup(order: str) -> str:
+    """Get an order's record."""
+    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
+
+
+def answer(question: str) -> str:
+    clerk = Agent(
+        name="clerk",
+        model=model_for("clerk"),
+        system_prompt="You look up orders. Hand off to the writer with the tracking number.",
+        tools=[lookup],
+        callback_handler=None,
+    )
+    writer = Agent(
+        name="writer",
+        model=model_for("writer"),
+        system_prompt="You tell the customer where their order is.",
+        callback_handler=None,
+    )
+    # Only the hand-off's message and context reach the writer. Tool results do not.
+    result = Swarm([clerk, writer], entry_point=clerk, max_handoffs=4)(question)
+    # A Swarm does not raise, and is COMPLETED whenever an agent stops without handing off.
+    if result.status != Status.COMPLETED or result.node_history[-1].node_id != "writer":
+        raise RuntimeError("The swarm stopped before the writer was done.")
+    return str(result.results["writer"]).strip()
+
+
+def offline_reply(request: Request) -> Step:
+    """Stands in for a model. It knows only what its request holds."""
+    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
+    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
+    if "lookup" in request.tools and not request.results():
+        return call("lookup", order=order[0])
+    if "lookup" in request.tools and not request.results("handoff_to_agent"):
+        return handoff("writer", f"Its tracking number is {tracking[0]}.")
+    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+
+
+def main() -> None:
+    print(answer(QUESTION))
+    for fact in ("TRACK-42", "4111-1111"):
+        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+
+
+if __name__ == "__main__":
+    main()

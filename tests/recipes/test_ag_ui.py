@@ -1,0 +1,76 @@
+import json
+
+import pytest
+from starlette.testclient import TestClient
+from strands import Agent, tool
+
+from strands_testkit import call, outage
+from support.order_desk import lookup
+
+pytest.importorskip("ag_ui_strands")
+
+from ag_ui.core import ReasoningMessageContentEvent, RunAgentInput
+from ag_ui_strands import StrandsAgent
+
+from strands_patterns.recipes.ag_ui import ProgressOnly, app_for
+
+EMPTY = {"threadId": "t", "runId": "r", "state": {}, "tools": [], "context": []}
+ASKED = {"messages": [{"id": "m", "role": "user", "content": "USER-TEXT"}], "forwardedProps": {}}
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def post(offline, paid):
+    @tool
+    def refund(amount: int) -> str:
+        """Pay a refund."""
+        paid.append(amount)
+        return "RECEIPT-9"
+
+    agent = Agent(
+        offline.model("desk"), name="desk", system_prompt="SYSTEM-TEXT", tools=[lookup, refund]
+    )
+
+    def send(**more):
+        text = client.post("/", json=EMPTY | ASKED | more).text
+        return [json.loads(line[5:]) for line in text.splitlines() if line.startswith("data:")]
+
+    with TestClient(app_for(agent, ["refund"])) as client:
+        yield send
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_the_ui_sees_progress_and_answers_an_approval_but_gets_no_payload(
+    offline, post, paid, approved
+):
+    offline.script("desk", call("lookup", order="ORDER-7"), call("refund", amount=49), "Settled.")
+    first = post()
+    [asked] = first[-1]["outcome"]["interrupts"]
+    assert [e["toolCallName"] for e in first if "toolCallName" in e] == ["lookup", "refund"]
+    assert (asked["metadata"]["tool_input"], paid) == ({"amount": 49}, [])
+
+    answer = {"interruptId": asked["id"], "status": "resolved", "payload": {"approved": approved}}
+    second = post(resume=[answer])
+    assert "".join(event.get("delta", "") for event in second) == "Settled."
+    assert paid == ([49] if approved else [])
+    for private in ("SYSTEM-TEXT", "USER-TEXT", "ORDER-7", "TRACKING-42", "RECEIPT-9"):
+        assert private not in json.dumps(first + second)
+    assert "TRACKING-42" in offline.trace.calls[-1].request.results("lookup")[0].result
+
+
+def test_an_errors_own_text_stays_on_the_server(offline, post):
+    offline.script("desk", outage())
+    assert post()[-1]["message"] == "The run failed."
+
+
+async def test_reasoning_is_not_sent(offline, monkeypatch):
+    async def thinking(*_):
+        yield ReasoningMessageContentEvent(message_id="m", delta="Hm.")
+
+    monkeypatch.setattr(StrandsAgent, "run", thinking)
+    adapter = ProgressOnly(agent=Agent(offline.model("desk")), name="desk")
+    assert [event async for event in adapter.run(RunAgentInput(**EMPTY | ASKED))] == []

@@ -1,0 +1,54 @@
+"""What one agent does. A failure here means that the SDK has changed."""
+
+import pytest
+from pydantic import BaseModel
+from strands import Agent
+from strands.agent.a2a_agent import A2AAgent
+
+from strands_patterns.a2a import minimal
+from strands_testkit import OfflineModel, output
+
+
+class Order(BaseModel):
+    number: int
+
+
+@pytest.mark.parametrize(("options", "kept"), [({}, False), ({"context_manager": False}, True)])
+def test_by_default_all_but_the_last_40_messages_are_forgotten(offline, options, kept):
+    offline.policy("solo", lambda request: "Noted.")
+    agent = Agent(name="solo", **options)
+    for message in ["THE-FACT", *["More."] * 21]:
+        agent(message)
+    assert len(agent.messages) == (44 if kept else 40)
+    assert ("THE-FACT" in offline.trace.calls[-1].request.prompt) == kept
+
+
+def test_invalid_structured_output_is_asked_for_again_until_a_limit_stops_it(offline):
+    offline.policy("solo", lambda request: output(number="seven").fails())
+    result = Agent(name="solo", structured_output_model=Order)("Go", limits={"turns": 30})
+    assert (len(offline.trace.calls), result.stop_reason) == (30, "limit_turns")
+    assert result.structured_output is None
+
+
+def test_broken_json_becomes_an_empty_object_which_a_model_of_defaults_accepts():
+    class Orders(BaseModel):
+        numbers: list[int] = []
+
+    class CutShort(OfflineModel):
+        async def stream(self, *arguments, **options):
+            async for event in super().stream(*arguments, **options):
+                if use := event.get("contentBlockDelta", {}).get("delta", {}).get("toolUse"):
+                    use["input"] = use["input"][:-1]
+                yield event
+
+    agent = Agent(CutShort(lambda request: output(numbers=[7])), structured_output_model=Orders)
+    assert agent("Go").structured_output == Orders(numbers=[])
+
+
+def test_the_stock_a2a_client_puts_newlines_between_chunks(monkeypatch):
+    model = OfflineModel(lambda request: "It has shipped as TRACK-42.")
+    model._splits_text = True
+    monkeypatch.setattr(minimal, "model_for", lambda name: model)
+    result = A2AAgent(minimal.serve_clerk())("Go")
+    assert "\n" in str(result).strip()
+    assert "".join(b["text"] for b in result.message["content"]) == "It has shipped as TRACK-42."
