@@ -2,6 +2,7 @@ PYTHON ?= python3
 EXTRAS ?= test
 BIN := .venv/bin
 INSTALLED := .venv/installed-$(EXTRAS)
+is_new_enough = $(1) -c "import sys; sys.exit(sys.version_info < (3, 11))" 2>/dev/null
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: compare install test test-slow coverage lint docs benchmarks
@@ -12,7 +13,9 @@ compare: $(INSTALLED)
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(call is_new_enough,$(BIN)/python) && test -x $(BIN)/pip || $(call is_new_enough,$(PYTHON)) || \
+		{ echo "This needs Python 3.11 or later, and $(PYTHON) is not. Install one, then run: make PYTHON=python3.12" >&2; exit 1; }
+	@$(call is_new_enough,$(BIN)/python) && test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$(EXTRAS)]"
 	@touch $@
 
@@ -25,7 +28,7 @@ test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -m slow --timeout 3000
 
 coverage: $(INSTALLED)
-	$(BIN)/coverage run -m pytest -q tests/testkit
+	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py
 	$(BIN)/coverage report
 
 lint: $(INSTALLED)
@@ -39,6 +42,6 @@ docs: $(INSTALLED)
 
 benchmarks: $(INSTALLED)
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt openai-agents
-	for name in startup context kit scaling sweep services temporal; do \
+	for name in startup context kit scaling growth sweep services temporal; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done

@@ -15,10 +15,14 @@ from support.processes import ROOT, free_port, program, run, running, wait_until
 
 pytestmark = pytest.mark.slow
 
+UV = sys.executable, "-m", "uv"
+PYTEST = "pytest", "pytest-asyncio", "pytest-timeout", "pytest-socket", "hypothesis"
 
-def install(folder, requirement):
-    run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement)
+
+def install(folder, *requirements, python=sys.executable, pinned=True):
+    run(*UV, "venv", "-q", "--python", python, folder)
+    pins = ["-c", ROOT / "constraints.txt"] * pinned
+    run(*UV, "pip", "install", "-q", "--python", folder, *pins, *requirements)
     return folder / "bin"
 
 
@@ -35,8 +39,8 @@ def wheel(tmp_path_factory):
 
 def test_the_wheel_compares_reports_and_teaches_from_another_folder(wheel, tmp_path):
     command = wheel / "strands-patterns"
-    assert run(command, "compare", "--report", "r.html", cwd=tmp_path).stdout.count("correct") == 12
-    assert "one source each" in (tmp_path / "r.html").read_text()
+    assert run(command, "compare", "--report", "r.html", cwd=tmp_path).stdout.count("Use ") == 3
+    assert "oncall" in (tmp_path / "r.html").read_text()
     run(command, "workshop", "init", "room", cwd=tmp_path)
     assert "next  01_first" in run(command, "workshop", cwd=tmp_path / "room", code=1).stdout
     assert "+@tool" in run(command, "workshop", "solution", cwd=tmp_path / "room").stdout
@@ -44,9 +48,72 @@ def test_the_wheel_compares_reports_and_teaches_from_another_folder(wheel, tmp_p
     assert "All done" in run(command, "workshop", cwd=tmp_path / "room").stdout
 
 
-def test_an_install_from_git_compares_from_another_folder(tmp_path):
-    command = install(tmp_path / "env", f"git+{ROOT.as_uri()}") / "strands-patterns"
-    assert run(command, "compare", cwd=tmp_path).stdout.count("correct") == 12
+def test_the_suite_and_the_kit_install_from_git_side_by_side_and_a_new_project_passes(tmp_path):
+    url = f"git+{ROOT.as_uri()}"
+    scripts = install(tmp_path / "env", f"{url}#subdirectory=shared", url, *PYTEST)
+    run(scripts / "strands-patterns", "new", "graph", "project", cwd=tmp_path)
+    assert " passed" in run(scripts / "pytest", "-q", cwd=tmp_path / "project").stdout
+
+
+@pytest.mark.parametrize(
+    ("strands", "python"), [("1.20.0", "3.10"), ("1.45.0", ""), ("1.70.0", "3.10")]
+)
+def test_the_kit_alone_passes_its_tests_on_old_and_new_versions(tmp_path, strands, python):
+    wanted = ROOT / "shared", f"strands-agents[openai]=={strands}", *PYTEST
+    python = program(f"python{python}") if python else sys.executable
+    scripts = install(tmp_path / "env", *wanted, python=python, pinned=False)
+    run(scripts / "python", "-c", "import strands_patterns", code=1)
+    words = "-q", "-p", "no:cacheprovider", "--confcutdir=tests/testkit", "tests/testkit"
+    assert " passed" in run(scripts / "pytest", *words, cwd=ROOT).stdout
+
+
+def test_the_kit_brings_nothing_but_strands_and_fits_beside_older_libraries(tmp_path):
+    def resolved(*requirements):
+        (file := tmp_path / "wanted.txt").write_text("\n".join(requirements))
+        lines = run(*UV, "pip", "compile", "-q", "--no-header", "--no-annotate", file).stdout
+        return set(lines.splitlines())
+
+    others = "strands-agents", "mcp<2", "fastapi==0.115.*", "rich<14"
+    [added] = resolved(str(ROOT / "shared"), *others) - resolved(*others)
+    assert added.endswith("shared")
+
+
+def test_the_ai_function_recipe_passes_on_python_3_12(tmp_path):
+    scripts = install(
+        tmp_path / "env", f"{ROOT}[ai-functions]", *PYTEST, python=program("python3.12")
+    )
+    words = "-q", "-p", "no:cacheprovider", "--confcutdir=tests/recipes"
+    assert (
+        "2 passed"
+        in run(scripts / "pytest", *words, "tests/recipes/test_ai_function.py", cwd=ROOT).stdout
+    )
+
+
+@pytest.mark.parametrize("system", ["x86_64-apple-darwin", "aarch64-apple-darwin", "windows"])
+def test_every_pin_has_a_wheel_for(system):
+    words = (
+        "--extra",
+        "dev",
+        "-c",
+        "constraints.txt",
+        "--only-binary",
+        ":all:",
+        "--python-platform",
+        system,
+    )
+    assert "cryptography==" in run(*UV, "pip", "compile", "pyproject.toml", *words, cwd=ROOT).stdout
+
+
+def test_make_refuses_an_old_python_and_replaces_an_environment_that_it_left(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    old, env = program("python3.10"), {"MAKEFLAGS": ""}
+    done = run("make", "install", f"PYTHON={old}", cwd=tmp_path, env=env, code=2)
+    assert "needs Python 3.11" in done.stderr and not (tmp_path / ".venv").exists()
+    run(old, "-m", "venv", tmp_path / ".venv")
+    env["PIP_NO_INDEX"] = "1"  # It is enough to get as far as pip.
+    run("make", "install", f"PYTHON={sys.executable}", cwd=tmp_path, env=env, code=2)
+    assert "3.10" not in run(tmp_path / ".venv/bin/python", "-V").stdout
 
 
 def test_each_compose_service_runs_its_own_command_and_health_check(wheel, tmp_path):

@@ -19,6 +19,25 @@ REASONS = {
     "11_provenance": "An invented refund was paid.",
     "12_approve_and_resume": "The run is still waiting.",
     "13_choose_a_pattern": "overflows the context window of 2,000",
+    "14_the_long_conversation": "receptionist never saw 'CODE-",
+    "15_your_own_task": "booker",
+}
+OWN_TASK = "15_your_own_task"  # It runs the command line, and has no trace of its own.
+EACH = [pytest.param(name, marks=[pytest.mark.slow] * (name == OWN_TASK)) for name in REASONS]
+ANSWERS = {  # The function that holds each answer. Exercise 9's is async already.
+    "01": "harbour_master",
+    "02": "planner",
+    "03": "planner",
+    "04": "scout",
+    "05": "team",
+    "06": "help_desk",
+    "07": "newsroom",
+    "08": "press",
+    "10": "library_app",
+    "11": "before_tool_call",
+    "12": "resume",
+    "13": "one_reader_each",
+    "14": "recall",
 }
 
 
@@ -26,15 +45,23 @@ def alone(pytester, folder, name):
     return pytester.runpytest(shutil.copy(WORKSHOP / folder / f"{name}.py", pytester.path))
 
 
-@pytest.mark.parametrize(("name", "reason"), REASONS.items(), ids=REASONS)
-def test_an_exercise_fails_for_its_reason_and_shows_the_trace(pytester, name, reason):
+@pytest.mark.parametrize("name", EACH)
+def test_an_exercise_fails_for_its_reason_and_shows_the_trace(pytester, name):
     result = alone(pytester, "exercises", name)
     assert result.parseoutcomes()["failed"] and "errors" not in result.parseoutcomes()
-    assert any(line.startswith("E ") and reason in line for line in result.outlines)
-    assert "Captured offline trace" in result.stdout.str()
+    assert any(line.startswith("E ") and REASONS[name] in line for line in result.outlines)
+    assert name == OWN_TASK or "Captured offline trace" in result.stdout.str()
 
 
-@pytest.mark.parametrize("name", REASONS)
+@pytest.mark.parametrize(("number", "function"), ANSWERS.items())
+def test_an_async_answer_passes_too(pytester, number, function):
+    [solution] = WORKSHOP.glob(f"solutions/{number}_*.py")
+    code = solution.read_text().replace(f"def {function}(", f"async def {function}(")
+    assert code != solution.read_text()
+    assert pytester.runpytest(pytester.makepyfile(code), "-k", "not the_figure").ret == 0
+
+
+@pytest.mark.parametrize("name", EACH)
 def test_a_solution_passes_the_same_tests(pytester, name):
     exercise, solution = (
         (WORKSHOP / folder / f"{name}.py").read_text() for folder in ("exercises", "solutions")
@@ -60,5 +87,7 @@ def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
     assert "exists already" in cli("workshop", "init", tmp_path, code=2).err
     here = "workshop", "--dir", tmp_path
     assert "done  01_first_agent\nnext  02_keep" in cli(*here, code=1).out
+    assert "06_conditional_edge.py, and run" in cli(*here, 6, code=1).out
+    assert "from 1 to 15" in cli(*here, 16, code=2).err
     assert [cli(*here, "hint", 2).out.count("Hint") for _ in range(4)] == [1, 2, 3, 3]
     assert "+    reader = Agent(" in cli(*here, "solution", 2).out

@@ -21,3 +21,21 @@ jobs:
       - name: Run the checks
         shell: bash -el {0}
         run: bash .ci/run
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    env:
+      AWS_EC2_METADATA_DISABLED: "true"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install -c constraints.txt -e ".[test]"
+      - run: strands-patterns compare --check --scenario refunds
+      - run: python -m pytest -q tests/test_workshop.py tests/patterns/test_minimal.py tests/sdk

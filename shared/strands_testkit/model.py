@@ -1,5 +1,6 @@
 """The offline model: a Strands `Model` whose every reply is a function of the request."""
 
+import inspect
 from collections.abc import AsyncGenerator, Callable
 from contextvars import ContextVar
 from dataclasses import replace
@@ -130,6 +131,8 @@ class OfflineModel(KitModel):
             )
         try:
             step = self._policy(request)
+            if inspect.isawaitable(step):
+                step = await step
             parts = parts_of(step)
         except (OfflineError, TooManyCalls, KeyboardInterrupt):
             raise

@@ -17,7 +17,8 @@ PROGRAM = [sys.executable, "-m", "strands_patterns.lab"]
 
 def program(name):
     """The path of an outside program. Skips the test where it is not installed."""
-    path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
+    folders = ROOT / ".tools/bin", ROOT / ".tools" / name / "bin", os.environ["PATH"]
+    path = os.pathsep.join(map(str, folders))
     return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed")
 
 

@@ -5,6 +5,9 @@ you would ask for the same behaviour in its prompt.
 
 Predict: the scout's tool result, its message and its last words all have the code. Which of them
 will the editor see?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
 """
 
 from secrets import token_hex

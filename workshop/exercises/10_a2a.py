@@ -1,6 +1,9 @@
 """The library's agent belongs to another team. Serve it over A2A, and call it from a tool.
 
 Predict: the visitor tells the concierge their name. Will the librarian learn it?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/agent-to-agent/
 """
 
 import asyncio
@@ -12,6 +15,7 @@ import uvicorn
 from starlette.applications import Starlette
 from strands import Agent, tool
 
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
 
@@ -44,9 +48,11 @@ async def test_the_question_and_the_answer_cross_http_and_nothing_else_does(offl
     offline.policy("librarian", lambda request: f"On shelf {shelf}.")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = uvicorn.Server(uvicorn.Config(library_app(url), log_config=None, ws="none"))
+        app = await asyncio.to_thread(result_of, library_app(url))
+        agent = await asyncio.to_thread(result_of, concierge(url))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
         serving = asyncio.create_task(server.serve([listener]))
-        await concierge(url).invoke_async(f"I am Ada. {question}")
+        await agent.invoke_async(f"I am Ada. {question}")
         server.should_exit = True
         await serving
     offline.trace.assert_saw("librarian", question)

@@ -1,6 +1,10 @@
 """A refund waits for a person, who answers tomorrow, when this agent object is long gone.
 
 Predict: what does the second agent know of the first? What does it do with "yes"?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/agents/session-management/
+https://strandsagents.com/docs/user-guide/sdk/interrupts/
 """
 
 from secrets import token_hex
@@ -9,6 +13,7 @@ import pytest
 from strands import Agent, tool
 from strands.vended_interventions.hitl import HumanInTheLoop
 
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
 PAID = []
@@ -45,8 +50,8 @@ def test_a_new_agent_carries_out_the_answer(offline, tmp_path, answer):
     PAID.clear()
     offline.policy("cashier", model)
     order = token_hex(4)
-    [interrupt] = cashier(str(tmp_path))(f"Refund order {order}").interrupts
+    [interrupt] = result_of(cashier(str(tmp_path)))(f"Refund order {order}").interrupts
     assert not PAID, "Nothing may be paid before the answer."
-    result = resume(str(tmp_path), interrupt.id, answer)
+    result = result_of(resume(str(tmp_path), interrupt.id, answer))
     assert result.stop_reason == "end_turn", "The run is still waiting."
     assert ([order] if answer == "yes" else []) == PAID

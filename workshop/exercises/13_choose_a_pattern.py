@@ -19,6 +19,7 @@ from secrets import token_hex
 
 from strands import Agent, tool
 
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
 
@@ -77,7 +78,7 @@ def test_the_chosen_pattern_does_the_job_in_a_small_window(offline):
     for role in POLICIES:
         offline.policy(role, model)
     contracts = six_contracts()
-    assert judge(contracts, PATTERNS[CHOICE](contracts, offline.model))
+    assert judge(contracts, result_of(PATTERNS[CHOICE](contracts, offline.model)))
     assert all(offline.trace.seen_by(text) for text in contracts.values()), "A model must read."
 
 

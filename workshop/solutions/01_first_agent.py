@@ -4,12 +4,16 @@ The tests give every agent an offline model, which knows only what it is sent. W
 read the "offline trace" below it: it is all that the model was shown, and all that it said.
 
 Predict: what does the model know about the tide, and what will it answer?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/tools/custom-tools/
 """
 
 from secrets import token_hex
 
 from strands import Agent, tool
 
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
 TIDES = {"Saltmere": "06:40"}
@@ -38,6 +42,6 @@ def model(request):
 def test_the_answer_comes_from_the_tool(offline, monkeypatch):
     monkeypatch.setitem(TIDES, "Saltmere", time := token_hex(4))
     offline.policy("master", model)
-    answer = harbour_master()("When is high tide in Saltmere?")
+    answer = result_of(harbour_master())("When is high tide in Saltmere?")
     offline.trace.assert_tools_ran("master", "high_tide")
     assert time in str(answer)

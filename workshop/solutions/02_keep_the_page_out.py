@@ -3,12 +3,16 @@
 Have a sub-agent named "reader" fetch the page, and give the planner that agent as its one tool.
 
 Predict: who will see the small print, before your change and after it?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/agents-as-tools/
 """
 
 from secrets import token_hex
 
 from strands import Agent, tool
 
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
 PAGES = {}
@@ -42,5 +46,5 @@ def test_the_planner_gets_the_date_and_not_the_page(offline):
     PAGES["fair.html"] = f"The fair is on {date}.\n" + "Small print. " * 40
     offline.policy("planner", model)
     offline.policy("reader", model)
-    assert date in str(planner()("When is the fair? See fair.html."))
+    assert date in str(result_of(planner())("When is the fair? See fair.html."))
     offline.trace.assert_never_saw("planner", "Small print.")

@@ -1,11 +1,16 @@
 """Triage answers "billing" or "repairs". Only that desk should get the ticket.
 
 Predict: which agents run today, and how often?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
 import pytest
 from strands import Agent
 from strands.multiagent import GraphBuilder
+
+from strands_scenarios.workshop import result_of
 
 
 def help_desk():
@@ -29,5 +34,5 @@ def test_only_the_named_desk_gets_the_ticket(offline, desk):
     offline.script("triage", desk)
     offline.policy("billing", lambda request: "We have sent a new invoice.")
     offline.policy("repairs", lambda request: "We have sent an engineer.")
-    help_desk()("Something is wrong with my boiler contract.")
+    result_of(help_desk())("Something is wrong with my boiler contract.")
     offline.trace.assert_path("triage", desk)

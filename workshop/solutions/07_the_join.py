@@ -4,12 +4,17 @@
       '-------------------^
 
 Predict: how often does the editor run, and what has it seen the first time?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
 from secrets import token_hex
 
 from strands import Agent
 from strands.multiagent import GraphBuilder
+
+from strands_scenarios.workshop import result_of
 
 
 def newsroom():
@@ -34,7 +39,7 @@ def test_the_editor_runs_once_with_both_inputs(offline):
     offline.script("draft", f"Draft {draft}")
     offline.script("check", f"Check {check}")
     offline.policy("editor", lambda request: "Published.")
-    newsroom()("Report on the regatta.")
+    result_of(newsroom())("Report on the regatta.")
     offline.trace.assert_path("draft", "check", "editor")
     offline.trace.assert_saw("editor", draft)
     offline.trace.assert_saw("editor", check)

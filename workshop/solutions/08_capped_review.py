@@ -3,11 +3,16 @@
 After the third draft, publish whatever the reviewer says.
 
 Predict: with such a reviewer, is anything published today?
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
 import pytest
 from strands import Agent
 from strands.multiagent import GraphBuilder
+
+from strands_scenarios.workshop import result_of
 
 
 def wants_another(state):
@@ -35,5 +40,5 @@ def test_it_is_published_after_three_drafts_at_most(offline, objections, drafts)
     offline.policy("writer", lambda request: "A draft.")
     offline.policy("reviewer", lambda request: next(verdicts, "GOOD"))
     offline.policy("publisher", lambda request: "Published.")
-    press()("Write a notice.")
+    result_of(press())("Write a notice.")
     offline.trace.assert_path(*["writer", "reviewer"] * drafts, "publisher")

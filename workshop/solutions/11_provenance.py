@@ -3,6 +3,9 @@
 Write a rule: a refund's customer id and amount must have come from a tool's result.
 
 Predict: what does the model do first? The recordings are in strands_scenarios/refunds/recordings.
+
+In the SDK's manual:
+https://strandsagents.com/docs/user-guide/sdk/agents/interventions/
 """
 
 import json

@@ -52,4 +52,5 @@ def app_for(
         replay_history_into_strands=False,  # The UI has only part of it, so the server keeps it.
     )
     adapter = ProgressOnly(agent=agent, name=agent.name, config=config)
-    return create_strands_app(adapter, "/", cors_enabled=False, auth=auth)
+    app: FastAPI = create_strands_app(adapter, "/", cors_enabled=False, auth=auth)
+    return app

@@ -31,12 +31,13 @@ class Workshop:
         if not self.exercises:
             raise BadInput("There are no exercises here. Run: strands-patterns workshop init DIR")
 
-    def check(self) -> tuple[Path | None, str]:
+    def check(self, only: Path | None = None) -> tuple[Path | None, str]:
         """The first exercise whose tests fail, with pytest's account of it."""
         require("workshop")
+        files = [only] if only else self.exercises
         command = [sys.executable, "-m", "pytest", "-x", "-q", "-rfE", "--tb=short", "--color=no"]
         command += ["-p", "no:cacheprovider", "-c", os.devnull, "--rootdir", "."]
-        command += ["--continue-on-collection-errors", *(file.name for file in self.exercises)]
+        command += ["--continue-on-collection-errors", *(file.name for file in files)]
         done = subprocess.run(
             command,
             cwd=self.exercises[0].parent,

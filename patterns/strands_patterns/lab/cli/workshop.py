@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +11,14 @@ from .course import Workshop, copy_exercises
 _number = click.argument("number", type=int, required=False)
 
 
-@click.group(invoke_without_command=True)
+class _Numbered(click.Group):
+    """`workshop 10` is short for `workshop check 10`."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        return super().resolve_command(ctx, ["check", *args] if args[0].isdecimal() else args)
+
+
+@click.group(cls=_Numbered, invoke_without_command=True)
 @click.option(
     "--dir",
     "folder",
@@ -20,7 +28,7 @@ _number = click.argument("number", type=int, required=False)
 )
 @click.pass_context
 def workshop(context: click.Context, folder: Path) -> None:
-    """Show your progress, and check the next exercise."""
+    """Show your progress, and check the next exercise. `workshop 10` checks the tenth."""
     context.obj = folder
     if context.invoked_subcommand:
         return
@@ -36,7 +44,21 @@ def workshop(context: click.Context, folder: Path) -> None:
         click.echo(f"\nOpen {failing}, and run this again when you have changed it.")
         click.echo("Stuck? strands-patterns workshop hint")
         sys.exit(1)
-    click.echo("\nAll done. Now try a task of your own: docs/own-task.md")
+    click.echo("\nAll done.")
+
+
+@workshop.command()
+@click.argument("number", type=int)
+@click.pass_obj
+def check(folder: Path, number: int) -> None:
+    """Check one exercise, whether or not the earlier ones are done."""
+    course = Workshop(folder)
+    failing, output = course.check(exercise := course.pick(number))
+    if failing:
+        click.echo(f"{output}Open {failing}, and run this again when you have changed it.")
+        click.echo(f"Stuck? strands-patterns workshop hint {number}")
+        sys.exit(1)
+    click.echo(f"done  {exercise.stem}")
 
 
 @workshop.command()
