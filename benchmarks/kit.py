@@ -113,7 +113,7 @@ def trace_bytes(turns: int) -> int:
 jobs = {"stub": on_stub, "fixture": under_fixture, "peer": on_peer}
 cpu = interleaved(15, **{name: partial(milliseconds, job) for name, job in jobs.items()})
 print(", ".join(f"{name} {figure:.1f} ms" for name, figure in cpu.items()))
-target("CPU, fixture / stub", cpu["fixture"] / cpu["stub"], at_most=1.25)
+target("CPU, fixture / stub", cpu["fixture"] / cpu["stub"], at_most=1.15)
 target("CPU, fixture / ScriptedModel", cpu["fixture"] / cpu["peer"], at_most=1)
 trace_bytes(5)
 target("trace memory, 100 turns / 25 turns", trace_bytes(100) / trace_bytes(25), at_most=5)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from targets import finish, target
 
-from strands_patterns.lab.catalog import Settings
+from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.scenarios.events import EventsJob
 from strands_scenarios.events.sample import generate_pages
@@ -20,7 +20,7 @@ def growth(pattern: str, pages: int) -> tuple[float, int]:
         with tempfile.TemporaryDirectory() as folder:
             job = EventsJob(*generate_pages(Path(folder), count, 9000))
             cpu, memory = time.process_time(), peak_memory()
-            run = execute(job, pattern, Settings(context_window=2_000_000))
+            run = execute(job, pattern, Settings(context_window=4_000_000))
             assert run.correct, run.error
     return time.process_time() - cpu, peak_memory() - memory
 
@@ -31,7 +31,7 @@ def peak_memory() -> int:
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for name in ("agents-as-tools", "workflow"):
+        for name in PATTERNS:
             small, large = (pool.submit(growth, name, pages).result() for pages in (100, 1000))
             target(f"{name}, CPU at 1,000 pages / 100", large[0] / small[0], at_most=15)
             target(f"{name}, memory at 1,000 pages / 100", large[1] / small[1], at_most=15)

@@ -1,4 +1,4 @@
-"""How long `compare` and `--help` take, against importing Strands."""
+"""How long `compare`, `choose` and `--help` take, against importing Strands."""
 
 import subprocess
 import sys
@@ -18,11 +18,15 @@ def seconds(*command: str) -> float:
 
 
 took = interleaved(
-    7,
+    5,
     strands=partial(seconds, sys.executable, "-c", "import strands"),
     compare=partial(seconds, PROGRAM, "compare", "--scenario", "events"),
+    task=partial(seconds, PROGRAM, "compare", "short", "--scenario", "oncall"),
+    choose=partial(seconds, PROGRAM, "choose"),
     help=partial(seconds, PROGRAM, "--help"),
 )
-target("compare on events / import strands", took["compare"] / took["strands"], at_most=4)
+target("compare on events / import strands", took["compare"] / took["strands"], at_most=3.5)
+target("compare on 3 roles and 3 turns / import strands", took["task"] / took["strands"], at_most=4)
+target("choose / import strands", took["choose"] / took["strands"], at_most=8)
 target("--help / import strands", took["help"] / took["strands"], at_most=0.5)
 finish()

@@ -1,6 +1,6 @@
 """The CPU time of a fault sweep, against the same number of clean runs.
 
-Each scenario's sample is swept in every pattern, on refunds with the rules off and on.
+Each scenario's sample is swept in one agent and in the Graph, with the rules off and on.
 """
 
 import time
@@ -16,7 +16,7 @@ from strands_patterns.lab.engine.sweep import batches
 silence_the_sdk()
 for job in load_all(None, [], PATTERNS):
     clean = total = 0.0
-    for batch in (b for name in PATTERNS for b in batches(job, [], name, Settings(), None)):
+    for batch in (b for name in ("single", "graph") for b in batches(job, name, Settings(), None)):
         execute(job, batch.pattern, batch.settings)  # Does the imports.
         total -= time.process_time()
         for _ in batch.runs():  # One clean run after each faulty one.

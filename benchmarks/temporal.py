@@ -1,29 +1,42 @@
-"""3,000 pages through Temporal's dev server with two workers, against the same run in process."""
+"""5,000 pages with 50,000 Russian events on Temporal's dev server. One of two workers is killed."""
 
 import json
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from strands_scenarios.events.sample import generate_pages
 from support.processes import PROGRAM, program, run, running, temporal_server
 
-WINDOW = "--context-window", 2_000_000
+PAGES, EVENTS_EACH = 5000, 10
+LIMITS = "--context-window", 20_000_000
+
+
+def page(number: int) -> str:
+    events = [
+        {"@type": "Event", "name": f"Весенний концерт {number}-{n}", "startDate": "2027-03-12"}
+        for n in range(EVENTS_EACH)
+    ]
+    return f'<script type="application/ld+json">{json.dumps(events)}</script>'
+
 
 with ExitStack() as stack:
     folder = stack.enter_context(tempfile.TemporaryDirectory())
-    generate_pages(Path(folder), 3000, 9000)
+    for number in range(PAGES):
+        Path(folder, f"{number}.html").write_text(page(number))
     env = {"TEMPORAL_ADDRESS": stack.enter_context(temporal_server(program("temporal")))}
-    for _ in range(2):
-        stack.enter_context(running(*PROGRAM, "worker", *WINDOW, env=env, stderr=None))
+    worker = *PROGRAM, "worker", *LIMITS
+    doomed, _ = (stack.enter_context(running(*worker, env=env, stderr=None)) for _ in range(2))
+    threading.Timer(30, doomed.kill).start()
     results, seconds = [], []
     for engine in ("temporal", "local"):
         start = time.perf_counter()
-        words = "run", "workflow", folder, "--engine", engine, "--format", "json", *WINDOW
+        words = "run", "workflow", folder, "--engine", engine, "--format", "json", *LIMITS
         results.append(json.loads(run(*PROGRAM, *words, env=env).stdout)["result"])
         seconds.append(time.perf_counter() - start)
 
-assert results[0] == results[1]
-print(f"{len(results[0]['events']):,} events, the same on both engines, in {seconds[0]:.0f} s")
+assert seconds[0] > 30, "The run was over before the worker was killed."
+assert results[0] == results[1] and len(results[0]["events"]) == PAGES * EVENTS_EACH
+print(f"{PAGES * EVENTS_EACH:,} events with a worker killed, the same on both engines")
 print(f"time, Temporal / in process: {seconds[0] / seconds[1]:.2f}")

@@ -4,6 +4,7 @@ A figure stands between `<!-- generated: NAME -->` and `<!-- end -->`. Timings d
 run, so `benchmarks` is rewritten only when it is named, and the tests do not check it.
 """
 
+import inspect
 import json
 import os
 import re
@@ -16,6 +17,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import fidelity
+
+from strands_patterns.agents_as_tools import minimal as sample
 from strands_patterns.lab.analysis import grid
 from strands_patterns.lab.views import choice, grids
 from strands_patterns.lab.views.terminal import markdown_table
@@ -47,8 +51,26 @@ def text(output: str) -> str:
 
 
 def comparison(*words: str) -> str:
-    _, table, verdict, _ = printed("compare", *words, "--format", "markdown").split("\n\n")
-    return f"{table}\n\n{verdict}"
+    """For each case its advice, and the first of its tables."""
+    parts = printed("compare", *words, "--format", "markdown").split("\n\n")
+    return "\n\n".join(
+        f"{part}\n\n{parts[n + 1]}" for n, part in enumerate(parts) if part.startswith("**")
+    )
+
+
+def advice() -> str:
+    jobs = {
+        "events": "Web pages to a calendar",
+        "refunds": "A refund, in several steps",
+        "oncall": "An incident, with a password in the logs",
+    }
+    rows = (f"| {jobs[v['scenario']]} | {v['advice']} |" for v in data("compare")["verdicts"])
+    return "\n".join(["| Job | Advice |", "|---|---|", *rows])
+
+
+def minimal() -> str:
+    output = subprocess.check_output([sys.executable, "-m", sample.__name__], text=True)
+    return f"```py\n{inspect.getsource(sample.answer)}```\n\n{text(output)}"
 
 
 def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
@@ -70,14 +92,14 @@ def thin_and_heavy() -> str:
 
 
 def rules_or_prompt() -> str:
-    rows = [["one agent with", "calls", "input", "fresh"]]
+    rows = [["one agent with", "calls", "input"]]
     for label, words in {
         "a short prompt and no rules": ["--no-rules"],
         "a short prompt and the rules": [],
         "the long procedure and no rules": ["--prompt", "sop"],
     }.items():
         metrics = data("run", "single", "--scenario", "refunds", *words)["metrics"]
-        keys = "model_calls", "input_tokens", "fresh_input_tokens"
+        keys = "model_calls", "input_tokens"
         rows.append([label, *(f"{metrics[key]:,}" for key in keys)])
     return markdown_table(rows)
 
@@ -99,7 +121,12 @@ def choices() -> str:
 
 @cache
 def sweep() -> list[grid.Row]:
-    return list(data("faults")["runs"])
+    samples = (
+        ("--scenario", "events"),
+        ("eligible", "--scenario", "refunds"),
+        ("--scenario", "oncall"),
+    )
+    return [row for words in samples for row in data("faults", *words)["runs"]]
 
 
 def fault_totals() -> str:
@@ -124,7 +151,11 @@ def benchmarks() -> str:
 
 
 FIGURES: dict[str, Callable[[], str]] = {
-    "compare": lambda: text(printed("compare", "--scenario", "events").partition("\ninput,")[0]),
+    "advice": advice,
+    "minimal": minimal,
+    "oncall": lambda: comparison("--scenario", "oncall"),
+    "memory": lambda: comparison("--scenario", "memory"),
+    "fidelity": fidelity.tables,
     "context": lambda: text(
         printed("context", "swarm", "--scenario", "refunds").split("\ncall")[0]
     ),

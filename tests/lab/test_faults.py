@@ -52,9 +52,18 @@ def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
 
 
 @pytest.mark.slow
-def test_the_rules_hold_for_every_fault_case_and_pattern():
+def test_the_rules_hold_for_every_fault_in_every_pattern():
     runs = [run for run in generate.sweep() if run["scenario"] == "refunds"]
-    assert outcomes(runs, rules=True).total() >= 600
     assert {run["fault"] for run in runs} == set(KINDS)
     for pattern in PATTERNS:
         assert_the_rules_hold([run for run in runs if run["pattern"] == pattern])
+    assert set(outcomes(generate.sweep(), scenario="events", rules=True)) == {"correct", "reported"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "least"), [([c for c in CASES if c != "eligible"], 3000), (["--pairs", "2000"], 2000)]
+)
+def test_the_rules_hold_in_the_other_cases_and_for_pairs_of_faults(words, least):
+    runs = generate.data("faults", *words, "--scenario", "refunds", "--rules")["runs"]
+    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) >= least

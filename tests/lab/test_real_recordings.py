@@ -1,5 +1,6 @@
-"""The committed recordings of a real 1.7B model."""
+"""The committed recordings of real models."""
 
+import fidelity
 import pytest
 
 from support.processes import ROOT
@@ -36,3 +37,12 @@ def test_on_prose_it_fetches_until_the_turn_limit_and_the_run_says_so(replay):
     run = replay("single docs/recordings/prose.html", "docs/recordings/prose.json")
     assert (run["status"], run["metrics"]["model_calls"]) == ("failed", 7)
     assert "limit_turns" in run["error"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "pattern"), fidelity.recorded())
+def test_the_8b_models_run_replays_to_the_outcome_that_it_had(name, pattern):
+    *_, last = (t for t in fidelity.tries() if (t["set"], t["pattern"]) == (name, pattern))
+    run = fidelity.replayed(name, pattern)
+    assert (run["status"], run["correct"]) == (last["status"], last["correct"])
+    assert (run.get("why") or run.get("error")) == last["why"]

@@ -72,3 +72,16 @@ def test_nothing_is_said_of_a_window_that_is_not_known(cli, tmp_path):
     words = "--scenario", "events", "--pattern", "single", "--pattern", "graph"
     assert "window" in verdict(cli, *words, "--record", file := tmp_path / "run.json")["advice"]
     assert "window" not in verdict(cli, *words, "--model", f"replay:{file}")["advice"]
+
+
+def test_a_margin_within_the_estimates_error_is_called_a_tie(cli):
+    words = "--scenario", "events", "--pattern", "graph", "--pattern"
+    assert "count it a tie" in verdict(cli, *words, "agents-as-tools")["advice"]
+    assert "count it a tie" not in verdict(cli, *words, "single")["advice"]
+
+
+def test_the_range_allows_for_the_tokenizer_and_a_second_call_for_structured_output(cli):
+    run = cli("run", "single", *JSON).json
+    sent, last = (run["metrics"][key] for key in ("input_tokens", "peak_context_tokens"))
+    assert run["range"]["input_tokens"] == [sent, round(1.25 * (sent + last))]
+    assert run["range"]["cost"][0] == run["cost"]["uncached"]

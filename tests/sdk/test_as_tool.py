@@ -163,3 +163,10 @@ def test_the_tools_of_one_reply_run_at_once_so_a_check_sees_the_state_before_the
     executor = SequentialToolExecutor() if one_by_one else None
     Agent(name="solo", tools=[pay, lookup], hooks=[check], tool_executor=executor)("Go")
     assert seen == {"pay": False, "lookup": one_by_one}
+
+
+def test_a_sub_agent_is_free_again_by_the_next_model_call(offline):
+    offline.script("lead", ASK, ASK, "Done.")
+    offline.script("clerk", "Shipped.", "Still shipped.")
+    lead(tool_executor=SequentialToolExecutor())("Go")
+    offline.trace.assert_tools_ran("lead", "clerk", "clerk")

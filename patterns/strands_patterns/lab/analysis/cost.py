@@ -1,6 +1,6 @@
 """What a run's calls cost, in weighted tokens and in dollars, and how long they would take."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -13,6 +13,11 @@ from ..engine.metrics import Charge, longest_path
 OUTPUT_WEIGHT = 5
 SHORTEST_CACHED, CACHE_READ, CACHE_WRITE = 1024, 0.1, 1.25
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
+# Measured on a real model: see "Offline against real" in docs/results.md.
+REAL_TOKENS = 1.25
+"""A provider's tokenizer and chat template count up to this many for each offline token."""
+ERROR = 0.15
+"""Two offline costs that are closer than this may come out either way on a real model."""
 
 _PRICE_LISTS = {"bedrock": "aws", "anthropic": "anthropic", "openai": "openai"}
 
@@ -52,6 +57,18 @@ def cost_of(calls: Sequence[Cached]) -> dict[str, int]:
         "uncached": round(sum(Cached(call.charge).cost for call in calls)),
         "cached": round(sum(call.cost for call in calls)),
     }
+
+
+def range_of(charges: Sequence[Charge]) -> dict[str, list[int]]:
+    """What a real model may use for an offline run. At the high end it answers in prose before
+    each structured output, and is asked again. Mistakes and retries come on top."""
+    again = [charge for charge in charges if charge.is_typed]
+
+    def ends(size: Callable[[Charge], float]) -> list[int]:
+        low = sum(map(size, charges))
+        return [round(low), round(REAL_TOKENS * (low + sum(map(size, again))))]
+
+    return {"input_tokens": ends(lambda c: c.input), "cost": ends(lambda c: Cached(c).cost)}
 
 
 def seconds_of(charges: Sequence[Charge], at_once: int | None) -> float:

@@ -66,6 +66,7 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "overflowed": run.overflowed or None,
         "pending": run.waiting.pending if run.waiting and not run.error else None,
         "role_models": run.settings.role_models or None,
+        "range": cost.range_of(run.charges) if run.settings.is_offline else None,
         "cost_usd": prices.dollars(billed, run.settings),
         "cost_usd_cached": prices.dollars(calls, run.settings),
         "cache_read_tokens": sum(charge.cache_read for charge in run.charges) or None,
@@ -103,12 +104,16 @@ def continued(earlier: Json, now: Json) -> Json:
     before = Usage(**earlier.get("metrics", {}))
     plain = before.input_tokens + cost.OUTPUT_WEIGHT * before.output_tokens
     earlier = {"cost": {"uncached": plain, "cached": plain}} | earlier  # Format 1 may lack it.
-    whole = {
+    whole: Json = {
         "metrics": before.then(Usage(**now["metrics"])).model_dump(),
         "cost": {way: earlier["cost"][way] + value for way, value in now["cost"].items()},
     }
     for key in (figure.path for figure in FIGURES.values() if figure.path in now):
         whole[key] = round(now[key] + earlier.get(key, 0), 6)
+    for key, ends in now.get("range", {}).items():
+        so_far = {"input_tokens": before.input_tokens, "cost": plain}[key]
+        old = earlier.get("range", {}).get(key, [so_far, so_far])
+        whole.setdefault("range", {})[key] = [old[0] + ends[0], old[1] + ends[1]]
     return now | whole
 
 

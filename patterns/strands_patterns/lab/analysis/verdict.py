@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from ..catalog import ONE_AGENT
 from .comparison import Comparison, other_hand_over
+from .cost import ERROR
 from .ranking import against, is_tie, leaders, listed, named
 from .summary import FIGURES, passed
 
@@ -64,12 +65,30 @@ class _Advisor:
         advice = (
             f"Use {named(self.winner)}, because {self._because()}, unless {', or '.join(doubts)}."
         )
-        notes = [*produced, *self._bests(), *self._turning_points(), *_discretion(self.comparison)]
+        notes = [
+            *produced,
+            *self._bests(),
+            *self._on_a_real_model(),
+            *self._turning_points(),
+            *_discretion(self.comparison),
+        ]
         assumed = self.comparison.job.assumptions if self.comparison.settings.is_offline else ()
         return Verdict(advice, [*notes, *problems, *assumed], self.winner, self.runner_up)
 
     def _values(self, figure: str) -> dict[str, float]:
         return {p: self.comparison.typical(p, figure) or 0 for p in self.comparison.good}
+
+    def _ranges(self) -> dict[str, list[int]]:
+        runs = {p: self.comparison.trials[p][0].json for p in self.comparison.good}
+        return {p: run["range"]["cost"] for p, run in runs.items() if "range" in run}
+
+    def _on_a_real_model(self) -> Iterator[str]:
+        if ranges := self._ranges():
+            each = (
+                f"{ranges[p][0]:,} to {ranges[p][1]:,} for {named(p)}"
+                for p in filter(None, [self.winner, self.runner_up])
+            )
+            yield f"On a real model that makes no mistake, expect a cost of {', and '.join(each)}."
 
     def _shown(self, value: float) -> str:
         return ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(value)
@@ -96,6 +115,8 @@ class _Advisor:
         rivals = listed(list(map(named, self.runners_up)))
         next_best = "runners-up, {}, cost" if self.runners_up[1:] else "runner-up, {}, costs"
         more = f"the {next_best.format(rivals)} {against(self.costs[self.runner_up], own)}"
+        if comparison.settings.is_offline and is_tie(self.costs[self.runner_up], own, ERROR):
+            more += ", which is within an offline estimate's error, so count it a tie"
         return f"{start}it costs least ({self._shown(own)}; {more})"
 
     def _flips(self) -> Iterator[str]:
@@ -106,6 +127,10 @@ class _Advisor:
             yield f"you turn caching on (then {_beats(first[0], winner, cached)})"
         elif first[0] != winner:
             yield f"you turn caching on (then {named(first[0])} ties, and is simpler)"
+        high = {p: ends[1] for p, ends in self._ranges().items()}
+        if high and self.plain == "cost" and winner not in (first := leaders(high)):
+            habit = "your model must be asked twice for structured output"
+            yield f"{habit} (then {_beats(first[0], winner, high)})"
         if not comparison.other_end:
             return
         habit = _HANDING_OVER[other_hand_over(comparison.settings)]

@@ -32,25 +32,32 @@ class Charge:
     setup_id: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    is_typed: bool = False
+    """Its reply is structured output."""
 
 
 def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) -> Iterator[Charge]:
     """An attempt that was throttled is no call: the SDK makes it again, and it is not billed."""
-    setups: dict[ModelCall | None, tuple[int, int]] = {}
+    setups: dict[ModelCall | None, tuple[int, int, str | None]] = {}
     for call in calls:
         if call.previous in setups:
             setups[call] = setups[call.previous]
         else:
             setup = call.links()[0].value
-            setups[call] = Request(setup["system_prompt"], (), setup["tools"]).tokens, id(setup)
+            empty = Request(setup["system_prompt"], (), setup["tools"])
+            setups[call] = empty.tokens, id(setup), empty.output_tool
         if not isinstance(call.error, _RETRIED):
             size = call.size if call.overflowed else call.input_tokens
             repeated = call.input_tokens - call.fresh_input_tokens
             cache = (
-                (call.reply.cache_read_tokens, call.reply.cache_write_tokens) if call.reply else ()
+                (call.reply.cache_read_tokens, call.reply.cache_write_tokens)
+                if call.reply
+                else (0, 0)
             )
             tokens = call.input_tokens, call.output_tokens, size, repeated
-            yield Charge(call.agent, call.point, turn_of(call), *tokens, *setups[call], *cache)
+            is_typed = any(use.name == setups[call][2] for use in call.tool_uses)
+            who = call.agent, call.point, turn_of(call)
+            yield Charge(*who, *tokens, *setups[call][:2], *cache, is_typed)
 
 
 def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -> Iterator[Charge]:
@@ -61,7 +68,8 @@ def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -
     sizes[:1] = [usage.input_tokens - sum(sizes[1:])] if sizes else []
     for n, (size, point) in enumerate(zip(sizes, points, strict=True)):
         written = usage.output_tokens // count + (usage.output_tokens % count if n == 0 else 0)
-        yield Charge(agent, point, turn, size, written, size, sizes[n - 1] if n else 0)
+        repeated = sizes[n - 1] if n else 0
+        yield Charge(agent, point, turn, size, written, size, repeated, is_typed=n == count - 1)
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:
