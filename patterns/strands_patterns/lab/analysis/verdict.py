@@ -127,7 +127,7 @@ class _Advisor:
             yield f"you turn caching on (then {_beats(first[0], winner, cached)})"
         elif first[0] != winner:
             yield f"you turn caching on (then {named(first[0])} ties, and is simpler)"
-        high = {p: ends[1] for p, ends in self._ranges().items()}
+        high = {p: float(ends[1]) for p, ends in self._ranges().items()}
         if high and self.plain == "cost" and winner not in (first := leaders(high)):
             habit = "your model must be asked twice for structured output"
             yield f"{habit} (then {_beats(first[0], winner, high)})"
