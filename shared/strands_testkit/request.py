@@ -1,7 +1,9 @@
 """A request as the model receives it, with the few ways of reading it that policies need."""
 
+import ast
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
@@ -28,7 +30,12 @@ class ToolUse:
     @property
     def data(self) -> Any:
         """The result, parsed as JSON."""
-        return json.loads(self.result or "null")
+        try:
+            return json.loads(self.result or "null")
+        except ValueError:
+            with suppress(ValueError, SyntaxError):  # Older SDKs write a dict as Python does.
+                return ast.literal_eval(self.result or "")
+            raise
 
     def answer(self, result: Mapping[str, Any]) -> None:
         self.result = "\n".join(texts_of(result["content"]))

@@ -46,7 +46,7 @@ FALSE_TESTS = {
     ),
     "budget with a request that overflowed": (
         "offline.context_window = 50; offline.script('solo')\n"
-        "    try: Agent(name='solo', context_manager=False)('word ' * 400)\n"
+        "    try: Agent(name='solo')('word ' * 400)\n"
         "    except Exception: offline.trace.assert_budget(context=100)",
         "tokens of context, over the budget of 100",
     ),

@@ -337,6 +337,7 @@ def test_a_stateful_model_remembers_the_first_turn(offline):
     assert str(solo("What is the code?")) == "4711\n"
 
 
+@pytest.mark.since("1.45")
 def test_a_summariser_is_addressed_by_its_prompt(offline):
     manager = SummarizingConversationManager(0.5, 1, summarization_system_prompt="Shorten this.")
     offline.name("summariser", prompt="Shorten this")

@@ -12,7 +12,6 @@ from strands.agent import SummarizingConversationManager
 from strands.models import BedrockModel
 from strands.multiagent import GraphBuilder, Swarm
 from strands.types.exceptions import MaxTokensReachedException
-from strands.vended_tools import make_graph, make_subagent, make_swarm
 
 import strands_testkit
 from strands_testkit import (
@@ -93,7 +92,7 @@ def test_parallel_graph_nodes_get_their_own_scripts(offline):
         builder.add_node(Agent(name=name), name)
         offline.script(name, f"From {name}.")
     results = builder.build()("Go").results
-    assert {name: str(node) for name, node in results.items()} == {
+    assert {name: str(node.result) for name, node in results.items()} == {
         name: f"From {name}.\n" for name in "abcd"
     }
     offline.trace.assert_path(set("abcd"))
@@ -110,7 +109,10 @@ def test_a_swarm_hands_off(offline):
 TEAM = [{"name": "one", "instructions": "Be first."}, {"name": "two", "instructions": "Be last."}]
 
 
+@pytest.mark.since("1.70")
 def test_the_vended_swarm_tool_is_taken_over(offline):
+    from strands.vended_tools import make_swarm
+
     offline.script("lead", call("swarm", task="Go", agents=TEAM), "Done.")
     offline.script("one", handoff("two", "Yours."), "Bye.")
     offline.script("two", "Forty-two.")
@@ -118,7 +120,10 @@ def test_the_vended_swarm_tool_is_taken_over(offline):
     offline.trace.assert_saw("lead", "Forty-two.")
 
 
+@pytest.mark.since("1.70")
 def test_the_vended_graph_tool_is_taken_over(offline):
+    from strands.vended_tools import make_graph
+
     edges = [{"from_node": "one", "to_node": "two"}]
     offline.script("lead", call("graph", task="Go", nodes=TEAM, edges=edges), "Done.")
     offline.script("one", "Seven.")
@@ -127,7 +132,10 @@ def test_the_vended_graph_tool_is_taken_over(offline):
     offline.trace.assert_saw("two", "Seven.")
 
 
+@pytest.mark.since("1.70")
 def test_the_vended_subagent_is_addressed_by_its_prompt(offline):
+    from strands.vended_tools import make_subagent
+
     offline.name("counter", prompt="You count.")
     offline.script("lead", call("subagent", task="Count", instructions="You count."), "Done.")
     offline.script("counter", "Forty-two.")
@@ -178,8 +186,8 @@ def test_an_unoffered_tool_can_be_meant(offline):
 
 async def test_retry_waits_take_no_real_time(offline):
     offline.script("solo", *[throttle()] * 5, "At last.")
-    async with asyncio.timeout(60):  # The SDK would wait 124 s.
-        assert str(await Agent(name="solo").invoke_async("Go")) == "At last.\n"
+    answer = Agent(name="solo").invoke_async("Go")
+    assert str(await asyncio.wait_for(answer, 60)) == "At last.\n"  # The SDK would wait 124 s.
 
 
 @pytest.mark.parametrize(
@@ -192,6 +200,7 @@ def test_a_providers_failure_reaches_the_application(offline, step, error):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.since("1.45")
 def test_an_overflow_makes_the_sdk_summarise(offline):
     offline.script("solo", "One.", "Two.", overflow(), "Three.")
     offline.script("no-agent", "A summary.")

@@ -81,6 +81,7 @@ def test_a_tool_that_failed_is_passed_over_only_on_request(trace_of):
     trace.assert_tools_ran("clerk", "lookup", ignore_errors=True)
 
 
+@pytest.mark.since("1.45")
 def test_arguments_are_those_that_the_tool_got(offline):
     def change(event: BeforeToolCallEvent):
         event.tool_use = {**event.tool_use, "input": {"order": "B1"}}
