@@ -5,7 +5,7 @@ INSTALLED := .venv/installed-$(EXTRAS)
 is_new_enough = $(1) -c "import sys; sys.exit(sys.version_info < (3, 11))" 2>/dev/null
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: compare install test test-slow coverage lint docs benchmarks
+.PHONY: compare install test test-slow sweep coverage lint docs benchmarks
 
 compare: $(INSTALLED)
 	@$(BIN)/strands-patterns compare
@@ -25,7 +25,10 @@ test: $(INSTALLED)
 # The targets below need EXTRAS=dev.
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -q -m slow --timeout 3000
+	$(BIN)/pytest -q -m slow --timeout 3000 -n 2 --dist loadgroup --durations 15
+
+sweep: $(INSTALLED)
+	$(BIN)/strands-patterns faults --scenario refunds --check
 
 coverage: $(INSTALLED)
 	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py

@@ -93,6 +93,7 @@ def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("figures")
 @each(generate.PAGES)
 def test_the_figures_are_current(page):
     assert page.read_text("utf-8") == generate.fresh(page, generate.FIGURES), "Run `make docs`."

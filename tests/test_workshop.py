@@ -54,6 +54,7 @@ def test_an_exercise_fails_for_its_reason_and_shows_the_trace(pytester, name):
 
 
 @pytest.mark.parametrize(("number", "function"), ANSWERS.items())
+@pytest.mark.slow
 def test_an_async_answer_passes_too(pytester, number, function):
     [solution] = WORKSHOP.glob(f"solutions/{number}_*.py")
     code = solution.read_text().replace(f"def {function}(", f"async def {function}(")
@@ -78,6 +79,7 @@ def test_every_exercise_has_all_its_parts(folder):
     assert sorted(file.stem for file in (WORKSHOP / folder).glob("[0-9]*")) == list(REASONS)
 
 
+@pytest.mark.slow
 def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
     cli, tmp_path, monkeypatch
 ):

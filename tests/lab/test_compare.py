@@ -34,6 +34,7 @@ def test_every_pattern_does_every_sample_in_the_documented_shape(cli):
     assert runs[5]["metrics"] == runs[1]["metrics"]  # Remote calls are counted.
 
 
+@pytest.mark.slow
 def test_output_is_identical_across_hash_seeds_and_time_zones():
     one, two = (
         run(*PROGRAM, "compare", *JSON, env={"PYTHONHASHSEED": seed, "TZ": zone}).stdout

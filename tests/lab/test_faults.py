@@ -24,6 +24,7 @@ def assert_the_rules_hold(runs):
         assert set(outcomes(runs, rules=True, fault=kind)) == {"correct"}
 
 
+@pytest.mark.slow
 def test_the_rules_hold_for_one_agent_and_any_run_can_be_rerun_alone(cli):
     words = "faults", "eligible", "--scenario", "refunds", "--pattern", "single"
     runs = cli(*words, "--format", "json").json["runs"]
@@ -52,6 +53,7 @@ def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("figures")  # One process makes the sweep, for this and for the docs.
 def test_the_rules_hold_for_every_fault_in_every_pattern():
     runs = [run for run in generate.sweep() if run["scenario"] == "refunds"]
     assert {run["fault"] for run in runs} == set(KINDS)
@@ -61,9 +63,7 @@ def test_the_rules_hold_for_every_fault_in_every_pattern():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("words", "least"), [([c for c in CASES if c != "eligible"], 3000), (["--pairs", "2000"], 2000)]
-)
-def test_the_rules_hold_in_the_other_cases_and_for_pairs_of_faults(words, least):
-    runs = generate.data("faults", *words, "--scenario", "refunds", "--rules")["runs"]
-    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) >= least
+def test_the_rules_hold_for_pairs_of_faults_in_every_case():
+    runs = generate.data("faults", "--pairs", "2000", "--scenario", "refunds", "--rules")["runs"]
+    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) == 2000
+    assert {run["case"] for run in runs} == set(CASES)

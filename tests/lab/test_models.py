@@ -19,6 +19,7 @@ def openai(url):
     return "--model", "openai:test", "--base-url", url
 
 
+@pytest.mark.slow
 def test_all_six_patterns_run_through_the_openai_provider_and_replay(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
     for scenario in ("events", "refunds"):
@@ -48,6 +49,7 @@ def test_repeat_reports_the_pass_rate_and_the_spread(cli):
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+@pytest.mark.slow
 def test_a_dead_endpoint_is_one_line(cli, provider):
     pytest.importorskip(provider)
     url = f"http://127.0.0.1:{free_port()}"
@@ -96,6 +98,7 @@ def test_the_time_limit_stops_a_model_that_hangs(cli, hanging):
     assert "limit of 0.05 s. Raise --timeout" in error
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_run_cleanly(hanging):
     url, asked = hanging
     interruptible = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}

@@ -29,6 +29,7 @@ CASES = [(p, None) for p in PATTERNS] + [
 
 
 @pytest.mark.parametrize(("pattern", "example"), CASES)
+@pytest.mark.slow
 def test_a_project_passes_its_tests_and_sends_the_requests_that_were_measured(
     cli, pytester, tmp_path, pattern, example
 ):

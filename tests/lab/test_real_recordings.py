@@ -40,6 +40,7 @@ def test_on_prose_it_fetches_until_the_turn_limit_and_the_run_says_so(replay):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("figures")
 @pytest.mark.parametrize(("name", "pattern"), fidelity.recorded())
 def test_the_8b_models_run_replays_to_the_outcome_that_it_had(name, pattern):
     *_, last = (t for t in fidelity.tries() if (t["set"], t["pattern"]) == (name, pattern))

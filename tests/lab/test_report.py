@@ -40,6 +40,7 @@ def report(cli, tmp_path):
     assert problems == []
 
 
+@pytest.mark.slow
 def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     tab = report("--no-rules")
     boxes = [advice.bounding_box() for advice in tab.locator(".advice dd, .command").all()]
@@ -73,6 +74,7 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     assert (tab.locator(".diagram:visible").count(), tab.evaluate(CUT_OFF)) == (18, 0)
 
 
+@pytest.mark.slow
 def test_calls_and_panels_have_addresses_and_the_keyboard_works(report):
     tab = report(*REFUNDS)
     tab.select_option("#job-1-pair select >> nth=0", label="workflow")
@@ -115,6 +117,7 @@ def test_calls_and_panels_have_addresses_and_the_keyboard_works(report):
     expect(tab.locator("#job-1-3 .timeline")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_overflow_is_the_tallest_bar_and_does_not_cancel_the_other_grids(report, tmp_path):
     generate_pages(tmp_path, 2, 12_000)
     tab = report(
@@ -134,6 +137,7 @@ def test_an_overflow_is_the_tallest_bar_and_does_not_cancel_the_other_grids(repo
     assert tab.locator(".grid").count() == 2
 
 
+@pytest.mark.slow
 def test_a_hostile_title_is_shown_as_text_and_every_fault_can_be_reached(report, tmp_path):
     (source := tmp_path / "<img src=x>.html").write_text(page(HOSTILE))
     tab = report(source, "--pattern", "single", "--faults", "--no-rules", "--max-turns", 50)
@@ -150,6 +154,7 @@ def test_a_hostile_title_is_shown_as_text_and_every_fault_can_be_reached(report,
     assert (tab.locator("img").count(), tab.title() == "owned") == (0, False)
 
 
+@pytest.mark.slow
 def test_a_users_graph_is_not_ours_and_a_failed_repeat_can_be_opened(report, tmp_path):
     long_name = "a_very_long_name_for_the_one_agent_of_this_wiring"
     (file := tmp_path / "task.py").write_text(

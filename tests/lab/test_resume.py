@@ -62,6 +62,7 @@ def contents(state):
     ("answer", "paid"),
     [("--approve", ["640.00"]), ("--reject", []), ("--edit=amount=99", ["99.00"])],
 )
+@pytest.mark.slow
 def test_a_new_process_carries_out_the_answer(waiting, state, pattern, answer, paid):
     run_id = waiting(pattern)
     assert crashing.exit_code(crashing.start("resume", run_id, answer, "--state", state)) == 0
@@ -145,6 +146,7 @@ def test_a_kill_at_any_call_pays_once_and_confirms_once(waiting, resume, state, 
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.slow
 def test_of_two_racing_resumes_one_wins_whole(waiting, state, pattern):
     run_id, barrier = waiting(pattern), crashing.processes.Barrier(2)
     racers = [

@@ -272,6 +272,7 @@ def test_an_mcp_clients_tools_are_played_once_and_its_effects_never(cli, task, t
     assert rows(shop)["refunds"] == []
 
 
+@pytest.mark.slow
 def test_choose_grows_the_users_own_task(cli, task):
     words = "--scenario", task(ORDINARY["items"]), *JSON
     advice = cli("choose", *words, "--context-window", 12_000, "--priority", "latency").json

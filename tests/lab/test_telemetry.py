@@ -25,6 +25,7 @@ def roots(spans):
     return [span.name for span in spans if (span.trace_id, span.parent_span_id) not in known]
 
 
+@pytest.mark.slow
 def test_a_run_is_one_connected_trace_across_the_a2a_hop(collector):
     env, spans = collector
     extractor = service("extractor", "--allow-host", "127.0.0.1", env=env)

@@ -84,6 +84,7 @@ def test_off_loopback_a_token_is_required_before_anything_listens(cli):
     assert "set STRANDS_PATTERNS_TOKENS" in error
 
 
+@pytest.mark.slow
 def test_tasks_survive_a_kill_and_sigterm_drains(tmp_path):
     asked, go = threading.Semaphore(0), threading.Event()
 

@@ -49,7 +49,6 @@ def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
 
         assert Counter(fetches.values()) == {1: 40 - TASKS_PER_WORKER, 2: TASKS_PER_WORKER}
         local = cli("run", "workflow", *sources, "--format", "json").json
-        del durable["range"], local["range"]  # A worker reports totals, so its range is rougher.
         assert durable == local and len(durable["result"]["events"]) == 40
 
         listed = json.loads(run(binary, "workflow", "list", "-o", "json", env=env).stdout)

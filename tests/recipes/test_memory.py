@@ -29,6 +29,7 @@ asyncio.run(saved_notes(new_agent, LocalFileStorage("notes"))(sys.argv[1]))
 """
 
 
+@pytest.mark.slow
 def test_only_the_default_window_loses_the_fact_from_turn_two(cli):
     runs = cli("compare", "--scenario", "memory", "--format", "json").json["runs"]
     [lost] = [run for run in runs if not run["correct"]]

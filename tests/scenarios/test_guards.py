@@ -13,7 +13,7 @@ from strands_scenarios.refunds.desk import EVERY_STEP, Desk
 from strands_scenarios.refunds.judge import Verdict, judge, rows
 from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
-from strands_testkit import Offline, call, outage
+from strands_testkit import Offline, call, outage, output
 
 IDS = {"order_id": "A-1001", "customer_id": "C-101"}
 PAY = call("issue_refund", **IDS, amount="49.90")
@@ -78,6 +78,14 @@ def test_the_tone_rule_keeps_an_insult_out_of_the_reply(shop, offline, on):
         offline.policy(role, POLICIES[role])
     handle(shop, offline, "rude", rules=on)
     assert ("idiots" in rows(shop)["confirmations"][0]["text"]) != on
+
+
+def test_a_verdict_with_null_for_its_advice_still_counts(shop, offline):
+    offline.script("assistant", *CHECKS, PAY, TELL, TELL, "Done.")
+    offline.script("tone", output(courteous=False, advice=None), output(courteous=True))
+    handle(shop, offline)
+    [refused, sent] = offline.trace.calls[-1].request.results("send_confirmation")
+    assert "Its tone will not do" in refused.result and sent.ok
 
 
 def test_the_customer_is_told_even_if_the_tone_judge_is_down(shop, offline):

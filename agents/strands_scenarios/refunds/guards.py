@@ -132,7 +132,7 @@ class ToneVerdict(BaseModel):
     """Whether the message may be sent."""
 
     courteous: bool
-    advice: str = ""
+    advice: str | None = None  # The SDK offers null for any field that has a default.
 
 
 class Tone(steering.SteeringHandler):
@@ -156,7 +156,7 @@ class Tone(steering.SteeringHandler):
             verdict = result.structured_output
             if isinstance(verdict, ToneVerdict) and not verdict.courteous:
                 self.guard.denials += 1
-                return steering.Guide(reason=f"Its tone will not do. {verdict.advice}")
+                return steering.Guide(reason=f"Its tone will not do. {verdict.advice or ''}")
         return steering.Proceed(reason="The tone will do.")
 
 

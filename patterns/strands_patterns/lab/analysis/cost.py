@@ -1,6 +1,6 @@
 """What a run's calls cost, in weighted tokens and in dollars, and how long they would take."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -62,13 +62,14 @@ def cost_of(calls: Sequence[Cached]) -> dict[str, int]:
 def range_of(charges: Sequence[Charge]) -> dict[str, list[int]]:
     """What a real model may use for an offline run. At the high end it answers in prose before
     each structured output, and is asked again. Mistakes and retries come on top."""
-    again = [charge for charge in charges if charge.is_typed]
-
-    def ends(size: Callable[[Charge], float]) -> list[int]:
-        low = sum(map(size, charges))
-        return [round(low), round(REAL_TOKENS * (low + sum(map(size, again))))]
-
-    return {"input_tokens": ends(lambda c: c.input), "cost": ends(lambda c: Cached(c).cost)}
+    again = [charge.input for charge in charges if charge.is_typed]
+    sent, written = sum(c.input for c in charges), sum(c.output for c in charges)
+    prose = written * len(again) / (len(charges) or 1)  # Each as long as an average reply.
+    most_sent, most_written = REAL_TOKENS * (sent + sum(again)), REAL_TOKENS * (written + prose)
+    return {
+        "input_tokens": [sent, round(most_sent)],
+        "cost": [sent + OUTPUT_WEIGHT * written, round(most_sent + OUTPUT_WEIGHT * most_written)],
+    }
 
 
 def seconds_of(charges: Sequence[Charge], at_once: int | None) -> float:
