@@ -80,7 +80,8 @@ def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
             "OPENAI_API_KEY": "not-a-key",
             "TEMPORAL_VERSION_CHECK_DISABLED": "1",
             # A newcomer's set-up, and one folder of the tests that are running this one.
-            **{"EXTRAS": "test", "NO_SKIPS": "", "MAKEFLAGS": "", "PYTEST_ADDOPTS": "tests/sdk"},
+            **{"EXTRAS": "test", "NO_SKIPS": "", "MAKEFLAGS": ""},
+            "PYTEST_ADDOPTS": "tests/sdk" if page == ROOT / "README.md" else "",
         }
         log = stack.enter_context((tmp_path / "log").open("w"))
         options = {"cwd": tmp_path, "stdout": log, "stderr": log, "start_new_session": True}
