@@ -2,6 +2,7 @@
 
 import json
 import struct
+import sys
 import zlib
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from strands_patterns.lab.engine.models import models
 from strands_patterns.lab.engine.run import Run
 from strands_scenarios.events.calendar import Calendar
 from support.openai_wire import chat
+from support.processes import run
 from support.web import http_server
 
 pytestmark = pytest.mark.real_model  # The providers' own code runs, against loopback.
@@ -239,3 +241,30 @@ def test_the_calendars_schema_has_no_pattern_that_a_grammar_would_refuse():
     assert '"pattern"' not in json.dumps(schema)
     event = schema["$defs"]["Event"]
     assert list(event["properties"])[: len(event["required"])] == event["required"]
+
+
+HALF_IMPORTED = """
+import sys, threading, time
+from types import SimpleNamespace
+from strands.models.openai import OpenAIModel
+from strands_patterns.lab.catalog import Settings
+from strands_patterns.lab.engine.models import models
+
+class Slow:
+    def find_spec(self, name, *_):
+        if name == "httpx._api":
+            begun.set()
+            time.sleep(1)
+
+begun = threading.Event()
+sys.meta_path.insert(0, Slow())
+threading.Thread(target=__import__, args=["httpx"]).start()
+assert begun.wait(30)
+models(Settings(model="openai:m", base_url="http://127.0.0.1:9"), SimpleNamespace(size=1))
+print(sys.modules["httpx"].URL.__name__)
+"""
+
+
+@pytest.mark.slow
+def test_an_openai_model_waits_for_the_httpx_that_a_parallel_run_is_importing():
+    assert run(sys.executable, "-c", HALF_IMPORTED).stdout == "URL\n"

@@ -89,6 +89,8 @@ def _provider(kind: str, name: str, url: str | None, settings: Settings) -> Mode
     if url and settings.timeout:  # A slow server may take longer than the client's ten minutes.
         client["timeout"] = settings.timeout
     if kind == "openai":
+        # The client uses httpx if it is loaded, even while a parallel run is half-way through that.
+        import httpx  # noqa: F401
         from strands.models.openai import OpenAIModel
 
         cap = _given(**{"max_tokens" if url else "max_completion_tokens": settings.max_output})
