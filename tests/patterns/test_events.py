@@ -156,7 +156,26 @@ async def test_findings_in_the_same_turn_as_a_fetch_are_refused_however_fast_it_
         lambda r: guess if r.results() else [call("fetch_page", source="a.html"), guess],
     )
     await solve("single", Pages(["a.html"], root=tmp_path))
-    offline.trace.assert_saw("assistant", "Wait for the results")
+    offline.trace.assert_saw("assistant", "came too early")
+
+
+@pytest.mark.parametrize(
+    ("context", "objection"),
+    [
+        (None, "says nothing of a.html"),
+        ({"events": [], "skipped": []}, "says nothing of a.html"),
+        ({"events": [], "skipped": ["a.html"]}, "skipped.0 is wrong"),
+    ],
+)
+async def test_a_hand_off_without_the_findings_is_sent_back(offline, solve, context, objection):
+    def careless_once(request):
+        if request.results("fetch_page") and not request.results("handoff_to_agent"):
+            return call("handoff_to_agent", agent_name="editor", message="Go.", context=context)
+        return POLICIES["extractor"](request)
+
+    offline.policy("extractor", careless_once)
+    assert len((await solve("swarm")).events) == 2
+    offline.trace.assert_saw("extractor", objection)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

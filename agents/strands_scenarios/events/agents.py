@@ -55,6 +55,8 @@ def agent(
         system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
         tools=list(tools),
         structured_output_model=WholeCalendar if typed else None,
+        # The SDK's own words name no tool, and a small model answers them with more prose.
+        structured_output_prompt="Give that answer by calling Calendar. Write nothing else.",
         hooks=[Rules(pages)] if pages.rules else [],
         # By default an overflow is answered by cutting pages short, with no word of it.
         context_manager=False,

@@ -41,7 +41,7 @@ class Event(BaseModel):
     start: Moment = Field(description="ISO 8601, exactly as precise as the page")
     source: str = Field(description="The source, exactly as it was given")
     end: Moment | None = None
-    venue: str | None = None
+    venue: str | None = Field(default=None, description="The place, if the page names one")
     status: Literal["cancelled", "postponed"] | None = Field(default=None, exclude_if=_absent)
     id: str | None = Field(default=None, exclude_if=_absent)
 

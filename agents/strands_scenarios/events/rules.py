@@ -20,7 +20,8 @@ from .tools import Pages
 MAX_SAME_CALL = 3
 MAX_DENIED_TURNS = 3
 
-_GIVE_FINDINGS = "Calendar", "handoff_to_agent"
+_HAND_OFF = "handoff_to_agent"
+_GIVE_FINDINGS = "Calendar", _HAND_OFF
 
 
 def checked(calendar: Calendar, pages: Pages) -> Calendar:
@@ -97,12 +98,26 @@ class Rules:
             block["toolUse"] for block in event.agent.messages[-1]["content"] if "toolUse" in block
         )
         if any(use["name"] not in _GIVE_FINDINGS for use in turn):
-            return "Wait for the results of your other calls first."
+            return "This call came too early. Make it again, with the results of your other calls."
+        name, arguments = event.tool_use["name"], event.tool_use["input"]
+        if name == _HAND_OFF and "fetch_page" in event.agent.tool_names:
+            return self._hand_off_objection(arguments)
         with suppress(ValidationError, AttributeError):  # The SDK answers malformed arguments.
-            arguments = event.tool_use["input"]
             findings = Calendar.model_validate(arguments.get("context", arguments))
             return provenance(findings, self.pages.found)
         return None
+
+    def _hand_off_objection(self, arguments: Any) -> str | None:
+        """The SDK takes any `context`, and the next agent cannot read what is left out of it."""
+        context = arguments.get("context") if isinstance(arguments, dict) else None
+        try:
+            findings = Calendar.model_validate(context or {})
+        except ValidationError as error:
+            first = error.errors()[0]
+            return f"In `context`, {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}."
+        if lost := findings.lacks(sorted(self.pages.sources)):
+            return f"`context` says nothing of {lost[0]}. Give its events, or skip it."
+        return provenance(findings, self.pages.found)
 
     def before_model_call(self, event: BeforeModelCallEvent) -> None:
         objection, self.objection = self.objection, None
