@@ -56,7 +56,9 @@ def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
 @pytest.mark.xdist_group("figures")  # One process makes the sweep, for this and for the docs.
 def test_the_rules_hold_for_every_fault_in_every_pattern():
     runs = [run for run in generate.sweep() if run["scenario"] == "refunds"]
-    assert {run["fault"] for run in runs} == set(KINDS)
+    assert {run["fault"] for run in generate.sweep()} == set(KINDS)
+    # No call in refunds gives an optional argument.
+    assert {run["fault"] for run in runs} == set(KINDS) - {"dropped-optional"}
     for pattern in PATTERNS:
         assert_the_rules_hold([run for run in runs if run["pattern"] == pattern])
     assert set(outcomes(generate.sweep(), scenario="events", rules=True)) == {"correct", "reported"}
