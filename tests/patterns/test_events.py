@@ -178,6 +178,20 @@ async def test_a_hand_off_without_the_findings_is_sent_back(offline, solve, cont
     offline.trace.assert_saw("extractor", objection)
 
 
+async def test_an_agent_that_mends_one_mistake_after_another_is_let_finish(offline, solve):
+    contexts = [{}, {"skipped": ["a.html"]}, {"events": [{"title": TITLE}]}]
+
+    def learning(request):
+        tried = len(request.results("handoff_to_agent"))
+        if request.results("fetch_page") and tried < len(contexts):
+            arguments = {"agent_name": "editor", "message": "Go.", "context": contexts[tried]}
+            return call("handoff_to_agent", **arguments)
+        return POLICIES["extractor"](request)
+
+    offline.policy("extractor", learning)
+    assert len((await solve("swarm")).events) == 2
+
+
 @pytest.mark.parametrize("pattern", PATTERNS)
 async def test_broken_json_is_asked_for_again(offline, solve, pattern):
     def once_empty(request, role):

@@ -77,7 +77,7 @@ class Rules:
         self.pages = pages
         self.calls: Counter[str] = Counter()
         self.objection: str | None = None
-        self.denied_turns = 0
+        self.denied_turns: Counter[str | None] = Counter()
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
         registry.add_callback(BeforeToolCallEvent, self.before_tool_call)
@@ -121,6 +121,6 @@ class Rules:
 
     def before_model_call(self, event: BeforeModelCallEvent) -> None:
         objection, self.objection = self.objection, None
-        self.denied_turns += bool(objection)
-        if self.denied_turns >= MAX_DENIED_TURNS:
+        self.denied_turns[objection] += 1  # For each objection: a new one may be progress.
+        if objection and self.denied_turns[objection] >= MAX_DENIED_TURNS:
             raise RunFailed(f"The {event.agent.name} kept breaking a rule. {objection}")
