@@ -36,10 +36,11 @@ Moment = Annotated[str, AfterValidator(_iso)]
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    # Required fields come first: a grammar lets a model write the fields only in this order.
+    # A grammar lets a model write the fields only in this order, with the required ones first.
+    # The source leads: a model that copies a page's event and then adds its source stops there.
+    source: str = Field(description="The source, exactly as it was given")
     title: Annotated[str, AfterValidator(_one_line)]
     start: Moment = Field(description="ISO 8601, exactly as precise as the page")
-    source: str = Field(description="The source, exactly as it was given")
     end: Moment | None = None
     venue: str | None = Field(default=None, description="The place, if the page names one")
     status: Literal["cancelled", "postponed"] | None = Field(default=None, exclude_if=_absent)

@@ -10,7 +10,8 @@ The confirmation is short and courteous, quotes a few of the customer's words, a
 outcome and any amount paid."""
 
 _REPORT = """\
-Pass on your tools' results unchanged, as one line of JSON, but leave out the customer's account."""
+Your last words go to a colleague, never to the customer. Make them your tools' results, \
+unchanged and with their ids, as one line of JSON. Leave out the result of lookup_customer."""
 
 PROMPTS = {
     "assistant": f"You handle a shop's refund requests. {_JOB} {_MESSAGE}",

@@ -11,16 +11,17 @@ from strands_scenarios.events.tools import Pages
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 EXTRACTOR = """\
 Once you have read the pages, call handoff_to_agent to reach the editor. Give its `context` two \
-lists. Each of "events" has title, start and source, and end, venue and the markup's other fields \
+lists. Each of "events" has source, title and start, and end, venue and the markup's other fields \
 only where the page has them. Each of "skipped" has source and reason. When that call has \
 returned, say only "Done" and stop."""
+EDITOR = "The findings are in the shared knowledge. You are last, so do not hand off."
 
 
 async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Calendar:
     tools = [pages.fetch_page]
     extractor = agent("extractor", model_for, pages, tools=tools, brief=EXTRACTOR, typed=False)
     swarm = Swarm(  # Built for each run, because a Swarm keeps its shared context.
-        [extractor, agent("editor", model_for, pages)],
+        [extractor, agent("editor", model_for, pages, brief=EDITOR)],
         entry_point=extractor,
         max_handoffs=6,  # This is the number of agent runs, the first included.
         max_iterations=6,
