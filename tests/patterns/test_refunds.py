@@ -139,6 +139,14 @@ def one_call_at_a_time(request):
     return step[0] if isinstance(step, list) else step
 
 
+def writes_to_the_customer(request):
+    """The clerk leaves out every id, until it is told that a colleague needs them."""
+    step = worker(request)
+    is_report = request.system_prompt.startswith("You look up") and isinstance(step, str)
+    was_told = "Your colleague needs" in str(request.messages)
+    return "Good news: your kettle can be returned." if is_report and not was_told else step
+
+
 def passes_on_everything(request):
     return worker(request, "everything")
 
@@ -146,7 +154,14 @@ def passes_on_everything(request):
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize(
     "habit",
-    [says_little_after_a_hand_off, hands_back, chats, one_call_at_a_time, passes_on_everything],
+    [
+        says_little_after_a_hand_off,
+        hands_back,
+        chats,
+        one_call_at_a_time,
+        passes_on_everything,
+        writes_to_the_customer,
+    ],
 )
 async def test_no_wiring_depends_on_the_habits_of_our_policy(offline, solve, pattern, habit):
     for role in ("assistant", "orchestrator", "clerk", "risk", "cashier", "writer"):

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from strands import Agent
 from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent, BeforeToolCallEvent
 from strands.interventions import Deny, InterventionHandler, Proceed, Transform
+from strands.types.content import Message
 from strands.vended_plugins import steering
 
 from . import rules
@@ -24,6 +25,7 @@ from .shop import Json
 APPROVAL_LIMIT = Decimal("200.00")
 MAX_DENIALS = 10
 MAX_REMINDERS = 3
+GIVE_THE_ID = "Your colleague needs the result of check_eligibility, with its ids. Give it as JSON."
 
 
 class Rules(InterventionHandler):
@@ -94,7 +96,8 @@ class Approval(InterventionHandler):
 
 
 class Completion(steering.SteeringHandler):
-    """Sends an agent back when it stops while a step that it must see to is still to be taken."""
+    """Sends an agent back when it stops while a step that it must see to is still to be taken,
+    or with a report that the next agent cannot work from."""
 
     name = "completion"
 
@@ -105,7 +108,7 @@ class Completion(steering.SteeringHandler):
         self.reminders: Counter[str | None] = Counter()
 
     async def steer_after_model(
-        self, *, agent: Agent, stop_reason: str, **_: Any
+        self, *, agent: Agent, message: Message, stop_reason: str, **_: Any
     ) -> steering.ModelSteeringAction:
         if stop_reason == "end_turn" and not self.guard.gave_up:
             step = rules.completion(self.guard.ledger.read())
@@ -115,6 +118,10 @@ class Completion(steering.SteeringHandler):
             if is_due and self.reminders[step] < MAX_REMINDERS:
                 self.reminders[step] += 1
                 return steering.Guide(reason="Not finished: " + _in_words(str(step)))
+            is_poor = not is_due and _lacks_the_id(agent, message)
+            if is_poor and self.reminders["report"] < MAX_REMINDERS:
+                self.reminders["report"] += 1
+                return steering.Guide(reason=GIVE_THE_ID)
         return steering.Proceed(reason="Nothing is left for this agent.")
 
 
@@ -123,9 +130,22 @@ def _in_words(step: str) -> str:
     return "no decision has been carried out." if deciding else f"{step} has not been done."
 
 
+def _lacks_the_id(agent: Agent, report: Message) -> bool:
+    """Only the clerk can look the customer up, and every later step needs the id."""
+    checks = [json.loads(text) for text in _results(agent) if text.startswith('{"eligibility"')]
+    if agent.name != "clerk" or not checks or _handed_off(agent):
+        return False
+    words = "".join(block.get("text", "") for block in report["content"])
+    return checks[-1]["eligibility"]["customer_id"] not in words
+
+
 def _handed_off(agent: Agent) -> bool:
+    return any(text.startswith("Handing off") for text in _results(agent))
+
+
+def _results(agent: Agent) -> list[str]:
     results = (b["toolResult"] for m in agent.messages for b in m["content"] if "toolResult" in b)
-    return any(c.get("text", "").startswith("Handing off") for r in results for c in r["content"])
+    return [part.get("text", "") for result in results for part in result["content"]]
 
 
 class ToneVerdict(BaseModel):

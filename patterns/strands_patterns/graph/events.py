@@ -15,7 +15,6 @@ from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
 
-TASK = "Make a calendar."
 MAX_READS = 2
 AGAIN = "Review: your page is neither among the events nor skipped. Read it again."
 
@@ -39,7 +38,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         builder.add_edge(f"gate_{number}", "editor")
     builder.set_max_node_executions(len(pages.sources) + 1)
 
-    result = await builder.build().invoke_async(TASK, limits={"turns": 6})
+    result = await builder.build().invoke_async("Make a calendar.", limits={"turns": 6})
     return checked(calendar_of(result.results["editor"].result), pages)
 
 
@@ -57,7 +56,7 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
     builder.add_edge("gate", "extractor", lambda state: output_of(state.results["gate"]) == AGAIN)
     builder.set_max_node_executions(2 * MAX_READS)
 
-    result = await builder.build().invoke_async(TASK, limits={"turns": 8})
+    result = await builder.build().invoke_async("Read your source.", limits={"turns": 8})
     # A Graph that reaches a limit does not raise.
     if "gate" not in result.results or (found := output_of(result.results["gate"])) == AGAIN:
         raise RunFailed(f"The extractor did not account for {source}.")
