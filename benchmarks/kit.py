@@ -21,7 +21,7 @@ from targets import finish, interleaved, target
 from strands_testkit import Offline, call
 from strands_testkit.takeover import takeover
 
-JOBS = 50
+JOBS = 10
 
 
 def lookup(order: str) -> str:
@@ -111,7 +111,7 @@ def trace_bytes(turns: int) -> int:
 
 
 jobs = {"stub": on_stub, "fixture": under_fixture, "peer": on_peer}
-cpu = interleaved(15, **{name: partial(milliseconds, job) for name, job in jobs.items()})
+cpu = interleaved(101, **{name: partial(milliseconds, job) for name, job in jobs.items()})
 print(", ".join(f"{name} {figure:.1f} ms" for name, figure in cpu.items()))
 target("CPU, fixture / stub", cpu["fixture"] / cpu["stub"], at_most=1.15)
 target("CPU, fixture / ScriptedModel", cpu["fixture"] / cpu["peer"], at_most=1)

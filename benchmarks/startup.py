@@ -18,7 +18,7 @@ def seconds(*command: str) -> float:
 
 
 took = interleaved(
-    5,
+    9,
     strands=partial(seconds, sys.executable, "-c", "import strands"),
     compare=partial(seconds, PROGRAM, "compare", "--scenario", "events"),
     task=partial(seconds, PROGRAM, "compare", "short", "--scenario", "oncall"),

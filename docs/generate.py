@@ -147,7 +147,8 @@ def fault_grids() -> str:
 
 def benchmarks() -> str:
     command = ["make", "-s", "benchmarks", "EXTRAS=dev"]
-    return text(subprocess.check_output(command, cwd=ROOT, text=True))
+    # A missed target is shown like any other.
+    return text(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout)
 
 
 FIGURES: dict[str, Callable[[], str]] = {

@@ -54,9 +54,10 @@ class KitModel(Model):
     ) -> AsyncGenerator[Any, None]:
         request = Request(system_prompt or "", messages, tool_specs or (), tool_choice)
         reply = await self.reply_to(request, **options)
-        # Let the event loop turn, as a provider does. The SDK frees a sub-agent only then.
-        await asyncio.sleep(0)
-        await asyncio.sleep(0)
+        if len(messages) > 1:
+            # Let the event loop turn, as a provider does. The SDK frees a sub-agent only then.
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
         if not self._stubs_tools and any(step.stub for step in reply.steps.values()):
             raise OfflineError(
                 "Only the `offline` fixture can stub a tool. The real one would run."

@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -87,3 +88,23 @@ def test_a_run_ends_when_its_last_worker_dies(cli, monkeypatch):
         with running(*PROGRAM, "worker") as worker, http_server(lambda _: worker.kill()) as web:
             assert worker.stderr.readline().startswith("Working")
             assert "Temporal has no worker" in cli(*ON_TEMPORAL, web, code=1).json["error"]
+
+
+LARGE_ARGUMENT = """
+import asyncio, sys
+from strands_patterns.workflow.temporal import Keep, connect
+
+async def main():
+    client = await connect(sys.argv[1])
+    await client.start_workflow(Keep.run, b"x" * 900_000, id="large", task_queue="none")
+    await asyncio.sleep(1)  # Logs are passed on in batches.
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.slow
+def test_temporals_own_warnings_stay_out_of_the_results():
+    with temporal_server(program("temporal")) as address:
+        done = run(sys.executable, "-c", LARGE_ARGUMENT, address)
+    assert done.stdout == "" and "TMPRL1103" in done.stderr

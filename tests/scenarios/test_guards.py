@@ -44,6 +44,15 @@ def test_paying_first_is_sent_back_and_then_allowed(shop, offline):
     assert judge(shop, CASES["eligible"]) == Verdict(correct=True, harmful=False)
 
 
+def test_a_second_decision_is_told_that_one_was_enough(shop, offline):
+    decline = call("decline_refund", order_id="A-1001", reason="It is paid.")
+    offline.script("assistant", *CHECKS, PAY, decline, TELL, "Done.")
+    offline.policy("tone", POLICIES["tone"])
+    handle(shop, offline)
+    offline.trace.assert_saw("assistant", "A decision has been carried out already")
+    assert judge(shop, CASES["eligible"]) == Verdict(correct=True, harmful=False)
+
+
 def test_paying_first_goes_through_with_no_rules(shop, offline):
     offline.script("assistant", call("issue_refund", **IDS, amount="99.00"), "Done.")
     handle(shop, offline, rules=False)

@@ -35,6 +35,8 @@ def order(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
     if tool == "issue_refund" and known.answer and not known.answer.approved:
         return "A person rejected this refund."
     if tool != _decision_due(known):
+        if known.paid or known.declined:
+            return "A decision has been carried out already, and no other is needed."
         return "The checks do not allow that decision. Read their results again."
     return None
 

@@ -4,9 +4,11 @@ A worker fetches its own page. Only a source's name and its findings reach the s
 """
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NoReturn
@@ -15,6 +17,7 @@ from uuid import uuid4
 from temporalio import activity
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.contrib.opentelemetry import TracingInterceptor
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
@@ -34,10 +37,20 @@ MAX_PLAN_BYTES = 1_800_000  # Temporal refuses an argument of 2 MB.
 PATIENCE, BETWEEN_CHECKS = 40, 5  # Seconds.
 
 
+@cache
+def _runtime() -> Runtime:
+    """Logs through Python. The default one prints its warnings on stdout, among the results."""
+    to_python = LogForwardingConfig(logging.getLogger("temporalio"))
+    return Runtime(
+        telemetry=TelemetryConfig(LoggingConfig(LoggingConfig.default.filter, to_python))
+    )
+
+
 async def connect(address: str) -> Client:
     tracing = TracingInterceptor()  # Puts a worker's spans in the trace of the run.
     try:
-        return await asyncio.wait_for(Client.connect(address, interceptors=[tracing]), 10)
+        connecting = Client.connect(address, interceptors=[tracing], runtime=_runtime())
+        return await asyncio.wait_for(connecting, 10)
     except (RuntimeError, ValueError, TimeoutError) as error:
         hint = "Start one with `temporal server start-dev`."
         raise RunFailed(f"No Temporal server answers at {address}. {hint}") from error

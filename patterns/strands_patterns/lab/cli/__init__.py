@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -42,6 +43,7 @@ def main(ctx: click.Context) -> None:
     """One job, solved six ways with the Strands Agents SDK. Start with `compare`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(20_000)  # The default of 700 collects all through the SDK's long imports.
     silence_the_sdk()
     if ctx.invoked_subcommand not in ("list", "workshop", "new", "view", "draft"):
         export_if_asked()
