@@ -76,7 +76,9 @@ def tables() -> str:
         if len(by_pattern) > 1:
             ends = (sorted(by_pattern, key=lambda p, n=n: by_pattern[p][n]) for n in (0, 1))
             rankings.append([name, *map(", ".join, ends)])
-    said = (
+    lost = [f"{n} with {p} ({counts[n, p]})" for n, p in counts if (n, p) not in recorded()]
+    said = f"Tried, with no recording of today's wiring: {', '.join(lost)}. " if lost else ""
+    said += (
         f"Near means that the real input is inside the range, or within {ERROR:.0%} of the offline "
         f"figure. That holds for {sum(held_out)} of the {len(held_out)} finished runs that the "
         "range was not fitted to. Among the runs that finished:"

@@ -34,7 +34,7 @@ def test_a_checked_refund_and_its_confirmation_pass_every_rule():
         ({"risk": {**CHECKED.risk, "order_id": "A-1002"}}, "assess_risk comes first"),
         ({"risk": {**IDS, "acceptable": False}}, "do not allow"),
         ({"eligibility": {**IDS, "eligible": False}}, "do not allow"),
-        ({"declined": True}, "do not allow"),
+        ({"declined": True}, "carried out already"),
         ({"answer": Answer(approved=False)}, "A person rejected"),
         ({"request": CASES["question-only"].request}, "did not ask for a refund"),
     ],

@@ -16,6 +16,7 @@ from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
 
 MAX_READS = 2
+TASK = "Make a calendar."
 AGAIN = "Review: your page is neither among the events nor skipped. Read it again."
 
 
@@ -38,7 +39,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         builder.add_edge(f"gate_{number}", "editor")
     builder.set_max_node_executions(len(pages.sources) + 1)
 
-    result = await builder.build().invoke_async("Make a calendar.", limits={"turns": 6})
+    result = await builder.build().invoke_async(TASK, limits={"turns": 6})
     return checked(calendar_of(result.results["editor"].result), pages)
 
 
@@ -47,7 +48,7 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
         return AGAIN if Calendar.model_validate_json(inputs[0]).lacks([source]) else inputs[0]
 
     # Every node is shown the same task, so a node's own source goes in its prompt.
-    tools, brief = [pages.fetch_page], naming([source])
+    tools, brief = [pages.fetch_page], f"Start by fetching your source.\n{naming([source])}"
     builder = GraphBuilder()
     builder.add_node(agent("extractor", model_for, pages, tools=tools, brief=brief), "extractor")
     builder.add_node(PythonNode(review), "gate")
@@ -56,7 +57,7 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
     builder.add_edge("gate", "extractor", lambda state: output_of(state.results["gate"]) == AGAIN)
     builder.set_max_node_executions(2 * MAX_READS)
 
-    result = await builder.build().invoke_async("Read your source.", limits={"turns": 8})
+    result = await builder.build().invoke_async(TASK, limits={"turns": 8})
     # A Graph that reaches a limit does not raise.
     if "gate" not in result.results or (found := output_of(result.results["gate"])) == AGAIN:
         raise RunFailed(f"The extractor did not account for {source}.")
