@@ -12,7 +12,11 @@ from strands_patterns.lab.analysis.cost import ERROR
 from strands_patterns.lab.analysis.summary import result_word
 from strands_patterns.lab.views.terminal import markdown_table
 
-FITTED = {("events", "single"), ("events", "agents-as-tools"), ("events", "graph")}
+FITTED = {  # The runs that the range's constants were chosen from.
+    "events": ("single", "agents-as-tools", "swarm", "graph"),
+    "eligible": ("single", "workflow"),
+    "too-late": ("single",),
+}
 EVENTS = [  # What the two pages say. Neither gives an end.
     ("Saltmere Quartet", datetime(2027, 3, 12, 19, 30), None, "Corn Exchange"),
     ("Seed swap", datetime(2027, 3, 20, 10), None, "Old Chapel"),
@@ -59,7 +63,7 @@ def tables() -> str:
         near = "yes" if is_near else "no"
         if real["status"] != "completed":
             near = "unfinished"
-        elif (name, pattern) in FITTED:
+        elif pattern in FITTED.get(name, ()):
             near += ", fitted"
         else:
             held_out.append(is_near)

@@ -1,9 +1,13 @@
 import re
 
 import pytest
+from strands import Agent, tool
 
+from strands_patterns.lab.analysis.cost import range_of
 from strands_patterns.lab.analysis.ranking import leaders, ranked
+from strands_patterns.lab.engine.metrics import charges_of
 from strands_scenarios.events.sample import generate_pages
+from strands_testkit import call
 
 JSON = "--format", "json"
 
@@ -83,5 +87,20 @@ def test_a_margin_within_the_estimates_error_is_called_a_tie(cli):
 def test_the_range_allows_for_the_tokenizer_and_a_second_call_for_structured_output(cli):
     run = cli("run", "single", *JSON).json
     sent, last = (run["metrics"][key] for key in ("input_tokens", "peak_context_tokens"))
-    assert run["range"]["input_tokens"] == [sent, round(1.25 * (sent + last))]
+    assert run["range"]["input_tokens"] == [sent, round(1.25 * (sent + last + 100))]
     assert run["range"]["cost"][0] == run["cost"]["uncached"]
+
+
+def test_the_range_carries_each_failed_try_into_the_later_requests_of_its_conversation(offline):
+    @tool
+    def step() -> str:
+        """Take a step."""
+        return "Taken."
+
+    offline.script("walker", call("step"), call("step"), "Done.")
+    Agent(name="walker", tools=[step], callback_handler=None)("Go.")
+    trace = offline.trace
+    a, b, c = (made.input_tokens for made in trace.calls)
+    tries = [a, b, b + 100, c + 100, c + 200]
+    low, high = range_of(list(charges_of(trace.calls, lambda _: 1)))["input_tokens"]
+    assert (low, high) == (a + b + c, round(1.25 * sum(tries)))

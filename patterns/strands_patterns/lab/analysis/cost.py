@@ -16,6 +16,8 @@ SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # Measured on a real model: see "Offline against real" in docs/results.md.
 REAL_TOKENS = 1.25
 """A provider's tokenizer and chat template count up to this many for each offline token."""
+SLIP_TOKENS = 100
+"""A first try that is sent back, with its reminder. Later requests carry it."""
 ERROR = 0.15
 """Two offline costs that are closer than this may come out either way on a real model."""
 
@@ -60,12 +62,12 @@ def cost_of(calls: Sequence[Cached]) -> dict[str, int]:
 
 
 def range_of(charges: Sequence[Charge]) -> dict[str, list[int]]:
-    """What a real model may use for an offline run. At the high end it answers in prose before
-    each structured output, and is asked again. Mistakes and retries come on top."""
-    again = [charge.input for charge in charges if charge.is_typed]
+    """What a real model may use for an offline run. At the high end it needs two tries after
+    each tool's result and for each structured output: it talks or guesses, and is sent back."""
     sent, written = sum(c.input for c in charges), sum(c.output for c in charges)
-    prose = written * len(again) / (len(charges) or 1)  # Each as long as an average reply.
-    most_sent, most_written = REAL_TOKENS * (sent + sum(again)), REAL_TOKENS * (written + prose)
+    slipped = SLIP_TOKENS * sum(c.may_slip for c in charges)
+    tries = sum((c.input + SLIP_TOKENS * c.slips) * (1 + c.may_slip) for c in charges)
+    most_sent, most_written = REAL_TOKENS * (tries + slipped), REAL_TOKENS * (written + slipped)
     return {
         "input_tokens": [sent, round(most_sent)],
         "cost": [sent + OUTPUT_WEIGHT * written, round(most_sent + OUTPUT_WEIGHT * most_written)],

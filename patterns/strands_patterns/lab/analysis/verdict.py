@@ -88,7 +88,7 @@ class _Advisor:
                 f"{ranges[p][0]:,} to {ranges[p][1]:,} for {named(p)}"
                 for p in filter(None, [self.winner, self.runner_up])
             )
-            yield f"On a real model that makes no mistake, expect a cost of {', and '.join(each)}."
+            yield f"On a real model, expect a cost of {', and '.join(each)}."
 
     def _shown(self, value: float) -> str:
         return ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(value)
@@ -129,7 +129,7 @@ class _Advisor:
             yield f"you turn caching on (then {named(first[0])} ties, and is simpler)"
         high = {p: float(ends[1]) for p, ends in self._ranges().items()}
         if high and self.plain == "cost" and winner not in (first := leaders(high)):
-            habit = "your model must be asked twice for structured output"
+            habit = "your model needs two tries at each step"
             yield f"{habit} (then {_beats(first[0], winner, high)})"
         if not comparison.other_end:
             return

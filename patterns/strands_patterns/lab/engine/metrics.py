@@ -32,13 +32,16 @@ class Charge:
     setup_id: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    is_typed: bool = False
-    """Its reply is structured output."""
+    may_slip: bool = False
+    """It follows a tool's result or gives structured output, where real models need two tries."""
+    slips: int = 0
+    """How many earlier calls of its conversation were such."""
 
 
 def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) -> Iterator[Charge]:
     """An attempt that was throttled is no call: the SDK makes it again, and it is not billed."""
     setups: dict[ModelCall | None, tuple[int, int, str | None]] = {}
+    slips: dict[ModelCall | None, int] = {}
     for call in calls:
         if call.previous in setups:
             setups[call] = setups[call.previous]
@@ -56,8 +59,11 @@ def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) 
             )
             tokens = call.input_tokens, call.output_tokens, size, repeated
             is_typed = any(use.name == setups[call][2] for use in call.tool_uses)
+            last = call.last.value.get("content", ())
+            may_slip = is_typed or any("toolResult" in block for block in last)
+            slips[call] = (before := slips.get(call.previous, 0)) + may_slip
             who = call.agent, call.point, turn_of(call)
-            yield Charge(*who, *tokens, *setups[call][:2], *cache, is_typed)
+            yield Charge(*who, *tokens, *setups[call][:2], *cache, may_slip, before)
 
 
 def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -> Iterator[Charge]:
@@ -69,7 +75,9 @@ def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -
     for n, (size, point) in enumerate(zip(sizes, points, strict=True)):
         written = usage.output_tokens // count + (usage.output_tokens % count if n == 0 else 0)
         repeated = sizes[n - 1] if n else 0
-        yield Charge(agent, point, turn, size, written, size, repeated, is_typed=n == count - 1)
+        yield Charge(
+            agent, point, turn, size, written, size, repeated, may_slip=n > 0, slips=max(n - 1, 0)
+        )
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:
