@@ -147,6 +147,34 @@ async def test_only_the_rules_stop_a_date_that_is_not_the_pages(
     assert "2027" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("prose", "year", "is_refused"),
+    [
+        ("On 20 March 2027.", 2027, False),
+        ("On 20 March 2027.", 2023, True),
+        ("On 20 March 2027.", 2029, True),
+        ("Posted in December 2026: on 20 March.", 2027, False),
+        ("On 20/3/27. Founded in 1998.", 2027, False),
+        ("On 20 March.", 2027, False),
+    ],
+)
+async def test_an_event_from_prose_is_sent_back_if_its_year_is_not_the_pages(
+    offline, tmp_path, prose, year, is_refused
+):
+    def answer(year):
+        event = {"source": "c.html", "title": "Swap", "start": f"{year}-03-20"}
+        return call("Calendar", events=[event], skipped=[])
+
+    (tmp_path / "c.html").write_text(f"<p>{prose}</p>")
+    again = [answer(2027)] if is_refused else []
+    offline.script("assistant", call("fetch_page", source="c.html"), answer(year), *again)
+    pages = Pages(["c.html"], root=tmp_path)
+    [event] = (await wiring("single", "events").run(pages, offline.model)).events
+    assert event.start == "2027-03-20"
+    if is_refused:
+        offline.trace.assert_saw("assistant", "The year of an event from c.html is not")
+
+
 async def test_findings_in_the_same_turn_as_a_fetch_are_refused_however_fast_it_is(
     offline, solve, tmp_path
 ):

@@ -60,3 +60,9 @@ def _gives_year(text: str, year: int) -> bool:
 def _zone(name: str | None, offset: int | None) -> timezone | None:
     """An abbreviation such as CST names several zones, so it leaves the time local."""
     return None if offset is None else timezone(timedelta(seconds=offset))
+
+
+def years_in(text: str) -> set[int]:
+    """Whatever may be a year: four digits, or two as in 6/3/27. Too many do no harm."""
+    short = re.findall(r"(?:\d[./-]\d+[./-]|['\u2019])(\d\d)\b", text)
+    return {*map(int, re.findall(r"(?<!\d)(?:19|20)\d\d", text)), *(2000 + int(y) for y in short)}

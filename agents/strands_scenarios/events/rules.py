@@ -4,7 +4,6 @@ A rule names what is wrong. It never supplies the right value.
 """
 
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -30,14 +29,15 @@ def checked(calendar: Calendar, pages: Pages) -> Calendar:
         unread = [Skipped(source=source, reason=pages.unread[source]) for source in pages.sources]
         calendar = Calendar(skipped=unread)
     check(calendar, pages.sources)
-    if pages.rules and (objection := provenance(calendar, pages.found)):
+    if pages.rules and (objection := provenance(calendar, pages)):
         raise RunFailed(objection)
     return calendar
 
 
-def provenance(calendar: Calendar, found: Mapping[str, Calendar]) -> str | None:
-    """Where a page has markup, the calendar has its events, unchanged, and no others from it."""
-    stated = {}
+def provenance(calendar: Calendar, pages: Pages) -> str | None:
+    """Where a page has markup, the calendar has its events, unchanged, and no others from it.
+    Of an event from prose, only the year is checked."""
+    found, stated = pages.found, {}
     named = [event.source for event in calendar.events] + [s.source for s in calendar.skipped]
     for source in dict.fromkeys(named):
         if source not in found:
@@ -50,6 +50,10 @@ def provenance(calendar: Calendar, found: Mapping[str, Calendar]) -> str | None:
                 f"The {nearest[0]} of an event from {event.source} does not agree with that "
                 "page's markup. Copy it unchanged, or leave it out if the markup has none."
             )
+        years, year = pages.years.get(event.source), datetime.fromisoformat(event.start).year
+        # A page of December may speak of January and leave the year out.
+        if years and not stated[event.source] and not {year, year - 1} & years:
+            return f"The year of an event from {event.source} is not that page's. Read it again."
     whole = merge([calendar, *(found[source] for source in stated)])
     if len(whole.events) > len(merge([calendar]).events):
         listed = set(map(_facts, calendar.events))
@@ -104,7 +108,7 @@ class Rules:
             return self._hand_off_objection(arguments)
         with suppress(ValidationError, AttributeError):  # The SDK answers malformed arguments.
             findings = Calendar.model_validate(arguments.get("context", arguments))
-            return provenance(findings, self.pages.found)
+            return provenance(findings, self.pages)
         return None
 
     def _hand_off_objection(self, arguments: Any) -> str | None:
@@ -117,7 +121,7 @@ class Rules:
             return f"In `context`, {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}."
         if lost := findings.lacks(sorted(self.pages.sources)):
             return f"`context` says nothing of {lost[0]}. Give its events, or skip it."
-        return provenance(findings, self.pages.found)
+        return provenance(findings, self.pages)
 
     def before_model_call(self, event: BeforeModelCallEvent) -> None:
         objection, self.objection = self.objection, None

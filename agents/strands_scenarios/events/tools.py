@@ -13,6 +13,7 @@ from w3lib.encoding import html_to_unicode
 from strands_scenarios import AT_ONCE, BadInput
 
 from .calendar import UNREADABLE, Calendar
+from .dates import years_in
 from .download import Unreadable, download, read_file
 from .findings import from_markup
 from .markup import read_page
@@ -30,7 +31,7 @@ def is_url(source: str) -> bool:
 class Pages:
     """A run's sources. Files are found from `root`. For `private_hosts`, see `download`.
 
-    With `rules`, agents' findings are held to `found`, which no agent can read.
+    With `rules`, agents' findings are held to `found` and `years`, which no agent can read.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Pages:
         self.sources = dict.fromkeys(sources).keys()
         self.root, self.rules = root, rules
         self.found: dict[str, Calendar] = {}
+        self.years: dict[str, set[int]] = {}
         self.unread: dict[str, str] = {}
         self._private_hosts = private_hosts
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -104,6 +106,7 @@ class Pages:
             self.unread[source] = f"{UNREADABLE}: {reason}"
             page = {"source": source, "error": self.unread[source]}
         self.found[source] = from_markup(page)
+        self.years[source] = years_in(page.get("text", ""))
         return page
 
 
