@@ -102,6 +102,19 @@ async def test_a_blank_hand_off_pays_nothing(offline, solve):
     assert (await solve("swarm", fails=True))["refunds"] == []
 
 
+@pytest.mark.parametrize("pattern", ["swarm", "graph"])
+async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern):
+    def hasty(request):
+        is_first = len(request.messages) == 1
+        return handoff("risk", "The check failed.") if is_first else worker(request)
+
+    offline.policy("clerk", hasty)
+    assert (await solve(pattern))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+    offline.trace.assert_saw("clerk", "Too early to hand off: lookup_order has not been done.")
+    [told] = {made.request.prompt for made in offline.trace.calls if made.agent == "risk"}
+    assert "The check failed." not in told
+
+
 async def test_a_dropped_dependency_pays_nothing(solve, monkeypatch):
     tasks = [replace(t, needs=("risk",)) if t.name == "cashier" else t for t in workflow.TASKS]
     monkeypatch.setattr(workflow, "TASKS", tasks)

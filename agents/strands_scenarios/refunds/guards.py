@@ -96,8 +96,8 @@ class Approval(InterventionHandler):
 
 
 class Completion(steering.SteeringHandler):
-    """Sends an agent back when it stops while a step that it must see to is still to be taken,
-    or with a report that the next agent cannot work from."""
+    """Sends an agent back when it stops or hands off while a step that it must see to is still to
+    be taken, or stops with a report that the next agent cannot work from."""
 
     name = "completion"
 
@@ -106,6 +106,17 @@ class Completion(steering.SteeringHandler):
         self.guard, self.responsible_for = guard, responsible_for
         # For each step. Guidance after a reply does not count against the SDK's limits.
         self.reminders: Counter[str | None] = Counter()
+
+    async def steer_before_tool(
+        self, *, agent: Agent, tool_use: Any, **_: Any
+    ) -> steering.ToolSteeringAction:
+        # A hand-off cannot be taken back, and its `context` would lack that step's result.
+        if tool_use["name"] == "handoff_to_agent":
+            step = rules.completion(self.guard.ledger.read())
+            if step in agent.tool_names and self.reminders[step] < MAX_REMINDERS:
+                self.reminders[step] += 1
+                return steering.Guide(reason="Too early to hand off: " + _in_words(str(step)))
+        return steering.Proceed(reason="It is no early hand-off.")
 
     async def steer_after_model(
         self, *, agent: Agent, message: Message, stop_reason: str, **_: Any

@@ -14,6 +14,7 @@ from strands.multiagent.graph import GraphState
 from strands_scenarios.refunds.desk import LIMITS, Desk, Prompt, Result
 
 CLERK = "For an eligible refund, hand off to risk with your results in `context`."
+RISK = "You make the last check, so do not hand off."
 
 
 class Checks(Swarm):
@@ -40,7 +41,7 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
     clerk = desk.agent("clerk", responsible_for=["assess_risk"], brief=CLERK)
     # The cashier stays outside: a Graph's session does not hold an interrupted Swarm's agents.
     checks = Checks(
-        [clerk, desk.agent("risk")],
+        [clerk, desk.agent("risk", brief=RISK)],
         max_handoffs=4,
         max_iterations=4,
         node_timeout=desk.seconds,  # By default an agent has 300 s.
