@@ -175,6 +175,28 @@ async def test_an_event_from_prose_is_sent_back_if_its_year_is_not_the_pages(
         offline.trace.assert_saw("assistant", "The year of an event from c.html is not")
 
 
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("stubborn", [False, True])
+async def test_prose_where_a_calendar_is_forced_is_asked_for_again_but_not_for_ever(
+    offline, solve, pattern, stubborn
+):
+    def talkative(request, role):
+        step = POLICIES[role](request)
+        asked = str(request.messages).count("by calling Calendar")
+        is_answer = "Calendar" in request.tools and not isinstance(step, list | str)
+        is_answer = is_answer and getattr(step, "name", None) in (None, "Calendar")
+        return "Here it is." if is_answer and (stubborn or asked < 2) else step
+
+    for role in POLICIES:
+        offline.policy(role, partial(talkative, role=role))
+    if stubborn:
+        with pytest.raises(RunFailed):
+            await solve(pattern)
+        assert len(offline.trace.calls) < 100  # The default of --max-turns.
+    else:
+        assert len((await solve(pattern)).events) == 2
+
+
 async def test_findings_in_the_same_turn_as_a_fetch_are_refused_however_fast_it_is(
     offline, solve, tmp_path
 ):

@@ -115,6 +115,20 @@ async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern
     assert "The check failed." not in told
 
 
+async def test_a_brief_without_the_customers_id_is_sent_back(offline, solve):
+    def terse(request):
+        steps = worker(request)
+        step = steps[0] if isinstance(steps, list) else steps
+        if getattr(step, "name", "") == "ask_risk" and not request.results("ask_risk"):
+            return replace(step, arguments={"input": "Check A-1001."})
+        return steps
+
+    offline.policy("orchestrator", terse)
+    assert (await solve("agents-as-tools"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+    offline.trace.assert_saw("orchestrator", "Put the form and all findings in it")
+    assert all("C-101" in c.request.prompt for c in offline.trace.calls if c.agent == "risk")
+
+
 async def test_a_dropped_dependency_pays_nothing(solve, monkeypatch):
     tasks = [replace(t, needs=("risk",)) if t.name == "cashier" else t for t in workflow.TASKS]
     monkeypatch.setattr(workflow, "TASKS", tasks)

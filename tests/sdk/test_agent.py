@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel
 from strands import Agent
 from strands.agent.a2a_agent import A2AAgent
+from strands.types.exceptions import StructuredOutputException
 
 from strands_patterns.a2a import minimal
 from strands_testkit import OfflineModel, output
@@ -28,6 +29,17 @@ def test_invalid_structured_output_is_asked_for_again_until_a_limit_stops_it(off
     result = Agent(name="solo", structured_output_model=Order)("Go", limits={"turns": 30})
     assert (len(offline.trace.calls), result.stop_reason) == (30, "limit_turns")
     assert result.structured_output is None
+
+
+def test_structured_output_is_forced_only_once_unless_its_attempts_are_limited():
+    def ask(**options):
+        replies = iter(["Seven.", "I said seven.", output(number=7)])
+        agent = Agent(OfflineModel(lambda request: next(replies)), structured_output_model=Order)
+        return agent("Go", **options).structured_output
+
+    with pytest.raises(StructuredOutputException):
+        ask()
+    assert ask(limits={"structured_output_attempts": 4}) == Order(number=7)
 
 
 def test_broken_json_becomes_an_empty_object_which_a_model_of_defaults_accepts():

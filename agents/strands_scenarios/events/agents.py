@@ -6,6 +6,7 @@ from typing import Any
 
 from strands import Agent
 from strands.agent import AgentResult
+from strands.types.agent import Limits
 
 from strands_scenarios import ModelFor, RunFailed
 
@@ -62,6 +63,12 @@ def agent(
         context_manager=False,
         callback_handler=None,
     )
+
+
+def limits(turns: int) -> Limits:
+    """Some servers cannot force a tool call. With no limit on attempts, the SDK gives up at their
+    first reply in prose."""
+    return {"turns": turns, "structured_output_attempts": turns}
 
 
 def naming(sources: Iterable[str]) -> str:

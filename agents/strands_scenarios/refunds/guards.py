@@ -26,6 +26,7 @@ APPROVAL_LIMIT = Decimal("200.00")
 MAX_DENIALS = 10
 MAX_REMINDERS = 3
 GIVE_THE_ID = "Your colleague needs the result of check_eligibility, with its ids. Give it as JSON."
+PASS_THE_ID = "Its input is all that it knows. Put the form and all findings in it, with their ids."
 
 
 class Rules(InterventionHandler):
@@ -97,7 +98,7 @@ class Approval(InterventionHandler):
 
 class Completion(steering.SteeringHandler):
     """Sends an agent back when it stops or hands off while a step that it must see to is still to
-    be taken, or stops with a report that the next agent cannot work from."""
+    be taken, or passes on a report or a brief that the next agent cannot work from."""
 
     name = "completion"
 
@@ -110,13 +111,15 @@ class Completion(steering.SteeringHandler):
     async def steer_before_tool(
         self, *, agent: Agent, tool_use: Any, **_: Any
     ) -> steering.ToolSteeringAction:
+        tool, known = tool_use["name"], self.guard.ledger.read()
         # A hand-off cannot be taken back, and its `context` would lack that step's result.
-        if tool_use["name"] == "handoff_to_agent":
-            step = rules.completion(self.guard.ledger.read())
-            if step in agent.tool_names and self.reminders[step] < MAX_REMINDERS:
-                self.reminders[step] += 1
-                return steering.Guide(reason="Too early to hand off: " + _in_words(str(step)))
-        return steering.Proceed(reason="It is no early hand-off.")
+        step = rules.completion(known)
+        if tool == "handoff_to_agent" and step in agent.tool_names and self._may_remind(step):
+            return steering.Guide(reason="Too early to hand off: " + _in_words(str(step)))
+        is_poor = known.eligibility.get("customer_id", "") not in str(tool_use["input"])
+        if tool.startswith("ask_") and is_poor and self._may_remind(tool):
+            return steering.Guide(reason=PASS_THE_ID)
+        return steering.Proceed(reason="The next agent can work from this.")
 
     async def steer_after_model(
         self, *, agent: Agent, message: Message, stop_reason: str, **_: Any
@@ -126,14 +129,15 @@ class Completion(steering.SteeringHandler):
             is_due = step in agent.tool_names or (
                 step in self.responsible_for and not _handed_off(agent)
             )
-            if is_due and self.reminders[step] < MAX_REMINDERS:
-                self.reminders[step] += 1
+            if is_due and self._may_remind(step):
                 return steering.Guide(reason="Not finished: " + _in_words(str(step)))
-            is_poor = not is_due and _lacks_the_id(agent, message)
-            if is_poor and self.reminders["report"] < MAX_REMINDERS:
-                self.reminders["report"] += 1
+            if not is_due and _lacks_the_id(agent, message) and self._may_remind("report"):
                 return steering.Guide(reason=GIVE_THE_ID)
         return steering.Proceed(reason="Nothing is left for this agent.")
+
+    def _may_remind(self, about: str | None) -> bool:
+        self.reminders[about] += 1
+        return self.reminders[about] <= MAX_REMINDERS
 
 
 def _in_words(step: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from strands import Agent, tool
 
 from strands_scenarios import AT_ONCE, BadInput, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.agents import agent, calendar_of, limits, task
 from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages, is_url
@@ -70,8 +70,8 @@ async def run(
             return found
 
         orchestrator = agent("orchestrator", model_for, pages, tools=[extract_events])
-        limit = 6 + len(pages.sources)
-        result = await orchestrator.invoke_async(task(pages.sources), limits={"turns": limit})
+        turns = 6 + len(pages.sources)
+        result = await orchestrator.invoke_async(task(pages.sources), limits=limits(turns))
 
     if failures:  # A remote failure is only a tool result, and the orchestrator can still answer.
         raise RunFailed(failures[min(failures)])

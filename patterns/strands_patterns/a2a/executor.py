@@ -38,7 +38,10 @@ class OneAgentPerTask(StrandsA2AExecutor):
         await updater.start_work()
         try:
             async with asyncio.timeout(self.bounds.task_seconds):
-                result = await agent.invoke_async(text, limits={"turns": self.bounds.turns})
+                turns = self.bounds.turns
+                result = await agent.invoke_async(
+                    text, limits={"turns": turns, "structured_output_attempts": turns}
+                )
         except TimeoutError:
             seconds = self.bounds.task_seconds
             return await updater.failed(saying(f"The task passed its deadline of {seconds:g} s."))

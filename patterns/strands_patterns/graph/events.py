@@ -9,7 +9,7 @@ import asyncio
 from strands.multiagent import GraphBuilder
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, naming
+from strands_scenarios.events.agents import agent, calendar_of, limits, naming
 from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
@@ -39,7 +39,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         builder.add_edge(f"gate_{number}", "editor")
     builder.set_max_node_executions(len(pages.sources) + 1)
 
-    result = await builder.build().invoke_async(TASK, limits={"turns": 6})
+    result = await builder.build().invoke_async(TASK, limits=limits(6))
     return checked(calendar_of(result.results["editor"].result), pages)
 
 
@@ -57,7 +57,7 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
     builder.add_edge("gate", "extractor", lambda state: output_of(state.results["gate"]) == AGAIN)
     builder.set_max_node_executions(2 * MAX_READS)
 
-    result = await builder.build().invoke_async(TASK, limits={"turns": 8})
+    result = await builder.build().invoke_async(TASK, limits=limits(8))
     # A Graph that reaches a limit does not raise.
     if "gate" not in result.results or (found := output_of(result.results["gate"])) == AGAIN:
         raise RunFailed(f"The extractor did not account for {source}.")

@@ -3,7 +3,7 @@
 from strands.multiagent import Status, Swarm
 
 from strands_scenarios import ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.agents import agent, calendar_of, limits, task
 from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
@@ -28,8 +28,8 @@ async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Ca
         node_timeout=seconds,  # By default an agent has 300 s.
         execution_timeout=seconds,
     )
-    limit = 20 + 2 * len(pages.sources)
-    result = await swarm.invoke_async(task(pages.sources), limits={"turns": limit})
+    turns = 20 + 2 * len(pages.sources)
+    result = await swarm.invoke_async(task(pages.sources), limits=limits(turns))
 
     # A Swarm does not raise, and it is COMPLETED whenever an agent stops without handing off.
     path = " -> ".join(node.node_id for node in result.node_history)

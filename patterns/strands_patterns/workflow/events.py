@@ -7,7 +7,7 @@ from strands import ToolContext, tool
 from strands.agent.invocation_context import InvocationContext
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, task
+from strands_scenarios.events.agents import agent, calendar_of, limits, task
 from strands_scenarios.events.calendar import Calendar, merge
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
@@ -44,7 +44,7 @@ async def perform(
         pages.note(found)
     worker = agent(step.role, model_for, pages, tools=[pages.fetch_page] if step.subject else [])
     prompt = step.subject or "\n".join(inputs)
-    result = await worker.invoke_async(prompt, limits={"turns": 6}, invocation_context=parent)
+    result = await worker.invoke_async(prompt, limits=limits(6), invocation_context=parent)
     return calendar_of(result).model_dump_json(), Usage.of(result)
 
 
@@ -88,8 +88,8 @@ async def run(pages: Pages, model_for: ModelFor, engine: Engine = in_process) ->
         return calendar
 
     coordinator = agent("coordinator", model_for, pages, tools=[build_calendar])
-    limit = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
-    result = await coordinator.invoke_async(task(pages.sources), limits={"turns": limit})
+    turns = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
+    result = await coordinator.invoke_async(task(pages.sources), limits=limits(turns))
     if failure:  # A failed tool is only a tool result, and the coordinator can still answer.
         raise RunFailed(failure)
     return checked(calendar_of(result), pages)
