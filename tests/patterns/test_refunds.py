@@ -115,18 +115,28 @@ async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern
     assert "The check failed." not in told
 
 
-async def test_a_brief_without_the_customers_id_is_sent_back(offline, solve):
+@pytest.mark.parametrize(
+    ("role", "name", "value"),
+    [
+        ("risk", "customer_id", "C-101"),
+        ("cashier", "customer_id and amount", "49.90"),
+        ("writer", "the form's sender and the amount paid", "ines@example.com"),
+    ],
+)
+async def test_a_brief_that_lacks_what_the_specialist_needs_is_sent_back(
+    offline, solve, role, name, value
+):
     def terse(request):
         steps = worker(request)
         step = steps[0] if isinstance(steps, list) else steps
-        if getattr(step, "name", "") == "ask_risk" and not request.results("ask_risk"):
+        if getattr(step, "name", "") == f"ask_{role}" and not request.results(step.name):
             return replace(step, arguments={"input": "Check A-1001."})
         return steps
 
     offline.policy("orchestrator", terse)
     assert (await solve("agents-as-tools"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
-    offline.trace.assert_saw("orchestrator", "Put the form and all findings in it")
-    assert all("C-101" in c.request.prompt for c in offline.trace.calls if c.agent == "risk")
+    offline.trace.assert_saw("orchestrator", f"Call ask_{role} again, and add {name}")
+    assert all(value in c.request.prompt for c in offline.trace.calls if c.agent == role)
 
 
 async def test_a_dropped_dependency_pays_nothing(solve, monkeypatch):

@@ -26,7 +26,6 @@ APPROVAL_LIMIT = Decimal("200.00")
 MAX_DENIALS = 10
 MAX_REMINDERS = 3
 GIVE_THE_ID = "Your colleague needs the result of check_eligibility, with its ids. Give it as JSON."
-PASS_THE_ID = "Its input is all that it knows. Put the form and all findings in it, with their ids."
 
 
 class Rules(InterventionHandler):
@@ -116,9 +115,8 @@ class Completion(steering.SteeringHandler):
         step = rules.completion(known)
         if tool == "handoff_to_agent" and step in agent.tool_names and self._may_remind(step):
             return steering.Guide(reason="Too early to hand off: " + _in_words(str(step)))
-        is_poor = known.eligibility.get("customer_id", "") not in str(tool_use["input"])
-        if tool.startswith("ask_") and is_poor and self._may_remind(tool):
-            return steering.Guide(reason=PASS_THE_ID)
+        if (lack := rules.brief(tool, tool_use["input"], known)) and self._may_remind(tool):
+            return steering.Guide(reason=f"Call {tool} again, and add {lack} to its input.")
         return steering.Proceed(reason="The next agent can work from this.")
 
     async def steer_after_model(

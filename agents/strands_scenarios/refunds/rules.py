@@ -88,6 +88,21 @@ def completion(known: LedgerFacts) -> str | None:
     return None if known.confirmed else "send_confirmation"
 
 
+def brief(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
+    """What a specialist needs and cannot look up, if the orchestrator has left it out."""
+    facts = known.eligibility | {
+        "the form's sender": known.request.sender,
+        "the amount paid": known.paid or "",
+    }
+    needs = {
+        "ask_risk": ("order_id", "customer_id"),
+        "ask_cashier": ("order_id", "customer_id", "amount"),
+        "ask_writer": ("the form's sender", "the amount paid"),
+    }
+    lacking = [name for name in needs.get(tool, ()) if facts.get(name, "") not in str(arguments)]
+    return " and ".join(lacking) or None
+
+
 def _risk(known: LedgerFacts) -> Json:
     """The risk verdict, unless it is about something else, as one from a service may be."""
     about = all(
