@@ -75,8 +75,10 @@ def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -
     for n, (size, point) in enumerate(zip(sizes, points, strict=True)):
         written = usage.output_tokens // count + (usage.output_tokens % count if n == 0 else 0)
         repeated = sizes[n - 1] if n else 0
+        # Later calls follow a tool's result, and the last gives the structured output.
+        may_slip, slips = n > 0 or count == 1, max(n - 1, 0)
         yield Charge(
-            agent, point, turn, size, written, size, repeated, may_slip=n > 0, slips=max(n - 1, 0)
+            agent, point, turn, size, written, size, repeated, may_slip=may_slip, slips=slips
         )
 
 
