@@ -35,6 +35,8 @@ def each(pages):
 @each([page for page in PAGES if blocks(page, "python")])
 def test_the_python_blocks_pass(page, pytester):
     code = blocks(page, "python")
+    if "strands_evals" in code:  # The README's install leaves it out. CI has it.
+        pytest.importorskip("strands_evals")
     pytester.makepyprojecttoml(blocks(page, "toml"))
     pytester.makepyfile(my_app=Path(order_desk.__file__).read_text(), test_page=code)
     outcomes = pytester.runpytest().parseoutcomes()
