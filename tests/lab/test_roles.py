@@ -74,6 +74,30 @@ def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_rep
     assert list(wrong(compare(DESIGN, typed, words=words))) == ["single", "swarm"]
 
 
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "swarm", "graph", "workflow"])
+@pytest.mark.parametrize("stubborn", [False, True])
+def test_prose_where_a_type_is_forced_is_asked_for_again_but_not_for_ever(task, pattern, stubborn):
+    typed = """
+        class Finding(BaseModel):
+            deploy: str
+        ROLES[0] = Role("investigator", "You find out.", [read_logs], structured_output_model=Finding)
+    """
+    [job] = load_jobs(str(task(DESIGN, ONE_TURN, typed)), [])
+    policy = job.policy
+
+    def talkative(role, hand_over, request):
+        step = policy(role, hand_over)(request)
+        is_answer = request.output_tool and getattr(step, "name", "") is None
+        has_talked = str(request.messages).count("Here it is.") >= 2
+        return "Here it is." if is_answer and (stubborn or not has_talked) else step
+
+    job.policy = lambda role, hand_over: partial(talkative, role, hand_over)
+    run = execute(job, pattern, Settings())
+    assert any("Here it is." in str(call.request.messages) for call in run.trace.calls)
+    assert bool(run.correct) != stubborn, run.why
+    assert len(run.trace.calls) < 60
+
+
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name):
     [job] = load_jobs(str(task(ORDINARY[name])), [])

@@ -97,6 +97,13 @@ def test_a_verdict_with_null_for_its_advice_still_counts(shop, offline):
     assert "Its tone will not do" in refused.result and sent.ok
 
 
+def test_a_tone_judge_that_answers_in_prose_is_asked_again(shop, offline):
+    offline.script("assistant", *CHECKS, PAY, TELL, TELL, "Done.")
+    offline.script("tone", "Rude.", "I said rude.", output(courteous=False), output(courteous=True))
+    handle(shop, offline)
+    offline.trace.assert_saw("assistant", "Its tone will not do")
+
+
 def test_the_customer_is_told_even_if_the_tone_judge_is_down(shop, offline):
     offline.script("assistant", *CHECKS, PAY, TELL, "Done.")
     offline.script("tone", outage())

@@ -184,7 +184,9 @@ class Tone(steering.SteeringHandler):
             if objection := self.guard.objection(tool, arguments):
                 return steering.Guide(reason=objection)
             result = await self.new_judge().invoke_async(
-                str(arguments["text"]), structured_output_model=ToneVerdict, limits={"turns": 3}
+                str(arguments["text"]),
+                structured_output_model=ToneVerdict,
+                limits={"turns": 4, "structured_output_attempts": 3},
             )
             verdict = result.structured_output
             if isinstance(verdict, ToneVerdict) and not verdict.courteous:

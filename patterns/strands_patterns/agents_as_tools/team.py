@@ -13,6 +13,7 @@ from strands_scenarios.task import Role
 ModelFor = Callable[[str], Model]
 
 AT_ONCE, MAX_TURNS = 8, 50
+MAX_ASKS = 5  # For structured output. Unless this is set, the SDK asks only once.
 LEAD = """\
 You answer the user with the help of specialists. A specialist knows only its brief, so put in it \
 every value that it needs. For several like items, ask once for each, all in one turn."""
@@ -39,7 +40,9 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
 
     async def work(agent: Agent, prompt: Any) -> tuple[Agent, AgentResult]:
         async with slots:
-            return agent, await agent.invoke_async(prompt, limits={"turns": MAX_TURNS})
+            return agent, await agent.invoke_async(
+                prompt, limits={"turns": MAX_TURNS, "structured_output_attempts": MAX_ASKS}
+            )
 
     def as_tool(role: Role) -> Any:
         # Not Agent.as_tool(), which refuses a second call while the first is running.

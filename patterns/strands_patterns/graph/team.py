@@ -13,12 +13,14 @@ from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent
 from strands.models.model import Model
 from strands.multiagent import GraphBuilder, Status
 from strands.multiagent.graph import Graph, GraphResult, GraphState
+from strands.types.agent import Limits
 
 from strands_scenarios.task import Role
 
 ModelFor = Callable[[str], Model]
 
 AT_ONCE, MAX_TURNS, MAX_LAPS = 8, 50, 20
+MAX_ASKS = 5  # For structured output. Unless this is set, the SDK asks only once.
 LEAD = """\
 You answer the user with the help of specialists. Give a task to each that has work to do, or one \
 for each of several like items. A specialist sees the user's last message, its brief, and the \
@@ -83,6 +85,10 @@ def all_done(parents: set[str]) -> Callable[[GraphState], bool]:
     return lambda state: parents <= state.results.keys()
 
 
+def limits(agents: int) -> Limits:
+    return {"turns": MAX_TURNS * agents, "structured_output_attempts": MAX_ASKS * agents}
+
+
 def reports(result: GraphResult) -> str:
     if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
         raise RuntimeError("The graph stopped before all its nodes were done.")
@@ -99,18 +105,19 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
         model=model_for("router"),
         system_prompt="\n".join([LEAD, *(f"{role.name}: {role.description}" for role in roles)]),
         structured_output_model=Route,
+        structured_output_prompt="Give that answer by calling Route. Write nothing else.",
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
     graph: Graph
-    task, turns = "", 0
+    task = ""
 
     async def send(message: Any) -> Any:
-        nonlocal graph, task, turns
+        nonlocal graph, task
         task = message if isinstance(message, str) else task
         for _ in range(MAX_LAPS):
             if isinstance(message, str):
-                route = (await router.invoke_async(message, limits={"turns": 5})).structured_output
+                route = (await router.invoke_async(message, limits=limits(1))).structured_output
                 if not isinstance(route, Route):
                     raise RuntimeError("The router gave no route.")
                 if not route.tasks:
@@ -119,8 +126,8 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
                     message = f"There is no role {min(unknown)}."
                     continue
                 graph = graph_for([(named[t.role], t.brief) for t in route.tasks], model_for)
-                message, turns = task, MAX_TURNS * len(route.tasks)
-            result = await graph.invoke_async(message, limits={"turns": turns})
+                message = task
+            result = await graph.invoke_async(message, limits=limits(len(graph.nodes)))
             if result.interrupts:
                 return result
             message = f"The reports:\n{reports(result)}"

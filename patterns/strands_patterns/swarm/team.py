@@ -15,10 +15,12 @@ from strands_scenarios.task import Role
 ModelFor = Callable[[str], Model]
 
 MAX_HANDOFFS, MAX_TURNS = 30, 100
+MAX_ASKS = 10  # For structured output. Unless this is set, the SDK asks only once.
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 MEMBER = """\
 Do your part of the user's last message. If a colleague's part is left, hand off with the values \
 you found in `context`, and then give an empty reply. Otherwise reply to the user."""
+AGAIN = "Give that answer by calling Answer. Write nothing else."
 
 
 class Answer(BaseModel):
@@ -49,7 +51,14 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
             history.append(f"User: {message}")
             message = "\n".join(history)
             members = [
-                specialist(r, model_for, MEMBER, structured_output_model=Answer) for r in roles
+                specialist(
+                    role,
+                    model_for,
+                    MEMBER,
+                    structured_output_model=Answer,
+                    structured_output_prompt=AGAIN,
+                )
+                for role in roles
             ]
             swarm = Swarm(
                 members,
@@ -58,7 +67,9 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
                 node_timeout=math.inf,  # By default 300 s. Put your deadline around `send`.
                 execution_timeout=math.inf,
             )
-        result = await swarm.invoke_async(message, limits={"turns": MAX_TURNS})
+        result = await swarm.invoke_async(
+            message, limits={"turns": MAX_TURNS, "structured_output_attempts": MAX_ASKS}
+        )
         if result.interrupts:
             return result
         if result.status != Status.COMPLETED:  # A Swarm does not raise.

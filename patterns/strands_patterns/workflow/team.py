@@ -15,6 +15,7 @@ from strands_scenarios.task import Role
 ModelFor = Callable[[str], Model]
 
 AT_ONCE, MAX_TURNS = 8, 50
+MAX_ASKS = 5  # For structured output. Unless this is set, the SDK asks only once.
 LEAD = """\
 You answer the user. For a message that asks for work, run the workflow once. Its specialists know \
 only your request and each other's findings, so put in it every earlier value that they need."""
@@ -81,8 +82,9 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
     roster = " ".join(f"{role.name}: {role.description}" for role in roles)
 
     async def run(graph: Graph, prompt: Any) -> tuple[Graph, GraphResult]:
+        turns, asks = MAX_TURNS * len(graph.nodes), MAX_ASKS * len(graph.nodes)
         return graph, await graph.invoke_async(
-            prompt, limits={"turns": MAX_TURNS * len(graph.nodes)}
+            prompt, limits={"turns": turns, "structured_output_attempts": asks}
         )
 
     @tool(description=f"Runs every specialist. {roster}", context=True)
