@@ -116,6 +116,29 @@ async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern
 
 
 @pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"agent_name": "cashier"}, "Too early to hand off to cashier: assess_risk has not been"),
+        ({"context": {"order": "A-1001", "amount": 49.9}}, "add customer_id to `context`"),
+    ],
+)
+async def test_a_hand_off_that_passes_over_a_step_or_drops_an_id_is_sent_back(
+    offline, solve, change, told
+):
+    def careless(request):
+        step = worker(request)
+        if getattr(step, "name", "") == "handoff_to_agent" and not request.results(step.name):
+            return replace(step, arguments=step.arguments | change)
+        return step
+
+    offline.policy("clerk", careless)
+    assert (await solve("swarm"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+    offline.trace.assert_saw("clerk", told)
+    order = dict.fromkeys(made.agent for made in offline.trace.calls)
+    assert list(order)[:3] == ["clerk", "risk", "cashier"]
+
+
+@pytest.mark.parametrize(
     ("role", "name", "value"),
     [
         ("risk", "customer_id", "C-101"),

@@ -20,15 +20,10 @@ from .guards import Approval, Completion, Rules, Tone
 from .ledger import Ledger
 from .prompts import PROMPTS
 from .records import RefundRequest
+from .rules import TOOLS as TOOLS
 from .shop import Shop
 
 LIMITS: Limits = {"turns": 30}
-TOOLS = {
-    "clerk": ("lookup_order", "lookup_customer", "check_eligibility"),
-    "risk": ("assess_risk",),
-    "cashier": ("issue_refund", "decline_refund"),
-    "writer": ("send_confirmation",),
-}
 EVERY_STEP = tuple(name for names in TOOLS.values() for name in names)
 
 Prompt = str | list[InterruptResponseContent]

@@ -104,19 +104,19 @@ class Completion(steering.SteeringHandler):
     def __init__(self, guard: Rules, responsible_for: Collection[str]) -> None:
         super().__init__()
         self.guard, self.responsible_for = guard, responsible_for
-        # For each step. Guidance after a reply does not count against the SDK's limits.
+        # For each step or objection. Guidance after a reply does not count against the SDK's limits.
         self.reminders: Counter[str | None] = Counter()
 
     async def steer_before_tool(
         self, *, agent: Agent, tool_use: Any, **_: Any
     ) -> steering.ToolSteeringAction:
-        tool, known = tool_use["name"], self.guard.ledger.read()
-        # A hand-off cannot be taken back, and its `context` would lack that step's result.
-        step = rules.completion(known)
-        if tool == "handoff_to_agent" and step in agent.tool_names and self._may_remind(step):
-            return steering.Guide(reason="Too early to hand off: " + _in_words(str(step)))
-        if (lack := rules.brief(tool, tool_use["input"], known)) and self._may_remind(tool):
-            return steering.Guide(reason=f"Call {tool} again, and add {lack} to its input.")
+        tool, arguments, objection = tool_use["name"], tool_use["input"], None
+        if tool == "handoff_to_agent":
+            objection = rules.hand_off(agent.name, arguments, self.guard.ledger.read())
+        elif tool.startswith("ask_"):
+            objection = rules.brief(tool, arguments, self.guard.ledger.read())
+        if objection and self._may_remind(objection):
+            return steering.Guide(reason=objection)
         return steering.Proceed(reason="The next agent can work from this.")
 
     async def steer_after_model(
@@ -128,7 +128,7 @@ class Completion(steering.SteeringHandler):
                 step in self.responsible_for and not _handed_off(agent)
             )
             if is_due and self._may_remind(step):
-                return steering.Guide(reason="Not finished: " + _in_words(str(step)))
+                return steering.Guide(reason="Not finished: " + rules.not_done(str(step)))
             if not is_due and _lacks_the_id(agent, message) and self._may_remind("report"):
                 return steering.Guide(reason=GIVE_THE_ID)
         return steering.Proceed(reason="Nothing is left for this agent.")
@@ -136,11 +136,6 @@ class Completion(steering.SteeringHandler):
     def _may_remind(self, about: str | None) -> bool:
         self.reminders[about] += 1
         return self.reminders[about] <= MAX_REMINDERS
-
-
-def _in_words(step: str) -> str:
-    deciding = step in rules.DECISIONS  # Which of them is the agent's to say.
-    return "no decision has been carried out." if deciding else f"{step} has not been done."
 
 
 def _lacks_the_id(agent: Agent, report: Message) -> bool:

@@ -10,7 +10,14 @@ from .ledger import LedgerFacts
 from .records import amount_of
 from .shop import Json
 
-DECISIONS = "issue_refund", "decline_refund"
+TOOLS = {
+    "clerk": ("lookup_order", "lookup_customer", "check_eligibility"),
+    "risk": ("assess_risk",),
+    "cashier": ("issue_refund", "decline_refund"),
+    "writer": ("send_confirmation",),
+}
+"""Whose each step is, in the order of the job."""
+DECISIONS = TOOLS["cashier"]
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _PAYS = re.compile(
@@ -88,19 +95,55 @@ def completion(known: LedgerFacts) -> str | None:
     return None if known.confirmed else "send_confirmation"
 
 
+def not_done(step: str) -> str:
+    deciding = step in DECISIONS  # Which of them is the agent's to say.
+    return "no decision has been carried out." if deciding else f"{step} has not been done."
+
+
 def brief(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
-    """What a specialist needs and cannot look up, if the orchestrator has left it out."""
+    """A specialist is given what it needs and cannot look up."""
+    lack = _lacking(tool.removeprefix("ask_"), arguments, known)
+    return lack and f"Call {tool} again, and add {lack} to its input."
+
+
+def hand_off(role: str, arguments: Json, known: LedgerFacts) -> str | None:
+    """A hand-off cannot be taken back, so it passes over no step. Only the clerk can look up the
+    ids and the amount, so it leaves them where every later agent sees them."""
+    if not (step := completion(known)):
+        return None
+    roles = list(TOOLS)
+    owner = next(name for name in roles if step in TOOLS[name])
+    if owner == role:
+        return f"Too early to hand off: {not_done(step)}"
+    objections = []
+    if (to := arguments.get("agent_name")) in roles[roles.index(owner) + 1 :]:
+        objections.append(f"Too early to hand off to {to}: {not_done(step)}")
+    may_pay = role == "clerk" and step == "assess_risk"
+    if may_pay and (lack := _lacking("cashier", arguments.get("context"), known)):
+        objections.append(f"Hand off again, and add {lack} to `context`.")
+    return " ".join(objections) or None
+
+
+def _lacking(role: str, given: object, known: LedgerFacts) -> str | None:
     facts = known.eligibility | {
         "the form's sender": known.request.sender,
         "the amount paid": known.paid or "",
     }
     needs = {
-        "ask_risk": ("order_id", "customer_id"),
-        "ask_cashier": ("order_id", "customer_id", "amount"),
-        "ask_writer": ("the form's sender", "the amount paid"),
+        "risk": ("order_id", "customer_id"),
+        "cashier": ("order_id", "customer_id", "amount"),
+        "writer": ("the form's sender", "the amount paid"),
     }
-    lacking = [name for name in needs.get(tool, ()) if facts.get(name, "") not in str(arguments)]
+
+    def is_given(value: str) -> bool:
+        return value in str(given) or amount_of(value) in _numbers(given)  # 49.9 is 49.90.
+
+    lacking = [name for name in needs.get(role, ()) if not is_given(facts.get(name, ""))]
     return " and ".join(lacking) or None
+
+
+def _numbers(value: object) -> set[Decimal]:
+    return set(map(Decimal, _NUMBER.findall(str(value))))
 
 
 def _risk(known: LedgerFacts) -> Json:
@@ -125,13 +168,10 @@ def _amount_is_sourced(value: object, known: LedgerFacts) -> bool:
 
 
 def _figures_are_sourced(text: str, known: LedgerFacts) -> str | None:
-    def numbers(value: object) -> set[Decimal]:
-        return set(map(Decimal, _NUMBER.findall(str(value))))
-
-    sourced = numbers([known.request.order, known.paid, known.order, known.eligibility])
-    if numbers(text) - sourced - numbers(known.request.message):
+    sourced = _numbers([known.request.order, known.paid, known.order, known.eligibility])
+    if _numbers(text) - sourced - _numbers(known.request.message):
         return "Every number in the text must come from the form or from a tool's result."
-    if known.paid and Decimal(known.paid) not in numbers(text):
+    if known.paid and Decimal(known.paid) not in _numbers(text):
         return "The text must state the amount that was paid."
     return None
 
