@@ -119,7 +119,7 @@ async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern
     ("change", "told"),
     [
         ({"agent_name": "cashier"}, "Too early to hand off to cashier: assess_risk has not been"),
-        ({"context": {"order": "A-1001", "amount": 49.9}}, "add customer_id to `context`"),
+        ({"context": {"order": "A-1001", "amount": 49.9}}, "Its `context` lacks customer_id,"),
     ],
 )
 async def test_a_hand_off_that_passes_over_a_step_or_drops_an_id_is_sent_back(
@@ -136,6 +136,17 @@ async def test_a_hand_off_that_passes_over_a_step_or_drops_an_id_is_sent_back(
     offline.trace.assert_saw("clerk", told)
     order = dict.fromkeys(made.agent for made in offline.trace.calls)
     assert list(order)[:3] == ["clerk", "risk", "cashier"]
+
+
+async def test_a_second_hand_off_does_not_undo_the_first(offline, solve):
+    def restless(request):
+        has_handed_off = len(request.results("handoff_to_agent")) == 1
+        return handoff("clerk", "Start again.") if has_handed_off else worker(request)
+
+    offline.policy("risk", restless)
+    assert (await solve("swarm"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+    offline.trace.assert_saw("risk", "You have handed off already.")
+    assert not any("Start again." in made.request.prompt for made in offline.trace.calls)
 
 
 @pytest.mark.parametrize(

@@ -104,19 +104,22 @@ class Completion(steering.SteeringHandler):
     def __init__(self, guard: Rules, responsible_for: Collection[str]) -> None:
         super().__init__()
         self.guard, self.responsible_for = guard, responsible_for
-        # For each step or objection. Guidance after a reply does not count against the SDK's limits.
+        # For each step. Guidance after a reply does not count against the SDK's limits.
         self.reminders: Counter[str | None] = Counter()
 
     async def steer_before_tool(
         self, *, agent: Agent, tool_use: Any, **_: Any
     ) -> steering.ToolSteeringAction:
-        tool, arguments, objection = tool_use["name"], tool_use["input"], None
+        tool, arguments, read = tool_use["name"], tool_use["input"], self.guard.ledger.read
         if tool == "handoff_to_agent":
-            objection = rules.hand_off(agent.name, arguments, self.guard.ledger.read())
+            if _handed_off(agent):  # The SDK calls the model once more, and its last one wins.
+                return steering.Guide(reason="You have handed off already. Call no more tools.")
+            objection = rules.hand_off(agent.name, arguments, known := read())
+            if objection and self._may_remind(rules.completion(known)):
+                return steering.Guide(reason=objection)
         elif tool.startswith("ask_"):
-            objection = rules.brief(tool, arguments, self.guard.ledger.read())
-        if objection and self._may_remind(objection):
-            return steering.Guide(reason=objection)
+            if (objection := rules.brief(tool, arguments, read())) and self._may_remind(tool):
+                return steering.Guide(reason=objection)
         return steering.Proceed(reason="The next agent can work from this.")
 
     async def steer_after_model(

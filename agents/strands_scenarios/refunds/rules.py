@@ -120,7 +120,7 @@ def hand_off(role: str, arguments: Json, known: LedgerFacts) -> str | None:
         objections.append(f"Too early to hand off to {to}: {not_done(step)}")
     may_pay = role == "clerk" and step == "assess_risk"
     if may_pay and (lack := _lacking("cashier", arguments.get("context"), known)):
-        objections.append(f"Hand off again, and add {lack} to `context`.")
+        objections.append(f"Its `context` lacks {lack}, which check_eligibility gave.")
     return " ".join(objections) or None
 
 

@@ -6,8 +6,9 @@ from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Res
 
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 BRIEF = """\
-Unless the confirmation has been sent, hand off to whoever is next, with your results in \
-`context`. The order is clerk, risk (for an eligible refund), cashier (for a refund), writer."""
+Unless the confirmation has been sent, hand off to whoever is next, with your results, \
+order_id and customer_id in `context`. The order is clerk, risk (for an eligible refund), cashier \
+(for a refund), writer."""
 
 
 async def run(desk: Desk, prompt: Prompt) -> Result:
