@@ -149,6 +149,17 @@ async def test_a_second_hand_off_does_not_undo_the_first(offline, solve):
     assert not any("Start again." in made.request.prompt for made in offline.trace.calls)
 
 
+async def test_nobody_is_handed_a_job_that_is_done(offline, solve):
+    def tidy(request):
+        is_sent = request.results("send_confirmation") and not request.results("handoff_to_agent")
+        return handoff("cashier", "Confirm it.") if is_sent else worker(request)
+
+    offline.policy("writer", tidy)
+    await solve("swarm")
+    offline.trace.assert_saw("writer", "The job is done")
+    assert offline.trace.calls[-1].agent == "writer"
+
+
 @pytest.mark.parametrize(
     ("role", "name", "value"),
     [

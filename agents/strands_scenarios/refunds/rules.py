@@ -110,7 +110,7 @@ def hand_off(role: str, arguments: Json, known: LedgerFacts) -> str | None:
     """A hand-off cannot be taken back, so it passes over no step. Only the clerk can look up the
     ids and the amount, so it leaves them where every later agent sees them."""
     if not (step := completion(known)):
-        return None
+        return "The job is done, so do not hand off."
     roles = list(TOOLS)
     owner = next(name for name in roles if step in TOOLS[name])
     if owner == role:
