@@ -132,5 +132,15 @@ def test_the_schema_that_a_model_gets_is_one_that_any_grammar_takes():
     assert "pattern" not in str(schema)
 
 
+@pytest.mark.parametrize("kind", [Calendar, WholeCalendar])
+def test_an_event_with_no_title_and_no_start_is_left_out_and_accounts_for_nothing(kind):
+    blank = {"source": "a", "title": "", "start": ""}
+    found = Calendar(**dict(kind(events=[blank], skipped=[])))
+    assert found.events == [] and found.lacks(["a"]) == ["a"]
+    for half in (blank | {"title": "Gala"}, blank | {"start": STARTS[0]}, {}):
+        with pytest.raises(ValueError, match=r"events\.0"):
+            kind(events=[half], skipped=[])
+
+
 def test_null_in_quotes_is_no_end():
     assert Event(title="Gala", start=STARTS[0], source="a", end="null", venue="").end is None

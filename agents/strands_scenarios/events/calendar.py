@@ -5,7 +5,15 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    field_validator,
+)
 
 from strands_scenarios import RunFailed
 
@@ -53,6 +61,19 @@ class Event(BaseModel):
         return None if str(value).strip().lower() in ("", "null", "none") else value
 
 
+def _without_blanks(events: object) -> object:
+    """For a source that it skips, a model may add an event with an empty title and start, and go
+    on adding it when that is refused."""
+    if not isinstance(events, list):
+        return events
+    return [
+        e for e in events if not (isinstance(e, dict) and e.get("title") == e.get("start") == "")
+    ]
+
+
+Events = Annotated[list[Event], BeforeValidator(_without_blanks)]
+
+
 class Skipped(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -63,7 +84,7 @@ class Skipped(BaseModel):
 class Calendar(BaseModel):
     """The events found, and every source that gave none."""
 
-    events: list[Event] = []
+    events: Events = []
     skipped: list[Skipped] = []
 
     def lacks(self, sources: Iterable[str]) -> list[str]:
@@ -80,7 +101,7 @@ class Calendar(BaseModel):
 WholeCalendar = create_model(
     "Calendar",
     __doc__=Calendar.__doc__,
-    events=(list[Event], ...),
+    events=(Events, ...),
     skipped=(list[Skipped], ...),
 )
 

@@ -118,7 +118,8 @@ class Completion(steering.SteeringHandler):
             if objection and self._may_remind(rules.completion(known)):
                 return steering.Guide(reason=objection)
         elif tool.startswith("ask_"):
-            if (objection := rules.brief(tool, arguments, read())) and self._may_remind(tool):
+            objection = rules.brief(tool, arguments, read())
+            if objection and self._may_remind(tool):
                 return steering.Guide(reason=objection)
         return steering.Proceed(reason="The next agent can work from this.")
 
