@@ -29,6 +29,7 @@ test-slow: $(INSTALLED)
 
 sweep: $(INSTALLED)
 	$(BIN)/strands-patterns faults --scenario refunds --check
+	$(BIN)/strands-patterns faults --scenario refunds --check --pairs 2000
 
 coverage: $(INSTALLED)
 	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py

@@ -8,15 +8,16 @@ from typing import Any
 
 from recordings.record import FOLDER, ROOT, SETS, run
 
-from strands_patterns.lab.analysis.cost import ERROR
 from strands_patterns.lab.analysis.summary import result_word
 from strands_patterns.lab.views.terminal import markdown_table
 
 FITTED = {  # The runs that the range's constants were chosen from.
-    "events": ("single", "agents-as-tools", "swarm", "graph"),
+    "events": ("single", "swarm"),
     "eligible": ("single", "workflow"),
     "too-late": ("single",),
+    "oncall": ("single",),
 }
+TWINS = {("events", "a2a")}  # These have the replies of agents-as-tools, so they count once.
 EVENTS = [  # What the two pages say. Neither gives an end.
     ("Saltmere Quartet", datetime(2027, 3, 12, 19, 30), None, "Corn Exchange"),
     ("Seed swap", datetime(2027, 3, 20, 10), None, "Old Chapel"),
@@ -48,7 +49,7 @@ def outcome(real: Any) -> str:
 
 
 def tables() -> str:
-    rows = [["job", "pattern", "tries", "last outcome", "calls", "peak", "input", "range", "near"]]
+    rows = [["job", "pattern", "tries", "last outcome", "calls", "peak", "input", "range", "inside"]]
     counts = Counter((line["set"], line["pattern"]) for line in tries())
     held_out: list[bool] = []
     costs: dict[str, dict[str, tuple[int, int]]] = {}
@@ -59,14 +60,16 @@ def tables() -> str:
             for key in ("model_calls", "peak_context_tokens", "input_tokens")
         ]
         (low, high), sent = offline["range"]["input_tokens"], real["metrics"]["input_tokens"]
-        is_near = low * (1 - ERROR) <= sent <= high
-        near = "yes" if is_near else "no"
+        is_inside = low <= sent <= high
+        inside = "yes" if is_inside else "no"
         if real["status"] != "completed":
-            near = "unfinished"
+            inside = "unfinished"
         elif pattern in FITTED.get(name, ()):
-            near += ", fitted"
+            inside += ", fitted"
+        elif (name, pattern) in TWINS:
+            inside += ", not counted"
         else:
-            held_out.append(is_near)
+            held_out.append(is_inside)
         if real["status"] == "completed":
             costs.setdefault(name, {})[pattern] = (
                 offline["cost"]["uncached"],
@@ -83,8 +86,7 @@ def tables() -> str:
     lost = [f"{n} with {p} ({counts[n, p]})" for n, p in counts if (n, p) not in recorded()]
     said = f"Tried, with no recording of today's wiring: {', '.join(lost)}. " if lost else ""
     said += (
-        f"Near means that the real input is inside the range, or within {ERROR:.0%} of the offline "
-        f"figure. That holds for {sum(held_out)} of the {len(held_out)} finished runs that the "
-        "range was not fitted to. Among the runs that finished:"
+        f"The real input is inside the range for {sum(held_out)} of the {len(held_out)} finished "
+        "runs that the range was not fitted to. Among the runs that finished:"
     )
     return f"{markdown_table(rows)}\n\n{said}\n\n{markdown_table(rankings)}"

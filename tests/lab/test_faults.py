@@ -66,6 +66,6 @@ def test_the_rules_hold_for_every_fault_in_every_pattern():
 
 @pytest.mark.slow
 def test_the_rules_hold_for_pairs_of_faults_in_every_case():
-    runs = generate.data("faults", "--pairs", "2000", "--scenario", "refunds", "--rules")["runs"]
-    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) == 2000
+    runs = generate.data("faults", "--pairs", "600", "--scenario", "refunds", "--rules")["runs"]
+    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) == 600
     assert {run["case"] for run in runs} == set(CASES)

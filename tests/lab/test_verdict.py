@@ -87,8 +87,8 @@ def test_a_margin_within_the_estimates_error_is_called_a_tie(cli):
 def test_the_range_allows_for_the_tokenizer_and_a_second_call_for_structured_output(cli):
     run = cli("run", "single", *JSON).json
     sent, last = (run["metrics"][key] for key in ("input_tokens", "peak_context_tokens"))
-    assert run["range"]["input_tokens"] == [sent, round(1.25 * (sent + last + 100))]
-    assert run["range"]["cost"][0] == run["cost"]["uncached"]
+    assert run["range"]["input_tokens"] == [round(0.75 * sent), round(1.25 * (sent + last + 100))]
+    assert run["range"]["cost"][0] == round(0.75 * run["cost"]["uncached"])
 
 
 def test_the_range_carries_each_failed_try_into_the_later_requests_of_its_conversation(offline):
@@ -103,4 +103,4 @@ def test_the_range_carries_each_failed_try_into_the_later_requests_of_its_conver
     a, b, c = (made.input_tokens for made in trace.calls)
     tries = [a, b, b + 100, c + 100, c + 200]
     low, high = range_of(list(charges_of(trace.calls, lambda _: 1)))["input_tokens"]
-    assert (low, high) == (a + b + c, round(1.25 * sum(tries)))
+    assert (low, high) == (round(0.75 * (a + b + c)), round(1.25 * sum(tries)))

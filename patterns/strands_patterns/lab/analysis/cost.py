@@ -14,8 +14,8 @@ OUTPUT_WEIGHT = 5
 SHORTEST_CACHED, CACHE_READ, CACHE_WRITE = 1024, 0.1, 1.25
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # Measured on a real model: see "Offline against real" in docs/results.md.
-REAL_TOKENS = 1.25
-"""A provider's tokenizer and chat template count up to this many for each offline token."""
+FEWEST_TOKENS, MOST_TOKENS = 0.75, 1.25
+"""What a provider counts for each offline token: fewer for plain words, more for JSON and ids."""
 SLIP_TOKENS = 100
 """A first try that is sent back, with its reminder. Later requests carry it."""
 ERROR = 0.15
@@ -67,10 +67,11 @@ def range_of(charges: Sequence[Charge]) -> dict[str, list[int]]:
     sent, written = sum(c.input for c in charges), sum(c.output for c in charges)
     slipped = SLIP_TOKENS * sum(c.may_slip for c in charges)
     tries = sum((c.input + SLIP_TOKENS * c.slips) * (1 + c.may_slip) for c in charges)
-    most_sent, most_written = REAL_TOKENS * (tries + slipped), REAL_TOKENS * (written + slipped)
+    most_sent, most_written = MOST_TOKENS * (tries + slipped), MOST_TOKENS * (written + slipped)
+    least = FEWEST_TOKENS * (sent + OUTPUT_WEIGHT * written)
     return {
-        "input_tokens": [sent, round(most_sent)],
-        "cost": [sent + OUTPUT_WEIGHT * written, round(most_sent + OUTPUT_WEIGHT * most_written)],
+        "input_tokens": [round(FEWEST_TOKENS * sent), round(most_sent)],
+        "cost": [round(least), round(most_sent + OUTPUT_WEIGHT * most_written)],
     }
 
 
