@@ -49,7 +49,9 @@ def outcome(real: Any) -> str:
 
 
 def tables() -> str:
-    rows = [["job", "pattern", "tries", "last outcome", "calls", "peak", "input", "range", "inside"]]
+    rows = [
+        ["job", "pattern", "tries", "last outcome", "calls", "peak", "input", "range", "inside"]
+    ]
     counts = Counter((line["set"], line["pattern"]) for line in tries())
     held_out: list[bool] = []
     costs: dict[str, dict[str, tuple[int, int]]] = {}
@@ -76,7 +78,7 @@ def tables() -> str:
                 real["cost"]["uncached"],
             )
         tried = str(counts[name, pattern])
-        rows.append([name, pattern, tried, outcome(real), *pairs, f"{low:,} to {high:,}", near])
+        rows.append([name, pattern, tried, outcome(real), *pairs, f"{low:,} to {high:,}", inside])
 
     rankings = [["job", "cheapest first, offline", "cheapest first, real"]]
     for name, by_pattern in costs.items():

@@ -88,7 +88,7 @@ class _Advisor:
                 f"{ranges[p][0]:,} to {ranges[p][1]:,} for {named(p)}"
                 for p in filter(None, [self.winner, self.runner_up])
             )
-            yield f"On a real model, expect a cost of {', and '.join(each)}."
+            yield f"On a real model, expect a cost of {', and '.join(each)}. It can be more."
 
     def _shown(self, value: float) -> str:
         return ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(value)
