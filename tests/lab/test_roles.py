@@ -9,10 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from strands_patterns.graph import team as graph
 from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.inputs import load_jobs
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.scenarios.example.values import holds
+from strands_scenarios.task import Role
+from strands_testkit import output
 from strands_testkit.request import texts_of, to_json
 from support.tasks import DESIGN, ORDINARY, TOOLS
 
@@ -96,6 +99,19 @@ def test_prose_where_a_type_is_forced_is_asked_for_again_but_not_for_ever(task, 
     assert any("Here it is." in str(call.request.messages) for call in run.trace.calls)
     assert bool(run.correct) != stubborn, run.why
     assert len(run.trace.calls) < 60
+
+
+async def test_a_router_that_misspells_a_role_is_told_the_names(offline):
+    def route(role):
+        return output(tasks=[{"role": role, "brief": "Look."}], reply="")
+
+    offline.script(
+        "router", route("investator"), route("investigator"), output(tasks=[], reply="d-1")
+    )
+    offline.script("investigator", "It was d-1.")
+    roles = [Role("investigator", "You find out."), Role("operator", "You undo.")]
+    assert await graph.build(roles, offline.model)("What broke?") == "d-1"
+    offline.trace.assert_saw("router", "Spell it as one of: investigator, operator.")
 
 
 @pytest.mark.parametrize("name", ORDINARY)

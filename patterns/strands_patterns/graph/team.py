@@ -123,7 +123,9 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
                 if not route.tasks:
                     return route.reply
                 if unknown := {chosen.role for chosen in route.tasks} - named.keys():
-                    message = f"There is no role {min(unknown)}."
+                    message = (
+                        f"There is no role {min(unknown)}. Spell it as one of: {', '.join(named)}."
+                    )
                     continue
                 graph = graph_for([(named[t.role], t.brief) for t in route.tasks], model_for)
                 message = task
