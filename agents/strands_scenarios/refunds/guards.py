@@ -185,7 +185,7 @@ class Tone(steering.SteeringHandler):
             result = await self.new_judge().invoke_async(
                 str(arguments["text"]),
                 structured_output_model=ToneVerdict,
-                limits={"turns": 4, "structured_output_attempts": 3},
+                limits={"turns": 3, "structured_output_attempts": 3},
             )
             verdict = result.structured_output
             if isinstance(verdict, ToneVerdict) and not verdict.courteous:

@@ -85,8 +85,8 @@ def all_done(parents: set[str]) -> Callable[[GraphState], bool]:
     return lambda state: parents <= state.results.keys()
 
 
-def limits(agents: int) -> Limits:
-    return {"turns": MAX_TURNS * agents, "structured_output_attempts": MAX_ASKS * agents}
+def limits(turns: int, agents: int = 1) -> Limits:
+    return {"turns": turns * agents, "structured_output_attempts": MAX_ASKS * agents}
 
 
 def reports(result: GraphResult) -> str:
@@ -117,7 +117,7 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
         task = message if isinstance(message, str) else task
         for _ in range(MAX_LAPS):
             if isinstance(message, str):
-                route = (await router.invoke_async(message, limits=limits(1))).structured_output
+                route = (await router.invoke_async(message, limits=limits(5))).structured_output
                 if not isinstance(route, Route):
                     raise RuntimeError("The router gave no route.")
                 if not route.tasks:
@@ -129,7 +129,7 @@ def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitab
                     continue
                 graph = graph_for([(named[t.role], t.brief) for t in route.tasks], model_for)
                 message = task
-            result = await graph.invoke_async(message, limits=limits(len(graph.nodes)))
+            result = await graph.invoke_async(message, limits=limits(MAX_TURNS, len(graph.nodes)))
             if result.interrupts:
                 return result
             message = f"The reports:\n{reports(result)}"
