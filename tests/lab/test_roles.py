@@ -13,7 +13,7 @@ from strands_patterns.graph import team as graph
 from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.inputs import load_jobs
 from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.scenarios.example.values import holds
+from strands_patterns.lab.task.reading.values import holds
 from strands_scenarios.task import Role
 from strands_testkit import output
 from strands_testkit.request import texts_of, to_json

@@ -89,7 +89,7 @@ def draft(path: Path, wanted: str | None) -> None:
     FILE is as for `view`. It takes the first run, with any later ones that go on with the same
     conversation.
     """
-    from ..analysis.draft import conversation, task_file
+    from ..task.writing.draft import conversation, task_file
     from ..views.terminal import tell
 
     traces = conversation(trace for _, trace in _runs(path, wanted, and_later=True))

@@ -12,10 +12,10 @@ from strands_scenarios import ModelFor
 from strands_scenarios.task import Role
 
 from ..engine.job import Job
-from .example.job import ExampleJob
+from ..task.job import ExampleJob
+from ..task.reading.user_file import UserFile
 from .oncall import PATH
 from .task_file import jobs_in
-from .user_file import UserFile
 
 WAYS = [
     memory.default_window,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from ..engine.job import Job
+from ..task.reading.user_file import UserFile
 from .task_file import jobs_in
-from .user_file import UserFile
 
 PATH = str(files("strands_scenarios.oncall") / "task.py")
 

@@ -11,7 +11,7 @@ from strands_testkit.model import Policy
 
 from ..engine.job import Send, Waiting
 from ..engine.run import Run
-from .user_file import Agents, FileJob, UserFile, called, hint, waiting_in
+from ..task.reading.user_file import Agents, FileJob, UserFile, called, hint, waiting_in
 
 
 def check(file: UserFile) -> None:

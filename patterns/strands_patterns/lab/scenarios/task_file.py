@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from strands_scenarios import BadInput
 
 from ..engine.job import Job
+from ..task.job import jobs_of
+from ..task.reading.user_file import UserFile
 from . import own_wiring
-from .example.job import jobs_of
-from .user_file import UserFile
 
 
 def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:

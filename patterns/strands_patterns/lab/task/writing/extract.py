@@ -11,7 +11,7 @@ from typing import Any
 from strands_scenarios import BadInput
 from strands_scenarios.task import Role
 
-from ..user_file import UserFile, names_set_by
+from ..reading.user_file import UserFile, names_set_by
 
 _SUITE = {"strands_patterns", "strands_scenarios", "strands_testkit"}
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef

@@ -16,7 +16,7 @@ from strands_testkit.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
-from ..user_file import UserFile, hint
+from .user_file import UserFile, hint
 
 MAX_STEPS = 5000
 

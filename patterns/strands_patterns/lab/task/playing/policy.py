@@ -15,10 +15,10 @@ from strands_testkit.schemas import example as made_up
 from strands_testkit.schemas import schema_of
 from strands_testkit.steps import HANDOFF, ToolCall
 
+from ..reading.steps import Step
 from . import memory
+from .knowledge import Reading, Script
 from .notes import Notes
-from .reading import Reading, Script
-from .steps import Step
 
 TRIES = 3
 

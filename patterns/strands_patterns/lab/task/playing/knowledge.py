@@ -19,8 +19,8 @@ from typing import Any
 from strands_scenarios.reading import objects_in
 from strands_testkit.request import Json, Request, ToolUse, texts_of, to_json
 
-from .steps import Example, Step, Use
-from .values import holds, leaves, swapped
+from ..reading.steps import Example, Step, Use
+from ..reading.values import holds, leaves, swapped
 
 Token = tuple[str, str]
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from strands_testkit.request import Json, to_json
 
-from .reading import Reading, step_names
-from .steps import RESERVED, Step
+from ..reading.steps import RESERVED, Step
+from .knowledge import Reading, step_names
 
 _WHOLE = "result ", "said "  # How the key of a whole tool result or user's message starts.
 

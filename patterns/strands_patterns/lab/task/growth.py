@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any
 
-from .steps import Call, Example, Played, Step
-from .values import swapped
+from .reading.steps import Call, Example, Played, Step
+from .reading.values import swapped
 
 _FILLER = " and so on"
 

@@ -15,17 +15,17 @@ from strands_testkit.faults import alter_number
 from strands_testkit.model import Policy
 from strands_testkit.request import CHARACTERS_PER_TOKEN, to_json
 
-from ...catalog import LEADS, ONE_AGENT, PATTERNS
-from ...engine.job import Growth, Job, Send, Waiting, wiring
-from ...engine.run import Run
-from ..user_file import Agents, FileJob, UserFile, called, waiting_in
+from ..catalog import LEADS, ONE_AGENT, PATTERNS
+from ..engine.job import Growth, Job, Send, Waiting, wiring
+from ..engine.run import Run
 from . import growth
-from .judge import Judge
-from .policy import follow
-from .reading import Script
-from .steps import Example, Played
-from .team_file import TeamFile, batches_of
-from .tools import answering, play, really_run, take_over
+from .playing.judge import Judge
+from .playing.knowledge import Script
+from .playing.policy import follow
+from .reading.steps import Example, Played
+from .reading.team_file import TeamFile, batches_of
+from .reading.tools import answering, play, really_run, take_over
+from .reading.user_file import Agents, FileJob, UserFile, called, waiting_in
 
 
 class ExampleJob(FileJob):
@@ -159,7 +159,7 @@ class ExampleJob(FileJob):
         return found
 
     def project(self, pattern: str, run: Run) -> dict[Path, bytes]:
-        from .project import files_of  # Only `new` needs its imports.
+        from .writing.project import files_of  # Only `new` needs its imports.
 
         return files_of(self, pattern, run)
 

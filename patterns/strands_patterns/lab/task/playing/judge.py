@@ -13,9 +13,9 @@ from strands_testkit.schemas import schema_of
 from strands_testkit.steps import ToolCall
 
 from ...engine.job import Waiting
-from .steps import Example, Step, Use
-from .tools import failure
-from .values import holds, is_number, leaves, text_of
+from ..reading.steps import Example, Step, Use
+from ..reading.tools import failure
+from ..reading.values import holds, is_number, leaves, text_of
 
 
 class Judge:

@@ -21,8 +21,8 @@ from strands_testkit import Request, Trace
 from strands_testkit.model import Wrapper, ask
 from strands_testkit.reply import Reply
 
-from ..catalog import SCENARIOS
-from ..engine.job import Job, Waiting
+from ...catalog import SCENARIOS
+from ...engine.job import Job, Waiting
 
 MAX_BYTES = 20_000_000
 

@@ -26,7 +26,7 @@ from ...engine.run import Run
 from .extract import Extract
 
 if TYPE_CHECKING:
-    from .job import ExampleJob
+    from ..job import ExampleJob
 
 _LONG_RESULT = 400
 

@@ -17,7 +17,7 @@ from strands_testkit.request import Json, ToolUse, texts_of, to_json
 from strands_testkit.schemas import schema_of
 from strands_testkit.steps import HANDOFF, ToolCall
 
-from ..catalog import LEADS
+from ...catalog import LEADS
 
 _HEAD = '''"""A task file, drafted from a run.
 

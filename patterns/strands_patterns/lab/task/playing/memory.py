@@ -9,8 +9,8 @@ from strands_testkit import Step as Move
 from strands_testkit import call
 from strands_testkit.request import Json, texts_of, to_json
 
-from .reading import Reading
-from .steps import Use
+from ..reading.steps import Use
+from .knowledge import Reading
 
 SEARCH, ADD, NOTEBOOK = TOOLS = "search_memory", "add_memory", "notebook"
 
