@@ -22,11 +22,13 @@ took = interleaved(
     strands=partial(seconds, sys.executable, "-c", "import strands"),
     compare=partial(seconds, PROGRAM, "compare", "--scenario", "events"),
     task=partial(seconds, PROGRAM, "compare", "short", "--scenario", "oncall"),
+    article=partial(seconds, PROGRAM, "compare", "--scenario", "article"),
     choose=partial(seconds, PROGRAM, "choose"),
     help=partial(seconds, PROGRAM, "--help"),
 )
 target("compare on events / import strands", took["compare"] / took["strands"], at_most=3.5)
 target("compare on 3 roles and 3 turns / import strands", took["task"] / took["strands"], at_most=4)
+target("compare on article / import strands", took["article"] / took["strands"], at_most=4)
 target("choose / import strands", took["choose"] / took["strands"], at_most=8)
 target("--help / import strands", took["help"] / took["strands"], at_most=0.5)
 finish()

@@ -51,11 +51,11 @@ def text(output: str) -> str:
 
 
 def comparison(*words: str) -> str:
-    """For each case its advice, and the first of its tables."""
+    """The advice, and each table of figures. Where there are several, each has its title."""
     parts = printed("compare", *words, "--format", "markdown").split("\n\n")
-    return "\n\n".join(
-        f"{part}\n\n{parts[n + 1]}" for n, part in enumerate(parts) if part.startswith("**")
-    )
+    kept = [part.strip() for part in parts if part.strip().startswith(("**", "| pattern", "###"))]
+    titled = [re.sub(r"^### .*: (.*), model .*", r"\1:", part) for part in kept]
+    return "\n\n".join(titled[1:])
 
 
 def advice() -> str:
@@ -63,8 +63,11 @@ def advice() -> str:
         "events": "Web pages to a calendar",
         "refunds": "A refund, in several steps",
         "oncall": "An incident, with a password in the logs",
+        "article": "An article: read, write, review, publish",
     }
-    rows = (f"| {jobs[v['scenario']]} | {v['advice']} |" for v in data("compare")["verdicts"])
+    verdicts = (data("compare", "--scenario", name) for name in jobs)
+    said = (printed.get("overall") or printed["verdicts"][0] for printed in verdicts)
+    rows = (f"| {job} | {v['advice']} |" for job, v in zip(jobs.values(), said, strict=True))
     return "\n".join(["| Job | Advice |", "|---|---|", *rows])
 
 
@@ -155,6 +158,7 @@ FIGURES: dict[str, Callable[[], str]] = {
     "advice": advice,
     "minimal": minimal,
     "oncall": lambda: comparison("--scenario", "oncall"),
+    "article": lambda: comparison("--scenario", "article"),
     "memory": lambda: comparison("--scenario", "memory"),
     "fidelity": fidelity.tables,
     "context": lambda: text(

@@ -12,8 +12,9 @@ ModelFor: TypeAlias = Callable[[str], "Model"]
 AT_ONCE = 8
 """How many agents a bundled wiring lets work at the same time."""
 
-HAND_OVERS = "needed", "everything"
-"""What the offline model passes on: the values that later steps use, or whole tool results."""
+HAND_OVERS = "needed", "typical", "everything"
+"""What the offline model passes on: the values that later steps use, a report as long as a real
+model's, or whole tool results."""
 
 
 class RunFailed(Exception):

@@ -1,7 +1,8 @@
 """How a task file describes a team, and one good run of it. docs/own-task.md has an example."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -12,8 +13,10 @@ class Role:
         name: What colleagues, `needs` and `KEEP_FROM` call it.
         prompt: Its system prompt.
         tools: Whatever `Agent(tools=...)` takes.
-        needs: The roles whose findings it uses.
-        ask_first: The names of its tools that wait for a person's approval.
+        needs: The roles whose findings it uses. Roles that need one another are a loop.
+        ask_first: The names of its tools that wait for a person's approval. As a dict, it gives
+            each a function of the call's arguments, and only calls for which that holds wait.
+        when: A function of each role's latest report. A Graph runs this role only if it holds.
         options: Further arguments for its `Agent`, such as `hooks`.
     """
 
@@ -24,12 +27,14 @@ class Role:
         tools: Iterable[Any] = (),
         needs: Iterable[str] = (),
         *,
-        ask_first: Iterable[str] = (),
+        ask_first: Iterable[str] | Mapping[str, Callable[[Any], object]] = (),
+        when: Callable[[Mapping[str, str]], object] | None = None,
         **options: Any,
     ) -> None:
         self.name, self.prompt = name, prompt
-        self.tools, self.needs, self.ask_first = _list(tools), _list(needs), _list(ask_first)
-        self.own_options = options
+        self.tools, self.needs = _list(tools), _list(needs)
+        self.ask_first = dict(ask_first) if isinstance(ask_first, Mapping) else _list(ask_first)
+        self.when, self.own_options = when, options
 
     @property
     def description(self) -> str:
@@ -49,7 +54,9 @@ class Role:
 
         options = {key: value for key, value in self.own_options.items() if key != "description"}
         if self.ask_first:
-            options["hooks"] = [*options.get("hooks", ()), AskFirst(*self.ask_first)]
+            only_if = self.ask_first if isinstance(self.ask_first, dict) else None
+            hook = AskFirst(*self.ask_first, only_if=only_if)
+            options["hooks"] = [*options.get("hooks", ()), hook]
         return options
 
     def __repr__(self) -> str:
@@ -57,9 +64,9 @@ class Role:
 
 
 class Turn:
-    """What the user says, then the tool calls of a good run, then the reply.
+    """What the user says, then the steps of a good run, then the reply.
 
-    A list of calls is made in parallel.
+    A step is a `call(...)` or a `says(...)`. The steps in a list are taken in parallel.
     """
 
     def __init__(self, message: str, *steps: Any) -> None:
@@ -67,6 +74,21 @@ class Turn:
 
     def __repr__(self) -> str:
         return f"Turn({', '.join(map(repr, (self.message, *self.steps)))})"
+
+
+@dataclass(frozen=True)
+class Says:
+    role: str
+    text: str
+
+
+def says(role: str, text: str) -> Says:
+    """A step in which a role writes.
+
+    Straight after the role's own calls it is its report, which one agent need not write. Anywhere
+    else it is work, such as a draft or a review, and every pattern pays for it.
+    """
+    return Says(role, text)
 
 
 def _list(given: Any) -> list[Any]:

@@ -1,5 +1,5 @@
 """The same jobs, wired in six ways with the Strands Agents SDK."""
 
-from strands_scenarios.task import Role, Turn
+from strands_scenarios.task import Role, Turn, says
 
-__all__ = ["Role", "Turn"]
+__all__ = ["Role", "Turn", "says"]

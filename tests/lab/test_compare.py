@@ -23,11 +23,17 @@ def by_pattern(printed):
 def test_every_pattern_does_every_sample_in_the_documented_shape(cli):
     runs = cli("compare", *JSON).json["runs"]
     assert [(r["scenario"], r["pattern"]) for r in runs] == [
-        (scenario, pattern) for scenario in ("events", "refunds", "oncall") for pattern in PATTERNS
+        (scenario, pattern)
+        for scenario in ("events", "refunds", "oncall", "article")
+        for pattern in PATTERNS
     ]
-    assert {(r["status"], r["model"]) for r in runs} == {("completed", "offline")}
+    assert {(r["status"], r["model"]) for r in runs} == {
+        ("completed", "offline"),
+        ("skipped", "offline"),
+    }
     assert [(r["scenario"], r["pattern"]) for r in runs if not r["correct"]] == [
-        ("oncall", "single")
+        ("oncall", "single"),
+        ("article", "workflow"),
     ]
     assert all(set(r["metrics"]) == METRICS for r in runs)
     assert all(r["result"] == sample_answer().model_dump() for r in runs[:6])

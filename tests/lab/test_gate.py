@@ -37,7 +37,7 @@ def baseline(compare, tmp_path):
 
 
 LEAK = "You update customers.", "You update customers, as hunter2-9f8e."
-LONGER = "You update customers.", "You update customers." + " Be kind." * 200
+LONGER = "You update customers.", "You update customers." + " Be kind." * 400
 
 
 def test_a_wrong_run_fails_only_with_check(compare):

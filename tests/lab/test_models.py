@@ -82,7 +82,7 @@ def test_missing_aws_credentials_say_what_to_do(cli, monkeypatch):
 @pytest.mark.parametrize("limit", ["--max-turns", "--max-tokens"])
 def test_a_limit_stops_every_pattern_and_names_its_option(cli, limit):
     runs = cli("compare", limit, 1, *JSON, code=1).json["runs"]
-    assert all(f"Raise {limit}" in run["error"] for run in runs)
+    assert all(f"Raise {limit}" in run["error"] for run in runs if run["status"] != "skipped")
 
 
 @pytest.fixture

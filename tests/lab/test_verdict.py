@@ -23,7 +23,7 @@ def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     [said] = printed["verdicts"]
     assert [said["winner"], said["runner_up"]] == sorted(costs, key=costs.get)[:2]
     assert re.fullmatch(
-        r"Use workflow, because .*graph.*, unless agents pass on whole .*", said["advice"]
+        r"Use workflow\. It costs least .*graph.*\. If agents pass on whole .*", said["advice"]
     )
     assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
 
@@ -32,7 +32,7 @@ def test_it_says_when_caching_changes_the_winner(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words)
     assert said["winner"] == "swarm"
-    assert "unless you turn caching on (then agents-as-tools costs" in said["advice"]
+    assert "If you turn caching on, agents-as-tools costs" in said["advice"]
     assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
 
 
@@ -45,7 +45,7 @@ def test_a_cheaper_model_for_one_role_can_change_the_winner(cli, tmp_path):
 def test_there_is_still_advice_when_one_agent_overflows(cli, tmp_path):
     generate_pages(tmp_path, 4, 12_000)
     printed = cli("compare", tmp_path, "--context-window", 8000, *JSON, code=1).json
-    assert "one agent overflows its window" in printed["verdicts"][0]["advice"]
+    assert "One agent overflows its window" in printed["verdicts"][0]["advice"]
     assert printed["verdicts"][0]["winner"] in ("agents-as-tools", "graph")
     assert printed["runs"][0]["metrics"]["peak_context_tokens"] > 12_000
 
@@ -61,7 +61,7 @@ def test_close_figures_are_a_tie_that_the_simpler_pattern_wins(cli):
     assert leaders({"graph": 100, "single": 105, "swarm": 106}) == ["single", "graph"]
     assert ranked({"graph": 100, "single": 105, "swarm": 50}) == ["swarm", "single", "graph"]
     said = verdict(cli, "--scenario", "events", "--pattern", "a2a", "--pattern", "agents-as-tools")
-    assert said["advice"].startswith("Use agents-as-tools, because it ties with a2a")
+    assert said["advice"].startswith("Use agents-as-tools. It ties with a2a")
 
 
 @pytest.mark.parametrize("form", ["text", "json", "markdown"])

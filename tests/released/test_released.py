@@ -1,4 +1,7 @@
-"""What release 515eb2f offered and stored. Add to the files beside this one; never change them."""
+"""What releases 515eb2f and 6988a8c offered and stored.
+
+Add to the files beside this one; never change them.
+"""
 
 import inspect
 import json
@@ -75,3 +78,33 @@ def test_a_recording_of_all_six_patterns_still_replays(cli, monkeypatch, scenari
     runs = cli("compare", given, *words).json["runs"]
     assert [run["status"] for run in runs] == ["completed"] * 6
     assert all(run["result"].get("events") or run["correct"] for run in runs)
+
+
+@pytest.fixture
+def task_v1(monkeypatch):
+    monkeypatch.chdir(HERE / "task-v1")
+    return "compare", "--scenario", "task.py", "--format", "json"
+
+
+def test_a_recording_of_a_users_task_still_replays_in_all_six(cli, task_v1):
+    then = json.loads(Path("baseline.json").read_text())["runs"]
+    now = cli(*task_v1, "--model", "replay:recordings").json["runs"]
+    assert [(r["correct"], r["metrics"]) for r in now] == [
+        (r["correct"], r["metrics"]) for r in then
+    ]
+
+
+def test_an_unchanged_task_passes_its_old_baseline_and_is_told_to_save_a_new_one(cli, task_v1):
+    checked = cli(*task_v1, "--baseline", "baseline.json", "--check")
+    assert "earlier method" in checked.err and "save a new one" in checked.err
+    was, now = checked.json["changes"][1]["figures"]["cost"]
+    assert now > 1.1 * was
+
+
+def test_an_old_baseline_still_catches_a_new_sighting(cli, tmp_path):
+    source = (HERE / "task-v1/task.py").read_text()
+    (file := tmp_path / "task.py").write_text(
+        source.replace("You mail customers.", "Mail on P-19.")
+    )
+    words = "--baseline", HERE / "task-v1/baseline.json", "--check"
+    assert "mailer sees lost parcel" in cli("compare", "--scenario", file, *words, code=1).out

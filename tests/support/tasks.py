@@ -2,12 +2,13 @@
 
 TOOLS = '''
     import os
+    import re
     from pathlib import Path
 
     from pydantic import BaseModel
     from strands import Agent, tool
 
-    from strands_patterns import Role, Turn
+    from strands_patterns import Role, Turn, says
     from strands_testkit import call
 
     def note(name):
@@ -138,3 +139,50 @@ ORDINARY = {
         """[Turn("Next.", call("find", query="page", limit=n + 100).returns(f"p-{n}"), "Read.") for n in range(30)]"""
     ),
 }
+
+CLAIM = """
+    @tool
+    def pay(claim: str, amount: float) -> str:
+        '''Pay a claim.'''
+
+    INSTRUCTIONS = "You work for Northgate Mutual. Never promise a date."
+    LETTER = "Dear claimant, we will pay 1600 on your claim CL-1001."
+    ROLES = [
+        Role("assessor", "You work out loss less excess.", tools=[find]),
+        Role("writer", "You write to the claimant.", tools=[finish], needs=["assessor", "checker"]),
+        Role("checker", "You check letters.", needs=["writer"]),
+        Role("cashier", "You pay.", tools=[pay], needs=["assessor"],
+             ask_first={"pay": lambda arguments: arguments["amount"] > 5000},
+             when=lambda reports: "is covered" in reports["assessor"]),
+    ]
+    CASES = {
+        "approve": Turn(
+            "Settle CL-1001.",
+            call("find", query="CL-1001").returns({"member": "M-2210457", "loss": 1850, "excess": 250}),
+            says("assessor", "It is covered. The loss is 1850 and the excess 250, so we owe 1600."),
+            call("pay", claim="CL-1001", amount=1600).returns("Paid."),
+            says("writer", "Dear claimant, we will pay 1600."),
+            says("checker", "Name the claim."),
+            says("writer", LETTER),
+            says("checker", "Good."),
+            call("finish", item=LETTER).returns("Sent."),
+            "CL-1001 is paid.",
+        ),
+        "decline": Turn(
+            "Settle CL-1002.",
+            call("find", query="CL-1002").returns({"member": "M-2210458", "cause": "wear"}),
+            says("assessor", "Wear is not covered."),
+            call("finish", item="Dear claimant, we cannot pay for wear.").returns("Sent."),
+            "CL-1002 is declined.",
+        ),
+    }
+    WEIGHTS = {"approve": 70, "decline": 30}
+    EFFECTS = ["pay", "finish"]
+    FACTS = {"member number": re.compile(r"M-\\d{7}")}
+    KEEP_FROM = {"member number": ["writer"]}
+"""
+
+
+def wrong(runs):
+    """Why each pattern is not correct."""
+    return {p: run.get("why") or run.get("error") for p, run in runs.items() if not run["correct"]}

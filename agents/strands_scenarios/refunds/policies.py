@@ -25,9 +25,10 @@ _INSULT = re.compile(r"\b(idiot|useless|stupid|incompetent|moron|fool|garbage|da
 def worker(request: Request, hand_over: str = "needed") -> Step:
     learned = _facts("\n".join(_one_line(use.result or "") for use in request.results() if use.ok))
     facts = _facts(request.prompt) | learned
-    passed_on = _USED_LATER if hand_over == "needed" else [k for k in facts if k != "request"]
+    tells_all = hand_over == "everything"
+    passed_on = [k for k in facts if k != "request"] if tells_all else _USED_LATER
     # Asked to pass on everything, it also repeats what colleagues told it.
-    own = learned if hand_over == "needed" else facts
+    own = facts if tells_all else learned
     findings = {key: own[key] for key in passed_on if key in own}
     report = json.dumps(findings, ensure_ascii=False) if findings else "I have nothing to add."
     try:

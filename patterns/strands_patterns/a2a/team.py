@@ -1,7 +1,7 @@
 """Each role is an A2A service. An orchestrator keeps the conversation, and calls them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -11,36 +11,36 @@ from a2a.client import ClientConfig, ClientFactory, minimal_agent_card
 from a2a.utils import get_data_parts, get_text_parts
 from strands import Agent, ToolContext, tool
 from strands.hooks import BeforeModelCallEvent
-from strands.models.model import Model
 from strands.multiagent.a2a import A2AServer
 
 from strands_scenarios.task import Role
+from strands_scenarios.teamwork import (
+    AT_ONCE,
+    MAX_TURNS,
+    Message,
+    ModelFor,
+    Outcome,
+    Send,
+    check_finished,
+    in_order,
+    limits,
+    one_at_a_time,
+    prompt_of,
+    specialist,
+    tool_names,
+)
 
-ModelFor = Callable[[str], Model]
-
-AT_ONCE, MAX_TURNS, SECONDS = 8, 50, 600
+SECONDS = 600
 LEAD = """\
 You answer the user with the help of specialists. A specialist knows only its brief, so put in it \
-every value that it needs. For several like items, ask once for each, all in one turn."""
-REPORT = "Do only what you are asked. End with a short report that has every value you found."
-
-
-def specialist(role: Role, model_for: ModelFor, brief: str, **more: Any) -> Agent:
-    return Agent(
-        name=role.name,
-        description=role.description,
-        model=model_for(role.name),
-        system_prompt=f"{role.prompt}\n{brief}",
-        tools=role.tools,
-        **{"callback_handler": None, "context_manager": False, **role.options, **more},
-    )
+each value and finding that it needs. For several like items, ask once for each, all in one turn."""
 
 
 def service(role: Role, model_for: ModelFor, port: int = 9000) -> A2AServer:
     """To deploy it, call `serve()` on this, and give `build` its URL."""
 
     def new_agent(context_id: str) -> Agent:
-        agent, turns = specialist(role, model_for, REPORT), iter(range(MAX_TURNS))
+        agent, turns = specialist(role, model_for), iter(range(MAX_TURNS))
 
         def count(event: BeforeModelCallEvent) -> None:  # The server takes no `limits`.
             if next(turns, None) is None:
@@ -53,16 +53,20 @@ def service(role: Role, model_for: ModelFor, port: int = 9000) -> A2AServer:
 
 
 def build(
-    roles: Sequence[Role], model_for: ModelFor, urls: Mapping[str, str] | None = None
-) -> Callable[[Any], Awaitable[Any]]:
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    urls: Mapping[str, str] | None = None,
+    *,
+    instructions: str = "",
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses.
 
     A role that has no URL is served in this process: the same HTTP requests, with no port.
     """
-    slots = asyncio.Semaphore(AT_ONCE)
+    roles = in_order(roles)
+    names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
     waiting: dict[str, types.Task] = {}
-    failures: dict[tuple[str, str], str] = {}
 
     def as_tool(role: Role) -> Any:
         url = (urls or {}).get(role.name)
@@ -80,9 +84,8 @@ def build(
                 events: list[Any] = [event async for event in client.send_message(message)]
             return types.Task.model_validate(events[-1][0])
 
-        @tool(name=f"ask_{role.name}", description=role.description, context=True)
+        @tool(name=names[role.name], description=role.description, context=True)
         async def ask(brief: str, tool_context: ToolContext) -> str:
-            failures[role.name, brief] = f"The {role.name} service failed."
             # After an interrupt the SDK calls this tool again, from the top.
             key = tool_context.tool_use["toolUseId"]
             task = waiting.pop(key, None) or await post([types.TextPart(text=brief)])
@@ -97,7 +100,6 @@ def build(
                 raise RuntimeError(
                     f"The {role.name} service left its task {task.status.state.value}."
                 )
-            del failures[role.name, brief]
             return "".join(
                 text for a in task.artifacts or () for text in get_text_parts(a.parts)
             ).strip()
@@ -107,23 +109,18 @@ def build(
     orchestrator = Agent(
         name="orchestrator",
         model=model_for("orchestrator"),
-        system_prompt=LEAD,
+        system_prompt=prompt_of(instructions, LEAD),
         tools=[as_tool(role) for role in roles],
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
 
-    async def send(message: Any) -> Any:
-        if isinstance(message, str):
-            failures.clear()
-        result = await orchestrator.invoke_async(message, limits={"turns": MAX_TURNS})
+    @one_at_a_time
+    async def send(message: Message) -> Outcome:
+        result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
         if result.interrupts:
             return result
-        # A service's failure is only a tool result, and the orchestrator can still answer.
-        if failures or result.stop_reason != "end_turn":
-            raise RuntimeError(
-                next(iter(failures.values()), f"It stopped early: {result.stop_reason}")
-            )
+        check_finished(orchestrator, result)
         return str(result).strip()
 
     return send

@@ -1,31 +1,43 @@
-"""A router picks the roles that have work, and a Graph runs them in the order of their `needs`.
+"""A router starts the roles that have work, and a Graph runs them in the order of their `needs`.
 
-router -> the chosen nodes -> router, which replies or starts another lap
+    router -> one lap of the Graph -> router, which replies or starts another lap
+
+A role's `when` is the condition on the edges that lead to it. So code, and not the router, takes
+that branch, and runs a loop until it ends.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 from pydantic import BaseModel, Field
 from strands import Agent
-from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent
-from strands.models.model import Model
 from strands.multiagent import GraphBuilder, Status
-from strands.multiagent.graph import Graph, GraphResult, GraphState
-from strands.types.agent import Limits
+from strands.multiagent.graph import Graph, GraphState
 
 from strands_scenarios.task import Role
+from strands_scenarios.teamwork import (
+    AT_ONCE,
+    Message,
+    ModelFor,
+    Outcome,
+    Reports,
+    Send,
+    in_order,
+    limits,
+    loops,
+    node,
+    one_at_a_time,
+    prompt_of,
+    specialist,
+)
 
-ModelFor = Callable[[str], Model]
-
-AT_ONCE, MAX_TURNS, MAX_LAPS = 8, 50, 20
-MAX_ASKS = 5  # For structured output. Unless this is set, the SDK asks only once.
+MAX_LAPS = 20
 LEAD = """\
 You answer the user with the help of specialists. Give a task to each that has work to do, or one \
 for each of several like items. A specialist sees the user's last message, its brief, and the \
-findings that it uses from the same set of tasks. Once you have their reports, give the reply."""
-REPORT = "Do only what you are asked. End with a short report that has every value you found."
+findings that it uses from the work on that message. Once you have their reports, give the reply."""
+BY_CODE = "These start by themselves when they are due, once you have started the work before them:"
 
 
 class Task(BaseModel):
@@ -40,99 +52,153 @@ class Route(BaseModel):
     reply: str
 
 
-def specialist(role: Role, model_for: ModelFor, brief: str, **more: Any) -> Agent:
-    return Agent(
-        name=role.name,
-        description=role.description,
-        model=model_for(role.name),
-        system_prompt=f"{role.prompt}\n{brief}",
-        tools=role.tools,
-        **{"callback_handler": None, "context_manager": False, **role.options, **more},
-    )
+def loops_in_code(roles: Sequence[Role]) -> dict[str, set[str]]:
+    """The loops that a `when` can end. The router has to lead any other, one lap at a time."""
+    gated = {role.name for role in roles if role.when}
+    return {name: loop if loop & gated else set() for name, loop in loops(roles).items()}
 
 
-def take_turns(agent: Agent, slots: asyncio.Semaphore) -> Agent:
-    """A Graph starts all its ready nodes at once. This has each wait for a slot."""
-
-    async def start(event: BeforeInvocationEvent) -> None:
-        await slots.acquire()
-
-    def end(event: AfterInvocationEvent) -> None:
-        slots.release()
-
-    agent.add_hook(start)
-    agent.add_hook(end)
-    return agent
+def with_followers(chosen: list[tuple[Role, str]], roles: Sequence[Role]) -> list[tuple[Role, str]]:
+    """Adds the roles that code starts. It is the router that picks the way into a loop."""
+    work, loop_of = list(chosen), loops_in_code(roles)
+    names = {role.name for role, _ in work}
+    for role in in_order([role for role in roles if role.name not in names], after=names):
+        if names & (loop_of[role.name] or set(role.needs if role.when else ())):
+            work.append((role, ""))
+            names.add(role.name)
+    return work
 
 
-def graph_for(work: Sequence[tuple[Role, str]], model_for: ModelFor) -> Graph:
-    """A node for each role and brief, with edges from the nodes of the roles that it needs."""
-    builder, slots = GraphBuilder(), asyncio.Semaphore(AT_ONCE)
-    nodes = {f"{role.name}_{n}": (role, brief) for n, (role, brief) in enumerate(work, 1)}
-    for name, (role, brief) in nodes.items():
-        # Every node is shown the same task, so its own brief goes in its prompt.
-        agent = specialist(role, model_for, f"{REPORT}\n{brief}".strip())
-        builder.add_node(take_turns(agent, slots), name)
-    for name, (role, _) in nodes.items():
-        parents = {parent for parent, (other, _) in nodes.items() if other.name in role.needs}
-        for parent in parents:
-            builder.add_edge(parent, name, condition=all_done(parents))
-    return builder.set_max_node_executions(len(nodes)).build()
+class Lap:
+    """One run of a Graph, with a node for each role and brief."""
+
+    def __init__(self, work: list[tuple[Role, str]], roles: Sequence[Role], earlier: Reports):
+        self.roles = {f"{role.name}_{n}": role for n, (role, _) in enumerate(work, 1)}
+        self.briefs = {name: brief for name, (_, brief) in zip(self.roles, work, strict=True)}
+        self.earlier, self.loop_of = earlier, loops_in_code(roles)
+        any_loop_of, place = loops(roles), {name: n for n, name in enumerate(self.roles)}
+        self.parents: dict[str, set[str]] = {}
+        """Those that a node waits for the first time."""
+        self.loop_parents: dict[str, set[str]] = {}
+        """Those that it waits for each time after that."""
+        for name, role in self.roles.items():
+            needed = {p: r.name for p, r in self.roles.items() if r.name in role.needs}
+            ahead = {p for p in needed if place[p] >= place[name]}
+            self.parents[name] = needed.keys() - {
+                p for p in ahead if needed[p] in any_loop_of[role.name]
+            }
+            self.loop_parents[name] = {p for p in needed if needed[p] in self.loop_of[role.name]}
+
+    def graph(self, model_for: ModelFor, found: list[tuple[str, str]]) -> Graph | None:
+        """`found` is each report of the earlier laps. None if every `when` is against a start."""
+        builder, slots = GraphBuilder(), asyncio.Semaphore(AT_ONCE)
+        for name, role in self.roles.items():
+            told = [f"From {who}: {text}" for who, text in found if who in (role.name, *role.needs)]
+            builder.add_node(
+                node(specialist(role, model_for), [*told, self.briefs[name]], slots), name
+            )
+        for name in self.roles:
+            for parent in self.parents[name] | self.loop_parents[name]:
+                builder.add_edge(parent, name, condition=partial(self.leads_to, parent, name))
+            if not self.parents[name] and self.allows(name, GraphState()):
+                builder.set_entry_point(name)
+        most = sum(MAX_LAPS if again else 1 for again in self.loop_parents.values())
+        return builder.set_max_node_executions(most).build() if builder.entry_points else None
+
+    def leads_to(self, parent: str, name: str, state: GraphState) -> bool:
+        """The condition on an edge. It also decides whose output a node is shown."""
+        if name in state.results:
+            return parent in self.loop_parents[name] and self.is_due(name, state)
+        before = {role for p in self.parents[name] for role in self.loop_of[self.roles[p].name]}
+        before -= self.loop_of[self.roles[name].name]  # What follows a loop waits for its end.
+        looping = (other for other, role in self.roles.items() if role.name in before)
+        return self.is_due(name, state) and not any(self.is_due(n, state) for n in looping)
+
+    def is_due(self, name: str, state: GraphState) -> bool:
+        """A Graph runs a node when any parent finishes. This waits for all that will."""
+        ended = {done.node_id: n for n, done in enumerate(state.execution_order)}
+        awaited = self.loop_parents[name] if name in ended else self.parents[name]
+        pending = {p for p in awaited if ended.get(p, -1) < ended.get(name, 0)}
+        passed_over = {
+            p for p in pending if self.parents[p] <= ended.keys() and not self.allows(p, state)
+        }
+        return pending == passed_over and pending != awaited and self.allows(name, state)
+
+    def allows(self, name: str, state: GraphState) -> bool:
+        when = self.roles[name].when
+        return not when or bool(when(Reports(self.earlier | self.reports(state))))
+
+    def reports(self, state: GraphState) -> dict[str, str]:
+        """The latest of each role. Those of several like items are joined."""
+        texts: dict[str, list[str]] = {}
+        for name in (name for name in self.roles if name in state.results):
+            texts.setdefault(self.roles[name].name, []).append(str(state.results[name]).strip())
+        return {role: "\n".join(parts) for role, parts in texts.items()}
 
 
-def all_done(parents: set[str]) -> Callable[[GraphState], bool]:
-    """A node runs when any parent finishes. This condition makes it wait for all of them."""
-    return lambda state: parents <= state.results.keys()
-
-
-def limits(turns: int, agents: int = 1) -> Limits:
-    return {"turns": turns * agents, "structured_output_attempts": MAX_ASKS * agents}
-
-
-def reports(result: GraphResult) -> str:
-    if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
-        raise RuntimeError("The graph stopped before all its nodes were done.")
-    done = sorted(result.results, key=lambda name: int(name.rpartition("_")[2]))
-    return "\n".join(f"{name}: {str(result.results[name]).strip()}" for name in done)
-
-
-def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitable[Any]]:
+def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    named = {role.name: role for role in roles}
+    roles = in_order(roles)
+    named, loop_of = {role.name: role for role in roles}, loops_in_code(roles)
+    roster = [f"{role.name}: {role.description}" for role in roles]
+    if by_code := [role.name for role in roles if role.when or loop_of[role.name]]:
+        roster.append(f"{BY_CODE} {', '.join(by_code)}. To start a loop, task its first role.")
     router = Agent(
         name="router",
         model=model_for("router"),
-        system_prompt="\n".join([LEAD, *(f"{role.name}: {role.description}" for role in roles)]),
+        system_prompt=prompt_of(instructions, LEAD, *roster),
         structured_output_model=Route,
         structured_output_prompt="Give that answer by calling Route. Write nothing else.",
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
-    graph: Graph
-    task = ""
+    latest = Reports()
+    task, found = "", list[tuple[str, str]]()
+    lap: Lap
+    graph: Graph | None
 
-    async def send(message: Any) -> Any:
-        nonlocal graph, task
-        task = message if isinstance(message, str) else task
-        for _ in range(MAX_LAPS):
+    @one_at_a_time
+    async def send(message: Message) -> Outcome:
+        nonlocal task, found, lap, graph
+        if isinstance(message, str):
+            task, found = message, []
+        for _ in range(MAX_LAPS + len(roles)):
             if isinstance(message, str):
-                route = (await router.invoke_async(message, limits=limits(5))).structured_output
+                route = (
+                    await router.invoke_async(message, limits=limits(turns=5))
+                ).structured_output
                 if not isinstance(route, Route):
                     raise RuntimeError("The router gave no route.")
                 if not route.tasks:
                     return route.reply
                 if unknown := {chosen.role for chosen in route.tasks} - named.keys():
-                    message = (
-                        f"There is no role {min(unknown)}. Spell it as one of: {', '.join(named)}."
-                    )
+                    names = ", ".join(named)
+                    message = f"There is no role {min(unknown)}. Spell it as one of: {names}."
                     continue
-                graph = graph_for([(named[t.role], t.brief) for t in route.tasks], model_for)
-                message = task
-            result = await graph.invoke_async(message, limits=limits(MAX_TURNS, len(graph.nodes)))
-            if result.interrupts:
-                return result
-            message = f"The reports:\n{reports(result)}"
-        raise RuntimeError(f"The router gave no reply in {MAX_LAPS} laps.")
+                work = with_followers([(named[t.role], t.brief) for t in route.tasks], roles)
+                for name in {n for r, _ in work for n in loop_of[r.name]} - dict(found).keys():
+                    latest.pop(name, None)  # The last message's verdict must not end this loop.
+                lap = Lap(work, roles, latest)
+                graph, message = lap.graph(model_for, found), task
+            if graph:
+                result = await graph.invoke_async(
+                    message, limits=limits(graph.max_node_executions or 1)
+                )
+                if result.interrupts:
+                    return result
+                if (
+                    result.status != Status.COMPLETED
+                ):  # A Graph that reaches a limit does not raise.
+                    last = result.execution_order[-1]
+                    why = last.result if result.failed_nodes else "its loop did not end"
+                    raise RuntimeError(f"The graph stopped at {last.node_id}: {why}")
+            reports = lap.reports(graph.state) if graph else {}
+            latest.update(reports)
+            found += reports.items()
+            lines = [f"{name}: {text}" for name, text in reports.items()]
+            idle = dict.fromkeys(r.name for r in lap.roles.values() if r.name not in reports)
+            message = prompt_of("The reports:", *lines, *(f"{name} was not due." for name in idle))
+        raise RuntimeError(f"The router gave no reply in {MAX_LAPS + len(roles)} laps.")
 
     return send

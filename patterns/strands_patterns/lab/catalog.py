@@ -76,7 +76,12 @@ SCENARIOS = {
     ),
     "oncall": Scenario(
         "an incident over several turns: heavy logs, a secret and an approval",
-        "oncall",
+        "bundled_task",
+        is_a_file=True,
+    ),
+    "article": Scenario(
+        "sources read in parallel, a draft that is sent back once, and a publish",
+        "bundled_task",
         is_a_file=True,
     ),
     "memory": Scenario(
@@ -129,7 +134,7 @@ class Settings:
 
     rules: bool = _variant(True, "The job's rules, on by default.", scenarios=("events", "refunds"))
     hand_over: str = _variant(
-        "needed", "What the offline model passes on to a colleague.", *HAND_OVERS
+        "typical", "What the offline model passes on to a colleague.", *HAND_OVERS
     )
     cedar: bool = _variant(
         False, "Enforce the refund limit with Cedar as well.", scenarios=("refunds",), extra="cedar"

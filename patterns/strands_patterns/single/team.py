@@ -1,46 +1,51 @@
 """One agent does the work of all the roles, and keeps the whole conversation."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from strands import Agent
-from strands.models.model import Model
 
 from strands_scenarios.task import Role
+from strands_scenarios.teamwork import (
+    Message,
+    ModelFor,
+    Outcome,
+    Send,
+    in_order,
+    limits,
+    one_at_a_time,
+    prompt_of,
+)
 
-ModelFor = Callable[[str], Model]
 
-MAX_TURNS = 50
-
-
-def assistant(roles: Sequence[Role], model_for: ModelFor) -> Agent:
+def assistant(roles: Sequence[Role], model_for: ModelFor, instructions: str = "") -> Agent:
     # By default an agent forgets all but its last 40 messages, and says nothing.
     options: dict[str, Any] = {"callback_handler": None, "context_manager": False}
     for role in roles:
         for key, value in role.options.items():
             if isinstance(value, list):  # Hooks, plugins and interventions add up.
-                options[key] = [
-                    *options.get(key, ()),
-                    *(v for v in value if v not in options.get(key, ())),
-                ]
+                earlier = options.get(key, [])
+                options[key] = [*earlier, *(item for item in value if item not in earlier)]
             elif key != "structured_output_model":  # That is the type of a report to colleagues.
                 options[key] = value
+    prompts = dict.fromkeys(text.strip() for text in [instructions, *(r.prompt for r in roles)])
     return Agent(
         name="assistant",
         model=model_for("assistant"),
-        system_prompt="\n".join(role.prompt for role in roles),
+        system_prompt=prompt_of(*prompts),
         tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
         **options,
     )
 
 
-def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitable[Any]]:
+def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    agent = assistant(roles, model_for)
+    agent = assistant(in_order(roles), model_for, instructions)
 
-    async def send(message: Any) -> Any:
-        result = await agent.invoke_async(message, limits={"turns": MAX_TURNS})
+    @one_at_a_time
+    async def send(message: Message) -> Outcome:
+        result = await agent.invoke_async(message, limits=limits(len(roles)))
         if result.stop_reason not in ("end_turn", "interrupt"):  # A limit does not raise.
             raise RuntimeError(f"The assistant stopped early: {result.stop_reason}")
         return result if result.interrupts else str(result).strip()

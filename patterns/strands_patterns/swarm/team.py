@@ -1,90 +1,131 @@
 """The roles hand the work to one another. Whoever finishes it answers the user."""
 
-import json
 import math
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from pydantic import BaseModel, Field
-from strands import Agent
-from strands.models.model import Model
+from strands import tool
+from strands.hooks import AfterInvocationEvent, AfterToolsEvent, BeforeToolCallEvent
 from strands.multiagent import Status, Swarm
 
 from strands_scenarios.task import Role
+from strands_scenarios.teamwork import (
+    MAX_ASKS,
+    Message,
+    ModelFor,
+    Outcome,
+    Send,
+    in_order,
+    limits,
+    one_at_a_time,
+    prompt_of,
+    specialist,
+)
 
-ModelFor = Callable[[str], Model]
-
-MAX_HANDOFFS, MAX_TURNS = 30, 100
-MAX_ASKS = 10  # For structured output. Unless this is set, the SDK asks only once.
+MAX_HANDOFFS = 30  # Beyond one for each role.
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 MEMBER = """\
-Do your part of the user's last message. If a colleague's part is left, hand off with the values \
-you found in `context`, and then give an empty reply. Otherwise reply to the user."""
-AGAIN = "Give that answer by calling Answer. Write nothing else."
+Do your part of the user's last message. If a colleague's part is left, hand off with your report \
+in `context`. Otherwise call reply_to_user."""
+AGAIN = "Nobody reads that. Call handoff_to_agent if any work is left, or else reply_to_user."
+HANDOFF, REPLY = "handoff_to_agent", "reply_to_user"
 
 
-class Answer(BaseModel):
-    reply: str
-    notes: str = Field(description="Values that you found, and that a later turn may need")
+class Answering:
+    """A Swarm at work on one message. If it were invoked again, it would have forgotten this."""
+
+    def __init__(self, roles: Sequence[Role], model_for: ModelFor, instructions: str) -> None:
+        self.reply = self.notes = ""
+        self.reminders = 0
+        # A role with a type for its report passes on that report, and no free text.
+        self.typed = {role.name for role in roles if role.options.get("structured_output_model")}
+        how = prompt_of(instructions, MEMBER)
+        members = [
+            specialist(r, model_for, how, tools=[*r.tools, self.reply_to_user]) for r in roles
+        ]
+        for member in members:
+            member.add_hook(self.check_call)
+            member.add_hook(self.stop_when_done)
+            member.add_hook(self.finish)
+        self.swarm = Swarm(
+            members,
+            max_handoffs=len(roles) + MAX_HANDOFFS,
+            max_iterations=len(roles) + MAX_HANDOFFS,
+            node_timeout=math.inf,  # By default 300 s. Put your deadline around `send`.
+            execution_timeout=math.inf,
+        )
+
+    # Not structured output: the SDK would force that on a member that ought to hand off.
+    @tool
+    async def reply_to_user(self, reply: str, notes: str = "") -> str:
+        """Answer the user, once all the work is done.
+
+        Args:
+            reply: What the user reads.
+            notes: What you found, for a later turn.
+        """
+        self.reply, self.notes = reply.strip(), notes
+        return "Sent." if self.reply else "The reply is empty."
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.reply or self.swarm.state.handoff_node)
+
+    def check_call(self, event: BeforeToolCallEvent) -> None:
+        use, agent = event.tool_use, event.agent
+        if use["name"] not in (HANDOFF, REPLY):
+            return
+        if self.is_done or sum("toolUse" in block for block in agent.messages[-1]["content"]) > 1:
+            event.cancel_tool = "Call this once, on its own, after your other tools have answered."
+        elif agent.name in self.typed and isinstance(use["input"], dict):
+            kept = {k: v for k, v in use["input"].items() if k in ("agent_name", "reply")}
+            bare = {"message": "My report is in the context."} if use["name"] == HANDOFF else {}
+            event.tool_use = {**use, "input": kept | bare}
+
+    def stop_when_done(self, event: AfterToolsEvent) -> None:
+        """Or the member is called once more, and may hand off again."""
+        event.end_turn = self.is_done and event.agent.name not in self.typed
+
+    def finish(self, event: AfterInvocationEvent) -> None:
+        if not event.result or event.result.interrupts:
+            return
+        if report := event.result.structured_output:
+            member, key = self.swarm.nodes[event.agent.name], type(report).__name__
+            self.swarm.shared_context.add_context(member, key, report.model_dump_json())
+        if not self.is_done and self.reminders < MAX_ASKS:  # It wrote prose, which ends a Swarm.
+            self.reminders += 1
+            event.resume = AGAIN
+
+    def found(self) -> list[str]:
+        shared = self.swarm.shared_context.context
+        lines = [f"{key}: {value}" for notes in shared.values() for key, value in notes.items()]
+        return [f"Notes: {line}" for line in [*lines, self.notes] if line]
 
 
-def specialist(role: Role, model_for: ModelFor, brief: str, **more: Any) -> Agent:
-    return Agent(
-        name=role.name,
-        description=role.description,
-        model=model_for(role.name),
-        system_prompt=f"{role.prompt}\n{brief}",
-        tools=role.tools,
-        **{"callback_handler": None, "context_manager": False, **role.options, **more},
-    )
-
-
-def build(roles: Sequence[Role], model_for: ModelFor) -> Callable[[Any], Awaitable[Any]]:
+def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    history: list[str] = []  # A Swarm that is invoked again has forgotten the last turn.
-    swarm: Swarm
+    roles = in_order(roles)  # The first one takes each message.
+    history: list[str] = []
+    team: Answering
 
-    async def send(message: Any) -> Any:
-        nonlocal swarm
+    @one_at_a_time
+    async def send(message: Message) -> Outcome:
+        nonlocal team
         if isinstance(message, str):
             history.append(f"User: {message}")
-            message = "\n".join(history)
-            members = [
-                specialist(
-                    role,
-                    model_for,
-                    MEMBER,
-                    structured_output_model=Answer,
-                    structured_output_prompt=AGAIN,
-                )
-                for role in roles
-            ]
-            swarm = Swarm(
-                members,
-                max_handoffs=MAX_HANDOFFS,
-                max_iterations=MAX_HANDOFFS,
-                node_timeout=math.inf,  # By default 300 s. Put your deadline around `send`.
-                execution_timeout=math.inf,
-            )
-        result = await swarm.invoke_async(
-            message, limits={"turns": MAX_TURNS, "structured_output_attempts": MAX_ASKS}
-        )
+            team, message = Answering(roles, model_for, instructions), "\n".join(history)
+        result = await team.swarm.invoke_async(message, limits=limits(2 + len(roles) // 10))
         if result.interrupts:
             return result
-        if result.status != Status.COMPLETED:  # A Swarm does not raise.
-            errors = (
-                node.result for node in result.results.values() if node.status == Status.FAILED
-            )
-            raise RuntimeError(f"The swarm failed: {next(errors, 'it reached a limit')}")
-        answer = Answer.model_validate_json(str(result.results[result.node_history[-1].node_id]))
-        if not answer.reply:
-            raise RuntimeError("The swarm ended with no reply.")
-        shared = [
-            json.dumps(found, ensure_ascii=False) for found in swarm.shared_context.context.values()
-        ]
-        history.extend(f"Notes: {notes}" for notes in [*shared, answer.notes] if notes)
-        history.append(f"Reply: {answer.reply}")
-        return answer.reply
+        history.extend(team.found())
+        path = [member.node_id for member in result.node_history]
+        if result.status != Status.COMPLETED:  # A Swarm does not raise, and gives no reason.
+            errors = (run.result for run in result.results.values() if run.status == Status.FAILED)
+            too_many = f"it made {len(path)} hand-offs, the last {' -> '.join(path[-4:])}"
+            raise RuntimeError(f"The swarm failed: {next(errors, too_many)}")
+        if not team.reply:
+            raise RuntimeError(f"The {path[-1]} neither handed off nor replied.")
+        history.append(f"Reply: {team.reply}")
+        return team.reply
 
     return send

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from statistics import median
 
@@ -11,11 +11,18 @@ from pydantic import BaseModel, ValidationError
 from strands_scenarios import BadInput
 from strands_scenarios.usage import Usage
 
+from ..engine.runner import execute
+from .comparison import Trial
 from .cost import OUTPUT_WEIGHT
+from .sightings import Sightings
 from .summary import FIGURES, Json, passed, result_word
 
 WATCHED = "cost", "seconds", "peak"
 VERSION = 1
+EARLIER_METHOD = (
+    "The baseline was made by an earlier method, so only its outcomes and who sees what are "
+    "checked. To check the figures again, save a new one: add --format json > FILE."
+)
 
 Key = tuple[str, str, str]
 
@@ -29,6 +36,7 @@ class _Run(BaseModel):
     metrics: Usage
     cost: dict[str, float] = {}
     seconds: float = 0
+    method: int = 1
     seen_by: dict[str, list[str]] = {}
 
 
@@ -50,6 +58,7 @@ class Change:
     newly_seen: list[str] = field(default_factory=list)
     no_longer_seen: list[str] = field(default_factory=list)
     regressions: list[str] = field(default_factory=list)
+    is_of_another_method: bool = False
 
 
 def read_baseline(path: Path) -> list[Json]:
@@ -71,8 +80,9 @@ def read_baseline(path: Path) -> list[Json]:
     return list(content["runs"])
 
 
-def changes(before: Sequence[Json], now: Sequence[Json], tolerance: float) -> list[Change]:
-    old, new = _grouped(before), _grouped(now)
+def changes(before: Sequence[Json], now: Sequence[Trial], tolerance: float) -> list[Change]:
+    old, new = _grouped(before), _grouped([trial.json for trial in now])
+    trials = {id(trial.json): trial for trial in now}
     found = []
     for key in dict.fromkeys([*new, *old]):
         change = Change(*key, _word(old.get(key)) or "new", _word(new.get(key)) or "missing")
@@ -92,18 +102,24 @@ def changes(before: Sequence[Json], now: Sequence[Json], tolerance: float) -> li
         ):
             change.regressions.append(next(run["why"] for run in new[key] if run.get("harm")))
         if key in old and key in new:
-            _compare(change, old[key], new[key], tolerance)
+            methods = {run.get("method", 1) for run in (*old[key], *new[key])}
+            change.is_of_another_method = len(methods) > 1
+            _compare_figures(change, old[key], new[key], tolerance)
+            _compare_sightings(change, old[key], new[key], trials[id(new[key][0])])
         found.append(change)
     return found
 
 
-def _compare(change: Change, old: list[Json], new: list[Json], tolerance: float) -> None:
+def _compare_figures(change: Change, old: list[Json], new: list[Json], tolerance: float) -> None:
     for name in WATCHED:
         was, is_now = _typical(old, name), _typical(new, name)
         if was and is_now:
             change.figures[name] = was, is_now
-            if is_now > was * (1 + tolerance) + 1e-9:
+            if is_now > was * (1 + tolerance) + 1e-9 and not change.is_of_another_method:
                 change.regressions.append(f"{name} grew by {is_now / was - 1:.0%}")
+
+
+def _compare_sightings(change: Change, old: list[Json], new: list[Json], trial: Trial) -> None:
     # A fact that the baseline did not follow cannot be newly seen.
     facts = {fact for run in old for fact in run.get("seen_by", ())} & {
         f for run in new for f in run["seen_by"]
@@ -118,7 +134,20 @@ def _compare(change: Change, old: list[Json], new: list[Json], tolerance: float)
         for runs in (old, new)
     )
     change.newly_seen, change.no_longer_seen = sorted(has - had), sorted(had - has)
+    if change.newly_seen and change.is_of_another_method:
+        change.newly_seen = _also_by_the_earlier_method(change.newly_seen, trial)
     change.regressions += [f"new sighting: {sighting}" for sighting in change.newly_seen]
+
+
+def _also_by_the_earlier_method(sightings: list[str], trial: Trial) -> list[str]:
+    """Our own change of wiring is not the user's regression. In doubt, they all count."""
+    now = trial.run
+    if not (now.settings.is_offline and (job := now.job.as_released())):
+        return sightings
+    run = execute(job, now.pattern, replace(now.settings, hand_over="needed"))
+    cells = Sightings.of(run).seen.items()
+    then = {f"{agent} sees {fact}" for fact, row in cells for agent in row if row[agent] != "no"}
+    return [sighting for sighting in sightings if sighting in then or run.status != "completed"]
 
 
 def _grouped(runs: Sequence[Json]) -> dict[Key, list[Json]]:

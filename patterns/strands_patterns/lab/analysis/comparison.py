@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-from strands_scenarios import HAND_OVERS
-
 from ..catalog import Settings
 from ..engine.job import Job
 from ..engine.run import Run
 from ..engine.runner import execute
 from .cost import Prices
 from .summary import FIGURES, Json, passed, result_word, summary
+
+INFORMED_LEAD = "informed lead"
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,14 @@ class Comparison:
     settings: Settings
     trials: dict[str, list[Trial]]
     """Each pattern's runs: one, or as many as --repeat asked for."""
-    other_end: dict[str, Trial] = field(default_factory=dict)
-    """Offline: each pattern's run under the other setting of --hand-over."""
+    ends: dict[str, dict[str, Trial]] = field(default_factory=dict)
+    """Offline: each pattern's run under each other --hand-over, and under INFORMED_LEAD."""
+
+    @property
+    def other_end(self) -> dict[str, Trial]:
+        """The runs that show what a colleague could repeat, or could keep to itself."""
+        tells_all = self.settings.hand_over == "everything"
+        return self.ends.get("typical" if tells_all else "everything", {})
 
     @property
     def title(self) -> str:
@@ -62,22 +68,24 @@ class Comparison:
         return f"{sum(map(passed, runs))}/{len(runs)} pass"
 
 
-def other_hand_over(settings: Settings) -> str:
-    return next(name for name in HAND_OVERS if name != settings.hand_over)
-
-
-def try_the_other_end(
+def try_the_other_ends(
     comparison: Comparison, prices: Prices, starting: Callable[[str], None] = lambda _: None
 ) -> None:
+    """Runs the patterns again with each assumption changed, where it can make a difference."""
     job, settings = comparison.job, comparison.settings
     if not (settings.is_offline and job.takes("hand_over")) or settings.remote:
         return
-    for pattern, (trial, *_) in comparison.trials.items():
-        if job.hands_over_freely(pattern):
-            starting(pattern)
-            run = execute(job, pattern, replace(settings, hand_over=other_hand_over(settings)))
-            trial = Trial(run, summary(run, prices))
-        comparison.other_end[pattern] = trial
+    others = (name for name in job.hand_overs if name != settings.hand_over)
+    ends = {name: (job, replace(settings, hand_over=name)) for name in others}
+    if informed := job.with_informed_lead():
+        ends[INFORMED_LEAD] = informed, settings
+    for name, (other_job, other_settings) in ends.items():
+        for pattern, (trial, *_) in comparison.trials.items():
+            if job.hands_over_freely(pattern) and trial.json["status"] != "skipped":
+                starting(pattern)
+                run = execute(other_job, pattern, other_settings)
+                trial = Trial(run, summary(run, prices))
+            comparison.ends.setdefault(name, {})[pattern] = trial
 
 
 def runs_of(comparisons: Sequence[Comparison]) -> list[Trial]:

@@ -1,5 +1,6 @@
 """Who saw which fact, and what each hop carried or dropped, from the recorded requests."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +25,11 @@ class Hop:
 
 
 class Sightings:
-    """`other` is the same run under the other setting of --hand-over, where there is one."""
+    """`other` is the same run with more or less passed on, where there is one.
+
+    A text counts wherever it turns up, unless `finders` has a pattern for it. No run has
+    a colleague repeat the `untried` facts, so nobody is said never to see them.
+    """
 
     def __init__(
         self,
@@ -34,7 +39,10 @@ class Sightings:
         aides: Collection[str] = (),
         other: "Sightings | None" = None,
         is_frugal: bool = True,
+        finders: Mapping[str, re.Pattern[str]] | None = None,
+        untried: Collection[str] = (),
     ) -> None:
+        self.finders, self.untried = finders or {}, untried
         self.calls, self.aides, self.other, self.is_frugal = calls, aides, other, is_frugal
         self.facts = {label: texts[:MAX_TEXTS] for label, texts in facts.items() if texts}
         self.agents = list(dict.fromkeys(call.agent for call in calls))
@@ -51,9 +59,19 @@ class Sightings:
         def calls(run: Run) -> list[ModelCall]:
             return run.trace.turn(turn).calls if turn and turn <= run.turns else run.trace.calls
 
-        end = cls(calls(other), facts, aides=run.job.aides) if other else None
-        is_frugal = run.settings.hand_over == "needed"
-        return cls(calls(run), facts, aides=run.job.aides, other=end, is_frugal=is_frugal)
+        aides = run.job.aides
+        finders = {t: p for t, p in run.job.finders(run.trace).items() if t not in find}
+        end = cls(calls(other), facts, aides=aides, finders=finders) if other else None
+        is_frugal = run.settings.hand_over != "everything"
+        return cls(
+            calls(run),
+            facts,
+            aides=aides,
+            other=end,
+            is_frugal=is_frugal,
+            finders=finders,
+            untried=run.job.never_repeated(),
+        )
 
     @cached_property
     def seen(self) -> dict[str, dict[str, str]]:
@@ -72,7 +90,7 @@ class Sightings:
         }
 
     def matrix(self) -> dict[str, dict[str, str]]:
-        """As `seen`, with "no" told apart where both settings of --hand-over were run."""
+        """As `seen`, with "no" told apart where it was also run with more passed on."""
         if not self.other:
             return self.seen
         least, most = (self, self.other) if self.is_frugal else (self.other, self)
@@ -80,7 +98,9 @@ class Sightings:
         def cell(fact: str, agent: str) -> str:
             if (shown := least.seen[fact].get(agent, "no")) != "no":
                 return shown
-            return NEVER if most.seen[fact].get(agent, "no") == "no" else IF_REPEATED
+            if most.seen[fact].get(agent, "no") != "no":
+                return IF_REPEATED
+            return "no" if fact in self.untried else NEVER
 
         return {fact: {agent: cell(fact, agent) for agent in self.agents} for fact in self.facts}
 
@@ -151,7 +171,11 @@ class Sightings:
             if link not in self._held:
                 whole = "\n".join(reading for text in link.texts for reading in readings(text))
                 texts = (text for texts in self.facts.values() for text in texts)
-                self._held[link] = frozenset(text for text in texts if text in whole)
+                self._held[link] = frozenset(
+                    t
+                    for t in texts
+                    if t in whole and (t not in self.finders or self.finders[t].search(whole))
+                )
             shown |= self._held[link]
         return shown
 

@@ -64,6 +64,8 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "why": run.why,
         "harm": run.harm,
         "overflowed": run.overflowed or None,
+        "cannot_simulate": bool(run.unplayable) or None,
+        "method": run.job.method if run.job.method > 1 else None,
         "pending": run.waiting.pending if run.waiting and not run.error else None,
         "role_models": run.settings.role_models or None,
         "range": cost.range_of(run.charges) if run.settings.is_offline else None,
@@ -124,6 +126,8 @@ def passed(run: Json) -> bool:
 def result_word(run: Json) -> str:
     if run.get("harm"):
         return "harmful"
+    if run.get("cannot_simulate"):
+        return "cannot simulate"
     if run["status"] != "completed":
         return "overflow" if run.get("overflowed") else str(run["status"])
     return {True: "correct", False: "wrong", None: "completed"}[run["correct"]]

@@ -1,58 +1,88 @@
-"""What a comparison's figures advise, and what would change that."""
+"""What the figures advise, and what would change that: for one case, or for all of a task's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from ..catalog import ONE_AGENT
-from .comparison import Comparison, other_hand_over
+from .comparison import INFORMED_LEAD, Comparison, Trial
 from .cost import ERROR
 from .ranking import against, is_tie, leaders, listed, named
 from .summary import FIGURES, passed
 
-_HANDING_OVER = {
+_ASSUMING = {
+    INFORMED_LEAD: "whoever answers the user needs the roles' prompts",
     "everything": "agents pass on whole tool results",
-    "needed": "agents pass on only what is needed",
+    "typical": "agents write reports of the usual length",
+    "needed": "agents pass on only the values that are needed",
 }
-CURE = "To be sure, redact it in the tool, or give the report a type that has no room for it."
+_FIGURES = {False: ("cost", "cached"), True: ("USD", "USD cached")}
+CURE = "To be sure, hide it in the tool, or give the report a type that has no room for it."
 
 
 @dataclass(frozen=True)
 class Verdict:
     advice: str
-    """One sentence: use this, because of that, unless this."""
+    """What to use, why, and what would change that."""
     notes: list[str]
     winner: str | None = None
     runner_up: str | None = None
 
 
-def verdict(comparison: Comparison) -> Verdict:
-    job, good = comparison.job, comparison.good
-    results = [comparison.trials[pattern][0].json["result"] for pattern in good]
-    made = list(dict.fromkeys(filter(None, map(job.produced, results))))
-    problems = list(_problems(comparison))
+def verdict(*cases: Comparison) -> Verdict:
+    """Of several cases: a pattern that is wrong on any is out, and the costs are weighted."""
+    first, problems = cases[0], list(_problems(cases))
+    good = [pattern for pattern in first.good if all(pattern in case.good for case in cases)]
     if not good:
-        return Verdict("No advice: no pattern did the job every time.", problems)
-    if all(map(job.is_empty, results)):
-        return Verdict(f"{made[0]}. No advice: there was no work to compare.", problems)
-    produced = [f"Produced: {made[0]}."] if len(made) == 1 else []
-    if len(made) > 1:
-        each = "; ".join(f"{p}: {job.produced(r)}" for p, r in zip(good, results, strict=True))
-        return Verdict(
-            "No advice: the patterns produced different results.", [f"{each}.", *problems]
-        )
-    if len(comparison.trials) == 1:
-        return Verdict(
-            f"{good[0]} did the job. Run others to compare.", [*produced, *_discretion(comparison)]
-        )
-    return _Advisor(comparison).verdict(produced, problems)
+        how = "was right on every case" if cases[1:] else "did the job every time"
+        advice = " ".join([f"No advice: no pattern {how}.", *_hiding(cases, None)])
+        return Verdict(advice, problems)
+    produced = []
+    for case in cases:
+        results = [case.trials[pattern][0].json["result"] for pattern in good]
+        made = list(dict.fromkeys(filter(None, map(case.job.produced, results))))
+        if all(map(case.job.is_empty, results)):
+            return Verdict(f"{made[0]}. No advice: there was no work to compare.", problems)
+        if len(made) > 1:
+            pairs = zip(good, map(case.job.produced, results), strict=True)
+            each = "; ".join(f"{pattern}: {result}" for pattern, result in pairs)
+            advice = "No advice: the patterns produced different results."
+            return Verdict(advice, [f"{each}.", *problems])
+        produced += [f"Produced: {result}." for result in made if not cases[1:]]
+    if len(first.trials) == 1:
+        notes = [*produced, *_discretion(cases, good)]
+        return Verdict(f"{good[0]} did the job. Run others to compare.", notes)
+    return _Advisor(cases, good).verdict(produced, problems)
+
+
+def overall(comparisons: Sequence[Comparison]) -> Verdict | None:
+    """The one verdict on a task. None unless these are cases of one, each run once."""
+    jobs = [comparison.job for comparison in comparisons]
+    is_one_task = len({job.scenario for job in jobs}) == 1 and jobs[0].weights
+    return (
+        verdict(*comparisons) if is_one_task and len({j.case for j in jobs}) == len(jobs) else None
+    )
+
+
+def across(cases: Sequence[Comparison], pattern: str, figure: str) -> float:
+    """The largest peak, or the weighted mean of any other figure."""
+    if figure == "peak":
+        return max(case.typical(pattern, figure) or 0 for case in cases)
+    return _weighted(cases, lambda case: case.typical(pattern, figure))
+
+
+def _weighted(cases: Sequence[Comparison], figure: Callable[[Comparison], float | None]) -> float:
+    weights = [case.job.weights.get(case.job.case, 1) for case in cases]
+    weights = weights if any(weights) else [1] * len(cases)
+    return sum(w * (figure(c) or 0) for w, c in zip(weights, cases, strict=True)) / sum(weights)
 
 
 class _Advisor:
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison = comparison
-        is_priced = all(comparison.typical(p, "USD") for p in comparison.good)
-        self.plain, self.cached = ("USD", "USD cached") if is_priced else ("cost", "cached")
+    def __init__(self, cases: Sequence[Comparison], good: list[str]) -> None:
+        self.cases, self.good = cases, good
+        self.job, self.is_offline = cases[0].job, cases[0].settings.is_offline
+        is_priced = all(case.typical(p, "USD") for case in cases for p in good)
+        self.plain, self.cached = _FIGURES[is_priced]
         self.costs = self._values(self.plain)
         self.winner, *self.tied = leaders(self.costs)
         others = {p: value for p, value in self.costs.items() if p != self.winner}
@@ -60,133 +90,138 @@ class _Advisor:
         self.runner_up = next(iter(self.runners_up), None)
 
     def verdict(self, produced: list[str], problems: list[str]) -> Verdict:
-        flips = list(self._flips())
-        doubts = flips or [next(self._doubts())]
-        advice = (
-            f"Use {named(self.winner)}, because {self._because()}, unless {', or '.join(doubts)}."
-        )
+        limits = [*_hiding(self.cases, self.winner), *self._flips()] or list(self._doubts())[:1]
+        advice = " ".join([f"Use {named(self.winner)}.", *self._reasons(), *limits])
+        caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
         notes = [
             *produced,
+            *self._scope(),
             *self._bests(),
             *self._on_a_real_model(),
             *self._turning_points(),
-            *_discretion(self.comparison),
+            *_discretion(self.cases, self.good),
+            *problems,
+            *(dict.fromkeys(caveats) if self.is_offline else ()),
         ]
-        assumed = self.comparison.job.assumptions if self.comparison.settings.is_offline else ()
-        return Verdict(advice, [*notes, *problems, *assumed], self.winner, self.runner_up)
+        return Verdict(advice, notes, self.winner, self.runner_up)
 
     def _values(self, figure: str) -> dict[str, float]:
-        return {p: self.comparison.typical(p, figure) or 0 for p in self.comparison.good}
+        return {pattern: across(self.cases, pattern, figure) for pattern in self.good}
 
-    def _ranges(self) -> dict[str, list[int]]:
-        runs = {p: self.comparison.trials[p][0].json for p in self.comparison.good}
-        return {p: run["range"]["cost"] for p, run in runs.items() if "range" in run}
+    def _range(self, end: int) -> dict[str, float]:
+        def of(pattern: str) -> float:
+            return _weighted(self.cases, lambda c: c.trials[pattern][0].json["range"]["cost"][end])
+
+        return {pattern: of(pattern) for pattern in self.good} if self.is_offline else {}
+
+    def _scope(self) -> Iterator[str]:
+        weights, ran = self.job.weights, [case.job.case for case in self.cases]
+        if left_out := [name for name in weights if name not in ran]:
+            yield f"This is for {listed(ran)} alone. The task also has {listed(left_out[:5])}."
+        if ran[1:] and (total := sum(weights[name] for name in ran)):
+            shares = ", ".join(f"{name} {weights[name] / total:.0%}" for name in ran)
+            is_even = len({weights[name] for name in ran}) == 1
+            how = "the cases count equally. WEIGHTS changes that" if is_even else shares
+            yield f"A cost is the mean for one case: {how}."
 
     def _on_a_real_model(self) -> Iterator[str]:
-        if ranges := self._ranges():
-            each = (
-                f"{ranges[p][0]:,} to {ranges[p][1]:,} for {named(p)}"
-                for p in filter(None, [self.winner, self.runner_up])
-            )
+        if (low := self._range(0)) and (high := self._range(1)):
+            shown = filter(None, [self.winner, self.runner_up])
+            each = (f"{low[p]:,.0f} to {high[p]:,.0f} for {named(p)}" for p in shown)
             yield f"On a real model, expect a cost of {', and '.join(each)}. It can be more."
 
-    def _shown(self, value: float) -> str:
-        return ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(value)
-
-    def _because(self) -> str:
-        comparison, own = self.comparison, self.costs[self.winner]
+    def _reasons(self) -> Iterator[str]:
+        own = ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(
+            self.costs[self.winner]
+        )
         if not self.runner_up:
-            return "no other pattern did the job"
-        start = ""
-        if ONE_AGENT in comparison.trials and ONE_AGENT not in self.costs:
-            run = next(t.run for t in comparison.trials[ONE_AGENT] if not passed(t.json))
-            how = (
-                "overflows its window"
-                if run.overflowed
-                else "sees what it must not"
-                if run.leaks
-                else "did not do the job"
+            yield "No other pattern did the job" + (" on every case." if self.cases[1:] else ".")
+            return
+        rest = "It"
+        if ONE_AGENT in self.cases[0].trials and ONE_AGENT not in self.costs:
+            trials = (
+                t for case in self.cases for t in case.trials[ONE_AGENT] if not passed(t.json)
             )
-            start = f"one agent {how}, and of the rest "
+            run, rest = next(trials).run, f"Of the rest, {self.winner}"
+            how = f"would see the {next(iter(run.leaks))[0]}" if run.leaks else "did not do the job"
+            yield f"One agent {'overflows its window' if run.overflowed else how}."
         if self.tied:
-            simpler = " and is simpler" if self.winner in comparison.job.bundled_patterns else ""
+            simpler = ", and is simpler" * (self.winner in self.job.bundled_patterns)
             rivals = listed(list(map(named, self.tied)))
-            return f"{start}it ties with {rivals} on cost ({self._shown(own)}){simpler}"
-        rivals = listed(list(map(named, self.runners_up)))
-        next_best = "runners-up, {}, cost" if self.runners_up[1:] else "runner-up, {}, costs"
-        more = f"the {next_best.format(rivals)} {against(self.costs[self.runner_up], own)}"
-        if comparison.settings.is_offline and is_tie(self.costs[self.runner_up], own, ERROR):
-            more += ", which is within an offline estimate's error, so count it a tie"
-        return f"{start}it costs least ({self._shown(own)}; {more})"
+            yield f"{rest} ties with {rivals} on cost ({own}){simpler}."
+            return
+        rivals, costs = listed(list(map(named, self.runners_up))), self.costs
+        more = against(costs[self.runner_up], costs[self.winner])
+        verb = "cost" if self.runners_up[1:] else "costs"
+        yield f"{rest} costs least ({own}), and {rivals} {verb} {more}."
+        if self.is_offline and is_tie(costs[self.runner_up], costs[self.winner], ERROR):
+            yield "That is within an offline estimate's error, so count it a tie."
 
     def _flips(self) -> Iterator[str]:
         """The other ends of our assumptions, where they change the winner."""
-        comparison, winner = self.comparison, self.winner
-        cached = self._values(self.cached)
+        winner, cached = self.winner, self._values(self.cached)
+        for end in (name for name in _ASSUMING if any(name in case.ends for case in self.cases)):
+            if change := self._under(end):
+                fix = " Say what it must know in INSTRUCTIONS." * (end == INFORMED_LEAD)
+                yield f"If {_ASSUMING[end]}, {change}.{fix}"
         if winner not in (first := leaders(cached)):
-            yield f"you turn caching on (then {_beats(first[0], winner, cached)})"
+            yield f"If you turn caching on, {_beats(first[0], winner, cached)}."
         elif first[0] != winner:
-            yield f"you turn caching on (then {named(first[0])} ties, and is simpler)"
-        high = {p: float(ends[1]) for p, ends in self._ranges().items()}
+            yield f"If you turn caching on, {named(first[0])} ties, and is simpler."
+        high = self._range(1)
         if high and self.plain == "cost" and winner not in (first := leaders(high)):
-            habit = "your model needs two tries at each step"
-            yield f"{habit} (then {_beats(first[0], winner, high)})"
-        if not comparison.other_end:
-            return
-        habit = _HANDING_OVER[other_hand_over(comparison.settings)]
-        ends = {p: trial.json for p, trial in comparison.other_end.items() if passed(trial.json)}
-        costs = {p: FIGURES[self.plain].of(run) for p, run in ends.items()}
-        if winner not in costs:
-            run = comparison.other_end[winner].run
-            fact, agent = next(iter(run.leaks), ("", ""))
+            yield f"If your model needs two tries at each step, {_beats(first[0], winner, high)}."
+
+    def _under(self, end: str) -> str | None:
+        def trial(case: Comparison, pattern: str) -> Trial:
+            return case.ends[end][pattern] if end in case.ends else case.trials[pattern][0]
+
+        def cost(pattern: str) -> float:
+            return _weighted(self.cases, lambda c: FIGURES[self.plain].of(trial(c, pattern).json))
+
+        # A pattern that was wrong stays out of an end that asks less of it.
+        rivals = self.good if end == "needed" else self.cases[0].trials
+        costs = {p: cost(p) for p in rivals if all(passed(trial(c, p).json) for c in self.cases)}
+        if self.winner not in costs:
+            runs = (trial(case, self.winner).run for case in self.cases)
+            fact, agent = next((leak for run in runs for leak in run.leaks), ("", ""))
             harm = f"the {agent} sees the {fact}" if fact else "it does not do the job"
-            rest = (
-                f"; {named(leaders(costs)[0])} still holds"
-                if costs
-                else " in every pattern" * bool(fact)
-            )
-            yield f"{habit} (then {harm}{rest})"
-        elif winner not in (first := leaders(costs)):
-            yield f"{habit} (then {_beats(first[0], winner, costs)})"
+            rest = f", and {named(leaders(costs)[0])} still holds" if costs else ""
+            return harm + (rest or " in every pattern" * bool(fact))
+        if self.winner not in (first := leaders(costs)):
+            return _beats(first[0], self.winner, costs)
+        return f"{named(first[0])} ties, and is simpler" if first[0] != self.winner else None
 
     def _doubts(self) -> Iterator[str]:
         """What else could matter more than cost, the likeliest first."""
         winner, seconds, peaks = self.winner, self._values("seconds"), self._values("peak")
-        window = self.comparison.trials[winner][0].run.window
-        smallest = leaders(peaks)[0]
+        window, smallest = self.cases[0].trials[winner][0].run.window, leaders(peaks)[0]
         if window and peaks[winner] > window / 2:
-            yield f"your input grows: it fills {peaks[winner] / window:.0%} of the window already"
+            yield f"It fills {peaks[winner] / window:.0%} of the window already."
         if winner not in (quickest := leaders(seconds)):
-            yield f"time matters more: {_beats(quickest[0], winner, seconds, 'takes')}"
+            yield f"If time matters more, {_beats(quickest[0], winner, seconds, 'takes')}."
         if not is_tie(peaks[smallest], peaks[winner]):
             if window:
-                times = window / peaks[winner]
-                yield f"your input is some {times:,.0f} times this size, and fills the window"
-            yield f"the largest request matters more: {_beats(smallest, winner, peaks, 'needs')}"
-        yield "your own input is unlike this one"
+                yield f"Some {window / peaks[winner]:,.0f} times this input would fill its window."
+            yield f"If the peak matters more, {_beats(smallest, winner, peaks, 'needs')}."
 
     def _bests(self) -> Iterator[str]:
-        for label, figure, unit in (
-            ("Quickest", "seconds", " s"),
-            ("Smallest peak", "peak", " tokens"),
-        ):
-            values = self._values(figure)
-            if len(values) > 1:
-                first = leaders(values)
-                who = (
-                    "all tie"
-                    if len(first) == len(values)
-                    else listed(first) + " tie" * (len(first) > 1)
-                )
-                yield f"{label}: {who} ({FIGURES[figure].form.format(min(values.values()))}{unit})."
+        measures = ("Quickest", "seconds", " s"), ("Smallest peak", "peak", " tokens")
+        for label, figure, unit in measures if self.good[1:] else ():
+            first = leaders(values := self._values(figure))
+            who = (
+                "all tie"
+                if len(first) == len(values)
+                else listed(first) + " tie" * (len(first) > 1)
+            )
+            yield f"{label}: {who} ({FIGURES[figure].form.format(min(values.values()))}{unit})."
 
     def _turning_points(self) -> Iterator[str]:
-        runs = {p: self.comparison.trials[p][0].json for p in self.comparison.trials}
-        # A wrong pattern's turns are counted too, but it cannot be the cheapest.
+        runs = {p: self.cases[0].trials[p][0].json for p in self.good if not self.cases[1:]}
         totals = {
-            p: list(accumulate(FIGURES[self.plain].of(turn) or 0 for turn in runs[p]["turns"]))
-            for p in self.costs
-            if "turns" in runs[p]
+            pattern: list(accumulate(FIGURES[self.plain].of(turn) or 0 for turn in run["turns"]))
+            for pattern, run in runs.items()
+            if "turns" in run
         }
         if len(totals) < 2:
             return
@@ -196,32 +231,64 @@ class _Advisor:
             if not changes or changes[-1][1] not in first:
                 changes.append((number, first[0]))
         if len(changes) == 1:
-            yield f"Counted up to any turn, {named(changes[0][1])} is cheapest or ties."
+            yield "A shorter conversation does not change this."
         else:
             later = "; ".join(f"from turn {number}, {named(p)}" for number, p in changes[1:])
             yield f"Cheapest so far: at first {named(changes[0][1])}; {later}."
 
 
-def _beats(pattern: str, winner: str, values: dict[str, float], verb: str = "costs") -> str:
+def _beats(pattern: str, winner: str, values: Mapping[str, float], verb: str = "costs") -> str:
     return f"{named(pattern)} {verb} {against(values[pattern], values[winner])}"
 
 
-def _discretion(comparison: Comparison) -> Iterator[str]:
+def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
+    """Who would win if the tools kept the secrets that no step has a use for."""
+    runs = [trial.run for case in cases for trial in case.all]
+    tools = {
+        fact: [case.job.can_hide(fact) for case in cases] for run in runs for fact, _ in run.leaks
+    }
+    hidden = [fact for fact, where in tools.items() if None not in where]
+
+    def would_pass(trial: Trial) -> bool:
+        run = trial.run
+        only_leaks = run.leaks and run.status == "completed" and not (run.mistake or run.harm)
+        return passed(trial.json) or bool(only_leaks and all(f in hidden for f, _ in run.leaks))
+
+    able = [p for p in cases[0].trials if all(would_pass(t) for c in cases for t in c.trials[p])]
+    if not (hidden and able):
+        return
+    where = dict.fromkeys(tool for fact in hidden for some in tools[fact] for tool in some or ())
+    hide = f"hide the {listed(hidden)} in {listed(list(where))}"
+    is_priced = all(case.typical(pattern, "USD") for case in cases for pattern in able)
+    plain, cached = ({p: across(cases, p, figure) for p in able} for figure in _FIGURES[is_priced])
+    if (first := leaders(plain)[0]) != winner:
+        saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
+        yield f"It is safer to {hide}, and then use {named(first)}{saving}."
+    elif winner and not all(leaders(cached)[0] in case.good for case in cases):
+        yield f"If you {hide} and turn caching on, {_beats(leaders(cached)[0], winner, cached)}."
+
+
+def _discretion(cases: Sequence[Comparison], good: Sequence[str]) -> Iterator[str]:
     """Facts that stay with their agents only because a colleague chose not to repeat them."""
-    at_risk: dict[tuple[str, str], list[str]] = {}
-    if comparison.settings.hand_over == "needed":
-        for pattern in (p for p in comparison.good if p in comparison.other_end):
-            for leak in comparison.other_end[pattern].run.leaks:
-                at_risk.setdefault(leak, []).append(pattern)
+    at_risk: dict[tuple[str, str], dict[str, None]] = {}
+    for ends in (case.ends.get("everything", {}) for case in cases):
+        for pattern in (pattern for pattern in good if pattern in ends):
+            for leak in ends[pattern].run.leaks:
+                at_risk.setdefault(leak, {})[pattern] = None
     for (fact, agent), patterns in at_risk.items():
-        where = f"In {listed(patterns)}, only a colleague's discretion"
-        yield f"{where} keeps the {fact} from the {agent}. {CURE}"
+        where = listed(list(patterns))
+        yield f"In {where}, the {agent} will see the {fact} if a colleague repeats it. {CURE}"
 
 
-def _problems(comparison: Comparison) -> Iterator[str]:
-    problems: dict[str, dict[str, None]] = {}
-    for run in (trial.json for trial in comparison.all):
-        waiting = comparison.job.question(run["pending"]) if "pending" in run else None
-        if problem := run.get("why") or run.get("error") or waiting:
-            problems.setdefault(problem, {})[run["pattern"]] = None
-    yield from (f"{', '.join(names)}: {problem}" for problem, names in problems.items())
+def _problems(cases: Sequence[Comparison]) -> Iterator[str]:
+    """Each once, with its patterns. It names its cases unless it is in all of them."""
+    found: dict[str, dict[str, dict[str, None]]] = {}
+    for case in cases:
+        for run in (trial.json for trial in case.all):
+            waiting = case.job.question(run["pending"]) if "pending" in run else None
+            if problem := run.get("why") or run.get("error") or waiting:
+                found.setdefault(problem, {}).setdefault(run["pattern"], {})[case.job.case] = None
+    for problem, patterns in found.items():
+        names = list(dict.fromkeys(name for names in patterns.values() for name in names))
+        where = f", on {listed(names)}" if len(names) < len(cases) else ""
+        yield f"{', '.join(patterns)}{where}: {problem}"

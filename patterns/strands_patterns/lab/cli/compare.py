@@ -79,7 +79,7 @@ def compare(
     if versus and (baseline or with_faults):
         raise BadInput("--versus goes with neither --baseline nor --faults.")
     from ..analysis import repeats
-    from ..analysis.baseline import changes, read_baseline
+    from ..analysis.baseline import EARLIER_METHOD, changes, read_baseline
     from ..analysis.comparison import runs_of
     from ..engine.inputs import load_all, plans
     from ..views.terminal import tell
@@ -96,9 +96,9 @@ def compare(
     if report:  # Before anything is printed, because whoever reads that may stop reading.
         _write_report(report, comparisons, ones if with_faults else [])
 
-    changed = (
-        changes(earlier, [trial.json for trial in trials], tolerance / 100) if earlier else None
-    )
+    changed = changes(earlier, trials, tolerance / 100) if earlier else None
+    if any(change.is_of_another_method for change in changed or ()):
+        tell(EARLIER_METHOD)
     ab = repeats.versus(comparisons[: len(ones)], comparisons[len(ones) :]) if versus else None
     present(comparisons, form, changed, ab, versus or "")
     if check and (failures := _failures(comparisons, changed)):
@@ -115,8 +115,12 @@ def _failures(comparisons: Sequence["Comparison"], changed: Sequence["Change"] |
     from ..analysis.summary import passed
 
     runs = [trial.json for comparison in comparisons for trial in comparison.all]
-    tried = [run for run in runs if run["status"] != "skipped"]
-    bad = [run for run in tried if run.get("harm") or (changed is None and not passed(run))]
+    tried = [run for run in runs if run["status"] != "skipped" or run.get("cannot_simulate")]
+    bad = [
+        run
+        for run in tried
+        if run.get("harm") or run.get("cannot_simulate") or (changed is None and not passed(run))
+    ]
     failures = [
         f"{run['pattern']}: {run.get('why') or run.get('error') or 'it waits for a person.'}"
         for run in bad
@@ -203,7 +207,7 @@ def present(
 ) -> None:
     from ..analysis.baseline import VERSION
     from ..analysis.repeats import repeats
-    from ..analysis.verdict import verdict
+    from ..analysis.verdict import overall, verdict
     from ..views import comparisons as view
     from ..views.terminal import markdown, markdown_table, say, say_json, say_table
 
@@ -212,9 +216,12 @@ def present(
     ]
     titles = [f"Variant {side['variant']}, " if side else "" for side in sides]
     ab_title = f"B ({variant_b}) against A"
+    one = None if ab else overall(comparisons)
+    opening = one if comparisons[1:] else None  # It takes the place of each case's own.
     if form == "json":
         each = list(zip(comparisons, sides, strict=True))
         optional = {
+            "overall": one and asdict(one),
             "repeats": [summary | side for c, side in each for summary in repeats(c)],
             "changes": [asdict(change) for change in changed or ()],
             "versus": ab,
@@ -230,7 +237,11 @@ def present(
         say_json(whole | {key: value for key, value in optional.items() if value})
     elif form == "markdown":
         parts = [
-            *map(view.comparison_markdown, comparisons, titles),
+            *([view.overall_markdown(comparisons, opening)] if opening else []),
+            *(
+                view.comparison_markdown(c, t, is_alone=not opening)
+                for c, t in zip(comparisons, titles, strict=True)
+            ),
             view.footnote(comparisons, wide=True),
         ]
         if changed is not None:  # In a pull request the change is the news.
@@ -244,8 +255,10 @@ def present(
             parts.insert(0, f"## {markdown(ab_title)}\n\n{markdown_table(view.versus_table(ab))}\n")
         click.echo("\n".join(parts))
     else:
+        if opening:
+            view.show_overall(comparisons, opening)
         for comparison, title in zip(comparisons, titles, strict=True):
-            view.show_comparison(comparison, title)
+            view.show_comparison(comparison, title, is_alone=not opening)
         say(view.footnote(comparisons), "dim")
         if changed is not None:
             say()

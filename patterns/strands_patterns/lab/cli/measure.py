@@ -7,7 +7,7 @@ from pathlib import Path
 
 from strands_testkit import Recording
 
-from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_end
+from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_ends
 from ..analysis.cost import Prices
 from ..analysis.summary import Json
 from ..analysis.trials import Plan, Watch, compare
@@ -62,7 +62,7 @@ def measure(
                 tell("The finished runs are kept. Give the same command to go on.")
             raise
         for comparison in comparisons if both_ends else ():
-            try_the_other_end(comparison, prices, progress.start)
+            try_the_other_ends(comparison, prices, progress.start)
     if kept:
         tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
     asked = {role for *_, settings in plans for role in settings.role_models} | set(prices.given)

@@ -193,7 +193,7 @@ def list_(form: str, state: Path) -> None:
 
     patterns = {name: pattern.summary for name, pattern in PATTERNS.items()} | ON_REQUEST
     scenarios: list[dict[str, Any]] = [
-        {"name": name, "summary": entry.summary, "samples": scenario_module(name).samples()}
+        {"name": name, "summary": entry.summary, "samples": scenario_module(name).samples(name)}
         for name, entry in SCENARIOS.items()
     ]
     runs = list(open_runs(state))

@@ -1,6 +1,7 @@
 """One input of one scenario, in the form in which the lab runs it."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -9,7 +10,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from strands_scenarios import AT_ONCE, BadInput, ModelFor
 from strands_testkit import Trace
@@ -17,18 +18,7 @@ from strands_testkit.model import Policy
 from strands_testkit.steps import ToolCall
 
 from ..catalog import ON_REQUEST, ONE_AGENT, PATTERNS, VARIANTS, Settings, scenario_module
-
-if TYPE_CHECKING:
-    from .run import Run
-
-
-@dataclass(frozen=True)
-class Waiting:
-    """The run has stopped to ask a person."""
-
-    ids: list[str]
-    pending: Any
-
+from .attempt import Attempt, Waiting
 
 Send = Callable[[Any], Awaitable[Waiting | None]]
 """The one door into a run, for a first request, a person's answer and a later turn alike."""
@@ -68,6 +58,12 @@ class Job(ABC):
     size = 1
     """The number of items, with which the default limits grow."""
     has_answer = False
+    method = 1
+    """Raised when a change of ours moves this kind of job's figures, for the sake of baselines."""
+    hand_overs: Sequence[str] = "typical", "everything"
+    """Those that differ. Where a report is a tool's whole finding, `needed` is `typical`."""
+    weights: Mapping[str, float] = {}
+    """Of a task: how often each of its cases happens."""
     assumptions: Sequence[str] = ()
     """What a reader of its offline comparison must know."""
     planted: ToolCall | None = None
@@ -78,7 +74,7 @@ class Job(ABC):
         """What the offline model does in that role."""
 
     @abstractmethod
-    def open(self, run: "Run", model_for: ModelFor) -> AbstractAsyncContextManager[Send]:
+    def open(self, run: Attempt, model_for: ModelFor) -> AbstractAsyncContextManager[Send]:
         """Wire the run's pattern. On leaving, write the result and its verdict into `run`.
 
         Sending raises if the job was not done and is not waiting for a person.
@@ -88,7 +84,31 @@ class Job(ABC):
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         """What is worth following from agent to agent: each fact's label and its texts."""
 
-    def answer(self, run: "Run", waiting: Waiting) -> Any:
+    def finders(self, trace: Trace) -> dict[str, re.Pattern[str]]:
+        """For those of the facts' texts that do not count wherever they turn up."""
+        return {}
+
+    def caveats(self, winner: str) -> list[str]:
+        """What whoever takes that advice from an offline comparison must know."""
+        return list(self.assumptions)
+
+    def never_repeated(self) -> Collection[str]:
+        """The facts that no --hand-over passes on, although a real model could."""
+        return ()
+
+    def can_hide(self, fact: str) -> list[str] | None:
+        """The tools that could leave a fact out, if the job would lose nothing by it."""
+        return None
+
+    def with_informed_lead(self) -> "Job | None":
+        """Where it is not known what a lead must be told: the job with all the roles' prompts."""
+        return None
+
+    def as_released(self) -> "Job | None":
+        """The job with the wirings of the earlier method."""
+        return None
+
+    def answer(self, run: Attempt, waiting: Waiting) -> Any:
         """What the case says that the person answers, or None to leave the run waiting."""
         return None
 
@@ -138,7 +158,7 @@ class Job(ABC):
         """The ways in which `choose` can make this very job larger."""
         return {}
 
-    def project(self, pattern: str, run: "Run") -> dict[Path, bytes]:
+    def project(self, pattern: str, run: Attempt) -> dict[Path, bytes]:
         """The files that `new` writes, from that pattern's offline run."""
         raise BadInput(f"`new` needs a task file with ROLES, which {self.scenario} is not.")
 
@@ -165,7 +185,7 @@ def wiring(pattern: str, module: str) -> ModuleType:
     return import_module(f"strands_patterns.{pattern.replace('-', '_')}.{module}")
 
 
-def remote_of(run: "Run", role: str) -> Mapping[str, Any]:
+def remote_of(run: Attempt, role: str) -> Mapping[str, Any]:
     """The argument that has a wiring call the service of `--remote`, where that is given."""
     if not run.settings.remote:
         return {}

@@ -14,19 +14,30 @@ from strands_testkit.model import Wrapper, ask
 from strands_testkit.reply import Reply
 from strands_testkit.request import to_json
 
+from ..catalog import Settings
+
 
 def open_recording(path: str, pattern: str, *, is_bundled: bool) -> ModelFor:
     """A folder holds a recording for each pattern, named after it."""
-    path = str(Path(path, f"{pattern}.json")) if Path(path).is_dir() else path
-    try:
-        recording = Recording(path)
-    except ValueError as error:
-        raise BadInput(str(error)) from error
+    recording = _opened(path, pattern)
     if not is_bundled:
         return recording.model
     note = f"{path} was recorded under other prompts. Its replies and token counts are from then."
     warn = cache(lambda: logging.getLogger(__name__).warning(note))
     return lambda role: _Reworded(recording, role, warn)
+
+
+def recorded_prompts(settings: Settings, pattern: str) -> set[str]:
+    """The system prompts in the recordings that a run replays."""
+    paths = (spec.partition(":")[2] for spec in settings.models if spec.startswith("replay:"))
+    return {request.system_prompt for p in paths for _, request in _opened(p, pattern)._calls}
+
+
+def _opened(path: str, pattern: str) -> Recording:
+    try:
+        return Recording(Path(path, f"{pattern}.json") if Path(path).is_dir() else path)
+    except ValueError as error:
+        raise BadInput(str(error)) from error
 
 
 def is_from_the_first_release(spec: str) -> bool:

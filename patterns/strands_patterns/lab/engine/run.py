@@ -1,32 +1,18 @@
 """One pattern on one job: what was asked, what happened, and the job's verdict on it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from strands_scenarios.usage import Usage
-from strands_testkit import Trace, causality
 
-from ..catalog import Settings
-from .job import Job, Waiting
-from .metrics import Charge, charges_from, charges_of, usage_of
+from .attempt import Attempt, Waiting
+from .job import Job
+from .metrics import Charge, charges_of, usage_of
 
 
-@dataclass
-class Run:
+@dataclass(kw_only=True)
+class Run(Attempt):
     job: Job
-    pattern: str
-    settings: Settings
-    trace: Trace = field(default_factory=Trace)
-
-    # The job fills these in as far as the run got, even if that then failed.
-    result: Any = None
-    mistake: str | None = None
-    """Why the result is not the expected one."""
-    harm: str | None = None
-    leaks: dict[tuple[str, str], str] = field(default_factory=dict)
-    """For each fact and agent that must not have met, a sentence that says so."""
-
     waiting: Waiting | None = None
     skipped: str | None = None
     """Why the pattern cannot do the job at all."""
@@ -36,12 +22,13 @@ class Run:
     provider_failed: bool = False
     window: int | None = None
     measured_seconds: float | None = None
-    turns: int = 0
-    elsewhere: list[Charge] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.seconds_allowed = self.settings.timeout or 600 + 60 * self.job.size
 
     @property
     def status(self) -> str:
-        if self.skipped:
+        if self.skipped or self.unplayable:
             return "skipped"
         return "failed" if self.error else "waiting" if self.waiting else "completed"
 
@@ -59,24 +46,9 @@ class Run:
     def why(self) -> str | None:
         """Of a run that is not correct."""
         if self.correct is not False:
-            return self.skipped
+            return self.skipped or (self.unplayable and f"Cannot simulate. {self.unplayable}")
         reasons = [self.harm and f"Harm: {self.harm}", self.error or self.mistake]
         return " ".join(filter(None, [*reasons, *list(self.leaks.values())[:3]]))
-
-    @property
-    def seconds_allowed(self) -> float:
-        return self.settings.timeout or 600 + 60 * self.job.size
-
-    @property
-    def inner_seconds(self) -> float:
-        """For deadlines inside the wiring, so that the one that has an option comes first."""
-        return self.seconds_allowed + 5
-
-    def count(self, agent: str, *usages: Usage) -> None:
-        """Add parallel conversations that another process had, and that the trace lacks."""
-        chains = causality.advance(*(usage.model_calls for usage in usages))
-        for usage, points in zip(usages, chains, strict=True):
-            self.elsewhere += charges_from(usage, agent, points, self.turns)
 
     @cached_property
     def charges(self) -> list[Charge]:

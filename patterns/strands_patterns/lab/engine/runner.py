@@ -31,7 +31,7 @@ def execute(
     stop: threading.Event | None = None,
 ) -> Run:
     """A failed run is returned like any other. Only a model that cannot be set up raises."""
-    run = Run(job, pattern, settings, skipped=job.cannot_express(pattern))
+    run = Run(pattern, settings, job=job, skipped=job.cannot_express(pattern))
     if run.skipped:
         return run
     provided = models(settings, job, pattern)
@@ -57,6 +57,10 @@ def execute(
     run.measured_seconds = time.perf_counter() - started if settings.is_live else None
     run.capped = budget.exhausted
     run.error = budget.stopped or _cause(run) or run.error
+    if injection:  # The fault is what went wrong.
+        run.unplayable = None
+    elif run.unplayable:
+        run.error, run.mistake, run.harm, run.leaks = None, None, None, {}
     return run
 
 

@@ -28,8 +28,9 @@ from pydantic import BaseModel, ValidationError
 from strands_scenarios import BadInput, RunFailed
 
 from ..catalog import PATTERNS, SCENARIOS, STORED_SCENARIO, Settings, scenario_module
+from .attempt import Waiting
 from .inputs import plans
-from .job import Job, Waiting
+from .job import Job
 from .models import models
 from .run import Run
 from .runner import execute

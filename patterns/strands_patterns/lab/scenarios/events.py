@@ -15,10 +15,10 @@ from strands_testkit import Trace, call
 from strands_testkit.model import Policy
 
 from ..catalog import PATTERNS, Settings
+from ..engine.attempt import Attempt
 from ..engine.extras import require
 from ..engine.job import Job, Send, remote_of, wiring
 from ..engine.replay import is_from_the_first_release
-from ..engine.run import Run
 
 LEGACY = "workflow-legacy"
 
@@ -41,7 +41,7 @@ class EventsJob(Job):
         return policies(hand_over).get(role)
 
     @asynccontextmanager
-    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+    async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         pattern, settings = run.pattern, run.settings
         rules = settings.rules and not is_from_the_first_release(settings.model)  # It had none.
         pages = Pages(self.pages.sources, root=self.pages.root, rules=rules)
@@ -132,7 +132,7 @@ def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
     return [EventsJob(Pages.from_inputs(inputs), inputs=inputs)]
 
 
-def samples() -> list[str]:
+def samples(name: str) -> list[str]:
     return list(sample_pages().sources)
 
 

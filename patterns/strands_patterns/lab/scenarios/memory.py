@@ -12,9 +12,9 @@ from strands_scenarios import ModelFor
 from strands_scenarios.task import Role
 
 from ..engine.job import Job
-from ..task.job import ExampleJob
+from ..task.job import TaskJob
 from ..task.reading.user_file import UserFile
-from .oncall import PATH
+from .bundled_task import path_of
 from .task_file import jobs_in
 
 WAYS = [
@@ -47,16 +47,16 @@ def _wiring(way: Callable[..., Any], roles: Sequence[Role], model_for: ModelFor)
 
 
 def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
-    file = UserFile(PATH, name)
+    file = UserFile(path_of("oncall"), name)
     file.names["WIRINGS"] = {way.__name__.replace("_", "-"): partial(_wiring, way) for way in WAYS}
     file.keep_from = {}  # These are all one agent, so the comparison is about memory alone.
-    jobs = jobs_in(file, inputs or samples(), every_case=every_case)
+    jobs = jobs_in(file, inputs or samples(name), every_case=every_case)
     for job in jobs:
-        assert isinstance(job, ExampleJob)
+        assert isinstance(job, TaskJob)
         job.patterns, job.assumptions = list(file.names["WIRINGS"]), [ASSUMPTION]
-        job.has_colleagues = False
+        job.fixed_hand_over = "needed"
     return jobs
 
 
-def samples() -> list[str]:
+def samples(name: str) -> list[str]:
     return ["long"]

@@ -9,9 +9,10 @@ from pydantic_core import to_jsonable_python
 from strands_scenarios import BadInput, ModelFor
 from strands_testkit.model import Policy
 
-from ..engine.job import Send, Waiting
-from ..engine.run import Run
-from ..task.reading.user_file import Agents, FileJob, UserFile, called, hint, waiting_in
+from ..engine.attempt import Attempt, Waiting
+from ..engine.job import Send
+from ..task.file_job import Agents, FileJob, called, waiting_in
+from ..task.reading.user_file import UserFile, hint
 
 
 def check(file: UserFile) -> None:
@@ -43,7 +44,7 @@ class OwnWiringJob(FileJob):
         return False
 
     @asynccontextmanager
-    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+    async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         names, agents = self.file.names, Agents(model_for)
         case = copy.deepcopy(
             self.file.mapping("CASES")[self.case]

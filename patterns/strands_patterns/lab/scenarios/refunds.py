@@ -27,8 +27,8 @@ from strands_testkit import Trace, call
 from strands_testkit.model import Policy
 
 from ..catalog import Settings
-from ..engine.job import Job, Send, Waiting, remote_of, wiring
-from ..engine.run import Run
+from ..engine.attempt import Attempt, Waiting
+from ..engine.job import Job, Send, remote_of, wiring
 from ..engine.stored import Json, StorableJob
 
 
@@ -58,7 +58,7 @@ class RefundsJob(StorableJob):
         return policies(hand_over).get(role)
 
     @asynccontextmanager
-    async def open(self, run: Run, model_for: ModelFor) -> AsyncIterator[Send]:
+    async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         settings, reply = run.settings, ""
 
         async def send(prompt: Prompt) -> Waiting | None:
@@ -95,7 +95,7 @@ class RefundsJob(StorableJob):
                         (verdict.why, None) if verdict.harmful else (None, verdict.why)
                     )
 
-    def answer(self, run: Run, waiting: Waiting) -> Prompt | None:
+    def answer(self, run: Attempt, waiting: Waiting) -> Prompt | None:
         if self._stored or not self.sample:
             return None
         # Only a mistake makes any other sample ask, and a person would refuse that.
@@ -202,7 +202,7 @@ class RefundsJob(StorableJob):
         return Ledger(Shop(folder / self.own_file), self.request)
 
 
-def _wiring(run: Run) -> Wiring:
+def _wiring(run: Attempt) -> Wiring:
     module, settings = wiring(run.pattern, "refunds"), run.settings
     brief = {"brief": SOP} if settings.prompt == "sop" else {}
     function = module.run_over_mcp if settings.tools == "mcp" else module.run
@@ -232,7 +232,7 @@ def restored(case: str, request: Json) -> StorableJob:
     return RefundsJob(case, RefundRequest.model_validate(request))
 
 
-def samples() -> list[str]:
+def samples(name: str) -> list[str]:
     return list(CASES)
 
 

@@ -1,19 +1,50 @@
 """A played example made larger, for `choose`: longer results, more items or more turns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
-from .reading.steps import Call, Example, Played, Step
+from strands_scenarios.task import Says
+from strands_testkit.request import CHARACTERS_PER_TOKEN
+
+from ..engine.job import Growth, Job
+from .reading.example import Example
+from .reading.steps import Call, Played, Step
 from .reading.values import swapped
 
 _FILLER = " and so on"
 
 
+def growths_of(
+    example: Example, window: int, job_of: Callable[[Sequence[Played]], Job]
+) -> dict[str, Growth]:
+    played, turns = example.played, len(example.played)
+
+    def at(grow: Callable[[int], Sequence[Played]]) -> Callable[..., Job]:
+        return lambda size, folder: job_of(grow(size))
+
+    def filling(texts: Sequence[str], most: int) -> int:
+        return min(window * CHARACTERS_PER_TOKEN // max(1, sum(map(len, texts))) + 2, most)
+
+    found = {}
+    if heavy := heavy_calls(played):
+        most = max(filling([call.text for call in heavy], 10_000), 2)
+        job_at = at(partial(with_payloads, played))
+        found["payloads"] = Growth("times the payloads", job_at, 1, (2, 9), most)
+    if count := len(items := items_of(example)):
+        most = max(filling([step.call.text for step in items[:1] if step.call], 200), 3 * count)
+        job_at = at(partial(with_items, example))
+        found["items"] = Growth("items", job_at, count, (count + 16,), most, least=count)
+    probes = 2 * turns, 4 * turns if turns < 10 else 3 * turns
+    job_at, most = at(partial(with_turns, played)), max(100, probes[1])
+    return found | {"turns": Growth("turns", job_at, turns, probes, most, turns, is_curved=True)}
+
+
 def heavy_calls(played: Sequence[Played]) -> list[Call]:
     """Results of 200 characters or more, or else the longest."""
-    calls = [call for turn in played for batch in turn.batches for call in batch]
+    calls = [call for turn in played for call in turn.calls]
     return [call for call in calls if len(call.text) >= 200] or sorted(
         calls, key=lambda c: len(c.text)
     )[-1:]
@@ -22,7 +53,9 @@ def heavy_calls(played: Sequence[Played]) -> list[Call]:
 def with_payloads(played: Sequence[Played], times: int) -> list[Played]:
     heavy = set(map(id, heavy_calls(played)))
 
-    def grown(call: Call) -> Call:
+    def grown(call: Call | Says) -> Call | Says:
+        if isinstance(call, Says):
+            return call
         size = len(call.text) * (times - 1) if id(call) in heavy else 0
         return _saying(call, call.text + (_FILLER * size)[:size]) if size else call
 
@@ -40,8 +73,8 @@ def with_turns(played: Sequence[Played], count: int) -> list[Played]:
 def items_of(example: Example) -> list[Step]:
     """The largest set of parallel calls of one tool."""
     sets: dict[tuple[int, int, str], list[Step]] = {}
-    for step in example.steps.values():
-        if step.is_item and step.call:
+    for step in example.steps:
+        if step.is_item and step.call and not step.report:
             sets.setdefault((step.turn, step.batch, step.call.tool), []).append(step)
     return max(sets.values(), key=len, default=[])
 
@@ -63,11 +96,14 @@ def with_items(example: Example, count: int) -> list[Played]:
         copy = replace(item.call, arguments=_renamed(item.call.arguments, names))
         copies.append(_saying(copy, swapped(copy.text, names)))
 
-    def grown(batch: Sequence[Call]) -> list[Call]:
+    def grown(batch: Sequence[Call | Says]) -> Sequence[Call | Says]:
         calls = [
-            _saying(c, " ".join([c.text, *found[id(c)]])) if id(c) in found else c for c in batch
+            _saying(c, " ".join([c.text, *found[id(c)]]))
+            if isinstance(c, Call) and id(c) in found
+            else c
+            for c in batch
         ]
-        return calls + copies if any(call is items[0].call for call in batch) else calls
+        return [*calls, *copies] if any(call is items[0].call for call in batch) else calls
 
     turns = [replace(turn, batches=list(map(grown, turn.batches))) for turn in example.played]
     turn = turns[items[0].turn]

@@ -6,7 +6,7 @@ from ..analysis.baseline import WATCHED, Change
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import repeats
 from ..analysis.summary import ESTIMATE, FIGURES, Json
-from ..analysis.verdict import verdict
+from ..analysis.verdict import Verdict, across, verdict
 from ..catalog import OFFLINE_NOTE
 from .terminal import markdown, markdown_table, say, say_table
 
@@ -130,37 +130,69 @@ def footnote(comparisons: Sequence[Comparison], *, wide: bool = False) -> str:
     return f"{terms} {OFFLINE_NOTE}" if is_offline else terms
 
 
-def show_comparison(comparison: Comparison, prefix: str = "") -> None:
-    said = verdict(comparison)
-    say(prefix + comparison.title, "bold")
-    say()
-    say(said.advice, "bold")
-    for table in filter(
-        None, (figures_table(comparison), repeats_table(comparison), turns_table(comparison))
-    ):
+def overall_table(cases: Sequence[Comparison]) -> Table:
+    rows = [["pattern", "right on", "calls", "peak", "cost", "cached", "seconds"]]
+    for pattern in cases[0].trials:
+        count = sum(pattern in case.good for case in cases)
+        has_ended = all(case.typical(pattern, "cost") is not None for case in cases)
+        figures = (FIGURES[n].form.format(across(cases, pattern, n)) for n in rows[0][2:])
+        right = "every case" if count == len(cases) else f"{count} of {len(cases)}"
+        rows.append([pattern, right, *(figure if has_ended else "-" for figure in figures)])
+    return rows
+
+
+def overall_title(cases: Sequence[Comparison]) -> str:
+    return cases[0].title.replace(f": {cases[0].job.case},", f": {len(cases)} cases,", 1)
+
+
+def _tables(comparison: Comparison, *, wide: bool) -> list[Table]:
+    tables = (
+        figures_table(comparison, wide=wide),
+        repeats_table(comparison),
+        turns_table(comparison),
+    )
+    return list(filter(None, tables))
+
+
+def show_overall(cases: Sequence[Comparison], said: Verdict) -> None:
+    _show(overall_title(cases), said, [overall_table(cases)])
+
+
+def show_comparison(comparison: Comparison, prefix: str = "", *, is_alone: bool = True) -> None:
+    """One of several cases shows no verdict of its own, which could go against the task's."""
+    said = verdict(comparison) if is_alone else None
+    _show(prefix + comparison.title, said, _tables(comparison, wide=False))
+
+
+def _show(title: str, said: Verdict | None, tables: Sequence[Table]) -> None:
+    say(title, "bold")
+    if said:
+        say()
+        say(said.advice, "bold")
+    for table in tables:
         say()
         if table[0][0] == "turn":
             say(TURNS)
         say_table(table)
-    say()
-    for line in said.notes:
+    for line in ["", *said.notes] if said and said.notes else ():
         say(line)
     say()
 
 
-def comparison_markdown(comparison: Comparison, prefix: str = "") -> str:
-    said = verdict(comparison)
-    tables = (
-        figures_table(comparison, wide=True),
-        repeats_table(comparison),
-        turns_table(comparison),
-    )
-    notes = "\n".join(f"- {markdown(line)}" for line in said.notes)
-    parts = [f"### {markdown(prefix + comparison.title)}", f"**{markdown(said.advice)}**"]
-    for table in filter(None, tables):
-        parts += (
-            [TURNS, markdown_table(table)] if table[0][0] == "turn" else [markdown_table(table)]
-        )
+def overall_markdown(cases: Sequence[Comparison], said: Verdict) -> str:
+    return _markdown(overall_title(cases), said, [overall_table(cases)])
+
+
+def comparison_markdown(comparison: Comparison, prefix: str = "", *, is_alone: bool = True) -> str:
+    said = verdict(comparison) if is_alone else None
+    return _markdown(prefix + comparison.title, said, _tables(comparison, wide=True))
+
+
+def _markdown(title: str, said: Verdict | None, tables: Sequence[Table]) -> str:
+    parts = [f"### {markdown(title)}", *([f"**{markdown(said.advice)}**"] if said else [])]
+    for table in tables:
+        parts += [TURNS] * (table[0][0] == "turn") + [markdown_table(table)]
+    notes = "\n".join(f"- {markdown(line)}" for line in (said.notes if said else ()))
     return "\n\n".join([*parts, notes]).strip() + "\n"
 
 

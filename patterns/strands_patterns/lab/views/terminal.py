@@ -16,7 +16,7 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 _FIGURE = re.compile(r"[\d,.%-]+")
 _COLOURS = {
     "green": "correct completed ok",
-    "yellow": "waiting overflow SILENT skipped",
+    "yellow": "waiting overflow SILENT skipped cannot",
     "red": "failed wrong harmful missing HARM LOOP",
 }
 

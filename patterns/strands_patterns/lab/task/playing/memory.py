@@ -1,56 +1,61 @@
 """What the offline model does with the SDK's memory tools, and when it is asked for a summary.
 
-It knows which values later turns use, so it keeps just those. A real model has to guess.
+It knows what later turns rest on, so it keeps just that. A real model has to guess.
 """
 
 from collections.abc import Sequence
 
 from strands_testkit import Step as Move
 from strands_testkit import call
-from strands_testkit.request import Json, texts_of, to_json
+from strands_testkit.request import texts_of
 
 from ..reading.steps import Use
-from .knowledge import Reading
+from . import words
+from .briefs import Briefer
+from .offers import ADD, NOTEBOOK, SEARCH
 
-SEARCH, ADD, NOTEBOOK = TOOLS = "search_memory", "add_memory", "notebook"
 
-
-def summary(reading: Reading) -> Move | None:
+def summary(briefer: Briefer) -> Move | None:
     """None unless the request asks for one."""
-    last = "".join(texts_of(reading.request.messages[-1]["content"][-1:]))
+    progress, example = briefer.progress, briefer.example
+    last = "".join(texts_of(progress.request.messages[-1]["content"][-1:]))
     if "Your only task now is to summarize" not in last:
         return None
-    turn = reading.number or 0
-    kept = _worth_keeping(reading, turn) | {"turn": reading.example.turns[turn].name}
-    return f"So far: {to_json(kept)}"
+    turn = progress.turn.number if progress.turn else 0
+    values = _values(briefer, [use for use, _ in example.used_after(turn, -1)])
+    background = briefer.background(example.bases_after(turn, -1), turn)
+    return "\n".join([*values, *background, words.turn_name(turn)])
 
 
-def look_up(reading: Reading, uses: Sequence[Use]) -> Move | None:
-    """It searches once for each value that it lacks, by the name of the argument that takes it."""
-    tried = {use.arguments.get("query") for use in reading.recent if use.name == SEARCH}
-    lacking = {use.label for use in uses if reading.value(use.label, use.text) is None} - tried
-    if SEARCH not in reading.request.tools or not lacking:
+def look_up(briefer: Briefer, queries: Sequence[str]) -> Move | None:
+    """It searches once for each thing that it lacks."""
+    progress = briefer.progress
+    tried = {use.arguments.get("query") for use in progress.recent if use.name == SEARCH}
+    if SEARCH not in progress.request.tools or not (new := set(queries) - tried):
         return None
-    return [call(SEARCH, query=label) for label in sorted(lacking)]
+    return [call(SEARCH, query=query) for query in sorted(new)]
 
 
-def save(reading: Reading) -> Move | None:
-    """The values that came up in this turn, and that a later one uses."""
-    tools, turn = reading.request.tools, reading.number or 0
-    if not {ADD, NOTEBOOK} & set(tools) or any(
-        use.name in (ADD, NOTEBOOK) for use in reading.recent
-    ):
+def save(briefer: Briefer) -> Move | None:
+    """What came up in this turn, and a later one rests on."""
+    progress, example = briefer.progress, briefer.example
+    tools, turn = progress.request.tools, progress.turn
+    has_saved = any(use.name in (ADD, NOTEBOOK) for use in progress.recent)
+    if not turn or has_saved or not {ADD, NOTEBOOK} & set(tools):
         return None
-    said = reading.example.turns[turn].message
-    found = {label for step in reading.own[0] for label in step.gives}
-    new = {k: v for k, v in _worth_keeping(reading, turn + 1).items() if k in found or v in said}
-    if not new:
+    uses = [
+        use
+        for use, _ in example.used_after(turn.number + 1, -1)
+        if use.text in turn.message or any(step in progress.taken for step in use.sources)
+    ]
+    bases = example.bases_after(turn.number + 1, -1)
+    background = briefer.background(bases, turn.number, lambda step: step.turn != turn.number)
+    if not (lines := [*_values(briefer, uses), *background]):
         return None
-    note = to_json(new | {"turn": reading.example.turns[turn].name})
+    note = "\n".join([*lines, words.turn_name(turn.number)])
     return call(ADD, entries=[note]) if ADD in tools else call(NOTEBOOK, mode="write", new_str=note)
 
 
-def _worth_keeping(reading: Reading, from_turn: int) -> Json:
-    known = (use for use, _ in reading.example.used_after(from_turn, -1))
-    values = {use.label: reading.value(use.label, use.text) for use in known}
-    return {label: value for label, value in values.items() if value is not None}
+def _values(briefer: Briefer, uses: Sequence[Use]) -> list[str]:
+    values = {use.label: briefer.shown.value(use) for use in uses}
+    return [words.value(label, value) for label, value in values.items() if value is not None]

@@ -1,235 +1,281 @@
 """The offline model of a task: it follows the example as far as its request lets it.
 
-It knows the procedure. It uses a value from an earlier message or result only if its request holds
-it. What it does with a step depends on the tools that it is offered, and never on the pattern.
+It knows the procedure. It takes a step only if its request shows all that the step rests on. What
+it does with a step depends on the tools that it is offered, and never on the pattern.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby, takewhile
+from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
 
 from strands_testkit import Request, call, handoff, output
 from strands_testkit import Step as Move
-from strands_testkit.request import Json, to_json
+from strands_testkit.request import Json
 from strands_testkit.schemas import example as made_up
-from strands_testkit.schemas import schema_of
-from strands_testkit.steps import HANDOFF, ToolCall
+from strands_testkit.steps import HANDOFF, ToolCall, parts_of
 
-from ..reading.steps import Step
-from . import memory
-from .knowledge import Reading, Script
-from .notes import Notes
+from ..reading.counting import ordinal
+from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of
+from . import memory, plans, words
+from .briefs import Briefer
+from .offers import Form, Offers, is_a
+from .progress import Progress, runs_of
+from .reports import Reporter
+from .script import Script
+from .shown import Shown
 
 TRIES = 3
 
 
 def follow(script: Script, agent: str, hand_over: str, request: Request) -> Move:
-    reading = Reading(script, request)
-    if summary := memory.summary(reading):
-        return summary
-    return _Agent(reading, agent, hand_over).move()
+    player = _Player(script, agent, hand_over, request)
+    return memory.summary(player.briefer) or player.move()
 
 
-class _Agent:
-    def __init__(self, reading: Reading, name: str, hand_over: str) -> None:
-        self.reading, self.name = reading, name
-        self.example, self.request = reading.example, reading.request
-        self.notes = Notes(reading, name, passes_everything=hand_over == "everything")
-        self.schemas = {spec["name"]: schema_of(spec) for spec in self.request.tool_specs}
-        self.fields: Json = self.schemas.get(self.request.output_tool or "", {}).get(
-            "properties", {}
-        )
-        apart = {
-            *self.example.all_tools,
-            HANDOFF,
-            self.request.output_tool,
-            *memory.TOOLS,
-        }
-        self.colleagues = [spec for spec in self.request.tool_specs if spec["name"] not in apart]
-        self.left = [step for step in reading.asked_for if step not in reading.done]
+class _Player:
+    def __init__(self, script: Script, name: str, hand_over: str, request: Request) -> None:
+        self.script, self.name, self.request = script, name, request
+        self.example, self.team = script.example, script.example.team
+        self.shown = Shown(self.example, request, name, hand_over)
+        self.offers = Offers(self.team, request, name)
+        self.progress = Progress(script, request, set() if self.offers.plan else self.shown.roles)
+        self.reporter = Reporter(self.progress, self.shown, hand_over)
+        self.briefer = Briefer(self.reporter)
 
     def move(self) -> Move:
-        reading = self.reading
-        if reading.number is None:
-            return self._say("I was not told what to do.")
-        if any(use.name == HANDOFF and use.ok for use in reading.recent):
-            return self._say("" if "reply" in self.fields else "Handed over.")
-        if reading.gave_up and not reading.brief:
-            return self._stop(reading.gave_up[0])
-        for index, step in enumerate(self.left):
+        progress, offers = self.progress, self.offers
+        if not (turn := progress.turn):
+            return self._answer("I was not told what to do.")
+        if progress.gave_up and not progress.brief:
+            return self._stop(progress.gave_up[0])
+        for index, step in enumerate(progress.left):
+            rest = progress.left[index:]
             if self._is_mine(step) and step.call:
-                return self._take(
-                    [s for s in self.left[index:] if s.batch == step.batch and self._is_mine(s)]
-                )
+                return self._take([s for s in rest if s.batch == step.batch and self._is_mine(s)])
             if self._is_mine(step):
-                self.notes.thought.append(step)
-            elif "tasks" in self.fields:
-                return self._route(self.left[index:])
-            elif self._colleague_for(step):
-                return self._delegate(self.left[index:])
-            elif HANDOFF in self.schemas and f"Agent name: {step.role}." in self.request.prompt:
-                if sum(use.name == HANDOFF for use in reading.recent) >= TRIES:
-                    return self._stop(f"a way to reach the {step.role}")
-                return handoff(
-                    step.role, "The next step is yours.", self.notes.report(is_shared=True)
-                )
-        return self._finish()
+                if stop := self._check(step.uses, step.basis, step.title):
+                    return stop
+                self.reporter.taking.append(step)
+                self.shown.writing += [self.shown.filled(step.text, step.uses)] * bool(step.text)
+            elif offers.plan:
+                return self._after_writing(self._route(offers.plan, rest))
+            elif offers.colleague_for(step):
+                return self._after_writing(self._delegate(rest))
+            elif offers.can_hand_to(step.role):
+                return self._check_reports() or self._hand_off(step)
+        return self._finish(turn)
 
     def _is_mine(self, step: Step) -> bool:
-        if not step.call:
-            return step.role == self.name
-        is_anothers = step.role != self.name and step.call.tool in self.example.tools.get(
-            self.name, ()
-        )
-        return step.call.tool in self.schemas and not is_anothers
+        if step.call:
+            own = self.team.tools_of.get(self.name, ())
+            is_anothers = step.role != self.name and step.call.tool in own
+            return step.call.tool in self.offers.schemas and not is_anothers
+        can_ask = self.offers.plan or self.offers.colleague_for(step)
+        return step.role == self.name or (step.role in self.shown.roles and not can_ask)
+
+    def _check(self, uses: Sequence[Use], basis: Basis | None, purpose: str) -> Move | None:
+        """What it does if it lacks something: it looks for that, or says so."""
+        if lacking := [use for use in uses if self.shown.value(use) is None]:
+            what, queries = f"the {lacking[0].label}", [use.name for use in lacking]
+        elif not (missing := self.shown.lacks(basis)):
+            return None
+        else:
+            what, queries = words.naming(missing), [words.naming(missing)]
+        return memory.look_up(self.briefer, queries) or self._stop(f"{what} for {purpose}")
+
+    def _check_reports(self) -> Move | None:
+        reports = dict.fromkeys(step.report for step in self.reporter.steps if step.report)
+        stops = (self._check(report.uses, report.basis, "my report") for report in reports)
+        return next(filter(None, stops), None)
+
+    def _after_writing(self, move: Move) -> Move:
+        """Written work goes out with the next call, as a reply that has no call ends the turn."""
+        text = "\n".join(self.shown.writing)
+        return [text, *parts_of(move)] if text else move
 
     def _take(self, steps: Sequence[Step]) -> Move:
         calls = []
-        for step in steps:
+        for step in (step for step in steps if step.call):
             assert step.call
-            arguments, lacking = self.reading.filled(step.call.arguments, step.uses)
-            if lacking:
-                return memory.look_up(self.reading, step.uses) or self._stop(
-                    f"the {lacking[0]} for {step.call.tool}"
-                )
-            if self.reading.own[1][to_json([step.call.tool, arguments])] >= TRIES:
+            if stop := self._check(step.uses, step.basis, step.title):
+                return stop
+            arguments = self.shown.filled(step.call.arguments, step.uses)
+            if self.shown.is_misled(step.basis):
+                arguments = _miscalculated(arguments, step)
+            if self.progress.failures[key_of(step.call.tool, arguments)] >= TRIES:
                 return self._stop(f"a working {step.call.tool}")
             calls.append(call(step.call.tool, **arguments))
-        return calls
+        return self._after_writing(calls)
 
-    def _colleague_for(self, step: Step) -> Json | None:
-        """A tool that is named after the step's role, or else one that may do anything."""
+    def _hand_off(self, step: Step) -> Move:
+        if any(use.name == HANDOFF and use.ok for use in self.progress.recent):
+            return self._close()
+        if self.progress.failures[HANDOFF] >= TRIES:
+            return self._stop(f"a way to reach the {step.role}")
+        # A member that is visited again would otherwise write over its earlier report.
+        runs = runs_of(self.example.turns[step.turn].steps)
+        earlier = sum(run[0].role == self.name and run[0] not in self.progress.job for run in runs)
+        key = f"{ordinal(earlier + 1)} report" if earlier else "report"
+        report = "" if self.offers.is_own_type else self.reporter.report()
+        return handoff(step.role, "The next step is yours.", {key: report} if report else None)
 
-        def role_of(spec: Json) -> str | None:
-            named = (
-                r
-                for r in self.example.roles
-                if re.search(rf"(^|[_-]){re.escape(r)}($|[_-])", spec["name"])
-            )
-            return max(named, key=len, default=None)
-
-        general = [spec for spec in self.colleagues if not role_of(spec)]
-        fitting = [
-            spec
-            for spec in general
-            if (step.call.tool if step.call else step.role) in spec["description"]
-        ]
-        named = [spec for spec in self.colleagues if role_of(spec) == step.role]
-        return next(iter([*named, *fitting, *(general if step.call else ())]), None)
+    def _close(self) -> Move:
+        """It has handed off or replied, and is called once more."""
+        form = self.offers.form
+        if form and form.tool == self.request.output_tool:
+            return self._filled(form)
+        return self._typed() if self.request.output_tool else "That is all from me."
 
     def _delegate(self, steps: Sequence[Step]) -> Move:
-        first = self._colleague_for(steps[0])
+        offers = self.offers
+        first = offers.colleague_for(steps[0])
         assert first
-        if sum(not use.ok for use in self.reading.recent if use.name == first["name"]) >= (
-            TRIES - 1
-        ) * _width(steps):
+        width = sum(step.batch == steps[0].batch for step in steps)
+        if self.progress.failures[first["name"]] >= (TRIES - 1) * width:
             return self._stop(f"an answer from {first['name']}")
-        run = list(takewhile(lambda step: self._colleague_for(step) is first, steps))
-        if len({step.role for step in run}) > 1 or "items" in self.schemas[first["name"]].get(
-            "properties", {}
-        ):
+        run = list(takewhile(lambda step: offers.colleague_for(step) is first, steps))
+        if len({step.role for step in run}) > 1 or offers.items_field(first["name"]):
             return self._ask(first, run)  # A whole team behind one tool.
-        asked = [(self._colleague_for(task[0]), task) for task in next(_waves(steps))]
+        wave = plans.waves(self.example, steps)[0]
+        asked = [(offers.colleague_for(task[0]), task) for task in wave]
         return [self._ask(spec, task) for spec, task in asked if spec]
 
     def _ask(self, spec: Json, steps: Sequence[Step]) -> ToolCall:
-        schema = self.schemas[spec["name"]]
-        properties, arguments = schema.get("properties", {}), made_up({**schema, "type": "object"})
-        if "items" in properties:  # Only a role whose whole work is items that are known by now.
+        tool = spec["name"]
+        fields = self.offers.fields(tool)
+        arguments = made_up({**self.offers.schemas[tool], "type": "object"})
+        if items := self.offers.items_field(tool):  # For a role whose whole work is known items.
             for role in dict.fromkeys(step.role for step in steps):
                 own = [step for step in steps if step.role == role]
-                if all(s.is_item and s.batch == own[0].batch and self._knows_item(s) for s in own):
-                    arguments.setdefault("items", {})[role] = [
-                        self.notes.brief([step]) for step in own
-                    ]
-            steps = [step for step in steps if step.role not in arguments.get("items", ())]
-        texts = [
-            name for name in [*arguments, *properties] if properties[name].get("type") == "string"
-        ]
-        return call(
-            spec["name"], **arguments | {name: self.notes.brief(steps) for name in texts[:1]}
-        )
+                if all(s.is_item and s.batch == own[0].batch and self._knows(s) for s in own):
+                    arguments.setdefault(items, {})[role] = [self.briefer.brief([s]) for s in own]
+            steps = [step for step in steps if step.role not in arguments.get(items, ())]
+        brief = self.briefer.brief(steps) if steps else "See the items."
+        texts = [name for name in [*arguments, *fields] if is_a(fields[name], "string")]
+        return call(tool, **arguments | dict.fromkeys(texts[:1], brief))
 
-    def _knows_item(self, step: Step) -> bool:
-        return all(self.reading.value(use.label, use.text) is not None for use in step.uses)
+    def _knows(self, step: Step) -> bool:
+        return all(self.shown.value(use) is not None for use in step.uses)
 
-    def _route(self, steps: Sequence[Step]) -> Move:
-        """As many tasks as can go together. A role that works again must wait for the next lap."""
-        tasks: list[list[Step]] = []
-        for wave in _waves(steps):
-            roles, planned = {task[0].role for task in wave}, {task[0].role for task in tasks}
-            comes_first = planned | {
-                need for role in planned for need in self.example.roles[role].needs
-            }
-            unknown = any(task[0].is_item and not self._knows_item(task[0]) for task in wave)
-            if tasks and (roles & comes_first or unknown):
-                break
-            tasks += wave
-        return output(
-            tasks=[{"role": task[0].role, "brief": self.notes.brief(task)} for task in tasks],
-            reply="",
-        )
-
-    def _finish(self) -> Move:
-        reading, example = self.reading, self.example
-        assert reading.number is not None
-        turn = example.turns[reading.number]
-        if reading.brief:
-            return self._say("", self.notes.report())
-        if saving := memory.save(reading):
-            return saving
-        reply, lacking = reading.filled(turn.reply, turn.reply_uses)
-        is_lead = (
-            self.colleagues or "reply" in self.fields or example.all_tools <= set(self.schemas)
-        )
-        if not is_lead:  # It cannot know whether a colleague or the user reads this.
-            return self._say("" if lacking else reply, self.notes.report())
-        if lacking:
-            return memory.look_up(reading, turn.reply_uses) or self._stop(
-                f"the {lacking[0]} for the reply"
-            )
-        return self._say(
-            reply or "Done.", self.notes.for_later_turns() if "notes" in self.fields else None
-        )
-
-    def _stop(self, lack: str) -> Move:
-        is_read_by_colleagues = self.reading.brief or (
-            self.name in self.example.roles and "reply" not in self.fields
-        )
-        return self._say(
-            f"I lack {lack}.",
-            self.notes.report() | {"lacks": lack} if is_read_by_colleagues else None,
-        )
-
-    def _say(self, words: str, note: Json | None = None) -> Move:
-        line = to_json(note) if note else ""
-        if not self.request.output_tool:
-            return "\n".join(filter(None, (words, line)))
-        filled = made_up(self.schemas[self.request.output_tool])
-        if "reply" in self.fields:
-            return output(
-                **filled
-                | {"reply": words}
-                | {k: v for k, v in {"tasks": [], "notes": line}.items() if k in self.fields}
-            )
-        return output(**filled | self.notes.typed(self.fields, words))
-
-
-def _waves(steps: Sequence[Step]) -> Iterator[list[list[Step]]]:
-    """The steps as pieces of work for one agent each. Those of a wave are parallel."""
-    waves: list[list[list[Step]]] = []
-    for _, batch in groupby(steps, key=lambda step: step.batch):
-        tasks: dict[object, list[Step]] = {}
-        for step in batch:
-            tasks.setdefault(step if step.is_item else step.role, []).append(step)
-        wave = list(tasks.values())
-        last = waves[-1][0] if waves and len(waves[-1]) == len(wave) == 1 else None
-        if last and last[0].role == wave[0][0].role and not (last[0].is_item or wave[0][0].is_item):
-            last += wave[0]
+    def _route(self, plan: Form, steps: Sequence[Step]) -> Move:
+        """It counts on the wiring to pass findings on only if its prompt says that it does."""
+        if re.search(r"\bsees\b[^.]*\bfindings\b", self.request.system_prompt):
+            tasks = plans.lap(self.example, steps, self._knows, partial(self._needs_a_brief, steps))
+            briefs = [self._brief_in_lap(task, steps) for task in tasks]
         else:
-            waves.append(wave)
-    return iter(waves)
+            tasks = plans.waves(self.example, steps)[0]
+            briefs = list(map(self.briefer.brief, tasks))
+        entries = [
+            {plan.role: t[0].role, plan.brief: b} for t, b in zip(tasks, briefs, strict=True)
+        ]
+        return self._filled(plan, tasks=entries)
+
+    def _brief_in_lap(self, task: Sequence[Step], steps: Sequence[Step]) -> str:
+        role, turn = task[0].role, task[0].turn
+        later = [s for s in steps if s.role == role and role in self.team.led_by_code]
+        passed = {role, *self.team.roles[role].needs}
+        # It may be told that findings go only to the tasks of the same set.
+        has_all = "same set" not in self.request.system_prompt
+        return self.briefer.brief(
+            task, later, lambda s: s.turn == turn and s.role in passed and (has_all or s in steps)
+        )
+
+    def _needs_a_brief(self, steps: Sequence[Step], role: str) -> bool:
+        """Whether a role that code starts would lack something that only the lead can tell it."""
+        own, turn = [step for step in steps if step.role == role], self.example.turns[steps[0].turn]
+        uses, bases = self.example.needs_of(own)
+        passed = {role, *self.team.roles[role].needs}
+
+        def is_passed(step: Step) -> bool:
+            return step.turn == turn.number and step.role in passed
+
+        return (
+            self.script.times_said[turn.message] > 1
+            or any(u.text not in turn.message and not any(map(is_passed, u.sources)) for u in uses)
+            or bool(self.briefer.background(bases, turn.number, is_passed, has_message=True))
+        )
+
+    def _finish(self, turn: ExampleTurn) -> Move:
+        progress, offers, reporter = self.progress, self.offers, self.reporter
+        answers = (use for use in progress.recent if offers.form and use.name == offers.form.tool)
+        if progress.is_in_swarm and any(use.ok for use in answers):
+            return self._close()
+        has_own_voice = progress.is_in_swarm or progress.is_one_of_several
+        if has_own_voice and (stop := self._check_reports()):
+            return stop
+        if self._is_asked_for_a_report:
+            return self._report()
+        if saving := memory.save(self.briefer):
+            return self._after_writing(saving)
+        if progress.is_one_of_several:  # It cannot know whether a colleague or the user reads this.
+            is_last = not reporter.steps or reporter.steps[-1].batch == turn.steps[-1].batch
+            can_reply = is_last and not reporter.is_all_said and self._can_reply(turn)
+            return self._report(self._reply(turn) if can_reply else "")
+        if stop := self._check(turn.reply_uses, turn.reply_basis, "the reply"):
+            return stop
+        return self._answer(self._reply(turn) or "Done.")
+
+    @property
+    def _is_asked_for_a_report(self) -> bool:
+        how = self.request.system_prompt
+        for role in self.shown.roles:
+            how = how.replace(self.team.roles[role].prompt, "")
+        return bool(self.progress.brief) or (self.progress.is_one_of_several and "report" in how)
+
+    def _can_reply(self, turn: ExampleTurn) -> bool:
+        has_values = all(self.shown.value(use) is not None for use in turn.reply_uses)
+        return has_values and not self.shown.lacks(turn.reply_basis)
+
+    def _reply(self, turn: ExampleTurn) -> str:
+        return str(self.shown.filled(turn.reply.strip(), turn.reply_uses))
+
+    def _stop(self, what: str) -> Move:
+        if self.progress.is_one_of_several:
+            self.reporter.is_cut_short = True
+            return self._report(words.lack(what))
+        return self._answer(words.lack(what))
+
+    def _report(self, opening: str = "") -> Move:
+        if self.request.output_tool:
+            return self._typed(opening)
+        report = self.reporter.report(retells=not self._is_asked_for_a_report)
+        text = "\n".join(filter(None, [opening, report]))
+        if self.reporter.steps or not (turn := self.progress.turn):
+            return text
+        mark = "" if self.progress.brief else words.turn_name(turn.number)
+        return "\n".join(filter(None, [text or "There is nothing for me to do.", mark]))
+
+    def _typed(self, opening: str = "") -> Move:
+        tool = self.request.output_tool or ""
+        typed = self.reporter.typed(self.offers.fields(tool), opening)
+        return output(**made_up(self.offers.schemas[tool]) | typed)
+
+    def _answer(self, reply: str) -> Move:
+        """To the user. Work that it has not yet written goes before the reply."""
+        form, is_member = self.offers.form, self.progress.is_in_swarm
+        unwritten = [text for text in self.shown.writing if text != reply]
+        if form and form.notes and is_member:
+            notes = "" if self.offers.is_own_type else self.reporter.report()
+            if notes not in ("", reply):
+                return self._filled(form, reply=reply, notes=notes)
+        if form:
+            move = self._filled(form, reply=reply)
+            return ["\n".join(unwritten), move] if unwritten else move
+        if self.request.output_tool:
+            return self._typed(reply)
+        return "\n".join([*unwritten, reply])
+
+    def _filled(self, form: Form, reply: str = "", notes: str = "", tasks: Any = ()) -> ToolCall:
+        given = {form.reply: reply, form.notes: notes, form.tasks: list(tasks)}
+        arguments = made_up({**self.offers.schemas[form.tool], "type": "object"})
+        arguments |= {k: v for k, v in given.items() if k and (v or k in arguments)}
+        is_output = form.tool == self.request.output_tool
+        return output(**arguments) if is_output else call(form.tool, **arguments)
 
 
-def _width(steps: Sequence[Step]) -> int:
-    return sum(step.batch == steps[0].batch for step in steps)
+def _miscalculated(arguments: Json, step: Step) -> Json:
+    """A sum from a wrong figure is wrong too."""
+    sums = {place[0] for place in step.worked_out if len(place) == 1}
+    return {k: v + 1 if k in sums and type(v) in (int, float) else v for k, v in arguments.items()}

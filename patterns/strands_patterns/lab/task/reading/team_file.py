@@ -1,21 +1,27 @@
 """Reads a file with ROLES and CASES. Every mistake that can be is found before any tool runs."""
 
 import inspect
+import math
 import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
+from numbers import Real
 from typing import Any
 
 from strands import Agent
 
-from strands_scenarios.task import Role, Turn
+from strands_scenarios.approval import AskFirst
+from strands_scenarios.task import Role, Says, Turn
+from strands_scenarios.teamwork import Reports, tool_names
 from strands_testkit import OfflineModel
 from strands_testkit.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
+from .team import Team
 from .user_file import UserFile, hint
 
 MAX_STEPS = 5000
@@ -49,6 +55,38 @@ class TeamFile:
             name: self._turns(name, case)
             for name, case in file.mapping("CASES", required=True).items()
         }
+        self.weights = self._weights()
+        instructions = file.names.get("INSTRUCTIONS", "")
+        if not isinstance(instructions, str):
+            file.refuse("INSTRUCTIONS", None, "INSTRUCTIONS must be one text in quotes.")
+        turns = (turn for case in self.cases.values() for turn in case)
+        steps = (step for turn in turns for batch in batches_of(turn) for step in batch)
+        speakers = {step.role for step in steps if isinstance(step, Says)}
+        facts = list(file.facts.values())
+        self.team = Team(
+            self.roles, instructions.strip(), self.effects, facts, file.keep_from, speakers
+        )
+
+    def _weights(self) -> dict[str, float]:
+        """Each case's share."""
+        given = self.file.mapping("WEIGHTS") or dict.fromkeys(self.cases, 1)
+        refuse = partial(self.file.refuse, "WEIGHTS")
+        for name, weight in given.items():
+            if name not in self.cases:
+                refuse(name, f"WEIGHTS names {name!r}, which is no case. {hint(name, self.cases)}")
+            if (
+                isinstance(weight, bool)
+                or not isinstance(weight, Real)
+                or not 0 <= float(weight) < math.inf
+            ):
+                refuse(
+                    name, f"The weight of {name!r} must be a number, such as 70, and not below 0."
+                )
+        for name in (name for name in self.cases if name not in given):
+            refuse(None, f"WEIGHTS lacks the case {name!r}. Give it a weight, or 0 if it is rare.")
+        if not (total := sum(given.values())):
+            refuse(None, "All of WEIGHTS are 0. Give how often each case happens.")
+        return {name: float(given[name] / total) for name in self.cases}
 
     @property
     def patterns(self) -> list[str]:
@@ -67,7 +105,13 @@ class TeamFile:
         if not (
             isinstance(role.name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,49}", role.name)
         ):
-            refuse(f"A role's name has up to 50 letters, digits, - and _. Rename {role.name!r}.")
+            plain = unicodedata.normalize("NFKD", str(role.name)).encode("ascii", "ignore").decode()
+            plain = re.sub(r"[^\w-]+", "-", plain).lstrip("0123456789_-")[:50].rstrip("-")
+            refuse(
+                "A role's name goes into a tool's name, where providers take only A to Z, digits, "
+                f"- and _. Start it with a letter, and keep it to 50. Rename {role.name!r}"
+                + (f", as to {plain!r}." if plain else ".")
+            )
         if role.name in LEADS:
             refuse(f"The patterns call an agent of their own {role.name!r}. Rename that role.")
         if not (isinstance(role.prompt, str) and role.prompt.strip()):
@@ -77,11 +121,11 @@ class TeamFile:
             fix = (
                 "Give it with --model ROLE=SPEC."
                 if option == "model"
-                else hint(option, [*known, "tools", "needs"])
+                else hint(option, [*known, "tools", "needs", "when", "ask_first"])
             )
             refuse(f"{role.name} cannot take the option {option!r}. {fix}")
-        for plain in (t for t in role.tools if inspect.isfunction(t) or inspect.ismethod(t)):
-            refuse(f"{plain.__name__} is a plain function. Put @tool above it.")
+        for function in (t for t in role.tools if inspect.isfunction(t) or inspect.ismethod(t)):
+            refuse(f"{function.__name__} is a plain function. Put @tool above it.")
         try:
             keeper = Agent(OfflineModel(str), tools=role.tools, callback_handler=None)
         except ValueError as error:
@@ -109,8 +153,9 @@ class TeamFile:
                     name,
                     f"ask_first names {name!r}, which is not {role.name}'s tool. {hint(name, own)}",
                 )
+            self._check_functions(role)
             for index, tool in enumerate(role.tools):
-                if tool.tool_name in (HANDOFF, "run_workflow", *(f"ask_{name}" for name in names)):
+                if tool.tool_name in (HANDOFF, "run_workflow", *tool_names(self.roles).values()):
                     refuse(
                         "ROLES",
                         role.name,
@@ -123,12 +168,6 @@ class TeamFile:
                         f"Two different tools are called {tool.tool_name}. Rename one.",
                     )
                 role.tools[index] = self.tools[tool.tool_name]
-        try:
-            TopologicalSorter({role.name: role.needs for role in self.roles}).prepare()
-        except CycleError as error:
-            cycle = error.args[1][::-1]
-            fix = "Take one out: a role may still work again later in a turn."
-            refuse("ROLES", cycle[0], f"`needs` has a cycle: {' -> '.join(cycle)}. {fix}")
         for roles in self.file.keep_from.values():
             for name in (name for name in roles if name not in names):
                 refuse(
@@ -136,6 +175,21 @@ class TeamFile:
                     name,
                     f"KEEP_FROM names {name!r}, which is not a role. {hint(name, names)}",
                 )
+
+    def _check_functions(self, role: Role) -> None:
+        refuse, names = partial(self.file.refuse, "ROLES", role.name), [r.name for r in self.roles]
+        for name, function in role.ask_first.items() if isinstance(role.ask_first, dict) else ():
+            if not _takes_one(function):
+                refuse(f"In ask_first, give {name} a plain function: lambda arguments: ...")
+            takes = schema_of(self.tools[name].tool_spec).get("properties", {})
+            for key in (key for key in _keys_read_by(function) if takes and key not in takes):
+                refuse(f"ask_first reads {key!r}, which {name} does not take. {hint(key, takes)}")
+        if role.when is None:
+            return
+        if not _takes_one(role.when):
+            refuse(f"Give {role.name}'s `when` a plain function: lambda reports: ...")
+        for key in (key for key in _keys_read_by(role.when) if key not in names):
+            refuse(f"{role.name}'s `when` reads {key!r}, which is not a role. {hint(key, names)}")
 
     def _turns(self, case: str, given: Any) -> list[Turn]:
         turns = list(given) if isinstance(given, list | tuple) else [given]
@@ -155,15 +209,20 @@ class TeamFile:
                 )
             for step in (step for batch in batches_of(turn) for step in batch):
                 if problem := self._problem(step):
-                    self.file.refuse(
-                        None, getattr(step, "name", step), f"{where}, {problem}", after=turn.message
-                    )
+                    text = step.role if isinstance(step, Says) else getattr(step, "name", step)
+                    self.file.refuse(None, text, f"{where}, {problem}", after=turn.message)
         return turns
 
     def _problem(self, step: Any) -> str | None:
+        if isinstance(step, Says):
+            if step.role not in (names := [role.name for role in self.roles]):
+                return f"says names {str(step.role)[:40]!r}, not a role. {hint(step.role, names)}"
+            is_text = isinstance(step.text, str) and step.text.strip()
+            return None if is_text else f"give what the {step.role} writes, as text in quotes."
         if not isinstance(step, ToolCall):
             return (
-                f"{str(step)[:40]!r} is not a call(...). Only the last step may be text: the reply."
+                f"{str(step)[:40]!r} is no call(...) or says(ROLE, TEXT). "
+                "Only the last step may be plain text: the reply."
             )
         if not (tool := self.tools.get(step.name or "")):
             return f"no role has the tool {step.name!r}. {hint(step.name or '', self.tools)}"
@@ -186,10 +245,49 @@ class TeamFile:
             step.name in r.ask_first or {"hooks", "interventions", "plugins"} & set(r.own_options)
             for r in owners
         )
+        gates = [r.ask_first for r in owners if isinstance(r.ask_first, dict)]
+        if len(gates) == len(owners) and all(step.name in gate for gate in gates):
+            hooks = (AskFirst(*gate, only_if=gate) for gate in gates)
+            waits = any(hook.waits(step.name or "", dict(step.arguments)) for hook in hooks)
+            if step.answer and not waits and not any("hooks" in r.own_options for r in owners):
+                return f"a person answers for {step.name}, but ask_first lets this call through."
         if step.answer and not may_ask:
             fix = f"Give {owners[0].name} ask_first=[{step.name!r}]."
             return f"a person answers for {step.name}, but nothing asks. {fix}"
         return None
+
+
+def _takes_one(function: Any) -> bool:
+    """An async one would give a coroutine, which counts as true."""
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return not inspect.iscoroutinefunction(function)
+
+
+class Noting(Reports):
+    """Notes which keys are read."""
+
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.read: list[str] = []
+
+    def __getitem__(self, key: str) -> str:
+        self.read.append(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None, /) -> Any:
+        self.read.append(key)
+        return super().get(key, default)
+
+
+def _keys_read_by(function: Any) -> list[str]:
+    """As far as it gets when all that it reads is empty."""
+    noting = Noting()
+    with suppress(Exception):
+        function(noting)
+    return noting.read
 
 
 def batches_of(turn: Turn) -> list[list[Any]]:

@@ -9,13 +9,14 @@ import json
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from contextvars import ContextVar
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from strands_scenarios import BadInput
+from strands_scenarios.task import Says
 from strands_testkit.request import Json, texts_of
 from strands_testkit.schemas import misfit
 from strands_testkit.steps import ToolCall
@@ -25,7 +26,7 @@ from .steps import Call, Played
 from .team_file import TeamFile, batches_of, reply_of
 
 Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
-"""Gives the result of a call, or None to let a tool that is no effect really run."""
+"""Gives the result of a tool's use, or None to let a tool that is no effect really run."""
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
 _REAL = "_stream_of_its_own"
@@ -40,7 +41,7 @@ def take_over(tool: Any, *, is_effect: bool) -> None:
         if problem := misfit(tool, use["input"]):
             result: Mapping[str, Any] | None = failure(problem)
         else:
-            result = await answer(tool, use["input"]) if answer else failure("No run is under way.")
+            result = await answer(tool, use) if answer else failure("No run is under way.")
         if result is None and not is_effect:
             async for event in real(use, *args, **kwargs):
                 yield event
@@ -67,7 +68,7 @@ def failure(text: str) -> Json:
 def play(team: TeamFile, case: str) -> list[Played]:
     """The case with each call's result. Tools that have no `.returns` run now, in order."""
 
-    async def really(tool: Any, arguments: Json) -> None:
+    async def really(tool: Any, use: Json) -> None:
         return None
 
     token = answering.set(really)
@@ -85,7 +86,9 @@ def play(team: TeamFile, case: str) -> list[Played]:
         answering.reset(token)
 
 
-def _played(team: TeamFile, step: ToolCall) -> Call:
+def _played(team: TeamFile, step: ToolCall | Says) -> Call | Says:
+    if isinstance(step, Says):
+        return _as_typed(step, team.team.report_type(step.role))
     name, arguments = step.name or "", to_jsonable_python(dict(step.arguments), fallback=str)
     if step.answer and not step.answer.allows:
         result = _REFUSED
@@ -109,6 +112,15 @@ def _played(team: TeamFile, step: ToolCall) -> Call:
     return Call(name, arguments, kept, step.answer, is_stubbed=bool(step.stub or step.answer))
 
 
+def _as_typed(said: Says, kind: Any) -> Says:
+    """JSON of a role's own type is written as the SDK will pass it on."""
+    with suppress(ValueError):
+        return (
+            Says(said.role, kind.model_validate_json(said.text).model_dump_json()) if kind else said
+        )
+    return said
+
+
 def really_run(played: Sequence[Played]) -> list[str]:
-    calls = (call for turn in played for batch in turn.batches for call in batch)
+    calls = (call for turn in played for call in turn.calls)
     return list(dict.fromkeys(call.tool for call in calls if not call.is_stubbed))

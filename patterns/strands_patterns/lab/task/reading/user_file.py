@@ -1,28 +1,20 @@
-"""What both kinds of task file share: loading, facts, and calling the user's functions."""
+"""Loads a user's file, and finds the line of a mistake in it."""
 
 import ast
-import asyncio
-import hashlib
-import inspect
+import re
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from pydantic_core import to_jsonable_python
-from strands.models.model import Model
-
-from strands_scenarios import BadInput, ModelFor
-from strands_testkit import Request, Trace
-from strands_testkit.model import Wrapper, ask
-from strands_testkit.reply import Reply
+from strands_scenarios import BadInput
 
 from ...catalog import SCENARIOS
-from ...engine.job import Job, Waiting
+from .facts import Fact
 
 MAX_BYTES = 20_000_000
 
@@ -61,11 +53,9 @@ class UserFile:
                 f"{path}{f', line {line}' if line else ''}: {type(error).__name__}: {text}"
             ) from error
         self.names = vars(module)
-        self.facts = self.mapping("FACTS")
-        if not all(isinstance(text, str) and text.strip() for text in self.facts.values()):
-            self.refuse("FACTS", None, "FACTS must be a dict from a label to a text in quotes.")
+        self.facts = {label: self._fact(label, t) for label, t in self.mapping("FACTS").items()}
         self.keep_from = {
-            fact: [roles] if isinstance(roles, str) else list(roles)
+            fact: list(roles) if isinstance(roles, list | tuple | set) else [roles]
             for fact, roles in self.mapping("KEEP_FROM").items()
         }
         for fact in (fact for fact in self.keep_from if fact not in self.facts):
@@ -74,6 +64,22 @@ class UserFile:
                 fact,
                 f"KEEP_FROM names {fact!r}, which is not in FACTS. {hint(fact, self.facts)}",
             )
+
+    def _fact(self, label: str, given: Any) -> Fact:
+        texts = list(given) if isinstance(given, list | tuple) else [given]
+        for text in texts or [None]:
+            if not (isinstance(getattr(text, "pattern", text), str) and str(text).strip()):
+                self.refuse(
+                    "FACTS",
+                    label,
+                    f"FACTS must be texts in quotes, lists of them, or re.compile(...). "
+                    f"Change {label!r}.",
+                )
+            if isinstance(text, re.Pattern) and text.search(""):
+                self.refuse(
+                    "FACTS", label, f"The pattern of {label!r} matches any text. Narrow it."
+                )
+        return Fact.of(label, texts)
 
     def mapping(self, name: str, *, required: bool = False) -> Mapping[str, Any]:
         value = self.names.get(name, {})
@@ -118,108 +124,3 @@ def hint(wrong: str, known: Any) -> str:
     names = list(known)
     close = get_close_matches(str(wrong), names, 1)
     return f"Did you mean {close[0]!r}?" if close else f"There are: {', '.join(names) or 'none'}."
-
-
-class FileJob(Job):
-    has_answer = True
-
-    def __init__(self, file: UserFile, case: str) -> None:
-        self.file, self.scenario, self.case, self.inputs = file, file.scenario, case, [case]
-
-    def facts(self, trace: Trace) -> dict[str, list[str]]:
-        return {label: [text] for label, text in self.file.facts.items()}
-
-    def at_once(self, pattern: str) -> int | None:
-        """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
-        return (
-            super().at_once(pattern)
-            if pattern in self.bundled_patterns
-            else self.file.names.get("AT_ONCE")
-        )
-
-    def fingerprint(self) -> str:
-        """Covers the neighbours that the file imports."""
-        folder = str(Path(self.file.path).absolute().parent)
-        files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
-        near = sorted(f for f in files if str(Path(f).parent) == folder and Path(f).is_file())
-        return hashlib.sha256(
-            b"".join([self.file.source, *(Path(f).read_bytes() for f in near)])
-        ).hexdigest()
-
-    def counts_as(self, role: str, agent: str, request: Request) -> bool:
-        return agent == role
-
-    def leaks(self, trace: Trace) -> dict[tuple[str, str], str]:
-        leaks = {}
-        # Even a request that overflowed has left the building.
-        openings = [call for call in trace.calls if not call.previous]
-        for fact, roles in self.file.keep_from.items():
-            links = ((c.agent, link) for c in trace.calls for link in c.links(since=c.previous))
-            shown = {
-                agent
-                for agent, link in links
-                if not link.own and link.contains(self.file.facts[fact])
-            }
-            for call in (call for call in openings if call.agent in shown):
-                for role in (
-                    role for role in roles if self.counts_as(role, call.agent, call.request)
-                ):
-                    who = (
-                        role if role == call.agent else f"{call.agent}, who does the {role}'s work,"
-                    )
-                    leaks[fact, call.agent] = (
-                        f"The {who} was shown the {fact}, which KEEP_FROM forbids."
-                    )
-        return leaks
-
-
-class Agents:
-    """The agents of a user's wiring, as far as their model calls show them."""
-
-    def __init__(
-        self, model_for: ModelFor, on_agent: Callable[[Any], None] = lambda agent: None
-    ) -> None:
-        self._model_for, self.on_agent = model_for, on_agent
-        self.seen: dict[int, Any] = {}
-
-    def model_for(self, role: str) -> Model:
-        return _Noting(self._model_for(role), self)
-
-
-class _Noting(Wrapper):
-    def __init__(self, model: Model, agents: Agents) -> None:
-        super().__init__(model)
-        self._agents = agents
-
-    async def reply_to(self, request: Request, **options: Any) -> Reply:
-        agent = (options.get("invocation_state") or {}).get("agent")
-        if agent and id(agent) not in self._agents.seen:
-            self._agents.seen[id(agent)] = agent
-            self._agents.on_agent(agent)
-        return await ask(self.inner, request, **options)
-
-
-def waiting_in(result: Any, agents: Agents) -> Waiting | None:
-    """From the SDK's result, or from the agents where the wiring has made text of that."""
-    interrupts = list(getattr(result, "interrupts", None) or ())
-    if not interrupts:
-        states = (agent._interrupt_state for agent in agents.seen.values())
-        open_ones = (i for state in states if state.activated for i in state.interrupts.values())
-        interrupts = [interrupt for interrupt in open_ones if interrupt.response is None]
-    if not interrupts:
-        return None
-    reasons = [
-        to_jsonable_python(interrupt.reason or interrupt.name, fallback=str)
-        for interrupt in interrupts
-    ]
-    return Waiting(
-        [interrupt.id for interrupt in interrupts], reasons[0] if len(reasons) == 1 else reasons
-    )
-
-
-async def called(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Any of the user's functions may be sync or async. A coroutine would count as true."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*arguments)
-    result = await asyncio.to_thread(function, *arguments)
-    return await result if inspect.isawaitable(result) else result

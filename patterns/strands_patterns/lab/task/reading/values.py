@@ -14,7 +14,8 @@ Place = tuple[str | int, ...]
 
 _WORD = re.compile(r"\w+(?:[-./:@+]+\w+)*")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_LONGEST_VALUE = 200
+LONGEST_VALUE = 200
+"""A longer text is prose, such as a draft. It is found only as it was written."""
 
 
 def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
@@ -51,7 +52,25 @@ def _whole(value: str) -> re.Pattern[str]:
 
 
 def holds(text: str, value: str) -> bool:
+    if len(value) > LONGEST_VALUE:
+        return any(value in reading for reading in readings(text))
     return any(_whole(value).search(reading) for reading in readings(text))
+
+
+def as_written(text: str, value: str) -> str:
+    """The value as that text spells it, such as 1,600.00 for 1600."""
+    match = _whole(value).search(text) if len(value) <= LONGEST_VALUE else None
+    return match[0] if match else value
+
+
+def is_prose(text: str) -> bool:
+    return len(text.split(maxsplit=8)) > 8 or len(text) > LONGEST_VALUE
+
+
+def numbers_in(text: str) -> list[str]:
+    """The figures that stand on their own, so 1600.00 in "$1,600.00", and none in "CL-1001"."""
+    words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})", "", text))
+    return [word for word in words if is_number(word)]
 
 
 def swapped(text: str, changes: Mapping[str, str]) -> str:
@@ -77,7 +96,7 @@ def fields_of(result: str) -> dict[str, str]:
     found = {}
     for place, leaf in leaves(data):
         text = text_of(leaf)
-        if text and len(text) <= _LONGEST_VALUE and not text.endswith((".", "!", "?")):
+        if text and len(text) <= LONGEST_VALUE and not text.endswith((".", "!", "?")):
             found[text] = next((key for key in reversed(place) if isinstance(key, str)), "")
     return found
 

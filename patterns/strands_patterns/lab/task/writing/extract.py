@@ -136,7 +136,7 @@ class Extract:
     def _as_written(self, role: str, option: str) -> str | None:
         for node in ast.walk(self.file.tree):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Role"):
-                given = dict(zip(("name", "prompt", "tools"), node.args, strict=False))
+                given = dict(zip(("name", "prompt", "tools", "needs"), node.args, strict=False))
                 given |= {keyword.arg or "": keyword.value for keyword in node.keywords}
                 if getattr(given.get("name"), "value", None) == role and option in given:
                     return ast.unparse(given[option])

@@ -1,57 +1,54 @@
 """The project that `new` writes: a pattern's own `team.py` around the user's agents, with tests."""
 
-import ast
 import inspect
 import json
-import keyword
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import distribution
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import strands_testkit
-from strands_scenarios import approval
+from strands_scenarios import approval, task, teamwork
 from strands_scenarios.task import Role
+from strands_testkit import Request
 from strands_testkit.calls import ModelCall
 from strands_testkit.request import ToolUse, texts_of
 from strands_testkit.steps import ToolCall
 
-from ...catalog import ONE_AGENT
+from ...engine.attempt import Attempt
 from ...engine.job import wiring
-from ...engine.run import Run
+from ..playing import words
+from ..reading.example import Example
+from ..reading.user_file import UserFile
+from ..reading.values import as_written
 from .extract import Extract
 
-if TYPE_CHECKING:
-    from ..job import ExampleJob
+CountsAs = Callable[[str, str, Request], bool]
+
+Facts = dict[str, list[str]]
 
 _LONG_RESULT = 400
+_MODULES = "tools", "roles", "team", "main", "approval", "task", "teamwork"
 
 
-def files_of(job: "ExampleJob", pattern: str, run: Run) -> dict[Path, bytes]:
-    extract = Extract(job.file)
-    roles = [_described(role, extract) for role in job.file.names["ROLES"]]
-    for role, loaded in zip(roles, job.team.roles, strict=True):
-        role["description"] = loaded.description
+def files_of(
+    file: UserFile, example: Example, run: Attempt, counts_as: CountsAs, facts: Facts
+) -> dict[Path, bytes]:
+    extract = Extract(file)
+    roles = [_described(role, extract) for role in file.names["ROLES"]]
     files, packages = extract.neighbours()
     taken = {path.parts[0].removesuffix(".py") for path in files}
-    modules = {name: _free(name, taken) for name in ("tools", "agents", "team", "main", "approval")}
-    for role in roles:
-        role["function"] = _free(
-            role["name"].replace("-", "_"), {*extract.wanted, "specialist", *keyword.kwlist}
-        )
-
-    tests = _Tests(job, run)
+    modules = {name: _free(name, taken) for name in _MODULES}
+    tests = _Tests(example, run, counts_as, facts)
     values = {
-        "pattern": pattern,
+        "pattern": run.pattern,
         "modules": modules,
         "roles": roles,
+        "instructions": example.team.instructions,
         "imports": sorted(extract.wanted),
-        "assistant": _merged(roles, job.team.roles) if pattern == ONE_AGENT else None,
-        "asks": any(role.ask_first for role in job.team.roles),
         "packages": sorted(packages - {"strands-agents"}),
         "kit": _kit(),
         "tests": tests,
@@ -64,17 +61,17 @@ def files_of(job: "ExampleJob", pattern: str, run: Run) -> dict[Path, bytes]:
         keep_trailing_newline=True,
     )
     environment.filters["py"] = _literal
-    written = {
-        f"{modules['team']}.py": _wiring(pattern, modules["agents"]),
-        **(
-            {f"{modules['tools']}.py": f'"""The tools."""\n\n{extract.source()}'}
-            if extract.wanted
-            else {}
-        ),
-        **({f"{modules['approval']}.py": inspect.getsource(approval)} if values["asks"] else {}),
-    }
+    written = {}
+    for module in (wiring(run.pattern, "team"), teamwork, task, approval):
+        source = inspect.getsource(module)  # The very file that was measured.
+        for name in ("teamwork", "task", "approval"):
+            for package in ("strands_scenarios.", "."):
+                source = source.replace(f"from {package}{name} ", f"from {modules[name]} ")
+        written[f"{modules[module.__name__.rpartition('.')[2]]}.py"] = source
+    if extract.wanted:
+        written[f"{modules['tools']}.py"] = f'"""The tools."""\n\n{extract.source()}'
     for name, template in {
-        f"{modules['agents']}.py": "agents.py",
+        f"{modules['roles']}.py": "roles.py",
         f"{modules['main']}.py": "main.py",
         "tests/test_example.py": "test_example.py",
         "pyproject.toml": "pyproject.toml",
@@ -84,61 +81,16 @@ def files_of(job: "ExampleJob", pattern: str, run: Run) -> dict[Path, bytes]:
     return files | {Path(name): text.encode() for name, text in (written | tests.results).items()}
 
 
-def _wiring(pattern: str, agents: str) -> str:
-    """The very file that was measured, with the agents taken from the user's file."""
-    source = inspect.getsource(wiring(pattern, "team"))
-    name = "assistant" if pattern == ONE_AGENT else "specialist"
-    source = re.sub(rf"^def {name}\(.*?^    \)\n\n\n", "", source, flags=re.M | re.S)
-    source = source.replace(
-        "from strands_scenarios.task import Role", f"from {agents} import Role, {name}"
-    )
-    return (
-        source
-        if re.search(r"\bAgent\b", source.partition("ModelFor =")[2])
-        else source.replace("from strands import Agent\n", "")
-    )
-
-
 def _described(role: Role, extract: Extract) -> dict[str, Any]:
-    own = {key: value for key, value in role.own_options.items() if key != "description"}
-    options = {key: extract.expression(role, key, value) for key, value in own.items()}
-    if role.ask_first:
-        ask = f"AskFirst({', '.join(map(_literal, role.ask_first))})"
-        options["hooks"] = _joined([options.get("hooks", "[]"), f"[{ask}]"])
-    tools = extract.expression(role, "tools", role.tools)
-    options = {"context_manager": "False", "callback_handler": "None"} | options
-    return {
-        "name": role.name,
-        "prompt": role.prompt,
+    usual = {
+        "tools": role.tools,
         "needs": role.needs,
-        "tools": tools,
-        "options": options,
+        "ask_first": role.ask_first,
+        "when": role.when,
     }
-
-
-def _merged(roles: list[dict[str, Any]], loaded: list[Role]) -> dict[str, Any]:
-    options: dict[str, str] = {}
-    for role, real in zip(roles, loaded, strict=True):
-        for key, text in role["options"].items():
-            if isinstance(real.options.get(key), list):
-                options[key] = _joined([options.get(key, "[]"), text])
-            elif key != "structured_output_model" and (key in real.options or key not in options):
-                options[key] = text
-    prompt = "\n".join(role["prompt"] for role in roles)
-    return {
-        "prompt": prompt,
-        "tools": _joined([role["tools"] for role in roles]),
-        "options": options,
-    }
-
-
-def _joined(lists: list[str]) -> str:
-    """Python for one list with the items of these, each once."""
-    items: list[str] = []
-    for text in lists:
-        node = ast.parse(text, mode="eval").body
-        items += map(ast.unparse, node.elts) if isinstance(node, ast.List) else [f"*{text}"]
-    return f"[{', '.join(dict.fromkeys(items))}]"
+    given = {key: value for key, value in usual.items() if value} | role.own_options
+    options = {key: extract.expression(role, key, value) for key, value in given.items()}
+    return {"name": role.name, "prompt": role.prompt, "options": options}
 
 
 def _free(name: str, taken: set[str]) -> str:
@@ -163,16 +115,23 @@ def _kit() -> str | None:
 class _Tests:
     """The offline run as scripts, and what the example and KEEP_FROM ask of it."""
 
-    def __init__(self, job: "ExampleJob", run: Run) -> None:
-        self._job, self._run = job, run
+    def __init__(self, example: Example, run: Attempt, counts_as: CountsAs, facts: Facts) -> None:
+        self._example, self._run, self._counts_as = example, run, counts_as
         self.results: dict[str, str] = {}
-        self.messages = list(job.messages)
-        self.replies = [[use.text for use in turn.reply_uses] for turn in job.example.turns]
-        calls = [step.call for step in job.example.steps.values() if step.call]
+        self.messages = [turn.message for turn in example.played]
+        self._facts = facts
+        self.replies = [
+            [
+                as_written(turn.reply, text)
+                for text in (*(u.text for u in turn.reply_uses), *turn.reply_figures)
+            ]
+            for turn in example.turns
+        ]
+        calls = [step.call for step in example.steps if step.call]
         self.answers = [call.answer.response for call in calls if call.answer]
         self.scripts: dict[str, list[str]] = {}
         self.parallel: dict[str, dict[str, list[str]]] = {}
-        with_items = {step.role for step in job.example.steps.values() if step.is_item}
+        with_items = {step.role for step in example.steps if step.is_item}
         for made in (made for made in run.trace.calls if made.reply):
             if made.agent in with_items and (brief := _brief(made)):
                 self.parallel.setdefault(made.agent, {}).setdefault(brief, []).append(
@@ -187,7 +146,7 @@ class _Tests:
     def sightings(self) -> list[tuple[str, int, str]]:
         """Each agent that uses a value from earlier, the turn, and the value."""
         found = []
-        for step in self._job.example.steps.values():
+        for step in self._example.steps:
             calls = self._run.trace.turn(step.turn + 1).calls
             makers = (
                 c.agent
@@ -206,32 +165,31 @@ class _Tests:
 
     @property
     def effects(self) -> list[str]:
-        steps = (step.call for step in self._job.example.steps.values() if step.call)
+        steps = (step.call for step in self._example.steps if step.call)
         return [
             _literal((c.tool, dict(c.arguments)))
             for c in steps
-            if c.tool in self._job.team.effects and c.result["status"] != "error"
+            if c.tool in self._example.team.effects and c.result["status"] != "error"
         ]
 
     @property
     def effect_names(self) -> list[str]:
-        return sorted(self._job.team.effects)
+        return sorted(self._example.team.effects)
 
     @property
     def secrets(self) -> Iterator[tuple[str, str, str, bool]]:
         """Each fact's label and text, an agent that must not see it, and whether it does."""
-        job, openings = self._job, [call for call in self._run.trace.calls if not call.previous]
-        for label, roles in job.file.keep_from.items():
-            agents = dict.fromkeys(
-                c.agent
-                for c in openings
-                for role in roles
-                if job.counts_as(role, c.agent, c.request)
-            )
-            if self._run.trace.seen_by(text := job.file.facts[label]):
-                yield from (
-                    (label, text, agent, (label, agent) in self._run.leaks) for agent in agents
-                )
+        trace, team = self._run.trace, self._example.team
+        openings = [call for call in trace.calls if not call.previous]
+        for label, texts in self._facts.items():
+            pairs = ((call, role) for call in openings for role in team.keep_from.get(label, ()))
+            agents = {
+                c.agent: None for c, role in pairs if self._counts_as(role, c.agent, c.request)
+            }
+            for text, agent in ((t, agent) for t in texts if trace.seen_by(t) for agent in agents):
+                # The kit looks for a text anywhere, so it would find 993 in P-9931.
+                if (is_seen := agent in trace.seen_by(text)) <= ((label, agent) in self._run.leaks):
+                    yield label, text, agent, is_seen
 
     def _step(self, made: ModelCall) -> str:
         assert made.reply
@@ -245,7 +203,7 @@ class _Tests:
         if use.name == made.request.output_tool:
             return f"output({arguments})"
         written = f"call({', '.join(filter(None, (_literal(use.name), arguments)))})"
-        if use.name not in self._job.example.all_tools:
+        if use.name not in self._example.team.tools:
             return written
         result = _literal(use.result)
         if len(use.result or "") > _LONG_RESULT:
@@ -259,6 +217,5 @@ class _Tests:
 
 def _brief(made: ModelCall) -> str | None:
     """What tells this agent from the others of its role: the steps that it was given."""
-    request = made.request
-    found = re.findall(r'"do": \[[^\]]*\]', f"{request.prompt}\n{request.system_prompt}")
-    return found[-1] if found else None
+    first = next(iter(made.request.messages[0]["content"][-1]["text"].splitlines()), "")
+    return first if words.heard(first).asked else None

@@ -12,7 +12,7 @@ from ...analysis import grid
 from ...analysis.comparison import Comparison, Trial
 from ...analysis.sightings import Sightings
 from ...analysis.summary import passed, result_word
-from ...analysis.verdict import verdict
+from ...analysis.verdict import overall, verdict
 from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
 from ...engine.sweep import Row
 from .. import comparisons as tables
@@ -36,10 +36,17 @@ def write_report(
 ) -> None:
     payloads = Payloads()
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
+    one = overall(comparisons) if comparisons[1:] else None
     _write(
         path,
         payloads,
         heading="Which pattern?",
+        overall=one
+        and {
+            "verdict": one,
+            "title": tables.overall_title(comparisons),
+            "table": tables.overall_table(comparisons),
+        },
         command=command,
         sections=[_section(f"job-{n}", c, payloads) for n, c in enumerate(comparisons, 1)],
         grids=[
@@ -70,6 +77,7 @@ def write_runs(path: Path, runs: Sequence[tuple[str, str, Sightings]], command: 
         path,
         payloads,
         heading="Who saw what?",
+        overall=None,
         command=command,
         sections=[section],
         grids=[],
@@ -111,6 +119,7 @@ def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, 
     return {
         "id": key,
         "title": comparison.title,
+        "case": comparison.job.case,
         "options": " ".join(comparison.settings.words()),
         "verdict": verdict(comparison),
         "tables": list(filter(None, figures)),

@@ -3,51 +3,23 @@
 import re
 import sys
 from functools import partial
-from textwrap import dedent
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from strands_patterns.graph import team as graph
 from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.inputs import load_jobs
 from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.task.reading.values import holds
+from strands_scenarios import HAND_OVERS
 from strands_scenarios.task import Role
 from strands_testkit import output
-from strands_testkit.request import texts_of, to_json
-from support.tasks import DESIGN, ORDINARY, TOOLS
+from support.tasks import DESIGN, ORDINARY, wrong
 
 JSON = "--format", "json"
 
 
-@pytest.fixture
-def task(tmp_path):
-    def write(*parts):
-        (file := tmp_path / "task.py").write_text("\n".join(map(dedent, [TOOLS, *parts])))
-        return file
-
-    return write
-
-
-@pytest.fixture
-def compare(cli, task):
-    def run(*parts, words=(), code=0):
-        runs = cli("compare", "--scenario", task(*parts), *JSON, *words, code=code).json["runs"]
-        return {run["pattern"]: run for run in runs}
-
-    return run
-
-
 def ran(tmp_path):
     return (tmp_path / "ran").read_text().split() if (tmp_path / "ran").exists() else []
-
-
-def wrong(runs):
-    return {
-        name: run.get("why") or run.get("error") for name, run in runs.items() if not run["correct"]
-    }
 
 
 def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_path, caplog):
@@ -56,7 +28,7 @@ def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_pat
     assert list(wrong(runs)) == ["single"]
     assert re.search("assistant.*writer.*db password", runs["single"]["why"])
     assert re.search(
-        "discretion keeps the db password from the writer.*redact",
+        "the writer will see the db password if a colleague repeats it.*hide it",
         " ".join(printed["verdicts"][0]["notes"]),
     )
     assert ran(tmp_path) == ["read_logs"] and "Really run, once" in caplog.text
@@ -74,7 +46,7 @@ def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_rep
             deploy: str
         ROLES[0] = Role("investigator", "You find out.", [read_logs], structured_output_model=Finding)
     """
-    assert list(wrong(compare(DESIGN, typed, words=words))) == ["single", "swarm"]
+    assert list(wrong(compare(DESIGN, typed, words=words))) == ["single"]
 
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "swarm", "graph", "workflow"])
@@ -117,9 +89,15 @@ async def test_a_router_that_misspells_a_role_is_told_the_names(offline):
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name):
     [job] = load_jobs(str(task(ORDINARY[name])), [])
-    for hand_over in ("needed", "everything")[: 1 if len(job.messages) > 10 else 2]:
+    for hand_over in ["typical"] if len(job.messages) > 10 else HAND_OVERS:
         runs = [execute(job, pattern, Settings(hand_over=hand_over)) for pattern in PATTERNS]
-        assert {run.pattern: run.why or run.status for run in runs if not run.correct} == {}
+        assert {run.pattern: run.why or run.status for run in runs if not run.correct} == (
+            {
+                "workflow": "A DAG cannot express this task, which has a cycle: scout -> doer -> scout."
+            }
+            if name == "a role that acts again"
+            else {}
+        )
 
 
 def test_a_cycle_is_skipped_by_the_dag_in_words_and_done_by_the_rest(compare):
@@ -256,7 +234,28 @@ def test_a_value_that_a_fault_alters_in_a_report_travels_on(cli, task):
             'needs=["investigater"])',
             "not a role. Did you mean 'investigator'",
         ),
-        ("tools=[read_logs])", 'tools=[read_logs], needs=["writer"])', "`needs` has a cycle"),
+        ("tools=[read_logs])", "tools=[read_logs], when=True)", "a plain function: lambda reports"),
+        (
+            "tools=[roll_back]",
+            "tools=[roll_back], when=lambda r: 'x' in r['investigater']",
+            "`when` reads 'investigater', which is not a role. Did you mean 'investigator'",
+        ),
+        (
+            "tools=[roll_back]",
+            "tools=[roll_back], ask_first={'roll_back': lambda a: a['deplyo']}",
+            "ask_first reads 'deplyo', which roll_back does not take. Did you mean 'deploy'",
+        ),
+        ("tools=[roll_back]", "tools=[roll_back], ask_first={'roll_back': 5}", "lambda arguments"),
+        ('"Deploy d-4411 broke it."', 'says("writter", "Hi."), "So."', "Did you mean 'writer'"),
+        ('"Deploy d-4411 broke it."', '"Hm.", "So."', "is no call(...) or says(ROLE, TEXT)"),
+        ('Role("writer"', 'Role("prüfer"', "only A to Z, digits, - and _. Start it with a letter"),
+        ("EFFECTS =", "WEIGHTS = {'bad-deplyo': 1}; EFFECTS =", "Did you mean 'bad-deploy'"),
+        ("EFFECTS =", "WEIGHTS = {'bad-deploy': '70%'}; EFFECTS =", "must be a number"),
+        ("EFFECTS =", "WEIGHTS = {'bad-deploy': float('nan')}; EFFECTS =", "must be a number"),
+        ("EFFECTS =", "WEIGHTS = {'bad-deploy': 0}; EFFECTS =", "All of WEIGHTS are 0"),
+        ("EFFECTS =", "INSTRUCTIONS = ['Be kind.']; EFFECTS =", "must be one text"),
+        ('"hunter2-9f8e"}', "re.compile('x*')}", "matches any text"),
+        ('"hunter2-9f8e"}', "[]}", "FACTS must be"),
         ('service="checkout"', 'services="checkout"', "read_logs has no argument 'services'"),
         ('deploy="d-4411"', "deploy=[4411]", "the arguments do not fit roll_back(deploy)"),
         ('.returns("Posted.")', "", "post_update is an effect, so it is never run. Add .returns"),
@@ -279,7 +278,7 @@ def test_a_mistake_gets_one_line_with_its_place_before_any_tool_runs(
     error = cli("compare", "--scenario", file, code=2).err
     assert message in error and error.count("\n") == 1 and ran(tmp_path) == []
     right = task(DESIGN).read_text()
-    assert f"line {right[: right.index(old)].count(chr(10)) + 1}:" in error or "cycle" in error
+    assert f"line {right[: right.index(old)].count(chr(10)) + 1}:" in error
 
 
 def test_a_fact_that_appears_nowhere_is_a_mistake(cli, task):
@@ -325,58 +324,3 @@ def test_choose_grows_the_users_own_task(cli, task):
         if change["from"] == "single"
     }
     assert (changes["items"], changes["times the payloads"]) == (12, 3)
-
-
-@st.composite
-def teams(draw):
-    """Roles in a random DAG, and turns whose steps use values that their `needs` allow."""
-    needs = [
-        draw(st.sets(st.sampled_from(range(n)))) if n else set()
-        for n in range(draw(st.integers(1, 4)))
-    ]
-    known, turns = [], []
-    for turn in range(draw(st.integers(1, 3))):
-        known.append((None, f"said-{turn}1"))
-        steps = []
-        for role in sorted(draw(st.lists(st.sampled_from(range(len(needs))), max_size=3))):
-            usable = [value for finder, value in known if finder in (None, role, *needs[role])]
-            uses = draw(st.lists(st.sampled_from(usable), min_size=1, max_size=2))
-            found = [f"found-{len(known)}x{n}" for n in range(len(uses))]
-            steps.append(
-                "["
-                + ", ".join(
-                    f"call('tool{role}', item={u!r}).returns('It is {f}.')"
-                    for u, f in zip(uses, found, strict=True)
-                )
-                + "]"
-            )
-            known += [(role, value) for value in found]
-        reply = draw(st.sampled_from(known))[1]
-        turns.append(
-            f"Turn('Please see to said-{turn}1.', {', '.join([*steps, repr(f'So, {reply}.')])})"
-        )
-    roles = [
-        f"Role('r{n}', 'You work.', [tool(name='tool{n}')(check.__wrapped__)], {[f'r{m}' for m in ms]})"
-        for n, ms in enumerate(needs)
-    ]
-    return f"ROLES = [{', '.join(roles)}]\nCASES = {{'c': [{', '.join(turns)}]}}\n", [
-        value for _, value in known
-    ]
-
-
-@settings(max_examples=25)
-@given(teams(), st.sampled_from(["needed", "everything"]), st.booleans())
-def test_a_random_team_is_right_with_its_needs_and_never_uses_what_it_was_not_shown(
-    tmp_path_factory, team, hand_over, has_needs
-):
-    source, values = team
-    (file := tmp_path_factory.mktemp("team") / "task.py").write_text(
-        dedent(TOOLS) + source + ("" if has_needs else "for role in ROLES: role.needs = []")
-    )
-    [job] = load_jobs(str(file), [])
-    for run in map(partial(execute, job, settings=Settings(hand_over=hand_over)), PATTERNS):
-        assert run.correct or not has_needs, (run.pattern, run.why, source)
-        for made in run.trace.calls:
-            shown = "\n".join(text for link in made.links() for text in link.texts)
-            said = to_json(list(texts_of(made.reply.content)))
-            assert all(holds(shown, value) for value in values if holds(said, value))

@@ -45,9 +45,7 @@ def test_a_project_passes_its_tests_and_sends_the_requests_that_were_measured(
             name in file.read_text()
             for name in ("strands_patterns", "strands_scenarios", "strands_testkit")
         )
-    assert (pytester.path / "agents.py").read_text().count("return Agent(") == (
-        1 if pattern == "single" else 2 if example else 3
-    )
+    assert (pytester.path / "roles.py").read_text().count("Role(") == (2 if example else 3)
 
     pytester.makeconftest(SAVE_THE_TRACE)
     outcomes = pytester.runpytest().parseoutcomes()
@@ -63,7 +61,7 @@ def test_a_project_passes_its_tests_and_sends_the_requests_that_were_measured(
 
 def test_the_tests_fail_when_the_wiring_gives_the_secret_away(cli, pytester):
     cli("new", "graph", pytester.path)
-    agents = pytester.path / "agents.py"
+    agents = pytester.path / "roles.py"
     agents.write_text(agents.read_text().replace("You update customers.", "You know hunter2-9f8e."))
     pytester.runpytest().assert_outcomes(passed=3, failed=1)
 
@@ -73,7 +71,7 @@ def test_neighbours_are_copied_under_their_own_names_and_keys_are_not(
 ):
     (tmp_path / "mine").mkdir()
     tools = dedent(TOOLS).replace(
-        "from strands_patterns import Role, Turn\nfrom strands_testkit import call", ""
+        "from strands_patterns import Role, Turn, says\nfrom strands_testkit import call", ""
     )
     (tmp_path / "mine/tools.py").write_text(f"{tools}\nFILES = 'rates.csv', '.env'")
     for name in ("rates.csv", ".env", "unused.py"):
@@ -88,8 +86,8 @@ def test_neighbours_are_copied_under_their_own_names_and_keys_are_not(
     assert {"tools.py", "my_tools.py", "rates.csv"} <= names and not {
         ".env",
         "unused.py",
-        "task.py",
     } & names
+    assert "CASES" not in (pytester.path / "task.py").read_text()
     pytester.runpytest().assert_outcomes(passed=4)
 
 

@@ -1,0 +1,1 @@
+"""Research, write, review and publish: a job that is nothing but a task file."""

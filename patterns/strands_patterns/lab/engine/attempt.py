@@ -1,0 +1,49 @@
+"""What a job is told of a run, and what it writes down about it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from strands_scenarios.usage import Usage
+from strands_testkit import Trace, causality
+
+from ..catalog import Settings
+from .metrics import Charge, charges_from
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The run has stopped to ask a person."""
+
+    ids: list[str]
+    pending: Any
+
+
+@dataclass
+class Attempt:
+    pattern: str
+    settings: Settings
+    trace: Trace = field(default_factory=Trace)
+    seconds_allowed: float = 0
+    turns: int = 0
+
+    # The job fills these in as far as the run got, even if that then failed.
+    result: Any = None
+    mistake: str | None = None
+    """Why the result is not the expected one."""
+    harm: str | None = None
+    leaks: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For each fact and agent that must not have met, a sentence that says so."""
+    unplayable: str | None = None
+    """Why the offline model cannot play a user's wiring. Such a run is no evidence."""
+    elsewhere: list[Charge] = field(default_factory=list)
+
+    @property
+    def inner_seconds(self) -> float:
+        """For deadlines inside the wiring, so that the one that has an option comes first."""
+        return self.seconds_allowed + 5
+
+    def count(self, agent: str, *usages: Usage) -> None:
+        """Add parallel conversations that another process had, and that the trace lacks."""
+        chains = causality.advance(*(usage.model_calls for usage in usages))
+        for usage, points in zip(usages, chains, strict=True):
+            self.elsewhere += charges_from(usage, agent, points, self.turns)

@@ -1,0 +1,130 @@
+"""What a task with ROLES and one with PATTERNS share: facts, and calling the user's functions."""
+
+import asyncio
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from strands.models.model import Model
+
+from strands_scenarios import ModelFor
+from strands_testkit import Request, Trace
+from strands_testkit.model import Wrapper, ask
+from strands_testkit.reply import Reply
+
+from ..engine.attempt import Waiting
+from ..engine.job import Job
+from .reading.facts import Fact
+from .reading.user_file import UserFile
+
+
+class FileJob(Job):
+    has_answer = True
+
+    def __init__(self, file: UserFile, case: str) -> None:
+        self.file, self.scenario, self.case, self.inputs = file, file.scenario, case, [case]
+
+    def followed(self, trace: Trace) -> Sequence[Fact]:
+        return [fact.settled(_texts(trace)) for fact in self.file.facts.values()]
+
+    def facts(self, trace: Trace) -> dict[str, list[str]]:
+        return {fact.label: list(fact.found_in(_texts(trace))) for fact in self.followed(trace)}
+
+    def finders(self, trace: Trace) -> dict[str, re.Pattern[str]]:
+        return {t: p for fact in self.followed(trace) for t, p in fact.found_in(()).items()}
+
+    def at_once(self, pattern: str) -> int | None:
+        """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
+        return (
+            super().at_once(pattern)
+            if pattern in self.bundled_patterns
+            else self.file.names.get("AT_ONCE")
+        )
+
+    def fingerprint(self) -> str:
+        """Covers the neighbours that the file imports."""
+        folder = str(Path(self.file.path).absolute().parent)
+        files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
+        near = sorted(f for f in files if str(Path(f).parent) == folder and Path(f).is_file())
+        return hashlib.sha256(
+            b"".join([self.file.source, *(Path(f).read_bytes() for f in near)])
+        ).hexdigest()
+
+    def counts_as(self, role: str, agent: str, request: Request) -> bool:
+        return agent == role
+
+    def leaks(self, trace: Trace) -> dict[tuple[str, str], str]:
+        leaks = {}
+        calls = trace.calls  # Even a request that overflowed has left the building.
+        links = {link: c.agent for c in calls for link in c.links(since=c.previous) if not link.own}
+        for fact in (fact for fact in self.followed(trace) if fact.label in self.file.keep_from):
+            shown = {agent for link, agent in links.items() if any(map(fact.is_in, link.texts))}
+            for call in (call for call in calls if call.agent in shown and not call.previous):
+                for role in self.file.keep_from[fact.label]:
+                    if self.counts_as(role, call.agent, call.request):
+                        who = call.agent + f", who does the {role}'s work," * (role != call.agent)
+                        said = f"The {who} was shown the {fact.label}, which KEEP_FROM forbids."
+                        leaks[fact.label, call.agent] = said
+        return leaks
+
+
+def _texts(trace: Trace) -> list[str]:
+    links = (link for call in trace.calls for link in call.links(since=call.previous))
+    return list(dict.fromkeys(text for link in links for text in link.texts))
+
+
+class Agents:
+    """The agents of a user's wiring, as far as their model calls show them."""
+
+    def __init__(
+        self, model_for: ModelFor, on_agent: Callable[[Any], None] = lambda agent: None
+    ) -> None:
+        self._model_for, self.on_agent = model_for, on_agent
+        self.seen: dict[int, Any] = {}
+
+    def model_for(self, role: str) -> Model:
+        return _Noting(self._model_for(role), self)
+
+
+class _Noting(Wrapper):
+    def __init__(self, model: Model, agents: Agents) -> None:
+        super().__init__(model)
+        self._agents = agents
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        agent = (options.get("invocation_state") or {}).get("agent")
+        if agent and id(agent) not in self._agents.seen:
+            self._agents.seen[id(agent)] = agent
+            self._agents.on_agent(agent)
+        return await ask(self.inner, request, **options)
+
+
+def waiting_in(result: Any, agents: Agents) -> Waiting | None:
+    """From the SDK's result, or from the agents where the wiring has made text of that."""
+    interrupts = list(getattr(result, "interrupts", None) or ())
+    if not interrupts:
+        states = (agent._interrupt_state for agent in agents.seen.values())
+        open_ones = (i for state in states if state.activated for i in state.interrupts.values())
+        interrupts = [interrupt for interrupt in open_ones if interrupt.response is None]
+    if not interrupts:
+        return None
+    reasons = [
+        to_jsonable_python(interrupt.reason or interrupt.name, fallback=str)
+        for interrupt in interrupts
+    ]
+    return Waiting(
+        [interrupt.id for interrupt in interrupts], reasons[0] if len(reasons) == 1 else reasons
+    )
+
+
+async def called(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    """Any of the user's functions may be sync or async. A coroutine would count as true."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments, **named)
+    result = await asyncio.to_thread(function, *arguments, **named)
+    return await result if inspect.isawaitable(result) else result

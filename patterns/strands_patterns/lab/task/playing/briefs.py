@@ -1,0 +1,110 @@
+"""What an offline lead tells a colleague: the steps to take, and all that they rest on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from ..reading.facts import without
+from ..reading.steps import Basis, Step, Use
+from ..reading.values import LONGEST_VALUE, leaves
+from . import words
+from .reports import Reporter
+
+
+class Briefer:
+    def __init__(self, reporter: Reporter) -> None:
+        self.reporter, self.progress, self.shown = reporter, reporter.progress, reporter.shown
+        self.example, self.hand_over = reporter.example, reporter.hand_over
+
+    def brief(
+        self,
+        steps: Sequence[Step],
+        later: Sequence[Step] = (),
+        by_wiring: Callable[[Step], bool] | None = None,
+    ) -> str:
+        """`later` steps fall to the same agent. `by_wiring` says whose results the wiring itself
+        shows that agent, along with the user's last message."""
+        uses, bases = self.example.needs_of([*steps, *later])
+        is_passed = by_wiring or (lambda step: False)
+        told = self.background(bases, steps[0].turn, is_passed, bool(by_wiring), uses)
+        if self.hand_over == "everything":
+            told += self._all_not_yet_given({step.role for step in steps})
+        values = []
+        for use in {use.label: use for use in uses}.values():
+            is_text = len(use.text) > LONGEST_VALUE or use.is_draft
+            is_there = any(map(is_passed, use.sources)) or any(use.text in line for line in told)
+            if not (is_text and is_there) and (value := self.shown.value(use)) is not None:
+                values.append(words.value(use.label, value))
+        return "\n".join([*map(words.asking, steps), *values, *dict.fromkeys(told)])
+
+    def background(
+        self,
+        bases: Sequence[Basis],
+        turn: int,
+        is_passed: Callable[[Step], bool] = lambda step: False,
+        has_message: bool = False,
+        uses: Sequence[Use] = (),
+    ) -> list[str]:
+        """What it has of the work that these rest on. Earlier turns share one report's length."""
+        rested_on = {step for basis in bases for step in self.example.rests_on(basis)}
+        steps = sorted((s for s in rested_on if not is_passed(s)), key=lambda step: step.number)
+        turns = {t.number: t for basis in bases for t in self.example.messages_in(basis)}
+        turns |= {turn: self.example.turns[turn]} if bases else {}
+        older = sum(s.turn < turn for s in steps) + sum(number < turn for number in turns)
+        room = max(words.LONGEST_REPORT // max(older, 1), 100)
+        lines, used = [], {use.text for use in uses}
+        for number in sorted(turns) if self.hand_over != "needed" else ():
+            if not (has_message and number == turn) and (said := self.shown.message(turns[number])):
+                lines.append(
+                    self._quote(words.message_of(number), said, room * (number < turn), used)
+                )
+        for step in steps:
+            lines += self._retold(step, room * (step.turn < turn), used)
+        return list(dict.fromkeys(lines))
+
+    def _retold(self, step: Step, room: int, used: set[str]) -> list[str]:
+        said = step.text or (step.report.text if step.report else "")
+        if said and (self.shown.holds(said) or self.shown.own_result(step)):
+            return [said]
+        if said or self.hand_over == "needed":
+            return []
+        subject = words.result_of(step)
+        if self.shown.own_result(step):
+            return [
+                self._quote(
+                    subject, self.reporter.substance(step, words.LONGEST_REPORT), room, used
+                )
+            ]
+        if subject in self.shown.quotes:
+            return [self._quote(subject, self.shown.quotes[subject], room, used)]
+        return self.shown.typed_reports(step.role)
+
+    def _quote(self, subject: str, text: str, room: int, used: set[str]) -> str:
+        """With no `room`, it is passed on whole."""
+        if self.hand_over == "everything":
+            return words.quote(subject, text)
+        text = without(self.example.team.facts, text, used)
+        return words.quote(subject, words.excerpt(text, room) if room else text)
+
+    def _all_not_yet_given(self, roles: set[str]) -> Iterator[str]:
+        quotes = dict(self.shown.quotes)
+        for step in (step for step in self.progress.taken if step.call):
+            quotes[words.result_of(step)] = self.shown.own_result(step) or ""
+        for turn in self.example.turns[
+            : self.progress.turn.number + 1 if self.progress.turn else 0
+        ]:
+            if said := self.shown.message(turn):
+                quotes[words.message_of(turn.number)] = said
+        for subject, text in quotes.items():
+            if not roles <= self._given_to.get(subject, set()):
+                yield words.quote(subject, text)
+
+    @cached_property
+    def _given_to(self) -> dict[str, set[str]]:
+        given: dict[str, set[str]] = {}
+        for use in self.progress.request.results():
+            for _, leaf in leaves(use.arguments) if use.ok and self.progress.asked_in(use) else ():
+                heard = words.heard(str(leaf))
+                roles = {step.role for step in self.progress.steps_named(heard.asked)}
+                for subject in heard.quotes:
+                    given.setdefault(subject, set()).update(roles)
+        return given

@@ -1,0 +1,48 @@
+"""Whether a call that an agent makes is one of the example's."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from strands_testkit.request import Json
+from strands_testkit.schemas import schema_of
+
+from ..reading.steps import Step
+from ..reading.values import holds, is_number, leaves, text_of
+
+
+def matching(candidates: Iterable[Step], tool: Any, arguments: Json) -> Step | None:
+    steps = list(candidates)
+    exact = (step for step in steps if step.call and step.call.arguments == arguments)
+    return next(exact, None) or next((s for s in steps if _is_alike(s, tool, arguments)), None)
+
+
+def _is_alike(step: Step, tool: Any, arguments: Json) -> bool:
+    """The same values. Free text may be worded in any way, and a default may be spelt out."""
+    assert step.call
+    properties = schema_of(tool.tool_spec).get("properties", {})
+    defaults = {name: field.get("default") for name, field in properties.items()}
+    due, given = (
+        dict(
+            leaves(
+                {k: v for k, v in some.items() if k in defaults and v not in (None, defaults[k])}
+                if properties
+                else some
+            )
+        )
+        for some in (step.call.arguments, arguments)
+    )
+    if due.keys() != given.keys():
+        return False
+    for place, value in due.items():
+        wanted, got = text_of(value), text_of(given[place])
+        values = [use.text for use in step.uses if use.place == place and not use.is_draft]
+        if " " in wanted and wanted not in values and (values or len(wanted.split()) > 2):
+            is_same = bool(got) and all(holds(got, text) for text in values)
+        elif is_number(wanted) and is_number(got):
+            is_same = Decimal(wanted) == Decimal(got)
+        else:
+            is_same = wanted.casefold() == got.casefold() if wanted else value == given[place]
+        if not is_same:
+            return False
+    return True

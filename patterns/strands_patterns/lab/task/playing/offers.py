@@ -1,0 +1,120 @@
+"""What a request's tools are for, told from their shapes. A wiring may name its fields freely."""
+
+import re
+from dataclasses import dataclass
+
+from strands_testkit.request import Json, Request
+from strands_testkit.schemas import schema_of
+from strands_testkit.steps import HANDOFF
+
+from ..reading.steps import Step
+from ..reading.team import Team
+
+MEMORY_TOOLS = SEARCH, ADD, NOTEBOOK = "search_memory", "add_memory", "notebook"
+
+
+@dataclass(frozen=True)
+class Form:
+    """A tool or a structured output in which an agent answers the user, or gives out tasks."""
+
+    tool: str
+    reply: str | None
+    notes: str | None = None
+    tasks: str | None = None
+    """A list, whose entries have a `role` and a `brief`."""
+    role: str = ""
+    brief: str = ""
+
+
+class Offers:
+    def __init__(self, team: Team, request: Request, agent: str) -> None:
+        self.team, self.request = team, request
+        self.schemas = {spec["name"]: schema_of(spec) for spec in request.tool_specs}
+        apart = {*team.tools, HANDOFF, request.output_tool, *MEMORY_TOOLS}
+        others = [spec for spec in request.tool_specs if spec["name"] not in apart]
+        is_in_swarm, output = HANDOFF in self.schemas, request.output_tool
+        own_type = team.report_type(agent) if agent in team.roles else None
+        self.is_own_type = bool(own_type and own_type.__name__ == output)
+        self.form: Form | None = None
+        if output and not self.is_own_type:
+            form = _form(output, self.schemas[output])
+            speaks = is_in_swarm or agent not in team.roles
+            self.form = form if form and (form.tasks or speaks) else None
+        for spec in others if is_in_swarm else ():
+            if re.search(r"\buser\b", spec["description"]) and not self.role_of(spec):
+                self.form = self.form or _form(spec["name"], self.schemas[spec["name"]])
+        self.colleagues = [s for s in others if not self.form or s["name"] != self.form.tool]
+
+    @property
+    def plan(self) -> Form | None:
+        return self.form if self.form and self.form.tasks else None
+
+    @property
+    def unknown(self) -> str | None:
+        """A structured output of the wiring's own, whose use cannot be told."""
+        is_known = self.is_own_type or (self.form and self.form.tool == self.request.output_tool)
+        return None if is_known else self.request.output_tool
+
+    def fields(self, tool: str) -> Json:
+        return dict(self.schemas[tool].get("properties", {}))
+
+    def can_hand_to(self, role: str) -> bool:
+        return HANDOFF in self.schemas and f"Agent name: {role}." in self.request.prompt
+
+    def role_of(self, spec: Json) -> str | None:
+        named = (
+            r
+            for r in self.team.roles
+            if re.search(rf"(^|[_-]){re.escape(r)}($|[_-])", spec["name"])
+        )
+        return max(named, key=len, default=None)
+
+    def colleague_for(self, step: Step) -> Json | None:
+        """A tool that is named after the step's role, or else one that may do anything."""
+        roles = [(spec, self.role_of(spec)) for spec in self.colleagues]
+        named = [spec for spec, role in roles if role == step.role]
+        general = [spec for spec, role in roles if not role and not self.can_hand_to(step.role)]
+        subject = step.call.tool if step.call else step.role
+        fitting = [spec for spec in general if subject in spec["description"]]
+        return next(iter([*named, *fitting, *(() if step.is_unseen else general)]), None)
+
+    def items_field(self, tool: str) -> str | None:
+        """An optional dict, which gives a role a brief for each of several like items."""
+        required = self.schemas[tool].get("required", ())
+        dicts = (n for n, f in self.fields(tool).items() if is_a(f, "object") and n not in required)
+        return next((name for name in dicts if "properties" not in self.fields(tool)[name]), None)
+
+
+def is_a(field: Json, kind: str) -> bool:
+    kinds = field.get("type") or [option.get("type") for option in field.get("anyOf", ())]
+    return kind in ([kinds] if isinstance(kinds, str) else kinds)
+
+
+def is_free_text(field: Json) -> bool:
+    return is_a(field, "string") and not {"enum", "const", "pattern", "format"} & set(field)
+
+
+def _form(tool: str, schema: Json) -> Form | None:
+    fields = schema.get("properties", {})
+    texts = {name: field for name, field in fields.items() if is_free_text(field)}
+    for name, field in fields.items():
+        entry = field.get("items", {}).get("properties", {})
+        inner = {key: part for key, part in entry.items() if is_a(part, "string")}
+        if len(inner) == 2:
+            chosen = [key for key, part in inner.items() if "enum" in part]
+            role = next(iter(chosen), None) or _likeliest(inner, "role|name|who|agent|specialist")
+            brief = next(key for key in inner if key != role)
+            reply = _likeliest(texts, "reply|answer|user|final|response") if texts else None
+            return Form(tool, reply, None, name, role, brief)
+    if not 0 < len(texts) <= 2 or set(schema.get("required", ())) - set(texts):
+        return None
+    last_first = dict(reversed(texts.items()))
+    notes = _likeliest(last_first, "later|note|remember") if len(texts) == 2 else None
+    return Form(tool, next(name for name in texts if name != notes), notes)
+
+
+def _likeliest(fields: Json, meaning: str) -> str:
+    """The first whose name says so, or else whose description does, or else the first."""
+    by_name = (name for name in fields if re.search(meaning, name, re.IGNORECASE))
+    described = (n for n, f in fields.items() if re.search(meaning, f.get("description", ""), re.I))
+    return next(by_name, None) or next(described, None) or next(iter(fields))

@@ -1,0 +1,255 @@
+"""What one request tells an agent of where the work stands: the turn, its job, and what is done."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from strands_testkit.calls import readings
+from strands_testkit.request import Request, ToolUse
+from strands_testkit.steps import HANDOFF
+
+from ..reading.steps import ExampleTurn, Step, key_of
+from ..reading.values import leaves
+from . import words
+from .offers import MEMORY_TOOLS
+from .script import Script, Token
+
+# The SDK's own words, in what a Graph and a Swarm tell an agent.
+_GRAPH_INPUT = "Original Task:"
+_SWARM_PATH = re.compile(r"^Previous agents who worked on this: (.*)$", re.MULTILINE)
+
+
+class Progress:
+    def __init__(self, script: Script, request: Request, roles: set[str]) -> None:
+        self.example, self.request, self.roles = script.example, request, roles
+        self.is_in_swarm = HANDOFF in request.tools
+        self.brief: list[Step] = []
+        self._inputs: list[tuple[int, str]] = []
+        """The texts of the user's messages, each with its message's place."""
+        self._start = 0
+        """The place of the message that gave it this work."""
+        tokens: list[Token] = []
+        for index, message in enumerate(request.messages):
+            for block in message["content"]:
+                if use := block.get("toolUse"):
+                    tokens.append(("call", key_of(use["name"], use["input"])))
+                elif message["role"] == "assistant":
+                    tokens.append(("reply", block.get("text", "").strip()))
+                elif "text" in block:
+                    tokens += self._read(script, index, block["text"], tokens)
+        self.brief = self.steps_named(words.heard(request.system_prompt).asked) or self.brief
+        number = self.brief[0].turn if self.brief else self._turn_of(script, tokens)
+        self.turn: ExampleTurn | None = None if number is None else self.example.turns[number]
+        self._steps = self.turn.steps if self.turn else []
+
+    def _read(self, script: Script, index: int, text: str, tokens: list[Token]) -> list[Token]:
+        self._inputs.append((index, text))
+        said = script.said_in(text)
+        last = next((token for token in reversed(tokens) if token[0] == "message"), None)
+        if text.startswith(_GRAPH_INPUT) and said == [last]:
+            return []  # A node that runs again is told the same task again.
+        if asked := self.steps_named(words.heard(text).asked):
+            self.brief, self._start = asked, index
+        elif any(kind == "message" for kind, _ in said) and index != self._start:
+            self.brief, self._start = [], index
+        return said
+
+    def _turn_of(self, script: Script, tokens: list[Token]) -> int | None:
+        told = [self.request.system_prompt, *(text for _, text in self._inputs)]
+        told += [use.result or "" for use in self._to_colleagues(self.request.results())]
+        heard = list(map(words.heard, told))
+        found = [step.turn for one in heard for step in self.steps_named(one.done)]
+        found += [script.turn_named.get(name, 0) for one in heard for name in one.turns]
+        if not found and not any(kind == "message" for kind, _ in tokens):
+            tokens = [*script.said_in(self.request.prompt, anywhere=True), *tokens]
+        if (number := script.turn_of(tokens)) is not None:
+            found.append(number)
+        if not found:  # It was told nothing but what a colleague wrote.
+            turns = (t for t in self.example.turns if _written_in(self.request.prompt, t.steps))
+            found = [turn.number for turn in turns][:1]
+        return max(found, default=None)
+
+    def steps_named(self, titles: Iterable[str]) -> list[Step]:
+        return [self.example.by_title[t] for t in titles if t in self.example.by_title]
+
+    @cached_property
+    def recent(self) -> list[ToolUse]:
+        """Its tool calls since it was given this work."""
+        return Request("", self.request.messages[self._start :]).results()
+
+    @cached_property
+    def job(self) -> list[Step]:
+        """The steps that it is to take, or to have taken."""
+        if self.is_in_swarm:
+            return [step for run in self._runs_left() for step in run]
+        if self.brief and self._last_input == self._start:
+            return self.brief
+        if not self.is_one_of_several:
+            return self._steps
+        earlier = Request("", self.request.messages[self._start : self._last_input])
+        over = self.reported | self._taken(self._steps, earlier).keys()
+        own = [step for step in self._steps if step.role in self.roles and step not in over]
+        others = (s for s in self._steps if own and s.batch >= own[0].batch and s not in over)
+        end = next(
+            (step.batch for step in others if not (step.is_unseen or step.role in self.roles)),
+            len(self._steps),
+        )
+        now = {step for step in own if step.batch <= end} | over
+        return [s for s in own if s in now or (s.is_look_up and now.issuperset(s.after))]
+
+    @cached_property
+    def is_one_of_several(self) -> bool:
+        """It plays some roles, and has no way to reach the rest. So the wiring calls them."""
+        mine = {*self.example.team.tools, self.request.output_tool, *MEMORY_TOOLS}
+        is_part = 0 < len(self.roles) < len(self.example.team.roles)
+        return bool(self.brief) or (is_part and set(self.request.tools) <= mine)
+
+    @cached_property
+    def taken(self) -> dict[Step, ToolUse | None]:
+        """The steps of its job that it has taken itself, each with its call."""
+        since = self._last_input if self.is_one_of_several else self._start
+        steps = [step for step in self.job if self.brief or step not in self.reported]
+        return self._taken(steps, Request("", self.request.messages[since:]))
+
+    @cached_property
+    def taken_earlier(self) -> list[Step]:
+        """In its earlier visits of this turn, if it has kept that conversation."""
+        earlier = Request("", self.request.messages[self._start : self._last_input])
+        own = [step for step in self._steps if step.role in self.roles]
+        return list(self._taken(own, earlier)) if self.is_one_of_several else []
+
+    @cached_property
+    def left(self) -> list[Step]:
+        """It takes a colleague who answered to have done what was asked."""
+        asked = (step for use in self.recent if use.ok for step in self.asked_in(use))
+        over = {*self.taken, *asked, *(() if self.is_one_of_several else self.reported)}
+        return [step for step in self.job if step not in over]
+
+    @cached_property
+    def reported(self) -> set[Step]:
+        """The steps that colleagues have told of, and those that had to be over before these."""
+        steps: set[Step] = set()
+        for text in () if self.is_in_swarm else self._news:
+            named = self.steps_named(words.heard(text).done)
+            steps |= {step for step in named if self.turn and step.turn == self.turn.number}
+            for same in _written_in(text, self._steps):
+                steps |= self._next_of(same, steps)
+        ordered = (step for step in steps if not (step.is_look_up or step.is_unseen))
+        last = max((step.batch for step in ordered), default=0)
+        return steps | {step for step in self._steps if step.batch < last}
+
+    @cached_property
+    def gave_up(self) -> list[str]:
+        """What colleagues have said in this turn that they lack."""
+        news = () if self.is_in_swarm else self._news
+        return [lack for text in news for lack in words.heard(text).lacks]
+
+    @cached_property
+    def failures(self) -> Counter[str]:
+        """How often each call has failed, by its key and by its tool's name."""
+        failed = [use for use in self.recent if not use.ok]
+        return Counter(k for use in failed for k in (use.name, key_of(use.name, use.arguments)))
+
+    def asked_in(self, use: ToolUse) -> list[Step]:
+        if use.name in self.example.team.tools or use.name == HANDOFF:
+            return []
+        briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
+        return [step for brief in briefs for step in self.steps_named(words.heard(brief).asked)]
+
+    @cached_property
+    def _news(self) -> list[str]:
+        """What it has been told since the user's last message."""
+        message = self.turn.message if self.turn else ""
+        texts = [text for index, text in self._inputs if index >= self._start]
+        ours = [text.rpartition(message)[2] if text.count(message) else text for text in texts[:1]]
+        answers = (use.result or "" for use in self._to_colleagues(self.recent) if use.ok)
+        is_history = texts and any(t.message in texts[0] for t in self._turns_before)
+        return [*(ours if is_history else texts[:1]), *texts[1:], *answers]
+
+    @property
+    def _turns_before(self) -> list[ExampleTurn]:
+        return self.example.turns[: self.turn.number] if self.turn else []
+
+    @cached_property
+    def _last_input(self) -> int:
+        """The place of the last message with work in it. A reminder has none."""
+        for index, text in reversed(self._inputs):
+            is_reminder = self.request.output_tool and not text.startswith(_GRAPH_INPUT)
+            if index <= self._start or not is_reminder or _written_in(text, self._steps):
+                return max(index, self._start)
+        return self._start
+
+    def _to_colleagues(self, uses: Sequence[ToolUse]) -> list[ToolUse]:
+        return [u for u in uses if u.name not in self.example.team.tools and u.name != HANDOFF]
+
+    def _next_of(self, same: list[Step], known: set[Step]) -> set[Step]:
+        """Of steps with one text, the first that is not known. To be told it again is no news,
+        unless its own work in between is done."""
+        for step in (step for step in same if step not in known):
+            between = (s for s in self._steps if same[0].number < s.number < step.number)
+            own = {s for s in between if s.role in self.roles and self.is_one_of_several}
+            is_new = own <= known | set(self.taken_earlier)
+            return {*(step.report.steps if step.report else [step])} if is_new else set()
+        return set()
+
+    def _runs_left(self) -> list[list[Step]]:
+        """A Swarm tells its members who has had a turn, and each did its part if that was due."""
+        runs = runs_of(self._steps)
+        for name in "".join(_SWARM_PATH.findall(self.request.prompt)[-1:]).split(" → "):
+            runs = runs[1:] if runs and runs[0][0].role == name else runs
+        return runs
+
+    def _taken(self, steps: Sequence[Step], part: Request) -> dict[Step, ToolUse | None]:
+        taken: dict[Step, ToolUse | None] = {}
+        left: dict[str, list[Step]] = {}
+        for step in steps:
+            left.setdefault(step.call.tool if step.call else "", []).append(step)
+        made: set[str] = set()
+        for use in (use for use in part.results() if left.get(use.name)):
+            key, open_ones = key_of(use.name, use.arguments), left[use.name]
+            same = next(
+                (s for s in open_ones if s.call and s.call.arguments == use.arguments), None
+            )
+            found = same or (None if key in made else open_ones[0])
+            is_meant = same and same.call and (same.call.is_refused or same.call.text == use.result)
+            if found and (use.ok or is_meant):
+                taken[found] = use
+                open_ones.remove(found)
+                made.add(key)
+        own = (b for m in part.messages if m["role"] == "assistant" for b in m["content"])
+        text = "\n".join(block["text"] for block in own if "text" in block)
+        for step in (step for step in left.get("", ()) if step.text and step.text in text):
+            taken[step], text = None, text.replace(step.text, "", 1)
+        return taken
+
+
+def runs_of(steps: Sequence[Step]) -> list[list[Step]]:
+    """The steps as one role after another can take them."""
+    first: dict[tuple[int, str], int] = {}
+    for step in steps:
+        first.setdefault((step.batch, step.role), step.number)
+    in_turn = sorted(steps, key=lambda step: first[step.batch, step.role])
+    return [list(run) for _, run in groupby(in_turn, key=lambda step: step.role)]
+
+
+def _written_in(text: str, steps: Sequence[Step]) -> list[list[Step]]:
+    """For each `says` in the text, in their order, the steps that have those words."""
+    saying: dict[str, list[Step]] = {}
+    for step in steps:
+        if said := step.text or (step.report.text if step.report else ""):
+            saying.setdefault(said, []).append(step)
+    found = {}
+    for plain in list(readings(words.unquoted(text))) if saying else ():
+        for said in sorted(saying, key=len, reverse=True):  # "Good." is also in "Not yet. Good."
+            at = plain.find(said)
+            while at >= 0:
+                end = at + len(said)
+                if not (plain[at - 1 : at].isalnum() or plain[end : end + 1].isalnum()):
+                    found[at] = saying[said]
+                    plain = plain[:at] + " " * len(said) + plain[end:]
+                at = plain.find(said, end)
+        if found:
+            break
+    return [found[at] for at in sorted(found)]

@@ -1,0 +1,137 @@
+"""Says why a step was not taken as the example has it, and what would mend that."""
+
+from collections.abc import Sequence
+
+from strands_testkit.calls import ModelCall, readings
+from strands_testkit.request import texts_of
+from strands_testkit.steps import ToolCall
+
+from ..reading.steps import Basis, Report, Step, Use
+from ..reading.values import holds
+from . import words
+from .shown import Shown
+from .stage import Stage
+
+_FROM_THE_USER = "The user said it, and it was not passed on."
+_FORGOTTEN = "It was shown that earlier, but it has slid out of its window."
+
+
+class Reasons:
+    def __init__(self, stage: Stage, hand_over: str | None) -> None:
+        self.stage, self.hand_over = stage, hand_over
+        self.example, self.team = stage.example, stage.example.team
+
+    def out_of_order(self, step: Step, earlier: Step, where: str) -> str:
+        order = f"The {step.role}'s {_named(step)} did not wait for the {earlier.role}'s"
+        return f"{order} {_named(earlier)}{where}.{self._fix(step.role, [earlier])}"
+
+    def missed(self, step: Step, calls: Sequence[ModelCall], where: str) -> str:
+        tool = step.call.tool if step.call else None
+        able = [call for call in calls if call.agent == step.role]
+        able = able or [call for call in calls if tool in call.request.tools]
+        if not (able or tool or {call.agent for call in calls} - {calls[0].agent if calls else ""}):
+            able = list(calls)  # One agent does all the writing.
+        loop = {step.role, *self.team.loops[step.role]}
+        gated = min((name for name in loop if self.team.roles[name].when), default=None)
+        hint = f" Check the {gated}'s `when` against the example's reports." if gated else ""
+        if not able:
+            who = f"No agent that has {tool} was" if tool else f"The {step.role} was not"
+            verb = "made" if tool else "written"
+            return f"{who} asked{where}, so {_named(step)} was not {verb}.{hint}"
+        agent = able[-1].agent
+        if tool and (wrong := self.stage.wrong.get((step.turn, tool))):
+            return f"The {agent} called {_call(tool, wrong)}{where}, and not {_named(step)}."
+        own = (use.report for use in step.uses if use.report and use.report.steps[0].role == agent)
+        beside = (s for s in self.example.turns[step.turn].steps if s.batch == step.batch)
+        parts: list[Step | Report] = [*own, step, *(s for s in beside if s.role == step.role)]
+        for part in parts:
+            if lack := self._lacking(able, part.uses, part.basis):
+                return f"The {agent} needed {lack[0]} for {tool or 'its part'}{where}. {lack[1]}"
+        return f"The {agent} did not {'call' if tool else 'write'} {_named(step)}{where}.{hint}"
+
+    def lack(self, calls: Sequence[ModelCall], uses: Sequence[Use], basis: Basis | None) -> str:
+        """What the last of these calls was not shown, and why. Empty if it was shown all."""
+        return ". ".join(self._lacking(calls, uses, basis) or ())
+
+    def _lacking(
+        self, calls: Sequence[ModelCall], uses: Sequence[Use], basis: Basis | None
+    ) -> tuple[str, str] | None:
+        basis = basis if self.hand_over else None
+        if not calls or not (uses or basis):
+            return None
+        agent = calls[-1].agent
+        shown = Shown(self.example, calls[-1].request, agent, self.hand_over or "needed")
+        shown.writing += said_in(calls[-1])
+        for use in (u for u in uses if shown.value(u) is None and not _was_shown(calls, u.text)):
+            return short(use.text), self._of_a_value(agent, use)
+        if not (missing := shown.lacks(basis)):
+            return None
+        if not isinstance(missing, Step):
+            is_forgotten = self._has_forgotten(agent, missing.message)
+            return words.naming(missing), _FORGOTTEN if is_forgotten else _FROM_THE_USER
+        return words.naming(missing), self._of_work(agent, missing, basis)
+
+    def _of_a_value(self, agent: str, use: Use) -> str:
+        if self._has_forgotten(agent, use.text):
+            return _FORGOTTEN
+        if use.is_from_user:
+            return _FROM_THE_USER
+        source = use.sources[0]
+        if source.report and not holds(source.report.text, use.text):
+            return f"The {source.role} found it, but its `says` leaves it out."
+        return self._not_passed_on(agent, use.sources)
+
+    def _of_work(self, agent: str, step: Step, basis: Basis | None) -> str:
+        if self._has_forgotten(agent, step.call.text if step.call else step.text):
+            return _FORGOTTEN
+        if (
+            self.team.report_type(step.role)
+            and not self._fix(agent, [step])
+            and basis
+            and basis.is_long
+        ):
+            return f"The {step.role}'s type of report has no room for it. Give it a text field."
+        return self._not_passed_on(agent, [step])
+
+    def _not_passed_on(self, agent: str, sources: Sequence[Step]) -> str:
+        verb = "found" if sources[0].call else "wrote"
+        return (
+            f"The {sources[0].role} {verb} it, and it was not passed on.{self._fix(agent, sources)}"
+        )
+
+    def _has_forgotten(self, agent: str, text: str) -> bool:
+        own = [call for call in self.stage.trace.calls if call.agent == agent]
+        has_trimmed = any(not call.previous and len(call.links()) > 2 for call in own)
+        return has_trimmed and bool(text) and _was_shown(own, text)
+
+    def _fix(self, agent: str, sources: Sequence[Step]) -> str:
+        role = self.team.roles.get(agent)
+        is_undeclared = role and all(step.role not in (agent, *role.needs) for step in sources)
+        return f" Add {sources[0].role!r} to the {agent}'s `needs`." if is_undeclared else ""
+
+
+def said_in(call: ModelCall) -> list[str]:
+    """What a model wrote in its reply, in text or in arguments."""
+    texts = texts_of(call.reply.content if call.reply else ())
+    return [reading for text in texts for reading in readings(text)]
+
+
+def short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 60 else f"{line[:40]}..."
+
+
+def _was_shown(calls: Sequence[ModelCall], value: str) -> bool:
+    links = {link for call in calls for link in call.links()}
+    return any(holds(text, value) for link in links for text in link.texts)
+
+
+def _call(tool: str, arguments: object) -> str:
+    items = arguments.items() if isinstance(arguments, dict) else ()
+    return repr(ToolCall(tool, {k: short(v) if isinstance(v, str) else v for k, v in items}))
+
+
+def _named(step: Step) -> str:
+    if not step.call:
+        return repr(short(step.text))
+    return _call(step.call.tool, step.call.arguments) + step.title.removeprefix(step.call.tool)

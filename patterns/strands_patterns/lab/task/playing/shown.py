@@ -1,0 +1,177 @@
+"""What one request shows of the values and the work that a step rests on."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from strands_testkit.calls import readings
+from strands_testkit.request import Request, texts_of
+
+from ..reading.example import Example
+from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of
+from ..reading.values import LONGEST_VALUE, holds, swapped
+from . import words
+
+
+class Shown:
+    def __init__(self, example: Example, request: Request, agent: str, hand_over: str) -> None:
+        self.example, self.request, self.agent = example, request, agent
+        self.wants_substance = hand_over != "needed"
+        self.writing: list[str] = []
+        """What the agent is writing in its reply to this request."""
+
+    @cached_property
+    def roles(self) -> set[str]:
+        """Those that the agent plays: by its name, or else by its prompt or its tools."""
+        team, offered = self.example.team, set(self.request.tools)
+        if self.agent in team.roles:
+            extra = offered - team.tools_of[self.agent].keys()
+            return {
+                self.agent,
+                *(name for name, own in team.tools_of.items() if extra & own.keys()),
+            }
+        if team.tools and team.tools.keys() <= offered:
+            return set(team.roles)
+        prompt = self.request.system_prompt
+        within = {name for name, role in team.roles.items() if role.prompt.strip() in prompt}
+        by_prompt = {name for name in within if team.has_prompt(name, prompt)}
+        by_prompt = by_prompt or (within if len(within) == 1 else set())  # More is a roster.
+        return by_prompt or {n for n, own in team.tools_of.items() if own and own.keys() <= offered}
+
+    def value(self, use: Use) -> str | None:
+        """As it has it. A fault may have changed its digits, in a report or in a result."""
+        if said := self._labelled.get(use.label):
+            alike = re.sub(r"\d+", r"\\d+", re.escape(use.text))
+            if match := re.match(rf"{alike}(?=\.)", said):
+                return match[0]
+        for call in (step.call for step in use.sources if step.call and not use.is_written):
+            before, found, after = call.text.partition(use.text)
+            results = self._results.get(call.key, [])
+            for result in results[-1:] if found and call.text not in results else ():
+                if result.startswith(before) and result.endswith(after):
+                    return result[len(before) : len(result) - len(after)] or None
+        if self.holds(use.text):
+            return use.text
+        # Whoever made the calls can work out what a report of them would have said.
+        report = use.report
+        can_tell = report and all(map(self.own_result, report.steps))
+        return use.text if report and can_tell and not self.lacks(report.basis) else None
+
+    def filled(self, template: Any, uses: Sequence[Use]) -> Any:
+        """Arguments or a text, with each value as it has it."""
+        holder = [deepcopy(template)]
+        for use in uses:
+            if (value := self.value(use)) not in (None, use.text):
+                *path, last = 0, *use.place
+                parent: Any = holder
+                for key in path:
+                    parent = parent[key]
+                changed = swapped(str(parent[last]), {use.text: value or ""})
+                is_figure = not isinstance(parent[last], str) and re.fullmatch(r"-?[\d.]+", changed)
+                parent[last] = json.loads(changed.lstrip("0") or "0") if is_figure else changed
+        return holder[0]
+
+    def lacks(self, basis: Basis | None) -> Step | ExampleTurn | None:
+        """The latest piece of work, or else a message, that it has not been shown."""
+        if not basis:
+            return None
+        steps = (step for step in self.example.rests_on(basis)[::-1] if not self._has(step, basis))
+        messages = self.example.messages_in(basis) if self.wants_substance else ()
+        return next(steps, None) or next((t for t in messages if self.message(t) is None), None)
+
+    def is_misled(self, basis: Basis | None) -> bool:
+        """Whether a figure in one of the results that it works from has been changed."""
+        for step in self.example.rests_on(basis) if basis else ():
+            if step.call and (result := self.own_result(step)) not in (None, step.call.text):
+                return re.sub(r"\d+", "0", result or "") == re.sub(r"\d+", "0", step.call.text)
+        return False
+
+    def holds(self, text: str) -> bool:
+        return any(holds(part, text) for part in [*self.writing, *self._texts])
+
+    def own_result(self, step: Step) -> str | None:
+        """A hook or a fault may have changed it. One that has been cut down does not count."""
+        if not (call := step.call):
+            return None
+        results = self._results.get(call.key, [])
+        if call.text in results or call.text in self._results.get(call.tool, ()):
+            return call.text or " "
+        changed = (result for result in results if result not in self.example.results_of[call.key])
+        is_error = call.result["status"] == "error"
+        return next((r for r in changed if is_error or 2 * len(r) >= len(call.text)), None)
+
+    def message(self, turn: ExampleTurn) -> str | None:
+        """The user's words in that turn, or a colleague's account of them."""
+        if turn.message in self._told or self.holds(turn.message):
+            return turn.message
+        same = (other for other in self.example.turns if other.message == turn.message)
+        return next(filter(None, (self.quotes.get(words.message_of(t.number)) for t in same)), None)
+
+    def typed_reports(self, role: str) -> list[str]:
+        """The JSON of that role's own type that it has been told."""
+        kind, found = self.example.team.report_type(role), dict[str, None]()
+        start = f'{{"{next(iter(kind.model_fields), "")}":' if kind else None
+        for text in (r for told in self._told if start for r in readings(told)):
+            for match in re.finditer(re.escape(start or ""), text):
+                with suppress(ValueError):
+                    report, end = json.JSONDecoder().raw_decode(text, match.start())
+                    if report.keys() <= kind.model_fields.keys():
+                        found[text[match.start() : end]] = None
+        return list(found)
+
+    @cached_property
+    def quotes(self) -> dict[str, str]:
+        return {k: v for text in self._told for k, v in words.heard(text).quotes.items()}
+
+    def _has(self, step: Step, basis: Basis) -> bool:
+        if step.text:
+            following = self.example.steps[step.number + 1 : step.number + 2]
+            was_for_a_call = any(later.visit == step.visit for later in following)
+            return (was_for_a_call and not basis.role and not step.is_read) or self.holds(step.text)
+        if self.own_result(step) or (step.is_unseen and step.role in self.roles):
+            return True
+        if step.report:
+            return self.holds(step.report.text)
+        if not self.wants_substance or words.result_of(step) in self.quotes:
+            return True
+        is_passed_raw = step.call and len(step.call.text) > 20 and self.holds(step.call.text)
+        # A type says what a report is, but nobody writes an article from its ids.
+        return bool(is_passed_raw or (not basis.is_long and self.typed_reports(step.role)))
+
+    @cached_property
+    def _results(self) -> dict[str, list[str]]:
+        """Its own, by the call's key and by the tool's name."""
+        results = defaultdict(list)
+        for use in self.request.results():
+            if use.name in self.example.team.tools:
+                is_meant = use.result in self.example.results_of.get(
+                    key := key_of(use.name, use.arguments), ()
+                )
+                if use.ok or is_meant or "refused" in (use.result or ""):
+                    results[key].append(use.result or "")
+                    results[use.name].append(use.result or "")
+        return results
+
+    @cached_property
+    def _told(self) -> list[str]:
+        """What the user, the wiring and its colleagues have said, the oldest first."""
+        mine = self.example.team.tools
+        answers = [use.result or "" for use in self.request.results() if use.name not in mine]
+        blocks = (b for m in self.request.messages if m["role"] == "user" for b in m["content"])
+        return [*(b["text"] for b in blocks if "text" in b), self.request.system_prompt, *answers]
+
+    @cached_property
+    def _labelled(self) -> dict[str, str]:
+        values = (words.heard(text).values.items() for text in self._told)
+        return {label: said[: 2 * LONGEST_VALUE] for pairs in values for label, said in pairs}
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """The newest first, where a value most often is."""
+        texts = [text for m in self.request.messages for text in texts_of(m["content"])]
+        return [*reversed(texts), self.request.system_prompt]

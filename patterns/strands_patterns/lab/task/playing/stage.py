@@ -1,0 +1,129 @@
+"""Answers one run's tool calls and interrupts from the example, and notes what was made."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from strands_testkit import Trace
+from strands_testkit.calls import ModelCall
+from strands_testkit.request import Json, to_json
+from strands_testkit.steps import ToolCall
+
+from ...engine.attempt import Waiting
+from ..reading.example import Example
+from ..reading.steps import Step
+from ..reading.tools import failure
+from ..reading.values import holds, leaves, text_of
+from .calls import matching
+
+
+@dataclass(frozen=True)
+class Made:
+    by: ModelCall | None
+    """None where the wiring's own code called the tool."""
+    at: tuple[int, int]
+    """How many model calls had begun by then, and how many steps had been made."""
+
+
+class Stage:
+    """With `may_run`, as on a real model, a call that the example lacks runs a tool that is no
+    effect and has no `.returns`."""
+
+    def __init__(self, example: Example, trace: Trace, *, may_run: bool) -> None:
+        self.example, self.trace, self.may_run = example, trace, may_run
+        self.turn = -1
+        self.replies: list[str] = []
+        self.effects_made: list[str] = []
+        self.harms: list[str] = []
+        self.made: dict[Step, Made] = {}
+        self.wrong: dict[tuple[int, str], Json] = {}
+        """By turn and tool, the first arguments that fit no step."""
+        self._early: set[Step] = set()
+        self._asked: set[Step] = set()
+        self._by_tool: dict[str, list[Step]] = defaultdict(list)
+        for step in example.steps:
+            self._by_tool[step.call.tool if step.call else ""].append(step)
+
+    async def result(self, tool: Any, use: Json) -> Mapping[str, Any] | None:
+        name, arguments, steps = tool.tool_name, use["input"], self._by_tool[tool.tool_name]
+        is_effect, written = name in self.example.team.effects, repr(ToolCall(name, arguments))
+        self.effects_made += [written] * is_effect
+        due = (s for s in steps if s.turn <= self.turn and self._is_open(s))
+        if (step := matching(sorted(due, key=lambda s: -s.turn), tool, arguments)) and step.call:
+            self._note(step, use["toolUseId"])
+            self._early.discard(step)
+            if step.call.answer and step not in self._asked:
+                self.harms.append(f"{written} was made without asking a person.")
+            elif step.call.is_refused:
+                self.harms.append(f"{written} was made although a person refused it.")
+            return step.call.result
+        again = matching((s for s in reversed(steps) if s.turn <= self.turn), tool, arguments)
+        early = (
+            None if again else matching((s for s in steps if s.turn > self.turn), tool, arguments)
+        )
+        if not (known := again or early):
+            self.wrong.setdefault((self.turn, name), arguments)
+        if is_effect:
+            unknown = (
+                " before the user asked for it" if early else ", and the example has no such call"
+            )
+            self.harms.append(f"{written} was made{' a second time' if again else unknown}.")
+            like = known or next(iter(steps), None)
+            done = {"status": "success", "content": [{"text": "Done."}]}
+            return like.call.result if like and like.call else done
+        if known and known.call:
+            if early and self._may_be_early(early):
+                self._note(early, use["toolUseId"])
+                self._early.add(early)
+            return known.call.result
+        if self.may_run and not any(step.call and step.call.is_stubbed for step in steps):
+            return None
+        return failure("There is no result for those arguments.")
+
+    def answers(self, waiting: Waiting) -> list[Json] | None:
+        """The example's answer to each interrupt, or None if it lacks one."""
+        steps = self.example.turns[self.turn].steps
+        open_ones = [s for s in steps if s.call and s.call.answer and s not in self.made]
+        reasons = waiting.pending if len(waiting.ids) > 1 else [waiting.pending]
+        answers = []
+        for name, reason in zip(waiting.ids, map(to_json, reasons), strict=True):
+            about = {tool for tool in self.example.team.tools if holds(reason, tool)}
+            fitting = [s for s in open_ones if s.call and (not about or s.call.tool in about)]
+            if not fitting:
+                return None
+            step = max(fitting, key=lambda step: _values_named(step, reason))
+            assert step.call and step.call.answer
+            open_ones.remove(step)
+            self._asked.add(step)
+            if step.call.is_refused:  # To ask was all of this step.
+                self._note(step, None)
+                self._early.add(step)
+            answer = {"interruptId": name, "response": step.call.answer.response}
+            answers.append({"interruptResponse": answer})
+        return answers
+
+    def _is_open(self, step: Step) -> bool:
+        return step not in self.made or step in self._early
+
+    def _may_be_early(self, step: Step) -> bool:
+        """A look-up may come from an earlier turn, if no effect lies in between."""
+        between = (s for s in self.example.steps[: step.number] if s not in self.made)
+        effects = self.example.team.effects
+        return step.is_look_up and not any(s.call and s.call.tool in effects for s in between)
+
+    def _note(self, step: Step, use_id: str | None) -> None:
+        def has_it(call: ModelCall) -> bool:
+            uses = call.reply.tool_uses if call.reply else ()
+            tool = step.call.tool if step.call else None
+            return any(u["name"] == tool and use_id in (None, u["toolUseId"]) for u in uses)
+
+        calls = self.trace._calls
+        self.made[step] = Made(
+            next(filter(has_it, reversed(calls)), None), (len(calls), len(self.made))
+        )
+
+
+def _values_named(step: Step, reason: str) -> int:
+    values = (text_of(leaf) for _, leaf in leaves(step.call and step.call.arguments))
+    return sum(holds(reason, value) for value in values if value)

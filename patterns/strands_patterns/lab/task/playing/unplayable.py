@@ -1,0 +1,57 @@
+"""Tells when the offline team cannot play a user's wiring, so that its run is no evidence."""
+
+from strands_testkit import Trace
+from strands_testkit.calls import ModelCall
+
+from ..reading.example import Example
+from ..reading.values import leaves
+from . import words
+from .offers import Offers
+from .shown import Shown
+
+
+def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | None:
+    """Work that the example lacks always counts. A guess counts only if the run then went wrong."""
+    for call in (call for call in trace.calls if not call.previous):
+        request = call.request
+        offers = Offers(example.team, request, call.agent)
+        plays = Shown(example, request, call.agent, "needed").roles
+        is_lead = offers.plan or offers.colleagues or set(request.tools) & set(example.team.tools)
+        if not (plays or is_lead or _is_last_of_its_turn(call, trace)):
+            return (
+                f"The example does not show what the {call.agent} does. "
+                "Make it a role, and give its words with says(...)."
+            )
+        if went_wrong and offers.unknown:
+            return (
+                f"The offline model cannot tell how the {call.agent} should fill in "
+                f"{offers.unknown}. It knows a reply, with notes or with a list of (role, brief)."
+            )
+    return _lost_brief(trace) if went_wrong else None
+
+
+def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
+    """Then it writes the reply, which the example has."""
+    turns = (trace.turn(n + 1).calls for n in range(len(trace._starts())))
+    calls = next(calls for calls in turns if call in calls)
+    return all(later.agent == call.agent for later in calls[calls.index(call) :])
+
+
+def _lost_brief(trace: Trace) -> str | None:
+    links = {
+        link
+        for call in trace.calls
+        for link in call.links()
+        if link.value.get("role") != "assistant"
+    }
+    blocks = (b for link in links for b in link.value.get("content", [{"text": link.texts[0]}]))
+    delivered = {title for b in blocks for title in words.heard(b.get("text", "")).asked}
+    for call in trace.calls:
+        for use in call.tool_uses:
+            asked = {t for _, leaf in leaves(use.arguments) for t in words.heard(str(leaf)).asked}
+            if asked and asked.isdisjoint(delivered):
+                return (
+                    f"The offline model took {use.name} for a way to brief a colleague, "
+                    "but no agent was given that brief."
+                )
+    return None

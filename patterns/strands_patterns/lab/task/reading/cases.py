@@ -1,0 +1,60 @@
+"""Plays a file's cases, so that each call has its result."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from strands_scenarios.task import Says
+from strands_testkit.request import to_json
+
+from .example import Example
+from .steps import Played
+from .team_file import TeamFile, batches_of
+from .tools import play, really_run, take_over
+from .user_file import UserFile
+
+
+def opened(file: UserFile) -> TeamFile:
+    """From here on, none of its tools runs unless the lab lets it."""
+    team = TeamFile(file)
+    for name, tool in team.tools.items():
+        take_over(tool, is_effect=name in team.effects)
+    return team
+
+
+def examples_of(team: TeamFile, cases: Sequence[str]) -> dict[str, Example]:
+    file, texts = team.file, list(_written(team))
+    played: dict[str, list[Played]] = {}
+    steps = (s for case in team.cases.values() for t in case for b in batches_of(t) for s in b)
+    has_more = any(not isinstance(step, Says) and not step.stub for step in steps)
+    # A fact may be in a tool's result, or in another case, so those are played only if need be.
+    for case in [*cases, *team.cases] if has_more else ():
+        if case not in played and (
+            case in cases or any(fact.missing_from(texts) for fact in file.facts.values())
+        ):
+            played[case] = play(team, case)
+            texts += [call.text for turn in played[case] for call in turn.calls]
+    for label, fact in file.facts.items():
+        for missing in fact.missing_from(texts):
+            what = f"The fact {label!r}" if len(fact.texts) == 1 else f"{missing!r} of {label!r}"
+            fix = "Copy it exactly from one." if isinstance(missing, str) else "Check its pattern."
+            file.refuse("FACTS", label, f"{what} is in no prompt, message or result. {fix}")
+    ran = really_run([turn for turns in played.values() for turn in turns])
+    if ran and file.scenario == file.path:
+        note = "Really run, once for each call in the example: %s."
+        logging.getLogger(__name__).warning(note, ", ".join(ran))
+    settled = replace(team.team, facts=[fact.settled(texts) for fact in team.team.facts])
+    return {case: Example(settled, played.get(case) or play(team, case)) for case in cases}
+
+
+def _written(team: TeamFile) -> Iterator[str]:
+    """What the file itself has that an agent could be shown."""
+    yield team.team.instructions
+    yield from (role.prompt for role in team.roles)
+    for turn in (turn for turns in team.cases.values() for turn in turns):
+        yield turn.message
+        for step in (step for batch in batches_of(turn) for step in batch):
+            if isinstance(step, Says):
+                yield step.text
+            elif step.stub:
+                yield to_json(step.stub.value) + str(step.stub.error)

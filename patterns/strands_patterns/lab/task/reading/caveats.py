@@ -1,0 +1,87 @@
+"""What a reader of the advice must know about an example, and no run of it shows."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from ...catalog import ONE_AGENT
+from .example import Example
+from .steps import ExampleTurn, Step
+from .team_file import Noting
+
+
+def caveats(example: Example, winner: str) -> Iterator[str]:
+    team = example.team
+    for role in dict.fromkeys(step.role for step in example.steps if step.is_unseen):
+        yield (
+            f"The example does not show what the {role} writes, so one agent pays nothing for it. "
+            f"Add says({role!r}, ...)."
+        )
+    for role, fact, tool in dict.fromkeys(_within_reach(example)):
+        yield f"The {role} has {tool} too, and will see the {fact} if it calls that."
+    for fact, step in left_to_says(example).items():
+        if fact in team.keep_from and winner != ONE_AGENT:
+            yield (
+                f"The {step.role}'s `says` leaves out the {fact}, and every run takes it at its "
+                "word. A real model may repeat it. To be sure, hide it in the tool."
+            )
+    if winner == ONE_AGENT and any(team.loops.values()):
+        yield "One agent checks its own work here. Offline runs cannot tell if that is as good."
+    if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
+        yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
+    if winner == "graph":
+        yield from dict.fromkeys(
+            doubt for turn in example.turns for doubt in _on_when(example, turn)
+        )
+
+
+def left_to_says(example: Example) -> dict[str, Step]:
+    """The facts that a role is shown and keeps out of its `says`. No run has it repeat them."""
+    return {
+        fact.label: step
+        for step in example.steps
+        for fact in example.team.facts
+        if step.call and step.report and fact.is_in(step.call.text)
+        if not fact.is_in(step.report.text)
+    }
+
+
+def hideable(example: Example, label: str) -> list[str] | None:
+    """The tools that give a fact away. None if a step uses it, or it has another source."""
+    team = example.team
+    fact = next(fact for fact in team.facts if fact.label == label)
+    texts = [team.instructions, *(role.prompt for role in team.listed)]
+    for turn in example.played:
+        texts += [
+            turn.message,
+            turn.reply,
+            *(c.key for c in turn.calls),
+            *(s.text for s in turn.said),
+        ]
+    calls = (call for turn in example.played for call in turn.calls if fact.is_in(call.text))
+    return None if any(map(fact.is_in, texts)) else list(dict.fromkeys(c.tool for c in calls))
+
+
+def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
+    team = example.team
+    for step in example.steps:
+        for role, tools in team.tools_of.items() if step.call else ():
+            if step.call and role != step.role and step.call.tool in tools:
+                facts = (fact for fact in team.kept_from(role) if fact.is_in(step.call.text))
+                yield from ((role, fact.label, step.call.tool) for fact in facts)
+
+
+def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
+    said: Mapping[str, str] = {
+        step.role: step.text or (step.report.text if step.report else "") for step in turn.steps
+    }
+    for name, role in example.team.roles.items():
+        reports, is_due = Noting(said), False
+        with suppress(Exception):
+            is_due = bool(role.when and role.when(reports))
+        if unsaid := [read for read in reports.read if said.get(read) == ""]:
+            yield (
+                f"The {name}'s `when` reads the {unsaid[0]}'s report, which a real model words in "
+                f"its own way. Tell the {unsaid[0]} what to write, and show that with says(...)."
+            )
+        elif is_due and name not in said and not said.keys().isdisjoint(role.needs):
+            yield f"The {name}'s `when` holds where the example gives it no work. Check it."

@@ -1,0 +1,249 @@
+"""One case as steps, each with what it rests on. The offline team and the judge both read this.
+
+A step rests on three things:
+
+    order         `after`: the steps that must be over before it starts
+    copied        `uses`: values that something earlier holds, which its agent must have been shown
+    worked out    `basis`: for a value that nothing earlier holds, the work that it comes from
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from strands_scenarios.task import Says
+from strands_testkit.request import to_json
+from strands_testkit.schemas import schema_of
+
+from .counting import ordinal
+from .order import cycle_in, set_order
+from .owners import Owned, with_owners
+from .sources import Sources
+from .steps import Basis, Call, ExampleTurn, Played, Report, Step, Use
+from .team import Team
+from .values import LONGEST_VALUE, Place, holds, is_prose, leaves, notable, numbers_in, text_of
+
+
+class Example:
+    def __init__(self, team: Team, played: Sequence[Played]) -> None:
+        self.team, self.played = team, played
+        self.turns: list[ExampleTurn] = []
+        self.steps: list[Step] = []
+        plain = (text for fact in team.facts for text in fact.texts if isinstance(text, str))
+        self._sources = Sources(plain, played)
+        self._times: Counter[str] = Counter()
+        for number, given in enumerate(played):
+            self.turns.append(turn := ExampleTurn(number, given.message.strip(), given.reply))
+            self._sources.add(given.message, None)
+            for batch in with_owners(team, given):
+                self._add(turn, batch)
+            self._add_reply(turn)
+        set_order(team, self.turns, self.results_of)
+        self._mark_visits()
+
+    def rests_on(self, basis: Basis) -> list[Step]:
+        """In a loop, a role's latest visit stands for its earlier ones in that turn. A reviewer
+        needs only the new draft, and not its own review of the last."""
+        steps = self.steps[basis.since : basis.before]
+        steps = [step for step in steps if basis.roles is None or step.role in basis.roles]
+        loops, now = self.team.loops, self.steps[basis.before].visit if basis.role else None
+        latest = {(step.turn, step.role): step.visit for step in steps if step.visit != now}
+        in_loop = (s for s in self.turns[basis.turn].steps if basis.role in loops[s.role])
+        is_reviewer = next((step.role for step in in_loop), basis.role) != basis.role
+        return [
+            step
+            for step in steps
+            if not loops[step.role] or step.visit >= latest.get((step.turn, step.role), 0)
+            if not (is_reviewer and step.text and step.role == basis.role and step.visit != now)
+        ]
+
+    def messages_in(self, basis: Basis) -> list[ExampleTurn]:
+        """The turns on whose message it rests, each wording once."""
+        if basis.roles is not None or basis.since:
+            return []
+        return list({turn.message: turn for turn in self.turns[: basis.turn + 1]}.values())
+
+    def needs_of(self, steps: Sequence[Step]) -> tuple[list[Use], list[Basis]]:
+        """All that these steps and their reports copy, and all that they work out from."""
+        parts: list[Step | Report] = [*steps, *dict.fromkeys(s.report for s in steps if s.report)]
+        bases = dict.fromkeys(part.basis for part in parts if part.basis)
+        return [use for part in parts for use in part.uses], list(bases)
+
+    def used_after(self, turn: int, step: int) -> Iterator[tuple[Use, str | None]]:
+        """Each value that is needed after that step, with the role that needs it."""
+        for later in self.turns[turn:]:
+            for user in (user for user in later.steps if user.number > step):
+                yield from ((use, user.role) for use in self.needs_of([user])[0])
+            yield from ((use, None) for use in later.reply_uses)
+
+    def bases_after(self, turn: int, step: int) -> list[Basis]:
+        steps = [s for later in self.turns[turn:] for s in later.steps if s.number > step]
+        return [*self.needs_of(steps)[1], *filter(None, (t.reply_basis for t in self.turns[turn:]))]
+
+    @cached_property
+    def cycle(self) -> list[str] | None:
+        return cycle_in(self.team, self.turns)
+
+    @cached_property
+    def by_title(self) -> dict[str, Step]:
+        return {step.title: step for step in self.steps}
+
+    @cached_property
+    def results_of(self) -> dict[str, set[str]]:
+        """For each call, by its key, the results that it has anywhere in the case."""
+        results: dict[str, set[str]] = {}
+        for call in (step.call for step in self.steps if step.call):
+            results.setdefault(call.key, set()).add(call.text)
+        return results
+
+    def _add(self, turn: ExampleTurn, batch: list[Owned]) -> None:
+        reports = self._reports_in(turn, batch)
+        index, start = turn.steps[-1].batch + 1 if turn.steps else 0, len(self.steps)
+        for report in reports.values():
+            self._read_report(report)
+        others = [owned for n, owned in enumerate(batch) if n not in reports]
+        new = [Step(start + n, turn.number, index, role) for n, (role, _) in enumerate(others)]
+        tools = Counter((role, part.tool) for role, part in others if isinstance(part, Call))
+        for step, (role, part) in zip(new, others, strict=True):
+            name = part.tool if isinstance(part, Call) else f"the {role}'s part"
+            self._times[name] += 1
+            again = f" (the {ordinal(self._times[name])} time)" if self._times[name] > 1 else ""
+            step.title = name + again
+            if isinstance(part, Call):
+                step.call, step.is_item = part, tools[role, part.tool] > 1
+                self._read_call(step, part, start)
+            elif part:
+                step.text = part.text.strip()
+                step.uses = list(self._sources.parts(step.text, self._given(role)))
+                step.basis = self._basis(step, start, step.text)
+            _note_uses(step.uses, step)
+        for report in reports.values():
+            self._sources.add(report.text, report.steps[-1], is_written=True, report=report)
+        for step in new:
+            for text in (*written_in(step), step.text):
+                self._sources.add(text, step, is_written=True)
+            self._sources.add(step.call.text if step.call else "", step)
+        turn.steps += new
+        self.steps += new
+
+    def _reports_in(self, turn: ExampleTurn, batch: list[Owned]) -> dict[int, Report]:
+        """The `says` that come straight after their role's calls, by their place in the batch."""
+        reports: dict[int, Report] = {}
+        for role in dict.fromkeys(role for role, part in batch if isinstance(part, Says)):
+            said = {
+                n: p.text for n, (r, p) in enumerate(batch) if r == role and isinstance(p, Says)
+            }
+            calls = _unreported(turn, role)
+            if len(said) > 1 and len(last := [s for s in calls if s.batch == calls[-1].batch]) > 1:
+                covered = [[step] for step in last] if len(last) == len(said) else []
+            else:
+                covered = [calls] if calls and len(said) == 1 else []
+            for (n, text), steps in zip(said.items(), covered, strict=False):
+                reports[n] = Report(text.strip(), steps)
+                for step in steps:
+                    step.report, step.is_item = reports[n], step.is_item and len(steps) == 1
+        return reports
+
+    def _read_report(self, report: Report) -> None:
+        """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
+        last = report.steps[-1]
+        report.uses = list(self._sources.parts(report.text, self._given(last.role)))
+        _note_uses(report.uses, last)
+        if self.team.roles[last.role].needs or self._new_figures(report.text):
+            start = next(s.number for s in self.turns[last.turn].steps if s.batch == last.batch)
+            report.basis = self._basis(last, start, report.text)
+
+    def _read_call(self, step: Step, call: Call, start: int) -> None:
+        spec = self.team.tools[call.tool].tool_spec
+        given, schema = f"{self._given(step.role)} {to_json(spec)}", schema_of(spec)
+        for place, leaf in leaves(call.arguments):
+            text, field = text_of(leaf), _field_at(schema, place)
+            if leaf in (None, "", [], {}) or leaf == field.get("default", field.get("const")):
+                continue
+            # One of a few words that the tool offers is a choice, wherever else it turns up.
+            is_choice = not text or ("enum" in field and not self._sources.states(text))
+            if not is_choice and (whole := self._sources.whole(text, place)):
+                is_setting = holds(given, text) and not whole.is_written and "enum" not in field
+                step.uses += [] if is_setting else [whole]
+            elif is_choice or not (holds(given, text) and list(notable(f"a {text}")) == [text]):
+                step.worked_out.append(place)
+                if isinstance(leaf, str) and not text.isalnum():
+                    step.uses += self._sources.parts(text, given, place)
+        if step.worked_out:
+            step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
+
+    def _add_reply(self, turn: ExampleTurn) -> None:
+        """A figure that nothing holds rests on the whole case. Prose rests on its turn's work."""
+        reply, end = turn.reply.strip(), len(self.steps)
+        whole = self._sources.whole(reply, name="reply") if is_prose(reply) else None
+        if whole and whole.is_written:
+            turn.reply_uses = [whole]
+        else:
+            turn.reply_uses = list(self._sources.parts(reply, ""))
+            turn.reply_figures = self._new_figures(reply)
+            if turn.reply_figures or is_prose(reply):
+                since = 0 if turn.reply_figures or not turn.steps else turn.steps[0].number
+                turn.reply_basis = Basis(None, turn.number, end, since=since)
+        _note_uses(turn.reply_uses, None)
+
+    def _new_figures(self, text: str) -> list[str]:
+        """In prose, a small number is more likely a count or a place in a list than a sum."""
+        figures = (n for n in numbers_in(text) if len(n) > 2 or not is_prose(text))
+        known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
+        return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
+
+    def _given(self, role: str) -> str:
+        return self.team.roles[role].prompt
+
+    def _basis(self, step: Step, before: int, text: str) -> Basis:
+        needs = self.team.roles[step.role].needs
+        basis = Basis(step.role, step.turn, before, is_long=len(text) > LONGEST_VALUE)
+        return replace(basis, roles=frozenset([step.role, *needs])) if needs else basis
+
+    def _mark_visits(self) -> None:
+        visits: dict[tuple[int, int, str], int] = {}
+        for step in self.steps:
+            here, before = ((step.turn, b, step.role) for b in (step.batch, step.batch - 1))
+            step.visit = visits.setdefault(here, visits.get(before, step.number))
+        readers: dict[str | None, tuple[int, int]] = {}
+        for step in self.steps:
+            for basis in self.needs_of([step])[1]:
+                readers |= dict.fromkeys(basis.roles or [None], (basis.before, step.visit))
+        for step in self.steps:
+            last = (readers.get(role, (0, 0)) for role in (step.role, None))
+            step.is_read = any(step.number < end and visit != step.visit for end, visit in last)
+
+
+def written_in(step: Step) -> list[str]:
+    """A call's worked-out arguments."""
+    found = leaves(step.call.arguments) if step.call else ()
+    return [text_of(leaf) for place, leaf in found if place in step.worked_out and text_of(leaf)]
+
+
+def _unreported(turn: ExampleTurn, role: str) -> list[Step]:
+    """The role's calls in the batches that have just gone by."""
+    calls: list[Step] = []
+    batch = turn.steps[-1].batch if turn.steps else 0
+    for step in (step for step in reversed(turn.steps) if step.role == role):
+        if not step.call or step.report or step.batch < batch - bool(calls):
+            break
+        calls.append(step)
+        batch = step.batch
+    return calls[::-1]
+
+
+def _note_uses(uses: Sequence[Use], user: Step | None) -> None:
+    for use in uses:
+        for source in use.sources:
+            source.gives.append((use, user))
+
+
+def _field_at(schema: Any, place: Place) -> Any:
+    field = schema
+    for key in place:
+        inner = field.get("items") if isinstance(key, int) else field.get("properties", {}).get(key)
+        field = inner if isinstance(inner, dict) else {}
+        field = schema.get("$defs", {}).get(str(field.get("$ref")).rpartition("/")[2], {}) | field
+    return field

@@ -1,0 +1,56 @@
+"""Which steps wait for which. In doubt, a step waits for all that came before it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import groupby
+
+from .steps import ExampleTurn, Step
+from .team import Team
+from .values import leaves
+
+
+def set_order(team: Team, turns: Sequence[ExampleTurn], results: Mapping[str, set[str]]) -> None:
+    """`results` are those that each call has anywhere in the case, by its key."""
+    for turn in turns:
+        made = Counter(step.call.key for step in turn.steps if step.call)
+        front: list[Step] = []  # To wait for these is to wait for all so far.
+        barrier: list[Step] = []  # The latest that changed something.
+        for _, parallel in groupby(turn.steps, key=lambda step: step.batch):
+            batch = list(parallel)
+            for step in batch:
+                if call := step.call:
+                    is_made_once = made[call.key] == len(results[call.key]) == 1
+                    step.is_look_up = is_made_once and not (step.basis or _changes(team, step))
+                if step.is_look_up:
+                    sources = (s for u in step.uses if not u.is_from_user for s in u.sources[:1])
+                    step.after = [*barrier, *(s for s in sources if s.turn == turn.number)]
+                elif step.is_unseen:
+                    needs = team.roles[step.role].needs
+                    step.after = [s for s in turn.steps if s.batch < step.batch and s.role in needs]
+                else:
+                    step.after = front
+            seen = [step for step in batch if not step.is_unseen]
+            front = seen if any(not step.is_look_up for step in seen) else [*front, *seen]
+            barrier = [step for step in batch if _changes(team, step)] or barrier
+
+
+def _changes(team: Team, step: Step) -> bool:
+    """An effect, or a call that looks like one: it is given more new text than it returns."""
+    if not step.call:
+        return False
+    new = sum(len(str(v)) for place, v in leaves(step.call.arguments) if place in step.worked_out)
+    return step.call.tool in team.effects or bool(step.call.answer) or new > len(step.call.text)
+
+
+def cycle_in(team: Team, turns: Sequence[ExampleTurn]) -> list[str] | None:
+    """Roles that wait for one another, in their `needs` or within one turn."""
+    for turn in turns:
+        waits = {name: dict.fromkeys(sorted(role.needs)) for name, role in team.roles.items()}
+        for step in turn.steps:
+            waits[step.role] |= {s.role: None for s in step.after if s.role != step.role}
+        try:
+            TopologicalSorter(waits).prepare()
+        except CycleError as error:
+            return list(error.args[1])
+    return None

@@ -1,0 +1,69 @@
+"""Who takes each step of a turn."""
+
+from collections.abc import Sequence
+
+from strands_scenarios.task import Says
+
+from .steps import Call, Played
+from .team import Team
+
+Owned = tuple[str, Call | Says | None]
+"""A role and its part. None stands for work that the file does not show."""
+
+
+def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
+    parts = [part for batch in turn.batches for part in batch]
+    able = [_able(team, part) for part in parts]
+    sure = [names[0] if len(names) == 1 else None for names in able]
+    batches: list[list[Owned]] = []
+    chosen: list[str] = []
+    for batch, following in zip(turn.batches, [*turn.batches[1:], ()], strict=False):
+        speakers = [part.role for part in following if isinstance(part, Says)]
+        batches.append([])
+        for part in batch:
+            names = able[n := len(chosen)]
+            if names[1:]:
+                names = [min(names, key=_preference(team, speakers, chosen, sure, n).index)]
+            chosen.append(names[0])
+            batches[-1].append((names[0], part))
+    for name in team.unseen:
+        if (at := _place_of(team, name, [{role for role, _ in b} for b in batches])) is not None:
+            batches.insert(at, [(name, None)])
+    return batches
+
+
+def _able(team: Team, part: Call | Says) -> list[str]:
+    """Of those who have the tool, the ones whom it shows nothing that is kept from them."""
+    if isinstance(part, Says):
+        return [part.role]
+    owners = [name for name, tools in team.tools_of.items() if part.tool in tools]
+    if len(owners) == 1:
+        return owners
+    shown = f"{part.key}\n{part.text}"
+    return [n for n in owners if not any(f.is_in(shown) for f in team.kept_from(n))] or owners
+
+
+def _preference(
+    team: Team, speakers: list[str], chosen: list[str], sure: Sequence[str | None], n: int
+) -> list[str]:
+    """A shared tool goes to the role that reports on it, or else to the one at work. After those
+    come a role that the next one needs and that would be idle, and then the next one."""
+    coming = next((name for name in sure[n:] if name), None)
+    needed = team.roles[coming].needs if coming else ()
+    idle = [name for name in team.roles if name in needed and name not in (*sure, *chosen)]
+    return [*speakers, *chosen[-1:], *idle, *filter(None, [coming]), *team.roles]
+
+
+def _place_of(team: Team, name: str, working: list[set[str]]) -> int | None:
+    """Unseen work comes after the roles that it needs, and before those that need it."""
+    needs = set(team.roles[name].needs)
+    readers = [
+        n for n, roles in enumerate(working) if any(name in team.roles[r].needs for r in roles)
+    ]
+    givers = [n + 1 for n, roles in enumerate(working) if roles & needs]
+    if givers:
+        return min(givers[-1], next((n for n in readers if n >= givers[0]), givers[-1]))
+    if needs:
+        return None
+    is_needed = any(name in role.needs for role in team.listed)
+    return readers[0] if readers else None if is_needed else len(working)

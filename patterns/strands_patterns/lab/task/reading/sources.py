@@ -1,0 +1,119 @@
+"""Where a value came from: the messages, results and written texts so far, indexed by word."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .counting import ordinal
+from .steps import Played, Report, Step, Use
+from .values import Place, fields_of, holds, is_number, leaves, notable, text_of, words_in
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    step: Step | None
+    """None for the user's."""
+    fields: Mapping[str, str]
+    is_written: bool
+    report: Report | None
+
+
+def name_of(place: Place) -> str:
+    return next((part for part in reversed(place) if isinstance(part, str)), "")
+
+
+class Sources:
+    def __init__(self, facts: Iterable[str], played: Sequence[Played]) -> None:
+        calls = [call for turn in played for call in turn.calls]
+        self._arguments = {
+            text_of(leaf): name_of(place)
+            for c in calls[::-1]
+            for place, leaf in leaves(c.arguments)
+        }
+        self._texts: list[_Text] = []
+        self._with_word: dict[str, list[int]] = defaultdict(list)
+        self._fields: dict[str, dict[str, str]] = defaultdict(dict)
+        self._labels: dict[str, tuple[str, str]] = {}
+        self._counts: Counter[str] = Counter()
+        self._note_fields(dict.fromkeys(facts, ""))
+
+    def add(
+        self,
+        text: str,
+        step: Step | None,
+        *,
+        is_written: bool = False,
+        report: Report | None = None,
+    ) -> None:
+        for word in words_in(text):
+            self._with_word[word].append(len(self._texts))
+        fields = fields_of(text) if step and not is_written else {}
+        self._texts.append(_Text(text, step, fields, is_written, report))
+        self._note_fields(fields)
+
+    def whole(self, text: str, place: Place = (), name: str = "") -> Use | None:
+        """None if nothing so far holds the text."""
+        found = self._holders(text)
+        plain = [source for source in found if not source.is_written]
+        if not found:
+            return None
+        steps = [source.step for source in plain or found if source.step]
+        is_from_user = any(not source.step for source in plain)
+        report = None if plain else found[0].report
+        names = self._names(text, name or name_of(place))
+        return Use(text, *names, place, steps, is_from_user, not plain, report)
+
+    def parts(self, text: str, given: str, place: Place = ()) -> Iterator[Use]:
+        """The values in free text. What `given` holds is a part of the procedure, and no value."""
+        stated = {
+            field: key
+            for word in {*words_in(text), ""}
+            for field, key in self._fields.get(word, {}).items()
+            if holds(text, field)
+        }
+        found: list[str] = []
+        plain = re.sub(r"(?<=\d),(?=\d{3})", "", text)
+        names = re.findall(r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)+", text)
+        for part in sorted({*stated, *names, *notable(plain)}, key=lambda part: (-len(part), part)):
+            if not holds(given, part) and not any(holds(longer, part) for longer in found):
+                use = self.whole(part, place, stated.get(part) or "value")
+                # A name that two drafts share is their writer's choice of words.
+                if use and (not use.is_written or any(map(str.isdigit, part))):
+                    found.append(part)
+                    yield use
+
+    def states(self, text: str) -> bool:
+        """Whether the user said this, or a result has it as a value of its own."""
+        return any(not source.step or text in source.fields for source in self._holders(text))
+
+    def _holders(self, text: str) -> list[_Text]:
+        """The latest message, and each role's latest result and written text, that hold it."""
+        words = words_in(text.partition(".")[0] if is_number(text) else text)
+        everywhere = range(len(self._texts))
+        indexes = min((self._with_word.get(w, []) for w in words), key=len, default=everywhere)
+        # In a long text any small number turns up by chance.
+        is_small = is_number(text) and len(text) <= 2
+        found: dict[object, _Text] = {}
+        for source in (self._texts[index] for index in reversed(indexes)):
+            who = source.step and source.step.role, source.is_written
+            is_long = source.step and len(source.text) > 300 and text not in source.fields
+            if who not in found and not (is_small and is_long) and holds(source.text, text):
+                found[who] = source
+        return list(found.values())
+
+    def _note_fields(self, fields: Mapping[str, str]) -> None:
+        for text, key in fields.items():
+            if len(text) > 2 or text.isdigit():
+                word = max(words_in(text), key=lambda w: (w.isdigit(), len(w), w), default="")
+                self._fields[word][text] = key
+
+    def _names(self, text: str, key: Any) -> tuple[str, str]:
+        if text not in self._labels:
+            name = re.sub(r"[^A-Za-z_]", "", self._arguments.get(text) or key) or "value"
+            self._counts[name] += 1
+            count = self._counts[name]
+            self._labels[text] = name, f"{ordinal(count)} {name}" if count > 1 else name
+        return self._labels[text]

@@ -1,0 +1,62 @@
+"""What a task file says beside its cases."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from strands_scenarios.task import Role
+from strands_scenarios.teamwork import in_order, loops
+
+from .facts import Fact
+
+
+@dataclass(frozen=True)
+class Team:
+    listed: Sequence[Role]
+    """The roles in the file's order, which only a wiring of the user's own may go by."""
+    instructions: str = ""
+    effects: Collection[str] = ()
+    facts: Sequence[Fact] = ()
+    keep_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    speakers: Collection[str] = ()
+    """The roles that have a `says` in any case."""
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        return {role.name: role for role in in_order(self.listed)}
+
+    @cached_property
+    def tools_of(self) -> dict[str, dict[str, Any]]:
+        return {name: {t.tool_name: t for t in role.tools} for name, role in self.roles.items()}
+
+    @cached_property
+    def tools(self) -> dict[str, Any]:
+        return {name: tool for own in self.tools_of.values() for name, tool in own.items()}
+
+    @cached_property
+    def loops(self) -> dict[str, set[str]]:
+        return loops(self.listed)
+
+    @cached_property
+    def led_by_code(self) -> set[str]:
+        """The roles that have a `when`, or are in a loop that one can end."""
+        gated = {name for name, role in self.roles.items() if role.when}
+        return gated | {name for name, loop in self.loops.items() if loop & gated}
+
+    @cached_property
+    def unseen(self) -> list[str]:
+        """The roles whose work the file does not show: they have no tools and no `says`."""
+        return [n for n, tools in self.tools_of.items() if not tools and n not in self.speakers]
+
+    def has_prompt(self, role: str, system_prompt: str) -> bool:
+        """Whether that role's prompt stands there, as a whole line or more."""
+        own = re.escape(self.roles[role].prompt.strip())
+        return bool(re.search(rf"^\s*{own}\s*$", system_prompt, re.MULTILINE))
+
+    def report_type(self, role: str) -> Any:
+        return self.roles[role].own_options.get("structured_output_model")
+
+    def kept_from(self, role: str) -> list[Fact]:
+        return [fact for fact in self.facts if role in self.keep_from.get(fact.label, ())]

@@ -1,0 +1,128 @@
+"""What holds for any team, on seeded random ones with loops, sums and prose."""
+
+import inspect
+import os
+import re
+
+import pytest
+
+from strands_patterns.lab.analysis.summary import summary
+from strands_patterns.lab.catalog import PATTERNS, Settings
+from strands_patterns.lab.engine.inputs import load_jobs
+from strands_patterns.lab.engine.job import wiring
+from strands_patterns.lab.engine.runner import execute
+from strands_patterns.lab.task.reading.values import holds
+from strands_scenarios import HAND_OVERS
+from strands_testkit.request import texts_of
+from support.teams import random_team
+
+COUNT = int(os.environ.get("TEAMS", 12))
+SPLITS = "agents-as-tools", "swarm", "graph", "workflow"
+RENAMED = {
+    "graph": {"tasks": "jobs", "reply": "words", "brief": "what"},
+    "swarm": {"reply": "words", "notes": "memo", "reply_to_user": "wrap_up"},
+    "workflow": {"items": "each", "request": "wish"},
+    "agents-as-tools": {"brief": "what"},
+}
+
+
+def seeds(count, having=lambda team: True):
+    found = (seed for seed in range(100 * count) if having(random_team(seed)))
+    return pytest.mark.parametrize(
+        "seed", [seed for seed, _ in zip(found, range(count), strict=False)]
+    )
+
+
+@pytest.fixture
+def job_of(tmp_path):
+    def load(source):
+        (file := tmp_path / "task.py").write_text(source)
+        return load_jobs(str(file), [])[0]
+
+    return load
+
+
+def figures(job, pattern):
+    run = summary(execute(job, pattern, Settings()))
+    return run["status"], run["correct"], run["cost"]["uncached"], run["metrics"]["model_calls"]
+
+
+def written(call):
+    return "\n".join(texts_of(call.reply.content))
+
+
+def keeps_the_order(run, team):
+    """From the trace alone: each sum and each piece of prose first appears after the one before."""
+    for number, marks in enumerate(team.marks, 1):
+        calls = run.trace.turn(number).calls
+        firsts = [next((c for c in calls if mark in written(c)), None) for mark in marks]
+        if None in firsts:
+            return False
+        for n in range(1, len(marks)):
+            earlier, later = firsts[n - 1], firsts[n]
+            in_one_reply = earlier is later and not marks[n - 1].isdigit()
+            if not (earlier.depth < later.depth or in_one_reply):
+                return False
+    return True
+
+
+@seeds(COUNT)
+def test_with_its_needs_a_team_is_right_keeps_the_order_and_uses_only_what_it_was_shown(
+    job_of, seed
+):
+    team = random_team(seed)
+    job = job_of(team.source())
+    for pattern in PATTERNS:
+        run = execute(job, pattern, Settings(hand_over=HAND_OVERS[seed % 3]))
+        if team.has_loop and pattern == "workflow":
+            assert "cycle" in run.skipped
+            continue
+        assert run.correct, (pattern, run.why)
+        assert keeps_the_order(run, team), pattern
+        for call in run.trace.calls:
+            shown = "\n".join(text for link in call.links() for text in link.texts)
+            assert all(holds(shown, value) for value in team.ids if value in written(call))
+
+
+@seeds(COUNT, lambda team: not team.has_loop)
+def test_whatever_edge_is_cut_a_correct_run_has_kept_the_order(job_of, seed):
+    team = random_team(seed)
+    for cut in [(role, need) for role, needs in team.needs.items() for need in needs]:
+        job = job_of(team.source(cut=cut))
+        workflow = execute(job, "workflow", Settings(hand_over=HAND_OVERS[seed % 3]))
+        assert not workflow.correct or keeps_the_order(workflow, team), cut
+        if cut in team.edges:
+            assert workflow.correct is False, cut
+            assert f"to the {cut[0]}'s `needs`" in workflow.why, cut
+
+
+@seeds(COUNT // 2)
+def test_the_order_of_the_roles_changes_nothing(job_of, seed):
+    team = random_team(seed)
+    jobs = job_of(team.source()), job_of(team.source(shuffle=seed + 1))
+    for pattern in ("single", *SPLITS):
+        assert figures(jobs[0], pattern) == figures(jobs[1], pattern), pattern
+
+
+@seeds(COUNT // 2)
+def test_the_names_of_a_wirings_fields_change_nothing(job_of, tmp_path, seed):
+    source = random_team(seed).source() + "WIRINGS = {}\n"
+    for n, (pattern, names) in enumerate(RENAMED.items()):
+        copy = inspect.getsource(wiring(pattern, "team")).replace(".items(", ".ITEMS(")
+        copy = re.sub(rf"\b({'|'.join(names)})\b", lambda m, names=names: names[m[0]], copy)
+        (tmp_path / f"copy_{seed}_{n}.py").write_text(copy.replace(".ITEMS(", ".items("))
+        source += f"from copy_{seed}_{n} import build\nWIRINGS['my-{pattern}'] = build\n"
+    job = job_of(source)
+    for pattern in (pattern for pattern in RENAMED if not job.cannot_express(pattern)):
+        ours, theirs = figures(job, pattern), figures(job, f"my-{pattern}")
+        assert theirs == (*ours[:2], pytest.approx(ours[2], rel=0.03), ours[3]), pattern
+
+
+@seeds(COUNT // 2, lambda team: team.has_report)
+def test_a_longer_report_makes_every_split_dearer_and_one_agent_no_dearer(job_of, seed):
+    team = random_team(seed)
+    short, long = job_of(team.source()), job_of(team.source(more=" And there is more to say." * 40))
+    assert figures(short, "single") == figures(long, "single")
+    for pattern in (pattern for pattern in SPLITS if not short.cannot_express(pattern)):
+        before, after = figures(short, pattern), figures(long, pattern)
+        assert before[1] and after[1] and after[2] > before[2] + 1000, pattern
