@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 from pydantic import BaseModel
 from strands import tool
+from strands.hooks import AfterModelCallEvent
 from strands.types.exceptions import ConcurrencyException
 
 from strands_patterns import Role
@@ -116,9 +117,17 @@ async def test_a_join_waits_for_all_its_parents_and_a_brief_stays_out_of_the_sys
         router=[route("a", "b", "z"), route(reply="Done.")],
         **{name: [f"{name} is done."] for name in "abz"},
     )
-    roles = Role("z", "Z.", needs=["a", "b"]), Role("b", "B.", needs=["a"]), Role("a", "A.")
+    ended = []
+
+    async def end(event: AfterModelCallEvent):
+        await asyncio.sleep(0.02 * (event.agent.name == "b"))
+        ended.append(event.agent.name)
+
+    needs = {"z": ["a", "b"], "b": ["a"], "a": []}
+    roles = [Role(name, "Work.", needs=needs[name], hooks=[end]) for name in needs]
     await cast.team(pattern, *roles)("Go.")
     assert cast.path[1:-1] == ["a", "b", "z"]
+    assert ended == ["a", "b", "z"]
     request = cast.trace.calls[3].request
     assert "Over to z." in request.prompt and "Over to z." not in request.system_prompt
     assert "a is done." in request.prompt and "b is done." in request.prompt
