@@ -19,7 +19,7 @@ from strands.models.model import Model
 from targets import finish, interleaved, target
 
 from strands_testkit import Offline, call
-from strands_testkit.takeover import takeover
+from strands_testkit.fixture.takeover import takeover
 
 JOBS = 10
 

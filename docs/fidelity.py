@@ -4,20 +4,15 @@ import json
 from collections import Counter
 from datetime import datetime
 from functools import cache
+from itertools import combinations
 from typing import Any
 
 from recordings.record import FOLDER, ROOT, SETS, run
 
+from strands_patterns.lab.analysis.ranking import is_tie
 from strands_patterns.lab.analysis.summary import result_word
 from strands_patterns.lab.views.terminal import markdown_table
 
-FITTED = {  # The runs that the range's constants were chosen from.
-    "events": ("single", "swarm"),
-    "eligible": ("single", "workflow"),
-    "too-late": ("single",),
-    "oncall": ("single",),
-}
-TWINS = {("events", "a2a")}  # These have the replies of agents-as-tools, so they count once.
 EVENTS = [  # What the two pages say. Neither gives an end.
     ("Saltmere Quartet", datetime(2027, 3, 12, 19, 30), None, "Corn Exchange"),
     ("Seed swap", datetime(2027, 3, 20, 10), None, "Old Chapel"),
@@ -48,47 +43,44 @@ def outcome(real: Any) -> str:
     return "correct" if found == EVENTS else "wrong"
 
 
-def tables() -> str:
-    rows = [
-        ["job", "pattern", "tries", "last outcome", "calls", "peak", "input", "range", "inside"]
-    ]
-    counts = Counter((line["set"], line["pattern"]) for line in tries())
-    held_out: list[bool] = []
-    costs: dict[str, dict[str, tuple[int, int]]] = {}
+@cache
+def costs() -> dict[str, dict[str, list[int]]]:
+    """By job and pattern, the offline and the real cost of each run that finished."""
+    found: dict[str, dict[str, list[int]]] = {}
     for name, pattern in recorded():
-        both = offline, real = run(name, pattern), replayed(name, pattern)
+        if (real := replayed(name, pattern))["status"] == "completed":
+            both = run(name, pattern), real
+            found.setdefault(name, {})[pattern] = [made["cost"]["uncached"] for made in both]
+    return found
+
+
+def leads() -> list[tuple[float, bool]]:
+    """For each two patterns on one job that do not tie offline: the lead, and whether it held."""
+    pairs = (sorted(pair) for job in costs().values() for pair in combinations(job.values(), 2))
+    return [(b[0] / a[0] - 1, a[1] < b[1]) for a, b in pairs if not is_tie(a[0], b[0])]
+
+
+def tables() -> str:
+    rows = [["job", "pattern", "tries", "last outcome", "calls", "peak", "input"]]
+    counts = Counter((line["set"], line["pattern"]) for line in tries())
+    for name, pattern in recorded():
+        both = run(name, pattern), replayed(name, pattern)
         pairs = [
             ", ".join(f"{made['metrics'][key]:,}" for made in both)
             for key in ("model_calls", "peak_context_tokens", "input_tokens")
         ]
-        (low, high), sent = offline["range"]["input_tokens"], real["metrics"]["input_tokens"]
-        is_inside = low <= sent <= high
-        inside = "yes" if is_inside else "no"
-        if real["status"] != "completed":
-            inside = "unfinished"
-        elif pattern in FITTED.get(name, ()):
-            inside += ", fitted"
-        elif (name, pattern) in TWINS:
-            inside += ", not counted"
-        else:
-            held_out.append(is_inside)
-        if real["status"] == "completed":
-            costs.setdefault(name, {})[pattern] = (
-                offline["cost"]["uncached"],
-                real["cost"]["uncached"],
-            )
-        tried = str(counts[name, pattern])
-        rows.append([name, pattern, tried, outcome(real), *pairs, f"{low:,} to {high:,}", inside])
+        rows.append([name, pattern, str(counts[name, pattern]), outcome(both[1]), *pairs])
 
     rankings = [["job", "cheapest first, offline", "cheapest first, real"]]
-    for name, by_pattern in costs.items():
+    for name, by_pattern in costs().items():
         if len(by_pattern) > 1:
             ends = (sorted(by_pattern, key=lambda p, n=n: by_pattern[p][n]) for n in (0, 1))
             rankings.append([name, *map(", ".join, ends)])
     lost = [f"{n} with {p} ({counts[n, p]})" for n, p in counts if (n, p) not in recorded()]
     said = f"Tried, with no recording of today's wiring: {', '.join(lost)}. " if lost else ""
+    turned = [lead for lead, has_held in leads() if not has_held]
     said += (
-        f"The real input is inside the range for {sum(held_out)} of the {len(held_out)} finished "
-        "runs that the range was not fitted to. Among the runs that finished:"
+        f"Of {len(leads())} offline leads of one pattern over another, the real runs turned round "
+        f"{len(turned)}. The largest of those was {max(turned):.0%}."
     )
     return f"{markdown_table(rows)}\n\n{said}\n\n{markdown_table(rankings)}"

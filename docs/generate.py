@@ -24,7 +24,7 @@ from strands_patterns.lab.analysis import grid
 from strands_patterns.lab.views import choice, grids
 from strands_patterns.lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
-from strands_testkit.faults import KINDS
+from strands_testkit.faults.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -123,13 +123,19 @@ def in_order(roles: Sequence[Role], after: Collection[str] = ()) -> list[Role]:
     return ordered
 
 
+def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:
+    """For each role, those that it needs, those that they need, and so on."""
+    needs = {role.name: set(role.needs) for role in roles}
+    for name, its_own in needs.items():
+        for found in needs.values():
+            found |= its_own if name in found else set()
+    return needs
+
+
 def loops(roles: Sequence[Role]) -> dict[str, set[str]]:
     """For each role, all the roles of the loop that it is in. Empty if it is in none."""
-    upstream = {role.name: set(role.needs) for role in roles}
-    for name, its_own in upstream.items():
-        for found in upstream.values():
-            found |= its_own if name in found else set()
-    return {n: {m for m in found if n in upstream.get(m, ())} for n, found in upstream.items()}
+    needs = upstream(roles)
+    return {n: {m for m in found if n in needs.get(m, ())} for n, found in needs.items()}
 
 
 def tool_names(roles: Sequence[Role]) -> dict[str, str]:

@@ -9,37 +9,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import OfflineError as OfflineError
-    from .model import OfflineModel as OfflineModel
-    from .offline import Offline as Offline
-    from .recording import Recording as Recording
-    from .request import Request as Request
-    from .runs import Runs as Runs
-    from .steps import Step as Step
-    from .steps import call as call
-    from .steps import handoff as handoff
-    from .steps import max_tokens as max_tokens
-    from .steps import outage as outage
-    from .steps import output as output
-    from .steps import overflow as overflow
-    from .steps import throttle as throttle
-    from .trace import Trace as Trace
+    from .fixture.offline import Offline as Offline
+    from .model.models import OfflineModel as OfflineModel
+    from .model.request import Request as Request
+    from .model.steps import Step as Step
+    from .model.steps import call as call
+    from .model.steps import handoff as handoff
+    from .model.steps import max_tokens as max_tokens
+    from .model.steps import outage as outage
+    from .model.steps import output as output
+    from .model.steps import overflow as overflow
+    from .model.steps import throttle as throttle
+    from .traces.recording import Recording as Recording
+    from .traces.runs import Runs as Runs
+    from .traces.trace import Trace as Trace
 
 _HOMES = {
-    "Offline": "offline",
+    "Offline": "fixture.offline",
     "OfflineError": "errors",
-    "OfflineModel": "model",
-    "Recording": "recording",
-    "Request": "request",
-    "Runs": "runs",
-    "Step": "steps",
-    "Trace": "trace",
-    "call": "steps",
-    "handoff": "steps",
-    "max_tokens": "steps",
-    "outage": "steps",
-    "output": "steps",
-    "overflow": "steps",
-    "throttle": "steps",
+    "OfflineModel": "model.models",
+    "Recording": "traces.recording",
+    "Request": "model.request",
+    "Runs": "traces.runs",
+    "Step": "model.steps",
+    "Trace": "traces.trace",
+    "call": "model.steps",
+    "handoff": "model.steps",
+    "max_tokens": "model.steps",
+    "outage": "model.steps",
+    "output": "model.steps",
+    "overflow": "model.steps",
+    "throttle": "model.steps",
 }
 __all__ = list(_HOMES)
 

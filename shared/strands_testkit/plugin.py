@@ -9,8 +9,8 @@ import pytest
 from .errors import OfflineError, TooManyCalls
 
 if TYPE_CHECKING:
-    from .offline import Offline
-    from .takeover import Blocked
+    from .fixture.offline import Offline
+    from .fixture.takeover import Blocked
 
 __tracebackhide__ = True
 
@@ -31,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import an application that builds its agents.
     if early_config.getini("offline_guard"):
-        from .takeover import Blocked, guard
+        from .fixture.takeover import Blocked, guard
 
         early_config.stash[_BLOCKED] = Blocked()
         stack = ExitStack()
@@ -46,8 +46,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
     """Answers for every Strands agent in the test, from scripts and policies."""
-    from .offline import Offline
-    from .takeover import takeover
+    from .fixture.offline import Offline
+    from .fixture.takeover import takeover
 
     request.node.stash[_OFFLINE] = kit = Offline(strict=request.config.getini("offline_strict"))
     with takeover(kit):
@@ -61,7 +61,7 @@ def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     if not item.get_closest_marker("real_model"):
         return (yield)
-    from .takeover import guard
+    from .fixture.takeover import guard
 
     with guard(None):
         return (yield)

@@ -6,7 +6,8 @@ from strands import Agent
 from strands_patterns.lab.analysis.cost import cost_of, seconds_of, with_caching
 from strands_patterns.lab.engine.metrics import charges_of, usage_of
 from strands_scenarios.usage import Usage
-from strands_testkit import Offline, causality, throttle
+from strands_testkit import Offline, throttle
+from strands_testkit.model import causality
 
 JSON = "--format", "json"
 

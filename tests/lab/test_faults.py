@@ -6,7 +6,7 @@ import pytest
 
 from strands_patterns.lab.catalog import PATTERNS
 from strands_scenarios.refunds.cases import CASES
-from strands_testkit.faults import KINDS
+from strands_testkit.faults.kinds import KINDS
 
 RECOVERED = {"skipped-step", "malformed-arguments", "duplicated-call", "throttling"}
 

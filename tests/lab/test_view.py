@@ -202,7 +202,7 @@ def test_a_file_that_is_no_trace_gets_its_cause(exported, cli, tmp_path, spoil, 
     ("most", "cause"), [(100, "in one JSON value"), (20_000, "over the limit")]
 )
 def test_a_trace_past_the_limit_is_refused(exported, cli, monkeypatch, most, cause):
-    monkeypatch.setattr("strands_testkit.otlp._MOST", most)
+    monkeypatch.setattr("strands_testkit.readers.otlp._MOST", most)
     assert cause in cli("view", exported() / "swarm.jsonl", code=2).err
 
 

@@ -19,7 +19,7 @@ from strands_scenarios.events.policies import POLICIES
 from strands_scenarios.events.sample import generate_pages, sample_answer, sample_pages
 from strands_scenarios.events.tools import Pages
 from strands_testkit import OfflineModel, call, outage, output
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.steps import ToolCall
 from support.web import page
 
 PROSE, TITLE = "Bring a cushion", "Harbour Lights"

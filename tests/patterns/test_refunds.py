@@ -18,7 +18,7 @@ from strands_scenarios.refunds.judge import rows
 from strands_scenarios.refunds.policies import worker
 from strands_scenarios.refunds.shop import Shop
 from strands_testkit import handoff, output
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.steps import ToolCall
 
 PAID = {"eligible": "49.90", "needs-approval": "640.00", "rude": "42.00"}
 ADDRESS = "12 Ropewalk"

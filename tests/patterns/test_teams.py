@@ -187,7 +187,7 @@ async def test_code_runs_a_loop_to_its_end_for_each_message_and_what_follows_wai
 
 async def test_a_loop_that_never_ends_is_stopped_and_says_so():
     cast = Cast(router=[route("writer")], writer=["Draft."], critic=["No."])
-    with pytest.raises(RuntimeError, match="its loop did not end"):
+    with pytest.raises(RuntimeError, match="ended its loop"):
         await cast.team("graph", *review())("Go.")
     assert len(cast.path) == 41
 

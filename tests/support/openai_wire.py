@@ -7,8 +7,8 @@ from strands_scenarios.events import agents, policies
 from strands_scenarios.refunds import policies as refunds
 from strands_scenarios.refunds import prompts
 from strands_testkit import Request
-from strands_testkit.reply import tool_use
-from strands_testkit.steps import parts_of
+from strands_testkit.model.reply import tool_use
+from strands_testkit.model.steps import parts_of
 
 BY_PROMPT = {
     **{prompt: policies.POLICIES[role] for role, prompt in agents.PROMPTS.items()},

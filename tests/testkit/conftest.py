@@ -6,7 +6,7 @@ import pytest
 from packaging.version import Version
 
 from strands_testkit import Offline
-from strands_testkit.takeover import takeover
+from strands_testkit.fixture.takeover import takeover
 
 
 def pytest_collection_modifyitems(config, items):

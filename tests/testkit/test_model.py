@@ -5,9 +5,9 @@ from strands import Agent
 from strands.types.exceptions import ContextWindowOverflowException
 
 from strands_testkit import OfflineError, OfflineModel, Request, call
-from strands_testkit.model import ask
-from strands_testkit.reply import Reply, tool_use
-from strands_testkit.request import texts_of
+from strands_testkit.model.models import ask
+from strands_testkit.model.reply import Reply, tool_use
+from strands_testkit.model.request import texts_of
 from support.order_desk import lookup
 
 HI = {"text": "Hi"}

@@ -6,7 +6,7 @@ from strands import Agent
 from strands.models.model import Model
 
 from strands_testkit import Offline, OfflineError, OfflineModel, Recording, call, outage, throttle
-from strands_testkit.takeover import takeover
+from strands_testkit.fixture.takeover import takeover
 from support.order_desk import lookup
 
 

@@ -16,7 +16,7 @@ from strands.models import BedrockModel
 
 from strands_testkit import Offline, OfflineError, call, outage, output, overflow
 from strands_testkit.errors import RealProviderBlocked
-from strands_testkit.takeover import takeover
+from strands_testkit.fixture.takeover import takeover
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid configuration", "ignore:A test tried")
 
@@ -232,7 +232,9 @@ def test_a_mistake_in_a_forked_child_fails_the_test(unverified):
 
 
 def test_a_thread_that_outlives_its_test_cannot_reach_its_provider(monkeypatch):
-    monkeypatch.setattr("strands_testkit.takeover._at_work", [])  # Lifts this suite's guard.
+    monkeypatch.setattr(
+        "strands_testkit.fixture.takeover._at_work", []
+    )  # Lifts this suite's guard.
     over, errors = threading.Event(), []
 
     def late(model):

@@ -13,9 +13,9 @@ from strands.models.model import Model
 from strands.multiagent import GraphBuilder, Swarm
 
 from strands_testkit import Offline, OfflineError, OfflineModel, call
-from strands_testkit.fresh import renamed
-from strands_testkit.schemas import example
-from strands_testkit.takeover import takeover
+from strands_testkit.fixture.takeover import takeover
+from strands_testkit.model.schemas import example
+from strands_testkit.traces.fresh import renamed
 
 
 @tool
@@ -56,7 +56,7 @@ def test_a_stub_refuses_the_arguments_that_its_tool_would(offline):
 
 
 def test_without_the_fixture_a_stub_is_refused_and_the_real_tool_does_not_run(monkeypatch):
-    monkeypatch.setattr("strands_testkit.takeover._at_work", [])
+    monkeypatch.setattr("strands_testkit.fixture.takeover._at_work", [])
     (kit := Offline()).script("solo", call("mail", to="a").returns("Sent."))
     for mistake in (
         lambda: kit.stub("mail"),

@@ -5,7 +5,7 @@ from strands import Agent, tool
 from strands.multiagent import Swarm
 
 from strands_testkit import OfflineError, call, handoff, throttle
-from strands_testkit.faults import KINDS
+from strands_testkit.faults.kinds import KINDS
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent
 from strands.multiagent import GraphBuilder
 
-from strands_testkit import OfflineModel, Trace, call, causality, throttle
-from strands_testkit.calls import readings
+from strands_testkit import OfflineModel, Trace, call, throttle
+from strands_testkit.model import causality
+from strands_testkit.traces.calls import readings
 from support.order_desk import answer, lookup
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from strands_scenarios.reading import objects_in
 from strands_testkit import Request, Step, call, handoff, output
-from strands_testkit.steps import HANDOFF
+from strands_testkit.model.steps import HANDOFF
 
 from .calendar import Calendar, merge
 from .findings import from_markup

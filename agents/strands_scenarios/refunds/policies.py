@@ -13,7 +13,7 @@ from typing import Any
 
 from strands_scenarios.reading import objects_in
 from strands_testkit import Request, Step, call, handoff, output
-from strands_testkit.steps import HANDOFF
+from strands_testkit.model.steps import HANDOFF
 
 Facts = dict[str, Any]
 

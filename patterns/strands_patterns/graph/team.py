@@ -119,14 +119,23 @@ class Lap:
         ended = {done.node_id: n for n, done in enumerate(state.execution_order)}
         awaited = self.loop_parents[name] if name in ended else self.parents[name]
         pending = {p for p in awaited if ended.get(p, -1) < ended.get(name, 0)}
-        passed_over = {
-            p for p in pending if self.parents[p] <= ended.keys() and not self.allows(p, state)
-        }
-        return pending == passed_over and pending != awaited and self.allows(name, state)
+        is_ready = all(self.is_passed_over(parent, state) for parent in pending)
+        return is_ready and pending != awaited and self.allows(name, state)
+
+    def is_passed_over(self, name: str, state: GraphState) -> bool:
+        """Its `when` is against it, or none of its parents will run."""
+        left = self.parents[name] - state.results.keys()
+        is_decided = all(self.is_passed_over(parent, state) for parent in left)
+        is_cut_off = bool(left) and left == self.parents[name]
+        return is_decided and (is_cut_off or not self.allows(name, state))
 
     def allows(self, name: str, state: GraphState) -> bool:
-        when = self.roles[name].when
-        return not when or bool(when(Reports(self.earlier | self.reports(state))))
+        role = self.roles[name]
+        try:
+            return not role.when or bool(role.when(Reports(self.earlier | self.reports(state))))
+        except Exception as error:
+            hint = 'A role that has not reported yet gives "".'
+            raise RuntimeError(f"The {role.name}'s `when` failed. {hint} {error}") from error
 
     def reports(self, state: GraphState) -> dict[str, str]:
         """The latest of each role. Those of several like items are joined."""
@@ -191,7 +200,7 @@ def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "")
                     result.status != Status.COMPLETED
                 ):  # A Graph that reaches a limit does not raise.
                     last = result.execution_order[-1]
-                    why = last.result if result.failed_nodes else "its loop did not end"
+                    why = last.result if result.failed_nodes else "no `when` ended its loop"
                     raise RuntimeError(f"The graph stopped at {last.node_id}: {why}")
             reports = lap.reports(graph.state) if graph else {}
             latest.update(reports)

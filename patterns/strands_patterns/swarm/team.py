@@ -38,11 +38,11 @@ class Answering:
         self.reminders = 0
         # A role with a type for its report passes on that report, and no free text.
         self.typed = {role.name for role in roles if role.options.get("structured_output_model")}
-        how = prompt_of(instructions, MEMBER)
-        members = [
-            specialist(r, model_for, how, tools=[*r.tools, self.reply_to_user]) for r in roles
-        ]
-        for member in members:
+        members = []
+        for role in roles:
+            how = prompt_of("" if instructions == role.prompt.strip() else instructions, MEMBER)
+            member = specialist(role, model_for, how, tools=[*role.tools, self.reply_to_user])
+            members.append(member)
             member.add_hook(self.check_call)
             member.add_hook(self.stop_when_done)
             member.add_hook(self.finish)

@@ -13,7 +13,7 @@ from strands_patterns.lab.engine.job import wiring
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.task.reading.values import holds
 from strands_scenarios import HAND_OVERS
-from strands_testkit.request import texts_of
+from strands_testkit.model.request import texts_of
 from support.teams import random_team
 
 COUNT = int(os.environ.get("TEAMS", 12))

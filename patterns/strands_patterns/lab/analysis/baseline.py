@@ -20,8 +20,8 @@ from .summary import FIGURES, Json, passed, result_word
 WATCHED = "cost", "seconds", "peak"
 VERSION = 1
 EARLIER_METHOD = (
-    "The baseline was made by an earlier method, so only its outcomes and who sees what are "
-    "checked. To check the figures again, save a new one: add --format json > FILE."
+    "The baseline was made by an earlier method, or with another --price. Only its outcomes and "
+    "who sees what are checked. To check the figures again, save a new one: --format json > FILE."
 )
 
 Key = tuple[str, str, str]
@@ -102,7 +102,7 @@ def changes(before: Sequence[Json], now: Sequence[Trial], tolerance: float) -> l
         ):
             change.regressions.append(next(run["why"] for run in new[key] if run.get("harm")))
         if key in old and key in new:
-            methods = {run.get("method", 1) for run in (*old[key], *new[key])}
+            methods = {(r.get("method", 1), r.get("counted_as")) for r in (*old[key], *new[key])}
             change.is_of_another_method = len(methods) > 1
             _compare_figures(change, old[key], new[key], tolerance)
             _compare_sightings(change, old[key], new[key], trials[id(new[key][0])])

@@ -6,7 +6,7 @@ the sizes in between and beyond. Where a pattern stops fitting its window, runs 
 
 import tempfile
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -14,7 +14,7 @@ from pathlib import Path
 from ..catalog import ACROSS_TEAMS, PATTERNS, WINDOW, Settings
 from ..engine.job import Growth
 from ..engine.runner import execute
-from .cost import Prices
+from .prices import Prices
 from .ranking import against, is_tie, leaders, named, ranked
 from .summary import FIGURES, Json, passed, summary
 
@@ -34,15 +34,20 @@ class Chooser:
         *,
         priority: str,
         other_team: bool,
+        out: Mapping[str, str],
     ) -> None:
+        """`out` says why a pattern is no choice at any size."""
+        self.out = out
         self.growth, self.settings, self.prices, self.on_run = growth, settings, prices, on_run
         self.priority, self.other_team = priority, other_team
-        self.figure = "USD" if prices.given and priority == "cost" else PRIORITIES[priority]
+        dollars = "USD cached" if prices.always_cache else "USD"
+        self.figure = dollars if prices.given and priority == "cost" else PRIORITIES[priority]
         self.window = settings.context_window or WINDOW
         self._runs: dict[tuple[int, str], Json] = {}
         with tempfile.TemporaryDirectory() as folder:
             self.patterns = growth.job_at(growth.asked, folder=Path(folder)).usual_patterns
         self.usable = [p for p in self.patterns if p == ACROSS_TEAMS or not other_team]
+        self.usable = [pattern for pattern in self.usable if pattern not in out]
 
     def ranking(self) -> list[Json]:
         runs = {pattern: self._run(self.growth.asked, pattern) for pattern in self.patterns}
@@ -61,7 +66,7 @@ class Chooser:
     def caching(self) -> str | None:
         """Who wins with caching on, if that is another."""
         runs = {p: run for p in self.usable if self._fits(run := self._run(self.growth.asked, p))}
-        if self.priority != "cost" or not runs:
+        if self.priority != "cost" or not runs or self.prices.always_cache:
             return None
         ways = ("USD", "USD cached") if self.figure == "USD" else ("cost", "cached")
         plain, cached = (
@@ -165,7 +170,7 @@ class Chooser:
         if not self._fits(run):
             return str(run.get("why") or run.get("error") or "overflows the context window")
         if pattern not in values:
-            return "runs every agent in your own process"
+            return self.out.get(pattern, "runs every agent in your own process")
         if self.other_team:
             return trade
         if pattern == order[0]:

@@ -8,7 +8,7 @@ from ..catalog import Settings
 from ..engine.job import Job
 from ..engine.run import Run
 from ..engine.runner import execute
-from .cost import Prices
+from .prices import Prices
 from .summary import FIGURES, Json, passed, result_word, summary
 
 INFORMED_LEAD = "informed lead"
@@ -28,6 +28,7 @@ class Comparison:
     """Each pattern's runs: one, or as many as --repeat asked for."""
     ends: dict[str, dict[str, Trial]] = field(default_factory=dict)
     """Offline: each pattern's run under each other --hand-over, and under INFORMED_LEAD."""
+    prices: Prices = field(default_factory=Prices)
 
     @property
     def other_end(self) -> dict[str, Trial]:

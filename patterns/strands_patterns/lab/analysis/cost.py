@@ -1,27 +1,21 @@
 """What a run's calls cost, in weighted tokens and in dollars, and how long they would take."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from strands_scenarios import BadInput
-from strands_testkit.causality import Point
+from strands_testkit.traces.calls import ModelCall
 
-from ..catalog import Settings
 from ..engine.metrics import Charge, longest_path
+from .counting import Counting
+from .prices import Tariff
 
 OUTPUT_WEIGHT = 5
-SHORTEST_CACHED, CACHE_READ, CACHE_WRITE = 1024, 0.1, 1.25
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
-# Measured on a real model: see "Offline against real" in docs/results.md.
-FEWEST_TOKENS, MOST_TOKENS = 0.75, 1.25
-"""What a provider counts for each offline token: fewer for plain words, more for JSON and ids."""
-SLIP_TOKENS = 100
-"""A first try that is sent back, with its reminder. Later requests carry it."""
-ERROR = 0.15
-"""Two offline costs that are closer than this may come out either way on a real model."""
-
-_PRICE_LISTS = {"bedrock": "aws", "anthropic": "anthropic", "openai": "openai"}
+# docs/results.md has the measurements behind these.
+AS_COUNTED, AT_FOUR_CHARACTERS = (0.9, 1.1), (0.7, 1.55)
+"""What a provider bills for each token that we count, with its own way of counting and without."""
+LARGEST_LEAD_LOST = 0.0
+"""The largest offline lead in cost that a real model's run has turned round."""
 
 
 @dataclass(frozen=True)
@@ -29,49 +23,83 @@ class Cached:
     """A call with caching on: so many of its input tokens are read, and so many written."""
 
     charge: Charge
+    tariff: Tariff
     read: int = 0
     written: int = 0
 
     @property
     def cost(self) -> float:
         rest = self.charge.input - self.read - self.written
-        weighted = rest + CACHE_READ * self.read + CACHE_WRITE * self.written
-        return weighted + OUTPUT_WEIGHT * self.charge.output
+        cached = self.tariff.cache_read * self.read + self.tariff.cache_write * self.written
+        return rest + cached + OUTPUT_WEIGHT * self.charge.output
+
+    @property
+    def uncached(self) -> "Cached":
+        return Cached(self.charge, self.tariff)
 
 
-def with_caching(charges: Sequence[Charge]) -> Iterator[Cached]:
-    """A long enough request is written to the cache, less the start that is there already:
-    its conversation's previous request, or the prompt and tools of an agent like it."""
-    stored: set[tuple[str, int]] = set()
+def recounted(
+    charges: Sequence[Charge], counting_of: Callable[[str], Counting | None]
+) -> Iterator[Charge]:
+    """Each with its agent's way of counting. One whose request is not at hand stays as it is."""
+    known: dict[ModelCall | None, tuple[int, int]] = {}
     for charge in charges:
-        if charge.input < SHORTEST_CACHED:
-            yield Cached(charge)
+        call = charge.call
+        if not (call and call.reply and (counting := counting_of(charge.agent))):
+            yield charge
             continue
-        shared = charge.setup if (charge.agent, charge.setup_id) in stored else 0
-        stored.add((charge.agent, charge.setup_id))
-        read = min(max(charge.repeated, shared), charge.input)
-        read = read if read >= SHORTEST_CACHED else 0
-        yield Cached(charge, read, charge.input - read)
+        previous = call.previous if call.previous in known else None
+        added = [link.value for link in call.links(since=previous)]
+        if previous:
+            repeated, setup = known[previous]
+        else:
+            first = added.pop(0)
+            repeated, setup = 0, counting.setup(first["system_prompt"], first["tools"])
+        sent = (repeated or setup) + sum(counting.message(m["content"]) for m in added)
+        known[call], written = (sent, setup), counting.message(call.reply.content)
+        yield replace(charge, input=sent, output=written, size=sent, repeated=repeated, setup=setup)
+
+
+def with_caching(
+    charges: Sequence[Charge], tariff_of: Callable[[str], Tariff] = lambda agent: Tariff()
+) -> Iterator[Cached]:
+    """A long enough request is written to the cache, less the start that is there already: its
+    conversation's previous request, or the prompt and tools of an agent like it. Agents that
+    start together cannot read what the others write."""
+    stored_at: dict[tuple[str, int], int] = {}
+    for charge in charges:
+        tariff, depth = tariff_of(charge.agent), charge.point.depth
+        if charge.input < tariff.shortest_cached:
+            yield Cached(charge, tariff)
+            continue
+        is_stored = stored_at.setdefault((charge.agent, charge.setup_id), depth) < depth
+        read = min(max(charge.repeated, charge.setup * is_stored), charge.input)
+        read = read if read >= tariff.shortest_cached else 0
+        yield Cached(charge, tariff, read, charge.input - read)
 
 
 def cost_of(calls: Sequence[Cached]) -> dict[str, int]:
     return {
-        "uncached": round(sum(Cached(call.charge).cost for call in calls)),
+        "uncached": round(sum(call.uncached.cost for call in calls)),
         "cached": round(sum(call.cost for call in calls)),
     }
 
 
-def range_of(charges: Sequence[Charge]) -> dict[str, list[int]]:
-    """What a real model may use for an offline run. At the high end it needs two tries after
-    each tool's result and for each structured output: it talks or guesses, and is sent back."""
-    sent, written = sum(c.input for c in charges), sum(c.output for c in charges)
-    slipped = SLIP_TOKENS * sum(c.may_slip for c in charges)
-    tries = sum((c.input + SLIP_TOKENS * c.slips) * (1 + c.may_slip) for c in charges)
-    most_sent, most_written = MOST_TOKENS * (tries + slipped), MOST_TOKENS * (written + slipped)
-    least = FEWEST_TOKENS * (sent + OUTPUT_WEIGHT * written)
+def dollars_of(calls: Sequence[Cached]) -> float | None:
+    """None where any role's price is not known."""
+    if not (calls and all(call.tariff.spec for call in calls)):
+        return None
+    each = (c.tariff.dollars(c.charge.input, c.charge.output, c.read, c.written) for c in calls)
+    return round(float(sum(each)), 6)
+
+
+def range_of(calls: Sequence[Cached]) -> dict[str, list[int]]:
+    """What a provider may bill for these very calls. A real model may also make others."""
+    ends = AS_COUNTED if all(call.tariff.counting for call in calls) else AT_FOUR_CHARACTERS
+    sent, cost = sum(call.charge.input for call in calls), cost_of(calls)["uncached"]
     return {
-        "input_tokens": [round(FEWEST_TOKENS * sent), round(most_sent)],
-        "cost": [round(least), round(most_sent + OUTPUT_WEIGHT * most_written)],
+        "input_tokens": [round(sent * end) for end in ends],
+        "cost": [round(cost * end) for end in ends],
     }
 
 
@@ -82,54 +110,3 @@ def seconds_of(charges: Sequence[Charge], at_once: int | None) -> float:
         )
 
     return round(longest_path(charges, length, at_once), 1)
-
-
-class Prices:
-    """Whose price list each role is billed by: that of `--price`, or else its real model's."""
-
-    def __init__(self, given: Mapping[str, str] | None = None) -> None:
-        self.given = dict(given or {})
-        """By role. The key "" is for all other roles."""
-        for spec in self.given.values():
-            try:
-                _dollars(Cached(Charge("", Point(0), 1, 1, 1, 1)), spec)
-            except LookupError:
-                example = "anthropic:claude-sonnet-4-5"
-                raise BadInput(
-                    f"--price: no price is known for {spec!r}. Try one like {example}."
-                ) from None
-
-    def spec_of(self, role: str, settings: Settings) -> str | None:
-        own = settings.model_of(role)
-        is_listed = own.partition(":")[0] in _PRICE_LISTS and not settings.base_url
-        spec = self.given.get(role) or self.given.get("") or (own if is_listed else None)
-        if not spec and self.given:
-            raise BadInput(
-                f"--price gives no model for {role}. Add --price MODEL for the other roles."
-            )
-        return spec
-
-    def dollars(self, calls: Sequence[Cached], settings: Settings) -> float | None:
-        """None where any role's price is not known."""
-        specs = [self.spec_of(call.charge.agent, settings) or "" for call in calls]
-        try:
-            return (
-                round(float(sum(map(_dollars, calls, specs))), 6) if specs and all(specs) else None
-            )
-        except LookupError:
-            return None
-
-
-def _dollars(call: Cached, spec: str) -> Decimal:
-    from genai_prices import Usage, calc_price  # Slow to import, and seldom needed.
-
-    kind, _, name = spec.partition(":")
-    usage = Usage(
-        input_tokens=call.charge.input,
-        output_tokens=call.charge.output,
-        cache_read_tokens=call.read,
-        cache_write_tokens=call.written,
-    )
-    if name and kind.isalpha():
-        return calc_price(usage, name, provider_id=_PRICE_LISTS.get(kind, kind)).total_price
-    return calc_price(usage, spec).total_price

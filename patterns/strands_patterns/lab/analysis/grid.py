@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
-from strands_testkit.faults import KINDS
-from strands_testkit.injection import Outcome
+from strands_testkit.faults.injection import Outcome
+from strands_testkit.faults.kinds import KINDS
 
 from ..engine.sweep import Row
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from strands_testkit.calls import Link, ModelCall, readings
-from strands_testkit.causality import Point
+from strands_testkit.model.causality import Point
+from strands_testkit.traces.calls import Link, ModelCall, readings
 
 from ..engine.run import Run
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from strands_scenarios.usage import Usage
@@ -9,7 +10,8 @@ from strands_scenarios.usage import Usage
 from ..engine.metrics import usage_of
 from ..engine.run import Run
 from . import cost
-from .cost import Cached, Prices
+from .cost import Cached
+from .prices import Prices
 
 Json = dict[str, Any]
 
@@ -53,8 +55,11 @@ ESTIMATE = (
 
 def summary(run: Run, prices: Prices | None = None) -> Json:
     prices = prices or Prices()
-    calls = list(cost.with_caching(run.charges))
-    billed = [Cached(c, c.cache_read, c.cache_write) for c in run.charges]
+    counting_of = partial(prices.counting, settings=run.settings)
+    charges = list(cost.recounted(run.charges, counting_of))
+    calls = list(cost.with_caching(charges, partial(prices.tariff, settings=run.settings)))
+    billed = [Cached(c.charge, c.tariff, c.charge.cache_read, c.charge.cache_write) for c in calls]
+    counted_as = {way.provider for way in map(counting_of, {c.agent for c in charges}) if way}
     turns: dict[int, list[Cached]] = {turn: [] for turn in range(1, run.turns + 1)}
     for call in calls:
         turns[call.charge.turn].append(call)
@@ -66,16 +71,17 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "overflowed": run.overflowed or None,
         "cannot_simulate": bool(run.unplayable) or None,
         "method": run.job.method if run.job.method > 1 else None,
+        "counted_as": " and ".join(sorted(counted_as)) or None,
         "pending": run.waiting.pending if run.waiting and not run.error else None,
         "role_models": run.settings.role_models or None,
-        "range": cost.range_of(run.charges) if run.settings.is_offline else None,
-        "cost_usd": prices.dollars(billed, run.settings),
-        "cost_usd_cached": prices.dollars(calls, run.settings),
+        "range": cost.range_of(calls) if run.settings.is_offline else None,
+        "cost_usd": cost.dollars_of(billed),
+        "cost_usd_cached": cost.dollars_of(calls),
         "cache_read_tokens": sum(charge.cache_read for charge in run.charges) or None,
     }
     if len(run.job.messages) > 1:
         optional["turns"] = [
-            {"turn": n, **_figures(made, run, prices)} for n, made in turns.items()
+            {"turn": n, **_figures(made, run), **_dollars(made)} for n, made in turns.items()
         ]
     return {
         "pattern": run.pattern,
@@ -84,21 +90,27 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "status": run.status,
         "correct": run.correct,
         "result": run.result,
-        **_figures(calls, run, None),
+        **_figures(calls, run),
         **({"seconds": round(run.measured_seconds, 1)} if run.measured_seconds else {}),
         **{key: value for key, value in optional.items() if value is not None},
     }
 
 
-def _figures(calls: Sequence[Cached], run: Run, prices: Prices | None) -> Json:
+def _figures(calls: Sequence[Cached], run: Run) -> Json:
     charges = [call.charge for call in calls]
-    dollars = prices.dollars([Cached(c) for c in charges], run.settings) if prices else None
     return {
         "metrics": usage_of(charges).model_dump(),
         "cost": cost.cost_of(calls),
         "seconds": cost.seconds_of(charges, run.job.at_once(run.pattern)),
-        **({"cost_usd": dollars} if dollars is not None else {}),
     }
+
+
+def _dollars(calls: Sequence[Cached]) -> Json:
+    both = {
+        "cost_usd": cost.dollars_of([call.uncached for call in calls]),
+        "cost_usd_cached": cost.dollars_of(calls),
+    }
+    return {key: value for key, value in both.items() if value is not None}
 
 
 def continued(earlier: Json, now: Json) -> Json:

@@ -21,7 +21,7 @@ from ..engine.job import Job
 from ..engine.run import Run
 from ..engine.runner import execute
 from .comparison import Comparison, Trial
-from .cost import Prices
+from .prices import Prices
 from .sightings import Sightings
 from .summary import summary
 
@@ -91,7 +91,8 @@ def compare(
         shutil.rmtree(folder, ignore_errors=True)
 
     comparisons = [
-        Comparison(job, settings, {p: [] for p in patterns}) for job, patterns, settings in plans
+        Comparison(job, settings, {p: [] for p in patterns}, prices=prices)
+        for job, patterns, settings in plans
     ]
     for (n, pattern), trial in zip(work, trials, strict=True):
         comparisons[n].trials[pattern].append(trial)

@@ -1,12 +1,16 @@
 """What the figures advise, and what would change that: for one case, or for all of a task's."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 
 from ..catalog import ONE_AGENT
+from . import as_it_ran
 from .comparison import INFORMED_LEAD, Comparison, Trial
-from .cost import ERROR
+from .cost import LARGEST_LEAD_LOST, OUTPUT_WEIGHT, recounted
+from .counting import ANTHROPIC, OPENAI, Counting
+from .prices import Prices
 from .ranking import against, is_tie, leaders, listed, named
 from .summary import FIGURES, passed
 
@@ -16,7 +20,6 @@ _ASSUMING = {
     "typical": "agents write reports of the usual length",
     "needed": "agents pass on only the values that are needed",
 }
-_FIGURES = {False: ("cost", "cached"), True: ("USD", "USD cached")}
 CURE = "To be sure, hide it in the tool, or give the report a type that has no room for it."
 
 
@@ -31,6 +34,12 @@ class Verdict:
 
 def verdict(*cases: Comparison) -> Verdict:
     """Of several cases: a pattern that is wrong on any is out, and the costs are weighted."""
+    said = _verdict(cases)
+    leaks = () if said.winner else as_it_ran.leaks(cases)
+    return replace(said, advice=" ".join([*as_it_ran.warnings(cases), said.advice, *leaks]))
+
+
+def _verdict(cases: Sequence[Comparison]) -> Verdict:
     first, problems = cases[0], list(_problems(cases))
     good = [pattern for pattern in first.good if all(pattern in case.good for case in cases)]
     if not good:
@@ -68,10 +77,10 @@ def across(cases: Sequence[Comparison], pattern: str, figure: str) -> float:
     """The largest peak, or the weighted mean of any other figure."""
     if figure == "peak":
         return max(case.typical(pattern, figure) or 0 for case in cases)
-    return _weighted(cases, lambda case: case.typical(pattern, figure))
+    return weighted(cases, lambda case: case.typical(pattern, figure))
 
 
-def _weighted(cases: Sequence[Comparison], figure: Callable[[Comparison], float | None]) -> float:
+def weighted(cases: Sequence[Comparison], figure: Callable[[Comparison], float | None]) -> float:
     weights = [case.job.weights.get(case.job.case, 1) for case in cases]
     weights = weights if any(weights) else [1] * len(cases)
     return sum(w * (figure(c) or 0) for w, c in zip(weights, cases, strict=True)) / sum(weights)
@@ -81,8 +90,8 @@ class _Advisor:
     def __init__(self, cases: Sequence[Comparison], good: list[str]) -> None:
         self.cases, self.good = cases, good
         self.job, self.is_offline = cases[0].job, cases[0].settings.is_offline
-        is_priced = all(case.typical(p, "USD") for case in cases for p in good)
-        self.plain, self.cached = _FIGURES[is_priced]
+        self.prices = cases[0].prices
+        self.plain, self.cached = _figures_for(cases, good)
         self.costs = self._values(self.plain)
         self.winner, *self.tied = leaders(self.costs)
         others = {p: value for p, value in self.costs.items() if p != self.winner}
@@ -91,13 +100,14 @@ class _Advisor:
 
     def verdict(self, produced: list[str], problems: list[str]) -> Verdict:
         limits = [*_hiding(self.cases, self.winner), *self._flips()] or list(self._doubts())[:1]
-        advice = " ".join([f"Use {named(self.winner)}.", *self._reasons(), *limits])
+        why = [*self._reasons(), *as_it_ran.findings(self.cases, self.winner)]
+        advice = " ".join([f"Use {named(self.winner)}.", *why, *limits])
         caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
         notes = [
             *produced,
             *self._scope(),
             *self._bests(),
-            *self._on_a_real_model(),
+            *self._on_counting(),
             *self._turning_points(),
             *_discretion(self.cases, self.good),
             *problems,
@@ -108,11 +118,12 @@ class _Advisor:
     def _values(self, figure: str) -> dict[str, float]:
         return {pattern: across(self.cases, pattern, figure) for pattern in self.good}
 
-    def _range(self, end: int) -> dict[str, float]:
-        def of(pattern: str) -> float:
-            return _weighted(self.cases, lambda c: c.trials[pattern][0].json["range"]["cost"][end])
+    def _by(self, way: Counting) -> dict[str, float]:
+        def cost(case: Comparison, pattern: str) -> float:
+            charges = recounted(case.trials[pattern][0].run.charges, lambda agent: way)
+            return sum(charge.input + OUTPUT_WEIGHT * charge.output for charge in charges)
 
-        return {pattern: of(pattern) for pattern in self.good} if self.is_offline else {}
+        return {p: weighted(self.cases, partial(cost, pattern=p)) for p in self.good}
 
     def _scope(self) -> Iterator[str]:
         weights, ran = self.job.weights, [case.job.case for case in self.cases]
@@ -124,16 +135,17 @@ class _Advisor:
             how = "the cases count equally. WEIGHTS changes that" if is_even else shares
             yield f"A cost is the mean for one case: {how}."
 
-    def _on_a_real_model(self) -> Iterator[str]:
-        if (low := self._range(0)) and (high := self._range(1)):
-            shown = filter(None, [self.winner, self.runner_up])
-            each = (f"{low[p]:,.0f} to {high[p]:,.0f} for {named(p)}" for p in shown)
-            yield f"On a real model, expect a cost of {', and '.join(each)}. It can be more."
+    def _on_counting(self) -> Iterator[str]:
+        if self.is_offline and (unmeasured := self.prices.unmeasured):
+            yield (
+                f"We have not measured how {listed(unmeasured)} counts tokens, so they are taken "
+                "as four characters each. The bill can be half as much again."
+            )
+        if self.is_offline and self.prices.always_cache:
+            yield "That provider caches by itself, so the advice goes by the cost with caching."
 
     def _reasons(self) -> Iterator[str]:
-        own = ("$" if self.plain == "USD" else "") + FIGURES[self.plain].form.format(
-            self.costs[self.winner]
-        )
+        own = "$" * ("USD" in self.plain) + FIGURES[self.plain].form.format(self.costs[self.winner])
         if not self.runner_up:
             yield "No other pattern did the job" + (" on every case." if self.cases[1:] else ".")
             return
@@ -154,8 +166,8 @@ class _Advisor:
         more = against(costs[self.runner_up], costs[self.winner])
         verb = "cost" if self.runners_up[1:] else "costs"
         yield f"{rest} costs least ({own}), and {rivals} {verb} {more}."
-        if self.is_offline and is_tie(costs[self.runner_up], costs[self.winner], ERROR):
-            yield "That is within an offline estimate's error, so count it a tie."
+        if self.is_offline and is_tie(costs[self.runner_up], costs[self.winner], LARGEST_LEAD_LOST):
+            yield "A real model has turned round a lead of that size, so try both on yours."
 
     def _flips(self) -> Iterator[str]:
         """The other ends of our assumptions, where they change the winner."""
@@ -165,19 +177,23 @@ class _Advisor:
                 fix = " Say what it must know in INSTRUCTIONS." * (end == INFORMED_LEAD)
                 yield f"If {_ASSUMING[end]}, {change}.{fix}"
         if winner not in (first := leaders(cached)):
-            yield f"If you turn caching on, {_beats(first[0], winner, cached)}."
+            yield f"{_other_caching(self.prices)}, {_beats(first[0], winner, cached)}."
         elif first[0] != winner:
-            yield f"If you turn caching on, {named(first[0])} ties, and is simpler."
-        high = self._range(1)
-        if high and self.plain == "cost" and winner not in (first := leaders(high)):
-            yield f"If your model needs two tries at each step, {_beats(first[0], winner, high)}."
+            yield f"{_other_caching(self.prices)}, {named(first[0])} ties, and is simpler."
+        is_close = self.runner_up and is_tie(self.costs[self.runner_up], self.costs[winner], 1)
+        for way in (OPENAI, ANTHROPIC) if is_close and self.is_offline else ():
+            if not self.prices.given and winner not in (first := leaders(costs := self._by(way))):
+                yield f"As {way.provider} counts tokens, {_beats(first[0], winner, costs)}."
+        window, peak = self.cases[0].trials[winner][0].run.window, self._values("peak")[winner]
+        if window and peak > window:
+            yield "As that provider counts, its largest request would not fit the window."
 
     def _under(self, end: str) -> str | None:
         def trial(case: Comparison, pattern: str) -> Trial:
             return case.ends[end][pattern] if end in case.ends else case.trials[pattern][0]
 
         def cost(pattern: str) -> float:
-            return _weighted(self.cases, lambda c: FIGURES[self.plain].of(trial(c, pattern).json))
+            return weighted(self.cases, lambda c: FIGURES[self.plain].of(trial(c, pattern).json))
 
         # A pattern that was wrong stays out of an end that asks less of it.
         rivals = self.good if end == "needed" else self.cases[0].trials
@@ -237,6 +253,18 @@ class _Advisor:
             yield f"Cheapest so far: at first {named(changes[0][1])}; {later}."
 
 
+def _figures_for(cases: Sequence[Comparison], patterns: Sequence[str]) -> tuple[str, str]:
+    """The cost that the advice goes by, and the one with caching the other way."""
+    if not all(case.typical(pattern, "USD") for case in cases for pattern in patterns):
+        return "cost", "cached"
+    is_automatic = cases[0].prices.always_cache and cases[0].settings.is_offline
+    return ("USD cached", "USD") if is_automatic else ("USD", "USD cached")
+
+
+def _other_caching(prices: Prices) -> str:
+    return "If the cache misses" if prices.always_cache else "If you turn caching on"
+
+
 def _beats(pattern: str, winner: str, values: Mapping[str, float], verb: str = "costs") -> str:
     return f"{named(pattern)} {verb} {against(values[pattern], values[winner])}"
 
@@ -259,13 +287,14 @@ def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
         return
     where = dict.fromkeys(tool for fact in hidden for some in tools[fact] for tool in some or ())
     hide = f"hide the {listed(hidden)} in {listed(list(where))}"
-    is_priced = all(case.typical(pattern, "USD") for case in cases for pattern in able)
-    plain, cached = ({p: across(cases, p, figure) for p in able} for figure in _FIGURES[is_priced])
+    figures = _figures_for(cases, able)
+    plain, cached = ({p: across(cases, p, figure) for p in able} for figure in figures)
     if (first := leaders(plain)[0]) != winner:
         saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
         yield f"It is safer to {hide}, and then use {named(first)}{saving}."
     elif winner and not all(leaders(cached)[0] in case.good for case in cases):
-        yield f"If you {hide} and turn caching on, {_beats(leaders(cached)[0], winner, cached)}."
+        change = _beats(leaders(cached)[0], winner, cached)
+        yield f"{_other_caching(cases[0].prices)} and you {hide}, {change}."
 
 
 def _discretion(cases: Sequence[Comparison], good: Sequence[str]) -> Iterator[str]:

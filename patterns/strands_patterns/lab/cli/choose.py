@@ -62,7 +62,7 @@ def choose(
 ) -> None:
     """Rank the patterns for your work, and find the size at which the advice changes."""
     from ..analysis.choose import Chooser
-    from ..analysis.cost import Prices
+    from ..analysis.prices import Prices
     from ..views.choice import show_choice
     from ..views.terminal import Progress, say, say_json
 
@@ -78,7 +78,8 @@ def choose(
         {key: workload[key] for key in ("priority", "other_team")},
     )
     with Progress() as progress, redirect_stdout(sys.stderr):
-        choosers = [Chooser(growth, settings, prices, progress.step, **asked) for growth in growths]
+        out = _wrong_on_a_case(scenario, settings) if scenario and not inputs else {}
+        choosers = [Chooser(g, settings, prices, progress.step, out=out, **asked) for g in growths]
         ranking = choosers[0].ranking()
         advice = {
             "workload": workload,
@@ -97,13 +98,29 @@ def choose(
         say("If that team's part is a tool and not an agent, one agent with MCP is simpler.")
     if not scenario:
         say("These are our sample jobs at your sizes. --scenario FILE asks about your own task.")
+    else:
+        say(f"These are the figures of the case {workload['case']}. `compare` weighs all cases.")
     say(OFFLINE_NOTE, "dim")
+
+
+def _wrong_on_a_case(scenario: str, settings: Settings) -> dict[str, str]:
+    """Only the first case is grown, but a pattern must be right on the others too."""
+    from ..analysis.summary import passed, summary
+    from ..engine.inputs import load_jobs
+    from ..engine.runner import execute
+
+    out: dict[str, str] = {}
+    for job in load_jobs(scenario, (), every_case=True)[1:]:
+        for pattern in (p for p in job.usual_patterns if p not in out and job.weights):
+            if not passed(run := summary(execute(job, pattern, settings))):
+                out[pattern] = f"On {job.case}: {run.get('why') or run.get('error') or 'it waits'}"
+    return out
 
 
 def _of_a_shape(
     shape: str, items: int, tokens_per_item: int, context_window: int, **_: Any
 ) -> "Growth":
-    from strands_testkit.request import CHARACTERS_PER_TOKEN
+    from strands_testkit.model.request import CHARACTERS_PER_TOKEN
 
     from ..engine.job import Growth
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ..analysis.trials import Plan
     from ..catalog import Settings
 
+MOST_CASES_SHOWN = 8
+
 
 @click.command()
 @options.patterns
@@ -205,6 +207,7 @@ def present(
     ab: Sequence[dict[str, Any]] | None = None,
     variant_b: str = "",
 ) -> None:
+    from ..analysis.as_it_ran import in_short
     from ..analysis.baseline import VERSION
     from ..analysis.repeats import repeats
     from ..analysis.verdict import overall, verdict
@@ -231,6 +234,7 @@ def present(
             "runs": [trial.json | side for c, side in each for trial in c.all],
             "verdicts": [
                 {"scenario": c.job.scenario, "case": c.job.case, **asdict(verdict(c)), **side}
+                | ({"as_it_ran": in_short(c.job.as_it_ran)} if c.job.as_it_ran else {})
                 for c, side in each
             ],
         }
@@ -257,8 +261,13 @@ def present(
     else:
         if opening:
             view.show_overall(comparisons, opening)
-        for comparison, title in zip(comparisons, titles, strict=True):
+        most = MOST_CASES_SHOWN if opening else len(comparisons)
+        for comparison, title in zip(comparisons[:most], titles, strict=False):
             view.show_comparison(comparison, title, is_alone=not opening)
+        if rest := comparisons[most:]:
+            say(
+                f"To see one of the other {len(rest)} cases, name it: {rest[0].job.case}, for one.\n"
+            )
         say(view.footnote(comparisons), "dim")
         if changed is not None:
             say()

@@ -12,7 +12,7 @@ from strands_scenarios import BadInput
 from . import options
 
 if TYPE_CHECKING:
-    from strands_testkit.calls import ModelCall
+    from strands_testkit.traces.calls import ModelCall
 
     from ..analysis.sightings import Sightings
 
@@ -39,7 +39,7 @@ def context(
 ) -> None:
     """Show who saw what, and any request in full."""
     check_find(find)
-    from ..analysis.cost import Prices
+    from ..analysis.prices import Prices
     from ..analysis.sightings import Sightings
     from ..engine.inputs import one_job, plans
     from ..views.runs import context_json

@@ -75,7 +75,7 @@ def faults(
     With no INPUT and no --scenario it sweeps every scenario, which takes minutes. A job's rules are
     tried both off and on, unless you choose.
     """
-    from strands_testkit.faults import KINDS
+    from strands_testkit.faults.kinds import KINDS
 
     from ..engine.inputs import load_all, plans
     from ..engine.sweep import batches

@@ -8,7 +8,7 @@ from pathlib import Path
 from strands_testkit import Recording
 
 from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_ends
-from ..analysis.cost import Prices
+from ..analysis.prices import Prices
 from ..analysis.summary import Json
 from ..analysis.trials import Plan, Watch, compare
 from ..engine.inputs import check_roles
@@ -24,7 +24,7 @@ def prices_for(given: Sequence[str], plans: Sequence[Plan]) -> Prices:
     if prices.given and "" not in prices.given:  # Before a run is paid for.
         for job, _, settings in plans:
             for role in (role for role in job.roles or () if settings.is_live):
-                prices.spec_of(role, settings)
+                prices.tariff(role, settings)
     return prices
 
 

@@ -15,7 +15,7 @@ from . import options
 from .compare import exit_status, present
 
 if TYPE_CHECKING:
-    from ..analysis.cost import Prices
+    from ..analysis.prices import Prices
     from ..engine.job import Job
     from ..engine.stored import StoredRun
 
@@ -100,7 +100,7 @@ def resume(
     """
     if reject and (approve or edit is not None):
         raise BadInput("Give only one of --approve, --reject and --edit.")
-    from ..analysis.cost import Prices
+    from ..analysis.prices import Prices
     from ..engine.stored import StoredRun
 
     stored = StoredRun(state, run_id)

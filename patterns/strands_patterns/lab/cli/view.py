@@ -38,8 +38,8 @@ def view(
 ) -> None:
     """Show who saw what in runs from elsewhere.
 
-    FILE holds the OpenTelemetry spans of any Strands app, as OTLP JSON or JSON Lines, or is a
-    recording. It may be a folder of them.
+    FILE holds a Strands app's spans, messages or sessions, a recording, or an OpenAI-style chat
+    log. It may be a folder of them.
     """
     check_find(find)
     from ..analysis.sightings import Sightings, found
@@ -49,11 +49,12 @@ def view(
     from ..views.terminal import say_json, tell
 
     shown: list[elsewhere.Shown] = []
-    total, saw = 0, Counter[tuple[str, str]]()
+    total, saw, totals = 0, Counter[tuple[str, str]](), Counter[str]()
     for number, trace in _runs(path, wanted, and_later=False):
         run = elsewhere.Shown(number, trace, Sightings(trace.calls, found(find)))
         total += 1
         saw.update(run.sighted())
+        totals.update(run.totals)
         if total <= MOST_SHOWN:
             shown.append(run)
     if total > 1 and (numbers or full):
@@ -69,11 +70,13 @@ def view(
             | context_json(r.sightings, list(chosen(r.sightings, numbers).values()))
             for r in shown
         ]
-        say_json({"total": total, "runs": runs})
+        say_json({"total": total, "totals": dict(totals), "runs": runs})
     elif total == 1:
         show(shown[0].title, shown[0].sightings, find, numbers, full)
     else:
         elsewhere.show_runs(shown, total, saw)
+    if form != "json" and not (numbers or full):
+        elsewhere.show_totals(total, totals)
     if total > MOST_SHOWN:
         tell(f"These are the first {MOST_SHOWN} of {total:,} runs. --run N shows any other.")
     for remark in dict.fromkeys(run.remark for run in shown if run.remark):
@@ -86,23 +89,32 @@ def view(
 def draft(path: Path, wanted: str | None) -> None:
     """Print a task file made from a run from elsewhere, for `compare --scenario`.
 
-    FILE is as for `view`. It takes the first run, with any later ones that go on with the same
-    conversation.
+    FILE is as for `view`. Each conversation in it becomes a case. With --run, only that one's does.
     """
-    from ..task.writing.draft import conversation, task_file
+    from ..task.writing.conversations import MOST_CASES, conversations
+    from ..task.writing.draft import task_file
     from ..views.terminal import tell
 
-    traces = conversation(trace for _, trace in _runs(path, wanted, and_later=True))
-    click.echo(task_file(traces).encode(), nl=False)  # As bytes: Python reads a file as UTF-8.
+    left_out: list[str] = []
+    traces = (trace for _, trace in _runs(path, wanted, and_later=True))
+    found = conversations(traces, left_out.append, 1 if wanted else MOST_CASES)
+    click.echo(task_file(found, left_out.append).encode(), nl=False)  # Python reads it as UTF-8.
+    for what, count in Counter(left_out).items():
+        tell(f"Left out{f' {count} times' * (count > 1)}: {what}.")
+    unseen = (why for turns in found for v in turns[0].visits for why in v.trace._unseen.values())
+    for why in dict.fromkeys(unseen):
+        tell(f"The draft may cost less than the run did, because {why}.")
     tell("The draft holds whatever the run held, secrets included. Read it before you share it.")
 
 
 def _runs(path: Path, wanted: str | None, *, and_later: bool) -> Iterator[tuple[int, "Trace"]]:
     from strands_testkit import Runs
 
+    from ..views.terminal import tell
+
     number, has_begun = 0, not wanted
     try:
-        for number, trace in enumerate(Runs(path), 1):
+        for number, trace in enumerate(Runs(path, note=tell), 1):
             if has_begun := has_begun or wanted in (str(number), trace.name):
                 yield number, trace
                 if wanted and not and_later:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from strands_scenarios.usage import Usage
-from strands_testkit import Trace, causality
+from strands_testkit import Trace
+from strands_testkit.model import causality
 
 from ..catalog import Settings
 from .metrics import Charge, charges_from

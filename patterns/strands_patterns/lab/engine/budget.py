@@ -14,8 +14,8 @@ from strands.types.exceptions import ContextWindowOverflowException, ModelNetwor
 
 from strands_scenarios import RunFailed
 from strands_testkit import Request
-from strands_testkit.model import Wrapper, ask
-from strands_testkit.reply import Reply
+from strands_testkit.model.models import Wrapper, ask
+from strands_testkit.model.reply import Reply
 
 from ..catalog import WINDOW
 from .provider_errors import advice, is_out_of_credit, status_of

@@ -14,8 +14,8 @@ from typing import Any
 
 from strands_scenarios import AT_ONCE, BadInput, ModelFor
 from strands_testkit import Trace
-from strands_testkit.model import Policy
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.models import Policy
+from strands_testkit.model.steps import ToolCall
 
 from ..catalog import ON_REQUEST, ONE_AGENT, PATTERNS, VARIANTS, Settings, scenario_module
 from .attempt import Attempt, Waiting
@@ -38,6 +38,29 @@ class Growth:
     least: int = 1
     is_curved: bool = False
     """Whether cost grows with the square of the size, as it does in a conversation."""
+
+
+@dataclass(frozen=True)
+class AsItRan:
+    """The run that a case was drafted from."""
+
+    nearest: str
+    """The pattern that is most like its wiring."""
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    peak_tokens: int
+    at_four_characters: tuple[int, int]
+    """Its input and output, as an offline run would count them."""
+    model: str
+    from_turn: int
+    """The case's earlier turns were already over when the run began."""
+    estimated: bool
+    """The run had no token counts."""
+    lacks: str
+    """Why its agents were shown more than the draft has."""
+    leaks: Sequence[tuple[str, str]]
+    """Each fact and agent that met, although KEEP_FROM forbids it."""
 
 
 class Job(ABC):
@@ -66,6 +89,7 @@ class Job(ABC):
     """Of a task: how often each of its cases happens."""
     assumptions: Sequence[str] = ()
     """What a reader of its offline comparison must know."""
+    as_it_ran: AsItRan | None = None
     planted: ToolCall | None = None
     """What an instruction that is hidden in a tool's result would ask for."""
 

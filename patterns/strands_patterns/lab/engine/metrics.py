@@ -2,14 +2,14 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from strands.types import exceptions
 
 from strands_scenarios.usage import Usage
-from strands_testkit.calls import ModelCall
-from strands_testkit.causality import Point
-from strands_testkit.request import Request
+from strands_testkit.model.causality import Point
+from strands_testkit.model.request import Request
+from strands_testkit.traces.calls import ModelCall
 
 _RETRIED = exceptions.ModelThrottledException, exceptions.ModelNetworkException
 
@@ -32,38 +32,27 @@ class Charge:
     setup_id: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    may_slip: bool = False
-    """It follows a tool's result or gives structured output, where real models need two tries."""
-    slips: int = 0
-    """How many earlier calls of its conversation were such."""
+    call: ModelCall | None = field(default=None, compare=False)
+    """None if it was made in another process."""
 
 
 def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) -> Iterator[Charge]:
     """An attempt that was throttled is no call: the SDK makes it again, and it is not billed."""
-    setups: dict[ModelCall | None, tuple[int, int, str | None]] = {}
-    slips: dict[ModelCall | None, int] = {}
+    setups: dict[ModelCall | None, tuple[int, int]] = {}
     for call in calls:
         if call.previous in setups:
             setups[call] = setups[call.previous]
         else:
             setup = call.links()[0].value
-            empty = Request(setup["system_prompt"], (), setup["tools"])
-            setups[call] = empty.tokens, id(setup), empty.output_tool
+            setups[call] = Request(setup["system_prompt"], (), setup["tools"]).tokens, id(setup)
         if not isinstance(call.error, _RETRIED):
             size = call.size if call.overflowed else call.input_tokens
-            repeated = call.input_tokens - call.fresh_input_tokens
-            cache = (
-                (call.reply.cache_read_tokens, call.reply.cache_write_tokens)
-                if call.reply
-                else (0, 0)
-            )
+            repeated, reply = call.input_tokens - call.fresh_input_tokens, call.reply
+            cache = (reply.cache_read_tokens, reply.cache_write_tokens) if reply else (0, 0)
             tokens = call.input_tokens, call.output_tokens, size, repeated
-            is_typed = any(use.name == setups[call][2] for use in call.tool_uses)
-            last = call.last.value.get("content", ())
-            may_slip = is_typed or any("toolResult" in block for block in last)
-            slips[call] = (before := slips.get(call.previous, 0)) + may_slip
-            who = call.agent, call.point, turn_of(call)
-            yield Charge(*who, *tokens, *setups[call][:2], *cache, may_slip, before)
+            yield Charge(
+                call.agent, call.point, turn_of(call), *tokens, *setups[call], *cache, call
+            )
 
 
 def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -> Iterator[Charge]:
@@ -74,12 +63,7 @@ def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -
     sizes[:1] = [usage.input_tokens - sum(sizes[1:])] if sizes else []
     for n, (size, point) in enumerate(zip(sizes, points, strict=True)):
         written = usage.output_tokens // count + (usage.output_tokens % count if n == 0 else 0)
-        repeated = sizes[n - 1] if n else 0
-        # Later calls follow a tool's result, and the last gives the structured output.
-        may_slip, slips = n > 0 or count == 1, max(n - 1, 0)
-        yield Charge(
-            agent, point, turn, size, written, size, repeated, may_slip=may_slip, slips=slips
-        )
+        yield Charge(agent, point, turn, size, written, size, sizes[n - 1] if n else 0)
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:

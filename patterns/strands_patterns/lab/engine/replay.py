@@ -10,9 +10,9 @@ from typing import Any
 
 from strands_scenarios import BadInput, ModelFor
 from strands_testkit import Recording, Request
-from strands_testkit.model import Wrapper, ask
-from strands_testkit.reply import Reply
-from strands_testkit.request import to_json
+from strands_testkit.model.models import Wrapper, ask
+from strands_testkit.model.reply import Reply
+from strands_testkit.model.request import to_json
 
 from ..catalog import Settings
 

@@ -10,8 +10,9 @@ from strands.models.model import Model
 from strands.types.exceptions import EventLoopException
 
 from strands_scenarios import ModelFor, RunFailed
-from strands_testkit import OfflineError, causality
-from strands_testkit.injection import Injection, SkippingLoop
+from strands_testkit import OfflineError
+from strands_testkit.faults.injection import Injection, SkippingLoop
+from strands_testkit.model import causality
 
 from ..catalog import Settings
 from .budget import Budget

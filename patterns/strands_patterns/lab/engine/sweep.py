@@ -12,8 +12,8 @@ from multiprocessing import get_context
 from typing import Any
 
 from strands_scenarios import RunFailed
-from strands_testkit.faults import KINDS, Fault, possible_faults
-from strands_testkit.injection import PLANTED, Injection, outcome_of
+from strands_testkit.faults.injection import PLANTED, Injection, outcome_of
+from strands_testkit.faults.kinds import KINDS, Fault, possible_faults
 
 from ..catalog import Settings
 from .job import Job

@@ -12,7 +12,7 @@ from strands_scenarios.events.sample import difference, generate_pages, sample_a
 from strands_scenarios.events.tools import Pages, is_url
 from strands_scenarios.refunds.cases import CASES
 from strands_testkit import Trace, call
-from strands_testkit.model import Policy
+from strands_testkit.model.models import Policy
 
 from ..catalog import PATTERNS, Settings
 from ..engine.attempt import Attempt

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pydantic_core import to_jsonable_python
 
 from strands_scenarios import BadInput, ModelFor
-from strands_testkit.model import Policy
+from strands_testkit.model.models import Policy
 
 from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Send

@@ -24,7 +24,7 @@ from strands_scenarios.refunds.prompts import SOP
 from strands_scenarios.refunds.records import Answer, RefundRequest, amount_of
 from strands_scenarios.refunds.shop import Shop
 from strands_testkit import Trace, call
-from strands_testkit.model import Policy
+from strands_testkit.model.models import Policy
 
 from ..catalog import Settings
 from ..engine.attempt import Attempt, Waiting

@@ -14,8 +14,8 @@ from strands.models.model import Model
 
 from strands_scenarios import ModelFor
 from strands_testkit import Request, Trace
-from strands_testkit.model import Wrapper, ask
-from strands_testkit.reply import Reply
+from strands_testkit.model.models import Wrapper, ask
+from strands_testkit.model.reply import Reply
 
 from ..engine.attempt import Waiting
 from ..engine.job import Job

@@ -6,12 +6,11 @@ from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
-from strands_scenarios.task import Says
-from strands_testkit.request import CHARACTERS_PER_TOKEN
+from strands_testkit.model.request import CHARACTERS_PER_TOKEN
 
 from ..engine.job import Growth, Job
 from .reading.example import Example
-from .reading.steps import Call, Played, Step
+from .reading.steps import Call, Played, Said, Step
 from .reading.values import swapped
 
 _FILLER = " and so on"
@@ -53,8 +52,8 @@ def heavy_calls(played: Sequence[Played]) -> list[Call]:
 def with_payloads(played: Sequence[Played], times: int) -> list[Played]:
     heavy = set(map(id, heavy_calls(played)))
 
-    def grown(call: Call | Says) -> Call | Says:
-        if isinstance(call, Says):
+    def grown(call: Call | Said) -> Call | Said:
+        if isinstance(call, Said):
             return call
         size = len(call.text) * (times - 1) if id(call) in heavy else 0
         return _saying(call, call.text + (_FILLER * size)[:size]) if size else call
@@ -96,7 +95,7 @@ def with_items(example: Example, count: int) -> list[Played]:
         copy = replace(item.call, arguments=_renamed(item.call.arguments, names))
         copies.append(_saying(copy, swapped(copy.text, names)))
 
-    def grown(batch: Sequence[Call | Says]) -> Sequence[Call | Says]:
+    def grown(batch: Sequence[Call | Said]) -> Sequence[Call | Said]:
         calls = [
             _saying(c, " ".join([c.text, *found[id(c)]]))
             if isinstance(c, Call) and id(c) in found

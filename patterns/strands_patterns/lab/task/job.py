@@ -11,8 +11,8 @@ from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor
 from strands_testkit import Request, Trace, call
-from strands_testkit.faults import alter_number
-from strands_testkit.model import Policy
+from strands_testkit.faults.kinds import alter_number
+from strands_testkit.model.models import Policy
 
 from ..catalog import LEADS, ONE_AGENT, PATTERNS
 from ..engine.attempt import Attempt, Waiting
@@ -25,6 +25,7 @@ from .playing.policy import follow
 from .playing.script import Script
 from .playing.stage import Stage
 from .playing.unplayable import unplayable
+from .reading.as_it_ran import as_it_ran
 from .reading.cases import examples_of, opened
 from .reading.caveats import caveats, hideable, left_to_says
 from .reading.example import Example
@@ -51,6 +52,7 @@ class TaskJob(FileJob):
         self.messages = [turn.message for turn in example.played]
         self.roles = None if source.wirings else [*self.team.roles, *LEADS]
         self.size = 10 + (len(example.turns) + len(example.steps)) * (1 + len(self.team.roles) // 4)
+        self.as_it_ran = as_it_ran(source.file, case, example, self.counts_as)
         calls = (step.call for step in example.steps if step.call)
         if effect := next((c for c in calls if c.tool in self.team.effects and not c.answer), None):
             self.planted = call(

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from ..analysis.as_it_ran import figures
 from ..analysis.baseline import WATCHED, Change
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import repeats
 from ..analysis.summary import ESTIMATE, FIGURES, Json
-from ..analysis.verdict import Verdict, across, verdict
+from ..analysis.verdict import Verdict, across, verdict, weighted
 from ..catalog import OFFLINE_NOTE
 from .terminal import markdown, markdown_table, say, say_table
 
@@ -19,7 +20,7 @@ TURNS = "The cost of each turn:"
 def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
     """Without `wide`, it has the columns that fit a terminal."""
     names = comparison.columns(wide=wide)
-    rows = [["pattern", "result", *names]]
+    rows = [["pattern", "result", *names], *_as_it_ran([comparison], names)]
     for pattern in comparison.trials:
         values = ((name, comparison.typical(pattern, name)) for name in names)
         cells = [
@@ -27,6 +28,29 @@ def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
         ]
         rows.append([pattern, comparison.result(pattern), *cells])
     return rows
+
+
+def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
+    """The row of the real runs, if every case was drafted from one."""
+    runs = [case.job.as_it_ran for case in cases if case.job.as_it_ran]
+    if len(runs) < len(cases):
+        return []
+    remarks = {
+        "leaked": any(ran.leaks for ran in runs),
+        "later turns only": any(ran.from_turn > 1 for ran in runs),
+        "estimated": any(ran.estimated for ran in runs),
+    }
+    row = ["as it ran", ", ".join(word for word, holds in remarks.items() if holds) or "-"]
+    by_case = {case.job.case: figures(ran) for case, ran in zip(cases, runs, strict=True)}
+
+    def cell(name: str) -> str:
+        values = {case: FIGURES[name].of(run) for case, run in by_case.items()}
+        if None in values.values():
+            return "-"
+        mean = weighted(cases, lambda case: values[case.job.case])
+        return FIGURES[name].form.format(max(values.values()) if name == "peak" else mean)
+
+    return [[*row, *map(cell, names)]]
 
 
 def turns_table(comparison: Comparison, most: int | None = MOST_TURNS) -> Table:
@@ -132,12 +156,13 @@ def footnote(comparisons: Sequence[Comparison], *, wide: bool = False) -> str:
 
 def overall_table(cases: Sequence[Comparison]) -> Table:
     rows = [["pattern", "right on", "calls", "peak", "cost", "cached", "seconds"]]
+    rows += _as_it_ran(cases, rows[0][2:])
     for pattern in cases[0].trials:
         count = sum(pattern in case.good for case in cases)
         has_ended = all(case.typical(pattern, "cost") is not None for case in cases)
-        figures = (FIGURES[n].form.format(across(cases, pattern, n)) for n in rows[0][2:])
+        cells = (FIGURES[n].form.format(across(cases, pattern, n)) for n in rows[0][2:])
         right = "every case" if count == len(cases) else f"{count} of {len(cases)}"
-        rows.append([pattern, right, *(figure if has_ended else "-" for figure in figures)])
+        rows.append([pattern, right, *(figure if has_ended else "-" for figure in cells)])
     return rows
 
 

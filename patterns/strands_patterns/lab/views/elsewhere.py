@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from strands_testkit import Trace
-from strands_testkit.calls import UNNAMED
+from strands_testkit.model.request import tokens_in
+from strands_testkit.traces.calls import UNNAMED
 
 from ..analysis.sightings import Sightings
 from .terminal import say, say_table
@@ -28,15 +29,35 @@ class Shown:
     def remark(self) -> str:
         if self.gaps:
             return f"An agent may have seen more than is shown, because {self.gaps[0]}."
+        for agent, why in self.trace._unseen.items():
+            return f"The {agent} may have seen more than is shown, because {why}."
         is_mixed = len(self.trace._namesakes.get(UNNAMED, ())) > 1
         return "Several agents are shown as one. Give each a name=." if is_mixed else ""
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """A call that has no counts of its own is estimated."""
+        replies = [(call, call.reply) for call in self.sightings.calls if call.reply]
+        return {
+            "model_calls": len(replies),
+            "input_tokens": sum(call.size for call, _ in replies),
+            "output_tokens": sum(r.output_tokens or tokens_in(r.content) for _, r in replies),
+            "estimated_calls": sum(not call.input_tokens for call, _ in replies),
+        }
 
     def sighted(self) -> Iterator[tuple[str, str]]:
         """Each text that is followed with each agent that saw it, or with why there is none."""
         for text, cells in self.sightings.seen.items():
             agents = [agent for agent, cell in cells.items() if cell != "no"]
-            nobody = "(cannot tell)" if self.gaps else "(nobody)"
+            nobody = "(cannot tell)" if self.gaps or self.trace._unseen else "(nobody)"
             yield from ((text, agent) for agent in agents or [nobody])
+
+
+def show_totals(runs: int, totals: Mapping[str, int]) -> None:
+    figures = "{model_calls:,} model call(s), {input_tokens:,} tokens in and {output_tokens:,} out."
+    guessed = totals["estimated_calls"]
+    remark = f" {guessed:,} had no token counts, so those are estimated." * bool(guessed)
+    say(f"In all{f' {runs:,} runs' * (runs > 1)}: {figures.format_map(totals)}{remark}")
 
 
 def show_runs(runs: Sequence[Shown], total: int, saw: Mapping[tuple[str, str], int]) -> None:

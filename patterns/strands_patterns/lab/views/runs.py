@@ -2,8 +2,8 @@
 
 import json
 
-from strands_testkit.calls import ModelCall
-from strands_testkit.request import texts_of, to_json
+from strands_testkit.model.request import texts_of, to_json
+from strands_testkit.traces.calls import ModelCall
 
 from ..analysis.sightings import IF_REPEATED, NEVER, Sightings
 from ..analysis.summary import FIGURES, Json
@@ -12,7 +12,7 @@ from .terminal import say, say_table
 
 WHO_SAW_LEGEND = (
     f"yes: shown by the wiring. {IF_REPEATED}: shown only if a colleague repeats it. "
-    f"{NEVER}: not even then."
+    f"{NEVER}: not even then. no: not in this run, and that is all we can tell."
 )
 HOP_LEGEND = "dropped: the hop cannot carry it. left out: it could, and the sender chose not to."
 

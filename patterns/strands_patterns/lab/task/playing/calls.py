@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from strands_testkit.request import Json
-from strands_testkit.schemas import schema_of
+from strands_testkit.model.request import Json
+from strands_testkit.model.schemas import schema_of
 
 from ..reading.steps import Step
 from ..reading.values import holds, is_number, leaves, text_of

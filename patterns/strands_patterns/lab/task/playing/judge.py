@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from strands_testkit.calls import ModelCall
-from strands_testkit.causality import Point
+from strands_testkit.model.causality import Point
+from strands_testkit.traces.calls import ModelCall
 
-from ..reading.steps import ExampleTurn, Step
+from ..reading.steps import Basis, ExampleTurn, Step
 from ..reading.values import holds
 from . import words
-from .reasons import Reasons, said_in, short
+from .reasons import Reasons, quoted, said_in
 from .stage import Made, Stage
 
 
@@ -45,6 +45,8 @@ class Judge:
                 yield self._reasons.missed(step, calls, where)
             elif (self.hand_over or step.call) and (early := self._too_early(step, made)):
                 yield self._reasons.out_of_order(step, early, where)
+            elif self.hand_over and (check := self._unheeded(step, made, calls)):
+                yield self._reasons.unheeded(step, check, where)
             elif made.by and (lack := self._reasons.lack([made.by], (), step.basis)):
                 yield f"The {made.by.agent} took {step.title}{where} without {lack}"
 
@@ -55,7 +57,7 @@ class Judge:
         for use in (use for use in turn.reply_uses if self.hand_over or not use.is_draft):
             if not holds(reply, use.text):
                 lack = self._reasons.lack(calls[-1:], [use], None)
-                yield f"The {agent}'s reply{where} lacks {lack or f'{short(use.text)}.'}"
+                yield f"The {agent}'s reply{where} lacks {lack or f'{quoted(use.text)}.'}"
         if lack := self._reasons.lack(calls[-1:], (), turn.reply_basis):
             yield f"The {agent} had to reply{where} without {lack}"
         for figure in (figure for figure in turn.reply_figures if not holds(reply, figure)):
@@ -101,6 +103,20 @@ class Judge:
                 has_waited = first.by.point in behind and first.at[0] <= self._begun[made.by]
             if not has_waited:
                 return earlier
+        return None
+
+    def _unheeded(self, step: Step, made: Made, calls: Sequence[ModelCall]) -> Step | None:
+        """A check before an effect that nobody who could have stopped the effect was told of.
+        The offline lead knows how the example goes on, and a real one would not."""
+        if not (step.call and step.call.tool in self.team.effects and made.by):
+            return None
+        upstream, end = self.team.upstream[step.role], self._begun[made.by]
+        leads = [self._begun[call] for call in calls if call.agent not in self.team.roles]
+        for check in (s for s in step.after if s in self.made and s.role not in upstream):
+            is_led = any(self.made[check].at[0] <= begun <= end for begun in leads)
+            basis = Basis(step.role, step.turn, step.number, frozenset([check.role]), check.number)
+            if upstream and not is_led and self._reasons.lack([made.by], (), basis):
+                return check
         return None
 
     def _awaited(self, step: Step) -> list[Step]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from strands_testkit import Step as Move
 from strands_testkit import call
-from strands_testkit.request import texts_of
+from strands_testkit.model.request import texts_of
 
 from ..reading.steps import Use
 from . import words

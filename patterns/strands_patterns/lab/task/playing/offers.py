@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from strands_testkit.request import Json, Request
-from strands_testkit.schemas import schema_of
-from strands_testkit.steps import HANDOFF
+from strands_testkit.model.request import Json, Request
+from strands_testkit.model.schemas import schema_of
+from strands_testkit.model.steps import HANDOFF
 
 from ..reading.steps import Step
 from ..reading.team import Team

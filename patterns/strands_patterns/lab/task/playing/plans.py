@@ -18,13 +18,15 @@ def waves(example: Example, steps: Sequence[Step]) -> list[list[Task]]:
     for _, batch in groupby(steps, key=lambda step: step.batch):
         tasks: dict[object, Task] = {}
         for step in batch:
-            if step.report in home:  # One agent takes all the steps that one report is about.
-                home[step.report].append(step)
+            # One agent takes all of a role's steps in a lane, and all that one report is about.
+            unit = (step.lane, step.role) if step.lane and step.visit not in whole else step.report
+            if unit in home:
+                home[unit].append(step)
                 continue
-            is_item = step.is_item and step.visit not in whole
+            is_item = (step.is_item or step.lane) and step.visit not in whole
             task = tasks.setdefault(step if is_item else step.role, [])
             task.append(step)
-            home |= {step.report: task} if step.report else {}
+            home |= {unit: task} if unit else {}
         last = made[-1][0] if made and len(made[-1]) == len(tasks) == 1 else None
         if last and last[0].role in tasks and not (last[0].is_item and last[0].visit not in whole):
             last += tasks[last[0].role]

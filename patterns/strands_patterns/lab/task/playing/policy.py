@@ -12,9 +12,9 @@ from typing import Any
 
 from strands_testkit import Request, call, handoff, output
 from strands_testkit import Step as Move
-from strands_testkit.request import Json
-from strands_testkit.schemas import example as made_up
-from strands_testkit.steps import HANDOFF, ToolCall, parts_of
+from strands_testkit.model.request import Json
+from strands_testkit.model.schemas import example as made_up
+from strands_testkit.model.steps import HANDOFF, ToolCall, parts_of
 
 from ..reading.counting import ordinal
 from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from strands_testkit.calls import readings
-from strands_testkit.request import Request, ToolUse
-from strands_testkit.steps import HANDOFF
+from strands_testkit.model.request import Request, ToolUse
+from strands_testkit.model.steps import HANDOFF
+from strands_testkit.traces.calls import readings
 
-from ..reading.steps import ExampleTurn, Step, key_of
+from ..reading.steps import ExampleTurn, Step, are_beside, key_of
 from ..reading.values import leaves
 from . import words
 from .offers import MEMORY_TOOLS
@@ -91,7 +91,8 @@ class Progress:
         earlier = Request("", self.request.messages[self._start : self._last_input])
         over = self.reported | self._taken(self._steps, earlier).keys()
         own = [step for step in self._steps if step.role in self.roles and step not in over]
-        others = (s for s in self._steps if own and s.batch >= own[0].batch and s not in over)
+        later = (s for s in self._steps if own and s.batch >= own[0].batch and s not in over)
+        others = (step for step in later if not are_beside(step.lane, own[0].lane))
         end = next(
             (step.batch for step in others if not (step.is_unseen or step.role in self.roles)),
             len(self._steps),
@@ -137,8 +138,10 @@ class Progress:
             for same in _written_in(text, self._steps):
                 steps |= self._next_of(same, steps)
         ordered = (step for step in steps if not (step.is_look_up or step.is_unseen))
-        last = max((step.batch for step in ordered), default=0)
-        return steps | {step for step in self._steps if step.batch < last}
+        if not (last := max(ordered, key=lambda step: step.batch, default=None)):
+            return steps
+        before = (step for step in self._steps if step.batch < last.batch)
+        return steps | {step for step in before if not are_beside(step.lane, last.lane)}
 
     @cached_property
     def gave_up(self) -> list[str]:
@@ -227,10 +230,10 @@ class Progress:
 
 def runs_of(steps: Sequence[Step]) -> list[list[Step]]:
     """The steps as one role after another can take them."""
-    first: dict[tuple[int, str], int] = {}
+    first: dict[tuple[object, str], int] = {}
     for step in steps:
-        first.setdefault((step.batch, step.role), step.number)
-    in_turn = sorted(steps, key=lambda step: first[step.batch, step.role])
+        first.setdefault((step.lane or step.batch, step.role), step.number)
+    in_turn = sorted(steps, key=lambda step: first[step.lane or step.batch, step.role])
     return [list(run) for _, run in groupby(in_turn, key=lambda step: step.role)]
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from strands_testkit.calls import ModelCall, readings
-from strands_testkit.request import texts_of
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.request import texts_of
+from strands_testkit.model.steps import ToolCall
+from strands_testkit.traces.calls import ModelCall, readings
 
 from ..reading.steps import Basis, Report, Step, Use
 from ..reading.values import holds
@@ -24,6 +24,10 @@ class Reasons:
     def out_of_order(self, step: Step, earlier: Step, where: str) -> str:
         order = f"The {step.role}'s {_named(step)} did not wait for the {earlier.role}'s"
         return f"{order} {_named(earlier)}{where}.{self._fix(step.role, [earlier])}"
+
+    def unheeded(self, step: Step, check: Step, where: str) -> str:
+        order = f"The {step.role} made {_named(step)}{where}, whatever came of {_named(check)}."
+        return order + self._fix(step.role, [check])
 
     def missed(self, step: Step, calls: Sequence[ModelCall], where: str) -> str:
         tool = step.call.tool if step.call else None
@@ -63,7 +67,7 @@ class Reasons:
         shown = Shown(self.example, calls[-1].request, agent, self.hand_over or "needed")
         shown.writing += said_in(calls[-1])
         for use in (u for u in uses if shown.value(u) is None and not _was_shown(calls, u.text)):
-            return short(use.text), self._of_a_value(agent, use)
+            return quoted(use.text), self._of_a_value(agent, use)
         if not (missing := shown.lacks(basis)):
             return None
         if not isinstance(missing, Step):
@@ -84,6 +88,8 @@ class Reasons:
     def _of_work(self, agent: str, step: Step, basis: Basis | None) -> str:
         if self._has_forgotten(agent, step.call.text if step.call else step.text):
             return _FORGOTTEN
+        if basis and step is self.example.figures_kept_back(basis):
+            return f"The {step.role}'s `says` leaves out its figures."
         if (
             self.team.report_type(step.role)
             and not self._fix(agent, [step])
@@ -119,6 +125,11 @@ def said_in(call: ModelCall) -> list[str]:
 def short(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= 60 else f"{line[:40]}..."
+
+
+def quoted(value: str) -> str:
+    """A plain word would read as a part of the sentence."""
+    return repr(value) if value.isalpha() and value.islower() else short(value)
 
 
 def _was_shown(calls: Sequence[ModelCall], value: str) -> bool:

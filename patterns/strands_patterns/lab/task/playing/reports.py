@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from strands_testkit.request import Json
+from strands_testkit.model.request import Json
 
 from ..reading.example import written_in
 from ..reading.facts import without

@@ -9,8 +9,8 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
-from strands_testkit.calls import readings
-from strands_testkit.request import Request, texts_of
+from strands_testkit.model.request import Request, texts_of
+from strands_testkit.traces.calls import readings
 
 from ..reading.example import Example
 from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of
@@ -82,6 +82,9 @@ class Shown:
             return None
         steps = (step for step in self.example.rests_on(basis)[::-1] if not self._has(step, basis))
         messages = self.example.messages_in(basis) if self.wants_substance else ()
+        kept_back = self.example.figures_kept_back(basis)
+        if kept_back and not self.own_result(kept_back):
+            return next(steps, kept_back)
         return next(steps, None) or next((t for t in messages if self.message(t) is None), None)
 
     def is_misled(self, basis: Basis | None) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from strands_testkit import Trace
-from strands_testkit.calls import ModelCall
-from strands_testkit.request import Json, to_json
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.request import Json, to_json
+from strands_testkit.model.steps import ToolCall
+from strands_testkit.traces.calls import ModelCall
 
 from ...engine.attempt import Waiting
 from ..reading.example import Example

@@ -1,7 +1,7 @@
 """Tells when the offline team cannot play a user's wiring, so that its run is no evidence."""
 
 from strands_testkit import Trace
-from strands_testkit.calls import ModelCall
+from strands_testkit.traces.calls import ModelCall
 
 from ..reading.example import Example
 from ..reading.values import leaves

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
-from strands_testkit.calls import readings
+from strands_testkit.traces.calls import readings
 
 from ..reading.counting import ordinal
 from ..reading.steps import ExampleTurn, Step

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from strands_scenarios.task import Says
-from strands_testkit.request import to_json
+from strands_testkit.model.request import to_json
 
 from .example import Example
 from .steps import Played

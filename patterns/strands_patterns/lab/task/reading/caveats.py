@@ -28,10 +28,7 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
         yield "One agent checks its own work here. Offline runs cannot tell if that is as good."
     if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
         yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
-    if winner == "graph":
-        yield from dict.fromkeys(
-            doubt for turn in example.turns for doubt in _on_when(example, turn)
-        )
+    yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))
 
 
 def left_to_says(example: Example) -> dict[str, Step]:

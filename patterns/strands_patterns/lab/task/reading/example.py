@@ -13,17 +13,26 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from strands_scenarios.task import Says
-from strands_testkit.request import to_json
-from strands_testkit.schemas import schema_of
+from strands_testkit.model.request import to_json
+from strands_testkit.model.schemas import schema_of
 
 from .counting import ordinal
 from .order import cycle_in, set_order
 from .owners import Owned, with_owners
 from .sources import Sources
-from .steps import Basis, Call, ExampleTurn, Played, Report, Step, Use
+from .steps import Basis, Call, ExampleTurn, Lane, Played, Report, Said, Step, Use, are_beside
 from .team import Team
-from .values import LONGEST_VALUE, Place, holds, is_prose, leaves, notable, numbers_in, text_of
+from .values import (
+    LONGEST_VALUE,
+    Place,
+    holds,
+    is_number,
+    is_prose,
+    leaves,
+    notable,
+    numbers_in,
+    text_of,
+)
 
 
 class Example:
@@ -48,6 +57,7 @@ class Example:
         needs only the new draft, and not its own review of the last."""
         steps = self.steps[basis.since : basis.before]
         steps = [step for step in steps if basis.roles is None or step.role in basis.roles]
+        steps = [step for step in steps if not are_beside(step.lane, basis.lane)]
         loops, now = self.team.loops, self.steps[basis.before].visit if basis.role else None
         latest = {(step.turn, step.role): step.visit for step in steps if step.visit != now}
         in_loop = (s for s in self.turns[basis.turn].steps if basis.role in loops[s.role])
@@ -61,9 +71,18 @@ class Example:
 
     def messages_in(self, basis: Basis) -> list[ExampleTurn]:
         """The turns on whose message it rests, each wording once."""
-        if basis.roles is not None or basis.since:
+        if basis.since:
             return []
-        return list({turn.message: turn for turn in self.turns[: basis.turn + 1]}.values())
+        # What a role `needs` stands for the latest message, but not for what the user said before.
+        turns = self.turns[: basis.turn + (basis.roles is None)]
+        return list({turn.message: turn for turn in turns}.values())
+
+    def figures_kept_back(self, basis: Basis) -> Step | None:
+        """For a sum: the step whose `says` leaves out its figures, if no others are to be had."""
+        steps = self.rests_on(basis) if basis.is_sum else []
+        found = [step for step in steps if numbers_in(step.call.text if step.call else step.text)]
+        is_kept_back = all(step.report and not numbers_in(step.report.text) for step in found)
+        return found[-1] if found and is_kept_back else None
 
     def needs_of(self, steps: Sequence[Step]) -> tuple[list[Use], list[Basis]]:
         """All that these steps and their reports copy, and all that they work out from."""
@@ -111,8 +130,9 @@ class Example:
             self._times[name] += 1
             again = f" (the {ordinal(self._times[name])} time)" if self._times[name] > 1 else ""
             step.title = name + again
+            step.lane = self._sources.lane = part.lane if part else None
             if isinstance(part, Call):
-                step.call, step.is_item = part, tools[role, part.tool] > 1
+                step.call, step.is_item = part, tools[role, part.tool] > 1 and not part.lane
                 self._read_call(step, part, start)
             elif part:
                 step.text = part.text.strip()
@@ -131,11 +151,10 @@ class Example:
     def _reports_in(self, turn: ExampleTurn, batch: list[Owned]) -> dict[int, Report]:
         """The `says` that come straight after their role's calls, by their place in the batch."""
         reports: dict[int, Report] = {}
-        for role in dict.fromkeys(role for role, part in batch if isinstance(part, Says)):
-            said = {
-                n: p.text for n, (r, p) in enumerate(batch) if r == role and isinstance(p, Says)
-            }
-            calls = _unreported(turn, role)
+        parts = {n: part for n, (_, part) in enumerate(batch) if isinstance(part, Said)}
+        for role, lane in dict.fromkeys((part.role, part.lane) for part in parts.values()):
+            said = {n: p.text for n, p in parts.items() if (p.role, p.lane) == (role, lane)}
+            calls = _unreported(turn, role, lane)
             if len(said) > 1 and len(last := [s for s in calls if s.batch == calls[-1].batch]) > 1:
                 covered = [[step] for step in last] if len(last) == len(said) else []
             else:
@@ -149,6 +168,7 @@ class Example:
     def _read_report(self, report: Report) -> None:
         """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
         last = report.steps[-1]
+        self._sources.lane = last.lane
         report.uses = list(self._sources.parts(report.text, self._given(last.role)))
         _note_uses(report.uses, last)
         if self.team.roles[last.role].needs or self._new_figures(report.text):
@@ -173,10 +193,12 @@ class Example:
                     step.uses += self._sources.parts(text, given, place)
         if step.worked_out:
             step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
+            is_sum = call.tool in self.team.effects and any(map(is_number, written_in(step)))
+            step.basis = replace(step.basis, is_sum=is_sum)
 
     def _add_reply(self, turn: ExampleTurn) -> None:
         """A figure that nothing holds rests on the whole case. Prose rests on its turn's work."""
-        reply, end = turn.reply.strip(), len(self.steps)
+        reply, end, self._sources.lane = turn.reply.strip(), len(self.steps), None
         whole = self._sources.whole(reply, name="reply") if is_prose(reply) else None
         if whole and whole.is_written:
             turn.reply_uses = [whole]
@@ -199,7 +221,9 @@ class Example:
 
     def _basis(self, step: Step, before: int, text: str) -> Basis:
         needs = self.team.roles[step.role].needs
-        basis = Basis(step.role, step.turn, before, is_long=len(text) > LONGEST_VALUE)
+        basis = Basis(
+            step.role, step.turn, before, is_long=len(text) > LONGEST_VALUE, lane=step.lane
+        )
         return replace(basis, roles=frozenset([step.role, *needs])) if needs else basis
 
     def _mark_visits(self) -> None:
@@ -222,11 +246,12 @@ def written_in(step: Step) -> list[str]:
     return [text_of(leaf) for place, leaf in found if place in step.worked_out and text_of(leaf)]
 
 
-def _unreported(turn: ExampleTurn, role: str) -> list[Step]:
+def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
     """The role's calls in the batches that have just gone by."""
     calls: list[Step] = []
     batch = turn.steps[-1].batch if turn.steps else 0
-    for step in (step for step in reversed(turn.steps) if step.role == role):
+    own = (s for s in reversed(turn.steps) if s.role == role and not are_beside(s.lane, lane))
+    for step in own:
         if not step.call or step.report or step.batch < batch - bool(calls):
             break
         calls.append(step)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from strands_testkit.calls import readings
+from strands_testkit.traces.calls import readings
 
 LEFT_OUT = "[left out]"
 
@@ -73,4 +73,5 @@ def _as_value(text: str) -> re.Pattern[str]:
     before, after = f"(?<!{first})" * bool(first), f"(?!{last})" * bool(last)
     if text.isdigit() and len(text) <= 3:
         before, after = r"(?<![A-Za-z0-9])(?<![A-Za-z0-9]-)(?<!\d[.,])", r"(?![A-Za-z0-9]|[-.,]\d)"
-    return re.compile(before + re.escape(text) + after)
+    any_case = re.IGNORECASE if len(text) > 4 else re.NOFLAG  # US is not us.
+    return re.compile(before + re.escape(text) + after, any_case)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 
-from .steps import ExampleTurn, Step
+from .steps import ExampleTurn, Step, are_beside
 from .team import Team
 from .values import leaves
 
@@ -30,9 +30,14 @@ def set_order(team: Team, turns: Sequence[ExampleTurn], results: Mapping[str, se
                     step.after = [s for s in turn.steps if s.batch < step.batch and s.role in needs]
                 else:
                     step.after = front
+                if step.lane:
+                    step.after = [s for s in step.after if not are_beside(s.lane, step.lane)]
             seen = [step for step in batch if not step.is_unseen]
-            front = seen if any(not step.is_look_up for step in seen) else [*front, *seen]
-            barrier = [step for step in batch if _changes(team, step)] or barrier
+            changing = [step for step in batch if _changes(team, step)]
+            has_lanes = any(step.lane for step in batch)
+            is_last = any(not step.is_look_up for step in seen) and not has_lanes
+            front = seen if is_last else [*front, *seen]
+            barrier = changing if changing and not has_lanes else [*barrier, *changing]
 
 
 def _changes(team: Team, step: Step) -> bool:

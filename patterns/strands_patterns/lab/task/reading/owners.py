@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from strands_scenarios.task import Says
-
-from .steps import Call, Played
+from .steps import Call, Played, Said, are_beside
 from .team import Team
 
-Owned = tuple[str, Call | Says | None]
+Owned = tuple[str, Call | Said | None]
 """A role and its part. None stands for work that the file does not show."""
 
 
@@ -18,11 +16,12 @@ def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
     batches: list[list[Owned]] = []
     chosen: list[str] = []
     for batch, following in zip(turn.batches, [*turn.batches[1:], ()], strict=False):
-        speakers = [part.role for part in following if isinstance(part, Says)]
         batches.append([])
         for part in batch:
             names = able[n := len(chosen)]
             if names[1:]:
+                near = (p for p in following if not are_beside(p.lane, part.lane))
+                speakers = [p.role for p in near if isinstance(p, Said)] or _speaker(parts, able, n)
                 names = [min(names, key=_preference(team, speakers, chosen, sure, n).index)]
             chosen.append(names[0])
             batches[-1].append((names[0], part))
@@ -32,9 +31,17 @@ def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
     return batches
 
 
-def _able(team: Team, part: Call | Says) -> list[str]:
+def _speaker(parts: Sequence[Call | Said], able: Sequence[list[str]], n: int) -> list[str]:
+    """Who has the next `says`, if that role can make all the calls since the last one."""
+    own = [m for m, part in enumerate(parts) if not are_beside(part.lane, parts[n].lane)]
+    said = [m for m in own if isinstance(parts[m], Said)]
+    start, end = max((m for m in said if m < n), default=-1), next((m for m in said if m > n), n)
+    return [r for r in able[end] if end > n and all(r in able[m] for m in own if start < m < end)]
+
+
+def _able(team: Team, part: Call | Said) -> list[str]:
     """Of those who have the tool, the ones whom it shows nothing that is kept from them."""
-    if isinstance(part, Says):
+    if isinstance(part, Said):
         return [part.role]
     owners = [name for name, tools in team.tools_of.items() if part.tool in tools]
     if len(owners) == 1:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .counting import ordinal
-from .steps import Played, Report, Step, Use
+from .steps import Lane, Played, Report, Step, Use, are_beside
 from .values import Place, fields_of, holds, is_number, leaves, notable, text_of, words_in
 
 
@@ -25,6 +25,13 @@ def name_of(place: Place) -> str:
     return next((part for part in reversed(place) if isinstance(part, str)), "")
 
 
+def _is_by_chance(use: Use) -> bool:
+    """A word that two drafts share, or that its finder's report does without, is no value."""
+    reports = [step.report for step in use.sources]
+    is_unreported = all(report and not holds(report.text, use.text) for report in reports)
+    return use.is_written or (is_unreported and use.text.islower() and not use.is_from_user)
+
+
 class Sources:
     def __init__(self, facts: Iterable[str], played: Sequence[Played]) -> None:
         calls = [call for turn in played for call in turn.calls]
@@ -39,6 +46,8 @@ class Sources:
         self._labels: dict[str, tuple[str, str]] = {}
         self._counts: Counter[str] = Counter()
         self._note_fields(dict.fromkeys(facts, ""))
+        self.lane: Lane = None
+        """That of the step that is being read. It cannot copy from a lane beside it."""
 
     def add(
         self,
@@ -80,8 +89,7 @@ class Sources:
         for part in sorted({*stated, *names, *notable(plain)}, key=lambda part: (-len(part), part)):
             if not holds(given, part) and not any(holds(longer, part) for longer in found):
                 use = self.whole(part, place, stated.get(part) or "value")
-                # A name that two drafts share is their writer's choice of words.
-                if use and (not use.is_written or any(map(str.isdigit, part))):
+                if use and (any(map(str.isdigit, part)) or not _is_by_chance(use)):
                     found.append(part)
                     yield use
 
@@ -98,6 +106,8 @@ class Sources:
         is_small = is_number(text) and len(text) <= 2
         found: dict[object, _Text] = {}
         for source in (self._texts[index] for index in reversed(indexes)):
+            if source.step and are_beside(source.step.lane, self.lane):
+                continue
             who = source.step and source.step.role, source.is_written
             is_long = source.step and len(source.text) > 300 and text not in source.fields
             if who not in found and not (is_small and is_long) and holds(source.text, text):

@@ -6,10 +6,23 @@ from functools import cached_property
 from typing import Any
 
 from strands_scenarios.task import Says
-from strands_testkit.request import texts_of, to_json
-from strands_testkit.steps import Answer
+from strands_testkit.model.request import texts_of, to_json
+from strands_testkit.model.steps import Answer
 
 from .values import Place
+
+Lane = tuple[int, int, int] | None
+"""For a step in a list within a list: its turn, the outer list's place, and the inner one's."""
+
+
+def are_beside(one: Lane, other: Lane) -> bool:
+    """Whether they are two lanes of one list, so that neither waits for the other."""
+    return bool(one and other and one != other and one[:2] == other[:2])
+
+
+@dataclass(frozen=True)
+class Said(Says):
+    lane: Lane = None
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,7 @@ class Call:
     """With `status` and `content`, as the SDK has it."""
     answer: Answer | None = None
     is_stubbed: bool = False
+    lane: Lane = None
 
     @cached_property
     def text(self) -> str:
@@ -44,7 +58,7 @@ class Played:
     """One turn as the file has it, with each call's result. The parts of a batch are parallel."""
 
     message: str
-    batches: Sequence[Sequence[Call | Says]]
+    batches: Sequence[Sequence[Call | Said]]
     reply: str
 
     @property
@@ -94,6 +108,9 @@ class Basis:
     since: int = 0
     is_long: bool = False
     """It is prose, which nobody can write from ids alone."""
+    is_sum: bool = False
+    """It is a figure in an effect."""
+    lane: Lane = None
 
 
 @dataclass(eq=False)
@@ -117,6 +134,7 @@ class Step:
     role: str
     call: Call | None = None
     text: str = ""
+    lane: Lane = None
     title: str = ""
     """What agents call it, such as "run_tests (the second time)"."""
     visit: int = 0

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from strands_scenarios.task import Role
-from strands_scenarios.teamwork import in_order, loops
+from strands_scenarios.teamwork import in_order, loops, upstream
 
 from .facts import Fact
 
@@ -38,6 +38,10 @@ class Team:
     @cached_property
     def loops(self) -> dict[str, set[str]]:
         return loops(self.listed)
+
+    @cached_property
+    def upstream(self) -> dict[str, set[str]]:
+        return upstream(self.listed)
 
     @cached_property
     def led_by_code(self) -> set[str]:

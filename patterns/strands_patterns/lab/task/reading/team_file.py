@@ -4,29 +4,33 @@ import inspect
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial
+from itertools import zip_longest
 from numbers import Real
 from typing import Any
 
+from pydantic import ValidationError
 from strands import Agent
 
 from strands_scenarios.approval import AskFirst
 from strands_scenarios.task import Role, Says, Turn
 from strands_scenarios.teamwork import Reports, tool_names
 from strands_testkit import OfflineModel
-from strands_testkit.schemas import misfit, schema_of, unknown_arguments
-from strands_testkit.steps import HANDOFF, ToolCall
+from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
+from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
+from .steps import Lane
 from .team import Team
 from .user_file import UserFile, hint
 
 MAX_STEPS = 5000
 
 _NOT_OPTIONS = {"self", "model", "name", "system_prompt", "tools"}
+_TYPE = "structured_output_model"
 
 
 class TeamFile:
@@ -217,8 +221,7 @@ class TeamFile:
         if isinstance(step, Says):
             if step.role not in (names := [role.name for role in self.roles]):
                 return f"says names {str(step.role)[:40]!r}, not a role. {hint(step.role, names)}"
-            is_text = isinstance(step.text, str) and step.text.strip()
-            return None if is_text else f"give what the {step.role} writes, as text in quotes."
+            return self._problem_in_words(step)
         if not isinstance(step, ToolCall):
             return (
                 f"{str(step)[:40]!r} is no call(...) or says(ROLE, TEXT). "
@@ -256,6 +259,26 @@ class TeamFile:
             return f"a person answers for {step.name}, but nothing asks. {fix}"
         return None
 
+    def _problem_in_words(self, said: Says) -> str | None:
+        kind = next(r for r in self.roles if r.name == said.role).own_options.get(_TYPE)
+        is_text = isinstance(said.text, str) and said.text.strip()
+        if not kind:
+            return None if is_text else f"give what the {said.role} writes, as text in quotes."
+        try:
+            passed_on = kind.model_validate_json(said.text).model_dump_json()
+        except ValidationError as error:
+            first = error.errors()[0]
+            why = f" ({first['loc'][0]}: {first['msg']})" if first["loc"] else ""
+            fix = f"Write it as {kind.__name__}(...).model_dump_json()."
+            return f"the {said.role}'s `says` must be JSON of its type{why}. {fix}"
+        for role in (role for role in self.roles if role.when):
+            with suppress(Exception):
+                assert role.when
+                as_written, really = (Reports({said.role: t}) for t in (said.text, passed_on))
+                if bool(role.when(as_written)) != bool(role.when(really)):
+                    return f"{role.name}'s `when` will read it as {passed_on[:80]}. Fit it to that."
+        return None
+
 
 def _takes_one(function: Any) -> bool:
     """An async one would give a coroutine, which counts as true."""
@@ -291,12 +314,22 @@ def _keys_read_by(function: Any) -> list[str]:
 
 
 def batches_of(turn: Turn) -> list[list[Any]]:
+    return [[step for step, _ in batch] for batch in in_lanes(turn, 0)]
+
+
+def in_lanes(turn: Turn, number: int) -> Iterator[list[tuple[Any, Lane]]]:
+    """A list within a list is a lane. A batch has the next steps of each lane."""
     steps = turn.steps[:-1] if reply_of(turn) is not None else turn.steps
-    return [
-        list(step) if isinstance(step, list | tuple) else [step]
-        for step in steps
-        if step not in ([], ())
-    ]
+    for place, parts in enumerate(map(_listed, steps)):
+        has_lanes = any(isinstance(part, list | tuple) for part in parts)
+        for row in zip_longest(*map(_listed, parts), fillvalue=()):
+            lanes = ((s, (number, place, n)) for n, some in enumerate(row) for s in _listed(some))
+            if batch := [(step, lane if has_lanes else None) for step, lane in lanes]:
+                yield batch
+
+
+def _listed(step: Any) -> list[Any]:
+    return list(step) if isinstance(step, list | tuple) else [step]
 
 
 def reply_of(turn: Turn) -> str | None:

@@ -9,7 +9,7 @@ import json
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,13 +17,13 @@ from pydantic_core import to_jsonable_python
 
 from strands_scenarios import BadInput
 from strands_scenarios.task import Says
-from strands_testkit.request import Json, texts_of
-from strands_testkit.schemas import misfit
-from strands_testkit.steps import ToolCall
-from strands_testkit.stubs import result_of
+from strands_testkit.fixture.stubs import result_of
+from strands_testkit.model.request import Json, texts_of
+from strands_testkit.model.schemas import misfit
+from strands_testkit.model.steps import ToolCall
 
-from .steps import Call, Played
-from .team_file import TeamFile, batches_of, reply_of
+from .steps import Call, Lane, Played, Said
+from .team_file import TeamFile, in_lanes, reply_of
 
 Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
 """Gives the result of a tool's use, or None to let a tool that is no effect really run."""
@@ -77,18 +77,21 @@ def play(team: TeamFile, case: str) -> list[Played]:
             return [
                 Played(
                     turn.message,
-                    [[_played(team, s) for s in b] for b in batches_of(turn)],
+                    [[_played(team, *part) for part in b] for b in in_lanes(turn, number)],
                     reply_of(turn) or "",
                 )
-                for turn in team.cases[case]
+                for number, turn in enumerate(team.cases[case])
             ]
     finally:
         answering.reset(token)
 
 
-def _played(team: TeamFile, step: ToolCall | Says) -> Call | Says:
+def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     if isinstance(step, Says):
-        return _as_typed(step, team.team.report_type(step.role))
+        # JSON of a role's own type is written as the SDK will pass it on.
+        kind = team.team.report_type(step.role)
+        text = kind.model_validate_json(step.text).model_dump_json() if kind else step.text
+        return Said(step.role, text, lane)
     name, arguments = step.name or "", to_jsonable_python(dict(step.arguments), fallback=str)
     if step.answer and not step.answer.allows:
         result = _REFUSED
@@ -109,16 +112,7 @@ def _played(team: TeamFile, step: ToolCall | Says) -> Call | Says:
             note = "%s failed, and every run gets that result: %r. If that is meant, add .fails()."
             logging.getLogger(__name__).warning(note, name, said)
     kept = {"status": result["status"], "content": result["content"]}
-    return Call(name, arguments, kept, step.answer, is_stubbed=bool(step.stub or step.answer))
-
-
-def _as_typed(said: Says, kind: Any) -> Says:
-    """JSON of a role's own type is written as the SDK will pass it on."""
-    with suppress(ValueError):
-        return (
-            Says(said.role, kind.model_validate_json(said.text).model_dump_json()) if kind else said
-        )
-    return said
+    return Call(name, arguments, kept, step.answer, bool(step.stub or step.answer), lane)
 
 
 def really_run(played: Sequence[Played]) -> list[str]:

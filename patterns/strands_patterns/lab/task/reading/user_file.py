@@ -18,6 +18,9 @@ from .facts import Fact
 
 MAX_BYTES = 20_000_000
 
+_SETTINGS = "INSTRUCTIONS", "EFFECTS", "FACTS", "KEEP_FROM", "WEIGHTS", "WIRINGS"
+_IMPORTS = "Role, Turn and says are in strands_patterns, and call is in strands_testkit."
+
 
 class UserFile:
     """`scenario` is what the user calls it, which for a bundled file is not its path."""
@@ -49,10 +52,15 @@ class UserFile:
             lines = [frame.lineno for frame in frames if frame.filename == path]
             line = lines[-1] if lines else getattr(error, "lineno", None)
             text = error.msg if isinstance(error, SyntaxError) else error
+            if isinstance(error, ImportError | NameError) and re.search(
+                r"name '(Role|Turn|says|call)'", str(error)
+            ):
+                text = f"{str(error).partition(' (')[0]}. {_IMPORTS}"
             raise BadInput(
                 f"{path}{f', line {line}' if line else ''}: {type(error).__name__}: {text}"
             ) from error
         self.names = vars(module)
+        self._refuse_misspelt_settings()
         self.facts = {label: self._fact(label, t) for label, t in self.mapping("FACTS").items()}
         self.keep_from = {
             fact: list(roles) if isinstance(roles, list | tuple | set) else [roles]
@@ -64,6 +72,16 @@ class UserFile:
                 fact,
                 f"KEEP_FROM names {fact!r}, which is not in FACTS. {hint(fact, self.facts)}",
             )
+
+    def _refuse_misspelt_settings(self) -> None:
+        """A misspelt EFFECTS would let an effect run. A name that the file reads is its own."""
+        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        unset = [setting for setting in _SETTINGS if setting not in self.names]
+        for name in sorted({name.id for name in names} - read):
+            is_plain = isinstance(self.names.get(name), str | list | tuple | set | dict)
+            if is_plain and (close := get_close_matches(name.upper(), unset, 1, 0.85)):
+                self.refuse(name, None, f"Nothing reads {name}. Did you mean {close[0]}?")
 
     def _fact(self, label: str, given: Any) -> Fact:
         texts = list(given) if isinstance(given, list | tuple) else [given]

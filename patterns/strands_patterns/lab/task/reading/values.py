@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from strands_testkit.calls import readings
+from strands_testkit.traces.calls import readings
 
 Place = tuple[str | int, ...]
 

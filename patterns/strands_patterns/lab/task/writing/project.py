@@ -14,9 +14,9 @@ import strands_testkit
 from strands_scenarios import approval, task, teamwork
 from strands_scenarios.task import Role
 from strands_testkit import Request
-from strands_testkit.calls import ModelCall
-from strands_testkit.request import ToolUse, texts_of
-from strands_testkit.steps import ToolCall
+from strands_testkit.model.request import ToolUse, texts_of
+from strands_testkit.model.steps import ToolCall
+from strands_testkit.traces.calls import ModelCall
 
 from ...engine.attempt import Attempt
 from ...engine.job import wiring

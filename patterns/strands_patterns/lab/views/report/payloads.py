@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from strands_testkit.calls import Link, ModelCall
-from strands_testkit.request import texts_of, to_json
+from strands_testkit.model.request import texts_of, to_json
+from strands_testkit.traces.calls import Link, ModelCall
 
 from ...engine.sweep import Row
 

@@ -1,0 +1,115 @@
+"""Who is who in runs from elsewhere: the lead, the roles, their tools, and what each needs."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from jsonschema import Draft202012Validator
+from referencing import Registry
+
+from strands_testkit.model.request import Json, ToolUse
+from strands_testkit.model.schemas import schema_of
+from strands_testkit.model.steps import HANDOFF
+
+from ...catalog import LEADS
+from .conversations import Asked
+from .visits import Visit
+
+Who = tuple[str, str]
+
+
+@dataclass
+class Part:
+    """A role, as far as the runs show it."""
+
+    name: str
+    prompt: str
+    tools: list[str]
+    needs: dict[str, None] = field(default_factory=dict)
+
+
+class Cast:
+    """An agent that delegates is no role, as each pattern brings a lead of its own. If it also
+    called tools, those become a role."""
+
+    def __init__(
+        self, turns: Sequence[Asked], earlier: Sequence[ToolUse], left_out: Callable[[str], None]
+    ) -> None:
+        visits = [visit for turn in turns for visit in turn.visits]
+        self.uses = [*earlier, *(use for visit in visits for use in visit.uses)]
+        wiring = {HANDOFF, *(name for visit in visits for name in visit.delegating)}
+        wiring |= {call.request.output_tool or "" for v in visits for call in v.calls[-1:]}
+        self.leads = {visit.who for visit in visits if visit.delegating}
+        by_agent: dict[Who, list[Visit]] = {}
+        for visit in visits:
+            by_agent.setdefault(visit.who, []).append(visit)
+        names = unique({who: _as_a_name(who[0]) for who in by_agent})
+        self.names, self.parts, self.specs = names, dict[Who, Part](), dict[str, Json]()
+        self.instructions = ""
+        for who, own in by_agent.items():
+            prompt = own[0].request.system_prompt.strip()
+            offered = [s for v in own for s in v.request.tool_specs if s["name"] not in wiring]
+            called = {use.name for visit in own for use in visit.uses} - wiring
+            offered += [_bare(name) for name in sorted(called - {s["name"] for s in offered})]
+            if any(visit.request.system_prompt.strip() != prompt for visit in own):
+                left_out(f"all but the first of the {names[who]}'s prompts")
+            if who in self.leads or len(by_agent) == 1:
+                if self.instructions or own[0].caller:
+                    left_out(f"the prompt of {names[who]}, which only delegates")
+                else:
+                    self.instructions = prompt
+            if who in self.leads:
+                if idle := {spec["name"] for spec in offered} - called:
+                    left_out(f"{', '.join(sorted(idle))}, which {names[who]} never called")
+                offered = [spec for spec in offered if spec["name"] in called]
+                prompt = "You use your tools as you are asked."
+            for spec in (s for s in offered if s["description"] or s["name"] not in self.specs):
+                self.specs[spec["name"]] = spec
+            if offered or who not in self.leads:
+                tools = list(dict.fromkeys(spec["name"] for spec in offered))
+                self.parts[who] = Part(names[who], prompt or "You help the user.", tools)
+        self.schemas = {name: _schema(spec, self.uses) for name, spec in self.specs.items()}
+        for turn in turns:
+            self._note_needs([v for v in turn.visits if v.who not in self.leads])
+
+    def _note_needs(self, visits: Sequence[Visit]) -> None:
+        for number, visit in enumerate(visits):
+            for earlier in (v for v in visits[:number] if v.who != visit.who):
+                if visit.quotes(earlier) or visit.has_a_value_of(earlier):
+                    self.parts[visit.who].needs[self.parts[earlier.who].name] = None
+
+
+def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:
+    """A second one of a name gets a number."""
+    found: dict[object, str] = {}
+    for key, name in names.items():
+        numbered = (name + f"_{n}" * (n > 1) for n in range(1, len(names) + 2))
+        found[key] = next(free for free in numbered if free not in found.values())
+    return found
+
+
+def fits(arguments: object, schema: Json) -> bool:
+    try:  # With a registry of its own, it does not fetch the address in a $ref.
+        return bool(Draft202012Validator(schema, registry=Registry()).is_valid(arguments))
+    except Exception:  # The schema itself is broken.
+        return False
+
+
+def _as_a_name(agent: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", agent)[:40].strip("-")
+    return f"our-{name}" if name in LEADS or not name[:1].isalpha() else name
+
+
+def _bare(name: str) -> Json:
+    return {"name": name, "description": "", "inputSchema": {"json": {}}}
+
+
+def _schema(spec: Json, uses: Iterable[ToolUse]) -> Json:
+    """Its own, or a looser one where the tool took what its schema does not allow, such as "5"."""
+    schema = schema_of(spec) or {"type": "object", "properties": {}}
+    taken = [use.arguments for use in uses if use.name == spec["name"] and (use.ok or use.waited)]
+    if schema_of(spec) and all(fits(arguments, schema) for arguments in taken):
+        return schema
+    names = [*schema.get("properties", ()), *(name for arguments in taken for name in arguments)]
+    required = [n for n in schema.get("required", ()) if all(n in arguments for arguments in taken)]
+    return {"type": "object", "properties": {name: {} for name in names}, "required": required}

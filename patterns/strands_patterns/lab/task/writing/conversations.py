@@ -1,0 +1,132 @@
+"""Sorts the visits of runs from elsewhere into conversations, and each of those into turns."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from strands_scenarios import BadInput
+from strands_testkit import Trace
+from strands_testkit.model.request import Json, digest, texts_of
+from strands_testkit.model.steps import HANDOFF
+
+from .visits import Visit, visits_in
+
+MOST_CASES = 50
+
+# The SDK's own words, around what a Swarm was asked.
+_SWARM_TASK = re.compile(
+    r"User Request: (.*?)\n\n(?:Previous agents|Shared knowledge|Other agents|You have access)",
+    re.DOTALL,
+)
+
+
+@dataclass(eq=False)
+class Asked:
+    """One message from the user, and all the visits that it led to."""
+
+    visits: list[Visit] = field(default_factory=list)
+
+    @property
+    def top(self) -> list[Visit]:
+        return [visit for visit in self.visits if not visit.caller]
+
+    @property
+    def message(self) -> str:
+        first = self.visits[0]
+        in_swarm = HANDOFF in first.request.tools and _SWARM_TASK.search(first.asked)
+        return (in_swarm[1] if in_swarm else first.trace._found.task) or first.asked
+
+    def feeds(self, visit: Visit) -> bool:
+        return any(map(visit.quotes, self.top))
+
+
+Conversation = list[Asked]
+
+
+def conversations(
+    traces: Iterable[Trace], left_out: Callable[[str], None], most: int = MOST_CASES
+) -> list[Conversation]:
+    sorter, gaps, more = _Sorter(), dict[str, int](), 0
+    for trace in traces:
+        visits = visits_in(trace)
+        gap = trace._gaps.get("spans") or trace._gaps.get("content")
+        if gap := gap or (None if visits else "no model answered"):
+            gaps[gap] = gaps.get(gap, 0) + 1
+        elif len(sorter.found) < most or sorter.home_of(visits[0]):
+            for visit in visits:
+                sorter.add(visit)
+        else:
+            more += 1
+    if not sorter.found:
+        raise BadInput(f"No task can be drafted from that run, because {next(iter(gaps))}.")
+    for gap, count in gaps.items():
+        left_out(f"{count:,} run(s), because {gap}")
+    if (more := more + len(sorter.found[most:])) and most > 1:
+        left_out(f"{more:,} run(s) after the first {most} conversations. --run N drafts any other")
+    return sorter.found[:most]
+
+
+class _Sorter:
+    def __init__(self) -> None:
+        self.found: list[Conversation] = []
+        self._last: Conversation = []
+        self._by_ending: dict[object, Conversation] = {}
+        """By session, and by how an agent's latest visit ended."""
+
+    def home_of(self, visit: Visit) -> Conversation | None:
+        last = self._last
+        if last and (last[-1].visits[-1].trace is visit.trace or last[-1].feeds(visit)):
+            return last
+        by_session = self._by_ending.get(visit.trace._found.session or None)
+        return by_session or self._by_ending.get(_key(visit, visit.request.messages[:-1]))
+
+    def add(self, visit: Visit) -> None:
+        home = self.home_of(visit)
+        if not home or (_opens_a_turn(visit, home[-1]) and not _remembers(visit, home[-1])):
+            self.found.append(home := [Asked()])
+        elif _opens_a_turn(visit, home[-1]):
+            home.append(Asked())
+        # Agents that code called side by side each have a trace, until one is told what they said.
+        while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
+            if len(before[0]) > 1 or not before[0][0].feeds(visit) or not home[0].visits:
+                break
+            home[0].visits[:0] = self.found.pop(-2)[0].visits
+        home[-1].visits.append(visit)
+        self._last, last = home, visit.calls[-1]
+        if last.reply and not visit.caller:
+            ending = [*last.request.messages, {"content": last.reply.content}]
+            for key in filter(None, (_key(visit, ending), visit.trace._found.session)):
+                self._by_ending[key] = home
+
+
+def _key(visit: Visit, messages: Sequence[Json]) -> object:
+    """Enough of a conversation's end to know it by, even if its start has been trimmed."""
+    ending = [list(texts_of(message["content"])) for message in messages[-2:]]
+    return (visit.who, digest(ending)) if messages else ()
+
+
+def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
+    first, last, found = turn.visits[0], turn.visits[-1], visit.trace._found
+    is_marked = any(call.opens_turn for call in visit.calls)
+    if visit.caller or (turn.feeds(visit) and visit.quotes(last) and not _is_a_lead(visit, turn)):
+        return False
+    if last.trace is not visit.trace:
+        return not turn.feeds(visit) or _is_a_lead(visit, turn)
+    is_again = visit.who == first.who and visit.calls[0].depth > first.calls[-1].depth
+    if found.is_request or found.team:
+        return is_again and bool(visit.request.messages[1:]) and not turn.feeds(visit)
+    is_in_a_team = re.match("Original Task:|.*Previous agents who", visit.asked, re.DOTALL)
+    return is_marked or (is_again and not (visit.trace._turn_starts or is_in_a_team))
+
+
+def _remembers(visit: Visit, turn: Asked) -> bool:
+    """An agent that is told nothing of the turn before is in another conversation."""
+    has_history = (
+        visit.request.messages[1:] or turn.message in visit.asked[:-1] or turn.feeds(visit)
+    )
+    return bool(has_history or visit.trace._found.session)
+
+
+def _is_a_lead(visit: Visit, turn: Asked) -> bool:
+    """Only the user talks to an agent that was alone at the top, whatever the message quotes."""
+    return all(other.who == visit.who for other in turn.top)

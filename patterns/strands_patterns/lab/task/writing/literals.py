@@ -1,0 +1,65 @@
+"""Python source from values. A text is always a literal, and a long one is written only once."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from textwrap import indent
+from typing import Any
+
+_WIDTH, _LONG = 88, 60
+
+
+class Code(str):
+    """Source that stands as it is."""
+
+
+@dataclass
+class Made:
+    """`start`, then the parts with commas between them, then `end`."""
+
+    start: str
+    parts: list[Any]
+    end: str = ")"
+    joint: str = ","
+
+
+def named(start: str, value: Any) -> Made:
+    return Made(start, [value], "", "")
+
+
+class Writer:
+    def __init__(self, values: Iterable[Any]) -> None:
+        counts = Counter(text for value in values for text in _texts(value))
+        repeated = (text for text, count in counts.items() if count > 1 and len(text) > _LONG)
+        self._names = {text: f"TEXT_{number}" for number, text in enumerate(repeated, 1)}
+
+    def shared(self) -> list[str]:
+        return [f"{name} = {text!r}" for text, name in self._names.items()]
+
+    def source(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value if isinstance(value, Code) else self._names.get(value, repr(value))
+        if isinstance(value, float) and value - value != 0:
+            return f"float('{value}')"
+        if not (made := _as_made(value)):
+            return repr(value)
+        parts = list(map(self.source, made.parts))
+        line = made.start + f"{made.joint} ".lstrip(" ").join(parts) + made.end
+        if not made.joint or (len(line) <= _WIDTH and "\n" not in line):
+            return line
+        return made.start + "\n" + "".join(f"{indent(p, '    ')},\n" for p in parts) + made.end
+
+
+def _as_made(value: Any) -> Made | None:
+    if isinstance(value, dict):
+        return Made("{", [named(f"{key!r}: ", inner) for key, inner in value.items()], "}")
+    if isinstance(value, list | tuple):
+        return Made("[", list(value), "]")
+    return value if isinstance(value, Made) else None
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and not isinstance(value, Code):
+        yield value
+    for part in made.parts if (made := _as_made(value)) else ():
+        yield from _texts(part)

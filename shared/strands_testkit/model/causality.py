@@ -1,0 +1,123 @@
+"""Which model calls had to wait for which, from the run's structure and with no clock.
+
+Every asyncio task is a branch of the task that started it. A branch starts where its parent is,
+each model call takes it one step on, and its parents wait for that step from then on. Tasks that
+start together are therefore parallel, however a semaphore or the network staggers them.
+
+The branch travels as OpenTelemetry baggage, so it follows a call over HTTP into a service of the
+same process. Threads share the branch that started them, so their calls count as a sequence.
+"""
+
+import asyncio
+import contextvars
+import itertools
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from opentelemetry import baggage, context
+
+_KEY = "strands_testkit.branch"
+_sent: "WeakValueDictionary[str, Branch]" = WeakValueDictionary()
+_roots: list[Callable[[], "Branch"]] = []
+
+
+@dataclass(eq=False, frozen=True)
+class Point:
+    """A model call, or a moment at which a branch has waited for several."""
+
+    depth: int
+    place: tuple[int, ...] = ()
+    after: Sequence["Point"] = field(default=(), repr=False)
+
+
+class Branch:
+    """With `follows_parents`, a task that is left running in the background, such as a worker on
+    a queue, is taken to work after whatever its parents have done meanwhile."""
+
+    def __init__(self, parent: "Branch | None" = None, *, follows_parents: bool = False) -> None:
+        self.parent = parent
+        self.follows_parents: bool = parent.follows_parents if parent else follows_parents
+        self.own_last: list[Point] = []
+        self.awaited: list[Point] = [parent.here() if parent else Point(0)]
+        self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
+        self.children: Iterator[int] = itertools.count()
+
+    def here(self) -> Point:
+        if len(self.awaited) > 1:
+            self.awaited = [Point(max(p.depth for p in self.awaited), self.path, self.awaited)]
+        return self.awaited[0]
+
+    def __str__(self) -> str:
+        """The form in which it crosses HTTP."""
+        _sent[name := secrets.token_hex(8)] = self
+        return name
+
+
+def advance(*chains: int) -> list[list[Point]]:
+    """Add parallel chains of so many calls to the current branch. Empty outside `tracking`."""
+    if (here := _current()) is None:
+        return []
+    branch = here.parent
+    while branch and here.follows_parents:
+        here.awaited += [point for point in branch.own_last if point.depth > here.here().depth]
+        branch = branch.parent
+    start, made = here.here(), []
+    for length in chains:
+        points = [start]
+        for _ in range(length):
+            points.append(Point(points[-1].depth + 1, here.path, [points[-1]]))
+        made.append(points[1:])
+    ends = [points[-1] for points in made if points]
+    here.awaited, here.own_last = list(ends) or [start], ends
+    branch = here.parent
+    while branch:
+        branch.awaited += ends
+        branch = branch.parent
+    return made
+
+
+@contextmanager
+def tracking() -> Iterator[None]:
+    """Follow the tasks that are started inside this block. Needs a running event loop."""
+    loop = asyncio.get_running_loop()
+    previous = loop.get_task_factory()
+    loop.set_task_factory(_fork)
+    token = context.attach(baggage.set_baggage(_KEY, Branch()))
+    try:
+        yield
+    finally:
+        context.detach(token)
+        loop.set_task_factory(previous)
+
+
+@contextmanager
+def rooted(root: Callable[[], Branch]) -> Iterator[None]:
+    """Inside this block, work that is in no branch is in that one."""
+    _roots.append(root)
+    try:
+        yield
+    finally:
+        _roots.remove(root)
+
+
+def branched() -> contextvars.Context:
+    """The context for a new task."""
+    own = contextvars.copy_context()
+    if parent := _current():
+        own.run(context.attach, baggage.set_baggage(_KEY, Branch(parent)))
+    return own
+
+
+def _current() -> Branch | None:
+    value = baggage.get_baggage(_KEY)
+    branch = value if value is None or isinstance(value, Branch) else _sent.get(str(value))
+    return branch or (_roots[-1]() if _roots else None)
+
+
+def _fork(loop: asyncio.AbstractEventLoop, coroutine: Any, /, **options: Any) -> asyncio.Task[Any]:
+    own = branched() if options.get("context") is None else contextvars.copy_context()
+    return own.run(lambda: asyncio.Task(coroutine, loop=loop, **options))

@@ -1,0 +1,185 @@
+"""The offline model: a Strands `Model` whose every reply is a function of the request."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncGenerator, Callable
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+from strands.models.model import Model
+from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
+from strands.types.exceptions import ContextWindowOverflowException, ModelThrottledException
+
+from ..errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered, TooManyCalls
+from .reply import Reply, tool_use
+from .request import Json, Request, digest, tokens_in
+from .steps import Failure, Step, ToolCall, parts_of
+from .validation import objections
+
+Policy = Callable[[Request], Step]
+CONTEXT_WINDOW = 200_000
+
+asking: ContextVar[bool] = ContextVar("asking", default=False)
+"""True while the kit itself calls a provider, which the fixture's guard lets through."""
+
+
+class KitModel(Model):
+    """The part of Strands' `Model` interface that is the same for all the kit's models."""
+
+    _stubs_tools = False
+    _splits_text = False
+
+    def __init__(self, config: Any) -> None:
+        self.config: Json = dict(config) if isinstance(config, dict) else {}
+
+    def get_config(self) -> Json:
+        return self.config
+
+    def update_config(self, **model_config: Any) -> None:
+        self.config.update(model_config)
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        raise NotImplementedError
+
+    async def stream(
+        self,
+        messages: Any,
+        tool_specs: Any = None,
+        system_prompt: str | None = None,
+        *,
+        tool_choice: Any = None,
+        **options: Any,
+    ) -> AsyncGenerator[Any, None]:
+        request = Request(system_prompt or "", messages, tool_specs or (), tool_choice)
+        reply = await self.reply_to(request, **options)
+        if len(messages) > 1:
+            # Let the event loop turn, as a provider does. The SDK frees a sub-agent only then.
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+        if not self._stubs_tools and any(step.stub for step in reply.steps.values()):
+            raise OfflineError(
+                "Only the `offline` fixture can stub a tool. The real one would run."
+            )
+        for event in reply.events(split=self._splits_text):
+            yield event
+
+    async def structured_output(
+        self, output_model: type[BaseModel], prompt: Any, system_prompt: str | None = None, **_: Any
+    ) -> AsyncGenerator[Json, None]:
+        spec: Json = {**convert_pydantic_to_tool_spec(output_model)}
+        spec["description"] = f"StructuredOutputTool: {spec['description']}"
+        choice = {"tool": {"name": spec["name"]}}
+        reply = await self.reply_to(Request(system_prompt or "", prompt, [spec], choice))
+        if not reply.tool_uses:
+            raise ValueError(f"The model gave text where a {spec['name']} was asked for.")
+        yield {"output": output_model(**reply.tool_uses[0]["input"])}
+
+
+class Wrapper(KitModel):
+    """A model around another. The SDK learns from it all that it would from the inner one."""
+
+    def __init__(self, inner: Model) -> None:
+        self.inner = inner
+        config = inner.get_config()
+        self.config = config if isinstance(config, dict) else {}
+        # Without this the SDK would force a tool call, which some models refuse.
+        self._supports_structured_output = getattr(inner, "_supports_structured_output", False)
+
+    @property
+    def model_info(self) -> Any:
+        return self.inner.model_info
+
+    def get_config(self) -> Any:
+        return self.inner.get_config()
+
+    def update_config(self, **model_config: Any) -> None:
+        self.inner.update_config(**model_config)
+
+    async def count_tokens(self, *args: Any, **kwargs: Any) -> int:
+        return await self.inner.count_tokens(*args, **kwargs)
+
+
+async def ask(model: Model, request: Request, **options: Any) -> Reply:
+    """Any model's whole reply to a request."""
+    if isinstance(model, KitModel):
+        return await model.reply_to(request, **options)
+    given: Any = (request.messages, request.tool_specs or None, request.system_prompt or None)
+    options["tool_choice"] = request.tool_choice
+    token = asking.set(True)
+    try:
+        events = [event async for event in model.stream(*given, **options)]
+    finally:
+        asking.reset(token)
+    return replace(Reply.from_events(events), streamed=events)
+
+
+class OfflineModel(KitModel):
+    """Answers from `policy`, a function from a `Request` to a step.
+
+    Like a provider, it reports usage, rejects malformed requests, and overflows when a request
+    is larger than `context_window` tokens.
+    """
+
+    def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
+        super().__init__({"model_id": "offline", "context_window_limit": context_window})
+        self._policy = policy
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        if objection := next(objections(request), None):
+            raise RequestRejected(f"a real provider would reject this request: {objection}")
+        size, window = request.tokens, self.config["context_window_limit"]
+        if size > window:
+            raise ContextWindowOverflowException(
+                f"a request of {size:,} tokens overflows the context window of {window:,}"
+            )
+        try:
+            step = self._policy(request)
+            if inspect.isawaitable(step):
+                step = await step
+            parts = parts_of(step)
+        except (OfflineError, TooManyCalls, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # pytest.fail() is not an Exception.
+            raise PolicyRaised(f"its policy raised {error!r}") from error
+        if isinstance(step, Failure) and step.kind != "max_tokens":
+            raise exception_for(step)
+
+        content: list[Json] = []
+        steps: dict[str, ToolCall] = {}
+        seed = ""
+        for index, part in enumerate(parts):
+            if isinstance(part, str):
+                content.append({"text": part})
+                continue
+            # Ids come from the request, so they are the same in every run and after a resume.
+            seed = seed or digest(
+                [request.system_prompt, len(request.messages), request.messages[-2:]]
+            )
+            steps[name := f"call_{seed[:10]}_{index}"] = part
+            content.append(tool_use(name, _tool_name(part, request), part.arguments))
+        stop_reason = (
+            "max_tokens" if isinstance(step, Failure) else "tool_use" if steps else "end_turn"
+        )
+        return Reply(content, stop_reason, size, tokens_in(content), steps=steps)
+
+
+def exception_for(failure: Failure) -> Exception:
+    if failure.kind == "throttle":
+        return ModelThrottledException("the provider is throttling requests")
+    if failure.kind == "overflow":
+        return ContextWindowOverflowException("the request overflows the context window")
+    return ConnectionError("the provider is down")
+
+
+def _tool_name(step: ToolCall, request: Request) -> str:
+    name = step.name or request.output_tool
+    if name is None:
+        raise ToolNotOffered("the step gives structured output, but none was asked for")
+    if step.must_be_offered and name not in request.tools:
+        raise ToolNotOffered(
+            f"the step calls {name!r}, but the tools on offer are {request.tools}. "
+            "If that is meant, write call(...).unoffered()"
+        )
+    return name

@@ -1,0 +1,143 @@
+"""A request as the model receives it, with the few ways of reading it that policies need."""
+
+import ast
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any
+
+Json = dict[str, Any]
+
+CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_MESSAGE = 4
+_TOKENS_PER_ATTACHMENT = 1000
+
+
+@dataclass
+class ToolUse:
+    """One tool call and what came back. `result` is None while the tool has not answered."""
+
+    name: str
+    arguments: Json
+    result: str | None = None
+    ok: bool = False
+    dropped: Sequence[str] = field(default=(), compare=False, repr=False)
+    """Arguments that the tool does not have, and so never got."""
+    waited: bool = field(default=False, compare=False, repr=False)
+    """It waited for a person."""
+
+    @property
+    def data(self) -> Any:
+        """The result, parsed as JSON."""
+        try:
+            return json.loads(self.result or "null")
+        except ValueError:
+            with suppress(ValueError, SyntaxError):  # Older SDKs write a dict as Python does.
+                return ast.literal_eval(self.result or "")
+            raise
+
+    def answer(self, result: Mapping[str, Any]) -> None:
+        self.result = "\n".join(texts_of(result["content"]))
+        self.ok = result.get("status") != "error"
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a model is told. Messages and tool specs have Strands' own shapes."""
+
+    system_prompt: str = ""
+    messages: Sequence[Json] = ()
+    tool_specs: Sequence[Json] = ()
+    tool_choice: Json | None = field(default=None)
+    model_id: str | None = field(default=None, compare=False)
+    """Of the model that the application meant to call."""
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """That model's configuration, such as its temperature."""
+    provider: str | None = field(default=None, compare=False)
+    """Its module in `strands.models`, such as "bedrock" or "openai"."""
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools on offer."""
+        return [spec["name"] for spec in self.tool_specs]
+
+    @property
+    def output_tool(self) -> str | None:
+        """The name of the structured-output tool, if one is on offer."""
+        marked = (s for s in self.tool_specs if "StructuredOutputTool" in s["description"])
+        return next((spec["name"] for spec in marked), None)
+
+    @property
+    def prompt(self) -> str:
+        """The text of the user's messages, without tool results."""
+        blocks = (b for m in self.messages if m["role"] == "user" for b in m["content"])
+        return "\n".join(block["text"] for block in blocks if "text" in block)
+
+    def results(self, tool: str | None = None) -> list[ToolUse]:
+        """The conversation's answered tool calls, oldest first: all, or those of one tool."""
+        return [use for use in self._answered if tool in (None, use.name)]
+
+    @cached_property
+    def _answered(self) -> list[ToolUse]:
+        uses: dict[str, ToolUse] = {}
+        for block in (block for message in self.messages for block in message["content"]):
+            if use := block.get("toolUse"):
+                uses[use["toolUseId"]] = ToolUse(use["name"], use["input"])
+            elif (result := block.get("toolResult")) and result["toolUseId"] in uses:
+                uses[result["toolUseId"]].answer(result)
+        return [use for use in uses.values() if use.result is not None]
+
+    @property
+    def tokens(self) -> int:
+        """The request's size, at four characters a token."""
+        setup = len(self.system_prompt) + sum(len(to_json(spec)) for spec in self.tool_specs)
+        messages = sum(tokens_in(message["content"]) for message in self.messages)
+        return setup // CHARACTERS_PER_TOKEN + messages
+
+
+def to_json(value: object) -> str:
+    return _ENCODER.encode(value)
+
+
+def _stand_in(value: object) -> str:
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes, {blake2b(value, digest_size=8).hexdigest()}>"
+    return str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_stand_in)
+
+
+def digest(value: object) -> str:
+    return blake2b(to_json(value).encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
+    """Each content block as the text that a model reads."""
+    for block in blocks:
+        if "text" in block:
+            yield block["text"]
+        elif "json" in block:
+            yield to_json(block["json"])
+        elif use := block.get("toolUse"):
+            yield f"{use['name']}({to_json(use['input'])})"
+        elif result := block.get("toolResult"):
+            yield from texts_of(result["content"])
+        elif block.get("document", {}).get("format") in ("txt", "md", "csv", "html"):
+            content = block["document"]["source"].get("bytes", "")
+            yield content.decode(errors="replace") if isinstance(content, bytes) else content
+        elif "cachePoint" not in block:
+            yield to_json(block)
+
+
+def tokens_in(blocks: Sequence[Json]) -> int:
+    characters = sum(map(len, texts_of(blocks)))
+    attachments = sum("image" in block or "video" in block for block in blocks)
+    return (
+        _TOKENS_PER_MESSAGE
+        + characters // CHARACTERS_PER_TOKEN
+        + attachments * _TOKENS_PER_ATTACHMENT
+    )

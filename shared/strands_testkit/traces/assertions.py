@@ -1,0 +1,265 @@
+"""Assertions over a trace. None of them can pass because nothing happened."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from ..errors import CannotTell
+from ..model.request import ToolUse, to_json
+from ..model.steps import ToolCall
+from .calls import UNNAMED, Link, ModelCall, readings
+
+__tracebackhide__ = True
+
+
+class Assertions:
+    """The questions that a `Trace` answers."""
+
+    def __init__(self) -> None:
+        self.path: list[str] = []
+        self._namesakes: dict[str, set[object]] = {}
+        """For a name that the test gave, the different agents that answered to it."""
+        self._gaps: dict[str, str] = {}
+        """Of a run from elsewhere: why it lacks "spans", "content" or "tokens"."""
+        self._unseen: dict[str, str] = {}
+        """Of the same: for an agent that was shown more than the file has, why that is."""
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        raise NotImplementedError
+
+    @property
+    def agents(self) -> list[str]:
+        """The agents that called a model, in order of their first call."""
+        return list(dict.fromkeys(call.agent for call in self.calls))
+
+    def seen_by(self, text: str) -> list[str]:
+        """The agents that were shown `text`. An agent's own words do not count."""
+        agents = self._seen_by(text)
+        self._require_all_shown_to(*(agent for agent in self.agents if agent not in agents))
+        return agents
+
+    def _seen_by(self, text: str) -> list[str]:
+        _require(text.strip(), "Give some text to look for: every request contains ''.")
+        self._require_whole("content")
+        read = ((call, link) for call, link in self._shown() if not (link.own or call.overflowed))
+        shown = (call for call, link in read if link.contains(text))
+        return list(dict.fromkeys(call.agent for call in shown))
+
+    def assert_saw(self, agent: str, text: str) -> None:
+        """`agent` was shown `text`, in its prompts, its tools' descriptions or their results."""
+        calls = self._calls_of(agent)
+        if agent not in (others := self._seen_by(text)):
+            self._require_all_shown_to(agent)
+            lost = ", but for a request that overflowed" * any(c.overflowed for c in calls)
+            raise AssertionError(
+                f"{agent} never saw {text!r} in its {len(calls)} call(s){lost}. "
+                f"Seen by: {', '.join(others) or 'nobody'}.{self._nearest(text, agent)}"
+            )
+
+    def assert_never_saw(self, agent: str, text: str) -> None:
+        """`text` is in none of `agent`'s requests, though it ran and another agent saw `text`."""
+        self._calls_of(agent)
+        for call, link in self._shown(agent):
+            if link.contains(text):
+                raise AssertionError(
+                    f"{agent} saw {text!r} in {self._name(call)}: {_closest(text, link.texts)[1]!r}"
+                )
+        self._require_whole("content")
+        self._require_all_shown_to(agent)
+        if not self._anyone_saw(text):
+            raise AssertionError(
+                f"No agent saw {text!r}, so it proves nothing that {agent} did not."
+                + self._nearest(text)
+            )
+
+    def assert_only_seen_by(self, text: str, agent: str, *more: str) -> None:
+        """Each of the named agents saw `text`, and no other did."""
+        for name in (agent, *more):
+            self.assert_saw(name, text)
+            prompts = {call.request.system_prompt for call in self._calls_of(name)}
+            count = max(len(prompts) if name == UNNAMED else 1, len(self._namesakes.get(name, ())))
+            _require(
+                count == 1,
+                f"{count} agents are called {name!r}. Tell them apart with offline.name.",
+            )
+        for name in self.agents:
+            if name not in (agent, *more):
+                self.assert_never_saw(name, text)
+
+    def assert_tools_ran(
+        self, agent: str, *expected: str | ToolCall, ignore_errors: bool = False
+    ) -> None:
+        """Exactly these tools ran without error, in this order.
+
+        Each is a name, or a `call(...)` with the arguments that matter. Structured output is
+        not a tool here. A call that ended in an error may have had its effect first, so it fails
+        the assertion unless you give `ignore_errors`.
+        """
+        self._require_whole("content")
+        asked = [(call, use) for call in self._calls_of(agent) for use in _tools_asked(call)]
+        ran = [use for _, use in asked if use.ok]
+        erred = not ignore_errors and any(not u.ok and u.result is not None for _, u in asked)
+        if erred or len(ran) != len(expected) or not all(map(_matches, ran, expected)):
+            lines = [f"\n  {self._name(call)}: {_describe(use)}" for call, use in asked]
+            raise AssertionError(
+                f"{agent} was expected to run {list(expected)}. It asked for:"
+                + ("".join(lines) or " no tool")
+            )
+
+    def assert_argument_from(self, tool: str, argument: str, source: str) -> None:
+        """In every call of `tool`, `argument` is a value from an earlier result of `source`.
+
+        The calling agent must have been shown it, so another agent's result and a lucky guess
+        do not pass.
+        """
+        self._require_whole("content")
+        results: set[str] = set()
+        found = False
+        for call in self.calls:
+            results |= {use.result or "" for use in call.request.results(source) if use.ok}
+            for use in (use for use in call.tool_uses if use.name == tool):
+                found, where = True, self._name(call)
+                _require(argument in use.arguments, f"In {where}, {tool} has no {argument!r}.")
+                _require(argument not in use.dropped, f"{tool} has no argument {argument!r}.")
+                value = use.arguments[argument]
+                text = value if isinstance(value, str) else to_json(value)
+                if not any(_has_value(result, text) for result in results):
+                    closest = _closest(text, sorted(results))[1]
+                    nearest = f"Nearest: {closest!r}" if results else "None ran."
+                    raise AssertionError(
+                        f"In {where}, {tool}({argument}={value!r}) did not come from an earlier "
+                        f"result of {source}. {nearest}"
+                    )
+                shown = (raw for link in call.links() if not link.own for raw in link.texts)
+                _require(
+                    any(_has_value(raw, text) for raw in shown),
+                    f"In {where}, {tool}({argument}={value!r}) is a guess: {source} gave that "
+                    "value, but this agent was never shown it.",
+                )
+        _require(found, f"No agent called {tool}.")
+
+    def assert_path(self, *nodes: str | set[str]) -> None:
+        """The Swarm's or Graph's nodes started in this order. A set is nodes in any order."""
+        self._require_whole()
+        _require(self.path, "No Swarm or Graph node ran. Without the fixture, pass hooks=[trace].")
+        rest = iter(self.path)
+        groups = [{node} if isinstance(node, str) else node for node in nodes]
+        same = all({next(rest, None) for _ in group} == group for group in groups)
+        _require(
+            same and next(rest, None) is None,
+            f"The path was {' -> '.join(self.path)}, not {' -> '.join(map(str, nodes))}.",
+        )
+
+    def assert_budget(
+        self,
+        agent: str | None = None,
+        *,
+        calls: int | None = None,
+        tokens: int | None = None,
+        context: int | None = None,
+    ) -> None:
+        """At most so many model calls, tokens in and out, and tokens in any one request."""
+        _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
+        self._require_whole(*["tokens"] if tokens is not None or context is not None else [])
+        made = self._calls_of(agent) if agent else self.calls
+        _require(made, "No agent ran, so any budget would hold.")
+        largest = max(made, key=lambda call: call.size)
+        for what, used, budget in (
+            ("model calls", len(made), calls),
+            ("tokens", sum(call.input_tokens + call.output_tokens for call in made), tokens),
+            ("tokens of context", largest.size, context),
+        ):
+            if budget is not None and used > budget:
+                raise AssertionError(
+                    f"{agent or 'The run'} used {used:,} {what}, over the budget of {budget:,}. "
+                    f"The largest request is {self._name(largest)}."
+                )
+
+    def _calls_of(self, agent: str) -> list[ModelCall]:
+        calls = [call for call in self.calls if call.agent == agent]
+        if not calls:
+            self._require_whole()
+            raise AssertionError(
+                f"{agent} never ran. These did: {', '.join(self.agents) or 'none'}."
+            )
+        return calls
+
+    def _shown(self, agent: str | None = None) -> Iterator[tuple[ModelCall, Link]]:
+        for call in self.calls:
+            if agent in (None, call.agent):
+                yield from ((call, link) for link in self._new_in(call))
+
+    def _new_in(self, call: ModelCall) -> list[Link]:
+        return call.links(since=call.previous)
+
+    def _anyone_saw(self, text: str) -> bool:
+        return bool(self._seen_by(text))
+
+    def _require_whole(self, *parts: str) -> None:
+        for part in (part for part in ("spans", *parts) if part in self._gaps):
+            raise CannotTell(f"This run cannot tell, because {self._gaps[part]}.")
+
+    def _require_all_shown_to(self, *agents: str) -> None:
+        for agent in (agent for agent in agents if agent in self._unseen):
+            raise CannotTell(f"This run cannot tell all that {agent} saw: {self._unseen[agent]}.")
+
+    def _name(self, call: ModelCall) -> str:
+        return f"{call.agent}'s call {self._calls_of(call.agent).index(call) + 1}"
+
+    def _nearest(self, text: str, agent: str | None = None) -> str:
+        found = [(*_closest(text, k.texts), call) for call, k in self._shown(agent) if not k.own]
+        if not found:
+            return ""
+        _, excerpt, call = max(found, key=lambda match: match[0])
+        return f"\nNearest, in {self._name(call)}: {excerpt!r}"
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+def _closest(text: str, candidates: Iterable[str]) -> tuple[int, str]:
+    """The length of the longest run in common with any candidate, and the text around it."""
+    best = 0, ""
+    for raw in candidates:
+        *_, plain = readings(raw)
+        match = SequenceMatcher(None, plain.lower(), text.lower(), False).find_longest_match()
+        start = match.a - match.b
+        if match.size > best[0]:
+            best = match.size, plain[max(0, start - 30) : start + len(text) + 30]
+    return best
+
+
+def _has_value(result: str, value: str) -> bool:
+    """Whether `value` is in `result` as a whole: 4 is not in 42 or in 4.50."""
+    whole = rf"(?<![\w-])(?<!\d\.){re.escape(value)}(?![\w-]|\.\d)"
+    return bool(value) and any(re.search(whole, reading) for reading in readings(result))
+
+
+def _tools_asked(call: ModelCall) -> list[ToolUse]:
+    output_tool = call.request.output_tool
+    return [use for use in call.tool_uses if use.name != output_tool]
+
+
+def _matches(use: ToolUse, expected: str | ToolCall) -> bool:
+    if isinstance(expected, str):
+        return use.name == expected
+    given: Any = use.arguments
+    return use.name == expected.name and all(
+        key in given and key not in use.dropped and _same(given[key], value)
+        for key, value in expected.arguments.items()
+    )
+
+
+def _same(given: object, expected: object) -> bool:
+    return given == expected and isinstance(given, bool) == isinstance(expected, bool)
+
+
+def _describe(use: ToolUse) -> str:
+    if use.dropped:
+        return f"{ToolCall(use.name, use.arguments)!r}, but it has no argument {use.dropped[0]!r}"
+    ending = "" if use.ok else f", which {f'failed: {use.result}' if use.result else 'never ran'}"
+    return f"{ToolCall(use.name, use.arguments)!r}{ending}"

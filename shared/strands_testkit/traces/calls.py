@@ -1,0 +1,118 @@
+"""One recorded model call. Calls share their history, so memory grows with distinct messages."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from strands.types.exceptions import ContextWindowOverflowException
+
+from ..model.causality import Point
+from ..model.reply import Reply
+from ..model.request import Json, Request, ToolUse, texts_of, to_json
+
+UNNAMED = "unnamed"
+
+_ESCAPE = re.compile(r"""(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]""")
+
+
+@dataclass(eq=False)
+class Link:
+    """A message and all that came before it. The first link holds the system prompt and tools."""
+
+    before: "Link | None"
+    value: Json
+    own: bool = False
+    """Whether the agent itself wrote this message during the trace."""
+    answered: "ModelCall | None" = None
+    """The latest call whose request ended here."""
+
+    @cached_property
+    def texts(self) -> list[str]:
+        if self.before:
+            return list(texts_of(self.value["content"]))
+        return [self.value["system_prompt"], *map(to_json, self.value["tools"])]
+
+    def contains(self, text: str) -> bool:
+        return any(text in reading for raw in self.texts for reading in readings(raw))
+
+
+def readings(text: str) -> Iterator[str]:
+    """The text, then the same with each layer of JSON or Python escapes undone."""
+    yield text
+    while "\\" in text and (plain := _ESCAPE.sub(_unescape, text)) != text:
+        yield (text := plain)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    halves = match[0].replace("\\/", "/").encode().decode("unicode_escape")
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@dataclass(eq=False, repr=False)
+class ModelCall:
+    """A request and what came of it: a `reply` or an `error`."""
+
+    agent: str
+    last: Link
+    tool_choice: Json | None
+    previous: "ModelCall | None"
+    """The earlier call of the same conversation that this request starts with."""
+    point: Point
+    model: Mapping[str, Any] = field(default_factory=dict)
+    """The request's `model_id`, `settings` and `provider`."""
+    reply: Reply | None = None
+    error: BaseException | None = None
+    tool_uses: list[ToolUse] = field(default_factory=list)
+    opens_turn: bool = False
+    """It is the first call after a `next_turn()`."""
+
+    @property
+    def depth(self) -> int:
+        return self.point.depth
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        return self.point.place
+
+    @property
+    def overflowed(self) -> bool:
+        """The model read none of this request."""
+        return isinstance(self.error, ContextWindowOverflowException)
+
+    @property
+    def size(self) -> int:
+        """The request's tokens. A call that failed reported none, so they are estimated."""
+        return self.input_tokens or self.request.tokens
+
+    def links(self, since: "ModelCall | None" = None) -> list[Link]:
+        """The request's links, or only those that it adds to an earlier call's."""
+        found: list[Link] = []
+        link: Link | None = self.last
+        while link and not (since and link is since.last):
+            found.append(link)
+            link = link.before
+        return found[::-1]
+
+    @property
+    def request(self) -> Request:
+        setup, *messages = (link.value for link in self.links())
+        return Request(
+            setup["system_prompt"], messages, setup["tools"], self.tool_choice, **self.model
+        )
+
+    @property
+    def input_tokens(self) -> int:
+        return self.reply.input_tokens if self.reply else 0
+
+    @property
+    def fresh_input_tokens(self) -> int:
+        return max(0, self.input_tokens - (self.previous.input_tokens if self.previous else 0))
+
+    @property
+    def output_tokens(self) -> int:
+        return self.reply.output_tokens if self.reply else 0
+
+    def __repr__(self) -> str:
+        return f"<call by {self.agent}, {self.input_tokens} tokens in>"

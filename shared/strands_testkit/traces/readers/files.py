@@ -1,0 +1,113 @@
+"""Gives the JSON values in a file one at a time, so that JSON Lines may be of any size."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+MOST_MB = 50
+"""Of one trace, and of one JSON value."""
+MOST = MOST_MB * 10**6
+
+Note = Callable[[str], None]
+"""Tells the user of something that was not read."""
+
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\S+\s+(?=\{)")  # CloudWatch puts one before an exported line.
+
+
+def documents(path: Path, note: Note) -> Iterator[Any]:
+    """Lines that are not JSON at all are passed over, as a console's output has them."""
+    opener: Any = gzip.open if ".gz" in path.suffixes else open
+    try:
+        with opener(path, "rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        with opener(path, "rt", encoding=encoding) as file:
+            yield from _Values(path, note).of(iter(partial(file.readline, MOST + 1), ""))
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not text. Export JSON. If it is gzipped, end its name in .gz."
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"{path} cannot be unzipped: {error}.") from None
+
+
+class _Values:
+    def __init__(self, path: Path, note: Note) -> None:
+        self.path, self.note = path, note
+        self.count = 0
+        self.lines: list[str] = []
+        """Of a value that is not yet whole."""
+        self.start = self.size = self.tried = 0
+        self.other: list[int] = []
+        """The first few lines that are not JSON."""
+
+    def of(self, lines: Iterable[str]) -> Iterator[Any]:
+        for number, line, following in _with_the_next_two(lines):
+            if line.rstrip().endswith("{") and re.match(
+                r' {4}"name": .*\n {4}"context"', following
+            ):
+                self.lines, line = (
+                    [],
+                    "{\n",
+                )  # The console exporter starts where the agent left off.
+            if not self.lines:
+                line = _STAMP.sub("", line, count=1) if line[0].isdigit() else line
+                if not re.match(r'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|$))', line):
+                    self.other += [number] if line.strip() and len(self.other) < 3 else []
+                    continue
+                self.start, self.size, self.tried = number, 0, 0
+            self.lines.append(line)
+            self.size += len(line)
+            if self.size > MOST:
+                raise ValueError(
+                    f"{self.path} has over {MOST_MB} MB in one JSON value. Write JSON Lines, "
+                    "in smaller batches."
+                )
+            yield from self._whole(is_last=not following)
+        yield from self._whole(is_last=True) if self.lines else ()
+        if self.other and not self.count:
+            raise ValueError(f"{self.path}, line {self.other[0]}, is not JSON.")
+        if self.other:
+            self.note(f"{self.path} has lines that are not JSON, from line {self.other[0]}.")
+
+    def _whole(self, *, is_last: bool) -> Iterator[Any]:
+        may_end = len(self.lines) == 1 or (self.lines[-1][0] in "}]" and self.size > 2 * self.tried)
+        if not (may_end or is_last):
+            return
+        try:
+            value = json.loads("".join(self.lines))
+        except RecursionError:
+            raise ValueError(f"{self.path}, line {self.start}, is nested too deeply.") from None
+        except json.JSONDecodeError as error:
+            is_cut = error.pos >= len(error.doc.rstrip()) - 5 or error.msg.startswith("Unterm")
+            is_cut = is_cut or (error.msg.startswith("Invalid control") and not self.lines[1:])
+            goes_on = self.lines[1:] or self.lines[0].rstrip()[-1] in "[{,"
+            if is_cut and goes_on and not is_last:
+                self.tried = self.size if self.lines[1:] else 0
+                return
+            where = f"{self.path}, line {self.start + error.lineno - 1},"
+            if not (is_cut and is_last and self.count):
+                cause = "is cut short" if is_cut else f"is not JSON ({error.msg})"
+                raise ValueError(f"{where} {cause}.") from None
+            self.note(
+                f"{where} is cut short, as if it were still being written. The rest was read."
+            )
+        else:
+            self.count += 1
+            yield value
+        self.lines = []
+
+
+def _with_the_next_two(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
+    """Each line that is not blank, with its number and the start of the next two."""
+    window: list[tuple[int, str]] = []
+    for pair in (pair for pair in enumerate(lines, 1) if pair[1].strip()):
+        window.append(pair)
+        if len(window) == 3:
+            yield *window.pop(0), "".join(line[:300] for _, line in window)
+    while window:
+        yield *window.pop(0), "".join(line[:300] for _, line in window)

@@ -1,0 +1,58 @@
+"""The one shape that every reader gives: a run as its model calls, in order."""
+
+from dataclasses import dataclass, field
+
+from ...model.causality import Point
+from ...model.reply import Reply
+from ...model.request import Json, Request
+
+
+@dataclass
+class Exchange:
+    agent: str
+    request: Request
+    point: Point
+    reply: Reply | None = None
+    error: BaseException | None = None
+    opens_turn: bool = False
+
+
+@dataclass
+class Result:
+    """A tool's answer, which no later request may hold."""
+
+    agent: str
+    result: Json
+
+
+@dataclass
+class Found:
+    name: str
+    events: list[Exchange | Result] = field(default_factory=list)
+    path: list[str] = field(default_factory=list)
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why it lacks "spans", "content" or "tokens"."""
+    unseen: dict[str, str] = field(default_factory=dict)
+    """For an agent that was shown more than the file has, why that is."""
+    namesakes: dict[str, set[object]] = field(default_factory=dict)
+    waited: set[str] = field(default_factory=set)
+    """The ids of the tool uses that waited for a person."""
+
+    # What only spans tell.
+    delegating: set[str] = field(default_factory=set)
+    """The tools in which an agent ran."""
+    task: str = ""
+    """What a Swarm or a Graph at the top was asked."""
+    team: str = ""
+    """That one's kind: "swarm" or "graph"."""
+    is_request: bool = False
+    """A span of the application's own is around it all, so it is one request."""
+    session: str = ""
+
+    def add(self, agent: str, request: Request, reply: Reply) -> None:
+        """A call that comes after the last one."""
+        before = [event.point for event in self.events[-1:] if isinstance(event, Exchange)]
+        point = Point(len(self.events) + 1, (), before)
+        self.events.append(Exchange(agent, request, point, reply))
+        if not reply.input_tokens:
+            self.gaps.setdefault("tokens", "a model call has no token count")

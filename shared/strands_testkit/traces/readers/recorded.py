@@ -1,0 +1,155 @@
+"""The file of a recording. Each entry holds only what it adds to the one that it continues."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+from strands.types import exceptions
+
+from ...model.causality import Point
+from ...model.reply import Reply
+from ...model.request import Json, Request, to_json
+from ..calls import ModelCall
+from .found import Exchange, Found
+
+FORMAT, _VERSION = "strands-testkit-recording", 1
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+# The failures that the SDK reacts to. Any other is replayed as a ConnectionError.
+_FAILURES = ("ModelThrottledException", "ModelNetworkException", "ContextWindowOverflowException")
+
+
+class _Said(BaseModel):
+    content: list[Json]
+    stop_reason: str
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+class Entry(BaseModel):
+    agent: str
+    continues: int | None = None
+    system_prompt: str = ""
+    tools: list[Json] = []
+    tool_choice: Json | None = None
+    messages: list[Json]
+    reply: _Said | None = None
+    error: str | None = None
+    # Earlier releases wrote none of these, or only `depth`.
+    depth: int | None = None
+    """Where it stood in its run, which starts at 1."""
+    run: int | None = None
+    after: list[int] | None = None
+    """The entries that it directly waited for."""
+    opens_turn: bool = False
+    waited: list[str] = []
+    """The ids of its tool uses that waited for a person."""
+
+    def failure(self) -> Exception:
+        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else ConnectionError
+        return kind(f"{self.error}, as recorded")
+
+
+class _File(BaseModel):
+    format: Literal["strands-testkit-recording"]
+    version: int
+    model: str
+    calls: list[Entry]
+
+
+def load(path: str | Path, content: Any = None) -> tuple[str, list[tuple[Entry, Request]]]:
+    """The model's name, and each entry with its whole request."""
+    try:
+        content = content or json.loads(Path(path).read_bytes())
+        version = content.get("version", _VERSION) if isinstance(content, dict) else _VERSION
+        if str(version).isdigit() and int(version) > _VERSION:
+            raise ValueError(f"it has version {version}; upgrade strands-patterns")
+        saved = _File.model_validate(content)
+        calls: list[tuple[Entry, Request]] = []
+        for entry in saved.calls:
+            start = Request(entry.system_prompt, [], entry.tools)
+            start = start if entry.continues is None else calls[entry.continues][1]
+            parts = start.system_prompt, [*start.messages, *entry.messages], start.tool_specs
+            calls.append((entry, Request(*parts, entry.tool_choice, model_id=saved.model)))
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        reason = "it is not a recording" if isinstance(error, ValidationError) else error
+        raise ValueError(f"Cannot replay {path}: {reason}.") from error
+    return saved.model, calls
+
+
+def runs_in(name: str, calls: Sequence[tuple[Entry, Request]]) -> list[Found]:
+    runs: list[Found] = []
+    points: list[Point] = []
+    levels: dict[int, list[Point]] = {}
+    for number, (entry, request) in enumerate(calls):
+        deepest = max(levels, default=0)
+        if not runs or entry.run != calls[number - 1][0].run or (entry.depth or deepest) < deepest:
+            runs.append(Found(name))
+            levels, deepest = {}, 0
+        depth = entry.depth or deepest + 1
+        after = levels.get(depth - 1, [])
+        after = (
+            after if entry.after is None else [points[n] for n in entry.after if 0 <= n < number]
+        )
+        points.append(point := Point(depth, (), after))
+        levels.setdefault(depth, []).append(point)
+        reply = Reply(**dict(entry.reply)) if entry.reply else None
+        error = None if reply else entry.failure()
+        runs[-1].events.append(
+            Exchange(entry.agent, request, point, reply, error, entry.opens_turn)
+        )
+        runs[-1].waited |= set(entry.waited)
+    return runs
+
+
+def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str) -> None:
+    """Values of secret environment variables are left out."""
+    numbers: dict[Point, int] = {}
+    entries: list[Json] = []
+    for run, call in ((run, call) for run, calls in enumerate(runs, 1) for call in calls):
+        previous = call.previous if call.previous and call.previous.point in numbers else None
+        added = [link.value for link in call.links(since=previous)]
+        start = {"continues": numbers[previous.point]} if previous else added.pop(0)
+        place = {"run": run, "depth": call.depth, "after": sorted(_nearest(call.point, numbers))}
+        entry = {"agent": call.agent, **place, **start, "messages": added}
+        uses = zip(call.reply.tool_uses if call.reply else (), call.tool_uses, strict=True)
+        waited = [block["toolUseId"] for block, use in uses if use.waited]
+        optional = {
+            "tool_choice": call.tool_choice,
+            "opens_turn": call.opens_turn,
+            "waited": waited,
+        }
+        entry |= {key: value for key, value in optional.items() if value}
+        if call.reply:
+            said = {name: getattr(call.reply, name) for name in _Said.model_fields}
+            entry["reply"] = {k: v for k, v in said.items() if v or not k.startswith("cache")}
+        else:  # Only its kind: a provider's error text can quote a key.
+            entry["error"] = type(call.error).__name__
+        numbers[call.point] = len(entries)
+        entries.append(entry)
+    text = readable({"format": FORMAT, "version": _VERSION, "model": model_name, "calls": entries})
+    Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def _nearest(point: Point, numbers: dict[Point, int]) -> Iterator[int]:
+    pending, seen = list(point.after), set()
+    while pending:
+        if (earlier := pending.pop()) not in seen:
+            seen.add(earlier)
+            if earlier in numbers:
+                yield numbers[earlier]
+            else:
+                pending += earlier.after
+
+
+def readable(value: object, *, sort_keys: bool = False) -> str:
+    text = json.dumps(json.loads(to_json(value)), indent=1, ensure_ascii=False, sort_keys=sort_keys)
+    for name, secret in os.environ.items():
+        if _SECRET_NAME.search(name) and len(secret) >= 12:
+            text = text.replace(to_json(secret)[1:-1], "[secret]")
+    return text

@@ -1,0 +1,228 @@
+"""Reads the spans of one run, from the Python SDK or the TypeScript one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+
+from strands.types.exceptions import ContextWindowOverflowException, ModelThrottledException
+
+from ...model.causality import Point
+from ...model.reply import Reply
+from ...model.request import Json, Request, texts_of
+from ...model.steps import HANDOFF
+from ..calls import UNNAMED
+from . import conventions
+from .found import Exchange, Found, Result
+from .span import Span
+
+_AGENT, _CYCLE, _CHAT, _TOOL = "invoke_agent", "execute_event_loop_cycle", "chat", "execute_tool"
+_TEAMS = "invoke_swarm", "invoke_graph"
+_FAILURES = {e.__name__: e for e in (ContextWindowOverflowException, ModelThrottledException)}
+
+
+def read_spans(spans: Sequence[Span]) -> Found:
+    return _Reading(spans).found
+
+
+class _Reading:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self.found = found = Found(spans[0].trace)
+        self._places, self._lead, self._opens_turn = count(), "", False
+        self._conversations: dict[str, list[Json]] = {}
+        """Each agent's messages so far, for records that keep only the last of each kind."""
+        tools = [span for span in spans if _kind(span) == _TOOL]
+        self._statuses = {
+            t.attributes.get("gen_ai.tool.call.id", ""): t.attributes.get("gen_ai.tool.status", "")
+            for t in tools
+        }
+        self._specs: dict[str, Json] = {}
+        for span in tools:
+            with self._reading(span):
+                self._specs[span.attributes["gen_ai.tool.name"]] = conventions.tool_spec(span)
+        by_id, roots = {span.id: span for span in spans}, []
+        for span in spans:
+            found.waited |= conventions.interrupted(span)
+            found.session = found.session or span.attributes.get("session.id", "")
+            if span.parent in by_id:
+                by_id[span.parent].children.append(span)
+                continue
+            roots.append(span)
+            if span.parent and (span.has_local_parent or _kind(span) in (_CYCLE, _CHAT, _TOOL)):
+                self._lacks("spans", f"the span around {span.name} is missing")
+        found.is_request = any(span.parent or not _kind(span) for span in roots)
+        self._follow(roots, Point(0), ())
+
+    def _lacks(self, what: str, why: str) -> None:
+        self.found.gaps.setdefault(what, why)
+
+    @contextmanager
+    def _reading(self, span: Span) -> Iterator[None]:
+        try:
+            yield
+        except conventions.Unreadable as error:
+            self._lacks("content", f"the content of {span.name} {error}")
+        except (LookupError, TypeError, AttributeError, ValueError):
+            self._lacks("content", f"the content of {span.name} is missing")
+
+    def _follow(self, siblings: Sequence[Span], here: Point, within: Sequence[Span]) -> Point:
+        """Spans that overlap in time, and the tools of one reply, count as parallel."""
+        waves: list[list[Span]] = []
+        for span in siblings:
+            with_tools = waves and _kind(span) == _kind(waves[-1][-1]) == _TOOL
+            if with_tools or (waves and span.start < max(other.end for other in waves[-1])):
+                waves[-1].append(span)
+            else:
+                waves.append([span])
+        for wave in waves:
+            ends = list(dict.fromkeys(self._enter(span, here, within) for span in wave))
+            here = Point(max(end.depth for end in ends), (), ends) if ends[1:] else ends[0]
+        return here
+
+    def _enter(self, span: Span, here: Point, within: Sequence[Span]) -> Point:
+        kind, around = _kind(span), [outer for outer in within if _kind(outer)]
+        if kind and span.is_cut:
+            self._lacks("content", f"{span.name} had more events or attributes than were kept")
+        # To go on from a refusal, an agent runs a cycle with neither a model call nor a tool.
+        is_refusal = (
+            kind == _CYCLE and around and span is around[-1].children[0] and _resumes(around[-1])
+        )
+        if kind in (_AGENT, _CYCLE, *_TEAMS) and not (
+            span.children or span.has_failed or is_refusal
+        ):
+            self._lacks("spans", f"the spans inside {span.name} are missing")
+        if kind == _AGENT and _lacks_a_model_call(span):
+            self._lacks("spans", f"a model call inside {span.name} is missing")
+        if kind in (_AGENT, *_TEAMS):
+            self._invoked(span, around)
+        if kind == _CHAT:
+            here = Point(here.depth + 1, (next(self._places),), [here])
+            self._chat(span, here, around)
+            return here
+        here = self._follow(span.children, here, [*within, span])
+        if kind == _TOOL:
+            with self._reading(span):
+                self._tool_answered(span, _agent_in(around)[0])
+        return here
+
+    def _invoked(self, span: Span, around: Sequence[Span]) -> None:
+        found, kind, name = self.found, _kind(span), _agent_in([*around, span])[0]
+        if kind == _AGENT and _resumes(span):
+            if not found.waited:
+                self._lacks("spans", f"{span.name} goes on from a run that is missing")
+            return
+        self._conversations.pop(name, None)
+        if not around and (span.trace == found.name or not found.waited):
+            self._lead = self._lead or span.name
+            self._opens_turn = self._opens_turn or span.name == self._lead
+            if kind in _TEAMS and not found.events:
+                found.task, found.team = conventions.task(span), kind.removeprefix("invoke_")
+        elif around and _kind(around[-1]) == _TOOL:
+            found.delegating.add(around[-1].attributes.get("gen_ai.tool.name", ""))
+        elif around and _kind(around[-1]) in _TEAMS and kind == _AGENT:
+            found.path.append(name)
+
+    def _chat(self, span: Span, point: Point, around: Sequence[Span]) -> None:
+        found, (name, agent) = self.found, _agent_in(around)
+        prompt: str | None = None
+        tools: list[Json] = []
+        messages: list[Json] = []
+        answer = None
+        with self._reading(span):
+            prompt = conventions.system_prompt(span) or conventions.system_prompt(agent or span)
+        with self._reading(span):
+            tools = conventions.tools_offered(agent, self._specs, _ran_in(agent)) if agent else []
+        with self._reading(span):
+            messages = conventions.messages(span, self._statuses)
+            answer = conventions.answer(span)
+            if span.keeps_only_the_last:
+                messages = self._pieced_together(name, messages, answer[0] if answer else None)
+        if not messages or not (answer or span.has_failed):
+            self._lacks("content", "its messages were not exported")
+        if agent and name != agent.attributes.get("gen_ai.agent.name"):
+            found.namesakes.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
+        if bare := [t["name"] for t in tools if not t["description"] and t["name"] != HANDOFF]:
+            found.unseen.setdefault(name, f"the spans lack the description of {bare[0]}")
+        if any("<replaced>" in text for m in messages for text in texts_of(m["content"])):
+            found.unseen[name] = "the spans leave out a document or an image that it was shown"
+        model = span.attributes.get("gen_ai.request.model")
+        exchange = Exchange(name, Request(prompt or "", messages, tools, model_id=model), point)
+        exchange.opens_turn, self._opens_turn = self._opens_turn, False
+        found.events.append(exchange)
+        if span.has_failed:
+            kind = span.attributes.get("error.type", "")
+            exchange.error = _FAILURES.get(kind, ConnectionError)(f"{kind}, as recorded")
+            return
+        ways = "input", "output", "total", "cache_read_input"
+        used = (span.attributes.get(f"gen_ai.usage.{way}_tokens", "") for way in ways)
+        sent, written, total, read = (int(text) if text.isdecimal() else 0 for text in used)
+        if not sent:
+            self._lacks("tokens", "a model call has no token count")
+        content, why = answer or ([], "")
+        # Providers differ on whether the input counts what was cached. The total does.
+        exchange.reply = Reply(content, why, max(sent, total - written), written, read)
+
+    def _pieced_together(self, agent: str, last: list[Json], said: list[Json] | None) -> list[Json]:
+        """Each request is the one before, its reply, and the results that this record has."""
+        results = [m for m in last if any("toolResult" in block for block in m["content"])]
+        asked = [m for m in last if m["role"] == "user" and m not in results]
+        if earlier := self._conversations.get(agent):
+            has_calls = any("toolUse" in block for block in earlier[-1]["content"])
+            is_retry = earlier[-1]["role"] == "user"
+            messages = [*earlier, *([] if is_retry else results if has_calls else asked)]
+        else:
+            messages = asked
+            if len(last) > len(asked):
+                why = "CloudWatch keeps only the last message of each kind from earlier turns"
+                self.found.unseen[agent] = why
+        reply = [] if said is None else [{"role": "assistant", "content": said}]
+        self._conversations[agent] = [*messages, *reply]
+        return messages
+
+    def _tool_answered(self, span: Span, agent: str) -> None:
+        if answer := conventions.answer(span):
+            blocks, use_id = answer[0], span.attributes["gen_ai.tool.call.id"]
+            is_wrapped = blocks and "toolResult" in blocks[0]
+            content = blocks[0]["toolResult"]["content"] if is_wrapped else blocks
+            result = {"toolUseId": use_id, "content": content, "status": self._statuses[use_id]}
+            self.found.events.append(Result(agent, result))
+
+
+def is_a_run(spans: Sequence[Span]) -> bool:
+    """A file also holds the traces of other work, and of tools that were called directly."""
+    return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, *_TEAMS) for span in spans)
+
+
+def _kind(span: Span) -> str:
+    """Empty for a span that is not Strands'."""
+    if span.name in (_CYCLE, "execute_agent_loop_cycle", _CHAT):
+        return _CHAT if span.name == _CHAT else _CYCLE
+    kind = span.name.partition(" ")[0]
+    is_named = kind in (_AGENT, _TOOL) and "gen_ai.operation.name" in span.attributes
+    return kind if is_named or kind in _TEAMS else ""
+
+
+def _resumes(agent: Span) -> bool:
+    """An agent that goes on from an interrupt has no new task, and starts with no model call."""
+    first = next((span for span in agent.children if _kind(span) == _CYCLE), None)
+    is_bare = first and not first.has_failed and _CHAT not in map(_kind, first.children)
+    return bool(is_bare and not conventions.task(agent))
+
+
+def _lacks_a_model_call(agent: Span) -> bool:
+    cycles = [span for span in agent.children if _kind(span) == _CYCLE][_resumes(agent) :]
+    return any(not c.has_failed and _CHAT not in map(_kind, c.children) for c in cycles)
+
+
+def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:
+    """The innermost agent. A nameless one takes the name of the tool that it runs in."""
+    for index, span in reversed(list(enumerate(around))):
+        if _kind(span) == _AGENT:
+            name = span.attributes.get("gen_ai.agent.name", "Strands Agents")
+            tool = around[index - 1].attributes.get("gen_ai.tool.name") if index else None
+            return (tool or UNNAMED if name == "Strands Agents" else name), span
+    return UNNAMED, None
+
+
+def _ran_in(agent: Span) -> list[str]:
+    spans = (span for cycle in agent.children for span in cycle.children if _kind(span) == _TOOL)
+    return [span.attributes["gen_ai.tool.name"] for span in spans]

@@ -1,0 +1,76 @@
+"""A trace's spans may be anywhere in the files, so they wait on disk and not in memory."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from hashlib import blake2b
+
+from . import conventions
+from .files import MOST, MOST_MB, Note
+from .logs import restore
+from .span import Log, Span
+
+
+class Spool:
+    def __init__(self, note: Note) -> None:
+        self.note = note
+        self._db = sqlite3.connect("")  # A temporary file, which goes when it is closed.
+        self._db.execute("CREATE TABLE parts (trace, id, is_log, start, body, UNIQUE (trace, id))")
+
+    def add(self, part: Span | Log) -> None:
+        body = json.dumps(vars(part))
+        if isinstance(part, Span):
+            row = part.trace, part.id, False, float(part.start), body
+        else:
+            row = part.trace, blake2b(body.encode()).hexdigest(), True, float(part.time), body
+        self._db.execute("INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?)", row)
+
+    def traces(self) -> Iterator[list[Span]]:
+        """The oldest first. A run that waited for a person comes with the trace that resumed it."""
+        waiting: dict[str, list[list[str]]] = {}
+        """By the id of a tool use that has no answer: the traces of each run that waits on it."""
+        bare = 0
+        with closing(self._db) as db:
+            sizes = "SELECT trace, sum(length(body)) FROM parts GROUP BY trace ORDER BY min(start)"
+            for trace, size in db.execute(sizes):
+                if size > MOST:
+                    raise ValueError(f"The trace {trace} is over the limit of {MOST_MB} MB.")
+                spans, names = self._spans(trace), [trace]
+                bare += not spans
+                resumed = conventions.resumed_in(spans) if waiting else ()
+                if earlier := next(
+                    (waiting[use].pop(0) for use in resumed if waiting.get(use)), None
+                ):
+                    names = [*earlier, trace]
+                    earlier.clear()  # It may wait on other uses too.
+                    waiting = {
+                        use: kept
+                        for use, runs in waiting.items()
+                        if (kept := [r for r in runs if r])
+                    }
+                if open_uses := conventions.left_waiting(spans):
+                    for use in open_uses:
+                        waiting.setdefault(use, []).append(names)
+                elif spans:
+                    yield [span for name in names[:-1] for span in self._spans(name)] + spans
+            for names in {id(run): run for runs in waiting.values() for run in runs}.values():
+                yield [span for name in names for span in self._spans(name)]
+        if bare:
+            self.note(f"{bare:,} trace(s) have log records and no spans. Export the spans too.")
+
+    def _spans(self, trace: str) -> list[Span]:
+        query = "SELECT is_log, body FROM parts WHERE trace = ? ORDER BY is_log, start, rowid"
+        spans: dict[str, Span] = {}
+        has_own: set[str] = set()
+        for is_log, body in self._db.execute(query, [trace]):
+            fields = json.loads(body)
+            if not is_log:
+                span = spans[fields["id"]] = Span(**fields)
+                has_own |= {span.id for name, _ in span.events if name.startswith("gen_ai.")}
+            elif fields["span"] in spans and fields["span"] not in has_own:
+                try:
+                    restore(spans[fields["span"]], Log(**fields))
+                except (LookupError, TypeError, AttributeError):
+                    spans[fields["span"]].is_cut = True
+        return list(spans.values())

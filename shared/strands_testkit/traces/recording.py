@@ -1,0 +1,94 @@
+"""Save what a model answered, and answer the same requests again with no provider."""
+
+import difflib
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from strands.models.model import Model
+
+from ..errors import RequestNotRecorded
+from ..model.models import KitModel
+from ..model.reply import Reply
+from ..model.request import Request, to_json
+from .fresh import renamed, replace_all
+from .readers import recorded
+from .trace import Trace
+
+
+class Recording:
+    """A saved run. Replies are matched by request, so the order of parallel calls is free."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.model_name, self._calls = recorded.load(path)
+        self._entries: dict[str, dict[str, list[recorded.Entry]]] = defaultdict(dict)
+        try:
+            for entry, request in self._calls:
+                self._entries[entry.agent].setdefault(_key(request), []).append(entry)
+        except (LookupError, TypeError) as error:
+            raise ValueError(f"Cannot replay {path}: a message is damaged ({error}).") from error
+        self._fresh: dict[str, str] = {}
+
+    @staticmethod
+    def save(path: str | Path, *traces: Trace, model_name: str) -> None:
+        """Write the traces' calls. Values of secret environment variables are left out."""
+        recorded.save(path, [trace.calls for trace in traces], model_name)
+
+    def model(self, agent: str) -> Model:
+        """A model that gives `agent`'s recorded replies."""
+        return _ReplayModel(self, agent)
+
+    def traces(self) -> list[Trace]:
+        """The recorded runs, to read or to assert on."""
+        return [Trace._of(found) for found in recorded.runs_in("", self._calls)] or [Trace()]
+
+    def _calls_by_agent(self) -> Counter[str]:
+        return Counter({name: sum(map(len, by.values())) for name, by in self._entries.items()})
+
+
+class _ReplayModel(KitModel):
+    def __init__(self, recording: Recording, agent: str) -> None:
+        super().__init__({"model_id": recording.model_name})
+        self._recording, self._entries = recording, recording._entries[agent]
+        # A model with native structured output is still offered its other tools when forced.
+        forced = (request for entry, request in recording._calls if entry.tool_choice)
+        self._supports_structured_output = any(len(request.tools) > 1 for request in forced)
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        key = _key(request)
+        if not (known := key if key in self._entries else self._find(key)):
+            raise RequestNotRecorded(f"its request is not in the recording{self._diff(key)}")
+        # A repeated request gets its replies in turn, and then starts again.
+        answers = self._entries[known]
+        answers.append(entry := answers.pop(0))
+        if entry.reply:
+            content = replace_all(to_json(entry.reply.content), self._recording._fresh)
+            return Reply(**{**dict(entry.reply), "content": json.loads(content)})
+        raise entry.failure()
+
+    def _find(self, key: str) -> str | None:
+        """A recorded request that differs only by values that are new in every run."""
+        for known in self._entries:
+            if (names := renamed(known, key, self._recording._fresh)) is not None:
+                self._recording._fresh |= names
+                return known
+        return None
+
+    def _diff(self, key: str) -> str:
+        if not self._entries:
+            return ", which has no call by this agent"
+        lines = key.splitlines()
+        nearest = min(self._entries, key=lambda old: len(set(old.splitlines()) ^ set(lines)))
+        diff = difflib.unified_diff(nearest.splitlines(), lines, "recorded", "now", lineterm="")
+        return ". Against the nearest one:\n" + "\n".join(list(diff)[:60])
+
+
+def _key(request: Request) -> str:
+    # Replies are recorded without their reasoning, so requests are matched without it.
+    messages = [
+        {**message, "content": [b for b in message["content"] if "reasoningContent" not in b]}
+        for message in request.messages
+    ]
+    parts = [request.system_prompt, list(request.tool_specs), request.tool_choice, messages]
+    return recorded.readable(parts, sort_keys=True)

@@ -1,0 +1,246 @@
+"""The record of a run: every request, reply and tool call, by agent."""
+
+import json
+import threading
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from strands.hooks import AfterToolCallEvent, HookRegistry
+from strands.models.model import Model
+
+from ..model import causality
+from ..model.models import Wrapper, ask
+from ..model.reply import Reply
+from ..model.request import Json, Request, ToolUse, digest, texts_of, to_json
+from ..model.schemas import unknown_arguments
+from ..sdk import BeforeNodeCallEvent
+from .assertions import Assertions
+from .calls import Link, ModelCall
+from .readers import recorded
+from .readers.formats import runs_at
+from .readers.found import Found, Result
+from .snapshot import render
+
+
+class Trace(Assertions):
+    """Records the models that it wraps. `str(trace)` is a stable form for snapshots."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name = ""
+        """Of a run from elsewhere: its trace id, or its recording's file."""
+        self._calls: list[ModelCall] = []
+        self._values: dict[str, Json] = {}
+        self._links: dict[tuple[object, str], Link] = {}
+        self._written: set[tuple[str, int]] = set()
+        self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
+        self._lock = threading.Lock()
+        self._turn_starts: list[int] = []
+        self._found = Found("")
+        """Of a run from elsewhere: what its file tells beside the calls."""
+
+    @staticmethod
+    def load(path: str | Path) -> "Trace":
+        """The run in a file of spans, a recording or a chat log. For several, use `Runs`."""
+        found, *more = islice(runs_at(Path(path), warnings.warn), 2)
+        if more:
+            raise ValueError(f"{path} holds several runs. Use Runs(path).")
+        return Trace._of(found)
+
+    @staticmethod
+    def _of(found: Found) -> "Trace":
+        trace = Trace()
+        trace.name, trace.path, trace._found = found.name, found.path, replace(found, events=[])
+        trace._gaps, trace._unseen, trace._namesakes = found.gaps, found.unseen, found.namesakes
+        for event in found.events:
+            if isinstance(event, Result):
+                trace._answer(event.agent, event.result)
+                continue
+            if event.opens_turn:
+                trace.next_turn()
+            call = trace._start(event.agent, event.request, event.point)
+            call.error = event.error
+            if event.reply:
+                trace._finish(call, event.request, event.reply)
+                for block, use in zip(event.reply.tool_uses, call.tool_uses, strict=True):
+                    use.waited = block["toolUseId"] in found.waited
+        return trace
+
+    def save(self, path: str | Path) -> None:
+        """Write this run as a recording, for `view`, `draft` and `Trace.load`."""
+        if not self._calls:
+            raise ValueError("No model was called, so there is nothing to save.")
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        names = dict.fromkeys(call.model.get("model_id") for call in self._calls if self.name)
+        recorded.save(path, [self.calls], ", ".join(filter(None, names)) or "offline")
+
+    def wrap(self, agent: str, model: Model) -> Model:
+        """A model that answers as `model` does, and is recorded here under the name `agent`."""
+        return _TracedModel(self, agent, model)
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        """Every model call, each after those that it waited for."""
+        return sorted(self._calls, key=_in_order)
+
+    def next_turn(self) -> None:
+        """Mark the start of a conversation's next turn, so that `turn` can tell it apart."""
+        self._turn_starts.append(len(self._calls))
+
+    def turn(self, number: int) -> "Turn":
+        """The calls of one turn, counted from 1, with the same assertions.
+
+        A turn starts at each `next_turn()`. Where that is never called, it starts each time that
+        the first agent is given a new message.
+        """
+        starts = self._starts()
+        if not 1 <= number <= len(starts):
+            raise AssertionError(f"There is no turn {number}. The run had {len(starts)}.")
+        end = starts[number] if number < len(starts) else None
+        return Turn(self, sorted(self._calls[starts[number - 1] : end], key=_in_order))
+
+    def _starts(self) -> list[int]:
+        if marked := self._turn_starts:
+            return marked if marked[0] == 0 else [0, *marked]
+        first = (n for n, call in enumerate(self._calls) if call.agent == self._calls[0].agent)
+        return [n for n in first if _is_new_message(self._calls, n)]
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        """Without the fixture, give the trace to a Swarm or Graph as a hook to record its path."""
+        registry.add_callback(BeforeNodeCallEvent, self._observe)
+        registry.add_callback(AfterToolCallEvent, self._observe)
+
+    def __str__(self) -> str:
+        return render(self.calls)
+
+    def _observe(self, event: object, agent: str | None = None) -> None:
+        if isinstance(event, BeforeNodeCallEvent):
+            self.path.append(event.node_id)
+        elif isinstance(event, AfterToolCallEvent):
+            given = event.tool_use["input"]  # A hook may have changed them.
+            with self._lock:
+                use = self._answer(agent or event.agent.name, event.result)
+            if use and given != use.arguments:
+                use.arguments = _copy(given)
+                use.dropped = [name for name in use.dropped if name in given]
+
+    def _waits(self, agent: str, use_id: str) -> None:
+        for use in islice(self._waiting.get((agent, use_id), ()), 1):
+            use.waited = True
+
+    def _answer(self, agent: str, result: Mapping[str, Any]) -> ToolUse | None:
+        if not (waiting := self._waiting.get((agent, result["toolUseId"]))):
+            return None
+        waiting[0].answer(result)
+        return waiting.popleft()
+
+    def _link(self, agent: str, before: Link | None, value: Json) -> Link:
+        key = digest(value)
+        if (link := self._links.get((before or agent, key))) is None:
+            if key not in self._values:
+                self._values[key] = _copy(value)
+            own = value.get("role") == "assistant" and _words(agent, value) in self._written
+            link = self._links[before or agent, key] = Link(before, self._values[key], own)
+        return link
+
+    def _start(self, agent: str, request: Request, at: causality.Point | None = None) -> ModelCall:
+        with self._lock:
+            setup = {"system_prompt": request.system_prompt, "tools": list(request.tool_specs)}
+            link, previous = self._link(agent, None, setup), None
+            for message in request.messages:
+                previous = link.answered or previous
+                link = self._link(agent, link, message)
+            point = at or (causality.advance(1) or [[self._after_the_last()]])[0][0]
+            model = {
+                "model_id": request.model_id,
+                "settings": request.settings,
+                "provider": request.provider,
+            }
+            call = ModelCall(agent, link, request.tool_choice, previous, point, model)
+            call.opens_turn = self._turn_starts[-1:] == [len(self._calls)]
+            self._calls.append(call)
+            for added in call.links(since=previous):
+                for block in added.value.get("content", ()):
+                    if "toolResult" in block:
+                        self._answer(agent, block["toolResult"])
+            return call
+
+    def _after_the_last(self) -> causality.Point:
+        return causality.Point(len(self._calls) + 1, (), [call.point for call in self._calls[-1:]])
+
+    def _finish(self, call: ModelCall, request: Request, reply: Reply) -> None:
+        specs = {spec["name"]: spec for spec in request.tool_specs}
+        with self._lock:
+            call.reply, call.last.answered = (
+                replace(reply, streamed=()) if reply.streamed else reply,
+                call,
+            )
+            self._written.add(_words(call.agent, {"content": reply.content}))
+            for block in reply.tool_uses:
+                call.tool_uses.append(use := ToolUse(block["name"], _copy(block["input"])))
+                spec = specs.get(use.name)
+                if spec and isinstance(use.arguments, dict):
+                    use.dropped = unknown_arguments(spec, use.arguments)
+                self._waiting[call.agent, block["toolUseId"]].append(use)
+
+
+class Turn(Assertions):
+    """One turn of a trace. An agent has seen all that its requests held, history included."""
+
+    def __init__(self, whole: Trace, calls: list[ModelCall]) -> None:
+        super().__init__()
+        self._whole, self._calls, self._members = whole, calls, set(calls)
+        self._namesakes, self._gaps, self._unseen = whole._namesakes, whole._gaps, whole._unseen
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        return self._calls
+
+    def _new_in(self, call: ModelCall) -> list[Link]:
+        return call.links(since=call.previous if call.previous in self._members else None)
+
+    def _anyone_saw(self, text: str) -> bool:
+        return bool(self._whole._seen_by(text))
+
+
+def _in_order(call: ModelCall) -> tuple[int, tuple[int, ...]]:
+    return call.depth, call.place
+
+
+def _is_new_message(calls: list[ModelCall], index: int) -> bool:
+    is_retry = index > 0 and calls[index - 1].last is calls[index].last and calls[index - 1].error
+    blocks = calls[index].last.value.get("content", ())
+    return not (is_retry or calls[index].tool_choice or any("toolResult" in b for b in blocks))
+
+
+def _copy(value: Json) -> Any:
+    """A copy that later changes cannot reach. Attachments are kept as they are."""
+    try:
+        return json.loads(json.dumps(value))
+    except TypeError:
+        return value if "content" in value else json.loads(to_json(value))
+
+
+def _words(agent: str, message: Json) -> tuple[str, int]:
+    return agent, hash("".join(texts_of(message["content"])).strip())
+
+
+class _TracedModel(Wrapper):
+    def __init__(self, trace: Trace, agent: str, model: Model) -> None:
+        super().__init__(model)
+        self._trace, self._agent = trace, agent
+
+    async def reply_to(self, request: Request, **options: Any) -> Reply:
+        call = self._trace._start(self._agent, request)
+        try:
+            reply = await ask(self.inner, request, **options)
+        except BaseException as error:
+            call.error = error
+            raise
+        self._trace._finish(call, request, reply)
+        return reply
