@@ -1,7 +1,7 @@
 """Holds the offline counts against real bills: python benchmarks/bills.py LOG.jsonl ...
 
-Each file is a chat log with `model` and `usage`. Every conversation in it is drafted, and run as one
-agent with --price. Nine in ten must come within 10% of the input that was billed.
+Each file is a chat log with `model` and `usage`. Every conversation in it is drafted, and run as
+one agent with --price. Nine in ten must come within 10% of the input that was billed.
 """
 
 import json

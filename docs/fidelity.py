@@ -80,7 +80,7 @@ def tables() -> str:
     said = f"Tried, with no recording of today's wiring: {', '.join(lost)}. " if lost else ""
     turned = [lead for lead, has_held in leads() if not has_held]
     said += (
-        f"Of {len(leads())} offline leads of one pattern over another, the real runs turned round "
+        f"Of {len(leads())} offline leads of one pattern over another, the real runs reversed "
         f"{len(turned)}. The largest of those was {max(turned):.0%}."
     )
     return f"{markdown_table(rows)}\n\n{said}\n\n{markdown_table(rankings)}"

@@ -1,15 +1,28 @@
 import asyncio
+import json
 
 import pytest
 from strands import Agent
 
 from strands_patterns.lab.analysis.cost import cost_of, seconds_of, with_caching
+from strands_patterns.lab.analysis.counting import OPENAI
+from strands_patterns.lab.analysis.prices import tariff_of
 from strands_patterns.lab.engine.metrics import charges_of, usage_of
 from strands_scenarios.usage import Usage
 from strands_testkit import Offline, throttle
 from strands_testkit.model import causality
 
 JSON = "--format", "json"
+ORDERS = [
+    {"order_id": f"W-{n * 7919}", "total": n * 12.5, "status": "shipped"} for n in range(1, 9)
+]
+PROSE = "The tide was out by noon, and the boats lay on their sides in the mud until the evening"
+CODE = "def total(lines):\n    return sum(line.price * line.count for line in lines if not"
+TOKENIZED = [  # Each with its tokens by o200k_base, and the error that docs/results.md states.
+    (f"{PROSE} brought it back. " * 4, 97, 0.1),
+    (json.dumps(ORDERS), 202, 0.1),
+    (f"{CODE} line.is_void)\n\n" * 4, 88, 0.2),
+]
 
 
 async def charges(work):
@@ -43,11 +56,59 @@ async def test_caching_follows_the_providers_rules(sizes, uncached, cached):
     assert cost == {"uncached": uncached + written, "cached": cached + written}
 
 
-async def test_parallel_agents_share_a_long_prompt_and_no_other():
-    def three(prompts):
-        return charges(lambda ask: asyncio.gather(*(ask(100, prompt=p * 8000) for p in prompts)))
+async def test_agents_share_a_long_prompt_unless_they_start_together():
+    async def two_rounds(ask):
+        for prompts in ("aa", "ab"):
+            await asyncio.gather(*(ask(100, prompt=p * 8000) for p in prompts))
 
-    assert [call.read for call in with_caching(await three("aab"))] == [0, 2000, 0]
+    assert [call.read for call in with_caching(await charges(two_rounds))] == [0, 0, 2000, 0]
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "shortest", "read", "write", "is_automatic"),
+    [
+        ("openai:gpt-4.1", "OpenAI", 1024, 0.25, 1, True),
+        ("gpt-5-mini", "OpenAI", 1024, 0.1, 1, True),
+        ("anthropic:claude-sonnet-4-5", "Anthropic", 1024, 0.1, 1.25, False),
+        (
+            "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0",
+            "Anthropic",
+            4096,
+            0.1,
+            1.25,
+            False,
+        ),
+        ("claude-3-5-haiku-latest", "Anthropic", 2048, 0.1, 1.25, False),
+        ("claude-opus-4-7", None, 2048, 0.1, 1.25, False),
+        ("claude-opus-5", None, 512, 0.1, 1.25, False),
+    ],
+)
+def test_each_model_is_counted_and_cached_as_its_provider_does(
+    model, provider, shortest, read, write, is_automatic
+):
+    tariff = tariff_of(model)
+    assert getattr(tariff.counting, "provider", None) == provider
+    assert (tariff.shortest_cached, tariff.always_caches) == (shortest, is_automatic)
+    assert (tariff.cache_read, tariff.cache_write) == pytest.approx((read, write))
+
+
+@pytest.mark.parametrize(("text", "tokens", "error"), TOKENIZED)
+def test_a_text_is_counted_much_as_openais_own_tokenizer_does(text, tokens, error):
+    assert OPENAI.message([{"text": text}]) == pytest.approx(tokens + 4, rel=error)
+
+
+def test_the_metrics_follow_the_price_and_an_old_baseline_still_passes(cli, tmp_path):
+    words = "compare", "short", "--scenario", "oncall", "--pattern", "swarm"
+    (baseline := tmp_path / "b.json").write_text(cli(*words, *JSON).out)
+    plain, openai, anthropic = (
+        cli(*words, *JSON, "--baseline", baseline, "--check", *price).json["runs"][0]
+        for price in ((), ("--price", "gpt-4.1"), ("--price", "claude-sonnet-4-5"))
+    )
+    sent = [run["metrics"]["input_tokens"] for run in (plain, openai, anthropic)]
+    assert sent[0] != sent[1] < sent[2] / 1.15
+    assert (anthropic["counted_as"], "counted_as" in plain) == ("Anthropic", False)
+    assert sum(turn["metrics"]["input_tokens"] for turn in anthropic["turns"]) == sent[2]
+    assert anthropic["range"]["input_tokens"] == [round(0.9 * sent[2]), round(1.1 * sent[2])]
 
 
 async def test_time_follows_the_longest_path_and_the_limit_on_parallel_calls():

@@ -3,6 +3,7 @@
 import fidelity
 import pytest
 
+from strands_patterns.lab.analysis.cost import LARGEST_LEAD_LOST
 from support.processes import ROOT
 
 TOO_LATE = "single too-late --scenario refunds"
@@ -47,3 +48,10 @@ def test_the_8b_models_run_replays_to_the_outcome_that_it_had(name, pattern):
     run = fidelity.replayed(name, pattern)
     assert (run["status"], run["correct"]) == (last["status"], last["correct"])
     assert (run.get("why") or run.get("error")) == last["why"]
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("figures")
+def test_the_advice_warns_of_any_lead_that_a_recorded_run_reversed():
+    largest = max(lead for lead, has_held in fidelity.leads() if not has_held)
+    assert largest <= LARGEST_LEAD_LOST < largest + 0.02

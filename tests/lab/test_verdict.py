@@ -1,13 +1,9 @@
 import re
 
 import pytest
-from strands import Agent, tool
 
-from strands_patterns.lab.analysis.cost import range_of
 from strands_patterns.lab.analysis.ranking import leaders, ranked
-from strands_patterns.lab.engine.metrics import charges_of
 from strands_scenarios.events.sample import generate_pages
-from strands_testkit import call
 
 JSON = "--format", "json"
 
@@ -78,29 +74,20 @@ def test_nothing_is_said_of_a_window_that_is_not_known(cli, tmp_path):
     assert "window" not in verdict(cli, *words, "--model", f"replay:{file}")["advice"]
 
 
-def test_a_margin_within_the_estimates_error_is_called_a_tie(cli):
+def test_a_lead_of_a_size_that_a_real_model_reversed_is_said_to_be_so(cli):
     words = "--scenario", "events", "--pattern", "graph", "--pattern"
-    assert "count it a tie" in verdict(cli, *words, "agents-as-tools")["advice"]
-    assert "count it a tie" not in verdict(cli, *words, "single")["advice"]
+    assert "try both on yours" in verdict(cli, *words, "agents-as-tools")["advice"]
+    assert "try both on yours" not in verdict(cli, *words, "single")["advice"]
 
 
-def test_the_range_allows_for_the_tokenizer_and_a_second_call_for_structured_output(cli):
-    run = cli("run", "single", *JSON).json
-    sent, last = (run["metrics"][key] for key in ("input_tokens", "peak_context_tokens"))
-    assert run["range"]["input_tokens"] == [round(0.75 * sent), round(1.25 * (sent + last + 100))]
-    assert run["range"]["cost"][0] == round(0.75 * run["cost"]["uncached"])
+def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
+    words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
+    said = verdict(cli, *words, "--price", "gpt-5")
+    assert said["winner"] == "agents-as-tools" and "caching on" not in said["advice"]
+    assert "If the cache misses, swarm costs" in said["advice"]
 
 
-def test_the_range_carries_each_failed_try_into_the_later_requests_of_its_conversation(offline):
-    @tool
-    def step() -> str:
-        """Take a step."""
-        return "Taken."
-
-    offline.script("walker", call("step"), call("step"), "Done.")
-    Agent(name="walker", tools=[step], callback_handler=None)("Go.")
-    trace = offline.trace
-    a, b, c = (made.input_tokens for made in trace.calls)
-    tries = [a, b, b + 100, c + 100, c + 200]
-    low, high = range_of(list(charges_of(trace.calls, lambda _: 1)))["input_tokens"]
-    assert (low, high) == (round(0.75 * (a + b + c)), round(1.25 * sum(tries)))
+def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):
+    for model, is_measured in (("gemini-2.5-pro", False), ("claude-opus-5", False), ("o3", True)):
+        notes = verdict(cli, "--scenario", "events", "--price", model)["notes"]
+        assert any("not measured" in note for note in notes) != is_measured

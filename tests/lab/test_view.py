@@ -182,13 +182,12 @@ def test_several_runs_are_listed_and_one_can_be_chosen(exported, cli):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda data: data[:-200], "is cut short"),
+        (lambda data: data[:200], "is cut short"),
         (gzip.compress, "is not text"),
         (lambda _: b"", "holds no run"),
         (lambda _: b"Hello", "line 1, is not JSON"),
-        (lambda _: b'{"runs": []}', "neither OTLP JSON"),
+        (lambda _: b'{"runs": []}', "is none of these"),
         (lambda _: b'{"resourceMetrics": []}', "holds no run"),
-        (lambda _: b'{"name": "chat", "resource": {}}', "console exporter"),
         (lambda _: b"[" * 100_000, "nested too deeply"),
         (lambda data: data.replace(b'"spanId"', b'"id"'), "has no 'spanId'"),
     ],
@@ -202,7 +201,8 @@ def test_a_file_that_is_no_trace_gets_its_cause(exported, cli, tmp_path, spoil, 
     ("most", "cause"), [(100, "in one JSON value"), (20_000, "over the limit")]
 )
 def test_a_trace_past_the_limit_is_refused(exported, cli, monkeypatch, most, cause):
-    monkeypatch.setattr("strands_testkit.readers.otlp._MOST", most)
+    for reader in ("files", "spool"):
+        monkeypatch.setattr(f"strands_testkit.traces.readers.{reader}.MOST", most)
     assert cause in cli("view", exported() / "swarm.jsonl", code=2).err
 
 

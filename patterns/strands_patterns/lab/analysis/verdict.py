@@ -167,7 +167,7 @@ class _Advisor:
         verb = "cost" if self.runners_up[1:] else "costs"
         yield f"{rest} costs least ({own}), and {rivals} {verb} {more}."
         if self.is_offline and is_tie(costs[self.runner_up], costs[self.winner], LARGEST_LEAD_LOST):
-            yield "A real model has turned round a lead of that size, so try both on yours."
+            yield "A real model has reversed a lead of that size, so try both on yours."
 
     def _flips(self) -> Iterator[str]:
         """The other ends of our assumptions, where they change the winner."""

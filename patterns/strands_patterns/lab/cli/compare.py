@@ -265,9 +265,7 @@ def present(
         for comparison, title in zip(comparisons[:most], titles, strict=False):
             view.show_comparison(comparison, title, is_alone=not opening)
         if rest := comparisons[most:]:
-            say(
-                f"To see one of the other {len(rest)} cases, name it: {rest[0].job.case}, for one.\n"
-            )
+            say(f"To see any of the other {len(rest)} cases, name it, as in {rest[0].job.case}.\n")
         say(view.footnote(comparisons), "dim")
         if changed is not None:
             say()

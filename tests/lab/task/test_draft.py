@@ -1,0 +1,149 @@
+"""`draft` on apps of several shapes, and `compare` on what it writes."""
+
+import json
+import sys
+
+import pytest
+from strands import Agent, tool
+
+from strands_scenarios.approval import AskFirst
+from strands_scenarios.task import Says
+from strands_testkit import Runs, call
+from support.processes import ROOT, run
+
+pytest.importorskip("opentelemetry.exporter.otlp.json.file")
+
+JSON = "--format", "json"
+SHAPES = {  # The nearest pattern, each role's needs, and who writes, in order.
+    "orchestrator": ("agents-as-tools", {"historian": [], "writer": ["historian"]}, "hw"),
+    "parallel": ("agents-as-tools", {"historian": [], "engineer": []}, "he"),
+    "pipeline": (
+        "workflow",
+        {"historian": [], "writer": ["historian"], "trimmer": ["writer"]},
+        "hwt",
+    ),
+    "gathered": (
+        "workflow",
+        {"historian": [], "engineer": [], "writer": ["historian", "engineer"]},
+        "hew",
+    ),
+    "talkers": ("swarm", {"poet": [], "critic": ["poet"], "closer": ["critic"]}, "pcc"),
+    "critic_loop": ("graph", {"writer": ["critic"], "critic": ["writer"]}, "wcwc"),
+    "branch": ("graph", {"sorter": [], "historian": ["sorter"], "writer": ["historian"]}, "shw"),
+}
+
+
+@pytest.fixture(scope="module")
+def apps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("apps")
+    run(sys.executable, ROOT / "tests/support/app_shapes.py", folder)
+    return folder
+
+
+@pytest.fixture
+def draft(cli, tmp_path):
+    def write(file, *options, more=""):
+        drafted = cli("draft", file, *options)
+        (task := tmp_path / "drafted.py").write_text(drafted.out + more, "utf-8")
+        exec(drafted.out, names := {})
+        return task, names, " ".join(drafted.err.split())
+
+    return write
+
+
+def speakers(steps):
+    for step in steps:
+        if isinstance(step, list):
+            yield from speakers(step)
+        elif isinstance(step, Says):
+            yield step.role
+
+
+@pytest.mark.parametrize("form", ["jsonl", "recording"])
+@pytest.mark.parametrize("app", SHAPES)
+def test_a_draft_keeps_the_work_and_is_near_its_run_or_says_so_first(apps, draft, cli, app, form):
+    nearest, needs, order = SHAPES[app]
+    task, names, _ = draft(apps / f"{app}.{form}")
+    assert {role.name: role.needs for role in names["ROLES"]} == needs
+    [[turn]] = names["CASES"].values()
+    assert "".join(name[0] for name in speakers(turn.steps)) == order
+
+    made = cli("compare", "--scenario", task, *JSON, "--check").json
+    calls = [made for trace in Runs(apps / f"{app}.recording") for made in trace.calls]
+    sent, written = sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls)
+    ran = {"model_calls": len(calls), "input_tokens": sent, "output_tokens": written}
+    assert made["verdicts"][0]["as_it_ran"] == ran
+    [near] = (run for run in made["runs"] if run["pattern"] == nearest)
+    off = (
+        near["metrics"]["model_calls"] / len(calls),
+        near["cost"]["uncached"] / (sent + 5 * written),
+    )
+    is_near = all(0.75 <= ratio <= 1.25 for ratio in off)
+    assert made["overall"]["advice"].startswith("Use " if is_near else "Take care")
+    assert is_near or nearest != "agents-as-tools"
+    assert near["metrics"]["output_tokens"] > 0.85 * written
+
+
+def test_the_console_exporters_output_gives_the_same_draft_as_spans(apps, cli):
+    for app in ("parallel", "talkers", "approvals"):
+        assert cli("draft", apps / f"{app}.console").out == cli("draft", apps / f"{app}.jsonl").out
+
+
+def test_a_lead_is_no_role_and_what_is_left_out_is_named(apps, draft):
+    _, names, said = draft(apps / "orchestrator.jsonl")
+    assert names["INSTRUCTIONS"].startswith("You are the editor.")
+    assert "Left out: spare, which editor never called." in said
+
+
+def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, cli):
+    facts = 'FACTS = {"login": "pw-5521"}\nKEEP_FROM = {"login": ["%s"]}'
+    for role, has_leaked in (("historian", True), ("writer", False)):
+        task, _, _ = draft(apps / "orchestrator.recording", more=facts % role)
+        out = cli("compare", "--scenario", task).out
+        assert out.split("─\n")[1].startswith("as it ran")
+        said = " ".join(out.split())
+        assert ("As it ran, the historian saw the login." in said) == has_leaked
+        assert ("Against your run, swarm costs" in said) != has_leaked
+
+
+def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draft, cli):
+    facts = 'FACTS = {"login": "pw-5521"}\nKEEP_FROM = {"login": ["writer"]}'
+    task, _, _ = draft(apps / "pipeline.jsonl", more=facts)
+    assert "Keep your wiring" in cli("compare", "--scenario", task, *JSON).json["overall"]["advice"]
+
+
+def test_an_approval_is_a_part_of_its_turn_and_each_conversation_is_a_case(apps, draft, cli):
+    task, names, _ = draft(apps / "approvals.jsonl")
+    assert [len(turns) for turns in names["CASES"].values()] == [2, 2]
+    assert [turns[0].steps[0].answer.allows for turns in names["CASES"].values()] == [True, False]
+    made = cli("compare", "--scenario", task, "--pattern", "graph", *JSON, "--check").json
+    assert [len(run["result"]["effects"]) for run in made["runs"]] == [1, 0]
+    assert len(draft(apps / "approvals.jsonl", "--run", 3)[1]["CASES"]) == 1
+
+
+def test_a_saved_test_run_keeps_which_calls_waited(offline, draft, tmp_path):
+    @tool
+    def pay(amount: int) -> str:
+        """Pay."""
+        return "Paid."
+
+    offline.script("desk", call("pay", amount=5), call("pay", amount=900), "Both are paid.")
+    gate = AskFirst("pay", only_if={"pay": lambda arguments: arguments["amount"] > 100})
+    desk = Agent(name="desk", tools=[pay], hooks=[gate], callback_handler=None)
+    [asked] = desk("Pay 5, and then 900.").interrupts
+    desk([{"interruptResponse": {"interruptId": asked.id, "response": "yes"}}])
+    offline.trace.save(file := tmp_path / "runs" / "desk.json")
+    task, names, _ = draft(file)
+    [[turn]] = names["CASES"].values()
+    assert [bool(step.answer) for step in turn.steps[:2]] == [False, True]
+    run(sys.executable, "-m", "strands_patterns.lab", "compare", "--scenario", task, "--check")
+
+
+def test_a_chat_log_gives_a_case_for_each_line_up_to_a_limit(draft, tmp_path):
+    def chat(n):
+        return {"messages": [{"role": r, "content": f"{r} {n}"} for r in ("user", "assistant")]}
+
+    (file := tmp_path / "log.jsonl").write_text("\n".join(json.dumps(chat(n)) for n in range(53)))
+    _, names, said = draft(file)
+    assert len(names["CASES"]) == 50 and "3 run(s) after the first 50" in said
+    assert names["AS_IT_RAN"]["drafted-2"]["estimated"]
