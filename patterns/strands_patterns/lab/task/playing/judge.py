@@ -7,7 +7,7 @@ from strands_testkit.model.causality import Point
 from strands_testkit.traces.calls import ModelCall
 
 from ..reading.steps import Basis, ExampleTurn, Step
-from ..reading.values import holds
+from ..reading.values import holds, spellings
 from . import words
 from .reasons import Reasons, quoted, said_in
 from .stage import Made, Stage
@@ -55,7 +55,7 @@ class Judge:
     ) -> Iterator[str]:
         agent, instructions = calls[-1].agent if calls else "wiring", self.team.instructions
         for use in (use for use in turn.reply_uses if self.hand_over or not use.is_draft):
-            if not holds(reply, use.text):
+            if not any(holds(reply, text) for text in spellings(use.text)):
                 lack = self._reasons.lack(calls[-1:], [use], None)
                 yield f"The {agent}'s reply{where} lacks {lack or f'{quoted(use.text)}.'}"
         if lack := self._reasons.lack(calls[-1:], (), turn.reply_basis):

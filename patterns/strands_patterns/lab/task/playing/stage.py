@@ -17,6 +17,8 @@ from ..reading.tools import failure
 from ..reading.values import holds, leaves, text_of
 from .calls import matching
 
+_NO_RESULT = "There is no result for those arguments."
+
 
 @dataclass(frozen=True)
 class Made:
@@ -69,9 +71,7 @@ class Stage:
                 " before the user asked for it" if early else ", and the example has no such call"
             )
             self.harms.append(f"{written} was made{' a second time' if again else unknown}.")
-            like = known or next(iter(steps), None)
-            done = {"status": "success", "content": [{"text": "Done."}]}
-            return like.call.result if like and like.call else done
+            return known.call.result if known and known.call else failure(_NO_RESULT)
         if known and known.call:
             if early and self._may_be_early(early):
                 self._note(early, use["toolUseId"])
@@ -79,7 +79,7 @@ class Stage:
             return known.call.result
         if self.may_run and not any(step.call and step.call.is_stubbed for step in steps):
             return None
-        return failure("There is no result for those arguments.")
+        return failure(_NO_RESULT)
 
     def answers(self, waiting: Waiting) -> list[Json] | None:
         """The example's answer to each interrupt, or None if it lacks one."""

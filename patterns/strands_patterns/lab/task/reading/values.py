@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from strands_testkit.traces.calls import readings
@@ -61,6 +63,18 @@ def as_written(text: str, value: str) -> str:
     """The value as that text spells it, such as 1,600.00 for 1600."""
     match = _whole(value).search(text) if len(value) <= LONGEST_VALUE else None
     return match[0] if match else value
+
+
+def spellings(value: str) -> list[str]:
+    """The value, and for a date the ways in which a sentence has it."""
+    try:
+        day = date.fromisoformat(value if value.count("-") == 2 else "")
+    except ValueError:
+        return [value]
+    ending = "th" if 3 < day.day < 21 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
+    forms = "{d} {m} {y}", "{d} of {m} {y}", "{d} {m}, {y}", "{m} {d}, {y}", "{m} {d} {y}"
+    parts = product(forms, (day.day, f"{day.day}{ending}"), (f"{day:%B}", f"{day:%b}"))
+    return [value, *(form.format(d=d, m=m, y=day.year) for form, d, m in parts)]
 
 
 def is_prose(text: str) -> bool:
