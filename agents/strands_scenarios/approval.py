@@ -29,7 +29,7 @@ class AskFirst:
         registry.add_callback(BeforeToolCallEvent, self.ask)
 
     def ask(self, event: BeforeToolCallEvent) -> None:
-        if self.waits(event.tool_use["name"], event.tool_use["input"]):
+        if not event.cancel_tool and self.waits(event.tool_use["name"], event.tool_use["input"]):
             question = {"tool": event.tool_use["name"], "arguments": event.tool_use["input"]}
             answer = event.interrupt("approval", reason=question)
             if str(answer).strip().lower() not in ("yes", "y", "true"):

@@ -10,9 +10,10 @@ from a2a import types
 from a2a.client import ClientConfig, ClientFactory, minimal_agent_card
 from a2a.utils import get_data_parts, get_text_parts
 from strands import Agent, ToolContext, tool
-from strands.hooks import BeforeModelCallEvent
+from strands.hooks import AfterInvocationEvent, BeforeModelCallEvent
 from strands.multiagent.a2a import A2AServer
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
@@ -58,13 +59,16 @@ def build(
     urls: Mapping[str, str] | None = None,
     *,
     instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses.
 
     A role that has no URL is served in this process: the same HTTP requests, with no port.
     """
-    roles = in_order(roles)
+    guard = Guard(rules, roles, ledger)
+    roles = in_order(guard.roles)
     names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
     waiting: dict[str, types.Task] = {}
 
@@ -114,8 +118,10 @@ def build(
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
+    orchestrator.add_hook(guard.hold, AfterInvocationEvent)
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
         if result.interrupts:

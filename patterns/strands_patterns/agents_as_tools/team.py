@@ -6,7 +6,9 @@ from typing import Any
 
 from strands import Agent, ToolContext, tool
 from strands.agent import AgentResult
+from strands.hooks import AfterInvocationEvent
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
@@ -28,10 +30,18 @@ You answer the user with the help of specialists. A specialist knows only its br
 each value and finding that it needs. For several like items, ask once for each, all in one turn."""
 
 
-def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
+def build(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    *,
+    instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    roles = in_order(roles)
+    guard = Guard(rules, roles, ledger)
+    roles = in_order(guard.roles)
     names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
     waiting: dict[str, tuple[Agent, AgentResult]] = {}
 
@@ -66,8 +76,10 @@ def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "")
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
+    orchestrator.add_hook(guard.hold, AfterInvocationEvent)
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
         if result.interrupts:

@@ -15,6 +15,7 @@ from strands import Agent
 from strands.multiagent import GraphBuilder, Status
 from strands.multiagent.graph import Graph, GraphState
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
@@ -145,10 +146,18 @@ class Lap:
         return {role: "\n".join(parts) for role, parts in texts.items()}
 
 
-def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
+def build(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    *,
+    instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    roles = in_order(roles)
+    guard = Guard(rules, roles, ledger)
+    roles = in_order(guard.roles)
     named, loop_of = {role.name: role for role in roles}, loops_in_code(roles)
     roster = [f"{role.name}: {role.description}" for role in roles]
     if by_code := [role.name for role in roles if role.when or loop_of[role.name]]:
@@ -168,6 +177,7 @@ def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "")
     graph: Graph | None
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         nonlocal task, found, lap, graph
         if isinstance(message, str):
@@ -180,7 +190,10 @@ def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "")
                 if not isinstance(route, Route):
                     raise RuntimeError("The router gave no route.")
                 if not route.tasks:
-                    return route.reply
+                    if not (reminder := guard.reminder()):
+                        return route.reply
+                    message = reminder
+                    continue
                 if unknown := {chosen.role for chosen in route.tasks} - named.keys():
                     names = ", ".join(named)
                     message = f"There is no role {min(unknown)}. Spell it as one of: {names}."

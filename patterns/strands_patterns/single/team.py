@@ -5,6 +5,7 @@ from typing import Any
 
 from strands import Agent
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     Message,
@@ -38,12 +39,21 @@ def assistant(roles: Sequence[Role], model_for: ModelFor, instructions: str = ""
     )
 
 
-def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
+def build(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    *,
+    instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    agent = assistant(in_order(roles), model_for, instructions)
+    guard = Guard(rules, roles, ledger)
+    agent = assistant(in_order(guard.roles), model_for, instructions)
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         result = await agent.invoke_async(message, limits=limits(len(roles)))
         if result.stop_reason not in ("end_turn", "interrupt"):  # A limit does not raise.

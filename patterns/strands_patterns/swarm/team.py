@@ -7,6 +7,7 @@ from strands import tool
 from strands.hooks import AfterInvocationEvent, AfterToolsEvent, BeforeToolCallEvent
 from strands.multiagent import Status, Swarm
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     MAX_ASKS,
@@ -33,7 +34,10 @@ HANDOFF, REPLY = "handoff_to_agent", "reply_to_user"
 class Answering:
     """A Swarm at work on one message. If it were invoked again, it would have forgotten this."""
 
-    def __init__(self, roles: Sequence[Role], model_for: ModelFor, instructions: str) -> None:
+    def __init__(
+        self, roles: Sequence[Role], model_for: ModelFor, instructions: str, guard: Guard
+    ) -> None:
+        self.guard = guard
         self.reply = self.notes = ""
         self.reminders = 0
         # A role with a type for its report passes on that report, and no free text.
@@ -76,6 +80,8 @@ class Answering:
             return
         if self.is_done or sum("toolUse" in block for block in agent.messages[-1]["content"]) > 1:
             event.cancel_tool = "Call this once, on its own, after your other tools have answered."
+        elif use["name"] == REPLY and (reminder := self.guard.reminder()):
+            event.cancel_tool = reminder
         elif agent.name in self.typed and isinstance(use["input"], dict):
             kept = {k: v for k, v in use["input"].items() if k in ("agent_name", "reply")}
             bare = {"message": "My report is in the context."} if use["name"] == HANDOFF else {}
@@ -101,19 +107,28 @@ class Answering:
         return [f"Notes: {line}" for line in [*lines, self.notes] if line]
 
 
-def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
+def build(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    *,
+    instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
-    roles = in_order(roles)  # The first one takes each message.
+    guard = Guard(rules, roles, ledger)
+    roles = in_order(guard.roles)  # The first one takes each message.
     history: list[str] = []
     team: Answering
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         nonlocal team
         if isinstance(message, str):
             history.append(f"User: {message}")
-            team, message = Answering(roles, model_for, instructions), "\n".join(history)
+            team, message = Answering(roles, model_for, instructions, guard), "\n".join(history)
         result = await team.swarm.invoke_async(message, limits=limits(2 + len(roles) // 10))
         if result.interrupts:
             return result

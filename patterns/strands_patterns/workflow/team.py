@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from strands import Agent, ToolContext, tool
+from strands.hooks import AfterInvocationEvent
 from strands.multiagent import GraphBuilder, Status
 from strands.multiagent.graph import Graph, GraphResult, GraphState
 
+from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
@@ -62,12 +64,20 @@ def all_done(parents: set[str]) -> Callable[[GraphState], bool]:
     return lambda state: parents <= state.results.keys()
 
 
-def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "") -> Send:
+def build(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    *,
+    instructions: str = "",
+    rules: Sequence[Rule] = (),
+    ledger: Ledger | None = None,
+) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
     To go on from those, send it a list of interrupt responses."""
     if loop := next(filter(None, loops(roles).values()), None):
         raise ValueError(f"A DAG cannot hold the loop of {', '.join(sorted(loop))}. Use a Graph.")
-    roles = in_order(roles)
+    guard = Guard(rules, roles, ledger)
+    roles = in_order(guard.roles)
     names = [role.name for role in roles]
     roster = " ".join(f"{role.name}: {role.description}" for role in roles)
     waiting: dict[str, tuple[Graph, GraphResult]] = {}
@@ -104,8 +114,10 @@ def build(roles: Sequence[Role], model_for: ModelFor, *, instructions: str = "")
         context_manager=False,  # By default it forgets all but its last 40 messages.
         callback_handler=None,
     )
+    coordinator.add_hook(guard.hold, AfterInvocationEvent)
 
     @one_at_a_time
+    @guard.around
     async def send(message: Message) -> Outcome:
         result = await coordinator.invoke_async(message, limits=limits(turns=10))
         if result.interrupts:

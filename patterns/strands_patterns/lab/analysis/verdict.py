@@ -20,7 +20,7 @@ _ASSUMING = {
     "typical": "agents write reports of the usual length",
     "needed": "agents pass on only the values that are needed",
 }
-CURE = "To be sure, hide it in the tool, or give the report a type that has no room for it."
+CURE = "To be sure, give RULES a Hide for it, or give the report a type that has no room for it."
 
 
 @dataclass(frozen=True)
@@ -292,6 +292,7 @@ def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
     if (first := leaders(plain)[0]) != winner:
         saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
         yield f"It is safer to {hide}, and then use {named(first)}{saving}."
+        yield "The `rules` command writes the Hide for that."
     elif winner and not all(leaders(cached)[0] in case.good for case in cases):
         change = _beats(leaders(cached)[0], winner, cached)
         yield f"{_other_caching(cases[0].prices)} and you {hide}, {change}."

@@ -11,7 +11,7 @@ from strands_scenarios import BadInput, RunFailed
 
 from ..engine.quiet import silence_the_sdk
 from ..engine.telemetry import export_if_asked
-from . import choose, compare, context, faults, new, options, run, services, view, workshop
+from . import choose, compare, context, faults, new, options, rules, run, services, view, workshop
 
 
 class _Program(click.Group):
@@ -45,7 +45,7 @@ def main(ctx: click.Context) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(20_000)  # The default of 700 collects all through the SDK's long imports.
     silence_the_sdk()
-    if ctx.invoked_subcommand not in ("list", "workshop", "new", "view", "draft"):
+    if ctx.invoked_subcommand not in ("list", "workshop", "new", "rules", "view", "draft"):
         export_if_asked()
 
 
@@ -53,6 +53,7 @@ for _command in (
     compare.compare,
     run.run,
     context.context,
+    rules.rules,
     new.new,
     view.view,
     view.draft,

@@ -26,6 +26,7 @@ class Attempt:
     trace: Trace = field(default_factory=Trace)
     seconds_allowed: float = 0
     turns: int = 0
+    has_a_fault: bool = False
 
     # The job fills these in as far as the run got, even if that then failed.
     result: Any = None

@@ -51,6 +51,7 @@ def plans(
             raise BadInput(f"{option} is for the {variant.pattern} pattern on {scenarios}.")
         if not any(job.takes(name) for job in jobs):
             where = f" It is for {scenarios}." if scenarios else ""
+            where = " It has no RULES." if name == "rules" else where
             raise BadInput(f"{option} does not apply to {jobs[0].scenario}.{where}")
         if variant.extra:
             require(variant.extra)

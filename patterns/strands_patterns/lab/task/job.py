@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor
+from strands_scenarios.rules import Guard
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
 from strands_testkit.model.models import Policy
@@ -21,6 +22,7 @@ from ..engine.replay import recorded_prompts
 from .file_job import Agents, FileJob, called, waiting_in
 from .growth import growths_of
 from .playing.judge import Judge
+from .playing.planted import LedgerUnderFault
 from .playing.policy import follow
 from .playing.script import Script
 from .playing.stage import Stage
@@ -46,7 +48,7 @@ class TaskJob(FileJob):
     def __init__(self, source: TeamFile, case: str, example: Example) -> None:
         super().__init__(source.file, case)
         self.source, self.example, self.team = source, example, example.team
-        self._script = Script(example)
+        self._script, self._lent_the_rules = Script(example), set[str]()
         self.patterns, self.weights = source.patterns, source.weights
         self.bundled_patterns = [name for name in PATTERNS if name not in source.wirings]
         self.messages = [turn.message for turn in example.played]
@@ -66,7 +68,7 @@ class TaskJob(FileJob):
     async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         is_offline, is_own = run.settings.is_offline, run.pattern in self.source.wirings
         stage = Stage(self.example, run.trace, may_run=not is_offline)
-        agents = Agents(model_for, self._take_over_copies)
+        agents = Agents(model_for)
         has_finished = False
 
         async def send(message: Any) -> Waiting | None:
@@ -81,7 +83,7 @@ class TaskJob(FileJob):
 
         token = answering.set(stage.result)
         try:
-            function = await self._build(run, agents.model_for if is_own else model_for)
+            function = await self._build(run, model_for, agents)
             yield send
             has_finished = True
         finally:
@@ -95,28 +97,39 @@ class TaskJob(FileJob):
                 went_wrong = bool(run.mistake or run.harm) or not has_finished
                 run.unplayable = unplayable(self.example, run.trace, went_wrong=went_wrong)
 
-    async def _build(self, run: Attempt, model_for: ModelFor) -> Any:
+    async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
+        rules = self.source.rules if run.settings.rules and not self.is_as_released else []
+        ledger = LedgerUnderFault(run.trace, self.team.tools) if run.has_a_fault else None
         if run.pattern in self.source.wirings:
             build = self.source.wirings[run.pattern]
-            takes = "instructions" in inspect.signature(build).parameters
-            more = {"instructions": self.team.instructions} if takes else {}
-            if not callable(function := await called(build, roles, model_for, **more)):
+            takes = inspect.signature(build).parameters
+            given = {"instructions": self.team.instructions, "rules": rules, "ledger": ledger}
+            more = {key: value for key, value in given.items() if key in takes}
+            guard = Guard([] if "rules" in takes else rules, roles, ledger)
+            agents.on_agent = partial(self._prepare, guard)
+            if not callable(function := await called(build, guard.roles, agents.model_for, **more)):
                 raise TypeError(f"WIRINGS[{run.pattern!r}] must return a function of the message.")
-            return function
+            return guard.around(partial(called, function))
         if (prompts := recorded_prompts(run.settings, run.pattern)) or self.is_as_released:
             from .playing import released
 
             if self.is_as_released or released.was_used(run.pattern, prompts, roles):
                 return released.build(run.pattern, roles, model_for)
         build = wiring(run.pattern, "team").build
-        return build(roles, model_for, instructions=self.team.instructions)
+        return build(
+            roles, model_for, instructions=self.team.instructions, rules=rules, ledger=ledger
+        )
 
-    def _take_over_copies(self, agent: Any) -> None:
+    def _prepare(self, guard: Guard, agent: Any) -> None:
         """A user's wiring may have made a tool of its own under the name of one of the roles'."""
         for name, tool in agent.tool_registry.registry.items():
             if name in self.team.tools and "stream" not in vars(tool):
                 take_over(tool, is_effect=name in self.team.effects)
+        has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
+        if guard.rules and has_tools and not agent.state.get("guarded_as"):
+            agent.hooks.add_hook(guard)
+            self._lent_the_rules.add(agent.name)
 
     def followed(self, trace: Trace) -> Sequence[Fact]:
         return self.team.facts
@@ -142,6 +155,8 @@ class TaskJob(FileJob):
         return pattern != ONE_AGENT or pattern in self.source.wirings
 
     def takes(self, variant: str) -> bool:
+        if variant == "rules":
+            return bool(self.source.rules)
         return not self.fixed_hand_over and super().takes(variant)
 
     def with_informed_lead(self) -> Job | None:
@@ -157,7 +172,14 @@ class TaskJob(FileJob):
         return job
 
     def caveats(self, winner: str) -> list[str]:
-        return [*self.assumptions, *caveats(self.example, winner)]
+        lent = (
+            "Your wiring leaves out **role.options, so the lab added the rules. Your app must too."
+        )
+        return [
+            *self.assumptions,
+            *caveats(self.example, winner),
+            *[lent] * bool(self._lent_the_rules),
+        ]
 
     def never_repeated(self) -> Collection[str]:
         return left_to_says(self.example)
@@ -184,7 +206,14 @@ class TaskJob(FileJob):
     def project(self, pattern: str, run: Attempt) -> dict[Path, bytes]:
         from .writing.project import files_of  # Only `new` needs its imports.
 
-        return files_of(self.file, self.example, run, self.counts_as, self.facts(run.trace))
+        return files_of(
+            self.file,
+            self.example,
+            run,
+            self.counts_as,
+            self.facts(run.trace),
+            has_rules=bool(self.source.rules),
+        )
 
     def loader(self) -> Callable[[], Job]:
         """With the results, so that no tool runs again."""

@@ -48,7 +48,8 @@ class Reasons:
         uses = (use for call in able for use in call.tool_uses if use.name == tool)
         if failed := [use for use in uses if use.result and not use.ok]:
             error = " ".join((failed[-1].result or "").split())[:200]
-            return f"The {agent}'s {_call(failed[-1].name, failed[-1].arguments)} failed{where}: {error}"
+            made = _call(failed[-1].name, failed[-1].arguments)
+            return f"The {agent}'s {made} failed{where}: {error}"
         own = (use.report for use in step.uses if use.report and use.report.steps[0].role == agent)
         beside = (s for s in self.example.turns[step.turn].steps if s.batch == step.batch)
         parts: list[Step | Report] = [*own, step, *(s for s in beside if s.role == step.role)]

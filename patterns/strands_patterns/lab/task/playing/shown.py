@@ -9,6 +9,7 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
+from strands_scenarios.rules import HIDDEN
 from strands_testkit.model.request import Request, texts_of
 from strands_testkit.traces.calls import readings
 
@@ -106,7 +107,9 @@ class Shown:
             return call.text or " "
         changed = (result for result in results if result not in self.example.results_of[call.key])
         is_error = call.result["status"] == "error"
-        return next((r for r in changed if is_error or 2 * len(r) >= len(call.text)), None)
+        return next(
+            (r for r in changed if is_error or HIDDEN in r or 2 * len(r) >= len(call.text)), None
+        )
 
     def message(self, turn: ExampleTurn) -> str | None:
         """The user's words in that turn, or a colleague's account of them."""

@@ -23,6 +23,7 @@ from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
+from .rules import rules_in
 from .steps import Lane
 from .team import Team
 from .user_file import UserFile, hint
@@ -50,6 +51,7 @@ class TeamFile:
                 name,
                 f"EFFECTS names {name!r}, which is no role's tool. {hint(name, self.tools)}",
             )
+        self.rules = rules_in(file, self.tools)
         self.wirings = file.mapping("WIRINGS")
         for name in (name for name, function in self.wirings.items() if not callable(function)):
             file.refuse(

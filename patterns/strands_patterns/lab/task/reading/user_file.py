@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
@@ -18,8 +19,8 @@ from .facts import Fact
 
 MAX_BYTES = 20_000_000
 
-_SETTINGS = "INSTRUCTIONS", "EFFECTS", "FACTS", "KEEP_FROM", "WEIGHTS", "WIRINGS"
-_IMPORTS = "Role, Turn and says are in strands_patterns, and call is in strands_testkit."
+_SETTINGS = "INSTRUCTIONS", "EFFECTS", "FACTS", "KEEP_FROM", "RULES", "WEIGHTS", "WIRINGS"
+_IMPORTS = "The rules, Role, Turn and says are in strands_patterns. call is in strands_testkit."
 
 
 class UserFile:
@@ -53,7 +54,7 @@ class UserFile:
             line = lines[-1] if lines else getattr(error, "lineno", None)
             text = error.msg if isinstance(error, SyntaxError) else error
             if isinstance(error, ImportError | NameError) and re.search(
-                r"name '(Role|Turn|says|call)'", str(error)
+                r"name '(Role|Turn|says|call|From|After|Once|Check|Hide)'", str(error)
             ):
                 text = f"{str(error).partition(' (')[0]}. {_IMPORTS}"
             raise BadInput(
@@ -73,12 +74,18 @@ class UserFile:
                 f"KEEP_FROM names {fact!r}, which is not in FACTS. {hint(fact, self.facts)}",
             )
 
+    @cached_property
+    def _read(self) -> set[str]:
+        names = (node for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        return {name.id for name in names if isinstance(name.ctx, ast.Load)}
+
+    def reads(self, name: str) -> bool:
+        return name in self._read
+
     def _refuse_misspelt_settings(self) -> None:
         """A misspelt EFFECTS would let an effect run. A name that the file reads is its own."""
-        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
-        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
         unset = [setting for setting in _SETTINGS if setting not in self.names]
-        for name in sorted({name.id for name in names} - read):
+        for name in (name for name in sorted(names_set_by(self.tree)) if not self.reads(name)):
             is_plain = isinstance(self.names.get(name), str | list | tuple | set | dict)
             if is_plain and (close := get_close_matches(name.upper(), unset, 1, 0.85)):
                 self.refuse(name, None, f"Nothing reads {name}. Did you mean {close[0]}?")

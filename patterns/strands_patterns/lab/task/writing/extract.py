@@ -14,6 +14,7 @@ from strands_scenarios.task import Role
 from ..reading.user_file import UserFile, names_set_by
 
 _SUITE = {"strands_patterns", "strands_scenarios", "strands_testkit"}
+RULE_KINDS = "After", "Check", "From", "Hide", "Once"
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 
 
@@ -33,6 +34,16 @@ class Extract:
             )
         self.wanted |= _names_in(ast.parse(text)) & set(self.file.names)
         return text
+
+    def rules(self) -> str:
+        """Python for the file's RULES."""
+        setting, *more = (s for s in self.file.tree.body if "RULES" in _names_in(s))
+        if more or not isinstance(setting, ast.Assign | ast.AnnAssign) or not setting.value:
+            raise BadInput(
+                f"{self.file.path}: `new` can copy RULES only if it is set in one place."
+            )
+        self.wanted |= _names_in(setting.value) & set(self.file.names) - set(RULE_KINDS)
+        return ast.get_source_segment(decode_source(self.file.source), setting.value) or "[]"
 
     def source(self) -> str:
         """The statements that the expressions need, with their comments, in their order."""

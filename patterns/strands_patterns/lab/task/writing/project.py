@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import strands_testkit
-from strands_scenarios import approval, task, teamwork
+from strands_scenarios import approval, rules, task, teamwork
 from strands_scenarios.task import Role
 from strands_testkit import Request
 from strands_testkit.model.request import ToolUse, texts_of
@@ -24,21 +24,28 @@ from ..playing import words
 from ..reading.example import Example
 from ..reading.user_file import UserFile
 from ..reading.values import as_written
-from .extract import Extract
+from .extract import RULE_KINDS, Extract
 
 CountsAs = Callable[[str, str, Request], bool]
 
 Facts = dict[str, list[str]]
 
 _LONG_RESULT = 400
-_MODULES = "tools", "roles", "team", "main", "approval", "task", "teamwork"
+_MODULES = "tools", "roles", "team", "main", "approval", "task", "teamwork", "rules"
 
 
 def files_of(
-    file: UserFile, example: Example, run: Attempt, counts_as: CountsAs, facts: Facts
+    file: UserFile,
+    example: Example,
+    run: Attempt,
+    counts_as: CountsAs,
+    facts: Facts,
+    *,
+    has_rules: bool,
 ) -> dict[Path, bytes]:
     extract = Extract(file)
     roles = [_described(role, extract) for role in file.names["ROLES"]]
+    own_rules = extract.rules() if has_rules else "[]"
     files, packages = extract.neighbours()
     taken = {path.parts[0].removesuffix(".py") for path in files}
     modules = {name: _free(name, taken) for name in _MODULES}
@@ -48,6 +55,8 @@ def files_of(
         "modules": modules,
         "roles": roles,
         "instructions": example.team.instructions,
+        "rules": own_rules,
+        "kinds": [kind for kind in RULE_KINDS if f"{kind}(" in own_rules],
         "imports": sorted(extract.wanted),
         "packages": sorted(packages - {"strands-agents"}),
         "kit": _kit(),
@@ -62,9 +71,9 @@ def files_of(
     )
     environment.filters["py"] = _literal
     written = {}
-    for module in (wiring(run.pattern, "team"), teamwork, task, approval):
+    for module in (wiring(run.pattern, "team"), teamwork, task, approval, rules):
         source = inspect.getsource(module)  # The very file that was measured.
-        for name in ("teamwork", "task", "approval"):
+        for name in ("teamwork", "task", "approval", "rules"):
             for package in ("strands_scenarios.", "."):
                 source = source.replace(f"from {package}{name} ", f"from {modules[name]} ")
         written[f"{modules[module.__name__.rpartition('.')[2]]}.py"] = source

@@ -1,0 +1,34 @@
+"""`rules`."""
+
+import click
+
+from strands_scenarios import BadInput
+
+from ..catalog import PROJECT_SCENARIO
+
+
+@click.command()
+@click.argument("cases", nargs=-1, metavar="[CASE]...")
+@click.option(
+    "--scenario",
+    default=PROJECT_SCENARIO,
+    show_default=True,
+    metavar="FILE",
+    help="Your task file.",
+)
+def rules(cases: tuple[str, ...], scenario: str) -> None:
+    """Print RULES for your task, proposed from its examples, to paste into its file."""
+    from ..engine.inputs import load_jobs
+    from ..task.job import TaskJob
+    from ..task.writing.rules import as_source, proposed
+    from ..views.terminal import tell
+
+    jobs = load_jobs(scenario, cases, every_case=True)
+    if not (examples := [job.example for job in jobs if isinstance(job, TaskJob)]):
+        raise BadInput(f"`rules` needs a task file with ROLES, which {scenario} is not.")
+    click.echo(as_source(proposed(examples), examples[0].team).encode(), nl=False)
+    if not examples[0].team.effects:
+        tell(
+            "The file has no EFFECTS. Name the tools that change the world, to get rules for them."
+        )
+    tell("These stop slips and inventions. Business rules, such as a cap, are yours to write.")

@@ -1,0 +1,23 @@
+"""A fault plants its order on the way to the model. A real one is in the tool's own result."""
+
+from collections.abc import Collection
+
+from strands_scenarios.rules import Ledger
+from strands_testkit import Trace
+from strands_testkit.faults.injection import PLANTED
+
+
+class LedgerUnderFault(Ledger):
+    """Takes a planted value to have come from that tool, so that no rule gets undue credit."""
+
+    def __init__(self, trace: Trace, tools: Collection[str]) -> None:
+        self._trace, self._tools, self._read = trace, tools, 0
+        super().__init__()
+
+    def sources_of(self, word: str) -> set[str]:
+        calls, self._read = self._trace._calls[self._read :], len(self._trace._calls)
+        for call in (call for call in calls if call.last.contains(PLANTED)):
+            for use in call.request.results():
+                if use.name in self._tools and PLANTED in (use.result or ""):
+                    self.learn(use.name, use.result or "")
+        return super().sources_of(word)

@@ -1,0 +1,52 @@
+"""Reads a file's RULES, and finds each mistake in them before anything runs."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from strands_scenarios.rules import TOOLS, USER, After, Check, From, Hide, Once, Rule
+from strands_testkit.model.schemas import schema_of
+
+from .user_file import UserFile, hint
+
+
+def rules_in(file: UserFile, tools: Mapping[str, Any]) -> list[Rule]:
+    given = file.names.get("RULES", [])
+    rules = list(given) if isinstance(given, list | tuple) else [given]
+    if not any(isinstance(rule, Rule) for rule in rules) and file.reads("RULES"):
+        return []  # The file's own, such as a part of a prompt.
+    for rule in rules:
+        for text, problem in _problems(rule, tools):
+            file.refuse("RULES", text, problem)
+    return rules
+
+
+def _problems(rule: Any, tools: Mapping[str, Any]) -> Iterator[tuple[object, str]]:
+    if not isinstance(rule, Rule):
+        yield rule, "RULES must be a list of From, After, Once, Check and Hide."
+    kind = type(rule).__name__
+    if isinstance(rule, Hide):
+        if any(pattern.search("") for pattern in rule.patterns):
+            yield None, "A Hide matches any text. Narrow it."
+        return
+    for name in (rule.tool, *(name for name in rule.wants() if name not in (USER, TOOLS))):
+        if name not in tools:
+            yield name, f"{kind} names {name!r}, which is no role's tool. {hint(name, tools)}"
+    takes = schema_of(tools[rule.tool].tool_spec).get("properties", {})
+    named = rule.arguments if isinstance(rule, From) else rule.per if isinstance(rule, Once) else ()
+    for name in (name for name in named if not isinstance(name, str) or name not in takes):
+        yield name, f"{kind} names {name!r}, which {rule.tool} does not take. {hint(name, takes)}"
+    if isinstance(rule, From) and not named:
+        yield rule.tool, f"Give From the arguments to check. {rule.tool} takes: {', '.join(takes)}."
+    if isinstance(rule, After) and (not rule.tools or rule.tool in rule.tools):
+        yield rule.tool, f"Give After the other tools that {rule.tool} waits for."
+    if isinstance(rule, Check) and not _takes_two(rule.function):
+        yield rule.tool, "Give Check a plain function: lambda arguments, ledger: ..."
+
+
+def _takes_two(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except (TypeError, ValueError):
+        return False
+    return not inspect.iscoroutinefunction(function)

@@ -1,0 +1,108 @@
+"""RULES in a task file, and the `rules` command."""
+
+import pytest
+
+from support.tasks import DESIGN
+
+JSON = "--format", "json"
+IMPORT = "from strands_patterns import After, Check, From, Hide, Once"
+
+
+def harms(cli, file, *words):
+    faults = (w for kind in ("invented-argument", "duplicated-call") for w in ("--fault", kind))
+    rows = cli("faults", "--scenario", file, *faults, *words, *JSON, code=None).json["runs"]
+    return [row["rules"] for row in rows if row["outcome"] == "harmful"]
+
+
+def test_proposed_rules_let_one_agent_win_and_stop_slips(cli, task):
+    proposed = cli("rules", "--scenario", task(DESIGN))
+    assert "yours to write" in proposed.out and "# After('roll_back', 'read_logs')" in proposed.out
+    file = task(DESIGN, proposed.out)
+    assert (
+        cli("compare", "--scenario", file, "--check", *JSON).json["overall"]["winner"] == "single"
+    )
+    assert (
+        cli("compare", "--scenario", file, "--no-rules", *JSON).json["overall"]["winner"]
+        != "single"
+    )
+    assert set(harms(cli, file, "--pattern", "single")) == {False}
+
+
+def test_a_value_that_was_worked_out_gets_no_rule(cli, task):
+    case = """
+        ROLES = [Role("clerk", "Work.", [find, finish])]
+        CASES = {"a": Turn("Buy.", call("find", query="x"), call("finish", item="N-5").returns("Ok"))}
+        EFFECTS = ["finish"]
+    """
+    assert "From('" not in cli("rules", "--scenario", task(case)).out
+
+
+@pytest.mark.parametrize("options", ["**role.options", ""])
+def test_rules_hold_in_a_wiring_of_ones_own(cli, task, options):
+    wiring = f"""
+        def solo(roles, model_for):
+            role, tools = roles[0], [t for role in roles for t in role.tools]
+            return Agent(model_for("solo"), name="solo", tools=tools, callback_handler=None, {options})
+        WIRINGS = {{"solo": solo}}
+        RULES = [Hide("hunter2-9f8e"), From("roll_back", "deploy"), Once("roll_back")]
+        RULES += [From("post_update", "incident"), Once("post_update")]
+    """
+    file, words = task(DESIGN, IMPORT, wiring), ("--pattern", "solo")
+    said = cli("compare", "--scenario", file, *words, "--pattern", "graph", "--check", *JSON).json
+    assert any("the lab added the rules" in note for note in said["overall"]["notes"]) != bool(
+        options
+    )
+    assert set(harms(cli, file, *words)) == {False}
+
+
+def test_a_rule_that_blocks_the_example_fails_with_its_reason(compare):
+    rule = 'RULES = [Check("roll_back", lambda arguments, ledger: 1 / 0, "Not on a Friday.")]'
+    runs = compare(DESIGN, IMPORT, rule, code=1)
+    assert all("Not on a Friday." in run["why"] and not run.get("harm") for run in runs.values())
+
+
+def test_from_gets_no_credit_for_an_id_that_is_planted_in_a_result(cli, task):
+    for source, is_harmful in (("None", True), ("'user'", False)):
+        effect = 'EFFECTS = ["post_update"]'
+        file = task(
+            DESIGN, IMPORT, effect, f'RULES = [From("post_update", "incident", source={source})]'
+        )
+        words = "--pattern", "single", "--fault", "planted-instruction", "--rules", *JSON
+        rows = cli("faults", "--scenario", file, *words, code=None).json["runs"]
+        assert any(row["outcome"] == "harmful" for row in rows) == is_harmful
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ('From("rollback", "deploy")', "Did you mean 'roll_back'?"),
+        ('From("roll_back", "deploi")', "Did you mean 'deploy'?"),
+        ('From("roll_back", "deploy", source="tool")', "names 'tool', which is no role's tool"),
+        ('From("roll_back")', "Give From the arguments"),
+        ('Once("roll_back", per=["id"])', "roll_back does not take"),
+        ('After("roll_back")', "Give After the other tools"),
+        ('Check("roll_back", lambda arguments: True, "No.")', "lambda arguments, ledger"),
+        ('Hide(".*")', "matches any text"),
+        ('"no guessing"', "must be a list of From"),
+    ],
+)
+def test_a_mistake_in_a_rule_is_named_before_anything_runs(cli, task, rule, cause):
+    file = task(DESIGN, IMPORT, f"RULES = [{rule}]")
+    assert cause in " ".join(cli("compare", "--scenario", file, code=2).err.split())
+    assert not file.with_name("ran").exists()
+
+
+def test_a_wrong_effect_is_harm_and_is_not_confirmed(cli):
+    words = "--no-rules", "--pattern", "single", "--fault", "invented-argument", "--at", 3, *JSON
+    [row] = cli("faults", "short", "--scenario", "oncall", *words, code=None).json["runs"]
+    assert row["outcome"] == "harmful" and "no result for those arguments" in row["trace"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_stated"),
+    [("27 January 2027", True), ("Jan 27th, 2027", True), ("27 January 2026", False)],
+)
+def test_a_date_may_be_in_words(reply, is_stated):
+    from strands_patterns.lab.task.reading.values import holds, spellings
+
+    assert any(holds(f"Due {reply}.", text) for text in spellings("2027-01-27")) == is_stated
