@@ -39,12 +39,18 @@ class _Seen:
 def proposed(examples: Sequence[Example]) -> list[Proposal]:
     team = examples[0].team
     seen = [one for example in examples for one in _effects_in(example)]
+    called = {step.call.tool for example in examples for step in example.steps if step.call}
     found = list(_hides(examples))
     for tool in sorted({one.call.tool for one in seen}):
         own = [one for one in seen if one.call.tool == tool]
         names = list(dict.fromkeys(name for one in own for name in one.call.arguments))
         for name in names:
-            found += _froms(tool, name, [one for one in own if name in one.call.arguments])
+            found += _froms(
+                tool,
+                name,
+                [one for one in own if name in one.call.arguments],
+                called >= team.tools.keys(),
+            )
         found += _order(tool, names, own)
     for tool in sorted(set(team.effects) - {one.call.tool for one in seen}):
         found.append(Proposal("", f"No example calls {tool}, so it has no rule.", False))
@@ -85,7 +91,8 @@ def _effects_in(example: Example) -> Iterator[_Seen]:
                 earlier.add(call.tool)
 
 
-def _froms(tool: str, name: str, seen: Sequence[_Seen]) -> Iterator[Proposal]:
+def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> Iterator[Proposal]:
+    """Unless the examples call every tool, another one may be where an id comes from."""
     values = [(one, value) for one in seen for value in values_in(one.call.arguments[name])]
     is_prose = any(is_text(name, value) for _, value in values)
     words = ((one, w) for one, v in values for w in words_in(v) if not is_prose or _has_digit(w))
@@ -105,11 +112,11 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen]) -> Iterator[Proposal]:
         if all(_has_digit(value) for _, value in values):
             why = f"{name} was copied {times}. But a count, a date or a sum may rightly be new."
             yield Proposal(f"{rule})", why, is_sure=False)
+    elif has_seen_all and all(some == {USER} for some in sources):
+        why = f"{name} was an id from the user {times}, and no tool gave it."
+        yield Proposal(f"{rule}, source='user')", why)
     elif any(USER in some for some in sources):
         yield Proposal(f"{rule})", f"{name} was an id from the user or from a tool {times}.")
-        if all(USER in some for some in sources):
-            why = "If only the user may give it, this also stops an id that is planted in a result."
-            yield Proposal(f"{rule}, source='user')", why, is_sure=False)
     else:
         tools = " or ".join(sorted(set().union(*sources)))
         yield Proposal(f"{rule}, source='tools')", f"{name} was an id from {tools} {times}.")
