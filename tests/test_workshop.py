@@ -21,6 +21,7 @@ REASONS = {
     "13_choose_a_pattern": "overflows the context window of 2,000",
     "14_the_long_conversation": "receptionist never saw 'CODE-",
     "15_your_own_task": "booker",
+    "16_paid_twice": "The payments were INV-1, INV-1, INV-2.",
 }
 OWN_TASK = "15_your_own_task"  # It runs the command line, and has no trace of its own.
 EACH = [pytest.param(name, marks=[pytest.mark.slow] * (name == OWN_TASK)) for name in REASONS]
@@ -90,6 +91,6 @@ def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
     here = "workshop", "--dir", tmp_path
     assert "done  01_first_agent\nnext  02_keep" in cli(*here, code=1).out
     assert "06_conditional_edge.py, and run" in cli(*here, 6, code=1).out
-    assert "from 1 to 15" in cli(*here, 16, code=2).err
+    assert "from 1 to 16" in cli(*here, 17, code=2).err
     assert [cli(*here, "hint", 2).out.count("Hint") for _ in range(4)] == [1, 2, 3, 3]
     assert "+    reader = Agent(" in cli(*here, "solution", 2).out

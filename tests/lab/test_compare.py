@@ -181,7 +181,7 @@ def test_a_bad_request_names_its_fault(cli, tmp_path, content, cause):
         ("run single --model replay:missing.json", "Cannot replay"),
         ("context single --call 99", "There is no call 99"),
         ("run single --cedar", "--cedar does not apply to events"),
-        ("compare --scenario oncall --no-rules", "--no-rules does not apply to oncall"),
+        ("compare --scenario article --no-rules", "--no-rules does not apply to article"),
         ("run single --temperature 0", "goes with a real model"),
         ("run single --hand-over everything --model openai:m", "is for the offline model"),
         ("run single --temporal a:1", "goes with --engine temporal"),
