@@ -28,7 +28,7 @@ def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_pat
     assert list(wrong(runs)) == ["single"]
     assert re.search("assistant.*writer.*db password", runs["single"]["why"])
     assert re.search(
-        "the writer will see the db password if a colleague repeats it.*hide it",
+        "the writer will see the db password if a colleague repeats it.*a Hide",
         " ".join(printed["verdicts"][0]["notes"]),
     )
     assert ran(tmp_path) == ["read_logs"] and "Really run, once" in caplog.text

@@ -63,7 +63,7 @@ def compare(
     def make(number: int) -> Trial:
         (job, _, settings), pattern = plans[work[number][0]], work[number][1]
         file = folder / f"{number}.json" if folder else None
-        if file and (kept := _kept(file, Run(pattern, settings, job=job))):
+        if file and (kept := _kept(file, Run(job, pattern, settings))):
             watch.finished(kept, True)
             return kept
         watch.starting(f"{pattern} on {job.scenario}")

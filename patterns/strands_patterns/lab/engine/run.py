@@ -1,18 +1,16 @@
 """One pattern on one job: what was asked, what happened, and the job's verdict on it."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from strands_scenarios.usage import Usage
 
+from ..catalog import Settings
 from .attempt import Attempt, Waiting
 from .job import Job
 from .metrics import Charge, charges_of, usage_of
 
 
-@dataclass(kw_only=True)
 class Run(Attempt):
-    job: Job
     waiting: Waiting | None = None
     skipped: str | None = None
     """Why the pattern cannot do the job at all."""
@@ -23,8 +21,9 @@ class Run(Attempt):
     window: int | None = None
     measured_seconds: float | None = None
 
-    def __post_init__(self) -> None:
-        self.seconds_allowed = self.settings.timeout or 600 + 60 * self.job.size
+    def __init__(self, job: Job, pattern: str, settings: Settings) -> None:
+        super().__init__(pattern, settings)
+        self.job, self.seconds_allowed = job, settings.timeout or 600 + 60 * job.size
 
     @property
     def status(self) -> str:

@@ -32,9 +32,8 @@ def execute(
     stop: threading.Event | None = None,
 ) -> Run:
     """A failed run is returned like any other. Only a model that cannot be set up raises."""
-    run = Run(
-        pattern, settings, job=job, skipped=job.cannot_express(pattern), has_a_fault=bool(injection)
-    )
+    run = Run(job, pattern, settings)
+    run.skipped, run.has_a_fault = job.cannot_express(pattern), bool(injection)
     if run.skipped:
         return run
     provided = models(settings, job, pattern)
