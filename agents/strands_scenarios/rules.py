@@ -11,6 +11,7 @@ A rule blocks a call and names what is missing. It never supplies a value.
 import json
 import re
 import threading
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
+from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
@@ -30,6 +33,7 @@ T = TypeVar("T")
 
 MAX_TRIES, MAX_REMINDERS = 5, 2
 USER, TOOLS, HIDDEN, HANDOFF = "user", "tools", "[hidden]", "handoff_to_agent"
+_COPIED = "must be copied"
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
 
@@ -62,6 +66,7 @@ class Made:
 
     arguments: Arguments
     result: str
+    turn: int
 
 
 class Ledger:
@@ -116,7 +121,7 @@ class Ledger:
         elif "began" in entry:
             self.under_way[entry["began"]] = entry["tool"], entry["arguments"]
         elif (begun := self.under_way.pop(entry["ended"], None)) and "result" in entry:
-            self._made[begun[0]].append(Made(begun[1], entry["result"]))
+            self._made[begun[0]].append(Made(begun[1], entry["result"], len(self.messages)))
             self.learn(begun[0], "" if entry["is_an_agents"] else entry["result"], begun[1])
 
 
@@ -148,7 +153,7 @@ class From(Rule):
                     what = f"{word!r} in {name}" if is_text(name, value) else name
                     known = {USER: "the user's message", TOOLS: "a tool's result"}
                     where = " or ".join(known.get(s, f"the result of {s}") for s in self.source)
-                    return f"{what} must be copied from {where}, and this one is not there."
+                    return f"{what} {_COPIED} from {where}, and this one is not there."
         return None
 
     def wants(self) -> Sequence[str]:
@@ -226,6 +231,8 @@ class _Blocked:
     role: str
     use: Any
     why: str
+    about: set[str]
+    """Its ids, unless those were the fault. Only a call with one of them can put it right."""
     left_at: int | None = None
     """When its agent stopped. From then on, a colleague may put it right."""
 
@@ -310,13 +317,14 @@ class Guard:
         if event.cancel_tool:
             return
         with self._lock:
-            why, is_done = self._objection(use["name"], use["input"], agent + use["toolUseId"])
+            why, is_done = self._objection(use["name"], _arguments(event), agent + use["toolUseId"])
             if not why:
                 return
             event.cancel_tool = f"Not done: {why}"
             if not is_done:
-                self._settle(event.agent, use["name"])
-                self._blocked.append(_Blocked(agent, event.agent.name, use, why))
+                self._settle(event.agent, use)
+                about = set() if _COPIED in why else _ids_in(use["input"])
+                self._blocked.append(_Blocked(agent, event.agent.name, use, why, about))
             self._tries[agent].add(len(event.agent.messages))
             if len(self._tries[agent]) > MAX_TRIES:
                 raise Refused(f"The {event.agent.name} kept calling {use['name']}. {why}")
@@ -329,7 +337,7 @@ class Guard:
                 self._hand_off(event)
             elif not event.cancel_tool:
                 _running.set(name := agent + use["toolUseId"])
-                self.ledger.note(began=name, tool=use["name"], arguments=use["input"])
+                self.ledger.note(began=name, tool=use["name"], arguments=_arguments(event))
 
     def _end(self, event: "hooks.AfterToolCallEvent") -> None:
         use, agent, result = event.tool_use, _identity(event.agent), event.result
@@ -348,12 +356,9 @@ class Guard:
             if was_allowed:
                 self.ledger.note(ended=name, **made)
             if has_worked or (was_allowed and event.cancel_message):  # As when a person says no.
-                self._settle(event.agent, use["name"])
+                self._settle(event.agent, use)
             if has_worked and self._is_wanted(event.agent.name, use["name"]):
-                found = set(words_in(" ".join(texts))) - set(words_in(str(use["input"])))
-                self._ids[agent] |= {
-                    word for word in found if re.fullmatch(r"[a-z]+[-_]?\d+", word)
-                }
+                self._ids[agent] |= _ids_in(texts) - _ids_in(use["input"])
 
     def _objection(self, tool: str, arguments: Any, name: str) -> tuple[str | None, bool]:
         """Why not, and whether that is because this very call has been made."""
@@ -363,13 +368,20 @@ class Guard:
                     same = f" with that {' and '.join(rule.per)}" * bool(rule.per)
                     if earlier[0] in self.ledger.cut_off.values():
                         return f"{tool} was called{same} earlier, and may not have finished.", False
-                    return f"{tool} has been called{same} already.", earlier[0][1] == arguments
+                    # In a later turn it may be a new wish, and the user must hear that it failed.
+                    is_done = earlier[0][1] == arguments and self._is_of_this_turn(tool, arguments)
+                    return f"{tool} has been called{same} already.", is_done
                 why = rule.objection(arguments, self.ledger)
             except Exception:  # In doubt, no.
-                why = getattr(rule, "why", "Its arguments cannot be checked.")
+                why = f"{getattr(rule, 'why', '')} These arguments could not be checked."
             if why:
                 return f"{why} {self._who_can_help(rule)}".strip(), False
         return None, False
+
+    def _is_of_this_turn(self, tool: str, arguments: Arguments) -> bool:
+        now, calls = len(self.ledger.messages), reversed(self.ledger.calls(tool))
+        made = [call.arguments for call in takewhile(lambda call: call.turn == now, calls)]
+        return arguments in made or (tool, arguments) in self.ledger.under_way.values()
 
     def _earlier(self, rule: Once, arguments: Arguments, name: str) -> list[tuple[str, Arguments]]:
         count, made = self._once.get(rule, (0, {}))
@@ -380,10 +392,11 @@ class Guard:
         running = [call for call in others if call[0] == rule.tool and rule.key(call[1]) == key]
         return [(rule.tool, made[key])] if key in made else running
 
-    def _settle(self, agent: Any, tool: str) -> None:
+    def _settle(self, agent: Any, use: Any) -> None:
         """A later call of a tool takes the place of one blocked call. A parallel one does not."""
         me, beside = _identity(agent), str(agent.messages[-1:])
-        for blocked in (b for b in self._blocked if b.use["name"] == tool):
+        alike = (b for b in self._blocked if b.use["name"] == use["name"])
+        for blocked in (b for b in alike if not b.about or b.about & _ids_in(use["input"])):
             is_own = blocked.agent == me and repr(blocked.use["toolUseId"]) not in beside
             if is_own or (
                 blocked.left_at is not None and blocked.left_at < self._started.get(me, 0)
@@ -395,6 +408,7 @@ class Guard:
 
     def _start(self, event: "hooks.BeforeInvocationEvent") -> None:
         name = event.agent.name
+        _check_spelling(self.rules if not self.roles else (), event.agent)
         with self._lock:
             self._clock += 1
             self._started.setdefault(_identity(event.agent), self._clock)
@@ -465,6 +479,31 @@ class Guard:
     def _notice(self, blocked: Sequence[_Blocked]) -> str:
         each = (f"The {b.role}'s call of {b.use['name']} was not made: {b.why}" for b in blocked)
         return " ".join(dict.fromkeys(each))
+
+
+def _arguments(event: "hooks.BeforeToolCallEvent") -> Any:
+    """To leave an argument out is to give its default."""
+    given, tool = event.tool_use["input"], event.selected_tool
+    fields = tool.tool_spec["inputSchema"].get("json", {}).get("properties", {}) if tool else {}
+    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    return defaults | given if isinstance(given, dict) else given
+
+
+def _check_spelling(rules: Sequence[Rule], agent: Any) -> None:
+    """A misspelt rule would guard nothing. A tool that this agent lacks may be a colleague's."""
+    tools = agent.tool_registry.registry
+    for rule in rules:
+        if rule.tool in tools:
+            takes = tools[rule.tool].tool_spec["inputSchema"].get("json", {}).get("properties", {})
+            for name in {*getattr(rule, "arguments", ()), *getattr(rule, "per", ())} - takes.keys():
+                raise ValueError(f"A rule names {name!r}, which {rule.tool} does not take.")
+        elif close := get_close_matches(rule.tool, tools.keys() - {r.tool for r in rules}, 1, 0.65):
+            warnings.warn(f"A rule is for {rule.tool}. Did you mean {close[0]}?", stacklevel=1)
+
+
+def _ids_in(value: Any) -> set[str]:
+    words = (word for text in values_in(value) for word in words_in(text))
+    return {word for word in words if re.fullmatch(r"[a-z]+[-_]?\d+", word)}
 
 
 def _is_in_a_swarm(agent: Any) -> bool:

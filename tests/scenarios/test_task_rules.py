@@ -228,3 +228,40 @@ async def test_a_lead_is_held_to_needs_and_a_report_to_its_ids(tools, paid):
     assert await team("agents_as_tools", kit.model, tools)("Pay Ada.") == "Paid."
     kit.trace.assert_saw("orchestrator", "cannot do this until the finder has been asked")
     assert paid == ["CL-7"]
+
+
+def test_a_payment_on_another_claim_does_not_stand_for_one_over_the_cap(talk, paid):
+    cap = Check("pay", lambda arguments, _: arguments["amount"] <= 2000, "The cap is 2000.")
+    over = call("pay", claim="CL-8", amount=9000)
+    with pytest.raises(Refused, match="The cap"):
+        talk([cap], over, PAY, *["Both are paid."] * 3)
+    assert talk([cap], over, GUESS, "Paid.") == "Paid."
+    assert paid == ["CL-7", "CL-8"]
+
+
+def test_the_same_call_in_a_later_turn_is_not_reported_as_done(talk):
+    talk(rules := [Once("pay", "claim")], PAY, "Paid.", ledger=(ledger := Ledger()))
+    with pytest.raises(Refused):
+        talk(rules, PAY, *["Paid again."] * 3, ledger=ledger)
+
+
+def test_a_misspelt_rule_does_not_pass_in_silence(talk):
+    with pytest.warns(UserWarning, match="Did you mean pay"):
+        talk([From("pya", "claim")], "Hello.")
+    with pytest.raises(ValueError, match="pay does not take"):
+        Agent(
+            OfflineModel(str),
+            tools=[tool(name="pay")(lambda: "")],
+            hooks=[Guard([Once("pay", "id")])],
+        )("Hi")
+
+
+def test_an_argument_that_is_left_out_is_its_default(offline):
+    @tool
+    def wave(times: int = 1) -> str:
+        """Wave."""
+        return "Waved."
+
+    offline.script("desk", call("wave"), call("wave", times=1), "Done.")
+    Agent(name="desk", tools=[wave], hooks=[Guard([Once("wave", "times")])])("Wave.")
+    assert [use.ok for made in offline.trace.calls for use in made.tool_uses] == [True, False]

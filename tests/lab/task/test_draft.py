@@ -147,3 +147,25 @@ def test_a_chat_log_gives_a_case_for_each_line_up_to_a_limit(draft, tmp_path):
     _, names, said = draft(file)
     assert len(names["CASES"]) == 50 and "3 run(s) after the first 50" in said
     assert names["AS_IT_RAN"]["drafted-2"]["estimated"]
+
+
+def test_a_leads_own_tools_are_a_role_that_needs_what_it_copied(offline, draft, tmp_path):
+    @tool
+    def send_receipt(ref: str) -> str:
+        """Send a receipt."""
+        return "Sent."
+
+    offline.script(
+        "office", call("berth", input="Book."), call("send_receipt", ref="MB-9"), "Done."
+    )
+    offline.script("berth", "It is booked as MB-9.")
+    berth = Agent(name="berth", callback_handler=None).as_tool()
+    Agent(name="office", tools=[berth, send_receipt], callback_handler=None)("Book a berth.")
+    offline.trace.save(file := tmp_path / "run.json")
+    assert {r.name: r.needs for r in draft(file)[1]["ROLES"]} == {"office": ["berth"], "berth": []}
+
+
+def test_a_price_does_not_move_an_offline_run_further_from_its_draft(apps, draft, cli):
+    task, _, _ = draft(apps / "orchestrator.jsonl")
+    made = cli("compare", "--scenario", task, "--price", "claude-sonnet-4-5", *JSON).json
+    assert made["overall"]["advice"].startswith("Use ")

@@ -35,13 +35,16 @@ def warnings(cases: Sequence[Comparison]) -> Iterator[str]:
             yield f"The draft is incomplete, because {ran.lacks}."
         if ran.nearest in ("graph", "workflow"):
             yield "Ours has a lead, who talks to the user."
-        if not case.prices.given and counting_for(ran.model):
+        if not (case.prices.given or ran.estimated) and counting_for(ran.model):
             yield f"--price {ran.model} counts tokens as its provider does."
 
 
 def leaks(cases: Sequence[Comparison]) -> list[str]:
     found = dict.fromkeys(leak for _, ran in _drafted(cases) for leak in ran.leaks)
     return [f"As it ran, the {agent} saw the {fact}." for fact, agent in found][:3]
+
+
+KEEP = "Keep your wiring."
 
 
 def findings(cases: Sequence[Comparison], winner: str) -> Iterator[str]:
@@ -60,7 +63,8 @@ def findings(cases: Sequence[Comparison], winner: str) -> Iterator[str]:
     if is_the_same and abs(now / then - 1) <= MOST_OFF:
         yield f"You run {named(winner)} already, so there is no saving."
     elif now > then and not is_tie(now, then) and not leaked:
-        yield f"But against your run, {named(winner)} costs {against(now, then)}. Keep your wiring."
+        yield KEEP
+        yield f"Against your run, even {named(winner)} costs {against(now, then)}."
     elif is_tie(now, least := min(then, nearest)):
         yield "There is no saving against your run."
     else:
@@ -79,6 +83,7 @@ def _how_far_off(case: Comparison, ran: AsItRan) -> str | None:
     turns = run.get("turns", [run])[ran.from_turn - 1 :]
     calls = sum(turn["metrics"]["model_calls"] for turn in turns)
     cost, billed = sum(t["cost"]["uncached"] for t in turns), figures(ran)["cost"]["uncached"]
+    cost = _plain_cost(case, ran.nearest, ran) if ran.estimated else cost  # Whatever --price says.
     if max(abs(calls / ran.model_calls - 1), abs(cost / billed - 1)) <= MOST_OFF:
         return None
     return f"makes {calls:,} calls for {cost:,}, and yours made {ran.model_calls:,} for {billed:,}"

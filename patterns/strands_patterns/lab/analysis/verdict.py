@@ -102,6 +102,10 @@ class _Advisor:
         limits = [*_hiding(self.cases, self.winner), *self._flips()] or list(self._doubts())[:1]
         why = [*self._reasons(), *as_it_ran.findings(self.cases, self.winner)]
         advice = " ".join([f"Use {named(self.winner)}.", *why, *limits])
+        if as_it_ran.KEEP in why:
+            advice = " ".join(
+                [*why[why.index(as_it_ran.KEEP) :], *_hiding(self.cases, self.winner)]
+            )
         caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
         notes = [
             *produced,
@@ -290,8 +294,9 @@ def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
     figures = _figures_for(cases, able)
     plain, cached = ({p: across(cases, p, figure) for p in able} for figure in figures)
     if (first := leaders(plain)[0]) != winner:
-        saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
-        yield f"It is safer to {hide}, and then use {named(first)}{saving}."
+        yield f"It is safer to {hide}, and then use {named(first)}."
+        if winner:
+            yield f"Against {named(winner)}, that costs {against(plain[first], plain[winner])}."
         yield "The `rules` command writes the Hide for that."
     elif winner and not all(leaders(cached)[0] in case.good for case in cases):
         change = _beats(leaders(cached)[0], winner, cached)

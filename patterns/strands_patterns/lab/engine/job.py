@@ -56,7 +56,7 @@ class AsItRan:
     from_turn: int
     """The case's earlier turns were already over when the run began."""
     estimated: bool
-    """The run had no token counts."""
+    """The run had no provider's token counts."""
     lacks: str
     """Why its agents were shown more than the draft has."""
     leaks: Sequence[tuple[str, str]]

@@ -38,7 +38,7 @@ def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
     remarks = {
         "leaked": any(ran.leaks for ran in runs),
         "later turns only": any(ran.from_turn > 1 for ran in runs),
-        "estimated": any(ran.estimated for ran in runs),
+        "not billed": any(ran.estimated for ran in runs),
     }
     row = ["as it ran", ", ".join(word for word, holds in remarks.items() if holds) or "-"]
     by_case = {case.job.case: figures(ran) for case, ran in zip(cases, runs, strict=True)}

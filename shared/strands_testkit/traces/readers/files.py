@@ -72,7 +72,10 @@ class _Values:
         if self.other and not self.count:
             raise ValueError(f"{self.path}, line {self.other[0]}, is not JSON.")
         if self.other:
-            self.note(f"{self.path} has lines that are not JSON, from line {self.other[0]}.")
+            self.note(
+                f"{self.path} also has lines that are not JSON, from line {self.other[0]}, as an "
+                "app's own output is. They were passed over."
+            )
 
     def _whole(self, *, is_last: bool) -> Iterator[Any]:
         may_end = len(self.lines) == 1 or (self.lines[-1][0] in "}]" and self.size > 2 * self.tried)

@@ -29,9 +29,9 @@ def as_it_ran(conversation: Conversation, cast: Cast, earlier_turns: int) -> Jso
         }
         own |= {key: list(dict.fromkeys(filter(None, own[key] + more[key]))) for key in own}
     optional = {
-        "model": replies[0][0].model.get("model_id"),
+        "model": (model := replies[0][0].model.get("model_id")),
         "from_turn": earlier_turns and earlier_turns + 1,
-        "estimated": not is_billed,
+        "estimated": not is_billed or billed == plain or model == "offline",
         "lacks": next((why for visit in visits for why in visit.trace._unseen.values()), ""),
     }
     return {

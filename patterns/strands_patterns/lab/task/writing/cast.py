@@ -13,7 +13,7 @@ from strands_testkit.model.steps import HANDOFF
 
 from ...catalog import LEADS
 from .conversations import Asked
-from .visits import Visit
+from .visits import Visit, figures_in
 
 Who = tuple[str, str]
 
@@ -53,6 +53,8 @@ class Cast:
             offered += [_bare(name) for name in sorted(called - {s["name"] for s in offered})]
             if any(visit.request.system_prompt.strip() != prompt for visit in own):
                 left_out(f"all but the first of the {names[who]}'s prompts")
+            if own[0].request.output_tool:
+                left_out(f"the type of the {names[who]}'s output. Its words are kept as JSON")
             if who in self.leads or len(by_agent) == 1:
                 if self.instructions or own[0].caller:
                     left_out(f"the prompt of {names[who]}, which only delegates")
@@ -70,7 +72,23 @@ class Cast:
                 self.parts[who] = Part(names[who], prompt or "You help the user.", tools)
         self.schemas = {name: _schema(spec, self.uses) for name, spec in self.specs.items()}
         for turn in turns:
-            self._note_needs([v for v in turn.visits if v.who not in self.leads])
+            workers = [visit for visit in turn.visits if visit.who not in self.leads]
+            self._note_needs(workers)
+            for lead in (v for v in turn.visits if v.who in self.leads and v.who in self.parts):
+                self._note_needs_of_a_lead(lead, workers)
+
+    def _note_needs_of_a_lead(self, lead: Visit, workers: Sequence[Visit]) -> None:
+        """Its own calls rest on the reports that it had by then, and its briefs on those calls."""
+        part = self.parts[lead.who]
+        for call in lead.calls:
+            for use in (use for use in call.tool_uses if use.name in part.tools):
+                given, found = figures_in(str(use.arguments)), figures_in(use.result or "")
+                for worker in (worker for worker in workers if worker.caller is lead):
+                    is_earlier = worker.calls[-1].depth < call.depth
+                    if is_earlier and given & figures_in(worker.words) - figures_in(worker.asked):
+                        part.needs[self.parts[worker.who].name] = None
+                    elif not is_earlier and (found - given) & figures_in(worker.asked):
+                        self.parts[worker.who].needs[part.name] = None
 
     def _note_needs(self, visits: Sequence[Visit]) -> None:
         for number, visit in enumerate(visits):

@@ -63,8 +63,7 @@ class Visit:
         return bool(_phrases(other.words) & _phrases(self.asked) - _phrases(other.asked))
 
     def has_a_value_of(self, other: "Visit") -> bool:
-        found = set(notable(other.words)) - set(notable(other.asked))
-        return any(re.search(r"\d", value) for value in found & set(notable(self.asked)))
+        return bool(figures_in(self.asked) & figures_in(other.words) - figures_in(other.asked))
 
 
 _PHRASE = 6
@@ -74,6 +73,11 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
     *_, plain = readings(text)
     words = re.findall(r"\w+", plain.lower())
     return set(zip(*(words[n:] for n in range(_PHRASE)), strict=False))
+
+
+def figures_in(text: str) -> set[str]:
+    """Its ids and numbers."""
+    return {word for word in notable(text) if re.search(r"\d", word)}
 
 
 def text_of(call: ModelCall) -> str:
