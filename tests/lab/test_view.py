@@ -229,3 +229,20 @@ def test_a_draft_is_correct_in_all_six_patterns_as_it_is(
     assert "raise SystemExit #\n\x1b[31m" in names["ROLES"][0].prompt
     runs = cli("compare", "--scenario", task, *JSON).json["runs"]
     assert [made["correct"] for made in runs] == [True] * 6
+
+
+def test_an_approval_and_its_resumption_are_one_run(tmp_path):
+    run(sys.executable, ROOT / "tests/support/app_shapes.py", tmp_path)
+    approved, _, refused, _ = Runs(tmp_path / "approvals.jsonl")
+    approved.assert_tools_ran("desk", call("pay", invoice="INV-1", amount=900))
+    refused.assert_tools_ran("desk")
+    assert all(trace.calls[0].tool_uses[0].waited for trace in (approved, refused))
+
+
+def test_view_gives_totals(exported, cli):
+    calls = [made for trace in Runs(exported() / "chat.jsonl") for made in trace.calls]
+    totals = cli("view", exported() / "chat.jsonl", *JSON).json["totals"]
+    assert totals["input_tokens"] == sum(made.input_tokens for made in calls)
+    assert (
+        f"In all 3 runs: {len(calls)} model call(s)" in cli("view", exported() / "chat.jsonl").out
+    )

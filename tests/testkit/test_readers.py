@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 from strands import Agent, tool
@@ -222,3 +223,35 @@ def test_messages_and_sessions_give_the_run_but_cannot_prove_what_was_not_seen(
     trace.assert_saw("unnamed", "4242")
     with pytest.raises(CannotTell, match="lacks its"):
         trace.assert_never_saw("unnamed", "hunter2")
+
+
+@pytest.mark.parametrize("name", ["typescript.json", "typescript-latest.json"])
+def test_spans_from_the_typescript_sdk_are_read(name):
+    trace = Trace.load(Path(__file__).with_name("spans") / name)
+    assert [made.agent for made in trace.calls] == ["clerk", "clerk", "writer"]
+    assert trace.calls[0].tool_uses[0].data == {"parcel": "TRACKING-42", "card": "4242-9911"}
+    trace.assert_never_saw("writer", "4242-9911")
+
+
+def test_log_records_in_the_latest_conventions_are_read(tmp_path):
+    def message(role, *parts):
+        return {"role": role, "content": json.dumps([{"role": role, "parts": parts}])}
+
+    prompt = {"role": "system", "content": PROMPT}
+    body = {
+        "input": {"messages": [prompt, message("user", {"type": "text", "content": QUESTION})]},
+        "output": {"messages": [message("assistant", {"type": "text", "content": ANSWER})]},
+    }
+    records = [span for span, _ in spans()[:3]] + [{"traceId": "t", "spanId": "s3", "body": body}]
+    (file := tmp_path / "run.jsonl").write_text(lines(records))
+    [made] = Trace.load(file).calls
+    assert (made.request.prompt, made.reply.content) == (QUESTION, [{"text": ANSWER}])
+
+
+def test_a_tests_run_can_be_saved_and_read_back(offline, tmp_path):
+    with pytest.raises(ValueError, match="nothing to save"):
+        offline.trace.save(tmp_path / "run.json")
+    offline.script("desk", call("lookup", order="A7"), ANSWER)
+    Agent(name="desk", tools=[lookup], callback_handler=None)(QUESTION)
+    offline.trace.save(file := tmp_path / "new" / "run.json")
+    assert_is_the_run(Trace.load(file))
