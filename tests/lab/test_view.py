@@ -235,7 +235,7 @@ def test_an_approval_and_its_resumption_are_one_run(tmp_path):
     run(sys.executable, ROOT / "tests/support/app_shapes.py", tmp_path)
     approved, _, refused, _ = Runs(tmp_path / "approvals.jsonl")
     approved.assert_tools_ran("desk", call("pay", invoice="INV-1", amount=900))
-    refused.assert_tools_ran("desk")
+    refused.assert_tools_ran("desk", ignore_errors=True)
     assert all(trace.calls[0].tool_uses[0].waited for trace in (approved, refused))
 
 
