@@ -44,7 +44,7 @@ def report(cli, tmp_path):
 def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     tab = report("--no-rules")
     boxes = [advice.bounding_box() for advice in tab.locator(".advice dd, .command").all()]
-    assert len(boxes) == 4 and all(box["y"] + box["height"] < 800 for box in boxes)
+    assert len(boxes) == 5 and all(box["y"] + box["height"] < 800 for box in boxes)
     assert "compare --no-rules --report" in tab.inner_text(".command")
     assert "db password" in tab.text_content("#job-3-1 .error")
     assert tab.locator("#job-3 .turns polyline").count() == 6
@@ -71,7 +71,7 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 703, "height": 1000})  # A4, less its margins.
     tab.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert (tab.locator(".diagram:visible").count(), tab.evaluate(CUT_OFF)) == (18, 0)
+    assert (tab.locator(".diagram:visible").count(), tab.evaluate(CUT_OFF)) == (23, 0)
 
 
 @pytest.mark.slow

@@ -317,10 +317,10 @@ def test_choose_grows_the_users_own_task(cli, task):
     advice = cli("choose", *words, "--context-window", 12_000, "--priority", "latency").json
     measured = {run["pattern"]: run["seconds"] for run in cli("compare", *words).json["runs"]}
     assert {entry["pattern"]: entry["seconds"] for entry in advice["ranking"]} == measured
-    # One agent holds four results of 1,000 tokens, and a little more.
+    # One agent holds four results of just under 1,000 tokens each, so three times that still fits.
     changes = {
         change["unit"]: change["items"]
         for change in advice["changes"]
         if change["from"] == "single"
     }
-    assert (changes["items"], changes["times the payloads"]) == (12, 3)
+    assert (changes["items"], changes["times the payloads"]) == (12, 4)
