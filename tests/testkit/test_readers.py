@@ -59,7 +59,7 @@ def spans():
         span(3, 2, "chat", [asked, answered(USE)], gen_ai__usage__input_tokens=40),
         span(4, 2, "execute_tool lookup", [answered({"text": RECORD})], **ran, **own),
         span(5, 1, "execute_event_loop_cycle"),
-        span(6, 5, "chat", later, gen_ai__usage__input_tokens=60),
+        span(6, 5, "chat", later, gen_ai__usage__input_tokens=60.0),
     ]
 
 

@@ -154,7 +154,8 @@ class _Reading:
             return
         ways = "input", "output", "total", "cache_read_input"
         used = (span.attributes.get(f"gen_ai.usage.{way}_tokens", "") for way in ways)
-        sent, written, total, read = (int(text) if text.isdecimal() else 0 for text in used)
+        whole = (text.removesuffix(".0") for text in used)  # As a query's result may have it.
+        sent, written, total, read = (int(text) if text.isdecimal() else 0 for text in whole)
         if not sent:
             self._lacks("tokens", "a model call has no token count")
         content, why = answer or ([], "")
