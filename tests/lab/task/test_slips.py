@@ -129,3 +129,10 @@ def test_choose_and_new_heed_a_leak_on_a_later_case(cli, task, tmp_path):
     [single] = (row for row in advice["ranking"] if row["pattern"] == "single")
     assert not single["usable"] and single["reason"].startswith("On secret:")
     assert "Warning, on secret" in cli("new", "single", tmp_path / "app", "--scenario", file).err
+
+
+def test_a_wiring_that_runs_out_of_an_iterator_fails_at_once(compare):
+    case = 'CASES = {"a": Turn("Buy.", FIND, PAY)}'
+    wiring = 'WIRINGS = {"mine": lambda roles, model_for: next(iter([]))}'
+    runs = compare(SHOP, TWO, case, wiring, words=("--pattern", "mine", "--timeout", 5), code=1)
+    assert "StopIteration" in runs["mine"]["error"]

@@ -126,5 +126,12 @@ async def called(function: Callable[..., Any], *arguments: Any, **named: Any) ->
     """Any of the user's functions may be sync or async. A coroutine would count as true."""
     if inspect.iscoroutinefunction(function):
         return await function(*arguments, **named)
-    result = await asyncio.to_thread(function, *arguments, **named)
+
+    def in_a_thread() -> Any:
+        try:
+            return function(*arguments, **named)
+        except StopIteration as error:  # A future cannot hold this one, and would never end.
+            raise RuntimeError("StopIteration") from error
+
+    result = await asyncio.to_thread(in_a_thread)
     return await result if inspect.isawaitable(result) else result
