@@ -481,10 +481,14 @@ class Guard:
         return " ".join(dict.fromkeys(each))
 
 
+def _fields(tool: Any) -> Any:
+    return tool.tool_spec["inputSchema"].get("json", {}).get("properties", {})
+
+
 def _arguments(event: "hooks.BeforeToolCallEvent") -> Any:
     """To leave an argument out is to give its default."""
     given, tool = event.tool_use["input"], event.selected_tool
-    fields = tool.tool_spec["inputSchema"].get("json", {}).get("properties", {}) if tool else {}
+    fields = _fields(tool) if tool else {}
     defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
     return defaults | given if isinstance(given, dict) else given
 
@@ -494,7 +498,7 @@ def _check_spelling(rules: Sequence[Rule], agent: Any) -> None:
     tools = agent.tool_registry.registry
     for rule in rules:
         if rule.tool in tools:
-            takes = tools[rule.tool].tool_spec["inputSchema"].get("json", {}).get("properties", {})
+            takes = _fields(tools[rule.tool])
             for name in {*getattr(rule, "arguments", ()), *getattr(rule, "per", ())} - takes.keys():
                 raise ValueError(f"A rule names {name!r}, which {rule.tool} does not take.")
         elif close := get_close_matches(rule.tool, tools.keys() - {r.tool for r in rules}, 1, 0.65):

@@ -1,13 +1,12 @@
 """Reads a file's RULES, and finds each mistake in them before anything runs."""
 
-import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from strands_scenarios.rules import TOOLS, USER, After, Check, From, Hide, Once, Rule
 from strands_testkit.model.schemas import schema_of
 
-from .user_file import UserFile, hint
+from .user_file import UserFile, hint, is_plain_function
 
 
 def rules_in(file: UserFile, tools: Mapping[str, Any]) -> list[Rule]:
@@ -40,13 +39,5 @@ def _problems(rule: Any, tools: Mapping[str, Any]) -> Iterator[tuple[object, str
         yield rule.tool, f"Give From the arguments to check. {rule.tool} takes: {', '.join(takes)}."
     if isinstance(rule, After) and (not rule.tools or rule.tool in rule.tools):
         yield rule.tool, f"Give After the other tools that {rule.tool} waits for."
-    if isinstance(rule, Check) and not _takes_two(rule.function):
+    if isinstance(rule, Check) and not is_plain_function(rule.function, 2):
         yield rule.tool, "Give Check a plain function: lambda arguments, ledger: ..."
-
-
-def _takes_two(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind(None, None)
-    except (TypeError, ValueError):
-        return False
-    return not inspect.iscoroutinefunction(function)

@@ -26,7 +26,7 @@ from ...catalog import LEADS, PATTERNS
 from .rules import rules_in
 from .steps import Lane
 from .team import Team
-from .user_file import UserFile, hint
+from .user_file import UserFile, hint, is_plain_function
 
 MAX_STEPS = 5000
 
@@ -185,14 +185,14 @@ class TeamFile:
     def _check_functions(self, role: Role) -> None:
         refuse, names = partial(self.file.refuse, "ROLES", role.name), [r.name for r in self.roles]
         for name, function in role.ask_first.items() if isinstance(role.ask_first, dict) else ():
-            if not _takes_one(function):
+            if not is_plain_function(function, 1):
                 refuse(f"In ask_first, give {name} a plain function: lambda arguments: ...")
             takes = schema_of(self.tools[name].tool_spec).get("properties", {})
             for key in (key for key in _keys_read_by(function) if takes and key not in takes):
                 refuse(f"ask_first reads {key!r}, which {name} does not take. {hint(key, takes)}")
         if role.when is None:
             return
-        if not _takes_one(role.when):
+        if not is_plain_function(role.when, 1):
             refuse(f"Give {role.name}'s `when` a plain function: lambda reports: ...")
         for key in (key for key in _keys_read_by(role.when) if key not in names):
             refuse(f"{role.name}'s `when` reads {key!r}, which is not a role. {hint(key, names)}")
@@ -280,15 +280,6 @@ class TeamFile:
                 if bool(role.when(as_written)) != bool(role.when(really)):
                     return f"{role.name}'s `when` will read it as {passed_on[:80]}. Fit it to that."
         return None
-
-
-def _takes_one(function: Any) -> bool:
-    """An async one would give a coroutine, which counts as true."""
-    try:
-        inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
-        return False
-    return not inspect.iscoroutinefunction(function)
 
 
 class Noting(Reports):

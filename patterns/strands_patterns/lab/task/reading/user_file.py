@@ -1,6 +1,7 @@
 """Loads a user's file, and finds the line of a mistake in it."""
 
 import ast
+import inspect
 import re
 import sys
 import traceback
@@ -143,6 +144,15 @@ class UserFile:
 def names_set_by(statement: ast.AST) -> set[str]:
     names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def is_plain_function(function: Any, arguments: int) -> bool:
+    """It takes so many arguments. An async one would give a coroutine, which counts as true."""
+    try:
+        inspect.signature(function).bind(*[None] * arguments)
+    except (TypeError, ValueError):
+        return False
+    return not inspect.iscoroutinefunction(function)
 
 
 def hint(wrong: str, known: Any) -> str:

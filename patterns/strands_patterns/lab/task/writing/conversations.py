@@ -82,9 +82,10 @@ class _Sorter:
 
     def add(self, visit: Visit) -> None:
         home = self.home_of(visit)
-        if not home or (_opens_a_turn(visit, home[-1]) and not _remembers(visit, home[-1])):
+        is_new_turn = home and _opens_a_turn(visit, home[-1])
+        if not home or (is_new_turn and not _remembers(visit, home[-1])):
             self.found.append(home := [Asked()])
-        elif _opens_a_turn(visit, home[-1]):
+        elif is_new_turn:
             home.append(Asked())
         # Agents that code called side by side each have a trace, until one is told what they said.
         while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
