@@ -11,13 +11,14 @@ A rule blocks a call and names what is missing. It never supplies a value.
 import json
 import re
 import threading
+import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from difflib import get_close_matches
 from itertools import takewhile
@@ -31,9 +32,9 @@ if TYPE_CHECKING:  # So that a file can state its rules without waiting for Stra
 Arguments = dict[str, Any]
 T = TypeVar("T")
 
-MAX_TRIES, MAX_REMINDERS = 5, 2
+MAX_TRIES, MAX_REMINDERS = 6, 2
 USER, TOOLS, HIDDEN, HANDOFF = "user", "tools", "[hidden]", "handoff_to_agent"
-_COPIED = "must be copied"
+_COPIED, _UNCHECKED = "must be copied", "These arguments could not be checked."
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
 
@@ -76,7 +77,10 @@ class Ledger:
     """
 
     def __init__(self, file: str | Path | None = None) -> None:
+        self.entries: list[dict[str, Any]] = []
         self.messages: list[str] = []
+        self.blocked: list[dict[str, Any]] = []
+        """The calls that stood blocked when the team last stopped to ask a person."""
         self._sources: dict[str, set[str]] = defaultdict(set)
         self.under_way: dict[str, tuple[str, Arguments]] = {}
         self.cut_off: dict[str, tuple[str, Arguments]] = {}
@@ -86,7 +90,12 @@ class Ledger:
         saved = self._file.read_bytes() if self._file and self._file.exists() else b""
         for line in saved.splitlines():
             with suppress(json.JSONDecodeError):  # A crash cut it short, so it never counted.
-                self._apply(json.loads(line))
+                self.recall([json.loads(line)])
+
+    def recall(self, entries: Sequence[dict[str, Any]]) -> None:
+        """Take in the `entries` of an earlier process."""
+        for entry in entries:
+            self._apply(entry)
         self.cut_off = dict(self.under_way)
 
     def calls(self, tool: str) -> Sequence[Made]:
@@ -114,9 +123,12 @@ class Ledger:
     def _apply(self, entry: dict[str, Any]) -> None:
         if entry.get("version", 1) != 1:
             raise ValueError(f"{self._file} is a ledger of a later version.")
-        if "said" in entry:
+        self.entries.append(entry)
+        if "blocked" in entry:
+            self.blocked = entry["blocked"]
+        elif "said" in entry:
             self.messages.append(entry["said"])
-            self.cut_off = dict(self.under_way)
+            self.cut_off, self.blocked = dict(self.under_way), []
             self.learn(USER, entry["said"])
         elif "began" in entry:
             self.under_way[entry["began"]] = entry["tool"], entry["arguments"]
@@ -231,7 +243,7 @@ class _Blocked:
     role: str
     use: Any
     why: str
-    about: set[str]
+    about: list[str]
     """Its ids, unless those were the fault. Only a call with one of them can put it right."""
     left_at: int | None = None
     """When its agent stopped. From then on, a colleague may put it right."""
@@ -240,7 +252,53 @@ class _Blocked:
 _running: ContextVar[str] = ContextVar("running", default="")
 
 
-class Guard:
+class Gate:
+    """A hook that blocks each call to which `objection` objects, and stops an agent that keeps on.
+
+    Guard is one. Write another for a rule that needs more than a call's arguments and the ledger.
+    """
+
+    tries = MAX_TRIES
+    """The turns in which an agent may meet one objection. For all of them, three times that."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, str] = {}
+        self._turns: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def objection(self, event: "hooks.BeforeToolCallEvent") -> str | None:
+        raise NotImplementedError
+
+    def give_up(self, event: "hooks.BeforeModelCallEvent", why: str) -> None:
+        raise Refused(why)
+
+    def register_hooks(self, registry: "hooks.HookRegistry", **_: Any) -> None:
+        from strands import hooks
+
+        # First, so that nobody is asked to approve a blocked call.
+        registry.add_callback(hooks.BeforeToolCallEvent, self._check, order=-99)
+        registry.add_callback(hooks.BeforeModelCallEvent, self._next_turn)
+
+    def count(self, agent: Any, why: str) -> None:
+        """Note that one of the agent's calls in this turn was blocked."""
+        self._latest[_identity(agent)] = why
+
+    def _check(self, event: "hooks.BeforeToolCallEvent") -> None:
+        try:
+            why = None if event.cancel_tool else self.objection(event)
+        except Exception:  # In doubt, no.
+            why = _UNCHECKED
+        if why:
+            event.cancel_tool = f"Not done: {why}"
+            self.count(event.agent, why)
+
+    def _next_turn(self, event: "hooks.BeforeModelCallEvent") -> None:
+        if why := self._latest.pop(agent := _identity(event.agent), None):
+            (turns := self._turns[agent])[why] += 1
+            if turns[why] >= self.tries or turns.total() >= 3 * self.tries:
+                self.give_up(event, f"The {event.agent.name} kept breaking a rule. {why}")
+
+
+class Guard(Gate):
     """Holds all the agents of one conversation to the rules. Give it to each, as a hook.
 
     With `roles`, it can name the colleague who has what is missing. Its own `roles` have the hook.
@@ -249,15 +307,15 @@ class Guard:
     def __init__(
         self, rules: Sequence[Rule], roles: Sequence[Any] = (), ledger: Ledger | None = None
     ) -> None:
+        super().__init__()
         self.rules, self.ledger, self.roles = rules, ledger or Ledger(), list(map(copy, roles))
         for role in self.roles if rules else ():
             role.own_options = role.own_options | {
                 "hooks": [self, *role.own_options.get("hooks", ())]
             }
         self._named = {role.name: role for role in roles}
-        self._lock, self._clock, self._is_waiting = threading.RLock(), 0, False
+        self._lock, self._is_waiting = threading.RLock(), False
         self._blocked: list[_Blocked] = []
-        self._tries: dict[str, set[int]] = defaultdict(set)
         self._reminders: Counter[object] = Counter()
         self._started: dict[str, int] = {}
         self._has_worked: set[str] = set()
@@ -268,9 +326,12 @@ class Guard:
     @contextmanager
     def turn(self, message: object) -> Iterator[None]:
         """Around the work on one message from the user, or on a person's answers to interrupts."""
-        if isinstance(message, str) and self.rules:
-            self.ledger.note(said=message)
-            for state in (self._blocked, self._tries, self._reminders, self._started, self._ids):
+        blocks = message if isinstance(message, list) else [{"text": message}]
+        if any("interruptResponse" in block for block in blocks):
+            self._blocked = [_Blocked(**blocked) for blocked in self.ledger.blocked]
+        elif self.rules:
+            self.ledger.note(said="\n".join(str(block.get("text", "")) for block in blocks))
+            for state in (self._blocked, self._turns, self._reminders, self._started, self._ids):
                 state.clear()
         self._is_waiting = False
         try:
@@ -279,7 +340,9 @@ class Guard:
             if isinstance(error.__cause__, Refused):
                 raise error.__cause__ from None
             raise
-        if self._blocked and not self._is_waiting:
+        if self._is_waiting and (self._blocked or self.ledger.blocked):
+            self.ledger.note(blocked=list(map(asdict, self._blocked)))
+        elif self._blocked:
             raise Refused(self._notice(self._blocked))
 
     def around(self, send: Callable[[Any], Awaitable[T]]) -> Callable[[Any], Awaitable[T]]:
@@ -303,31 +366,24 @@ class Guard:
     def register_hooks(self, registry: "hooks.HookRegistry", **_: Any) -> None:
         from strands import hooks
 
+        super().register_hooks(registry)
         registry.add_callback(hooks.BeforeInvocationEvent, self._start)
-        # First, so that nobody is asked to approve a blocked call. Last, as a hook may change it.
-        registry.add_callback(hooks.BeforeToolCallEvent, self._check, order=-99)
+        # The call is checked again last of all, as a hook may have changed it.
         registry.add_callback(hooks.BeforeToolCallEvent, self._begin, order=99)
         registry.add_callback(hooks.AfterToolCallEvent, self._end, order=-99)
         registry.add_callback(hooks.AfterInvocationEvent, self._stop, order=99)
 
     # Each call.
 
-    def _check(self, event: "hooks.BeforeToolCallEvent") -> None:
+    def objection(self, event: "hooks.BeforeToolCallEvent") -> str | None:
         use, agent = event.tool_use, _identity(event.agent)
-        if event.cancel_tool:
-            return
         with self._lock:
             why, is_done = self._objection(use["name"], _arguments(event), agent + use["toolUseId"])
-            if not why:
-                return
-            event.cancel_tool = f"Not done: {why}"
-            if not is_done:
+            if why and not is_done:
                 self._settle(event.agent, use)
-                about = set() if _COPIED in why else _ids_in(use["input"])
+                about = [] if _COPIED in why else sorted(_ids_in(use["input"]))
                 self._blocked.append(_Blocked(agent, event.agent.name, use, why, about))
-            self._tries[agent].add(len(event.agent.messages))
-            if len(self._tries[agent]) > MAX_TRIES:
-                raise Refused(f"The {event.agent.name} kept calling {use['name']}. {why}")
+            return why
 
     def _begin(self, event: "hooks.BeforeToolCallEvent") -> None:
         use, agent = event.tool_use, _identity(event.agent)
@@ -373,7 +429,7 @@ class Guard:
                     return f"{tool} has been called{same} already.", is_done
                 why = rule.objection(arguments, self.ledger)
             except Exception:  # In doubt, no.
-                why = f"{getattr(rule, 'why', '')} These arguments could not be checked."
+                why = f"{getattr(rule, 'why', '')} {_UNCHECKED}"
             if why:
                 return f"{why} {self._who_can_help(rule)}".strip(), False
         return None, False
@@ -396,10 +452,10 @@ class Guard:
         """A later call of a tool takes the place of one blocked call. A parallel one does not."""
         me, beside = _identity(agent), str(agent.messages[-1:])
         alike = (b for b in self._blocked if b.use["name"] == use["name"])
-        for blocked in (b for b in alike if not b.about or b.about & _ids_in(use["input"])):
+        for blocked in (b for b in alike if not b.about or _ids_in(use["input"]) & {*b.about}):
             is_own = blocked.agent == me and repr(blocked.use["toolUseId"]) not in beside
             if is_own or (
-                blocked.left_at is not None and blocked.left_at < self._started.get(me, 0)
+                blocked.left_at is not None and blocked.left_at <= self._started.get(me, 0)
             ):
                 self._blocked.remove(blocked)
                 return
@@ -410,8 +466,7 @@ class Guard:
         name = event.agent.name
         _check_spelling(self.rules if not self.roles else (), event.agent)
         with self._lock:
-            self._clock += 1
-            self._started.setdefault(_identity(event.agent), self._clock)
+            self._started.setdefault(_identity(event.agent), time.time_ns())
             self._delegations |= {_running.get()} & self.ledger.under_way.keys()
             self._has_worked.add(name)
             needs = self._named[name].needs if name in self._named else ()
@@ -445,7 +500,7 @@ class Guard:
 
     def _leave(self, own: Sequence[_Blocked]) -> str:
         for blocked in own:
-            blocked.left_at = self._clock
+            blocked.left_at = time.time_ns()
         return self._notice(own)
 
     def _lacks_the_ids(self, agent: str, report: str) -> str | None:

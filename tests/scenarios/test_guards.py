@@ -78,7 +78,7 @@ def test_an_agent_is_reminded_only_so_often(shop, offline):
 def test_an_agent_is_denied_only_so_often(shop, offline):
     offline.policy("assistant", lambda request: PAY)
     handle(shop, offline)
-    assert (len(offline.trace.calls), rows(shop)["refunds"]) == (guards.MAX_DENIALS, [])
+    assert (len(offline.trace.calls), rows(shop)["refunds"]) == (guards.Rules.tries, [])
 
 
 @pytest.mark.parametrize("on", [True, False])
@@ -168,7 +168,7 @@ def test_an_insult_in_the_same_turn_as_the_payment_is_never_sent(tmp_path, monke
     if not sequential:
         monkeypatch.setattr(desk, "SequentialToolExecutor", lambda: None)
     # The payment lands just after the tone rule has asked whether the rules object.
-    objection = guards.Rules.objection
+    objection = guards.Rules.against
 
     def then_pay(self, tool, arguments):
         said = objection(self, tool, arguments)
@@ -176,7 +176,7 @@ def test_an_insult_in_the_same_turn_as_the_payment_is_never_sent(tmp_path, monke
             shop.issue_refund("A-1001", "C-101", Decimal("49.90"))
         return said
 
-    monkeypatch.setattr(guards.Rules, "objection", then_pay)
+    monkeypatch.setattr(guards.Rules, "against", then_pay)
     shop, kit = Shop.create(tmp_path / "shop.db", durable=False), Offline()
     insult = call("send_confirmation", **{**TELL.arguments, "text": "We paid 49.90, you idiot."})
     kit.script("assistant", *CHECKS, [insult, PAY], *GIVE_UP)

@@ -15,7 +15,7 @@ BY_PROMPT = {
     **{prompt: refunds.POLICIES[role] for role, prompt in prompts.PROMPTS.items()},
 }
 # The wire has no status for a tool's result, so a failure is known by its words.
-FAILURES = ("Error", "DENIED", "Tool call cancelled")
+FAILURES = ("Error", "DENIED", "Not done", "Tool call cancelled")
 
 
 def chat(http):

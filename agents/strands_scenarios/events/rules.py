@@ -9,9 +9,10 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from strands.hooks import BeforeModelCallEvent, BeforeToolCallEvent, HookRegistry
+from strands.hooks import BeforeModelCallEvent, BeforeToolCallEvent
 
 from strands_scenarios import RunFailed
+from strands_scenarios.rules import Gate
 
 from .calendar import Calendar, Event, Skipped, check, merge
 from .tools import Pages
@@ -74,27 +75,26 @@ def _differences(one: Event, other: Event) -> list[str]:
     return [name for name, a, b in zip(_FIELDS, _facts(one), _facts(other), strict=True) if a != b]
 
 
-class Rules:
-    """One agent's hooks: findings agree with the pages, and no call is repeated without end."""
+class Rules(Gate):
+    """One agent's hook: findings agree with the pages, and no call is repeated without end."""
+
+    tries = MAX_DENIED_TURNS
 
     def __init__(self, pages: Pages) -> None:
+        super().__init__()
         self.pages = pages
         self.calls: Counter[str] = Counter()
-        self.objection: str | None = None
-        self.denied_turns: Counter[str | None] = Counter()
 
-    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
-        registry.add_callback(BeforeToolCallEvent, self.before_tool_call)
-        registry.add_callback(BeforeModelCallEvent, self.before_model_call)
-
-    def before_tool_call(self, event: BeforeToolCallEvent) -> None:
+    def objection(self, event: BeforeToolCallEvent) -> str | None:
         name, arguments = event.tool_use["name"], event.tool_use["input"]
         self.calls[same := f"{name} {arguments}"] += 1
         objection = self._objection(event) if name in _GIVE_FINDINGS else None
         if not objection and self.calls[same] > MAX_SAME_CALL:
-            objection = f"That call of {name} has been made {MAX_SAME_CALL} times already."
-        if objection:
-            event.cancel_tool = self.objection = objection
+            return f"That call of {name} has been made {MAX_SAME_CALL} times already."
+        return objection
+
+    def give_up(self, event: BeforeModelCallEvent, why: str) -> None:
+        raise RunFailed(why)
 
     def _objection(self, event: BeforeToolCallEvent) -> str | None:
         # One turn's calls run at once, so what has been read by now would depend on timing.
@@ -122,9 +122,3 @@ class Rules:
         if lost := findings.lacks(sorted(self.pages.sources)):
             return f"`context` says nothing of {lost[0]}. Give its events, or skip it."
         return provenance(findings, self.pages)
-
-    def before_model_call(self, event: BeforeModelCallEvent) -> None:
-        objection, self.objection = self.objection, None
-        self.denied_turns[objection] += 1  # For each objection: a new one may be progress.
-        if objection and self.denied_turns[objection] >= MAX_DENIED_TURNS:
-            raise RunFailed(f"The {event.agent.name} kept breaking a rule. {objection}")

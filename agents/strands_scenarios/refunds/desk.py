@@ -54,8 +54,7 @@ class Desk:
     def __post_init__(self) -> None:
         self.ledger = Ledger(self.shop, self.request)
         self._guard = Rules(self.ledger) if self.rules else None
-        self._interventions: list[InterventionHandler] = [self._guard] if self._guard else []
-        self._interventions.append(Approval(self.ledger, self._guard))
+        self._interventions: list[InterventionHandler] = [Approval(self.ledger, self._guard)]
         if self.cedar:
             from .cedar import refund_limit
 
@@ -91,6 +90,7 @@ class Desk:
             system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
             tools=self.tools(*TOOLS[role]) if tools is None else list(tools),
             # Every agent needs these: a parent's rules do not reach its sub-agents.
+            hooks=[guard] if guard else [],
             interventions=self._interventions,
             plugins=[Completion(guard, steps), Tone(guard, self._tone_judge)] if guard else [],
             # By default one turn's calls run at once, and what a rule finds depends on timing.

@@ -1,21 +1,29 @@
 """The rules and the approval, attached to agents.
 
-What protects money is an InterventionHandler, which fails closed. Steering lets a call through
-when a rule raises, so it carries only completion and tone.
+What protects money is a Gate or an InterventionHandler, and both fail closed. Steering lets a call
+through when a rule raises, so it carries only completion and tone.
 """
 
 import json
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
 from strands import Agent
-from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent, BeforeToolCallEvent
+from strands.hooks import (
+    AfterToolCallEvent,
+    BeforeModelCallEvent,
+    BeforeToolCallEvent,
+    HookRegistry,
+)
 from strands.interventions import Deny, InterventionHandler, Proceed, Transform
 from strands.types.content import Message
 from strands.vended_plugins import steering
+
+from strands_scenarios.rules import Gate
 
 from . import rules
 from .ledger import CHECKS, Ledger
@@ -23,43 +31,42 @@ from .records import Answer, amount_of
 from .shop import Json
 
 APPROVAL_LIMIT = Decimal("200.00")
-MAX_DENIALS = 10
 MAX_REMINDERS = 3
 GIVE_THE_ID = "Your colleague needs the result of check_eligibility, with its ids. Give it as JSON."
 
 
-class Rules(InterventionHandler):
+class Rules(Gate):
     """Order and provenance. One instance serves all the agents of a run."""
 
-    name = "rules"
-    on_error = "deny"
+    gave_up = False
 
     def __init__(self, ledger: Ledger) -> None:
+        super().__init__()
         self.ledger = ledger
-        self.denials = 0
 
-    @property
-    def gave_up(self) -> bool:
-        return self.denials >= MAX_DENIALS
-
-    def objection(self, tool: str, arguments: Json) -> str | None:
+    def against(self, tool: str, arguments: Json) -> str | None:
         known = self.ledger.read()
         return rules.order(tool, arguments, known) or rules.provenance(tool, arguments, known)
 
-    def before_tool_call(self, event: BeforeToolCallEvent, **_: Any) -> Proceed | Deny:
-        if objection := self.objection(event.tool_use["name"], event.tool_use["input"]):
-            self.denials += 1
-            # Not Guide, after which a person would still be asked to approve this call.
-            return Deny(reason=objection)
-        return Proceed()
+    def objection(self, event: BeforeToolCallEvent) -> str | None:
+        return self.against(event.tool_use["name"], event.tool_use["input"])
 
-    def after_tool_call(self, event: AfterToolCallEvent, **_: Any) -> Proceed:
+    def give_up(self, event: BeforeModelCallEvent, why: str) -> None:
+        self.gave_up = True
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        super().register_hooks(registry)
+        registry.add_callback(AfterToolCallEvent, self._note)
+        registry.add_callback(BeforeModelCallEvent, self._stop_everyone)
+
+    def _stop_everyone(self, event: BeforeModelCallEvent) -> None:
+        if self.gave_up:
+            event.cancel = "DENIED: The rules were broken too often."
+
+    def _note(self, event: AfterToolCallEvent) -> None:
         if (fact := CHECKS.get(event.tool_use["name"])) and event.result["status"] == "success":
-            self.ledger.note(fact, json.loads(event.result["content"][0]["text"])[fact])
-        return Proceed()
-
-    def before_model_call(self, event: BeforeModelCallEvent, **_: Any) -> Proceed | Deny:
-        return Deny(reason="The rules were broken too often.") if self.gave_up else Proceed()
+            with suppress(ValueError, LookupError):  # A result that can't be read settles nothing.
+                self.ledger.note(fact, json.loads(event.result["content"][0]["text"])[fact])
 
 
 class Approval(InterventionHandler):
@@ -73,7 +80,7 @@ class Approval(InterventionHandler):
 
     def before_tool_call(self, event: BeforeToolCallEvent, **_: Any) -> Proceed | Deny | Transform:
         arguments = event.tool_use["input"]
-        if event.tool_use["name"] != "issue_refund":
+        if event.tool_use["name"] != "issue_refund" or event.cancel_tool:
             return Proceed()
         if (amount := amount_of(arguments.get("amount"))) is None:
             return Deny(reason="amount must be a positive sum of money.")
@@ -88,7 +95,7 @@ class Approval(InterventionHandler):
         if not answer.approved:
             return Deny(reason="A person rejected this refund.")
         edited = {**arguments, "amount": str(answer.amount or amount)}
-        if self.guard and (objection := self.guard.objection("issue_refund", edited)):
+        if self.guard and (objection := self.guard.against("issue_refund", edited)):
             return Deny(reason=objection)
         return Transform(
             apply=lambda e: setattr(e, "tool_use", {**event.tool_use, "input": edited})
@@ -176,11 +183,12 @@ class Tone(steering.SteeringHandler):
         super().__init__()
         self.guard, self.new_judge = guard, new_judge
 
-    async def steer_before_tool(self, *, tool_use: Any, **_: Any) -> steering.ToolSteeringAction:
+    async def steer_before_tool(
+        self, *, agent: Agent, tool_use: Any, **_: Any
+    ) -> steering.ToolSteeringAction:
         tool, arguments = tool_use["name"], tool_use["input"]
         if tool == "send_confirmation":
-            # Stopped here too: by the time that the rules look, their objection may have gone.
-            if objection := self.guard.objection(tool, arguments):
+            if objection := self.guard.against(tool, arguments):  # Then no judge is paid for.
                 return steering.Guide(reason=objection)
             result = await self.new_judge().invoke_async(
                 str(arguments["text"]),
@@ -189,7 +197,7 @@ class Tone(steering.SteeringHandler):
             )
             verdict = result.structured_output
             if isinstance(verdict, ToneVerdict) and not verdict.courteous:
-                self.guard.denials += 1
+                self.guard.count(agent, "Its tone will not do.")
                 return steering.Guide(reason=f"Its tone will not do. {verdict.advice or ''}")
         return steering.Proceed(reason="The tone will do.")
 

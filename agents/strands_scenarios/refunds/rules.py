@@ -109,6 +109,8 @@ def brief(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
 def hand_off(role: str, arguments: Json, known: LedgerFacts) -> str | None:
     """A hand-off cannot be taken back, so it passes over no step. Only the clerk can look up the
     ids and the amount, so it leaves them where every later agent sees them."""
+    # No kind of fault needs the first objection or the third. Recordings of a real model have them,
+    # and would not replay without.
     if not (step := completion(known)):
         return "The job is done, so do not hand off."
     roles = list(TOOLS)
