@@ -381,7 +381,7 @@ class Guard(Gate):
             why, is_done = self._objection(use["name"], _arguments(event), agent + use["toolUseId"])
             if why and not is_done:
                 self._settle(event.agent, use)
-                about = [] if _COPIED in why else sorted(_ids_in(use["input"]))
+                about = [] if _COPIED in why else sorted(ids_in(use["input"]))
                 self._blocked.append(_Blocked(agent, event.agent.name, use, why, about))
             return why
 
@@ -414,7 +414,7 @@ class Guard(Gate):
             if has_worked or (was_allowed and event.cancel_message):  # As when a person says no.
                 self._settle(event.agent, use)
             if has_worked and self._is_wanted(event.agent.name, use["name"]):
-                self._ids[agent] |= _ids_in(texts) - _ids_in(use["input"])
+                self._ids[agent] |= ids_in(texts) - ids_in(use["input"])
 
     def _objection(self, tool: str, arguments: Any, name: str) -> tuple[str | None, bool]:
         """Why not, and whether that is because this very call has been made."""
@@ -452,7 +452,7 @@ class Guard(Gate):
         """A later call of a tool takes the place of one blocked call. A parallel one does not."""
         me, beside = _identity(agent), str(agent.messages[-1:])
         alike = (b for b in self._blocked if b.use["name"] == use["name"])
-        for blocked in (b for b in alike if not b.about or _ids_in(use["input"]) & {*b.about}):
+        for blocked in (b for b in alike if not b.about or ids_in(use["input"]) & {*b.about}):
             is_own = blocked.agent == me and repr(blocked.use["toolUseId"]) not in beside
             if is_own or (
                 blocked.left_at is not None and blocked.left_at <= self._started.get(me, 0)
@@ -560,7 +560,7 @@ def _check_spelling(rules: Sequence[Rule], agent: Any) -> None:
             warnings.warn(f"A rule is for {rule.tool}. Did you mean {close[0]}?", stacklevel=1)
 
 
-def _ids_in(value: Any) -> set[str]:
+def ids_in(value: Any) -> set[str]:
     words = (word for text in values_in(value) for word in words_in(text))
     return {word for word in words if re.fullmatch(r"[a-z]+[-_]?\d+", word)}
 

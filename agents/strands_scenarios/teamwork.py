@@ -1,27 +1,19 @@
-"""What the six `team.py` files share."""
+"""How the six `team.py` files make agents of roles, and put them in order."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from strands import Agent
 from strands.agent import AgentResult
 from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent
 from strands.models.model import Model
-from strands.multiagent.base import MultiAgentResult
 from strands.types.agent import Limits
-from strands.types.exceptions import ConcurrencyException
-from strands.types.interrupt import InterruptResponseContent
 
 from .task import Role
 
 ModelFor = Callable[[str], Model]
-Message = str | list[InterruptResponseContent]
-"""What the user says, or a person's answers to interrupts."""
-Outcome = str | AgentResult | MultiAgentResult
-"""The reply, or a result whose `interrupts` wait for a person."""
-Send = Callable[[Message], Awaitable[Outcome]]
 
 AT_ONCE, MAX_TURNS = 8, 50
 MAX_ASKS = 5  # For structured output. Unless this is set, the SDK asks only once.
@@ -33,36 +25,6 @@ class Reports(dict[str, str]):
 
     def __missing__(self, role: str) -> str:
         return ""
-
-
-class StillWaiting(TypeError):  # A TypeError is what an Agent raises for this.
-    """A new message came while the team waits for a person's answer."""
-
-
-def one_at_a_time(send: Send) -> Send:
-    """Refuses a message that would take the place of the one under way, or of an approval."""
-    is_busy, waiting = False, set[str]()
-
-    async def checked(message: Message) -> Outcome:
-        nonlocal is_busy, waiting
-        if is_busy:
-            raise ConcurrencyException("The team is still at work on an earlier message.")
-        if isinstance(message, str) and waiting:
-            raise StillWaiting("The team waits for a person. Answer its interrupts first.")
-        for part in () if isinstance(message, str) else message:
-            if (answer := part.get("interruptResponse")) and answer["interruptId"] not in waiting:
-                raise KeyError(f"Nothing waits for an answer to {answer['interruptId']!r}.")
-            if waiting and (not answer or answer["response"] is None):
-                raise StillWaiting("The team waits for a person. Give each interrupt a response.")
-        is_busy, waiting = True, set()
-        try:
-            outcome = await send(message)
-        finally:
-            is_busy = False
-        waiting = set() if isinstance(outcome, str) else {i.id for i in outcome.interrupts or ()}
-        return outcome
-
-    return checked
 
 
 def prompt_of(*parts: str) -> str:
@@ -104,6 +66,9 @@ def node(agent: Agent, told: Sequence[str], slots: asyncio.Semaphore) -> Agent:
 
     def end(event: AfterInvocationEvent) -> None:
         slots.release()
+        # A saved Graph keeps only a node's message, and would lose its structured output.
+        if event.result and event.result.structured_output:
+            event.result.message = {"role": "assistant", "content": [{"text": str(event.result)}]}
 
     agent.add_hook(start)
     agent.add_hook(end)

@@ -12,7 +12,8 @@ from strands.types.exceptions import ConcurrencyException
 from strands_patterns import Role
 from strands_patterns.lab.catalog import PATTERNS
 from strands_patterns.lab.engine.job import wiring
-from strands_scenarios.teamwork import StillWaiting, loops
+from strands_scenarios.messages import StillWaiting
+from strands_scenarios.teamwork import loops
 from strands_testkit import OfflineModel, Trace, call, handoff, outage, output
 
 

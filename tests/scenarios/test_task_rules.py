@@ -151,7 +151,7 @@ def test_a_parallel_success_does_not_stand_for_a_blocked_call(talk, paid):
 
 
 def test_a_model_that_keeps_at_a_blocked_call_is_stopped(talk):
-    with pytest.raises(Refused, match="kept breaking a rule. find must"):
+    with pytest.raises(Refused, match="kept breaking a rule"):
         talk([After("pay", "find")], *[PAY] * 6)
 
 

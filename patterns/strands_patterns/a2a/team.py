@@ -2,30 +2,43 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
 import httpx
 from a2a import types
 from a2a.client import ClientConfig, ClientFactory, minimal_agent_card
+from a2a.server.tasks import InMemoryTaskStore
 from a2a.utils import get_data_parts, get_text_parts
 from strands import Agent, ToolContext, tool
 from strands.hooks import AfterInvocationEvent, BeforeModelCallEvent
+from strands.interrupt import Interrupt
 from strands.multiagent.a2a import A2AServer
+from strands.session import SnapshotSessionManager
+from strands.storage import Storage
+from strands.types.tools import AgentTool
 
+from strands_scenarios.messages import (
+    Json,
+    Message,
+    Outcome,
+    Paused,
+    Send,
+    as_send,
+    relay,
+    session,
+)
 from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
     MAX_TURNS,
-    Message,
+    REPORT,
     ModelFor,
-    Outcome,
-    Send,
     check_finished,
     in_order,
     limits,
-    one_at_a_time,
     prompt_of,
     specialist,
     tool_names,
@@ -37,11 +50,36 @@ You answer the user with the help of specialists. A specialist knows only its br
 each value and finding that it needs. For several like items, ask once for each, all in one turn."""
 
 
-def service(role: Role, model_for: ModelFor, port: int = 9000) -> A2AServer:
+class WaitingTasks(InMemoryTaskStore):
+    """Also keeps a task in `storage` while it waits for a person, and no longer."""
+
+    def __init__(self, storage: Storage) -> None:
+        super().__init__()
+        self.storage = storage
+
+    async def save(self, task: types.Task, context: Any = None) -> None:
+        await super().save(task, context)
+        if task.status.state == types.TaskState.input_required:
+            await self.storage.write(f"tasks/{task.id}", task.model_dump_json().encode())
+        elif task.status.state in (types.TaskState.completed, types.TaskState.failed):
+            await self.storage.delete(f"tasks/{task.id}")
+            await SnapshotSessionManager(task.context_id, storage=self.storage).delete_session()
+
+    async def get(self, task_id: str, context: Any = None) -> types.Task | None:
+        saved = await self.storage.read(f"tasks/{task_id}")
+        return await super().get(task_id, context) or (
+            types.Task.model_validate_json(saved) if saved else None
+        )
+
+
+def service(
+    role: Role, model_for: ModelFor, port: int = 9000, storage: Storage | None = None
+) -> A2AServer:
     """To deploy it, call `serve()` on this, and give `build` its URL."""
 
     def new_agent(context_id: str) -> Agent:
-        agent, turns = specialist(role, model_for), iter(range(MAX_TURNS))
+        kept = {"session_manager": session(storage, context_id)} if storage else {}
+        agent, turns = specialist(role, model_for, REPORT, **kept), iter(range(MAX_TURNS))
 
         def count(event: BeforeModelCallEvent) -> None:  # The server takes no `limits`.
             if next(turns, None) is None:
@@ -50,7 +88,31 @@ def service(role: Role, model_for: ModelFor, port: int = 9000) -> A2AServer:
         agent.add_hook(count)
         return agent
 
-    return A2AServer(agent_factory=new_agent, port=port, enable_a2a_compliant_streaming=True)
+    tasks = WaitingTasks(storage) if storage else None
+    return A2AServer(
+        agent_factory=new_agent, port=port, task_store=tasks, enable_a2a_compliant_streaming=True
+    )
+
+
+async def post(http: httpx.AsyncClient, url: str, said: Message, ids: Json) -> str | Paused:
+    """Not Strands' A2AAgent: it cannot answer an interrupt, and calls a failed task a success."""
+    parts: list[Any] = (
+        [types.TextPart(text=said)]
+        if isinstance(said, str)
+        else [types.DataPart(data=dict(answer)) for answer in said]
+    )
+    message = types.Message(message_id=uuid4().hex, role=types.Role.user, parts=parts, **ids)
+    factory = ClientFactory(ClientConfig(httpx_client=http, streaming=False))
+    client = factory.create(minimal_agent_card(url, ["JSONRPC"]))
+    events: list[Any] = [event async for event in client.send_message(message)]
+    task = types.Task.model_validate(events[-1][0])
+    if task.status.state == types.TaskState.input_required and task.status.message:
+        asked = get_data_parts(task.status.message.parts)[0]["interrupts"]
+        interrupts = [Interrupt(one["interruptId"], one["name"], one["reason"]) for one in asked]
+        return Paused(interrupts, {"task_id": task.id, "context_id": task.context_id})
+    if task.status.state != types.TaskState.completed:
+        raise RuntimeError(f"The service left its task {task.status.state.value}.")
+    return "".join(text for a in task.artifacts or () for text in get_text_parts(a.parts)).strip()
 
 
 def build(
@@ -61,52 +123,30 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     ledger: Ledger | None = None,
+    storage: Storage | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses.
+    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
+    built later goes on with the same conversation.
 
     A role that has no URL is served in this process: the same HTTP requests, with no port.
     """
     guard = Guard(rules, roles, ledger)
     roles = in_order(guard.roles)
     names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
-    waiting: dict[str, types.Task] = {}
 
-    def as_tool(role: Role) -> Any:
+    def as_tool(role: Role) -> AgentTool:
         url = (urls or {}).get(role.name)
-        inside = None if url else httpx.ASGITransport(service(role, model_for).to_starlette_app())
-        http = httpx.AsyncClient(transport=inside, timeout=SECONDS)
-        # Not Strands' A2AAgent: it cannot answer an interrupt, and calls a failed task a success.
-        factory = ClientFactory(ClientConfig(httpx_client=http, streaming=False))
-        client = factory.create(minimal_agent_card(url or "http://localhost/", ["JSONRPC"]))
+        app = cache(lambda: service(role, model_for, storage=storage).to_starlette_app())
 
-        async def post(parts: list[Any], task: types.Task | None = None) -> types.Task:
-            message = types.Message(message_id=uuid4().hex, role=types.Role.user, parts=parts)
-            if task:
-                message.task_id, message.context_id = task.id, task.context_id
-            async with slots:
-                events: list[Any] = [event async for event in client.send_message(message)]
-            return types.Task.model_validate(events[-1][0])
+        async def work(message: Message, saved: Json | None) -> str | Paused:
+            inside = None if url else httpx.ASGITransport(app())
+            async with slots, httpx.AsyncClient(transport=inside, timeout=SECONDS) as http:
+                return await post(http, url or "http://localhost/", message, saved or {})
 
         @tool(name=names[role.name], description=role.description, context=True)
         async def ask(brief: str, tool_context: ToolContext) -> str:
-            # After an interrupt the SDK calls this tool again, from the top.
-            key = tool_context.tool_use["toolUseId"]
-            task = waiting.pop(key, None) or await post([types.TextPart(text=brief)])
-            while task.status.state == types.TaskState.input_required and task.status.message:
-                waiting[key], answers = task, []
-                for asked in get_data_parts(task.status.message.parts)[0]["interrupts"]:
-                    said = tool_context.interrupt(asked["interruptId"], asked["reason"])
-                    answer = {"interruptId": asked["interruptId"], "response": said}
-                    answers.append(types.DataPart(data={"interruptResponse": answer}))
-                task = await post(answers, waiting.pop(key))
-            if task.status.state != types.TaskState.completed:
-                raise RuntimeError(
-                    f"The {role.name} service left its task {task.status.state.value}."
-                )
-            return "".join(
-                text for a in task.artifacts or () for text in get_text_parts(a.parts)
-            ).strip()
+            return await relay(tool_context, brief, work)
 
         return ask
 
@@ -116,17 +156,16 @@ def build(
         system_prompt=prompt_of(instructions, LEAD),
         tools=[as_tool(role) for role in roles],
         context_manager=False,  # By default it forgets all but its last 40 messages.
+        session_manager=session(storage),
         callback_handler=None,
     )
     orchestrator.add_hook(guard.hold, AfterInvocationEvent)
 
-    @one_at_a_time
-    @guard.around
-    async def send(message: Message) -> Outcome:
+    async def answer(message: Message, notes: Json) -> Outcome:
         result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
         if result.interrupts:
             return result
         check_finished(orchestrator, result)
         return str(result).strip()
 
-    return send
+    return as_send(answer, guard, storage)

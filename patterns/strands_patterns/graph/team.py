@@ -14,21 +14,28 @@ from pydantic import BaseModel, Field
 from strands import Agent
 from strands.multiagent import GraphBuilder, Status
 from strands.multiagent.graph import Graph, GraphState
+from strands.storage import Storage
 
+from strands_scenarios.messages import (
+    Json,
+    Message,
+    Outcome,
+    Send,
+    as_send,
+    restore,
+    session,
+    snapshot,
+)
 from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
-    Message,
     ModelFor,
-    Outcome,
     Reports,
-    Send,
     in_order,
     limits,
     loops,
     node,
-    one_at_a_time,
     prompt_of,
     specialist,
 )
@@ -153,9 +160,11 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     ledger: Ledger | None = None,
+    storage: Storage | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses."""
+    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
+    built later goes on with the same conversation."""
     guard = Guard(rules, roles, ledger)
     roles = in_order(guard.roles)
     named, loop_of = {role.name: role for role in roles}, loops_in_code(roles)
@@ -169,25 +178,18 @@ def build(
         structured_output_model=Route,
         structured_output_prompt="Give that answer by calling Route. Write nothing else.",
         context_manager=False,  # By default it forgets all but its last 40 messages.
+        session_manager=session(storage),
         callback_handler=None,
     )
-    latest = Reports()
-    task, found = "", list[tuple[str, str]]()
-    lap: Lap
-    graph: Graph | None
 
-    @one_at_a_time
-    @guard.around
-    async def send(message: Message) -> Outcome:
-        nonlocal task, found, lap, graph
+    async def answer(message: Message, notes: Json) -> Outcome:
         if isinstance(message, str):
-            task, found = message, []
+            notes.update(task=message, found=[], paused=None)
+        latest, found = notes.setdefault("latest", {}), notes["found"]
         for _ in range(MAX_LAPS + len(roles)):
             if isinstance(message, str):
-                route = (
-                    await router.invoke_async(message, limits=limits(turns=5))
-                ).structured_output
-                if not isinstance(route, Route):
+                routing = await router.invoke_async(message, limits=limits(turns=5))
+                if not isinstance(route := routing.structured_output, Route):
                     raise RuntimeError("The router gave no route.")
                 if not route.tasks:
                     if not (reminder := guard.reminder()):
@@ -198,20 +200,19 @@ def build(
                     names = ", ".join(named)
                     message = f"There is no role {min(unknown)}. Spell it as one of: {names}."
                     continue
-                work = with_followers([(named[t.role], t.brief) for t in route.tasks], roles)
-                for name in {n for r, _ in work for n in loop_of[r.name]} - dict(found).keys():
-                    latest.pop(name, None)  # The last message's verdict must not end this loop.
-                lap = Lap(work, roles, latest)
-                graph, message = lap.graph(model_for, found), task
-            if graph:
-                result = await graph.invoke_async(
-                    message, limits=limits(graph.max_node_executions or 1)
-                )
+                notes["tasks"], message = [(t.role, t.brief) for t in route.tasks], notes["task"]
+            work = with_followers([(named[name], brief) for name, brief in notes["tasks"]], roles)
+            for name in {n for role, _ in work for n in loop_of[role.name]} - dict(found).keys():
+                latest.pop(name, None)  # The last message's verdict must not end this loop.
+            lap = Lap(work, roles, Reports(latest))
+            if graph := lap.graph(model_for, found):
+                restore(graph, notes.pop("paused", None))
+                most = limits(graph.max_node_executions or 1)
+                result = await graph.invoke_async(message, limits=most)
                 if result.interrupts:
+                    notes["paused"] = snapshot(graph)
                     return result
-                if (
-                    result.status != Status.COMPLETED
-                ):  # A Graph that reaches a limit does not raise.
+                if result.status != Status.COMPLETED:  # At a limit, a Graph does not raise.
                     last = result.execution_order[-1]
                     why = last.result if result.failed_nodes else "no `when` ended its loop"
                     raise RuntimeError(f"The graph stopped at {last.node_id}: {why}")
@@ -223,4 +224,4 @@ def build(
             message = prompt_of("The reports:", *lines, *(f"{name} was not due." for name in idle))
         raise RuntimeError(f"The router gave no reply in {MAX_LAPS + len(roles)} laps.")
 
-    return send
+    return as_send(answer, guard, storage)

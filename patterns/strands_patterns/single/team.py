@@ -4,24 +4,35 @@ from collections.abc import Sequence
 from typing import Any
 
 from strands import Agent
+from strands.storage import Storage
 
+from strands_scenarios.messages import (
+    Json,
+    Message,
+    Outcome,
+    Send,
+    as_send,
+    session,
+)
 from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
-    Message,
     ModelFor,
-    Outcome,
-    Send,
     in_order,
     limits,
-    one_at_a_time,
     prompt_of,
 )
 
 
-def assistant(roles: Sequence[Role], model_for: ModelFor, instructions: str = "") -> Agent:
+def assistant(
+    roles: Sequence[Role],
+    model_for: ModelFor,
+    instructions: str = "",
+    storage: Storage | None = None,
+) -> Agent:
     # By default an agent forgets all but its last 40 messages, and says nothing.
     options: dict[str, Any] = {"callback_handler": None, "context_manager": False}
+    options["session_manager"] = session(storage)
     for role in roles:
         for key, value in role.options.items():
             if isinstance(value, list):  # Hooks, plugins and interventions add up.
@@ -46,18 +57,18 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     ledger: Ledger | None = None,
+    storage: Storage | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses."""
+    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
+    built later goes on with the same conversation."""
     guard = Guard(rules, roles, ledger)
-    agent = assistant(in_order(guard.roles), model_for, instructions)
+    agent = assistant(in_order(guard.roles), model_for, instructions, storage)
 
-    @one_at_a_time
-    @guard.around
-    async def send(message: Message) -> Outcome:
+    async def answer(message: Message, notes: Json) -> Outcome:
         result = await agent.invoke_async(message, limits=limits(len(roles)))
         if result.stop_reason not in ("end_turn", "interrupt"):  # A limit does not raise.
             raise RuntimeError(f"The assistant stopped early: {result.stop_reason}")
         return result if result.interrupts else str(result).strip()
 
-    return send
+    return as_send(answer, guard, storage)

@@ -6,18 +6,24 @@ from collections.abc import Sequence
 from strands import tool
 from strands.hooks import AfterInvocationEvent, AfterToolsEvent, BeforeToolCallEvent
 from strands.multiagent import Status, Swarm
+from strands.storage import Storage
 
+from strands_scenarios.messages import (
+    Json,
+    Message,
+    Outcome,
+    Send,
+    as_send,
+    restore,
+    snapshot,
+)
 from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     MAX_ASKS,
-    Message,
     ModelFor,
-    Outcome,
-    Send,
     in_order,
     limits,
-    one_at_a_time,
     prompt_of,
     specialist,
 )
@@ -114,23 +120,25 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     ledger: Ledger | None = None,
+    storage: Storage | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses."""
+    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
+    built later goes on with the same conversation."""
     guard = Guard(rules, roles, ledger)
     roles = in_order(guard.roles)  # The first one takes each message.
-    history: list[str] = []
-    team: Answering
 
-    @one_at_a_time
-    @guard.around
-    async def send(message: Message) -> Outcome:
-        nonlocal team
+    async def answer(message: Message, notes: Json) -> Outcome:
+        history, paused = notes.setdefault("history", []), notes.pop("paused", None)
+        team = Answering(roles, model_for, instructions, guard)
         if isinstance(message, str):
             history.append(f"User: {message}")
-            team, message = Answering(roles, model_for, instructions, guard), "\n".join(history)
+            message = "\n".join(history)
+        else:
+            restore(team.swarm, paused)
         result = await team.swarm.invoke_async(message, limits=limits(2 + len(roles) // 10))
         if result.interrupts:
+            notes["paused"] = snapshot(team.swarm)
             return result
         history.extend(team.found())
         path = [member.node_id for member in result.node_history]
@@ -143,4 +151,4 @@ def build(
         history.append(f"Reply: {team.reply}")
         return team.reply
 
-    return send
+    return as_send(answer, guard, storage)

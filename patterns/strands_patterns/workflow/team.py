@@ -2,27 +2,35 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from strands import Agent, ToolContext, tool
 from strands.hooks import AfterInvocationEvent
 from strands.multiagent import GraphBuilder, Status
-from strands.multiagent.graph import Graph, GraphResult, GraphState
+from strands.multiagent.graph import Graph, GraphState
+from strands.storage import Storage
 
+from strands_scenarios.messages import (
+    Json,
+    Message,
+    Outcome,
+    Paused,
+    Send,
+    as_send,
+    relay,
+    restore,
+    session,
+    snapshot,
+)
 from strands_scenarios.rules import Guard, Ledger, Rule
 from strands_scenarios.task import Role
 from strands_scenarios.teamwork import (
     AT_ONCE,
-    Message,
     ModelFor,
-    Outcome,
-    Send,
     check_finished,
     in_order,
     limits,
     loops,
     node,
-    one_at_a_time,
     prompt_of,
     specialist,
 )
@@ -71,19 +79,17 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     ledger: Ledger | None = None,
+    storage: Storage | None = None,
 ) -> Send:
     """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses."""
+    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
+    built later goes on with the same conversation."""
     if loop := next(filter(None, loops(roles).values()), None):
         raise ValueError(f"A DAG cannot hold the loop of {', '.join(sorted(loop))}. Use a Graph.")
     guard = Guard(rules, roles, ledger)
     roles = in_order(guard.roles)
     names = [role.name for role in roles]
     roster = " ".join(f"{role.name}: {role.description}" for role in roles)
-    waiting: dict[str, tuple[Graph, GraphResult]] = {}
-
-    async def run(graph: Graph, prompt: Any) -> tuple[Graph, GraphResult]:
-        return graph, await graph.invoke_async(prompt, limits=limits(len(graph.nodes)))
 
     @tool(
         description=f"Runs every specialist. {roster}", inputSchema={"json": SCHEMA}, context=True
@@ -94,17 +100,17 @@ def build(
         if unknown := set(items or ()) - set(names):
             raise ValueError(f"There is no {min(unknown)}. Spell it as one of: {', '.join(names)}.")
         work = [(role, brief) for role in roles for brief in (items or {}).get(role.name) or [""]]
-        key = tool_context.tool_use["toolUseId"]  # After an interrupt this tool is called again.
-        graph, result = waiting.get(key) or await run(graph_for(work, model_for), request)
-        while result.interrupts:
-            waiting[key] = graph, result
-            answers = {i.id: tool_context.interrupt(i.id, i.reason) for i in result.interrupts}
-            replies = [{"interruptId": i, "response": said} for i, said in answers.items()]
-            del waiting[key]
-            graph, result = await run(graph, [{"interruptResponse": r} for r in replies])
-        if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
-            raise RuntimeError("The graph stopped before all its nodes were done.")
-        return "\n".join(f"{name}: {str(result.results[name]).strip()}" for name in graph.nodes)
+
+        async def run(message: Message, saved: Json | None) -> str | Paused:
+            restore(graph := graph_for(work, model_for), saved)
+            result = await graph.invoke_async(message, limits=limits(len(graph.nodes)))
+            if result.interrupts:
+                return Paused(result.interrupts, snapshot(graph))
+            if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
+                raise RuntimeError("The graph stopped before all its nodes were done.")
+            return "\n".join(f"{name}: {str(result.results[name]).strip()}" for name in graph.nodes)
+
+        return await relay(tool_context, request, run)
 
     coordinator = Agent(
         name="coordinator",
@@ -112,17 +118,16 @@ def build(
         system_prompt=prompt_of(instructions, LEAD),
         tools=[run_workflow],
         context_manager=False,  # By default it forgets all but its last 40 messages.
+        session_manager=session(storage),
         callback_handler=None,
     )
     coordinator.add_hook(guard.hold, AfterInvocationEvent)
 
-    @one_at_a_time
-    @guard.around
-    async def send(message: Message) -> Outcome:
+    async def answer(message: Message, notes: Json) -> Outcome:
         result = await coordinator.invoke_async(message, limits=limits(turns=10))
         if result.interrupts:
             return result
         check_finished(coordinator, result)
         return str(result).strip()
 
-    return send
+    return as_send(answer, guard, storage)

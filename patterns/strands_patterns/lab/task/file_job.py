@@ -86,6 +86,15 @@ class Agents:
     ) -> None:
         self._model_for, self.on_agent = model_for, on_agent
         self.seen: dict[int, Any] = {}
+        self._reported: dict[int, Any] = {}
+
+    def new_interrupts(self) -> list[Any]:
+        """Each is given once: a wiring may leave a waiting agent behind, and go on with a copy."""
+        states = (agent._interrupt_state for agent in self.seen.values())
+        waiting = (i for state in states if state.activated for i in state.interrupts.values())
+        new = {id(i): i for i in waiting if i.response is None and id(i) not in self._reported}
+        self._reported |= new
+        return list(new.values())
 
     def model_for(self, role: str) -> Model:
         return _Noting(self._model_for(role), self)
@@ -106,11 +115,8 @@ class _Noting(Wrapper):
 
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:
     """From the SDK's result, or from the agents where the wiring has made text of that."""
-    interrupts = list(getattr(result, "interrupts", None) or ())
-    if not interrupts:
-        states = (agent._interrupt_state for agent in agents.seen.values())
-        open_ones = (i for state in states if state.activated for i in state.interrupts.values())
-        interrupts = [interrupt for interrupt in open_ones if interrupt.response is None]
+    of_agents = agents.new_interrupts()
+    interrupts = list(getattr(result, "interrupts", None) or of_agents)
     if not interrupts:
         return None
     reasons = [
