@@ -53,5 +53,9 @@ class RealProviderBlocked(OfflineError):
     """A provider was called where the kit cannot answer for it."""
 
 
+class BaselineChanged(OfflineError):
+    """The run has gone beyond the test's baseline, or there is none."""
+
+
 class TooManyCalls(BaseException):
     """The run passed its cap. Not an Exception, so that a loop that retries on errors ends too."""

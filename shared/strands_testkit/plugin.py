@@ -25,6 +25,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "offline_strict": "Fail the tests of the offline fixture that could pass by accident.",
     }.items():
         parser.addini(name, text, type="bool", default=False)
+    text = "Write the file of each passing test that calls offline.baseline()."
+    parser.addoption("--offline-update", action="store_true", help=text)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -46,10 +48,14 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
     """Answers for every Strands agent in the test, from scripts and policies."""
+    from .fixture.baseline import path_for
     from .fixture.offline import Offline
     from .fixture.takeover import takeover
 
     request.node.stash[_OFFLINE] = kit = Offline(strict=request.config.getini("offline_strict"))
+    classes = [node.name for node in request.node.listchain() if isinstance(node, pytest.Class)]
+    kit._baseline_file = path_for(request.path, [*classes, request.node.name])
+    kit._updates = request.config.getoption("offline_update")
     with takeover(kit):
         yield kit
     del request.node.stash[_OFFLINE]
