@@ -27,6 +27,8 @@ Outcome = str | AgentResult | MultiAgentResult
 """The reply, or a result whose `interrupts` wait for a person."""
 Send = Callable[[Message], Awaitable[Outcome]]
 
+NOTES = "notes.json"
+
 
 class StillWaiting(TypeError):  # A TypeError is what an Agent raises for this.
     """A new message came while the team waits for a person's answer."""
@@ -58,7 +60,7 @@ def as_send(
             raise ConcurrencyException("The team is still at work on an earlier message.")
         is_busy = True
         try:
-            if storage and not notes and (saved := await storage.read("notes.json")):
+            if storage and not notes and (saved := await storage.read(NOTES)):
                 notes.update(json.loads(saved))
                 guard.ledger.recall(notes["ledger"])
             _check(message, [Interrupt(**waiting) for waiting in notes.get("waiting", ())])
@@ -69,7 +71,7 @@ def as_send(
             return outcome
         finally:
             if storage and notes:
-                await storage.write("notes.json", json.dumps(notes, default=str).encode())
+                await storage.write(NOTES, json.dumps(notes, default=str).encode())
             is_busy = False
 
     return send
@@ -132,7 +134,10 @@ async def relay(
 def snapshot(worker: Agent | Graph | Swarm) -> Json:
     if isinstance(worker, Agent):
         return dict(_plain(worker.take_snapshot(preset="session").to_dict()))
-    # A Graph's own state lacks what its nodes remember, which a loop needs.
+    # A Graph's own state lacks its nodes' structured output, and what they remember.
+    for done in (node.result for node in worker.state.results.values()):
+        if isinstance(done, AgentResult) and done.structured_output:
+            done.message = {"role": "assistant", "content": [{"text": str(done)}]}
     agents = {name: snapshot(agent) for name, agent in _agents_of(worker).items()}
     return {"state": _plain(worker.serialize_state()), "agents": agents}
 

@@ -484,9 +484,10 @@ class Guard(Gate):
             has_ended = result.stop_reason == "end_turn" or result.structured_output
             if own and has_ended and self._may_remind(agent):
                 event.resume = f"{self._notice(own)} Put that right if you can. If not, say so."
+            elif own and result.structured_output:  # A hook cannot take a typed report back.
+                raise Refused(self._leave(own))
             elif own:  # Whatever it has claimed, this is what its colleagues read.
                 result.message["content"] = [{"text": self._leave(own)}]
-                result.structured_output = None
             elif has_ended and not result.structured_output and not _is_in_a_swarm(event.agent):
                 event.resume = self._lacks_the_ids(agent, str(result))
 

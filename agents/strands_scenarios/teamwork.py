@@ -64,14 +64,8 @@ def node(agent: Agent, told: Sequence[str], slots: asyncio.Semaphore) -> Agent:
             content = [*task["content"], *({"text": text} for text in told if text.strip())]
             event.messages = [*earlier, {"role": "user", "content": content}]  # type: ignore[typeddict-item]
 
-    def end(event: AfterInvocationEvent) -> None:
-        slots.release()
-        # A saved Graph keeps only a node's message, and would lose its structured output.
-        if event.result and event.result.structured_output:
-            event.result.message = {"role": "assistant", "content": [{"text": str(event.result)}]}
-
     agent.add_hook(start)
-    agent.add_hook(end)
+    agent.add_hook(lambda event: slots.release(), AfterInvocationEvent)
     return agent
 
 

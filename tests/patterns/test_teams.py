@@ -9,7 +9,7 @@ from strands import tool
 from strands.hooks import AfterModelCallEvent
 from strands.types.exceptions import ConcurrencyException
 
-from strands_patterns import Role
+from strands_patterns import From, Refused, Role
 from strands_patterns.lab.catalog import PATTERNS
 from strands_patterns.lab.engine.job import wiring
 from strands_scenarios.messages import StillWaiting
@@ -29,8 +29,8 @@ class Cast:
             role, OfflineModel(lambda _: steps.pop(0) if steps[1:] else steps[0])
         )
 
-    def team(self, pattern, *roles):
-        return wiring(pattern, "team").build(roles, self.model_for)
+    def team(self, pattern, *roles, **more):
+        return wiring(pattern, "team").build(roles, self.model_for, **more)
 
     @property
     def path(self):
@@ -277,3 +277,16 @@ async def test_a_new_message_or_a_stray_answer_does_not_drop_an_approval(pattern
 async def test_a_call_waits_if_its_condition_cannot_be_worked_out(pay, paid):
     _, send = paying("single", pay, ask_first={"pay": lambda arguments: arguments["order"] > 5})
     assert (await send("Pay A-1.")).interrupts and paid == []
+
+
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "graph", "workflow"])
+async def test_a_typed_report_of_a_blocked_call_reaches_no_colleague(pattern, pay, paid):
+    class Receipt(BaseModel):
+        outcome: str
+
+    cast, _ = paying(pattern, pay)
+    cast.scripts["cashier"] = [call("pay", order="B-9"), output(outcome="ALL-PAID")]
+    role = Role("cashier", "You pay.", [pay], structured_output_model=Receipt)
+    with pytest.raises((Refused, RuntimeError), match="was not made"):
+        await cast.team(pattern, role, rules=[From("pay", "order")])("Pay A-1.")
+    assert paid == [] and cast.trace.seen_by("ALL-PAID") == []
