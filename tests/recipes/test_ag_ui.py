@@ -1,10 +1,15 @@
 import json
+from functools import partial
 
 import pytest
 from starlette.testclient import TestClient
 from strands import Agent, tool
+from strands.hooks import BeforeToolCallEvent
+from strands.interventions import Deny, InterventionHandler, Proceed
+from strands.plugins import Plugin, hook
 
 from strands_testkit import call, outage
+from support.cash_desk import CashDesk
 from support.order_desk import lookup
 
 pytest.importorskip("ag_ui_strands")
@@ -12,7 +17,7 @@ pytest.importorskip("ag_ui_strands")
 from ag_ui.core import ReasoningMessageContentEvent, RunAgentInput
 from ag_ui_strands import StrandsAgent
 
-from strands_patterns.recipes.ag_ui import ProgressOnly, app_for
+from strands_patterns.recipes.ag_ui import ProgressOnly, app_around, app_for
 
 EMPTY = {"threadId": "t", "runId": "r", "state": {}, "tools": [], "context": []}
 ASKED = {"messages": [{"id": "m", "role": "user", "content": "USER-TEXT"}], "forwardedProps": {}}
@@ -35,12 +40,13 @@ def post(offline, paid):
         offline.model("desk"), name="desk", system_prompt="SYSTEM-TEXT", tools=[lookup, refund]
     )
 
-    def send(**more):
-        text = client.post("/", json=EMPTY | ASKED | more).text
-        return [json.loads(line[5:]) for line in text.splitlines() if line.startswith("data:")]
-
     with TestClient(app_for(agent, ["refund"])) as client:
-        yield send
+        yield partial(posted, client)
+
+
+def posted(client, **more):
+    text = client.post("/", json=EMPTY | ASKED | more).text
+    return [json.loads(line[5:]) for line in text.splitlines() if line.startswith("data:")]
 
 
 @pytest.mark.parametrize("approved", [True, False])
@@ -74,3 +80,52 @@ async def test_reasoning_is_not_sent(offline, monkeypatch):
     monkeypatch.setattr(StrandsAgent, "run", thinking)
     adapter = ProgressOnly(agent=Agent(offline.model("desk")), name="desk")
     assert [event async for event in adapter.run(RunAgentInput(**EMPTY | ASKED))] == []
+
+
+def cap(event: BeforeToolCallEvent):
+    event.cancel_tool = event.tool_use["input"]["amount"] > 100 and "Over the cap."
+
+
+class CapPlugin(Plugin):
+    name = "cap"
+
+    @hook
+    def check(self, event: BeforeToolCallEvent):
+        cap(event)
+
+
+class CapIntervention(InterventionHandler):
+    name = "cap"
+
+    def before_tool_call(self, event, **_):
+        return Deny("Over the cap.") if event.tool_use["input"]["amount"] > 100 else Proceed()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"hooks": [cap]}, {"plugins": [CapPlugin()]}, {"interventions": [CapIntervention()]}],
+)
+def test_what_guards_the_agent_also_guards_each_thread(offline, paid, options):
+    @tool
+    def refund(amount: int) -> str:
+        """Pay a refund."""
+        paid.append(amount)
+
+    offline.script("desk", call("refund", amount=9999), call("refund", amount=49), "Settled.")
+    agent = Agent(offline.model("desk"), name="desk", tools=[refund], **options)
+    with TestClient(app_for(agent, [])) as client:
+        posted(client)
+    assert paid == [49]
+
+
+@pytest.mark.parametrize("approved", [True, False, "true"])
+def test_a_projects_send_is_served_with_its_approvals(tmp_path, approved):
+    desk = CashDesk("graph", tmp_path, ask_first=["pay"])
+    asking = {"messages": [{"id": "m", "role": "user", "content": "Pay A-1."}]}
+    [asked] = posted(TestClient(app_around(desk.serve)), **asking)[-1]["outcome"]["interrupts"]
+    assert asked["metadata"]["asked"]["arguments"] == {"order": "A-1"}
+    answer = {"interruptId": asked["id"], "status": "resolved", "payload": {"approved": approved}}
+    client = TestClient(app_around(desk.serve))
+    assert "Nothing waits" in posted(client, threadId="other", resume=[answer])[-1]["message"]
+    assert posted(client, resume=[answer])[-1]["type"] == "RUN_FINISHED"
+    assert desk.paid == (["A-1"] if approved is True else [])
