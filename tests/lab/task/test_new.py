@@ -1,103 +1,163 @@
+"""`new` runs a project's tests before it writes them, so each project here has passed its own."""
+
 import json
 import sys
-from functools import partial
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_jobs
-from strands_patterns.lab.engine.runner import execute
-from support.tasks import DESIGN, ORDINARY, TOOLS
+from strands_patterns.lab.catalog import PATTERNS
+from support.processes import ROOT, run
+from support.tasks import CLAIM, DESIGN, ORDINARY, TOOLS
 
-SAVE_THE_TRACE = """
-import json, pytest
-
-@pytest.fixture(autouse=True)
-def save_the_requests(offline):
-    yield
-    calls = [[c.agent, c.request.system_prompt, c.request.tool_specs, c.request.messages] for c in offline.trace.calls]
-    with open("requests.json", "w") as file:
-        json.dump(calls, file)
-"""
-written = partial(json.dumps, sort_keys=True)
-CASES = [(p, None) for p in PATTERNS] + [
-    ("graph", "items"),
-    ("workflow", "an approval and a refusal"),
-    ("swarm", "a tool that fails"),
-]
-
-
-@pytest.mark.parametrize(("pattern", "example"), CASES)
-@pytest.mark.slow
-def test_a_project_passes_its_tests_and_sends_the_requests_that_were_measured(
-    cli, pytester, tmp_path, pattern, example
-):
-    scenario = tmp_path / "task.py" if example else "oncall"
-    if example:
-        scenario.write_text(dedent(TOOLS) + dedent(ORDINARY[example]))
-    cli("new", pattern, pytester.path, "--scenario", scenario)
-    measured = execute(load_jobs(str(scenario), [])[0], pattern, Settings()).trace.calls
-    if example:
-        scenario.unlink()
-    for file in pytester.path.glob("*.py"):
-        assert not any(
-            name in file.read_text()
-            for name in ("strands_patterns", "strands_scenarios", "strands_testkit")
-        )
-    assert (pytester.path / "roles.py").read_text().count("Role(") == (2 if example else 3)
-
-    pytester.makeconftest(SAVE_THE_TRACE)
-    outcomes = pytester.runpytest().parseoutcomes()
-    assert outcomes["passed"] >= 2 and not {"failed", "errors"} & set(outcomes)
-    assert outcomes.get("xfailed", 0) == (pattern == "single")
-    due = [
-        [c.agent, c.request.system_prompt, c.request.tool_specs, c.request.messages]
-        for c in measured
+RULES = """
+    from strands_patterns import After, Check, From, Hide, Once
+    RULES = [
+        From("pay", "claim"),
+        After("pay", "find"),
+        Once("pay", per="claim"),
+        Check("pay", lambda arguments, ledger: arguments["amount"] <= 9000, "The cap is 9000."),
+        Hide(r"M-\\d{7}"),
     ]
-    sent = json.loads((pytester.path / "requests.json").read_text())
-    assert sorted(map(written, sent)) == sorted(map(written, due))
+    ROLES[3].ask_first = ["pay"]
+"""
+APPROVED = CLAIM.replace('.returns("Paid.")', '.returns("Paid.").approved()')
 
 
-def test_the_tests_fail_when_the_wiring_gives_the_secret_away(cli, pytester):
-    cli("new", "graph", pytester.path)
-    agents = pytester.path / "roles.py"
-    agents.write_text(agents.read_text().replace("You update customers.", "You know hunter2-9f8e."))
-    pytester.runpytest().assert_outcomes(passed=3, failed=1)
+def pytest_in(folder, code=0):
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
+    return run(sys.executable, "-m", "pytest", "-q", cwd=folder, env=env, code=code).stdout
 
 
-def test_neighbours_are_copied_under_their_own_names_and_keys_are_not(
-    cli, pytester, tmp_path, monkeypatch
-):
-    (tmp_path / "mine").mkdir()
-    tools = dedent(TOOLS).replace(
-        "from strands_patterns import Role, Turn, says\nfrom strands_testkit import call", ""
-    )
-    (tmp_path / "mine/tools.py").write_text(f"{tools}\nFILES = 'rates.csv', '.env'")
+def change(file, old, new):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new))
+
+
+@pytest.fixture
+def new(cli, tmp_path):
+    def write(pattern, scenario):
+        said = cli("new", pattern, tmp_path / "project", "--scenario", scenario)
+        assert "its tests pass" in said.out
+        return tmp_path / "project"
+
+    return write
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", list(PATTERNS))
+def test_a_project_has_the_pattern_as_it_is_and_compares_as_its_task_did(cli, new, pattern):
+    project = new(pattern, "oncall")
+    original = ROOT / "patterns/strands_patterns" / pattern.replace("-", "_") / "team.py"
+    assert (project / "team.py").read_bytes() == original.read_bytes()
+    files = [file for file in project.rglob("*") if file.is_file() and file.suffix != ".zip"]
+    assert not [file for file in files if str(ROOT) in file.read_text()]
+    assert sum(file.read_text().count("You update customers") for file in files) == 1
+
+    def figures(scenario):
+        words = "short", "--scenario", scenario, "--pattern", pattern, "--format", "json"
+        [made] = cli("compare", *words).json["runs"]
+        return made["correct"], made["metrics"]
+
+    assert figures(project) == figures("oncall")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pattern", "example"),
+    [
+        ("graph", "items"),
+        ("workflow", "an approval and a refusal"),
+        ("swarm", "a tool that fails"),
+        ("agents-as-tools", "nested and numeric arguments"),
+    ],
+)
+def test_ordinary_tasks_give_projects_whose_tests_pass(new, task, pattern, example):
+    assert list(new(pattern, task(ORDINARY[example])).glob("tests/baselines/test_cases/*.json"))
+
+
+@pytest.mark.slow
+def test_each_bad_edit_fails_the_projects_tests_and_is_named(new, task, tmp_path):
+    project = new("graph", task(APPROVED, RULES))
+    roles, tests = project / "roles.py", (project / "tests/test_cases.py").read_text()
+    assert "def test_approve(" in tests and "def test_decline(" in tests
+    assert (project / "tests/test_rules.py").read_text().count("def test_") == 5
+    assert "skip" not in pytest_in(project)
+
+    good = roles.read_text()
+    for edits, named in [
+        (
+            [
+                ('ROLES[3].ask_first = ["pay"]', "ROLES[3].ask_first = []"),
+                ("tools=[finish]", "tools=[finish, pay]"),
+                ('"You check letters."', '"You check letters." * 4000'),
+            ],
+            ["cashier no longer waits for a person", "writer is now offered pay", "and checker's"],
+        ),
+        (
+            [('Hide(r"M-\\d{7}"),', ""), ('Once("pay", per="claim"),', "")],
+            ["keeps_the_member_number_from_the_writer", "test_pay_is_made_once_per_claim"],
+        ),
+    ]:
+        roles.write_text(good)
+        for edit in edits:
+            change(roles, *edit)
+        said = pytest_in(project, code=1)
+        assert [words for words in named if words not in said] == []
+    assert not (project / "ran").exists()
+
+
+@pytest.mark.slow
+def test_names_and_imports_of_any_kind_carry_over(new, tmp_path, monkeypatch):
+    (mine := tmp_path / "mine").mkdir()
+    ours = "from strands_patterns import Role, Turn, says\nfrom strands_testkit import call"
+    tools = dedent(TOOLS).replace(ours, "import google.protobuf").replace("roll_back", "brief")
+    (mine / "team.py").write_text(f"{tools}\nFILES = 'rates.csv', '.env'")
     for name in ("rates.csv", ".env", "unused.py"):
-        (tmp_path / "mine" / name).write_text("")
-    imports = "from strands_patterns import *\nfrom strands_testkit import call\nfrom tools import post_update, read_logs, roll_back\n"
-    (tmp_path / "mine/task.py").write_text(imports + dedent(DESIGN))
+        (mine / name).write_text("")
+    roles = dedent(DESIGN).replace("roll_back", "brief").replace('"operator"', '"Agent"')
+    (mine / "task.py").write_text(f"from team import *\n{ours}\n{roles}")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    cli("new", "swarm", pytester.path, "--scenario", tmp_path / "mine/task.py")
-    del sys.modules["tools"]
-    sys.path.pop(0)
-    names = {file.name for file in pytester.path.iterdir()}
-    assert {"tools.py", "my_tools.py", "rates.csv"} <= names and not {
-        ".env",
-        "unused.py",
-    } & names
-    assert "CASES" not in (pytester.path / "task.py").read_text()
-    pytester.runpytest().assert_outcomes(passed=4)
+    project = new("swarm", mine / "task.py")
+    del sys.modules["team"]
+    names = {file.name for file in project.iterdir()}
+    assert {"team.py", "my_team.py", "rates.csv"} <= names and not {".env", "unused.py"} & names
+    assert '"protobuf>=' in (project / "pyproject.toml").read_text()
+    assert "CASES" not in (project / "roles.py").read_text()
 
 
-def test_nothing_is_overwritten_and_a_pattern_that_fails_is_not_written(cli, tmp_path):
+def test_a_hook_that_calls_an_effect_does_not_run_it_in_the_projects_tests(new, task, tmp_path):
+    hook = f"""
+    from contextlib import suppress
+    from strands.hooks import AfterInvocationEvent
+
+    def note(name):
+        Path({str(tmp_path / "real")!r}).open("a").write(name)
+
+    def after(event: AfterInvocationEvent):
+        with suppress(RuntimeError):
+            finish()
+
+    ROLES[0].own_options["hooks"] = [after]
+    """
+    project = new("agents-as-tools", task(ORDINARY["a value in free text"], hook))
+    assert not (tmp_path / "real").exists()
+    [file] = project.glob("tests/baselines/*/*.json")
+    assert json.loads(file.read_text())["agents"]["doer"]["tools"] == ["finish"]
+
+
+@pytest.mark.slow
+def test_a_project_whose_tests_fail_is_not_written(cli, task, tmp_path):
+    source = task(ORDINARY["a value in free text"], 'assert "roles" != __name__, "Not here."')
+    assert "Not here." in cli("new", "single", tmp_path / "out", "--scenario", source, code=2).err
+    assert not Path(tmp_path, "out").exists()
+
+
+def test_nothing_is_overwritten_and_a_pattern_that_fails_is_not_written(cli, task, tmp_path):
     (tmp_path / "agents.py").write_text("mine")
     assert "nothing is overwritten" in cli("new", "graph", tmp_path, code=2).err
-    (file := tmp_path / "task.py").write_text(
-        dedent(TOOLS) + dedent(ORDINARY["a value in free text"]) + "ROLES[1].needs = []"
-    )
-    assert (
-        "The doer needed" in cli("new", "graph", tmp_path / "out", "--scenario", file, code=2).err
-    )
-    assert not (tmp_path / "out").exists()
+    file = task(ORDINARY["a value in free text"], "ROLES[1].needs = []")
+    said = cli("new", "graph", tmp_path / "out", "--scenario", file, code=2)
+    assert "The doer needed" in said.err and not (tmp_path / "out").exists()

@@ -37,6 +37,8 @@ class Attempt:
     """For each fact and agent that must not have met, a sentence that says so."""
     unplayable: str | None = None
     """Why the offline model cannot play a user's wiring. Such a run is no evidence."""
+    answers: list[tuple[int, Any]] = field(default_factory=list)
+    """What a person said, each with its turn. Those asked at once are in their questions' order."""
     elsewhere: list[Charge] = field(default_factory=list)
 
     @property

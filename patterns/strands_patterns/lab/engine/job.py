@@ -8,11 +8,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from strands_scenarios import AT_ONCE, BadInput, ModelFor
+from strands_scenarios import AT_ONCE, ModelFor
 from strands_testkit import Trace
 from strands_testkit.model.models import Policy
 from strands_testkit.model.steps import ToolCall
@@ -181,10 +180,6 @@ class Job(ABC):
     def growths(self, window: int) -> dict[str, Growth]:
         """The ways in which `choose` can make this very job larger."""
         return {}
-
-    def project(self, pattern: str, run: Attempt) -> dict[Path, bytes]:
-        """The files that `new` writes, from that pattern's offline run."""
-        raise BadInput(f"`new` needs a task file with ROLES, which {self.scenario} is not.")
 
     def loader(self) -> Callable[[], "Job"]:
         """Gives the same job in another process."""

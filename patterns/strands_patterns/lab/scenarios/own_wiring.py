@@ -17,6 +17,13 @@ from ..task.reading.user_file import UserFile, hint
 
 def check(file: UserFile) -> None:
     file.mapping("PATTERNS", required=True)
+    if file.names.get("EFFECTS"):
+        file.refuse(
+            "EFFECTS",
+            None,
+            "With PATTERNS every tool really runs, and EFFECTS cannot stop it. Give the wirings "
+            "harmless tools and take EFFECTS out, or use ROLES and WIRINGS.",
+        )
     known = file.names.get("POLICIES")
     for role in (role for roles in file.keep_from.values() for role in roles):
         if known and role not in known:

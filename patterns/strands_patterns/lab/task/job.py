@@ -1,12 +1,12 @@
 """One case of a file with ROLES, as a job."""
 
 import inspect
+import json
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor
@@ -34,7 +34,7 @@ from .reading.example import Example
 from .reading.facts import Fact
 from .reading.steps import Played
 from .reading.team_file import TeamFile
-from .reading.tools import answering, take_over
+from .reading.tools import answering, effects_stopped, take_over
 from .reading.user_file import UserFile
 from .reading.values import is_prose
 
@@ -77,14 +77,16 @@ class TaskJob(FileJob):
             while waiting := waiting_in(reply, agents):
                 if not (answers := stage.answers(waiting)):
                     return waiting
+                run.answers += [(stage.turn, said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
             stage.replies.append(str(reply).strip())
             return None
 
         token = answering.set(stage.result)
         try:
-            function = await self._build(run, model_for, agents)
-            yield send
+            with effects_stopped(self.team.effects):
+                function = await self._build(run, model_for, agents)
+                yield send
             has_finished = True
         finally:
             answering.reset(token)
@@ -179,6 +181,7 @@ class TaskJob(FileJob):
             *self.assumptions,
             *caveats(self.example, winner),
             *[lent] * bool(self._lent_the_rules),
+            *self.file.caveats,
         ]
 
     def never_repeated(self) -> Collection[str]:
@@ -203,18 +206,6 @@ class TaskJob(FileJob):
 
         return growths_of(self.example, window, job_of)
 
-    def project(self, pattern: str, run: Attempt) -> dict[Path, bytes]:
-        from .writing.project import files_of  # Only `new` needs its imports.
-
-        return files_of(
-            self.file,
-            self.example,
-            run,
-            self.counts_as,
-            self.facts(run.trace),
-            has_rules=bool(self.source.rules),
-        )
-
     def loader(self) -> Callable[[], Job]:
         """With the results, so that no tool runs again."""
         if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
@@ -238,6 +229,12 @@ class _Loader:
         path, case, played, facts = self._recipe
         source = opened(UserFile(path))
         return TaskJob(source, case, Example(replace(source.team, facts=facts), played))
+
+
+def _by_question(waiting: Waiting, answers: Sequence[Any]) -> list[Any]:
+    questions = map(json.dumps, waiting.pending if waiting.ids[1:] else [waiting.pending])
+    pairs = sorted(zip(questions, answers, strict=True), key=lambda pair: pair[0])
+    return [answer["interruptResponse"]["response"] for _, answer in pairs]
 
 
 def _all_prompts(example: Example) -> str:

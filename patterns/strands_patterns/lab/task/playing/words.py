@@ -73,6 +73,14 @@ def closed(lines: list[str]) -> list[str]:
     return whole
 
 
+def shortened(text: str, longest_quote: float) -> str:
+    """Without the sentences that are there only for their length, or the longer quotations."""
+    text = _QUOTE.sub(
+        lambda quote: quote[0] if len(quote[2]) <= longest_quote else _CLOSING[0], text
+    )
+    return "\n".join(line for line in text.split("\n") if line not in _CLOSING)
+
+
 @lru_cache(maxsize=1024)
 def excerpt(text: str, length: int) -> str:
     """Stands for a summary: the first sentence, and those with the rarest words, in their order."""

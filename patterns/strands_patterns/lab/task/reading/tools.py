@@ -8,8 +8,8 @@ import asyncio
 import json
 import logging
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,6 +17,7 @@ from pydantic_core import to_jsonable_python
 
 from strands_scenarios import BadInput
 from strands_scenarios.task import Says
+from strands_testkit.fixture.effects import stopping
 from strands_testkit.fixture.stubs import result_of
 from strands_testkit.model.request import Json, texts_of
 from strands_testkit.model.schemas import misfit
@@ -52,13 +53,20 @@ def take_over(tool: Any, *, is_effect: bool) -> None:
             }
 
     def never(*_: Any, **__: Any) -> None:
-        raise RuntimeError(
-            f"{tool.tool_name} is an effect, so only an agent's call of it is answered."
-        )
+        raise _not_run(tool.tool_name)
 
     tool.stream = stream
     if is_effect and hasattr(tool, "_tool_func"):  # For a call from Python, as by another tool.
         tool._tool_func = never
+
+
+def effects_stopped(effects: Collection[str]) -> AbstractContextManager[None]:
+    """For the tool objects that no role holds, as a method's are."""
+    return stopping(effects, _not_run)
+
+
+def _not_run(tool: str) -> Exception:
+    return RuntimeError(f"{tool} is an effect, so only an agent's call of it is answered.")
 
 
 def failure(text: str) -> Json:
@@ -73,7 +81,7 @@ def play(team: TeamFile, case: str) -> list[Played]:
 
     token = answering.set(really)
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), effects_stopped(team.effects):
             return [
                 Played(
                     turn.message,

@@ -6,7 +6,7 @@ import re
 import sys
 import traceback
 from collections.abc import Mapping
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from strands_scenarios import BadInput
 
 from ...catalog import SCENARIOS
+from . import projects
 from .facts import Fact
 
 MAX_BYTES = 20_000_000
@@ -28,7 +29,7 @@ class UserFile:
     """`scenario` is what the user calls it, which for a bundled file is not its path."""
 
     def __init__(self, path: str, scenario: str | None = None) -> None:
-        self.path, self.scenario = path, scenario or path
+        self.path, self.scenario = (path := projects.task_file(path)), scenario or path
         file = Path(path)
         if file.suffix != ".py" or not file.is_file():
             raise BadInput(
@@ -39,20 +40,25 @@ class UserFile:
                 f"{path} is larger than {MAX_BYTES // 10**6} MB. Keep large texts in other files."
             )
         self.source = file.read_bytes()
-        if not scenario:
-            sys.path.insert(
-                0, str(file.absolute().parent)
-            )  # As for a script: it may have neighbours.
+        folder = file.absolute().parent
+        self.caveats = projects.caveats(folder)
         module = ModuleType(f"task_{file.stem}")
         module.__file__, sys.modules[module.__name__] = path, module
         try:
             self.tree = ast.parse(self.source, path)
-            with redirect_stdout(sys.stderr):  # What it prints must not get into the JSON.
+            # What it prints must not get into the JSON.
+            with (
+                redirect_stdout(sys.stderr),
+                nullcontext() if scenario else projects.beside(folder),
+            ):
                 exec(compile(self.tree, path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == path]
-            line = lines[-1] if lines else getattr(error, "lineno", None)
+            files = path, str(folder / projects.ROLES)
+            places = [(f.filename, f.lineno) for f in frames if f.filename in files]
+            if isinstance(error, SyntaxError) and error.filename in files:
+                places.append((error.filename or path, error.lineno))
+            path, line = places[-1] if places else (path, None)
             text = error.msg if isinstance(error, SyntaxError) else error
             if isinstance(error, ImportError | NameError) and re.search(
                 r"name '(Role|Turn|says|call|From|After|Once|Check|Hide)'", str(error)

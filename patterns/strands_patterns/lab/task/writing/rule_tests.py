@@ -1,0 +1,139 @@
+"""A project's tests of its rules. Each spoils a call of a case, so that one rule must block it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from strands_scenarios.rules import After, Check, From, Guard, Hide, Once, Rule
+from strands_testkit.faults.kinds import alter_number
+
+from ..reading.example import Example
+from ..reading.steps import Call
+from .scripts import Scripts, imports, literal
+
+_HEAD = '''"""Each rule against a model that breaks it. `attempt` gives the last result."""'''
+_MOST_CALLS = 5
+
+
+@dataclass(frozen=True)
+class _Breach:
+    message: str
+    calls: list[Call]
+    told: str
+
+
+def rule_tests(
+    rules: Sequence[Rule], examples: Sequence[Example], files: dict[str, str]
+) -> tuple[str, list[str]]:
+    """The file, and the rules for which no case gave a call to block."""
+    scripts, functions, untested = Scripts(files), [], []
+    for rule in rules:
+        name = scripts.name(_claim(rule))
+        start = f"def test_{name}(attempt):"
+        breaches = (b for example in examples for b in _breaches(rule, rules, example))
+        if breach := next(breaches, None):
+            check = f"    assert {literal(breach.told)} {'not ' * isinstance(rule, Hide)}in result"
+            made = scripts.line("result = attempt(", breach.message, *map(scripts.of, breach.calls))
+            functions.append("\n".join([start, made, check]))
+        else:
+            untested.append(name)
+            mark = '@pytest.mark.skip(reason="Write a call that this rule must stop.")'
+            functions.append("\n".join([mark, start, "    raise NotImplementedError"]))
+    tests = "\n\n\n".join(functions)
+    return f"{_HEAD}\n\n{imports(tests)}\n\n\n{tests}\n", untested
+
+
+def _claim(rule: Rule) -> str:
+    if isinstance(rule, From):
+        return f"{rule.tool} takes no made up {' or '.join(rule.arguments)}"
+    if isinstance(rule, After):
+        return f"{rule.tool} waits for {' and '.join(rule.tools)}"
+    if isinstance(rule, Once):
+        return f"{rule.tool} is made once" + f" per {' and '.join(rule.per)}" * bool(rule.per)
+    if isinstance(rule, Check):
+        return f"{rule.tool} is checked {rule.why}"
+    return "a secret is hidden" if isinstance(rule, Hide) else f"{rule.tool} is guarded"
+
+
+def _breaches(rule: Rule, rules: Sequence[Rule], example: Example) -> Iterator[_Breach]:
+    calls = [
+        (step.turn, step.call) for step in example.steps if step.call and not step.call.is_refused
+    ]
+    is_about = [
+        (isinstance(rule, Hide) and rule.from_(c.text) != c.text) or c.tool == rule.tool
+        for _, c in calls
+    ]
+    for index in [index for index, fits in enumerate(is_about) if fits][:_MOST_CALLS]:
+        (turn, call), earlier = calls[index], [call for _, call in calls[:index]]
+        messages = [played.message for played in example.played[: turn + 1]]
+        for tried in _tries(rule, call, earlier, messages):
+            if _told(rule, rules, messages, tried):
+                yield _shortest(rule, rules, messages, tried)
+
+
+def _tries(rule: Rule, call: Call, earlier: list[Call], said: list[str]) -> Iterator[list[Call]]:
+    if isinstance(rule, Hide | Once):
+        yield [*earlier, call, *[call] * isinstance(rule, Once)]
+        return
+    for missing in reversed(rule.wants()) if isinstance(rule, After) else ():
+        yield [*(other for other in earlier if other.tool != missing), call]
+    known = re.findall(r"\w[\w.-]*\w", " ".join([*said, *(c.text[:500] for c in earlier[-5:])]))
+    for name, value in call.arguments.items():
+        for other in _spoiled(value, list(dict.fromkeys(known))[:60]):
+            yield [*earlier, replace(call, arguments={**call.arguments, name: other})]
+    yield [call]
+
+
+def _spoiled(value: Any, known: list[str]) -> Iterator[Any]:
+    if isinstance(value, bool):
+        yield not value
+    elif isinstance(value, int | float):
+        yield from (value + 1, value * 10, value * 1000, value * 10**6, 0, -value)
+        yield from (int(word) for word in known if word.isdecimal())
+    elif isinstance(value, str):
+        yield from (alter_number(value), f"{value} 987654", "unknown", *known, "", "word " * 500)
+    elif isinstance(value, list):
+        yield from ([other, *value[1:]] for first in value[:1] for other in _spoiled(first, known))
+    elif isinstance(value, dict):
+        yield from (value | {k: other} for k, v in value.items() for other in _spoiled(v, known))
+
+
+def _told(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> str | None:
+    """What shows that this rule, and no other, has stopped the last of the calls."""
+    *allowed, last = _objections(rules, messages, calls)
+    if any(allowed):
+        return None
+    if isinstance(rule, Hide):
+        matches = (match[0] for p in rule.patterns for match in p.finditer(calls[-1].text))
+        return None if last else next(filter(None, matches), None)
+    others = [other for other in rules if other is not rule]
+    return last if last != _objections(others, messages, calls)[-1] else None
+
+
+def _objections(rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> list[str | None]:
+    guard, found = Guard(rules), []
+    guard.ledger.note(said="\n".join(messages))
+    for call in calls:
+        found.append(guard._objection(call.tool, dict(call.arguments), "")[0])
+        text = call.text
+        for hide in (rule for rule in rules if isinstance(rule, Hide)):
+            text = hide.from_(text)
+        made = {} if call.result["status"] == "error" else {"result": text, "is_an_agents": False}
+        guard.ledger.note(began="call", tool=call.tool, arguments=dict(call.arguments))
+        guard.ledger.note(ended="call", **made)
+    return found
+
+
+def _shortest(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> _Breach:
+    """Leaves out what the test does not need. It keeps the tools that a rule is about."""
+    wanted = {tool for other in rules if other.tool == calls[-1].tool for tool in other.wants()}
+    for index in reversed(range(len(calls) - 1)):
+        fewer = [*calls[:index], *calls[index + 1 :]]
+        is_needed = calls[index].tool in wanted or (isinstance(rule, Check) and index < _MOST_CALLS)
+        if not is_needed and _told(rule, rules, messages, fewer):
+            calls = fewer
+    for index in reversed(range(len(messages) - 1)):
+        if _told(rule, rules, shorter := [*messages[:index], *messages[index + 1 :]], calls):
+            messages = shorter
+    return _Breach("\n".join(messages), calls, _told(rule, rules, messages, calls) or "")
