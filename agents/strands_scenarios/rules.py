@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 MAX_TRIES, MAX_REMINDERS = 6, 2
 USER, TOOLS, HIDDEN, HANDOFF = "user", "tools", "[hidden]", "handoff_to_agent"
+WITH_THE_IDS = "Your colleagues need the ids that your tools found. Report again, with those."
 _COPIED, _UNCHECKED = "must be copied", "These arguments could not be checked."
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
@@ -321,6 +322,7 @@ class Guard(Gate):
         self._has_worked: set[str] = set()
         self._delegations: set[str] = set()
         self._ids: dict[str, set[str]] = defaultdict(set)
+        self._reports: dict[str, str] = {}
         self._once: dict[Once, tuple[int, dict[str, Arguments]]] = {}
 
     @contextmanager
@@ -489,7 +491,10 @@ class Guard(Gate):
             elif own:  # Whatever it has claimed, this is what its colleagues read.
                 result.message["content"] = [{"text": self._leave(own)}]
             elif has_ended and not result.structured_output and not _is_in_a_swarm(event.agent):
+                if (first := self._reports.pop(agent, "")) not in str(result):
+                    result.message["content"].insert(0, {"text": first})  # Or it would be lost.
                 event.resume = self._lacks_the_ids(agent, str(result))
+                self._reports |= {agent: str(result).strip()} if event.resume else {}
 
     def _hand_off(self, event: "hooks.BeforeToolCallEvent") -> None:
         agent, given = _identity(event.agent), event.tool_use["input"]
@@ -507,7 +512,7 @@ class Guard(Gate):
     def _lacks_the_ids(self, agent: str, report: str) -> str | None:
         """It is told once, as the ids may truly be of no use."""
         if (ids := self._ids.pop(agent, None)) and ids.isdisjoint(words_in(report)):
-            return "Your colleagues need the ids that your tools found. Report again, with those."
+            return WITH_THE_IDS
         return None
 
     def _is_wanted(self, role: str, tool: str) -> bool:

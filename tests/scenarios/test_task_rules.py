@@ -227,6 +227,7 @@ async def test_a_lead_is_held_to_needs_and_a_report_to_its_ids(tools, paid):
     kit.script("payer", GUESS, *["Paid."] * 3, PAY, "Paid.")
     assert await team("agents_as_tools", kit.model, tools)("Pay Ada.") == "Paid."
     kit.trace.assert_saw("orchestrator", "cannot do this until the finder has been asked")
+    kit.trace.assert_saw("orchestrator", "I have found it.\nIt is CL-7.")
     assert paid == ["CL-7"]
 
 

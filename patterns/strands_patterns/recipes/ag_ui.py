@@ -104,7 +104,7 @@ class Sending:
         said = {entry.interrupt_id: _response(entry) for entry in asked.resume or ()}
         texts: list[Any] = [m.content for m in asked.messages[-1:] if m.role == "user"]
         try:
-            reply = await self.send(asked.thread_id, answers(said) or next(iter(texts), ""))
+            reply = await self.send(asked.thread_id, answers(said) or (texts[0] if texts else ""))
         except FOR_THE_USER as error:
             yield core.RunErrorEvent(message=words_of(error), code=type(error).__name__)
             return

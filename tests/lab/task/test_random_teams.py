@@ -12,6 +12,7 @@ from strands_patterns.lab.engine.inputs import load_jobs
 from strands_patterns.lab.engine.job import wiring
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.task.reading.values import holds
+from strands_patterns.lab.task.writing.rules import as_source, proposed
 from strands_scenarios import HAND_OVERS
 from strands_testkit.model.request import texts_of
 from support.teams import random_team
@@ -82,6 +83,16 @@ def test_with_its_needs_a_team_is_right_keeps_the_order_and_uses_only_what_it_wa
         for call in run.trace.calls:
             shown = "\n".join(text for link in call.links() for text in link.texts)
             assert all(holds(shown, value) for value in team.ids if value in written(call))
+
+
+@seeds(COUNT // 2)
+def test_the_proposed_rules_make_no_pattern_wrong(job_of, seed):
+    team = random_team(seed)
+    example = job_of(team.source()).example
+    job = job_of(team.source() + as_source(proposed([example]), example.team))
+    for pattern in (pattern for pattern in PATTERNS if not job.cannot_express(pattern)):
+        run = execute(job, pattern, Settings())
+        assert run.correct, (pattern, run.why)
 
 
 @seeds(COUNT, lambda team: not team.has_loop)

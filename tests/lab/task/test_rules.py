@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.tasks import DESIGN
+from support.tasks import DESIGN, wrong
 
 JSON = "--format", "json"
 IMPORT = "from strands_patterns import After, Check, From, Hide, Once"
@@ -106,3 +106,13 @@ def test_a_date_may_be_in_words(reply, is_stated):
     from strands_patterns.lab.task.reading.values import holds, spellings
 
     assert any(holds(f"Due {reply}.", text) for text in spellings("2027-01-27")) == is_stated
+
+
+def test_a_report_that_is_sent_back_for_its_ids_still_gets_through(compare):
+    case = """
+        ROLES = [Role("scout", "Look.", [find]), Role("doer", "Act.", [finish], needs=["scout"])]
+        CASES = {"a": Turn("Buy L-2.", call("find", query="L-2"), says("scout", "It comes to 420."),
+                           call("finish", item="L-2", order={"sum": 420}).returns("Ok"), "Bought.")}
+        EFFECTS, RULES = ["finish"], [From("finish", "item")]
+    """
+    assert wrong(compare(IMPORT, case)) == {}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
+from strands_scenarios.rules import WITH_THE_IDS
 from strands_testkit.model.request import Request, ToolUse
 from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import readings
@@ -180,6 +181,7 @@ class Progress:
         """The place of the last message with work in it. A reminder has none."""
         for index, text in reversed(self._inputs):
             is_reminder = self.request.output_tool and not text.startswith(_GRAPH_INPUT)
+            is_reminder = is_reminder or text == WITH_THE_IDS
             if index <= self._start or not is_reminder or _written_in(text, self._steps):
                 return max(index, self._start)
         return self._start
