@@ -246,3 +246,110 @@ def test_view_gives_totals(exported, cli):
     assert (
         f"In all 3 runs: {len(calls)} model call(s)" in cli("view", exported() / "chat.jsonl").out
     )
+
+
+@pytest.fixture(scope="module")
+def hidden(tmp_path_factory):
+    run(
+        sys.executable,
+        ROOT / "tests/support/hidden_calls.py",
+        folder := tmp_path_factory.mktemp("h"),
+    )
+    return folder
+
+
+def test_a_call_of_structured_output_is_a_part_of_the_run(hidden):
+    trace = Trace.load(hidden / "typed.jsonl")
+    assert trace.seen_by("pw-5521") == ["clerk", "writer"]
+    with pytest.raises(CannotTell, match="schema"):
+        trace.assert_never_saw("writer", "The login is")
+
+
+def test_a_run_whose_part_has_lost_its_parent_passes_no_leak_check(hidden):
+    whole, _ = Runs(hidden / "orphaned.jsonl")
+    with pytest.raises(CannotTell, match="invoke_agent writer ran during execute_tool pass_on"):
+        whole.assert_only_seen_by("pw-5521", "clerk")
+
+
+def test_any_span_that_is_moved_to_a_trace_of_its_own_makes_a_check_refuse(exported, tmp_path):
+    spans = spans_of(exported() / "delegating.jsonl")
+    for lost in spans:
+        if lost.get("parentSpanId") and not lost["name"].startswith("execute_tool"):
+            moved = {lost["spanId"]}
+            for span in reversed(spans):
+                moved |= {span["spanId"]} if span.get("parentSpanId") in moved else set()
+            parts = [s | {"traceId": "f" * 32} if s["spanId"] in moved else s for s in spans]
+            parts[spans.index(lost)]["parentSpanId"] = ""
+            first = next(iter(Runs(written(tmp_path / "parts.jsonl", parts))))
+            with pytest.raises(CannotTell):
+                first.assert_budget(calls=99)
+
+
+def test_two_requests_to_one_app_at_the_same_time_are_no_strays(exported, tmp_path):
+    spans = spans_of(exported() / "delegating.jsonl")
+    slow = next(span for span in spans if span["name"].startswith("execute_tool"))
+    times = dict.fromkeys(
+        ("startTimeUnixNano", "endTimeUnixNano"), int(slow["endTimeUnixNano"]) - 999
+    )
+    both = Runs(
+        written(
+            tmp_path / "two.jsonl", [*spans, *(s | times | {"traceId": "f" * 32} for s in spans)]
+        )
+    )
+    next(iter(both)).assert_budget(calls=99)
+
+
+def test_after_a_summary_nobody_is_said_to_be_the_only_one_who_saw(hidden):
+    with pytest.raises(CannotTell, match="summariser"):
+        Trace.load(hidden / "summarised.jsonl").assert_only_seen_by("pw-5521", "clerk")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_whole"),
+    [
+        ("Be kind. " * 900 + "Write.", True),
+        ("Be kind. " * 900 + "Wri", False),
+        ("Be kind.  " * 800, False),
+    ],
+    ids=["whole", "in a word", "at a round length"],
+)
+def test_a_plain_prompt_that_may_be_cut_short_makes_a_check_refuse(
+    exported, tmp_path, prompt, is_whole
+):
+    spans = spans_of(exported("attributes") / "graph.jsonl")
+    for span in spans:  # As Strands 1.20 writes it.
+        span["attributes"] = [a for a in span.get("attributes", ()) if "system_" not in a["key"]]
+        if span["name"] == "invoke_agent writer":
+            span["attributes"].append({"key": "system_prompt", "value": {"stringValue": prompt}})
+    runs = Runs(written(tmp_path / "old.jsonl", spans))
+    tally = runs.tally(lambda trace: trace.assert_never_saw("writer", CARD))
+    assert (tally.held, tally.refused) == (is_whole, not is_whole)
+
+
+def test_a_swarm_in_a_graph_has_one_path(hidden):
+    path = Trace.load(hidden / "nested.jsonl").path
+    assert path == (hidden / "nested.path").read_text().split() == ["sorter", "poet", "critic"]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "recording"])
+def test_hops_show_what_parallel_agents_and_each_lap_of_a_loop_carried(hidden, cli, form):
+    def shown(name, *texts):
+        finds = (word for text in texts for word in ("--find", text))
+        [made] = cli("view", hidden / f"{name}.{form}", *finds, *JSON).json["runs"]
+        hops = [(h["sender"], h["receiver"], *h["carried"], *h["dropped"]) for h in made["hops"]]
+        return [c["depth"] for c in made["calls"]], hops
+
+    depths, hops = shown("side_by_side", "pw-5521")
+    assert depths == [1, 2, 2, 3, 3, 4]
+    assert hops[2:] == [("ann", "lead", '"pw-5521"'), ("bob", "lead", '"pw-5521"')]
+    assert shown("loop", "D-1", "D-2")[1] == [
+        ("writer", "critic", '"D-1"'),
+        ("critic", "writer"),
+        ("writer", "critic", '"D-2"'),
+    ]
+
+
+def test_a_released_recording_shows_what_the_shorter_of_two_branches_carried(cli):
+    file = ROOT / "docs/recordings/granite/events/agents-as-tools.json"
+    [made] = cli("view", file, "--find", "Saltmere", *JSON).json["runs"]
+    assert made["hops"][-1]["carried"] == ['"Saltmere"']

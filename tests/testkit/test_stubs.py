@@ -1,6 +1,7 @@
 """Tool stubs, names from the wiring, a test with no script, and recording once."""
 
 import json
+import re
 import uuid
 from datetime import date, datetime
 from typing import Literal
@@ -190,3 +191,20 @@ def test_only_values_that_are_new_in_every_run_may_differ_in_a_replay():
     assert renamed("due 2001-01-01", "due 2001-99-99", {}) is None
     assert renamed("at 1000000000", f"at {int(datetime.now().timestamp())}", {})
     assert renamed("pay 10", "pay 11", {}) is None
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"^CL-\d{4}$", r"^[A-Z]{2,3}(-[^a-z]+)?$", r"(ab|c)+\.\w*@.", r"^\S+\s[^x]$"]
+)
+def test_auto_makes_up_a_text_that_fits_a_pattern(offline, pattern):
+    class Claim(BaseModel):
+        number: str = Field(pattern=pattern, min_length=3)
+
+    offline.auto()
+    result = Agent(name="clerk", structured_output_model=Claim, callback_handler=None)("Go.")
+    assert re.search(pattern, result.structured_output.number)
+
+
+def test_a_pattern_that_is_beyond_auto_is_named():
+    with pytest.raises(ValueError, match="no text could be made up for"):
+        example({"type": "string", "pattern": r"^(?=.*\d)[a-z0-9]+$"})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .patterns import matching
 from .request import Json
 
 _FORMATS = {
@@ -71,6 +72,8 @@ def example(schema: Json, name: str = "", root: Json | None = None, depth: int =
     if kind in ("integer", "number"):
         least = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
         return min(max(least, 1), schema.get("maximum", schema.get("exclusiveMaximum", 1e99) - 1))
+    if kind == "string" and "pattern" in schema:
+        return matching(schema["pattern"], schema.get("minLength", 0))
     if kind == "string":
         text = name.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
         return _FORMATS.get(schema.get("format", ""), text)

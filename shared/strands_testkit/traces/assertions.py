@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import CannotTell
 from ..model.request import ToolUse, to_json
 from ..model.steps import ToolCall
-from .calls import UNNAMED, Link, ModelCall, readings
+from .calls import UNLISTED, UNNAMED, Link, ModelCall, readings
 
 __tracebackhide__ = True
 
@@ -18,6 +18,8 @@ class Assertions:
 
     def __init__(self) -> None:
         self.path: list[str] = []
+        self._with_teams: list[str] = []
+        """The path, and in it each node that is itself a Swarm or a Graph."""
         self._namesakes: dict[str, set[object]] = {}
         """For a name that the test gave, the different agents that answered to it."""
         self._gaps: dict[str, str] = {}
@@ -37,7 +39,9 @@ class Assertions:
     def seen_by(self, text: str) -> list[str]:
         """The agents that were shown `text`. An agent's own words do not count."""
         agents = self._seen_by(text)
-        self._require_all_shown_to(*(agent for agent in self.agents if agent not in agents))
+        self._require_all_shown_to(
+            *(agent for agent in self.agents if agent not in agents), UNLISTED
+        )
         return agents
 
     def _seen_by(self, text: str) -> list[str]:
@@ -87,6 +91,7 @@ class Assertions:
         for name in self.agents:
             if name not in (agent, *more):
                 self.assert_never_saw(name, text)
+        self._require_all_shown_to(UNLISTED)
 
     def assert_tools_ran(
         self, agent: str, *expected: str | ToolCall, ignore_errors: bool = False
@@ -144,11 +149,14 @@ class Assertions:
         """The Swarm's or Graph's nodes started in this order. A set is nodes in any order."""
         self._require_whole()
         _require(self.path, "No Swarm or Graph node ran. Without the fixture, pass hooks=[trace].")
-        rest = iter(self.path)
         groups = [{node} if isinstance(node, str) else node for node in nodes]
-        same = all({next(rest, None) for _ in group} == group for group in groups)
+
+        def is_it(rest: Iterator[str]) -> bool:
+            same = all({next(rest, None) for _ in group} == group for group in groups)
+            return same and next(rest, None) is None
+
         _require(
-            same and next(rest, None) is None,
+            any(is_it(iter(path)) for path in (self.path, self._with_teams) if path),
             f"The path was {' -> '.join(self.path)}, not {' -> '.join(map(str, nodes))}.",
         )
 

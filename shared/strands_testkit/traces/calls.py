@@ -13,6 +13,8 @@ from ..model.reply import Reply
 from ..model.request import Json, Request, ToolUse, texts_of, to_json
 
 UNNAMED = "unnamed"
+UNLISTED = "a helper of the SDK"
+"""Stands for whatever made a model call that spans leave out."""
 
 _ESCAPE = re.compile(r"""(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]""")
 

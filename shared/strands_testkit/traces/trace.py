@@ -120,7 +120,10 @@ class Trace(Assertions):
 
     def _observe(self, event: object, agent: str | None = None) -> None:
         if isinstance(event, BeforeNodeCallEvent):
-            self.path.append(event.node_id)
+            node = getattr(event.source, "nodes", {}).get(event.node_id)
+            self._with_teams.append(event.node_id)
+            if not hasattr(getattr(node, "executor", None), "nodes"):  # Spans do not name those.
+                self.path.append(event.node_id)
         elif isinstance(event, AfterToolCallEvent):
             given = event.tool_use["input"]  # A hook may have changed them.
             with self._lock:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from strands_testkit.model.causality import Point
+from strands_testkit.model.request import texts_of
 from strands_testkit.traces.calls import Link, ModelCall, readings
 
 from ..engine.run import Run
@@ -136,7 +137,8 @@ class Sightings:
             known, told = groups.setdefault((sent.agent, call.agent, call.depth), (set(), set()))
             new = self._texts_in(call.links(since=call.previous))
             # What the receiver has already is not lost by not being said again.
-            known |= self._known_by(sent) - (self._known_by(call) - new)
+            wrote = self._found_in(texts_of(sent.reply.content) if sent.reply else ())
+            known |= (self._known_by(sent) | wrote) - (self._known_by(call) - new)
             told |= new
         generous = self.other.hops() if self.other and self.is_frugal else []
         hops: list[Hop] = []
@@ -161,23 +163,23 @@ class Sightings:
         return call.links(since=call.previous if call.previous in self._members else None)
 
     def _known_by(self, call: ModelCall) -> frozenset[str]:
+        """What its request holds, its own earlier words included."""
         if call not in self._known:
-            self._known[call] = frozenset(self._texts_in(call.links()))
+            self._known[call] = frozenset().union(*map(self._held_by, call.links()))
         return self._known[call]
 
     def _texts_in(self, links: Iterable[Link]) -> set[str]:
-        shown: set[str] = set()
-        for link in (link for link in links if not link.own):
-            if link not in self._held:
-                whole = "\n".join(reading for text in link.texts for reading in readings(text))
-                texts = (text for texts in self.facts.values() for text in texts)
-                self._held[link] = frozenset(
-                    t
-                    for t in texts
-                    if t in whole and (t not in self.finders or self.finders[t].search(whole))
-                )
-            shown |= self._held[link]
-        return shown
+        return set().union(*(self._held_by(link) for link in links if not link.own))
+
+    def _held_by(self, link: Link) -> frozenset[str]:
+        if link not in self._held:
+            self._held[link] = self._found_in(link.texts)
+        return self._held[link]
+
+    def _found_in(self, parts: Iterable[str]) -> frozenset[str]:
+        whole = "\n".join(reading for part in parts for reading in readings(part))
+        there = (text for texts in self.facts.values() for text in texts if text in whole)
+        return frozenset(t for t in there if t not in self.finders or self.finders[t].search(whole))
 
 
 def found(texts: Sequence[str]) -> dict[str, list[str]]:

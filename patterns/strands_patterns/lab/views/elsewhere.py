@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from strands_testkit import Trace
 from strands_testkit.model.request import tokens_in
-from strands_testkit.traces.calls import UNNAMED
+from strands_testkit.traces.calls import UNLISTED, UNNAMED
 
 from ..analysis.sightings import Sightings
 from .terminal import say, say_table
@@ -30,7 +30,8 @@ class Shown:
         if self.gaps:
             return f"An agent may have seen more than is shown, because {self.gaps[0]}."
         for agent, why in self.trace._unseen.items():
-            return f"The {agent} may have seen more than is shown, because {why}."
+            who = "A helper" if agent == UNLISTED else f"The {agent}"
+            return f"{who} may have seen more than is shown, because {why}."
         is_mixed = len(self.trace._namesakes.get(UNNAMED, ())) > 1
         return "Several agents are shown as one. Give each a name=." if is_mixed else ""
 

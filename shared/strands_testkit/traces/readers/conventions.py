@@ -57,6 +57,12 @@ def answer(span: Span) -> tuple[list[Json], str] | None:
     return None
 
 
+def typed_answer(span: Span) -> tuple[list[Json], str] | None:
+    """Of `agent.structured_output()`."""
+    said = [values["message"] for name, values in span.events if name == "gen_ai.choice"]
+    return ([{"text": said[0]}], "end_turn") if said else None
+
+
 def interrupted(span: Span) -> set[str]:
     """The ids of the tool uses for which an agent stopped to ask a person."""
     texts = [*span.attributes.values(), *(t for _, values in span.events for t in values.values())]

@@ -85,19 +85,23 @@ def load(path: str | Path, content: Any = None) -> tuple[str, list[tuple[Entry, 
 def runs_in(name: str, calls: Sequence[tuple[Entry, Request]]) -> list[Found]:
     runs: list[Found] = []
     points: list[Point] = []
+    ends: list[Point] = []
     levels: dict[int, list[Point]] = {}
     for number, (entry, request) in enumerate(calls):
         deepest = max(levels, default=0)
         if not runs or entry.run != calls[number - 1][0].run or (entry.depth or deepest) < deepest:
             runs.append(Found(name))
-            levels, deepest = {}, 0
+            levels, ends, deepest = {}, [], 0
         depth = entry.depth or deepest + 1
-        after = levels.get(depth - 1, [])
-        after = (
-            after if entry.after is None else [points[n] for n in entry.after if 0 <= n < number]
-        )
+        if entry.after is not None:
+            after = [points[n] for n in entry.after if 0 <= n < number]
+        elif entry.continues is not None and points[entry.continues].depth == depth - 1:
+            after = [points[entry.continues]]
+        else:  # It also waited for the branches that ended sooner.
+            after = [*levels.get(depth - 1, []), *(p for p in ends if p.depth < depth - 1)]
         points.append(point := Point(depth, (), after))
         levels.setdefault(depth, []).append(point)
+        ends = [*(end for end in ends if end not in after), point]
         reply = Reply(**dict(entry.reply)) if entry.reply else None
         error = None if reply else entry.failure()
         runs[-1].events.append(

@@ -24,6 +24,8 @@ class Span:
     has_failed: bool = False
     keeps_only_the_last: bool = False
     """Its content has just the last message of each kind."""
+    stray: str = ""
+    """The name of a span that has no parent, and lies within this one's time."""
     children: list["Span"] = field(default_factory=list)
 
 

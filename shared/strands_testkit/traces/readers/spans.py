@@ -8,15 +8,15 @@ from strands.types.exceptions import ContextWindowOverflowException, ModelThrott
 
 from ...model.causality import Point
 from ...model.reply import Reply
-from ...model.request import Json, Request, texts_of
-from ...model.steps import HANDOFF
-from ..calls import UNNAMED
-from . import conventions
+from ...model.request import Json, Request
+from ..calls import UNLISTED, UNNAMED
+from . import conventions, unseen
 from .found import Exchange, Found, Result
 from .span import Span
 
 _AGENT, _CYCLE, _CHAT, _TOOL = "invoke_agent", "execute_event_loop_cycle", "chat", "execute_tool"
 _TEAMS = "invoke_swarm", "invoke_graph"
+_TYPED = "execute_structured_output"
 _FAILURES = {e.__name__: e for e in (ContextWindowOverflowException, ModelThrottledException)}
 
 
@@ -30,6 +30,9 @@ class _Reading:
         self._places, self._lead, self._opens_turn = count(), "", False
         self._conversations: dict[str, list[Json]] = {}
         """Each agent's messages so far, for records that keep only the last of each kind."""
+        self._asked: dict[Span | None, list[Json]] = {}
+        """The latest request inside each agent's span."""
+        self._longest = max(map(unseen.longest_value, spans))
         tools = [span for span in spans if _kind(span) == _TOOL]
         self._statuses = {
             t.attributes.get("gen_ai.tool.call.id", ""): t.attributes.get("gen_ai.tool.status", "")
@@ -80,6 +83,12 @@ class _Reading:
 
     def _enter(self, span: Span, here: Point, within: Sequence[Span]) -> Point:
         kind, around = _kind(span), [outer for outer in within if _kind(outer)]
+        if span.stray:
+            self._lacks(
+                "spans", f"{span.stray} ran during {span.name}, and may have lost its parent"
+            )
+        if span.attributes.get("gen_ai.operation.name") == "decision":
+            self.found.unseen[UNLISTED] = "the spans leave out what a decision model is asked"
         if kind and span.is_cut:
             self._lacks("content", f"{span.name} had more events or attributes than were kept")
         # To go on from a refusal, an agent runs a cycle with neither a model call nor a tool.
@@ -94,9 +103,9 @@ class _Reading:
             self._lacks("spans", f"a model call inside {span.name} is missing")
         if kind in (_AGENT, *_TEAMS):
             self._invoked(span, around)
-        if kind == _CHAT:
+        if kind in (_CHAT, _TYPED):
             here = Point(here.depth + 1, (next(self._places),), [here])
-            self._chat(span, here, around)
+            self._chat(span, here, [*around, span])
             return here
         here = self._follow(span.children, here, [*within, span])
         if kind == _TOOL:
@@ -133,19 +142,23 @@ class _Reading:
             tools = conventions.tools_offered(agent, self._specs, _ran_in(agent)) if agent else []
         with self._reading(span):
             messages = conventions.messages(span, self._statuses)
-            answer = conventions.answer(span)
+            answer = conventions.typed_answer(span) if agent is span else conventions.answer(span)
             if span.keeps_only_the_last:
                 messages = self._pieced_together(name, messages, answer[0] if answer else None)
         if not messages or not (answer or span.has_failed):
             self._lacks("content", "its messages were not exported")
         if agent and name != agent.attributes.get("gen_ai.agent.name"):
             found.namesakes.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
-        if bare := [t["name"] for t in tools if not t["description"] and t["name"] != HANDOFF]:
-            found.unseen.setdefault(name, f"the spans lack the description of {bare[0]}")
-        if any("<replaced>" in text for m in messages for text in texts_of(m["content"])):
-            found.unseen[name] = "the spans leave out a document or an image that it was shown"
         model = span.attributes.get("gen_ai.request.model")
-        exchange = Exchange(name, Request(prompt or "", messages, tools, model_id=model), point)
+        request = Request(prompt or "", messages, tools, model_id=model)
+        if why := unseen.lacking(request, self._longest):
+            found.unseen[name] = why
+        if agent is span:
+            found.unseen[name] = "the spans leave out the schema of its structured_output()"
+        if unseen.is_summarised(messages, self._asked.get(agent, [])):
+            found.unseen[name] = found.unseen[UNLISTED] = "a summariser's call has no span"
+        self._asked[agent] = messages
+        exchange = Exchange(name, request, point)
         exchange.opens_turn, self._opens_turn = self._opens_turn, False
         found.events.append(exchange)
         if span.has_failed:
@@ -190,7 +203,7 @@ class _Reading:
 
 def is_a_run(spans: Sequence[Span]) -> bool:
     """A file also holds the traces of other work, and of tools that were called directly."""
-    return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, *_TEAMS) for span in spans)
+    return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, _TYPED, *_TEAMS) for span in spans)
 
 
 def _kind(span: Span) -> str:
@@ -199,7 +212,7 @@ def _kind(span: Span) -> str:
         return _CHAT if span.name == _CHAT else _CYCLE
     kind = span.name.partition(" ")[0]
     is_named = kind in (_AGENT, _TOOL) and "gen_ai.operation.name" in span.attributes
-    return kind if is_named or kind in _TEAMS else ""
+    return kind if is_named or kind in (_TYPED, *_TEAMS) else ""
 
 
 def _resumes(agent: Span) -> bool:
@@ -217,7 +230,7 @@ def _lacks_a_model_call(agent: Span) -> bool:
 def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:
     """The innermost agent. A nameless one takes the name of the tool that it runs in."""
     for index, span in reversed(list(enumerate(around))):
-        if _kind(span) == _AGENT:
+        if _kind(span) in (_AGENT, _TYPED):
             name = span.attributes.get("gen_ai.agent.name", "Strands Agents")
             tool = around[index - 1].attributes.get("gen_ai.tool.name") if index else None
             return (tool or UNNAMED if name == "Strands Agents" else name), span

@@ -1,0 +1,36 @@
+"""A text that fits a regular expression, for a schema's `pattern`."""
+
+import re
+import string
+import sys
+from importlib import import_module
+from typing import Any
+
+_parser: Any = import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+_compiler: Any = import_module("re._compiler" if sys.version_info >= (3, 11) else "sre_compile")
+
+
+def matching(pattern: str, shortest: int = 0) -> str:
+    """Raises ValueError for one that is beyond it, such as one that looks ahead."""
+    try:
+        parsed = _parser.parse(pattern)
+        texts = (_written(parsed, more) for more in range(shortest + 1))
+        return next(t for t in texts if len(t) >= shortest and re.search(pattern, t))
+    except (re.error, StopIteration):
+        raise ValueError(f"no text could be made up for {pattern}. Give it a script") from None
+
+
+def _written(parts: Any, more: int) -> str:
+    """Each part that repeats does so `more` times beyond its least, if it may."""
+    text = ""
+    for code, given in parts:
+        if code.name == "LITERAL":
+            text += chr(given)
+        elif code.name.endswith("REPEAT"):
+            text += _written(given[2], more) * min(given[0] + more, given[1])
+        elif code.name in ("SUBPATTERN", "BRANCH"):
+            text += _written(given[3] if code.name == "SUBPATTERN" else given[1][0], more)
+        elif code.name in ("IN", "ANY", "NOT_LITERAL"):
+            one = _compiler.compile(_parser.SubPattern(parts.state, [(code, given)]))
+            text += next(filter(one.match, string.ascii_letters + string.printable), "")
+    return text

@@ -1,0 +1,37 @@
+"""Signs that a model was shown more than the spans have."""
+
+from ...model.request import Json, Request, texts_of
+from ...model.steps import HANDOFF
+from .span import Span
+
+
+def lacking(request: Request, longest: int) -> str | None:
+    """`longest` is the length of the longest value in any span of the run."""
+    texts = (text for message in request.messages for text in texts_of(message["content"]))
+    if any("<replaced>" in text for text in texts):
+        return "the spans leave out a document or an image that it was shown"
+    for tool in request.tool_specs:
+        if tool["name"] != HANDOFF and _may_be_cut(tool["description"] or None, longest):
+            return f"the spans lack the description of {tool['name']}"
+    is_cut = _may_be_cut(request.system_prompt, longest)
+    return "its prompt may have been cut at a limit on a span's values" if is_cut else None
+
+
+def _may_be_cut(text: str | None, longest: int) -> bool:
+    """Plain text, unlike JSON, does not show a cut. But no other value could then be longer."""
+    if text is None or len(text) != longest:
+        return text is None
+    is_round = longest % 50 == 0 or longest % 64 in (0, 63)
+    return is_round or not text.rstrip().endswith((".", "!", "?"))
+
+
+def longest_value(span: Span) -> int:
+    holders = span.attributes, *(values for _, values in span.events)
+    return max((len(value) for holder in holders for value in holder.values()), default=0)
+
+
+def is_summarised(messages: list[Json], before: list[Json]) -> bool:
+    """The SDK marks a summary, or else puts it where the conversation's start was."""
+    now, then = ([t for m in part for t in texts_of(m["content"])] for part in (messages, before))
+    has_a_new_start = bool(now and then) and now[0] not in then
+    return has_a_new_start or any("[Summarized" in text for text in now)
