@@ -323,3 +323,40 @@ def test_status_and_id_are_read_in_both_syntaxes():
         ("cancelled", "https://a.test/1")
     ] * 2
     assert read_page(script(EVENT | {"@id": "#event"}))[1][0].id is None
+
+
+def from_the_13th(**fields):
+    return {"eventSchedule": {"startDate": "2027-03-13", **fields}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "dates", "note"),
+    [
+        (from_the_13th(startTime="10:00", endTime="12:00"), ["03-13T10:00 03-13T12:00"], ""),
+        (from_the_13th(endDate="2027-03-15"), ["03-13 03-15"], ""),
+        (from_the_13th(endDate="2027-05-01", startTime="10:00"), ["03-13T10:00"], "how it repeats"),
+        (from_the_13th(repeatCount=3), ["03-13"], "how it repeats"),
+        (from_the_13th(startTime=["10:00", "14:00"]), ["03-13T10:00", "03-13T14:00"], ""),
+        (from_the_13th(repeatFrequency="P1W") | {"endDate": "2027-03-21"}, ["03-13", "03-20"], ""),
+        ({"eventSchedule": "Every Monday"}, ["03-01"], "could not be read"),
+        (
+            {"startDate": ["2027-04-03", "2027-04-10"], "endDate": ["2027-04-04", "2027-04-11"]},
+            ["04-03 04-04", "04-10 04-11"],
+            "",
+        ),
+        ({"startDate": ["2027-04-03", "2027-04-03T18:00"]}, ["04-03T18:00"], ""),
+        ({"startDate": ["soon", "2027-04-03"]}, ["04-03"], "could not be read"),
+        (
+            {"startDate": ["2027-04-03", "2027-04-10"], "endDate": "2027-04-30"},
+            ["04-03", "04-10"],
+            "could not be paired",
+        ),
+        ({"@type": "http://schema.org/EducationEvent/Workshop"}, ["03-01"], ""),
+        ({"@type": "Event/Workshop"}, ["03-01"], ""),
+        ({"@type": "https://example.org/Event/Photo"}, [], ""),
+    ],
+)
+def test_a_date_is_never_invented_and_never_dropped_without_a_note(fields, dates, note):
+    _, events, left_out = read_page(script(EVENT | fields))
+    assert [f"{e.start} {e.end or ''}".replace("2027-", "").strip() for e in events] == dates
+    assert note in "".join(left_out) and bool(left_out) == bool(note)

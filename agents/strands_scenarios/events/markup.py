@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import date
 from typing import Any
 
 import json_repair
@@ -13,7 +14,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
 from .dates import to_iso
-from .schedule import occurrences
+from .schedule import listed_dates, occurrences
 
 MAX_DEPTH = 100
 MAX_SCHEDULED = 10_000
@@ -193,7 +194,12 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                 left_out.append(f"schedules past the first {MAX_SCHEDULED:,} dates are not listed")
             elif isinstance(schedule, dict):
                 own = by_id.get(str(schedule.get("@id")), {}) | _plain_keys(schedule)
-                own = {"startdate": node.get("startdate")} | own
+                # The event's own end bounds it, unless that is just the end of its first day.
+                first, last = (
+                    to_iso(text(node.get(k)) or "") or "" for k in ("startdate", "enddate")
+                )
+                bound = {"enddate": last} if _spans_days(first, last) else {}
+                own = {"startdate": node.get("startdate"), **bound} | own
                 fields = {k: list(filter(None, map(text, _as_list(v)))) for k, v in own.items()}
                 try:
                     dates, note = occurrences(fields)
@@ -201,9 +207,14 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                     dates, note = [], "a schedule could not be read"
                 found += dates
                 left_out.extend([note] if note else [])
-        start, end = (to_iso(text(node.get(key)) or "") for key in ("startdate", "enddate"))
+            elif schedule:
+                left_out.append("a schedule could not be read")
+        starts, ends = (
+            [*filter(None, map(text, _values(node, k)))] for k in ("startdate", "enddate")
+        )
+        listed = listed_dates(starts, ends, left_out.append)
         has_parts = any(isinstance(part, dict) for part in _values(node, "subevent", "subevents"))
-        return found or ([] if has_parts and not start else [(start, end)])
+        return found or listed or ([] if has_parts else [(None, to_iso("".join(ends[:1])))])
 
     events: list[MarkedEvent] = []
     for node, holder in nodes:
@@ -228,7 +239,17 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
 
 
 def _types(node: Node) -> set[str]:
-    return {_term(name) for name in _as_list(node.get("@type") or node.get("type"))}
+    """A type may be extended with a slash, as in schema.org/EducationEvent/Workshop."""
+    names = map(str, _as_list(node.get("@type") or node.get("type")))
+    return {_term(re.sub(r"(^|schema\.org/)([A-Z]\w+)/.*", r"\2", name)) for name in names}
+
+
+def _spans_days(start: str, end: str) -> bool:
+    """More than a night."""
+    return (
+        bool(start and end)
+        and (date.fromisoformat(end[:10]) - date.fromisoformat(start[:10])).days > 1
+    )
 
 
 def _is_event(node: Node) -> bool:

@@ -1,8 +1,9 @@
-"""The dates of a schema.org Schedule."""
+"""The dates of an event that has several: from a schema.org Schedule, or from a list."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta
+from itertools import product
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,7 +11,7 @@ from dateutil import parser, rrule
 
 from .dates import to_iso
 
-HORIZON_DAYS = 366
+HORIZON_DAYS, MOST_STARTS = 366, 24
 
 _UNITS: dict[str, Any] = {
     "D": rrule.DAILY,
@@ -21,7 +22,26 @@ _UNITS: dict[str, Any] = {
 _WORDS = {"DAILY": "P1D", "WEEKLY": "P1W", "MONTHLY": "P1M", "YEARLY": "P1Y"}
 _DAYS = "MO", "TU", "WE", "TH", "FR", "SA", "SU"
 
-Times = tuple[str, str | None]
+Times = tuple[str | None, str | None]
+
+
+def listed_dates(starts: list[str], ends: list[str], note: Callable[[str], None]) -> list[Times]:
+    """Each start that can be read, with the end in its place or else the one on its day."""
+    begun, ended = list(map(to_iso, starts)), list(map(to_iso, ends))
+    if any(begun) and not all(begun):
+        note("one of an event's dates could not be read")
+    with_a_time = {start[:10] for start in begun if start and start[10:]}
+    kept = {start: n for n, start in enumerate(begun) if start and start not in with_a_time}
+    if len(kept) == 1:  # A page may give one date twice, for people and for programs.
+        return [(start, next(filter(None, ended), None)) for start in kept]
+    on_day = {end[:10]: end for end in ended if end}
+    is_paired = len(begun) == len(ended)
+    found: list[Times] = [
+        (s, ended[n] if is_paired else on_day.get(s[:10])) for s, n in kept.items()
+    ]
+    if found and set(on_day.values()) - {end for _, end in found}:
+        note("an event's end could not be paired with any of its starts")
+    return found
 
 
 def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | None]:
@@ -29,14 +49,38 @@ def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | N
 
     Raises ValueError or LookupError for a schedule that cannot be read.
     """
+    found: list[Times] = []
+    notes = []
+    for day, clock in product(_paired(schedule, "date"), _paired(schedule, "time") or [{}]):
+        times, note = _from_one_start({**schedule, **day, **clock})
+        found += times
+        notes += [note] if note else []
+    return found, next(iter(notes), None)
+
+
+def _paired(schedule: Mapping[str, list[str]], kind: str) -> list[dict[str, list[str]]]:
+    """Each start date, or each start time, with its end."""
+    starts, ends = (schedule.get(f"{side}{kind}", []) for side in ("start", "end"))
+    if len(starts) > MOST_STARTS or (kind == "date" and not starts):
+        raise ValueError(f"it has {len(starts)} starts")
+    is_paired = len(ends) == len(starts) or not starts[1:]
+    return [
+        {f"start{kind}": [start], f"end{kind}": ends[n : n + 1] if is_paired else []}
+        | ({} if is_paired or kind == "time" else {"enddate": ends[:1]})
+        for n, start in enumerate(starts)
+    ]
+
+
+def _from_one_start(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | None]:
     one = {key: values[0] for key, values in schedule.items() if values}
+    repeats = bool(one.keys() & {"repeatfrequency", "byday", "bymonthday"})
     start = to_iso(one["startdate"]) or ""
     first = _day(start)
     last = _day(one["enddate"]) if "enddate" in one else date.max
     horizon = first + timedelta(days=HORIZON_DAYS - 1)
-    days = _days(schedule, first, min(last, horizon))
+    days = _days(schedule, first, min(last, horizon)) if repeats else [first]
     count = int(one.get("repeatcount", len(days) + 1))
-    is_cut = last > horizon and count > len(days)
+    is_cut = repeats and last > horizon and count > len(days)
     excepted = set(map(_day, schedule.get("exceptdate", ())))
 
     zone = ZoneInfo(one["scheduletimezone"]) if "scheduletimezone" in one else None
@@ -44,7 +88,7 @@ def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | N
 
     def times(day: date) -> Times:
         if not begins:
-            return day.isoformat(), None
+            return day.isoformat(), None if repeats or last in (first, date.max) else str(last)
         start = _at(day, begins, zone)
         if "endtime" not in one:
             return start.isoformat(timespec="minutes"), None
@@ -52,8 +96,11 @@ def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | N
         end += timedelta(days=end.time() <= start.time())  # It ends after midnight.
         return start.isoformat(timespec="minutes"), end.isoformat(timespec="minutes")
 
-    note = f"a schedule goes on after {horizon}, and only its first year is listed"
-    return [times(day) for day in days[:count] if day not in excepted], note if is_cut else None
+    note = f"a schedule goes on after {horizon}, and only its first year is listed" * is_cut
+    has_more = int(one.get("repeatcount", 1)) > 1 or (begins and first < last < date.max)
+    if not repeats and (has_more or "bymonth" in one):
+        note = "a schedule does not say how it repeats, so only its first date is listed"
+    return [times(day) for day in days[:count] if day not in excepted], note or None
 
 
 def _days(schedule: Mapping[str, list[str]], first: date, last: date) -> list[date]:
