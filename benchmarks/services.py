@@ -28,6 +28,10 @@ TOKENS = [f"caller-{number}" for number in range(CALLERS)]
 
 def serve(kind: str, folder: str) -> None:
     shop = Shop.create(Path(folder, f"{kind}.db"))
+    for order in (
+        f"{token}/{n}/" for token in TOKENS for n in range(REQUESTS // ROUNDS // CALLERS)
+    ):
+        shop.query("INSERT INTO orders (id, customer_id) VALUES (?, 'C-101')", order)
     service = risk(shop, lambda role: OfflineModel(POLICIES[role]))
     listener = listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"

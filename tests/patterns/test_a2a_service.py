@@ -16,11 +16,14 @@ from strands.multiagent import GraphBuilder
 
 from strands_patterns.a2a.client import Remote, calling
 from strands_patterns.a2a.events import public_extractor
+from strands_patterns.a2a.refunds import risk
 from strands_patterns.a2a.server import serving
 from strands_patterns.a2a.store import SqliteTasks
 from strands_scenarios import RunFailed
 from strands_scenarios.events import download
-from strands_testkit import outage
+from strands_scenarios.refunds.policies import POLICIES
+from strands_scenarios.refunds.shop import Shop
+from strands_testkit import OfflineModel, outage
 from support.processes import free_port, program, run, service
 from support.rpc import bearer, rpc, send
 from support.web import http_server, site
@@ -160,3 +163,20 @@ async def test_a_dead_or_slow_service_is_named(offline):
             with pytest.raises(RunFailed, match=f"extractor service at {url} {problem}"):
                 async with calling(public_extractor(offline.model), Remote(url, seconds=0.2)):
                     pass
+
+
+async def test_the_risk_service_says_what_is_wrong_with_a_message(tmp_path):
+    known = '{"order_id": "A-1001", "customer_id": "C-101"}'
+    desk = risk(Shop.create(tmp_path / "shop.db"), lambda role: OfflineModel(POLICIES[role]))
+    async with serving(desk) as (url, token), httpx.AsyncClient(trust_env=False) as http:
+
+        async def said(text, **fields):
+            return (await http.post(url, json=send(text, **fields), headers=bearer(token))).text
+
+        for text in ("Hello", "[]", '{"order_id": 1, "customer_id": 2}'):
+            assert "Send two ids as JSON text" in await said(text)
+        for change in (("A-1001", "A-9999"), ("C-101", "C-102")):
+            assert "no such order" in await said(known.replace(*change))
+        assert "its own messageId" in await said(known, messageId="")
+        assert "no sign of fraud" in await said(known, messageId="m")
+        assert "used for another message" in await said("Hello", messageId="m")

@@ -83,8 +83,13 @@ class Handler(DefaultRequestHandler):
     ) -> Task | None:
         """Reserve room for the message, or give the task that it has started before."""
         key = caller_of(context), message.message_id
+        if not key[1].strip():
+            raise ServerError(InvalidParamsError(message="Give each message its own messageId."))
         async with asyncio.timeout(self.bounds.task_seconds + 5):
             while (task := self.store.started_by(key[1], context)) or key in self.at_work:
+                if task and task.history and task.history[0].parts != message.parts:
+                    problem = "That messageId was used for another message. Give this one its own."
+                    raise ServerError(InvalidParamsError(message=problem))
                 if task and (is_finished(task) or not wait):
                     return task
                 await asyncio.sleep(0.02)

@@ -5,7 +5,7 @@ from typing import Any
 
 from strands import Agent, tool
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import BadInput, ModelFor, RunFailed
 from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
 from strands_scenarios.refunds.guards import TrueToItsTool
 from strands_scenarios.refunds.prompts import PROMPTS
@@ -15,9 +15,12 @@ from strands_scenarios.refunds.shop import Shop
 from .client import Remote, calling
 from .service import Service
 
+EXAMPLE = '{"order_id": "A-1001", "customer_id": "C-101"}'
+
 
 def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
-    def agent_for(_: str) -> Agent:
+    def agent_for(text: str) -> Agent:
+        _check(text, shop)
         return Agent(
             name="risk",
             model=model_for("risk"),
@@ -30,7 +33,19 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
         )
 
     description = "Send an order id and a customer id as JSON text, and get a refund's risk."
-    return Service("risk", description, '{"order_id": "A-1001", "customer_id": "C-101"}', agent_for)
+    return Service("risk", description, EXAMPLE, agent_for)
+
+
+def _check(text: str, shop: Shop) -> None:
+    """Before a model is paid. The tool looks only at the customer, and would pass any order."""
+    try:
+        ids = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        order, customer = ids["order_id"], ids["customer_id"]
+        (order + customer).encode()
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise BadInput(f"Send two ids as JSON text, such as {EXAMPLE}.") from None
+    if not shop.query("SELECT id FROM orders WHERE id = ? AND customer_id = ?", order, customer):
+        raise BadInput("That customer has no such order.")
 
 
 async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Result:
