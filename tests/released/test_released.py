@@ -5,6 +5,7 @@ Add to the files beside this one; never change them.
 
 import inspect
 import json
+import shutil
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -108,3 +109,8 @@ def test_an_old_baseline_still_catches_a_new_sighting(cli, tmp_path):
     )
     words = "--baseline", HERE / "task-v1/baseline.json", "--check"
     assert "mailer sees lost parcel" in cli("compare", "--scenario", file, *words, code=1).out
+
+
+def test_a_project_that_new_wrote_still_passes_its_tests(pytester):
+    shutil.unpack_archive(HERE / "project-v1.zip", pytester.path)
+    pytester.runpytest().assert_outcomes(passed=4)

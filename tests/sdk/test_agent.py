@@ -1,13 +1,22 @@
 """What one agent does. A failure here means that the SDK has changed."""
 
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel
 from strands import Agent
 from strands.agent.a2a_agent import A2AAgent
+from strands.session import SnapshotSessionManager
+from strands.storage import InMemoryStorage
+from strands.telemetry import get_tracer
 from strands.types.exceptions import StructuredOutputException
 
 from strands_patterns.a2a import minimal
-from strands_testkit import OfflineModel, output
+from strands_scenarios.approval import AskFirst
+from strands_scenarios.messages import answers
+from strands_testkit import OfflineModel, call, output
+from support.order_desk import lookup
 
 
 class Order(BaseModel):
@@ -64,3 +73,28 @@ def test_the_stock_a2a_client_puts_newlines_between_chunks(monkeypatch):
     result = A2AAgent(minimal.serve_clerk())("Go")
     assert "\n" in str(result).strip()
     assert "".join(b["text"] for b in result.message["content"]) == "It has shipped as TRACK-42."
+
+
+def test_a_tool_that_waits_for_a_person_leaves_no_span_and_goes_on_in_another_trace(
+    offline, monkeypatch
+):
+    (provider := TracerProvider()).add_span_processor(
+        SimpleSpanProcessor(kept := InMemorySpanExporter())
+    )
+    monkeypatch.setattr(get_tracer(), "tracer", provider.get_tracer("test"))
+    offline.script("solo", call("lookup", order="A7"), "Shipped.")
+    agent = Agent(name="solo", tools=[lookup], hooks=[AskFirst("lookup")])
+    [asked] = agent("Go").interrupts
+    first = {span.name: span.context.trace_id for span in kept.get_finished_spans()}
+    agent(answers({asked.id: "yes"}))
+    [ran] = (span for span in kept.get_finished_spans() if span.name == "execute_tool lookup")
+    assert ran.name not in first and ran.context.trace_id not in first.values()
+
+
+def test_a_session_brings_back_the_system_prompt_that_it_was_saved_with(offline):
+    offline.policy("solo", lambda request: "Noted.")
+    storage = InMemoryStorage()
+    for prompt in ("OLD", "NEW"):
+        session = SnapshotSessionManager("s", storage=storage)
+        Agent(name="solo", system_prompt=prompt, session_manager=session)("Hi")
+    assert offline.trace.calls[-1].request.system_prompt == "OLD"

@@ -170,3 +170,10 @@ def test_a_sub_agent_is_free_again_by_the_next_model_call(offline):
     offline.script("clerk", "Shipped.", "Still shipped.")
     lead(tool_executor=SequentialToolExecutor())("Go")
     offline.trace.assert_tools_ran("lead", "clerk", "clerk")
+
+
+def test_a_delegated_agent_has_the_last_word_and_saves_a_call(offline):
+    offline.script("lead", ASK)
+    offline.script("clerk", "It has shipped.")
+    result = Agent(name="lead", tools=[Agent(name="clerk").as_tool(delegate=True)])("Go")
+    assert (str(result).strip(), offline.trace.agents) == ("It has shipped.", ["lead", "clerk"])

@@ -7,7 +7,10 @@ import pytest
 from pydantic import BaseModel
 from strands import Agent
 from strands.hooks import BeforeNodeCallEvent
-from strands.multiagent import GraphBuilder, Status
+from strands.multiagent import GraphBuilder, Status, Swarm
+from strands.multiagent.base import NodeResult
+from strands.session import SnapshotSessionManager
+from strands.storage import InMemoryStorage
 
 from strands_scenarios.python_node import PythonNode
 from strands_testkit import outage, output
@@ -124,3 +127,27 @@ def test_cancel_node_ends_the_whole_graph(offline, graph):
     with pytest.raises(RuntimeError, match="cancelled"):
         built("Go")
     assert "d" not in offline.trace.agents
+
+
+class Town(BaseModel):
+    name: str
+
+
+def test_the_text_beside_a_nodes_structured_output_is_dropped(offline, graph):
+    offline.script("a", ["MY-REASONS", output(name="Oslo")])
+    graph("ab", a=Agent(name="a", structured_output_model=Town)).build()("Go")
+    assert (offline.trace.seen_by("Oslo"), offline.trace.seen_by("MY-REASONS")) == (["b"], [])
+
+
+def test_a_saved_graph_has_lost_its_nodes_structured_output(offline, graph):
+    offline.script("a", output(name="Oslo"))
+    (built := graph("ab", a=Agent(name="a", structured_output_model=Town)).build())("Go")
+    assert str(NodeResult.from_dict(built.serialize_state()["node_results"]["a"]).result) == ""
+
+
+@pytest.mark.parametrize("join", [GraphBuilder().add_node, lambda agent: Swarm([agent])])
+def test_a_member_cannot_have_a_session_of_its_own(offline, join):
+    with pytest.raises(ValueError, match="Session persistence is not supported"):
+        join(
+            Agent(name="a", session_manager=SnapshotSessionManager("s", storage=InMemoryStorage()))
+        )
