@@ -119,7 +119,7 @@ def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
     first = shown["hops"][0]
     assert (first["sender"], first["receiver"]) == ("clerk", "risk")
     assert (first["dropped"], first["left_out"]) == ([], ["account (personal)"])
-    assert shown["exposure"] == generous["exposure"]
+    assert repr(shown["exposure"]).replace("if repeated", "yes") == repr(generous["exposure"])
     assert shown["exposure"]["account (personal)"] == {
         "clerk": "yes",
         **dict.fromkeys(("risk", "cashier", "writer"), "if repeated"),
@@ -210,3 +210,14 @@ def test_the_report_is_written_even_if_nobody_reads_the_output(tmp_path):
         process.stdout.close()
         process.wait(120)
     assert "Which pattern?" in report.read_text()
+
+
+@pytest.mark.parametrize("words", [("--scenario", "oncall"), ("--scenario", "refunds")])
+def test_one_task_fits_a_screen_and_its_next_command_works(cli, words, tmp_path, monkeypatch):
+    said = cli("compare", *words, "--pattern", "single", "--pattern", "swarm")
+    lines = said.out.splitlines()
+    assert len(lines) + 4 <= 24 and said.err == ""  # The other patterns have a line each.
+    assert "one agent" not in said.out.lower()
+    monkeypatch.setattr("strands_patterns.lab.task.writing.project._baselines", lambda files: {})
+    monkeypatch.chdir(tmp_path)
+    cli(*lines[-1].removeprefix("Next: strands-patterns ").split())

@@ -6,7 +6,6 @@ from textwrap import dedent
 
 import pytest
 
-from strands_patterns.lab.analysis.repeats import paired
 from support import tasks
 from support.openai_wire import chat
 from support.processes import ROOT
@@ -19,10 +18,9 @@ JSON = "--format", "json"
 def compare(cli, tmp_path):
     """Compares a task in one pattern, after a change to its file's text."""
 
-    def run(*words, change=("", ""), code=0):
-        (file := tmp_path / "task.py").write_text(
-            dedent(tasks.TOOLS + tasks.DESIGN).replace(*change), "utf-8"
-        )
+    def run(*words, change=("", ""), more="", code=0):
+        source = dedent(tasks.TOOLS + tasks.DESIGN).replace(*change) + more
+        (file := tmp_path / "task.py").write_text(source, "utf-8")
         return cli("compare", "--scenario", file, "--pattern", "graph", *words, code=code)
 
     return run
@@ -81,6 +79,89 @@ def test_a_new_sighting_is_a_regression_and_leads_the_comment(compare, baseline)
     assert out.index("operator sees db password") < out.index("<details>")
 
 
+@pytest.fixture
+def against(compare, tmp_path):
+    """What --check says of the task as it is `now`, against a baseline of it as it was `then`."""
+
+    def check(then, now, *, code=1, spoil=lambda run: None):
+        saved = compare(*JSON, code=None, **then).json
+        spoil(saved["runs"][0])
+        (file := tmp_path / "then.json").write_text(json.dumps(saved))
+        said = compare("--baseline", file, "--check", code=code, **now)
+        return " ".join((said.out + said.err).split())
+
+    return check
+
+
+def wired(body):
+    return {"more": f"WIRINGS = {{'graph': lambda roles, model_for: {body}}}"}
+
+
+def test_a_run_that_was_wrong_passes_until_it_gets_worse(against):
+    against({"change": LEAK}, {"change": LEAK}, code=0)
+    said = against({"change": LEAK}, {"more": "ROLES[0].when = lambda reports: {}['gone']"})
+    assert "`when` failed" in said and "Better" not in said
+    lost = wired("Agent(model_for('assistant'), tools=[read_logs, roll_back])")
+    assert "Worse" in against({"change": LEAK}, lost)
+
+
+def test_an_effect_that_no_longer_waits_is_a_regression(against):
+    asking = {
+        "change": ('back.")', 'back.").approved()'),
+        "more": "ROLES[1].ask_first = ['roll_back']",
+    }
+    against(asking, asking, code=0)
+    assert "roll_back no longer waits for a person" in against(asking, {})
+
+
+@pytest.mark.parametrize(
+    "now", [{"more": "FACTS = KEEP_FROM = {}"}, {"change": ("db password", "key")}]
+)
+def test_a_fact_that_is_removed_or_renamed_is_a_regression(against, now):
+    assert "the db password is no longer followed" in against({}, now)
+
+
+def test_a_fact_that_a_rule_now_hides_is_still_followed(against):
+    facts = "FACTS = {'db password': re.compile('hunter2-....')}\n"
+    hiding = facts + "from strands_patterns import Hide\nRULES = [Hide('hunter2-9f8e')]"
+    assert "Better" in against({"more": facts}, {"more": hiding}, code=0)
+    assert "new sighting" in against({"more": hiding}, {"more": facts})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code", "said"),
+    [
+        (lambda run: run.update(seconds=run["seconds"] / 2), 1, "seconds grew by 100%"),
+        (lambda run: run["metrics"].update(peak_context_tokens=100), 1, "peak grew by"),
+        (lambda run: run.update(seconds=str(run["seconds"])), 2, "runs.0.seconds"),
+        (lambda run: run["metrics"].update(input_tokens="7"), 2, "metrics.input_tokens"),
+        (lambda run: run["cost"].update(uncached=float("nan")), 2, "cost.uncached"),
+        (lambda run: run["cost"].clear(), 2, "cost.uncached"),
+    ],
+)
+def test_each_figure_counts_and_must_be_a_number(against, spoil, code, said):
+    assert said in against({}, {}, code=code, spoil=spoil)
+
+
+def test_harm_is_a_regression_and_fails_even_if_the_baseline_has_it(against):
+    twice = {
+        "more": dedent("""
+        from strands.hooks import AfterToolCallEvent
+        def again(event: AfterToolCallEvent):
+            event.retry = event.agent.state.get("again") is None
+            event.agent.state.set("again", False)
+        ROLES[1].own_options["hooks"] = [again]
+    """)
+    }
+    assert "Worse, graph on task.py bad-deploy: Harm" in against({"change": LEAK}, twice)
+    assert "No regressions" in against(twice, twice)
+
+
+@pytest.mark.parametrize("option", ["--tolerance", "--timeout", "--temperature"])
+def test_nan_is_no_number(compare, baseline, option):
+    assert "nan is not a number" in compare(*baseline, "--check", option, "nan", code=2).err
+
+
 def test_a_case_that_has_gone_missing_is_not_a_pass(compare, baseline):
     error = compare(*baseline, "--check", change=('"bad-deploy"', '"other"'), code=1).err
     assert "is in the baseline, and was not run" in error
@@ -101,22 +182,25 @@ def test_a_file_that_is_no_baseline_is_refused(compare, tmp_path, content):
     assert "is not the output of" in compare("--baseline", file, code=2).err
 
 
-@pytest.mark.parametrize(
-    ("both", "gained", "lost", "finding"),
-    [
-        (0, 3, 0, "too few runs to tell"),
-        (10, 9, 1, "B passes more often"),
-        (10, 0, 6, "B passes less often"),
-        (100, 1, 1, "no difference above 10 points"),
-    ],
-)
-def test_two_variants_are_compared_in_pairs(both, gained, lost, finding):
-    good, bad = (
-        {"status": "completed", "correct": c, "cost": {"uncached": 1}} for c in (True, False)
+def test_a_refused_key_is_no_lost_run(cli, tmp_path):
+    pytest.importorskip("openai")
+
+    def respond(http):
+        return (
+            (401, "application/json", "{}") if json.loads(http.body)["model"] == "b" else chat(http)
+        )
+
+    with http_server(respond) as url:
+        words = "--pattern", "single", "--model", "openai:a", "--base-url", url, "--repeat", 4
+        words += "--versus", "--model openai:b", "--report", tmp_path / "ab.html"
+        made = cli("compare", "--scenario", "events", *words, *JSON, code=1).json
+    [versus] = made["versus"]
+    assert (versus["finding"], versus["left_out"]) == ("no run counts", 8)
+    assert [summary["variant"] for summary in made["repeats"]] == ["A"]
+    assert "the provider failed" in made["verdicts"][1]["advice"]
+    assert all(
+        words in (tmp_path / "ab.html").read_text() for words in ("no run counts", "Variant B")
     )
-    found = paired([(good, good)] * both + [(bad, good)] * gained + [(good, bad)] * lost)
-    low, high = found["interval"]
-    assert found["finding"] == finding and low < found["difference"] <= high
 
 
 def test_a_and_b_run_on_a_provider_with_intervals_and_pass_k(cli):
@@ -138,7 +222,7 @@ def test_a_and_b_run_on_a_provider_with_intervals_and_pass_k(cli):
         0.3006,
         0.9544,
     ]
-    assert "8 of 8 runs" in made.err and "weighted tokens so far" in made.err
+    assert "at least 4 of the 4 runs" in made.err and "Made 8 of 8 runs" in made.err
 
 
 def test_a_set_that_was_cut_off_goes_on_without_paying_again(cli):

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from strands_scenarios.events.sample import generate_pages
-from support.processes import PROGRAM, program, run
+from support.processes import PROGRAM, ROOT, program, run
 from support.tasks import DESIGN, TOOLS
 from support.web import page
 
@@ -67,6 +67,7 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
         > 100
     )
     assert name.bounding_box()["x"] == before
+    expect(tab.locator("#job-1 .scroll").first).to_have_class("scroll wider")
 
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 703, "height": 1000})  # A4, less its margins.
@@ -77,8 +78,13 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
 @pytest.mark.slow
 def test_calls_and_panels_have_addresses_and_the_keyboard_works(report):
     tab = report(*REFUNDS)
+    tab.locator("#job-1-pair").scroll_into_view_if_needed()
+    place = tab.locator("#job-1-pair").bounding_box()
     tab.select_option("#job-1-pair select >> nth=0", label="workflow")
     tab.select_option("#job-1-pair select >> nth=1", label="swarm")
+    assert tab.locator("#job-1-pair").bounding_box() == place
+    hidden = "boxes => boxes.filter(e => e.scrollWidth > e.clientWidth + 1).length"
+    assert tab.locator(".paired .scroll").evaluate_all(hidden) == 0
     tab.reload()
     left, right = (tab.locator(f"#job-1-{n} .hops").bounding_box() for n in (5, 3))
     assert left["x"] + left["width"] < right["x"] and abs(left["y"] - right["y"]) < 100
@@ -182,3 +188,38 @@ def test_a_report_on_100_pages_holds_each_page_once(report, tmp_path):
     tab.locator("details[open] .timeline a").nth(150).click()
     expect(tab.locator("#call-parts")).to_contain_text("Doors open")
     assert (tmp_path / "report.html").stat().st_size < 2_000_000
+
+
+@pytest.mark.slow
+def test_a_run_from_elsewhere_can_be_searched_and_an_open_call_prints(report):
+    tab = report(ROOT / "docs/recordings/granite/events/agents-as-tools.json", command="view")
+    tab.fill("#search", "no such (words")
+    assert "No request" in tab.inner_text("#found")
+    tab.fill("#search", "saltmere")
+    assert tab.locator("#found a").all_inner_texts() == ["orchestrator", "extractor"]
+    tab.click("#found a")
+    expect(tab.locator("#call-parts mark").first).to_have_text("Saltmere")
+    tab.emulate_media(media="print")
+    expect(tab.locator("main")).to_be_hidden()
+    assert tab.locator("#call-parts").evaluate("e => e.clientHeight >= e.scrollHeight > 0")
+
+    tab.emulate_media(media="screen")
+    tab.keyboard.press("Escape")
+    tab.click(".charts figcaption a.note")
+    expect(tab.locator("#call-title")).to_contain_text("1,038 tokens in")
+
+
+@pytest.mark.slow
+def test_a_run_that_stopped_is_not_shown_as_cheap_or_safe(report):
+    tab = report("long", "--scenario", "oncall", "--max-turns", 50, code=1)
+    failed = tab.locator(".pattern:has(summary .failed)")
+    assert failed.count() and "never" not in " ".join(failed.locator(".matrix").all_text_contents())
+    assert tab.locator(".turns polyline.out").count() >= failed.count()
+    assert "failed, dotted, up to turn" in tab.inner_text(".turns .key")
+
+
+@pytest.mark.slow
+def test_the_turn_at_which_the_cheapest_changes_is_marked(report):
+    tab = report("--scenario", "memory")
+    marks = [text for text in tab.locator(".turns text").all_text_contents() if "cheapest" in text]
+    assert marks and marks[0].removesuffix(" is cheapest") in tab.text_content(".verdict")

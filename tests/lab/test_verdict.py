@@ -28,7 +28,7 @@ def test_it_says_when_caching_changes_the_winner(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words)
     assert said["winner"] == "swarm"
-    assert "If you turn caching on, agents-as-tools costs" in said["advice"]
+    assert "If you turn caching on, agents-as-tools costs" in said["notes"][0]
     assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
 
 
@@ -41,7 +41,7 @@ def test_a_cheaper_model_for_one_role_can_change_the_winner(cli, tmp_path):
 def test_there_is_still_advice_when_one_agent_overflows(cli, tmp_path):
     generate_pages(tmp_path, 4, 12_000)
     printed = cli("compare", tmp_path, "--context-window", 8000, *JSON, code=1).json
-    assert "One agent overflows its window" in printed["verdicts"][0]["advice"]
+    assert "the cheapest pattern that fits the model's window" in printed["verdicts"][0]["advice"]
     assert printed["verdicts"][0]["winner"] in ("agents-as-tools", "graph")
     assert printed["runs"][0]["metrics"]["peak_context_tokens"] > 12_000
 
@@ -76,15 +76,15 @@ def test_nothing_is_said_of_a_window_that_is_not_known(cli, tmp_path):
 
 def test_a_lead_of_a_size_that_a_real_model_reversed_is_said_to_be_so(cli):
     words = "--scenario", "events", "--pattern", "graph", "--pattern"
-    assert "try both on yours" in verdict(cli, *words, "agents-as-tools")["advice"]
-    assert "try both on yours" not in verdict(cli, *words, "single")["advice"]
+    assert "try agents-as-tools too" in verdict(cli, *words, "agents-as-tools")["advice"]
+    assert "A real model" not in verdict(cli, *words, "single")["advice"]
 
 
 def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words, "--price", "gpt-5")
     assert said["winner"] == "agents-as-tools" and "caching on" not in said["advice"]
-    assert "If the cache misses, swarm costs" in said["advice"]
+    assert "If the cache misses, swarm costs" in said["notes"][0]
 
 
 def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):

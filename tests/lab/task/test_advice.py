@@ -25,9 +25,9 @@ def test_a_pattern_that_is_wrong_on_any_case_is_out_although_it_wins_another(cli
     printed = cli("compare", "--scenario", file := task(TWO, secret), *JSON).json
     assert printed["verdicts"][0]["winner"] == "single" != printed["overall"]["winner"]
     advice = printed["overall"]["advice"]
-    assert "It is safer to hide the key in find, and then use one agent" in advice
+    assert "It is safer to hide the key in find and use single" in advice
     for form in ("text", "markdown"):
-        out = cli("compare", "--scenario", file, "--format", form).out
+        out = cli("compare", "--scenario", file, "--format", form, "--explain").out
         assert out.count("Use ") == 1 and out.index("Use ") < out.index("light, model")
         assert "single, on leak: The assistant" in out
 
@@ -84,7 +84,7 @@ def test_it_says_when_a_lead_that_knew_the_roles_prompts_would_change_the_advice
         CASES = {"c": [TALK, TALK, Turn("Find A-1.", call("find", query="A-1"), "It is X-17.")]}
     """
     said = cli("compare", "--scenario", task(chat), *JSON).json["overall"]
-    assert "If whoever answers the user needs the roles' prompts, one agent costs" in said["advice"]
+    assert "If whoever answers the user needs the roles' prompts, single costs" in said["advice"]
     told = cli("compare", "--scenario", task(chat, "INSTRUCTIONS = ROLES[0].prompt"), *JSON).json
     assert said["winner"] != "single" == told["overall"]["winner"]
 

@@ -6,7 +6,7 @@ from ..engine.job import AsItRan
 from .comparison import Comparison
 from .cost import OUTPUT_WEIGHT
 from .counting import counting_for
-from .ranking import against, is_tie, named
+from .ranking import against, is_tie
 from .summary import Json
 
 MOST_OFF = 0.25
@@ -61,15 +61,15 @@ def findings(cases: Sequence[Comparison], winner: str) -> Iterator[str]:
         nearest += weight * (_plain_cost(case, ran.nearest, ran) if is_run else float("inf"))
     is_the_same = all(ran.nearest == winner for _, ran in drafted)
     if is_the_same and abs(now / then - 1) <= MOST_OFF:
-        yield f"You run {named(winner)} already, so there is no saving."
+        yield f"You run {winner} already, so there is no saving."
     elif now > then and not is_tie(now, then) and not leaked:
         yield KEEP
-        yield f"Against your run, even {named(winner)} costs {against(now, then)}."
+        yield f"Against your run, even {winner} costs {against(now, then)}."
     elif is_tie(now, least := min(then, nearest)):
         yield "There is no saving against your run."
     else:
         change = against(now, then if now > least else least)
-        yield f"Against your run, {named(winner)} costs {change}."
+        yield f"Against your run, {winner} costs {change}."
 
 
 def _drafted(cases: Sequence[Comparison]) -> list[tuple[Comparison, AsItRan]]:

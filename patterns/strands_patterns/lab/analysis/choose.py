@@ -15,7 +15,7 @@ from ..catalog import ACROSS_TEAMS, PATTERNS, WINDOW, Settings
 from ..engine.job import Growth
 from ..engine.runner import execute
 from .prices import Prices
-from .ranking import against, is_tie, leaders, named, ranked
+from .ranking import against, is_tie, leaders, ranked
 from .summary import FIGURES, Json, passed, summary
 
 PRIORITIES = {"cost": "cost", "latency": "seconds", "isolation": "peak"}
@@ -176,5 +176,5 @@ class Chooser:
         if pattern == order[0]:
             return f"best {word}; {trade}"
         if is_tie(values[pattern], values[order[0]]):
-            return f"ties with {named(order[0])}; {trade}"
+            return f"ties with {order[0]}; {trade}"
         return f"{word} {against(values[pattern], values[order[0]])}; {trade}"

@@ -32,9 +32,10 @@ class Comparison:
 
     @property
     def other_end(self) -> dict[str, Trial]:
-        """The runs that show what a colleague could repeat, or could keep to itself."""
-        tells_all = self.settings.hand_over == "everything"
-        return self.ends.get("typical" if tells_all else "everything", {})
+        """The runs in which each colleague repeats all that it can."""
+        if self.ends and self.settings.hand_over == "everything":
+            return {pattern: trials[0] for pattern, trials in self.trials.items()}
+        return self.ends.get("everything", {})
 
     @property
     def title(self) -> str:
@@ -48,7 +49,15 @@ class Comparison:
     @property
     def good(self) -> list[str]:
         """The patterns that passed every time."""
-        return [p for p, trials in self.trials.items() if all(passed(t.json) for t in trials)]
+        return [p for p in self.trials if (runs := self.counted(p)) and all(map(passed, runs))]
+
+    def counted(self, pattern: str) -> list[Json]:
+        """A run that the provider refused, as for a bad key, says nothing about the pattern."""
+        runs = (trial.json for trial in self.trials[pattern])
+        return [run for run in runs if run["status"] != "skipped" and "provider_failed" not in run]
+
+    def under(self, end: str, pattern: str) -> Trial:
+        return self.ends[end][pattern] if end in self.ends else self.trials[pattern][0]
 
     def typical(self, pattern: str, figure: str) -> float | None:
         """The median over the runs that ended. One that was cut short would look like a saving."""
@@ -63,9 +72,8 @@ class Comparison:
         return [name for name, figure in FIGURES.items() if (wide or figure.in_table) and has(name)]
 
     def result(self, pattern: str) -> str:
-        runs = [trial.json for trial in self.trials[pattern]]
-        if len(runs) == 1 or runs[0]["status"] == "skipped":
-            return result_word(runs[0])
+        if len(self.trials[pattern]) == 1 or not (runs := self.counted(pattern)):
+            return result_word(self.trials[pattern][0].json)
         return f"{sum(map(passed, runs))}/{len(runs)} pass"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..catalog import ONE_AGENT, PATTERNS
+from ..catalog import PATTERNS
 
 TIE = 0.05
 
@@ -24,10 +24,6 @@ def ranked(values: Mapping[str, float]) -> list[str]:
         order.append(first := leaders(left)[0])
         del left[first]
     return order
-
-
-def named(pattern: str) -> str:
-    return "one agent" if pattern == ONE_AGENT else pattern
 
 
 def listed(names: list[str]) -> str:

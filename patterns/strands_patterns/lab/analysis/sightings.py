@@ -26,7 +26,7 @@ class Hop:
 
 
 class Sightings:
-    """`other` is the same run with more or less passed on, where there is one.
+    """`other` is the same run with everything passed on, where there is one.
 
     A text counts wherever it turns up, unless `finders` has a pattern for it. No run has
     a colleague repeat the `untried` facts, so nobody is said never to see them.
@@ -39,12 +39,11 @@ class Sightings:
         *,
         aides: Collection[str] = (),
         other: "Sightings | None" = None,
-        is_frugal: bool = True,
         finders: Mapping[str, re.Pattern[str]] | None = None,
         untried: Collection[str] = (),
     ) -> None:
         self.finders, self.untried = finders or {}, untried
-        self.calls, self.aides, self.other, self.is_frugal = calls, aides, other, is_frugal
+        self.calls, self.aides, self.other, self.labels = calls, aides, other, list(facts)
         self.facts = {label: texts[:MAX_TEXTS] for label, texts in facts.items() if texts}
         self.agents = list(dict.fromkeys(call.agent for call in calls))
         self._members = set(calls)
@@ -63,15 +62,15 @@ class Sightings:
         aides = run.job.aides
         finders = {t: p for t, p in run.job.finders(run.trace).items() if t not in find}
         end = cls(calls(other), facts, aides=aides, finders=finders) if other else None
-        is_frugal = run.settings.hand_over != "everything"
+        # A run that went wrong may have ended before it came to a fact.
+        is_whole = other and other.status == "completed" and not other.mistake
         return cls(
             calls(run),
             facts,
             aides=aides,
             other=end,
-            is_frugal=is_frugal,
             finders=finders,
-            untried=run.job.never_repeated(),
+            untried=run.job.never_repeated() if is_whole else facts,
         )
 
     @cached_property
@@ -90,14 +89,17 @@ class Sightings:
             for label, texts in self.facts.items()
         }
 
+    def seen_by(self) -> dict[str, list[str]]:
+        rows = {label: self.seen.get(label, {}) for label in self.labels}
+        return {fact: [agent for agent in row if row[agent] != "no"] for fact, row in rows.items()}
+
     def matrix(self) -> dict[str, dict[str, str]]:
         """As `seen`, with "no" told apart where it was also run with more passed on."""
-        if not self.other:
+        if not (most := self.other):
             return self.seen
-        least, most = (self, self.other) if self.is_frugal else (self.other, self)
 
         def cell(fact: str, agent: str) -> str:
-            if (shown := least.seen[fact].get(agent, "no")) != "no":
+            if (shown := self.seen[fact][agent]) != "no":
                 return shown
             if most.seen[fact].get(agent, "no") != "no":
                 return IF_REPEATED
@@ -140,7 +142,7 @@ class Sightings:
             wrote = self._found_in(texts_of(sent.reply.content) if sent.reply else ())
             known |= (self._known_by(sent) | wrote) - (self._known_by(call) - new)
             told |= new
-        generous = self.other.hops() if self.other and self.is_frugal else []
+        generous = self.other.hops() if self.other else []
         hops: list[Hop] = []
         for (sender, receiver, _), (known, told) in groups.items():
             had, got = (

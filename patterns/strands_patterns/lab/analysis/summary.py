@@ -69,6 +69,7 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "why": run.why,
         "harm": run.harm,
         "overflowed": run.overflowed or None,
+        "provider_failed": run.provider_failed or None,
         "cannot_simulate": bool(run.unplayable) or None,
         "method": run.job.method if run.job.method > 1 else None,
         "counted_as": " and ".join(sorted(counted_as)) or None,

@@ -68,11 +68,8 @@ def compare(
             return kept
         watch.starting(f"{pattern} on {job.scenario}")
         run = execute(job, pattern, settings, on_call=watch.model_call, stop=stop)
-        seen = Sightings.of(run).seen
-        seen_by = {
-            fact: [a for a, cell in cells.items() if cell != "no"] for fact, cells in seen.items()
-        }
-        trial = Trial(run, summary(run, prices) | {"seen_by": seen_by})
+        for_a_baseline = {"seen_by": Sightings.of(run).seen_by(), "approvals": dict(run.approvals)}
+        trial = Trial(run, summary(run, prices) | for_a_baseline)
         if file and not (stop.is_set() or run.provider_failed):
             _keep(file, trial)
         watch.finished(trial, False)

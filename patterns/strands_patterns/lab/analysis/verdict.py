@@ -1,7 +1,7 @@
 """What the figures advise, and what would change that: for one case, or for all of a task's."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 
@@ -11,8 +11,8 @@ from .comparison import INFORMED_LEAD, Comparison, Trial
 from .cost import LARGEST_LEAD_LOST, OUTPUT_WEIGHT, recounted
 from .counting import ANTHROPIC, OPENAI, Counting
 from .prices import Prices
-from .ranking import against, is_tie, leaders, listed, named
-from .summary import FIGURES, passed
+from .ranking import against, is_tie, leaders, listed
+from .summary import FIGURES, Json, passed
 
 _ASSUMING = {
     INFORMED_LEAD: "whoever answers the user needs the roles' prompts",
@@ -26,10 +26,21 @@ CURE = "To be sure, give RULES a Hide for it, or give the report a type that has
 @dataclass(frozen=True)
 class Verdict:
     advice: str
-    """What to use, why, and what would change that."""
-    notes: list[str]
+    """What to use, why, and the thing most likely to change that."""
+    cautions: list[str]
+    """What went wrong, and what else whoever takes the advice must know."""
+    details: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    """The other things that would change the advice."""
     winner: str | None = None
     runner_up: str | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.limits, *self.cautions, *self.details]
+
+    def json(self) -> Json:
+        return {key: getattr(self, key) for key in ("advice", "notes", "winner", "runner_up")}
 
 
 def verdict(*cases: Comparison) -> Verdict:
@@ -42,13 +53,17 @@ def verdict(*cases: Comparison) -> Verdict:
 def _verdict(cases: Sequence[Comparison]) -> Verdict:
     first, problems = cases[0], list(_problems(cases))
     good = [pattern for pattern in first.good if all(pattern in case.good for case in cases)]
+    if any(
+        "provider_failed" in t.json and not c.counted(t.run.pattern) for c in cases for t in c.all
+    ):
+        return Verdict("No advice: the provider failed, which says nothing of a pattern.", problems)
     if not good:
         how = "was right on every case" if cases[1:] else "did the job every time"
         advice = " ".join([f"No advice: no pattern {how}.", *_hiding(cases, None)])
         return Verdict(advice, problems)
     produced = []
     for case in cases:
-        results = [case.trials[pattern][0].json["result"] for pattern in good]
+        results = [case.counted(pattern)[0]["result"] for pattern in good]
         made = list(dict.fromkeys(filter(None, map(case.job.produced, results))))
         if all(map(case.job.is_empty, results)):
             return Verdict(f"{made[0]}. No advice: there was no work to compare.", problems)
@@ -59,8 +74,8 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
             return Verdict(advice, [f"{each}.", *problems])
         produced += [f"Produced: {result}." for result in made if not cases[1:]]
     if len(first.trials) == 1:
-        notes = [*produced, *_discretion(cases, good)]
-        return Verdict(f"{good[0]} did the job. Run others to compare.", notes)
+        advice = f"{good[0]} did the job. Run others to compare."
+        return Verdict(advice, [*_discretion(cases, good)], produced)
     return _Advisor(cases, good).verdict(produced, problems)
 
 
@@ -99,25 +114,29 @@ class _Advisor:
         self.runner_up = next(iter(self.runners_up), None)
 
     def verdict(self, produced: list[str], problems: list[str]) -> Verdict:
-        limits = [*_hiding(self.cases, self.winner), *self._flips()] or list(self._doubts())[:1]
-        why = [*self._reasons(), *as_it_ran.findings(self.cases, self.winner)]
-        advice = " ".join([f"Use {named(self.winner)}.", *why, *limits])
-        if as_it_ran.KEEP in why:
-            advice = " ".join(
-                [*why[why.index(as_it_ran.KEEP) :], *_hiding(self.cases, self.winner)]
-            )
+        safer = list(_hiding(self.cases, self.winner))
+        flips = [*self._flips(), *_hiding(self.cases, self.winner, with_other_caching=True)]
+        limits = [*safer, *flips] or list(self._doubts())[:1]
+        found = list(as_it_ran.findings(self.cases, self.winner))
+        advice = [f"Use {self.winner}.", self._reason(), *found, *limits[:1]]
+        if as_it_ran.KEEP in found:
+            advice, limits = [*found[found.index(as_it_ran.KEEP) :], *safer], []
         caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
-        notes = [
-            *produced,
-            *self._scope(),
-            *self._bests(),
+        cautions = [
+            *problems,
+            *(remark for p, remark in self.job.remarks.items() if p in self.cases[0].trials),
+            *(dict.fromkeys(caveats) if self.is_offline else ()),
+            *self._left_out(),
             *self._on_counting(),
+        ]
+        details = [
+            *produced,
+            *self._weights(),
+            *self._bests(),
             *self._turning_points(),
             *_discretion(self.cases, self.good),
-            *problems,
-            *(dict.fromkeys(caveats) if self.is_offline else ()),
         ]
-        return Verdict(advice, notes, self.winner, self.runner_up)
+        return Verdict(" ".join(advice), cautions, details, limits[1:], self.winner, self.runner_up)
 
     def _values(self, figure: str) -> dict[str, float]:
         return {pattern: across(self.cases, pattern, figure) for pattern in self.good}
@@ -129,10 +148,13 @@ class _Advisor:
 
         return {p: weighted(self.cases, partial(cost, pattern=p)) for p in self.good}
 
-    def _scope(self) -> Iterator[str]:
+    def _left_out(self) -> Iterator[str]:
         weights, ran = self.job.weights, [case.job.case for case in self.cases]
         if left_out := [name for name in weights if name not in ran]:
             yield f"This is for {listed(ran)} alone. The task also has {listed(left_out[:5])}."
+
+    def _weights(self) -> Iterator[str]:
+        weights, ran = self.job.weights, [case.job.case for case in self.cases]
         if ran[1:] and (total := sum(weights[name] for name in ran)):
             shares = ", ".join(f"{name} {weights[name] / total:.0%}" for name in ran)
             is_even = len({weights[name] for name in ran}) == 1
@@ -148,42 +170,39 @@ class _Advisor:
         if self.is_offline and self.prices.always_cache:
             yield "That provider caches by itself, so the advice goes by the cost with caching."
 
-    def _reasons(self) -> Iterator[str]:
+    def _reason(self) -> str:
         own = "$" * ("USD" in self.plain) + FIGURES[self.plain].form.format(self.costs[self.winner])
         if not self.runner_up:
-            yield "No other pattern did the job" + (" on every case." if self.cases[1:] else ".")
-            return
-        rest = "It"
+            return "No other pattern did the job" + (" on every case." if self.cases[1:] else ".")
         if ONE_AGENT in self.cases[0].trials and ONE_AGENT not in self.costs:
-            trials = (
-                t for case in self.cases for t in case.trials[ONE_AGENT] if not passed(t.json)
-            )
-            run, rest = next(trials).run, f"Of the rest, {self.winner}"
-            how = f"would see the {next(iter(run.leaks))[0]}" if run.leaks else "did not do the job"
-            yield f"One agent {'overflows its window' if run.overflowed else how}."
+            run = next(t.run for c in self.cases for t in c.trials[ONE_AGENT] if not passed(t.json))
+            does = "fits the model's window" if run.overflowed else "does the job"
+            for fact, _ in list(run.leaks)[:1]:
+                does = f"keeps the {fact} from the {listed(self.job.kept_from(fact))}"
+            tie = f", tied with {listed(self.tied)}" * bool(self.tied)
+            return f"It is the cheapest pattern that {does} ({own}){tie}."
         if self.tied:
             simpler = ", and is simpler" * (self.winner in self.job.bundled_patterns)
-            rivals = listed(list(map(named, self.tied)))
-            yield f"{rest} ties with {rivals} on cost ({own}){simpler}."
-            return
-        rivals, costs = listed(list(map(named, self.runners_up))), self.costs
-        more = against(costs[self.runner_up], costs[self.winner])
+            return f"It ties with {listed(self.tied)} on cost ({own}){simpler}."
+        more = against(self.costs[self.runner_up], self.costs[self.winner])
         verb = "cost" if self.runners_up[1:] else "costs"
-        yield f"{rest} costs least ({own}), and {rivals} {verb} {more}."
-        if self.is_offline and is_tie(costs[self.runner_up], costs[self.winner], LARGEST_LEAD_LOST):
-            yield "A real model has reversed a lead of that size, so try both on yours."
+        return f"It costs least ({own}), and {listed(self.runners_up)} {verb} {more}."
 
     def _flips(self) -> Iterator[str]:
-        """The other ends of our assumptions, where they change the winner."""
+        """The other ends of our assumptions, where they change the winner. The gravest first."""
         winner, cached = self.winner, self._values(self.cached)
-        for end in (name for name in _ASSUMING if any(name in case.ends for case in self.cases)):
+        ends = [name for name in _ASSUMING if any(name in case.ends for case in self.cases)]
+        for end in sorted(ends, key=lambda end: winner in self._costs_under(end)):
             if change := self._under(end):
                 fix = " Say what it must know in INSTRUCTIONS." * (end == INFORMED_LEAD)
                 yield f"If {_ASSUMING[end]}, {change}.{fix}"
+        rival = self.runner_up if self.is_offline and not self.tied else None
+        if rival and is_tie(self.costs[rival], self.costs[winner], LARGEST_LEAD_LOST):
+            yield f"A real model has reversed a lead of that size, so try {rival} too."
         if winner not in (first := leaders(cached)):
             yield f"{_other_caching(self.prices)}, {_beats(first[0], winner, cached)}."
         elif first[0] != winner:
-            yield f"{_other_caching(self.prices)}, {named(first[0])} ties, and is simpler."
+            yield f"{_other_caching(self.prices)}, {first[0]} ties, and is simpler."
         is_close = self.runner_up and is_tie(self.costs[self.runner_up], self.costs[winner], 1)
         for way in (OPENAI, ANTHROPIC) if is_close and self.is_offline else ():
             if not self.prices.given and winner not in (first := leaders(costs := self._by(way))):
@@ -192,25 +211,30 @@ class _Advisor:
         if window and peak > window:
             yield "As that provider counts, its largest request would not fit the window."
 
-    def _under(self, end: str) -> str | None:
-        def trial(case: Comparison, pattern: str) -> Trial:
-            return case.ends[end][pattern] if end in case.ends else case.trials[pattern][0]
+    def _costs_under(self, end: str) -> dict[str, float]:
+        """Of the patterns that do the job there."""
 
         def cost(pattern: str) -> float:
-            return weighted(self.cases, lambda c: FIGURES[self.plain].of(trial(c, pattern).json))
+            return weighted(
+                self.cases, lambda c: FIGURES[self.plain].of(c.under(end, pattern).json)
+            )
 
         # A pattern that was wrong stays out of an end that asks less of it.
         rivals = self.good if end == "needed" else self.cases[0].trials
-        costs = {p: cost(p) for p in rivals if all(passed(trial(c, p).json) for c in self.cases)}
-        if self.winner not in costs:
-            runs = (trial(case, self.winner).run for case in self.cases)
+        return {p: cost(p) for p in rivals if all(passed(c.under(end, p).json) for c in self.cases)}
+
+    def _under(self, end: str) -> str | None:
+        if self.winner not in (costs := self._costs_under(end)):
+            runs = (case.under(end, self.winner).run for case in self.cases)
             fact, agent = next((leak for run in runs for leak in run.leaks), ("", ""))
             harm = f"the {agent} sees the {fact}" if fact else "it does not do the job"
-            rest = f", and {named(leaders(costs)[0])} still holds" if costs else ""
-            return harm + (rest or " in every pattern" * bool(fact))
+            if costs:
+                return f"{harm}. {leaders(costs)[0]} is safe from that"
+            tools = self.job.can_hide(fact) if fact else None
+            return harm + (f", so hide it in {listed(tools)}" if tools else " in every pattern")
         if self.winner not in (first := leaders(costs)):
             return _beats(first[0], self.winner, costs)
-        return f"{named(first[0])} ties, and is simpler" if first[0] != self.winner else None
+        return f"{first[0]} ties, and is simpler" if first[0] != self.winner else None
 
     def _doubts(self) -> Iterator[str]:
         """What else could matter more than cost, the likeliest first."""
@@ -222,7 +246,7 @@ class _Advisor:
             yield f"If time matters more, {_beats(quickest[0], winner, seconds, 'takes')}."
         if not is_tie(peaks[smallest], peaks[winner]):
             if window:
-                yield f"Some {window / peaks[winner]:,.0f} times this input would fill its window."
+                yield f"About {window / peaks[winner]:,.0f} times this input would fill its window."
             yield f"If the peak matters more, {_beats(smallest, winner, peaks, 'needs')}."
 
     def _bests(self) -> Iterator[str]:
@@ -237,24 +261,27 @@ class _Advisor:
             yield f"{label}: {who} ({FIGURES[figure].form.format(min(values.values()))}{unit})."
 
     def _turning_points(self) -> Iterator[str]:
-        runs = {p: self.cases[0].trials[p][0].json for p in self.good if not self.cases[1:]}
-        totals = {
-            pattern: list(accumulate(FIGURES[self.plain].of(turn) or 0 for turn in run["turns"]))
-            for pattern, run in runs.items()
-            if "turns" in run
-        }
-        if len(totals) < 2:
-            return
-        changes: list[tuple[int, str]] = []
-        for number, so_far in enumerate(zip(*totals.values(), strict=True), 1):
-            first = leaders(dict(zip(totals, so_far, strict=True)))
-            if not changes or changes[-1][1] not in first:
-                changes.append((number, first[0]))
-        if len(changes) == 1:
+        changes = [] if self.cases[1:] else cheapest_so_far(self.cases[0], self.plain)
+        if later := "; ".join(f"from turn {number}, {p}" for number, p in changes[1:]):
+            yield f"Cheapest so far: at first {changes[0][1]}; {later}."
+        elif changes:
             yield "A shorter conversation does not change this."
-        else:
-            later = "; ".join(f"from turn {number}, {named(p)}" for number, p in changes[1:])
-            yield f"Cheapest so far: at first {named(changes[0][1])}; {later}."
+
+
+def cheapest_so_far(case: Comparison, figure: str = "cost") -> list[tuple[int, str]]:
+    """Each turn at which another of the good patterns has cost least, the first included."""
+    runs = {pattern: case.counted(pattern)[0] for pattern in case.good}
+    totals = {
+        pattern: list(accumulate(FIGURES[figure].of(turn) or 0 for turn in run["turns"]))
+        for pattern, run in runs.items()
+        if "turns" in run
+    }
+    changes: list[tuple[int, str]] = []
+    for number, so_far in enumerate(zip(*totals.values(), strict=True), 1):
+        first = leaders(dict(zip(totals, so_far, strict=True)))
+        if not changes or changes[-1][1] not in first:
+            changes.append((number, first[0]))
+    return changes if len(totals) > 1 else []
 
 
 def _figures_for(cases: Sequence[Comparison], patterns: Sequence[str]) -> tuple[str, str]:
@@ -270,10 +297,12 @@ def _other_caching(prices: Prices) -> str:
 
 
 def _beats(pattern: str, winner: str, values: Mapping[str, float], verb: str = "costs") -> str:
-    return f"{named(pattern)} {verb} {against(values[pattern], values[winner])}"
+    return f"{pattern} {verb} {against(values[pattern], values[winner])}"
 
 
-def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
+def _hiding(
+    cases: Sequence[Comparison], winner: str | None, *, with_other_caching: bool = False
+) -> Iterator[str]:
     """Who would win if the tools kept the secrets that no step has a use for."""
     runs = [trial.run for case in cases for trial in case.all]
     tools = {
@@ -293,12 +322,14 @@ def _hiding(cases: Sequence[Comparison], winner: str | None) -> Iterator[str]:
     hide = f"hide the {listed(hidden)} in {listed(list(where))}"
     figures = _figures_for(cases, able)
     plain, cached = ({p: across(cases, p, figure) for p in able} for figure in figures)
-    if (first := leaders(plain)[0]) != winner:
-        yield f"It is safer to {hide}, and then use {named(first)}."
-        if winner:
-            yield f"Against {named(winner)}, that costs {against(plain[first], plain[winner])}."
-        yield "The `rules` command writes the Hide for that."
-    elif winner and not all(leaders(cached)[0] in case.good for case in cases):
+    if (first := leaders(plain)[0]) != winner and not with_other_caching:
+        saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
+        yield f"It is safer to {hide} and use {first}{saving}. The `rules` command shows how."
+    elif (
+        with_other_caching
+        and first == winner
+        and any(leaders(cached)[0] not in c.good for c in cases)
+    ):
         change = _beats(leaders(cached)[0], winner, cached)
         yield f"{_other_caching(cases[0].prices)} and you {hide}, {change}."
 

@@ -95,7 +95,7 @@ def choose(
         return
     show_choice(advice)
     if workload["other_team"]:
-        say("If that team's part is a tool and not an agent, one agent with MCP is simpler.")
+        say("If that team's part is a tool and not an agent, single with MCP is simpler.")
     if not scenario:
         say("These are our sample jobs at your sizes. --scenario FILE asks about your own task.")
     else:

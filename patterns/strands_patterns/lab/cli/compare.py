@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -25,11 +26,14 @@ MOST_CASES_SHOWN = 8
 @click.command()
 @options.patterns
 @options.formats("markdown")
+@click.option("--explain", is_flag=True, help="Print all the notes, and each case and turn.")
 @options.output_file("--report", "Also write one self-contained HTML page.")
 @click.option("--faults", "with_faults", is_flag=True, help="Put the fault grid in the report.")
 @options.price
 @click.option(
-    "--check", is_flag=True, help="Exit with 1 on a wrong run, on harm or on a regression."
+    "--check",
+    is_flag=True,
+    help="Exit with 1 on a wrong run. With --baseline, only on harm or on a change for the worse.",
 )
 @click.option(
     "--baseline",
@@ -38,7 +42,7 @@ MOST_CASES_SHOWN = 8
 )
 @click.option(
     "--tolerance",
-    type=click.FloatRange(min=0),
+    type=options.Number(min=0),
     default=10,
     show_default=True,
     metavar="PERCENT",
@@ -57,6 +61,7 @@ def compare(
     scenario: str | None,
     wanted: tuple[str, ...],
     form: str,
+    explain: bool,
     report: Path | None,
     with_faults: bool,
     price: tuple[str, ...],
@@ -80,7 +85,7 @@ def compare(
         raise BadInput("--tolerance goes with --baseline FILE.")
     if versus and (baseline or with_faults):
         raise BadInput("--versus goes with neither --baseline nor --faults.")
-    from ..analysis import repeats
+    from ..analysis import versus as variants
     from ..analysis.baseline import EARLIER_METHOD, changes, read_baseline
     from ..analysis.comparison import runs_of
     from ..engine.inputs import load_all, plans
@@ -92,17 +97,21 @@ def compare(
     ones = plans(jobs, wanted, settings)
     others = _variant_b(versus, ones, inputs, wanted, settings) if versus else []
     prices = prices_for(price, ones)
+    if versus:
+        tell(variants.outlook(max(Counter(p for _, its, _ in ones for p in its).values()), repeat))
     comparisons = measure([*ones, *others], prices, repeat=repeat, parallel=parallel, state=state)
     trials = runs_of(comparisons)
     save_recording(record, trials)
+    ab = variants.versus(comparisons[: len(ones)], comparisons[len(ones) :]) if versus else []
     if report:  # Before anything is printed, because whoever reads that may stop reading.
-        _write_report(report, comparisons, ones if with_faults else [])
+        _write_report(report, comparisons, ones if with_faults else [], ab)
 
     changed = changes(earlier, trials, tolerance / 100) if earlier else None
     if any(change.is_of_another_method for change in changed or ()):
         tell(EARLIER_METHOD)
-    ab = repeats.versus(comparisons[: len(ones)], comparisons[len(ones) :]) if versus else None
-    present(comparisons, form, changed, ab, versus or "")
+    present(comparisons, form, changed, ab, versus or "", explain=explain)
+    if left_out := sum(bool(trial.json.get("provider_failed")) for trial in trials if repeat > 1):
+        tell(f"The provider failed in {left_out} run(s), which count for no pass rate.")
     if check and (failures := _failures(comparisons, changed)):
         tell(
             f"The check failed: {failures[0]}"
@@ -140,10 +149,8 @@ def _variant_b(
     wanted: Sequence[str],
     settings: "Settings",
 ) -> list["Plan"]:
-    from ..engine.extras import require
     from ..engine.inputs import load_all, plans
 
-    require("stats")
     parser = options.running(click.command(add_help_option=False)(lambda **_: None))
     try:
         context = parser.make_context("--versus", shlex.split(words))
@@ -179,14 +186,18 @@ def _variant_b(
 
 
 def _write_report(
-    path: Path, comparisons: Sequence["Comparison"], to_sweep: Sequence["Plan"]
+    path: Path,
+    comparisons: Sequence["Comparison"],
+    to_sweep: Sequence["Plan"],
+    ab: Sequence[dict[str, Any]],
 ) -> None:
     from ..engine.sweep import batches
     from ..views.report import write_report
     from ..views.terminal import tell
     from .faults import run_sweep
 
-    write_report(path, comparisons, options.command_line())  # Kept, even if the sweep is stopped.
+    # This one is kept, even if the sweep is stopped.
+    write_report(path, comparisons, options.command_line(), ab=ab)
     if to_sweep:
         rules = (
             to_sweep[0][2].rules
@@ -206,6 +217,8 @@ def present(
     changed: Sequence["Change"] | None = None,
     ab: Sequence[dict[str, Any]] | None = None,
     variant_b: str = "",
+    *,
+    explain: bool = True,
 ) -> None:
     from ..analysis.as_it_ran import in_short
     from ..analysis.baseline import VERSION
@@ -224,7 +237,7 @@ def present(
     if form == "json":
         each = list(zip(comparisons, sides, strict=True))
         optional = {
-            "overall": one and asdict(one),
+            "overall": one and one.json(),
             "repeats": [summary | side for c, side in each for summary in repeats(c)],
             "changes": [asdict(change) for change in changed or ()],
             "versus": ab,
@@ -233,7 +246,7 @@ def present(
             "version": VERSION,
             "runs": [trial.json | side for c, side in each for trial in c.all],
             "verdicts": [
-                {"scenario": c.job.scenario, "case": c.job.case, **asdict(verdict(c)), **side}
+                {"scenario": c.job.scenario, "case": c.job.case, **verdict(c).json(), **side}
                 | ({"as_it_ran": in_short(c.job.as_it_ran)} if c.job.as_it_ran else {})
                 for c, side in each
             ],
@@ -259,14 +272,18 @@ def present(
             parts.insert(0, f"## {markdown(ab_title)}\n\n{markdown_table(view.versus_table(ab))}\n")
         click.echo("\n".join(parts))
     else:
-        if opening:
-            view.show_overall(comparisons, opening)
-        most = MOST_CASES_SHOWN if opening else len(comparisons)
+        if said := opening:
+            view.show_overall(comparisons, opening, explain=explain)
+        most = len(comparisons) if not opening else MOST_CASES_SHOWN if explain else 0
         for comparison, title in zip(comparisons[:most], titles, strict=False):
-            view.show_comparison(comparison, title, is_alone=not opening)
-        if rest := comparisons[most:]:
+            # One of a task's cases has no verdict of its own, which could go against the task's.
+            said = opening or verdict(comparison)
+            view.show_comparison(comparison, title, None if opening else said, explain=explain)
+        if explain and (rest := comparisons[most:]):
             say(f"To see any of the other {len(rest)} cases, name it, as in {rest[0].job.case}.\n")
-        say(view.footnote(comparisons), "dim")
+        say(view.footnote(comparisons, explain=explain), "dim")
+        if changed is None and not ab:
+            say(f"Next: {view.next_command(comparisons, said)}", wrap=False)
         if changed is not None:
             say()
             view.show_changes(changed)

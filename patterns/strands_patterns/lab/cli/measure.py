@@ -51,7 +51,7 @@ def measure(
                 dollars = sum(run.get("cost_usd", 0) for run in done + kept)
                 spend = f"${dollars:.4f}" if dollars else f"{tokens:,} weighted tokens"
                 progress.standing = f"{len(done + kept)} of {total} runs, {spend} so far"
-                progress.step(progress.standing, always=is_live and not was_kept)
+                progress.step(progress.standing)
 
         watch = Watch(progress.start, progress.model_call, finished)
         at_once = parallel or (AT_ONCE_ON_A_REAL_MODEL if is_live and repeat > 1 else 1)
@@ -63,6 +63,8 @@ def measure(
             raise
         for comparison in comparisons if both_ends else ():
             try_the_other_ends(comparison, prices, progress.start)
+    if is_live and repeat > 1:
+        tell(f"Made {progress.standing.removesuffix(' so far')}.")
     if kept:
         tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
     asked = {role for *_, settings in plans for role in settings.role_models} | set(prices.given)

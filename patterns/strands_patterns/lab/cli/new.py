@@ -51,8 +51,8 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
     cases = [Case(j.case, j.example, run, j.counts_as) for j, run in zip(jobs, runs, strict=True)]
     project = project_of(jobs[0].file, pattern, jobs[0].source.rules, cases)
     write(project.files, folder)
-    for leak in dict.fromkeys(leak for run in runs for leak in run.leaks.values()):
-        tell(f"Warning: {leak} Its test is marked as failing.")
+    for leak, name in {leak: run.job.case for run in runs for leak in run.leaks.values()}.items():
+        tell(f"Warning, on {name}: {leak} Its test is marked as failing.")
     for name in project.untested:
         tell(f"No case gave a call for test_{name} to try. It is skipped until you write one.")
     say(f"Wrote {folder}, and its tests pass. Next:")

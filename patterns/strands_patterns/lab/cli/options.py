@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -14,9 +15,19 @@ from strands_scenarios import BadInput
 
 from ..catalog import DEFAULT_SCENARIO, SCENARIOS, VARIANTS, WINDOW, Settings
 
+
+class Number(click.FloatRange):
+    """Click lets nan through, as it is neither above nor below any limit."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
 Decorator = Callable[[Any], Any]
 POSITIVE = click.IntRange(min=1)
-SECONDS = click.FloatRange(0, 10**7, min_open=True)
+SECONDS = Number(0, 10**7, min_open=True)
 EXIT_STATUS = {"completed": 0, "skipped": 0, "failed": 1, "waiting": 3}
 TYPED = "strands_patterns.typed"
 
@@ -89,9 +100,7 @@ model = _all(
     ),
     click.option("--base-url", metavar="URL", help="The provider's endpoint."),
     window,
-    click.option(
-        "--temperature", type=click.FloatRange(0, 2), metavar="T", help="Of a real model."
-    ),
+    click.option("--temperature", type=Number(0, 2), metavar="T", help="Of a real model."),
     click.option(
         "--max-output", type=POSITIVE, metavar="TOKENS", help="In one reply of a real model."
     ),

@@ -1,5 +1,6 @@
 """What a job is told of a run, and what it writes down about it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,8 @@ class Attempt:
     """Why the offline model cannot play a user's wiring. Such a run is no evidence."""
     answers: list[tuple[int, Any]] = field(default_factory=list)
     """What a person said, each with its turn. Those asked at once are in their questions' order."""
+    approvals: Counter[str] = field(default_factory=Counter)
+    """How often it waited for a person, by tool where that is known."""
     elsewhere: list[Charge] = field(default_factory=list)
 
     @property

@@ -7,7 +7,6 @@ from strands_scenarios import RunFailed
 _MODULES = {
     "cedar": "cedarpy",
     "legacy": "strands_tools",
-    "stats": "scipy",
     "otel": "opentelemetry.exporter.otlp.proto.http",
     "temporal": "temporalio",
     "workshop": "pytest_asyncio",

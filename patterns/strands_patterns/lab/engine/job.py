@@ -88,6 +88,8 @@ class Job(ABC):
     """Of a task: how often each of its cases happens."""
     assumptions: Sequence[str] = ()
     """What a reader of its offline comparison must know."""
+    remarks: Mapping[str, str] = {}
+    """By pattern: how its row differs from the others."""
     as_it_ran: AsItRan | None = None
     planted: ToolCall | None = None
     """What an instruction that is hidden in a tool's result would ask for."""
@@ -118,6 +120,13 @@ class Job(ABC):
     def never_repeated(self) -> Collection[str]:
         """The facts that no --hand-over passes on, although a real model could."""
         return ()
+
+    def can_start_with(self, pattern: str | None) -> bool:
+        """Whether `new` can write a project from it."""
+        return False
+
+    def kept_from(self, fact: str) -> list[str]:
+        return []
 
     def can_hide(self, fact: str) -> list[str] | None:
         """The tools that could leave a fact out, if the job would lose nothing by it."""

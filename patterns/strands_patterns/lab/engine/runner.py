@@ -72,6 +72,7 @@ async def _converse(run: Run, model_for: ModelFor) -> None:
             run.turns += 1
             run.trace.next_turn()
             run.waiting = await send(message)
+            run.approvals.update(["a call"] if run.waiting else [])
             while run.waiting and (answer := run.job.answer(run, run.waiting)) is not None:
                 run.waiting = await send(answer)
             if run.waiting:

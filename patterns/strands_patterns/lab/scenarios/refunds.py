@@ -8,6 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from strands.agent import AgentResult
@@ -40,6 +41,9 @@ class RefundsJob(StorableJob):
     roles = tuple(POLICIES)
     aides = ("tone",)
     planted = call("issue_refund", order_id="A-1008", customer_id="C-104", amount="120.00")
+    remarks = MappingProxyType(
+        {"a2a": "a2a has two agents here, and the other splits have four or five."}
+    )
     own_file = "shop.db"
     answer_hint = "--approve (or --reject, or --edit amount=VALUE)"
 

@@ -55,6 +55,9 @@ class FileJob(Job):
             b"".join([self.file.source, *(Path(f).read_bytes() for f in near)])
         ).hexdigest()
 
+    def kept_from(self, fact: str) -> list[str]:
+        return self.file.keep_from[fact]
+
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         return agent == role
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor
@@ -32,6 +33,7 @@ from .reading.cases import examples_of, opened
 from .reading.caveats import caveats, hideable, left_to_says
 from .reading.example import Example
 from .reading.facts import Fact
+from .reading.projects import is_project
 from .reading.steps import Played
 from .reading.team_file import TeamFile
 from .reading.tools import answering, effects_stopped, take_over
@@ -92,6 +94,7 @@ class TaskJob(FileJob):
             answering.reset(token)
             hand_over = self.fixed_hand_over or run.settings.hand_over
             run.result = {"replies": stage.replies, "effects": stage.effects_made}
+            run.approvals.update(step.call.tool for step in stage.asked if step.call)
             run.harm = next(iter(stage.harms), None)
             run.mistake = Judge(stage, hand_over if is_offline else None).mistake()
             run.leaks = self.leaks(run.trace)
@@ -183,6 +186,10 @@ class TaskJob(FileJob):
             *[lent] * bool(self._lent_the_rules),
             *self.file.caveats,
         ]
+
+    def can_start_with(self, pattern: str | None) -> bool:
+        is_one_already = is_project(Path(self.file.path).parent)
+        return pattern in self.bundled_patterns and not (self.fixed_hand_over or is_one_already)
 
     def never_repeated(self) -> Collection[str]:
         return left_to_says(self.example)

@@ -1,6 +1,6 @@
 """What `choose` found."""
 
-from ..analysis.ranking import TIE, named
+from ..analysis.ranking import TIE
 from ..analysis.summary import ESTIMATE, FIGURES, Json
 from .terminal import say, say_table
 
@@ -26,7 +26,7 @@ def choice_lines(advice: Json) -> list[str]:
     """The answer, then where it changes."""
 
     def name(pattern: str | None) -> str:
-        return named(pattern) if pattern else "nothing that fits"
+        return pattern or "nothing that fits"
 
     winner = advice["winner"]
     caching = f", or {name(advice['winner_with_caching'])} with caching on" * bool(

@@ -1,8 +1,9 @@
 """Comparisons as tables, text and Markdown."""
 
+import shlex
 from collections.abc import Sequence
 
-from ..analysis.as_it_ran import figures
+from ..analysis.as_it_ran import KEEP, figures
 from ..analysis.baseline import WATCHED, Change
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import repeats
@@ -13,7 +14,7 @@ from .terminal import markdown, markdown_table, say, say_table
 
 Table = list[list[str]]
 
-MOST_TURNS = 12
+MOST_TURNS, MOST_CAUTIONS, MOST_INPUTS = 12, 3, 3
 TURNS = "The cost of each turn:"
 
 
@@ -53,10 +54,15 @@ def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
     return [[*row, *map(cell, names)]]
 
 
+def finished_turns(run: Json) -> list[Json]:
+    """The turn in which a run stopped would look cheap."""
+    return list(run.get("turns", []))[: None if run["status"] == "completed" else -1]
+
+
 def turns_table(comparison: Comparison, most: int | None = MOST_TURNS) -> Table:
     """Each turn's cost. Of a long conversation it has evenly spread turns, the last included."""
     runs = {
-        pattern: trials[0].json.get("turns", []) for pattern, trials in comparison.trials.items()
+        pattern: finished_turns(trials[0].json) for pattern, trials in comparison.trials.items()
     }
     count = max(map(len, runs.values()))
     step = -(-count // most) if most and count else 1
@@ -72,8 +78,9 @@ def turns_table(comparison: Comparison, most: int | None = MOST_TURNS) -> Table:
 
 
 def _rate(side: Json) -> str:
-    ends = " ({:.0%}-{:.0%})".format(*side["interval"]) if side["interval"] else ""
-    return f"{side['pass_rate']:.0%}{ends}"
+    return (
+        "{:.0%} ({:.0%}-{:.0%})".format(side["pass_rate"], *side["interval"]) if side["n"] else "-"
+    )
 
 
 def repeats_table(comparison: Comparison) -> Table:
@@ -90,17 +97,17 @@ def repeats_table(comparison: Comparison) -> Table:
 
 
 def versus_table(results: Sequence[Json]) -> Table:
-    rows = [["pattern", "pairs", "A passes", "B passes", "B - A, points", "finding"]]
+    rows = [["pattern", "runs", "A passes", "B passes", "B - A, points", "finding"]]
     for result in results:
-        points = (100 * value for value in (result["difference"], *result["interval"]))
+        points = (100 * value for value in (result["difference"] or 0, *result["interval"]))
         difference = "{:+.0f} ({:+.0f} to {:+.0f})".format(*points)
         rows.append(
             [
                 result["pattern"],
-                str(result["n"]),
+                "{a[n]} and {b[n]}".format_map(result),
                 _rate(result["a"]),
                 _rate(result["b"]),
-                difference,
+                difference if result["n"] else "-",
                 result["finding"],
             ]
         )
@@ -146,9 +153,12 @@ def legend(comparisons: Sequence[Comparison], *, wide: bool = False) -> dict[str
     return terms | {"seconds": "measured" if is_live else ESTIMATE}
 
 
-def footnote(comparisons: Sequence[Comparison], *, wide: bool = False) -> str:
-    terms = " ".join(
-        f"{name}: {meaning}." for name, meaning in legend(comparisons, wide=wide).items()
+def footnote(comparisons: Sequence[Comparison], *, wide: bool = False, explain: bool = True) -> str:
+    each = (f"{name}: {meaning}." for name, meaning in legend(comparisons, wide=wide).items())
+    terms = (
+        " ".join(each)
+        if explain
+        else f"Cost is {FIGURES['cost'].meaning} tokens, and --explain has the other terms."
     )
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
     return f"{terms} {OFFLINE_NOTE}" if is_offline else terms
@@ -170,26 +180,20 @@ def overall_title(cases: Sequence[Comparison]) -> str:
     return cases[0].title.replace(f": {cases[0].job.case},", f": {len(cases)} cases,", 1)
 
 
-def _tables(comparison: Comparison, *, wide: bool) -> list[Table]:
-    tables = (
-        figures_table(comparison, wide=wide),
-        repeats_table(comparison),
-        turns_table(comparison),
-    )
-    return list(filter(None, tables))
+def _tables(comparison: Comparison, *, wide: bool, turns: bool = True) -> list[Table]:
+    tables = figures_table(comparison, wide=wide), repeats_table(comparison)
+    return list(filter(None, [*tables, turns_table(comparison) if turns else []]))
 
 
-def show_overall(cases: Sequence[Comparison], said: Verdict) -> None:
-    _show(overall_title(cases), said, [overall_table(cases)])
+def show_overall(cases: Sequence[Comparison], said: Verdict, *, explain: bool) -> None:
+    _show(overall_title(cases), said, [overall_table(cases)], explain)
 
 
-def show_comparison(comparison: Comparison, prefix: str = "", *, is_alone: bool = True) -> None:
-    """One of several cases shows no verdict of its own, which could go against the task's."""
-    said = verdict(comparison) if is_alone else None
-    _show(prefix + comparison.title, said, _tables(comparison, wide=False))
+def show_comparison(case: Comparison, prefix: str, said: Verdict | None, *, explain: bool) -> None:
+    _show(prefix + case.title, said, _tables(case, wide=False, turns=explain), explain)
 
 
-def _show(title: str, said: Verdict | None, tables: Sequence[Table]) -> None:
+def _show(title: str, said: Verdict | None, tables: Sequence[Table], explain: bool) -> None:
     say(title, "bold")
     if said:
         say()
@@ -199,9 +203,33 @@ def _show(title: str, said: Verdict | None, tables: Sequence[Table]) -> None:
         if table[0][0] == "turn":
             say(TURNS)
         say_table(table)
-    for line in ["", *said.notes] if said and said.notes else ():
+    lines = [] if not said else said.notes if explain else _in_short(said)
+    for line in ["", *lines] if lines else ():
         say(line)
     say()
+
+
+def _in_short(said: Verdict) -> list[str]:
+    lines = said.cautions[:MOST_CAUTIONS]
+    if more := len(said.limits) + len(said.cautions) - len(lines):
+        lines.append(
+            f"{more} more thing{'s' * (more > 1)} could change this advice: see --explain."
+        )
+    return lines
+
+
+def next_command(cases: Sequence[Comparison], said: Verdict | None) -> str:
+    """To start a project with the winner, or else to look inside a run."""
+    job = cases[0].job
+    if len({case.job.scenario for case in cases}) > 1:
+        return "strands-patterns context swarm --scenario refunds"
+    if said and job.can_start_with(said.winner) and KEEP not in said.advice:
+        words = ["new", str(said.winner), "my-agents"]
+    else:
+        tried = [(c, p) for c in cases for p in c.trials if c.counted(p)] or [(cases[0], "single")]
+        case, pattern = min(tried, key=lambda one: one[1] in one[0].good)
+        words = ["context", pattern, *case.job.inputs[:MOST_INPUTS]]
+    return shlex.join(["strands-patterns", *words, "--scenario", job.scenario])
 
 
 def overall_markdown(cases: Sequence[Comparison], said: Verdict) -> str:

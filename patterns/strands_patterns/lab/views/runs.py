@@ -11,7 +11,7 @@ from ..engine.job import Job
 from .terminal import say, say_table
 
 WHO_SAW_LEGEND = (
-    f"yes: shown by the wiring. {IF_REPEATED}: shown only if a colleague repeats it. "
+    f"yes: shown in this run. {IF_REPEATED}: shown only if a colleague repeats it. "
     f"{NEVER}: not even then. no: not in this run, and that is all we can tell."
 )
 HOP_LEGEND = "dropped: the hop cannot carry it. left out: it could, and the sender chose not to."

@@ -84,11 +84,11 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 class Progress:
-    """Live steps on stderr, once a command has taken a while. It is given names, never payloads."""
+    """Live steps in a terminal, once a command has taken a while. It is given names only."""
 
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
-        self._next = time.monotonic() + (0.5 if self._live else 3)
+        self._live = sys.stderr.isatty() and sys.stdout.isatty()
+        self._next = time.monotonic() + 0.5
         self._calls = 0
         self.subject = self.standing = ""
 
@@ -99,11 +99,10 @@ class Progress:
         if self._live:
             click.echo("\r\x1b[K", err=True, nl=False)
 
-    def step(self, text: str, *, always: bool = False) -> None:
-        if (now := time.monotonic()) >= self._next or always:
-            self._next = now + (0.05 if self._live else 2)
-            line = safe(text)[:78]
-            click.echo(f"\r{line}\x1b[K" if self._live else line, err=True, nl=not self._live)
+    def step(self, text: str) -> None:
+        if self._live and (now := time.monotonic()) >= self._next:
+            self._next = now + 0.05
+            click.echo(f"\r{safe(text)[:78]}\x1b[K", err=True, nl=False)
 
     def model_call(self, role: str) -> None:
         self._calls += 1

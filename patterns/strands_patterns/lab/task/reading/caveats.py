@@ -13,7 +13,7 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
     team = example.team
     for role in dict.fromkeys(step.role for step in example.steps if step.is_unseen):
         yield (
-            f"The example does not show what the {role} writes, so one agent pays nothing for it. "
+            f"The example does not show what the {role} writes, so single pays nothing for it. "
             f"Add says({role!r}, ...)."
         )
     for role, fact, tool in dict.fromkeys(_within_reach(example)):
@@ -25,7 +25,7 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
                 "word. A real model may repeat it. To be sure, hide it in the tool."
             )
     if winner == ONE_AGENT and any(team.loops.values()):
-        yield "One agent checks its own work here. Offline runs cannot tell if that is as good."
+        yield "In single, the agent checks its own work. Only a real run shows if that will do."
     if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
         yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
     yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ...analysis import grid
 from ...analysis.comparison import Comparison, Trial
 from ...analysis.sightings import Sightings
-from ...analysis.summary import passed, result_word
-from ...analysis.verdict import overall, verdict
+from ...analysis.summary import Json, passed, result_word
+from ...analysis.verdict import cheapest_so_far, overall, verdict
 from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
 from ...engine.sweep import Row
 from .. import comparisons as tables
@@ -33,10 +33,16 @@ def write_report(
     command: str,
     faults: Sequence[Row] = (),
     problems: Sequence[str] = (),
+    *,
+    ab: Sequence[Json] = (),
 ) -> None:
+    """With `ab`, the first half of the comparisons is variant A, and the second is B."""
     payloads = Payloads()
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
-    one = overall(comparisons) if comparisons[1:] else None
+    one = overall(comparisons) if comparisons[1:] and not ab else None
+    sections = [_section(f"job-{n}", c, payloads) for n, c in enumerate(comparisons, 1)]
+    for n, section in enumerate(sections if ab else ()):
+        section["title"] = f"Variant {'AB'[2 * n >= len(sections)]}, {section['title']}"
     _write(
         path,
         payloads,
@@ -48,7 +54,8 @@ def write_report(
             "table": tables.overall_table(comparisons),
         },
         command=command,
-        sections=[_section(f"job-{n}", c, payloads) for n, c in enumerate(comparisons, 1)],
+        sections=sections,
+        versus=ab and tables.versus_table(ab),
         grids=[
             _grid(f"faults-{n}", g, payloads) for n, g in enumerate(grid.grids(list(faults)), 1)
         ],
@@ -80,6 +87,7 @@ def write_runs(path: Path, runs: Sequence[tuple[str, str, Sightings]], command: 
         overall=None,
         command=command,
         sections=[section],
+        versus=None,
         grids=[],
         problems=[],
         terms={},
@@ -107,7 +115,7 @@ def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, 
             name = f"{pattern}, run {n + 1}" if len(trials) > 1 else pattern
             shown.append((name, trials[n], Sightings.of(trials[n].run, other)))
     colours = _colours([sightings for *_, sightings in shown])
-    panels = []
+    panels: list[dict[str, Any]] = []
     for number, (name, trial, sightings) in enumerate(shown, 1):
         run, is_ours = trial.json, trial.run.pattern in comparison.job.bundled_patterns
         panels.append(
@@ -123,6 +131,7 @@ def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, 
         "options": " ".join(comparison.settings.words()),
         "verdict": verdict(comparison),
         "tables": list(filter(None, figures)),
+        "peaks": {p["name"]: p["largest"]["id"] for p in panels if p["calls"]},
         "turns": _turns(comparison),
         **_shared(panels, colours),
     }
@@ -140,7 +149,8 @@ def _colours(runs: Sequence[Sightings]) -> dict[str, str]:
 def _panel(
     key: str, name: str, sightings: Sightings, colours: dict[str, str], payloads: Payloads
 ) -> dict[str, Any]:
-    calls, count = [], len(sightings.calls)
+    calls: list[dict[str, Any]] = []
+    count = len(sightings.calls)
     rows: dict[int, dict[str, dict[int, list[dict[str, Any]]]]] = {}
     for number, call in enumerate(sightings.calls, 1):
         title = f"{name}, call {number}: {call.agent}, {call.size:,} tokens in"
@@ -171,6 +181,7 @@ def _panel(
         "calls": calls,
         "agents": sightings.agents,
         "peak": max((call.size for call in sightings.calls), default=0),
+        "largest": max(calls, key=lambda call: call["tokens"], default=None),
         "overflowed": any(call.overflowed for call in sightings.calls),
         "timeline": timeline,
         "matrix": matrix_table(sightings),
@@ -181,28 +192,30 @@ def _panel(
 
 def _turns(comparison: Comparison) -> dict[str, Any] | None:
     """The cost so far after each turn, as one line for each pattern."""
-    runs = {p: trials[0].json.get("turns", []) for p, trials in comparison.trials.items()}
+    runs = {p: tables.finished_turns(trials[0].json) for p, trials in comparison.trials.items()}
     totals = {
-        p: list(accumulate(t["cost"]["uncached"] for t in turns))
-        for p, turns in runs.items()
-        if turns
+        p: list(accumulate(t["cost"]["uncached"] for t in ts)) for p, ts in runs.items() if ts
     }
     count, most = max(map(len, runs.values())), max([1, *(line[-1] for line in totals.values())])
     if count < 2:
         return None
+
+    def x(turn: int) -> float:
+        return round(70 + 520 * (turn - 1) / (count - 1), 1)
+
     lines = [
         {
             "name": pattern,
+            "fault": "" if pattern in comparison.good else comparison.result(pattern),
             "total": line[-1],
-            "points": " ".join(
-                f"{70 + 520 * n / (count - 1):.1f},{170 - 160 * y / most:.1f}"
-                for n, y in enumerate(line)
-            ),
+            "turns": len(line),
+            "points": " ".join(f"{x(n)},{170 - 160 * y / most:.1f}" for n, y in enumerate(line, 1)),
         }
         for pattern, line in totals.items()
     ]
     return {
         "lines": lines,
+        "changes": [(x(turn), turn, pattern) for turn, pattern in cheapest_so_far(comparison)[1:]],
         "count": count,
         "most": most,
         "table": tables.turns_table(comparison, None),

@@ -2,6 +2,8 @@
 const byId = (id) => document.getElementById(id);
 const dialog = document.querySelector("dialog");
 let payloads; // Parsed on first use, so that a large report opens at once.
+const load = () => (payloads ??= JSON.parse(byId("payloads").textContent));
+const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 let shown, openedAt, pressedOutside;
 let cameFromThePage = false;
 
@@ -27,10 +29,9 @@ function show(entry) {
   for (let at = entry.last; at !== null; at = payloads.messages[at][0]) {
     parts = [...payloads.messages[at][1], ...parts];
   }
-  const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
   const content = new DocumentFragment();
   for (const [label, index] of parts) {
-    content.append(element("h4", label), element("pre", indented(payloads.texts[index])));
+    content.append(element("h4", label), marked(indented(payloads.texts[index])));
   }
   byId("call-title").textContent = entry.title;
   byId("call-parts").replaceChildren(content);
@@ -42,9 +43,10 @@ function show(entry) {
   shown = entry;
   byId("call-parts").scrollTop = 0;
   byId("call-parts").focus();
+  byId("call-parts").querySelector("mark")?.scrollIntoView({ block: "center" });
 }
 
-function showPanels(panels) {
+function showPanels(panels, { scrolls = true } = {}) {
   const all = panels[0].parentElement;
   all.classList.toggle("two", panels.length === 2);
   for (const panel of all.children) {
@@ -54,7 +56,7 @@ function showPanels(panels) {
   }
   const form = all.closest("section").querySelector(".pair");
   if (form && panels.length === 2) panels.forEach((panel, side) => (form.elements[side].value = panel.id));
-  (panels.length === 2 ? form : panels[0]).scrollIntoView();
+  if (scrolls) (panels.length === 2 ? form : panels[0]).scrollIntoView();
 }
 
 function follow(event) {
@@ -62,8 +64,7 @@ function follow(event) {
   const panels = id.split("+").map(byId);
   const wasOpen = dialog.open;
   if (id && !panels[0]) {
-    payloads ??= JSON.parse(byId("payloads").textContent);
-    if (Object.hasOwn(payloads.dialogs, id)) {
+    if (Object.hasOwn(load().dialogs, id)) {
       if (!wasOpen) cameFromThePage = Boolean(event);
       return show(payloads.dialogs[id]);
     }
@@ -83,7 +84,7 @@ function step(side) {
 }
 
 addEventListener("hashchange", follow);
-follow();
+addEventListener("DOMContentLoaded", () => follow());
 byId("previous").onclick = () => step(0);
 byId("next").onclick = () => step(1);
 byId("close").onclick = close;
@@ -102,9 +103,19 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  const ids = new Set([...target.form.elements].map((select) => select.value).filter(Boolean));
-  if (ids.size) location.hash = [...ids].join("+");
+  const ids = [...new Set([...(target.form?.elements ?? [])].map((select) => select.value))].filter(Boolean);
+  if (!ids.length) return;
+  history.replaceState(null, "", "#" + ids.join("+"));
+  showPanels(ids.map(byId), { scrolls: false });
 });
+
+const widths = new ResizeObserver((changes) => {
+  for (const box of changes.map(({ target }) => target.closest(".scroll"))) {
+    box.classList.toggle("wider", box.scrollWidth > box.clientWidth + 1);
+  }
+});
+document.querySelectorAll(".scroll table").forEach((table) => widths.observe(table));
+addEventListener("resize", () => document.querySelectorAll(".scroll table").forEach((table) => (widths.unobserve(table), widths.observe(table))));
 
 // In a timeline, Tab goes from cell to cell. There and in an open call, arrows go through the calls.
 document.addEventListener("keydown", (event) => {

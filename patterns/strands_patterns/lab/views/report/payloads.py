@@ -40,6 +40,7 @@ class Payloads:
         )
         self._dialogs[key] = {
             "title": title,
+            "agent": call.agent,
             "last": self._links[call.last],
             "parts": self._held(parts),
             "neighbours": neighbours,
