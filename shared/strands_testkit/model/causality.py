@@ -63,7 +63,8 @@ def advance(*chains: int) -> list[list[Point]]:
         return []
     branch = here.parent
     while branch and here.follows_parents:
-        here.awaited += [point for point in branch.own_last if point.depth > here.here().depth]
+        if branch.own_last:
+            here.awaited += [p for p in branch.own_last if p.depth > here.here().depth]
         branch = branch.parent
     start, made = here.here(), []
     for length in chains:

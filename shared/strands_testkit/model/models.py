@@ -2,10 +2,10 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 from strands.models.model import Model
@@ -101,10 +101,14 @@ class Wrapper(KitModel):
         return await self.inner.count_tokens(*args, **kwargs)
 
 
-async def ask(model: Model, request: Request, **options: Any) -> Reply:
+def ask(model: Model, request: Request, **options: Any) -> Awaitable[Reply]:
     """Any model's whole reply to a request."""
-    if isinstance(model, KitModel):
-        return await model.reply_to(request, **options)
+    if KitModel in type(model).__mro__:  # Several times as quick as isinstance on an ABC.
+        return cast(KitModel, model).reply_to(request, **options)
+    return _ask_a_provider(model, request, **options)
+
+
+async def _ask_a_provider(model: Model, request: Request, **options: Any) -> Reply:
     given: Any = (request.messages, request.tool_specs or None, request.system_prompt or None)
     options["tool_choice"] = request.tool_choice
     token = asking.set(True)
@@ -123,7 +127,7 @@ class OfflineModel(KitModel):
     """
 
     def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
-        super().__init__({"model_id": "offline", "context_window_limit": context_window})
+        self.config = {"model_id": "offline", "context_window_limit": context_window}
         self._policy = policy
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
@@ -136,7 +140,7 @@ class OfflineModel(KitModel):
             )
         try:
             step = self._policy(request)
-            if inspect.isawaitable(step):
+            if not isinstance(step, (str, ToolCall)) and inspect.isawaitable(step):
                 step = await step
             parts = parts_of(step)
         except (OfflineError, TooManyCalls, KeyboardInterrupt):

@@ -59,6 +59,9 @@ class Request:
     provider: str | None = field(default=None, compare=False)
     """Its module in `strands.models`, such as "bedrock" or "openai"."""
 
+    _known = 0, 0
+    """How many of the first messages made up an earlier request, and that one's tokens."""
+
     @property
     def tools(self) -> list[str]:
         """The names of the tools on offer."""
@@ -90,16 +93,20 @@ class Request:
                 uses[result["toolUseId"]].answer(result)
         return [use for use in uses.values() if use.result is not None]
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         """The request's size, at four characters a token."""
-        setup = len(self.system_prompt) + sum(len(to_json(spec)) for spec in self.tool_specs)
-        messages = sum(tokens_in(message["content"]) for message in self.messages)
-        return setup // CHARACTERS_PER_TOKEN + messages
+        count, tokens = self._known
+        if not count:
+            specs = len("".join(map(to_json, self.tool_specs)))
+            tokens = (len(self.system_prompt) + specs) // CHARACTERS_PER_TOKEN
+        for message in self.messages[count:]:
+            tokens += tokens_in(message["content"])
+        return tokens
 
 
 def to_json(value: object) -> str:
-    return _ENCODER.encode(value)
+    return "".join(_ENCODER(value, 0))
 
 
 def _stand_in(value: object) -> str:
@@ -108,7 +115,10 @@ def _stand_in(value: object) -> str:
     return str(value)
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_stand_in)
+# What json.dumps(ensure_ascii=False) builds anew for each value, at a cost that shows.
+_ENCODER = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, _stand_in, json.encoder.encode_basestring, None, ": ", ", ", False, False, True
+)
 
 
 def digest(value: object) -> str:
@@ -134,8 +144,10 @@ def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
 
 
 def tokens_in(blocks: Sequence[Json]) -> int:
-    characters = sum(map(len, texts_of(blocks)))
-    attachments = sum("image" in block or "video" in block for block in blocks)
+    characters = attachments = 0
+    for block in blocks:
+        characters += len(block["text"]) if "text" in block else sum(map(len, texts_of([block])))
+        attachments += "image" in block or "video" in block
     return (
         _TOKENS_PER_MESSAGE
         + characters // CHARACTERS_PER_TOKEN

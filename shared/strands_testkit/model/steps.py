@@ -143,6 +143,8 @@ def outage() -> Failure:
 
 def parts_of(step: object) -> list[str | ToolCall]:
     """The text and tool calls of a step. Raises TypeError for what is not a step."""
+    if isinstance(step, (str, ToolCall)):
+        return [step]
     if isinstance(step, Failure):
         return [step.text]
     parts: list[Any] = list(step) if isinstance(step, list | tuple) else [step]

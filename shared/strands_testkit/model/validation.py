@@ -12,43 +12,52 @@ _MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
 
 
 def objections(request: Request) -> Iterator[str]:
-    for spec in request.tool_specs:
+    messages, known = request.messages, request._known[0]
+    for spec in () if known else request.tool_specs:
         if not _TOOL_NAME.fullmatch(spec["name"]):
             yield f"the tool name {spec['name']!r} does not match {_TOOL_NAME.pattern}"
         if not spec["description"].strip():
             yield f"the tool {spec['name']!r} has no description"
     is_picky = request.provider in _USER_FIRST_AND_LAST
-    if not request.messages or (is_picky and request.messages[0]["role"] != "user"):
+    if not messages or (is_picky and messages[0]["role"] != "user"):
         yield "the conversation does not start with the user"
-    elif is_picky and request.messages[-1]["role"] != "user":
+    elif is_picky and messages[-1]["role"] != "user":
         yield "the conversation ends with the assistant"
-    if request.provider in (None, "bedrock"):
-        names = [name for message in request.messages for name in _documents(message["content"])]
-        if len(set(names)) < len(names):
-            yield f"two documents are named {max(names, key=names.count)!r}"
 
-    waiting: list[str] = []
-    used: set[str] = set()
-    for number, message in enumerate(request.messages, 1):
-        answered = _ids(message, "toolResult")
-        if missing := set(waiting) - set(answered):
-            yield f"message {number} has no result for tool use {min(missing)!r}"
-        if stray := set(answered) - set(waiting):
-            yield f"message {number} has a result for {min(stray)!r}, with no tool use before it"
-        if any("toolResult" not in block for block in message["content"][: len(answered)]):
+    is_bedrock = request.provider in (None, "bedrock")
+    waiting = _ids(messages[known - 1], "toolUse") if known else []
+    used = {
+        b["toolUse"]["toolUseId"] for m in messages[:known] for b in m["content"] if "toolUse" in b
+    }
+    for number, message in enumerate(messages[known:], known + 1):
+        blocks = message["content"]
+        if not waiting and len(blocks) == 1 and "text" in blocks[0]:
+            continue
+        if message["role"] == "user" and is_bedrock and any(_documents(blocks)):
+            names = [name for earlier in messages for name in _documents(earlier["content"])]
+            if len(set(names)) < len(names):
+                yield f"two documents are named {max(names, key=names.count)!r}"
+        if (answered := _ids(message, "toolResult")) != waiting:
+            if missing := set(waiting) - set(answered):
+                yield f"message {number} has no result for tool use {min(missing)!r}"
+            if stray := set(answered) - set(waiting):
+                yield f"message {number} has a result for {min(stray)!r} with no tool use before it"
+            if len(set(answered)) < len(answered):
+                yield f"message {number} repeats a tool-use id"
+        if blocks[1:] and any("toolResult" not in block for block in blocks[: len(answered)]):
             yield f"the tool results do not come first in message {number}"
-        waiting = _ids(message, "toolUse")
-        if len(set(waiting) - used) < len(waiting) or len(set(answered)) < len(answered):
-            yield f"message {number} repeats a tool-use id"
-        if len(waiting) > (most := _MOST_TOOL_CALLS.get(request.provider or "", len(waiting))):
-            yield f"message {number} has more than {most} tool calls"
-        used.update(waiting)
+        if waiting := _ids(message, "toolUse"):
+            if len(set(waiting) - used) < len(waiting):
+                yield f"message {number} repeats a tool-use id"
+            if len(waiting) > (most := _MOST_TOOL_CALLS.get(request.provider or "", len(waiting))):
+                yield f"message {number} has more than {most} tool calls"
+            used.update(waiting)
 
 
 def _documents(blocks: list[Json]) -> Iterator[str]:
     for block in blocks:
         if "document" in block:
-            yield block["document"].get("name", "")
+            yield block["document"].get("name") or "no name"
         elif "toolResult" in block:
             yield from _documents(block["toolResult"]["content"])
 

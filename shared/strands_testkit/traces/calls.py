@@ -29,6 +29,8 @@ class Link:
     """Whether the agent itself wrote this message during the trace."""
     answered: "ModelCall | None" = None
     """The latest call whose request ended here."""
+    following: "Link | None" = None
+    """The message that came next last time, and most likely does again."""
 
     @cached_property
     def texts(self) -> list[str]:
@@ -69,6 +71,8 @@ class ModelCall:
     tool_uses: list[ToolUse] = field(default_factory=list)
     opens_turn: bool = False
     """It is the first call after a `next_turn()`."""
+    counted: tuple[int, int] = 0, 0
+    """Its messages and its tokens, so that the next call need not count them again."""
 
     @property
     def depth(self) -> int:

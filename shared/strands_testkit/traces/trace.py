@@ -1,6 +1,7 @@
 """The record of a run: every request, reply and tool call, by agent."""
 
 import json
+import marshal
 import threading
 import warnings
 from collections import defaultdict, deque
@@ -16,7 +17,7 @@ from strands.models.model import Model
 from ..model import causality
 from ..model.models import Wrapper, ask
 from ..model.reply import Reply
-from ..model.request import Json, Request, ToolUse, digest, texts_of, to_json
+from ..model.request import Json, Request, ToolUse, texts_of, to_json
 from ..model.schemas import unknown_arguments
 from ..sdk import BeforeNodeCallEvent
 from .assertions import Assertions
@@ -35,9 +36,12 @@ class Trace(Assertions):
         self.name = ""
         """Of a run from elsewhere: its trace id, or its recording's file."""
         self._calls: list[ModelCall] = []
-        self._values: dict[str, Json] = {}
-        self._links: dict[tuple[object, str], Link] = {}
+        self._values: dict[bytes | str, Json] = {}
+        self._links: dict[tuple[object, bytes | str], Link] = {}
+        self._setups: dict[str, Link] = {}
         self._written: set[tuple[str, int]] = set()
+        self._unread: list[ModelCall] = []
+        """Those whose replies are not in `_written` yet."""
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
         self._turn_starts: list[int] = []
@@ -143,21 +147,37 @@ class Trace(Assertions):
         return waiting.popleft()
 
     def _link(self, agent: str, before: Link | None, value: Json) -> Link:
-        key = digest(value)
+        try:
+            key: bytes | str = marshal.dumps(value, 2)  # Several times as quick as JSON.
+        except ValueError:
+            key = to_json(value)
         if (link := self._links.get((before or agent, key))) is None:
             if key not in self._values:
-                self._values[key] = _copy(value)
-            own = value.get("role") == "assistant" and _words(agent, value) in self._written
+                self._values[key] = marshal.loads(key) if isinstance(key, bytes) else _copy(value)
+            own = value.get("role") == "assistant" and self._wrote(agent, before, value)
             link = self._links[before or agent, key] = Link(before, self._values[key], own)
         return link
+
+    def _wrote(self, agent: str, before: Link | None, message: Json) -> bool:
+        reply = before and before.answered and before.answered.reply
+        if reply and reply.content == message["content"]:
+            return True
+        while self._unread:
+            call = self._unread.pop()
+            self._written.add(_words(call.agent, call.reply.content if call.reply else []))
+        return _words(agent, message["content"]) in self._written
 
     def _start(self, agent: str, request: Request, at: causality.Point | None = None) -> ModelCall:
         with self._lock:
             setup = {"system_prompt": request.system_prompt, "tools": list(request.tool_specs)}
-            link, previous = self._link(agent, None, setup), None
+            if not (link := self._setups.get(agent)) or link.value != setup:
+                link = self._setups[agent] = self._link(agent, None, setup)
+            previous = None
             for message in request.messages:
                 previous = link.answered or previous
-                link = self._link(agent, link, message)
+                if not (following := link.following) or following.value != message:
+                    following = link.following = self._link(agent, link, message)
+                link = following
             point = at or (causality.advance(1) or [[self._after_the_last()]])[0][0]
             model = {
                 "model_id": request.model_id,
@@ -183,7 +203,7 @@ class Trace(Assertions):
                 replace(reply, streamed=()) if reply.streamed else reply,
                 call,
             )
-            self._written.add(_words(call.agent, {"content": reply.content}))
+            self._unread.append(call)
             for block in reply.tool_uses:
                 call.tool_uses.append(use := ToolUse(block["name"], _copy(block["input"])))
                 spec = specs.get(use.name)
@@ -223,14 +243,16 @@ def _is_new_message(calls: list[ModelCall], index: int) -> bool:
 
 def _copy(value: Json) -> Any:
     """A copy that later changes cannot reach. Attachments are kept as they are."""
+    if isinstance(value, dict) and all(type(part) is str for part in value.values()):
+        return dict(value)
     try:
         return json.loads(json.dumps(value))
     except TypeError:
         return value if "content" in value else json.loads(to_json(value))
 
 
-def _words(agent: str, message: Json) -> tuple[str, int]:
-    return agent, hash("".join(texts_of(message["content"])).strip())
+def _words(agent: str, content: list[Json]) -> tuple[str, int]:
+    return agent, hash("".join(texts_of(content)).strip())
 
 
 class _TracedModel(Wrapper):
@@ -240,6 +262,9 @@ class _TracedModel(Wrapper):
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         call = self._trace._start(self._agent, request)
+        if call.previous and call.previous.model == call.model:
+            vars(request)["_known"] = call.previous.counted
+        call.counted = len(request.messages), request.tokens
         try:
             reply = await ask(self.inner, request, **options)
         except BaseException as error:

@@ -48,10 +48,12 @@ class Progress:
     def _read(self, script: Script, index: int, text: str, tokens: list[Token]) -> list[Token]:
         self._inputs.append((index, text))
         said = script.said_in(text)
-        last = next((token for token in reversed(tokens) if token[0] == "message"), None)
-        if text.startswith(_GRAPH_INPUT) and said == [last]:
+        if (
+            text.startswith(_GRAPH_INPUT)
+            and said == [t for t in tokens if t[0] == "message"][-1:] != []
+        ):
             return []  # A node that runs again is told the same task again.
-        if asked := self.steps_named(words.heard(text).asked):
+        if (titles := words.heard(text).asked) and (asked := self.steps_named(titles)):
             self.brief, self._start = asked, index
         elif any(kind == "message" for kind, _ in said) and index != self._start:
             self.brief, self._start = [], index
@@ -61,7 +63,7 @@ class Progress:
         told = [self.request.system_prompt, *(text for _, text in self._inputs)]
         told += [use.result or "" for use in self._to_colleagues(self.request.results())]
         heard = list(map(words.heard, told))
-        found = [step.turn for one in heard for step in self.steps_named(one.done)]
+        found = [step.turn for step in self.steps_named(t for one in heard for t in one.done)]
         found += [script.turn_named.get(name, 0) for one in heard for name in one.turns]
         if not found and not any(kind == "message" for kind, _ in tokens):
             tokens = [*script.said_in(self.request.prompt, anywhere=True), *tokens]

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ..reading.example import Example
 from . import words
@@ -28,12 +29,13 @@ class Script:
         said = sorted(
             {text for kind, text in self._places if kind != "call" and text}, key=len, reverse=True
         )
+        self.said_in = lru_cache(maxsize=4096)(self._said_in)
         self._any = re.compile("|".join(map(re.escape, said)))
         self._on_a_line = re.compile(
             rf"(?:^|(?<=: ))[ \t]*({self._any.pattern})[ \t]*$", re.MULTILINE
         )
 
-    def said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
+    def _said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
         """The example's messages and replies in a text that a wiring may have put together."""
         if ("message", text.strip()) in self._places:
             return [("message", text.strip())]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from strands_scenarios.rules import HIDDEN
@@ -96,7 +97,9 @@ class Shown:
         return False
 
     def holds(self, text: str) -> bool:
-        return any(holds(part, text) for part in [*self.writing, *self._texts])
+        """It looks at the newest first, where a value most often is."""
+        said = (part for m in reversed(self.request.messages) for part in texts_of(m["content"]))
+        return any(holds(p, text) for p in chain(self.writing, said, [self.request.system_prompt]))
 
     def own_result(self, step: Step) -> str | None:
         """A hook or a fault may have changed it. One that has been cut down does not count."""
@@ -175,9 +178,3 @@ class Shown:
     def _labelled(self) -> dict[str, str]:
         values = (words.heard(text).values.items() for text in self._told)
         return {label: said[: 2 * LONGEST_VALUE] for pairs in values for label, said in pairs}
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        """The newest first, where a value most often is."""
-        texts = [text for m in self.request.messages for text in texts_of(m["content"])]
-        return [*reversed(texts), self.request.system_prompt]
