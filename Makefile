@@ -28,8 +28,8 @@ test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -m slow --timeout 3000 -n 2 --dist loadgroup --durations 15
 
 sweep: $(INSTALLED)
+	$(BIN)/pytest -q -m sweep --timeout 3000
 	$(BIN)/strands-patterns faults --scenario refunds --check
-	$(BIN)/strands-patterns faults --scenario refunds --check --pairs 2000
 
 coverage: $(INSTALLED)
 	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py
@@ -46,6 +46,6 @@ docs: $(INSTALLED)
 
 benchmarks: $(INSTALLED)
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt openai-agents
-	status=0; for name in startup context kit scaling growth rules sweep services temporal; do \
+	status=0; for name in startup context kit scaling growth conversations rules sweep services temporal; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status

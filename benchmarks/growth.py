@@ -11,10 +11,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import mean
+from typing import Any
+from unittest.mock import patch
 
 from targets import finish, interleaved, target
 
 from strands_patterns.lab.catalog import PATTERNS, Settings
+from strands_patterns.lab.engine.budget import _Metered
 from strands_patterns.lab.engine.inputs import one_job
 from strands_patterns.lab.engine.runner import execute
 from strands_scenarios.events.calendar import Calendar, Event, merge
@@ -39,6 +42,8 @@ for size in (10, 100):
 
 
 mean_request: dict[tuple[str, int], float] = {}
+in_all: dict[tuple[str, int], float] = {}
+in_our_model: dict[tuple[str, int], float] = {}
 
 
 def cpu(work: Callable[[int], object], size: int) -> float:
@@ -55,7 +60,18 @@ def tenfold(work: Callable[[int], object], size: int, rounds: int = 3) -> float:
 
 def compare(kind: str, size: int) -> None:
     job = one_job(str(folder / "task.py"), [f"{kind}-{size}"])
-    runs = [execute(job, pattern, Settings()) for pattern in PATTERNS]
+    reply_to, in_our_model[kind, size] = _Metered.reply_to, 0
+
+    async def timed(*given: Any, **options: Any) -> Any:
+        in_our_model[kind, size] -= time.process_time()
+        reply = await reply_to(*given, **options)  # Offline, nothing else runs meanwhile.
+        in_our_model[kind, size] += time.process_time()
+        return reply
+
+    start = time.process_time()
+    with patch.object(_Metered, "reply_to", timed):
+        runs = [execute(job, pattern, Settings()) for pattern in PATTERNS]
+    in_all[kind, size] = time.process_time() - start
     assert all(run.correct for run in runs)
     mean_request[kind, size] = mean(charge.input for run in runs for charge in run.charges)
 
@@ -84,9 +100,12 @@ with tempfile.TemporaryDirectory() as name:
     (folder := Path(name)).joinpath("task.py").write_text(TASK)
     # Each turn sends the whole conversation again, and the SDK copies all of it for each call.
     ratio = tenfold(partial(compare, "turns"), 10, 1)
+    ours = in_our_model["turns", 100] / in_our_model["turns", 10]
+    share = in_our_model["turns", 100] / in_all["turns", 100]
     longer = mean_request["turns", 100] / mean_request["turns", 10]
     print(f"CPU, 100 turns / 10: {ratio:.2f}, for requests {longer:.2f} times as long")
-    target("the same, for requests of one length", ratio / longer, at_most=15)
+    print(f"of which the offline model and the trace: {ours:.2f}, and {share:.0%} of the whole")
+    target("CPU, 100 turns / 10, for requests of one length", ratio / longer, at_most=15)
     target("CPU, 100 items / 10", tenfold(partial(compare, "items"), 10, 1), at_most=15)
     target("CPU, 5,000 venues / 500", tenfold(venues, 500, 15), at_most=15)
 

@@ -29,6 +29,9 @@ from strands_testkit.faults.kinds import KINDS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
+SAMPLES = ("--scenario", "events"), ("eligible", "--scenario", "refunds"), ("--scenario", "oncall")
+SWEPT = "fault-totals", "fault-grids"
+"""These take minutes, so CI checks a sample of them, and `make sweep` the whole."""
 
 
 def printed(*words: str, folder: str = ".") -> str:
@@ -51,11 +54,11 @@ def text(output: str) -> str:
 
 
 def comparison(*words: str) -> str:
-    """The advice, and each table of figures. Where there are several, each has its title."""
+    """The advice, the first table of figures, and what else would change the advice."""
     parts = printed("compare", *words, "--format", "markdown").split("\n\n")
-    kept = [part.strip() for part in parts if part.strip().startswith(("**", "| pattern", "###"))]
-    titled = [re.sub(r"^### .*: (.*), model .*", r"\1:", part) for part in kept]
-    return "\n\n".join(titled[1:])
+    notes = next(part for part in parts if part.startswith("- ")).splitlines()
+    limits = " ".join(line[2:] for line in notes if line.startswith("- If "))
+    return "\n\n".join([*parts[1:3], limits]).strip()
 
 
 def advice() -> str:
@@ -95,7 +98,7 @@ def thin_and_heavy() -> str:
 
 
 def rules_or_prompt() -> str:
-    rows = [["one agent with", "calls", "input"]]
+    rows = [["single, with", "calls", "input"]]
     for label, words in {
         "a short prompt and no rules": ["--no-rules"],
         "a short prompt and the rules": [],
@@ -124,12 +127,7 @@ def choices() -> str:
 
 @cache
 def sweep() -> list[grid.Row]:
-    samples = (
-        ("--scenario", "events"),
-        ("eligible", "--scenario", "refunds"),
-        ("--scenario", "oncall"),
-    )
-    return [row for words in samples for row in data("faults", *words)["runs"]]
+    return [row for words in SAMPLES for row in data("faults", *words)["runs"]]
 
 
 def fault_totals() -> str:
@@ -158,6 +156,7 @@ FIGURES: dict[str, Callable[[], str]] = {
     "advice": advice,
     "minimal": minimal,
     "oncall": lambda: comparison("--scenario", "oncall"),
+    "one-screen": lambda: text(printed("compare", "--scenario", "oncall")),
     "article": lambda: comparison("--scenario", "article"),
     "memory": lambda: comparison("--scenario", "memory"),
     "fidelity": fidelity.tables,

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from dataclasses import dataclass
@@ -11,10 +12,15 @@ from strands_patterns.lab.cli import main
 
 pytest.register_assert_rewrite("support")
 
+gc.set_threshold(20_000)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection goes through all that the tests have imported.
 
 
 @pytest.hookimpl(wrapper=True)

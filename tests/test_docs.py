@@ -99,4 +99,12 @@ def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
 @pytest.mark.xdist_group("figures")
 @each(generate.PAGES)
 def test_the_figures_are_current(page):
-    assert page.read_text("utf-8") == generate.fresh(page, generate.FIGURES), "Run `make docs`."
+    quick = {name: make for name, make in generate.FIGURES.items() if name not in generate.SWEPT}
+    assert page.read_text("utf-8") == generate.fresh(page, quick), "Run `make docs`."
+
+
+@pytest.mark.sweep
+@each(generate.PAGES)
+def test_the_fault_figures_are_current(page):
+    swept = {name: generate.FIGURES[name] for name in generate.SWEPT}
+    assert page.read_text("utf-8") == generate.fresh(page, swept), "Run `make docs`."

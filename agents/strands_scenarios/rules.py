@@ -37,14 +37,15 @@ USER, TOOLS, HIDDEN, HANDOFF = "user", "tools", "[hidden]", "handoff_to_agent"
 WITH_THE_IDS = "Your colleagues need the ids that your tools found. Report again, with those."
 _COPIED, _UNCHECKED = "must be copied", "These arguments could not be checked."
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
+_DECIMAL, _ID = re.compile(r"-?\d{1,20}\.\d+"), re.compile(r"[a-z]+[-_]?\d+")
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
 
 
 def words_in(text: str) -> list[str]:
     """Each in one spelling: `Ab-1` is `ab-1`, and `1,600.00` is `1600`."""
-    plain = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", re.sub(r"\\[nrt]", " ", text)).casefold()
+    plain = re.sub(r",(?<=\d,)(?=\d{3}(?!\d))", "", re.sub(r"\\[nrt]", " ", text)).casefold()
     return [
-        f"{Decimal(word).normalize():f}" if re.fullmatch(r"-?\d{1,20}\.\d+", word) else word
+        f"{Decimal(word).normalize():f}" if "." in word and _DECIMAL.fullmatch(word) else word
         for word in _WORD.findall(plain)
     ]
 
@@ -567,8 +568,8 @@ def _check_spelling(rules: Sequence[Rule], agent: Any) -> None:
 
 
 def ids_in(value: Any) -> set[str]:
-    words = (word for text in values_in(value) for word in words_in(text))
-    return {word for word in words if re.fullmatch(r"[a-z]+[-_]?\d+", word)}
+    words = set().union(*map(words_in, values_in(value)))
+    return set(filter(_ID.fullmatch, words))
 
 
 def _is_in_a_swarm(agent: Any) -> bool:

@@ -1,12 +1,16 @@
+import random
 import shlex
 from collections import Counter
 
 import generate
 import pytest
 
+from strands_patterns.lab.analysis.grid import grids
 from strands_patterns.lab.catalog import PATTERNS
+from strands_patterns.lab.views.grids import grid_table
 from strands_scenarios.refunds.cases import CASES
 from strands_testkit.faults.kinds import KINDS
+from support.processes import ROOT
 
 RECOVERED = {"skipped-step", "malformed-arguments", "duplicated-call", "throttling"}
 
@@ -53,7 +57,24 @@ def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("figures")  # One process makes the sweep, for this and for the docs.
+@pytest.mark.parametrize("pattern", list(PATTERNS))
+def test_a_sample_of_the_sweep_is_as_the_docs_say_and_the_rules_hold(cli, pattern):
+    """Each kind of fault is tried in one pattern. `make sweep` tries it in all."""
+    kinds = random.Random(26).sample(list(KINDS), len(KINDS))[list(PATTERNS).index(pattern) :: 6]
+    chosen = "--pattern", pattern, *(word for kind in kinds for word in ("--fault", kind))
+    made = (cli("faults", *words, *chosen, "--format", "json") for words in generate.SAMPLES)
+    runs = [run for printed in made for run in printed.json["runs"]]
+    sections = (ROOT / "docs/fault-grids.md").read_text("utf-8").split("### ")
+    for grid in grids(runs):
+        [lines] = (s.splitlines() for s in sections if s.startswith(grid.title))
+        rows = {row[0]: row[1:] for row in (line.strip("| ").split(" | ") for line in lines)}
+        for kind, cell in grid_table(grid)[1:]:
+            assert rows[kind][rows["fault"].index(pattern)] == cell, (grid.title, kind)
+    for scenario in ("events", "refunds"):
+        assert set(outcomes(runs, scenario=scenario, rules=True)) <= {"correct", "reported"}
+
+
+@pytest.mark.sweep
 def test_the_rules_hold_for_every_fault_in_every_pattern():
     runs = [run for run in generate.sweep() if run["scenario"] == "refunds"]
     assert {run["fault"] for run in generate.sweep()} == set(KINDS)
@@ -64,8 +85,12 @@ def test_the_rules_hold_for_every_fault_in_every_pattern():
     assert set(outcomes(generate.sweep(), scenario="events", rules=True)) == {"correct", "reported"}
 
 
-@pytest.mark.slow
-def test_the_rules_hold_for_pairs_of_faults_in_every_case():
-    runs = generate.data("faults", "--pairs", "600", "--scenario", "refunds", "--rules")["runs"]
-    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) == 600
+@pytest.mark.parametrize(
+    "pairs",
+    [pytest.param(168, marks=pytest.mark.slow), pytest.param(2000, marks=pytest.mark.sweep)],
+)
+def test_the_rules_hold_for_pairs_of_faults_in_every_case(cli, pairs):
+    words = "faults", "--pairs", pairs, "--scenario", "refunds", "--rules", "--format", "json"
+    runs = cli(*words).json["runs"]
+    assert set(outcomes(runs)) == {"correct", "reported"} and len(runs) == pairs
     assert {run["case"] for run in runs} == set(CASES)

@@ -25,7 +25,7 @@ CONVENTIONS = {
 JSON = "--format", "json"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def exported(tmp_path_factory):
     """The folder of spans under a convention."""
     root = tmp_path_factory.mktemp("spans")
@@ -248,7 +248,7 @@ def test_view_gives_totals(exported, cli):
     )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def hidden(tmp_path_factory):
     run(
         sys.executable,

@@ -126,9 +126,18 @@ class OfflineModel(KitModel):
     is larger than `context_window` tokens.
     """
 
+    _described: tuple[Json | None, Any] = None, None
+
     def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
         self.config = {"model_id": "offline", "context_window_limit": context_window}
         self._policy = policy
+
+    @property
+    def model_info(self) -> Any:
+        """The SDK works this out anew, several times for each call."""
+        if self._described[0] != self.config:
+            self._described = dict(self.config), super().model_info
+        return self._described[1]
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         if objection := next(objections(request), None):

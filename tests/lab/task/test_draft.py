@@ -33,7 +33,7 @@ SHAPES = {  # The nearest pattern, each role's needs, and who writes, in order.
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def apps(tmp_path_factory):
     folder = tmp_path_factory.mktemp("apps")
     run(sys.executable, ROOT / "tests/support/app_shapes.py", folder)

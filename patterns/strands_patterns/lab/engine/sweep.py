@@ -1,5 +1,6 @@
 """Every fault at every step of every pattern, on all cores."""
 
+import gc
 import os
 import random
 import shlex
@@ -141,6 +142,7 @@ def sweep(work: Sequence[Batch], on_batch: Callable[[int], None]) -> tuple[list[
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the pool on Ctrl-C.
     sys.stdout = sys.stderr  # For a user's agents that print.
+    gc.set_threshold(20_000)
     silence_the_sdk()
 
 
