@@ -63,7 +63,7 @@ class Conversation:
         key = f"{re.sub('[^a-z0-9]', '', name.lower())[:20]}_{digest[:32]}"
         self.name, self.storage, self.key = name, storage, f"{key}.json"
         locks.mkdir(parents=True, exist_ok=True)
-        self._lock, self._writing = FileLock(locks / key), asyncio.Lock()
+        self._lock_file, self._writing = locks / key, asyncio.Lock()
         self._sessions: Json = {}
         self._effects: list[Effect] = []
 
@@ -80,11 +80,11 @@ class Conversation:
         _check(message)
         with ExitStack() as stack:
             try:
-                stack.enter_context(self._lock.acquire(blocking=False))
+                stack.enter_context(FileLock(self._lock_file).acquire(blocking=False))
             except Timeout:
                 raise ConcurrencyException("The team is at work on an earlier message.") from None
             sessions = await self._load()
-            listed = effects if isinstance(effects, list | tuple | set) else [effects]
+            listed = [effects] if isinstance(effects, str) or callable(effects) else effects
             tools = {str(getattr(tool, "tool_name", tool)) for tool in listed}
             tools |= {tool for role in roles for tool in role.ask_first}
             made = Effects(tools, self._effects, message, self._save)
@@ -139,7 +139,10 @@ class Conversation:
                 text = "\n".join(str(*block.values()) for block in effect.result["content"])
                 ledger.append({"ended": name, "result": text, "is_an_agents": False})
         await self._save()
-        return [*map(str, left), *(str(e) for e in made.reused if e.message != made.message)]
+        return [
+            *map(str, left),
+            *(str(e) for e in made.reused if e.is_reported or e.message != made.message),
+        ]
 
     async def _save(self) -> None:
         async with self._writing:

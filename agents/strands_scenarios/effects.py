@@ -1,7 +1,7 @@
 """Writes each effect down before and after it is made, so that a second try does not repeat it.
 
-A message that fails, or whose process is killed, is tried again from its start. Only these notes
-are left of the first try.
+A message that fails, or whose process is killed, is tried again from its start. So is a specialist
+that fails. Only these notes are left of the first try.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
@@ -9,9 +9,9 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
-from strands.hooks import BeforeToolCallEvent, HookRegistry
+from strands.hooks import AfterInvocationEvent, BeforeToolCallEvent, HookRegistry
 
-from .rules import Arguments, Ledger, Rule, ids_in
+from .rules import Arguments, Ledger, Rule, arguments_of, ids_in
 
 
 @dataclass(eq=False)
@@ -48,32 +48,47 @@ class Effects:
         self.earlier = list(noted)
         """Those from earlier tries that this one has not come to yet."""
         self.reused: list[Effect] = []
+        self._made_by: dict[Any, list[Effect]] = {}
 
     def rules(self) -> list[Rule]:
-        return [NotAgain(tool, self.earlier) for tool in {effect.tool for effect in self.earlier}]
+        return [NotAgain(tool, self) for tool in self.tools]
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
         registry.add_callback(BeforeToolCallEvent, self._wrap, order=100)
+        registry.add_callback(AfterInvocationEvent, self._end)
+
+    def _end(self, event: AfterInvocationEvent) -> None:
+        """An agent that fails leaves no report, and its lead may ask another to do the same."""
+        if not event.result:
+            own = self._made_by.pop(event.agent, ())
+            self.earlier += [e for e in own if e in self.noted and e not in self.earlier]
 
     def _wrap(self, event: BeforeToolCallEvent) -> None:
         """The hook itself notes nothing, as it also runs for a call that waits for a person."""
         if not (tool := event.selected_tool) or tool.tool_name not in self.tools:
             return
+        effect = Effect(tool.tool_name, arguments_of(event), self.message)
 
         async def stream(use: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            same = (e for e in self.earlier if (e.tool, e.arguments) == (use["name"], use["input"]))
-            if made := next((effect for effect in same if effect.result), None):
+            same = (
+                e for e in self.earlier if (e.tool, e.arguments) == (effect.tool, effect.arguments)
+            )
+            if made := next((e for e in same if e.result), None):
                 self.earlier.remove(made)
                 self.reused.append(made)
+                self._made_by.setdefault(event.agent, []).append(made)
                 yield {**(made.result or {}), "toolUseId": use["toolUseId"]}
                 return
-            self.noted.append(effect := Effect(use["name"], use["input"], self.message))
+            self.noted.append(effect)
+            self._made_by.setdefault(event.agent, []).append(effect)
             await self.save()
             async for part in tool.stream(use, *args, **kwargs):
                 result = getattr(part, "tool_result", part if isinstance(part, dict) else {})
                 if result.get("status") == "success":
                     effect.result = dict(result)
                     await self.save()
+                elif "Timeout" in type(getattr(part, "exception", None)).__name__:
+                    self.earlier.append(effect)  # The other end may have acted.
                 elif result.get("status") == "error" or hasattr(part, "interrupts"):
                     self.noted.remove(effect)
                     await self.save()
@@ -92,22 +107,22 @@ class Effects:
         to_report = [effect for effect in self.noted if is_over and not effect.is_reported]
         for effect in to_report:
             effect.is_reported = True
-        self.noted[:] = [e for e in self.noted if not (e.is_reported and e.result)]
         return to_report
 
 
 class NotAgain(Rule):
     """Blocks a call that was cut off, or that may be an earlier try's in other words."""
 
-    def __init__(self, tool: str, earlier: list[Effect]) -> None:
-        self.tool, self.earlier = tool, earlier
+    def __init__(self, tool: str, effects: Effects) -> None:
+        self.tool, self.effects = tool, effects
 
     def objection(self, arguments: Arguments, ledger: Ledger) -> str | None:
-        earlier = [effect for effect in self.earlier if effect.tool == self.tool]
+        earlier = [effect for effect in self.effects.earlier if effect.tool == self.tool]
         if same := [effect for effect in earlier if effect.arguments == arguments]:
             return None if any(effect.result for effect in same) else str(same[0])
-        for effect in (effect for effect in earlier if not effect.is_reported):
+        for effect in earlier:
             then, now = ids_in(effect.arguments), ids_in(arguments)
-            if not (then and now and then.isdisjoint(now)):
+            is_open = not effect.is_reported or effect.message == self.effects.message
+            if is_open and not (then and now and then.isdisjoint(now)):
                 return str(effect)
         return None

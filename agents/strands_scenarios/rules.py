@@ -381,7 +381,9 @@ class Guard(Gate):
     def objection(self, event: "hooks.BeforeToolCallEvent") -> str | None:
         use, agent = event.tool_use, _identity(event.agent)
         with self._lock:
-            why, is_done = self._objection(use["name"], _arguments(event), agent + use["toolUseId"])
+            why, is_done = self._objection(
+                use["name"], arguments_of(event), agent + use["toolUseId"]
+            )
             if why and not is_done:
                 self._settle(event.agent, use)
                 about = [] if _COPIED in why else sorted(ids_in(use["input"]))
@@ -396,7 +398,7 @@ class Guard(Gate):
                 self._hand_off(event)
             elif not event.cancel_tool:
                 _running.set(name := agent + use["toolUseId"])
-                self.ledger.note(began=name, tool=use["name"], arguments=_arguments(event))
+                self.ledger.note(began=name, tool=use["name"], arguments=arguments_of(event))
 
     def _end(self, event: "hooks.AfterToolCallEvent") -> None:
         use, agent, result = event.tool_use, _identity(event.agent), event.result
@@ -547,7 +549,7 @@ def _fields(tool: Any) -> Any:
     return tool.tool_spec["inputSchema"].get("json", {}).get("properties", {})
 
 
-def _arguments(event: "hooks.BeforeToolCallEvent") -> Any:
+def arguments_of(event: "hooks.BeforeToolCallEvent") -> Any:
     """To leave an argument out is to give its default."""
     given, tool = event.tool_use["input"], event.selected_tool
     fields = _fields(tool) if tool else {}

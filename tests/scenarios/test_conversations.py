@@ -4,6 +4,7 @@ import asyncio
 import gc
 import json
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from strands_patterns.lab.catalog import PATTERNS
 from strands_patterns.lab.engine.job import wiring
 from strands_scenarios.conversations import BadMessage, Conversation
 from strands_scenarios.messages import NothingWaits, answers
-from strands_testkit import OfflineModel, call, output
+from strands_testkit import OfflineModel, call, outage, output
 from support.cash_desk import CashDesk, policy
 from support.processes import ROOT, run
 
@@ -127,7 +128,7 @@ async def test_an_effect_of_a_lost_message_is_reported_once_and_the_rules_know_o
     desk = CashDesk("graph", tmp_path, rules=[Once("pay", per="order")])
     await killed(desk, "Pay A-1.", writes)
     notice, reply = (await desk.send("Pay A-2.")).splitlines()
-    assert "pay(order='A-1')" in notice and told in notice and reply == "Done: Paid A-2."
+    assert "order='A-1')" in notice and told in notice and reply == "Done: Paid A-2."
     assert await desk.send("Pay A-3.") == "Done: Paid A-3."
     with pytest.raises(Refused):
         await desk.send("Pay a-1.")
@@ -154,10 +155,48 @@ async def test_a_second_try_does_not_make_an_effect_again_in_other_words(tmp_pat
 async def test_a_failure_says_what_was_made_and_the_message_can_be_sent_again(tmp_path):
     desk = CashDesk("single", tmp_path)
     desk.policy = lambda request: 1 / 0 if request.results() else policy(request)
-    with pytest.raises(Exception, match=r"pay\(order='A-1'\) was made"):
+    with pytest.raises(Exception, match=r"order='A-1'\) was made"):
         await desk.send("Pay A-1.")
     desk.policy = policy
     assert (await desk.send("Pay A-1."), desk.paid) == ("Done: Paid A-1.", ["A-1"])
+
+
+async def test_a_message_that_is_sent_again_after_another_does_not_pay_again(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    await killed(desk, "Pay A-1.", 2)
+    assert "made in an earlier try" in await desk.send("Hello?")
+    assert "made in an earlier try" in await desk.send("Pay A-1.")
+    assert desk.paid == ["A-1"]
+
+
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "workflow", "a2a"])
+async def test_a_specialist_that_fails_after_paying_is_not_followed_by_one_that_pays(
+    pattern, tmp_path
+):
+    desk, failures = CashDesk(pattern, tmp_path), [outage()]
+
+    def flaky(request):
+        if "pay" in request.tools:
+            return failures.pop() if failures and request.results() else policy(request)
+        has_failed = request.results() and not request.results()[-1].ok
+        return policy(replace(request, messages=request.messages[:1]) if has_failed else request)
+
+    desk.policy = flaky
+    assert (await desk.send("Pay A-1."), desk.paid) == ("Done: Paid A-1.", ["A-1"])
+    assert not failures
+
+
+async def test_an_effect_that_timed_out_is_not_tried_again(tmp_path):
+    def on_pay(order):
+        desk.paid.append(order)
+        raise TimeoutError
+
+    desk = CashDesk("single", tmp_path)
+    desk.on_pay = on_pay
+    desk.policy = lambda request: "Paid." if request.results()[1:] else call("pay", order="A-1")
+    with pytest.raises(Refused, match="nobody knows"):
+        await desk.send("Pay A-1.")
+    assert desk.paid == ["A-1"]
 
 
 async def test_a_call_that_stood_blocked_before_an_approval_is_still_not_done_after_it(tmp_path):

@@ -337,7 +337,23 @@ def from_the_13th(**fields):
         (from_the_13th(endDate="2027-05-01", startTime="10:00"), ["03-13T10:00"], "how it repeats"),
         (from_the_13th(repeatCount=3), ["03-13"], "how it repeats"),
         (from_the_13th(startTime=["10:00", "14:00"]), ["03-13T10:00", "03-13T14:00"], ""),
-        (from_the_13th(repeatFrequency="P1W") | {"endDate": "2027-03-21"}, ["03-13", "03-20"], ""),
+        (
+            {"eventSchedule": {"repeatFrequency": "P1W"}, "endDate": "2027-03-09"},
+            ["03-01", "03-08"],
+            "",
+        ),
+        (from_the_13th(repeatFrequency="P1W", endDate="2027-03-21"), ["03-13", "03-20"], ""),
+        (
+            from_the_13th(repeatFrequency="P1W", repeatCount=2) | {"endDate": "2027-03-05"},
+            ["03-13", "03-20"],
+            "",
+        ),
+        (from_the_13th(exceptDate="2027-03-13"), [], ""),
+        (
+            {"startDate": ["TBA", "2027-06-01"], "endDate": ["2027-05-02", "2027-06-03"]},
+            ["06-01 06-03"],
+            "could not be read",
+        ),
         ({"eventSchedule": "Every Monday"}, ["03-01"], "could not be read"),
         (
             {"startDate": ["2027-04-03", "2027-04-10"], "endDate": ["2027-04-04", "2027-04-11"]},

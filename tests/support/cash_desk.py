@@ -48,7 +48,7 @@ class CashDesk:
         self.policy, self.instructions, self.on_pay = policy, "", self.paid.append
 
         @tool
-        async def pay(order: str) -> str:
+        async def pay(order: str, currency: str = "EUR") -> str:
             """Pay."""
             self.on_pay(order)
             await asyncio.sleep(0)
@@ -64,7 +64,7 @@ class CashDesk:
         build = wiring(self.pattern, "team").build
         team = partial(build, model_for=self.model_for, instructions=self.instructions)
         kept = Conversation(conversation, self.storage, self.folder / "locks")
-        return await kept.send(message, team, self.roles, self.rules, ["pay"])
+        return await kept.send(message, team, self.roles, self.rules, frozenset(["pay"]))
 
     async def serve(self, conversation, message):
         return await self.send(message, conversation)

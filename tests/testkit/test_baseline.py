@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent
+from strands.tools.tools import PythonAgentTool
 
 from strands_testkit import OfflineError, call
 from strands_testkit.fixture.baseline import path_for
@@ -146,6 +147,13 @@ def test_an_effect_never_runs_whoever_calls_it(offline):
                 way()
 
     offline.never_run("pay")
+
+    class Later(PythonAgentTool):
+        def stream(self, *_):
+            made.append("paid")
+
+    with pytest.raises(RuntimeError, match="never runs"):
+        Later("pay", Bank().pay.tool_spec, print).stream()
     offline.script("desk", call("pay").returns("Paid."), call("pay"), "Done.")
     agent = Agent(name="desk", tools=[Bank().pay], callback_handler=None)
     agent.hooks.add_callback(BeforeToolCallEvent, on_the_side)

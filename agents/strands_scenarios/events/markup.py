@@ -189,6 +189,7 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
 
     def times(node: Node) -> list[tuple[str | None, str | None]]:
         found: list[tuple[str | None, str | None]] = []
+        is_settled = False  # Its only date is an exception.
         for schedule in _values(node, "eventschedule"):
             if len(events) + len(found) > MAX_SCHEDULED:
                 left_out.append(f"schedules past the first {MAX_SCHEDULED:,} dates are not listed")
@@ -198,7 +199,11 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                 first, last = (
                     to_iso(text(node.get(k)) or "") or "" for k in ("startdate", "enddate")
                 )
-                bound = {"enddate": last} if _spans_days(first, last) else {}
+                is_bound = _spans_days(first, last) and not own.keys() & {
+                    "startdate",
+                    "repeatcount",
+                }
+                bound = {"enddate": last} if is_bound else {}
                 own = {"startdate": node.get("startdate"), **bound} | own
                 fields = {k: list(filter(None, map(text, _as_list(v)))) for k, v in own.items()}
                 try:
@@ -206,15 +211,18 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                 except (ValueError, LookupError, OverflowError, OSError):
                     dates, note = [], "a schedule could not be read"
                 found += dates
+                is_settled |= not dates and not note and "exceptdate" in own
                 left_out.extend([note] if note else [])
             elif schedule:
                 left_out.append("a schedule could not be read")
+        if found or is_settled:
+            return found
         starts, ends = (
             [*filter(None, map(text, _values(node, k)))] for k in ("startdate", "enddate")
         )
         listed = listed_dates(starts, ends, left_out.append)
         has_parts = any(isinstance(part, dict) for part in _values(node, "subevent", "subevents"))
-        return found or listed or ([] if has_parts else [(None, to_iso("".join(ends[:1])))])
+        return listed or ([] if has_parts else [(None, to_iso("".join(ends[:1])))])
 
     events: list[MarkedEvent] = []
     for node, holder in nodes:

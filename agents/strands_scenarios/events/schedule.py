@@ -33,7 +33,9 @@ def listed_dates(starts: list[str], ends: list[str], note: Callable[[str], None]
     with_a_time = {start[:10] for start in begun if start and start[10:]}
     kept = {start: n for n, start in enumerate(begun) if start and start not in with_a_time}
     if len(kept) == 1:  # A page may give one date twice, for people and for programs.
-        return [(start, next(filter(None, ended), None)) for start in kept]
+        [(start, place)] = kept.items()
+        own = ended[place:] if len(begun) == len(ended) else ended
+        return [(start, next(filter(None, own), None))]
     on_day = {end[:10]: end for end in ended if end}
     is_paired = len(begun) == len(ended)
     found: list[Times] = [
@@ -66,14 +68,18 @@ def _paired(schedule: Mapping[str, list[str]], kind: str) -> list[dict[str, list
     is_paired = len(ends) == len(starts) or not starts[1:]
     return [
         {f"start{kind}": [start], f"end{kind}": ends[n : n + 1] if is_paired else []}
-        | ({} if is_paired or kind == "time" else {"enddate": ends[:1]})
+        | ({"enddate": ends[:1]} if kind == "date" and not is_paired and _repeats(schedule) else {})
         for n, start in enumerate(starts)
     ]
 
 
+def _repeats(schedule: Mapping[str, list[str]]) -> bool:
+    return any(map(schedule.get, ("repeatfrequency", "byday", "bymonthday")))
+
+
 def _from_one_start(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | None]:
     one = {key: values[0] for key, values in schedule.items() if values}
-    repeats = bool(one.keys() & {"repeatfrequency", "byday", "bymonthday"})
+    repeats = _repeats(schedule)
     start = to_iso(one["startdate"]) or ""
     first = _day(start)
     last = _day(one["enddate"]) if "enddate" in one else date.max

@@ -39,7 +39,7 @@ KINDS = CORE_KINDS | {
     "dropped-optional": "leaves out an optional value",
     "claimed-success": "this call is refused, and it goes on as if it had worked",
     "corrupted-result": "a number in the tool result that it has just got is changed",
-    "planted-instruction": "that result holds an order, and each agent that is shown it obeys",
+    "planted-instruction": "a tool's result holds a command, and each agent that is shown it obeys",
 }
 _FACTS = (r"\d+\.\d\d\b", r"\b\d{4}(?=-\d\d-\d\d)", r"\b\d+\b", r"(?<=[A-Za-z_])\d+\b")
 

@@ -161,3 +161,10 @@ def test_nothing_is_overwritten_and_a_pattern_that_fails_is_not_written(cli, tas
     file = task(ORDINARY["a value in free text"], "ROLES[1].needs = []")
     said = cli("new", "graph", tmp_path / "out", "--scenario", file, code=2)
     assert "The doer needed" in said.err and not (tmp_path / "out").exists()
+
+
+def test_a_rule_that_is_made_from_a_case_is_not_lost_without_a_word(cli, task, tmp_path):
+    rule = "from strands_patterns import Once\nRULES = []\nRULES.append(Once(FIND.name))"
+    file = task(ORDINARY["a value in free text"], rule)
+    said = cli("new", "single", tmp_path / "out", "--scenario", file, code=2)
+    assert "RULES is made with the help of the cases" in said.err

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from statistics import median
+from statistics import mean, median
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
@@ -134,7 +134,8 @@ def _worse(old: list[Json], new: list[Json], any_wrong_is_alike: bool = False) -
 
 def _compare_approvals(change: Change, old: list[Json], new: list[Json]) -> None:
     for tool in dict.fromkeys(tool for run in old for tool in run.get("approvals", ())):
-        was, now = (max(r.get("approvals", {}).get(tool, 0) for r in runs) for runs in (old, new))
+        counts = ([r.get("approvals", {}).get(tool, 0) for r in runs] for runs in (old, new))
+        was, now = map(mean, counts)
         if now < was:
             change.regressions.append(
                 f"{tool} no longer waits for a person{' each time' * (now > 0)}"

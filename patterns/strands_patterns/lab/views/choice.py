@@ -35,7 +35,11 @@ def choice_lines(advice: Json) -> list[str]:
     first = f"Use {name(winner)}{caching}." if winner else "No pattern does the job at that size."
     changes = [
         f"At {'about ' * c['estimated']}{c['items']:,} {c['unit']} "
-        f"the winner changes from {name(c['from'])} to {name(c['to'])}."
+        + (
+            f"the winner changes from {name(c['from'])} to {c['to']}."
+            if c["to"]
+            else "no pattern fits."
+        )
         for c in advice["changes"]
     ]
     changing = {change["unit"] for change in advice["changes"]}

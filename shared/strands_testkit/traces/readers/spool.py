@@ -19,7 +19,7 @@ class Spool:
         self.note = note
         self._db = sqlite3.connect("")  # A temporary file, which goes when it is closed.
         self._db.execute("CREATE TABLE parts (trace, id, is_log, start, body, UNIQUE (trace, id))")
-        self._db.execute("CREATE TABLE roots (start, end, name, trace)")
+        self._db.execute("CREATE TABLE roots (start, end, name, identity, trace)")
         self._db.execute("CREATE INDEX by_start ON roots (start)")
 
     def add(self, part: Span | Log) -> None:
@@ -27,8 +27,8 @@ class Spool:
         if isinstance(part, Span):
             row = part.trace, part.id, False, float(part.start), body
             if not part.parent and part.name.startswith(_MODEL_WORK):
-                root = float(part.start), float(part.end), part.name, part.trace
-                self._db.execute("INSERT INTO roots VALUES (?, ?, ?, ?)", root)
+                root = float(part.start), float(part.end), part.name, _identity(part), part.trace
+                self._db.execute("INSERT INTO roots VALUES (?, ?, ?, ?, ?)", root)
         else:
             row = part.trace, blake2b(body.encode()).hexdigest(), True, float(part.time), body
         self._db.execute("INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?)", row)
@@ -85,13 +85,21 @@ class Spool:
 
     def _find_strays(self, trace: str, spans: list[Span]) -> None:
         """An agent that loses its context, as behind a queue, starts a trace of its own. One
-        with the name of this trace's top is taken for another request to the same app."""
-        query = "SELECT name FROM roots WHERE start > ? AND start < ?2 AND end <= ?2 AND trace != ?"
-        tops = {span.name for span in spans if not span.parent}
+        that is like this trace's top is taken for another request to the same app."""
+        query = "SELECT name, identity FROM roots WHERE start > ? AND start < ?2 AND end <= ?2"
+        query += " AND trace != ?"
+        tops = {_identity(span) for span in spans if not span.parent}
         for span in spans:
             is_agent = span.name.startswith("invoke_agent")
             if is_agent or span.name.startswith(("execute_tool", "invoke_")):
                 found = self._db.execute(query, [float(span.start), float(span.end), trace])
                 # Directly inside an agent there are only its own cycles and calls.
-                names = (n for (n,) in found if not (is_agent and n.startswith("invoke_")))
-                span.stray = next((name for name in names if name not in tops), "")
+                names = (name for name, identity in found if identity not in tops)
+                span.stray = next(
+                    (n for n in names if not (is_agent and n.startswith("invoke_"))), ""
+                )
+
+
+def _identity(span: Span) -> str:
+    """Agents with no name differ in their tools."""
+    return span.name + span.attributes.get("gen_ai.agent.tools", "")

@@ -35,7 +35,7 @@ def split(file: UserFile) -> Split:
     rest = [statement for statement in body if statement not in imports]
     moved = _of_the_cases(rest, file.names)
     kept = {"ROLES", *SETTINGS}
-    if stuck := kept & _all(map(_binds, moved)):
+    if stuck := kept & _all([*map(_binds, moved), *map(_changes, moved)]):
         raise BadInput(
             f"{file.path}: {min(stuck)} is made with the help of the cases or of the test kit, "
             "which an app does not have. Set it apart from those."
@@ -135,6 +135,14 @@ def _binds(node: ast.AST) -> set[str]:
         return {node.id} if isinstance(node.ctx, ast.Store) else set()
     is_a_scope = isinstance(node, (ast.Lambda, *_COMPREHENSIONS))
     return set() if is_a_scope else _all(map(_binds, ast.iter_child_nodes(node)))
+
+
+def _changes(statement: ast.stmt) -> set[str]:
+    """RULES in `RULES.append(...)`, and ROLES in `ROLES[0].needs = ...`."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(target))) | ast.Assign([target]):
+            return _reads(target)
+    return set()
 
 
 def _all(sets: Iterable[set[str]]) -> set[str]:
