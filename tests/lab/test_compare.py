@@ -212,7 +212,7 @@ def test_the_report_is_written_even_if_nobody_reads_the_output(tmp_path):
     assert "Which pattern?" in report.read_text()
 
 
-@pytest.mark.parametrize("words", [("--scenario", "oncall"), ("--scenario", "refunds")])
+@pytest.mark.parametrize("words", [("short", "--scenario", "oncall"), ("--scenario", "refunds")])
 def test_one_task_fits_a_screen_and_its_next_command_works(cli, words, tmp_path, monkeypatch):
     said = cli("compare", *words, "--pattern", "single", "--pattern", "swarm")
     lines = said.out.splitlines()

@@ -89,5 +89,6 @@ def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
 
 def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):
     for model, is_measured in (("gemini-2.5-pro", False), ("claude-opus-5", False), ("o3", True)):
-        notes = verdict(cli, "--scenario", "events", "--price", model)["notes"]
+        words = "--scenario", "events", "--pattern", "single", "--pattern", "swarm"
+        notes = verdict(cli, *words, "--price", model)["notes"]
         assert any("not measured" in note for note in notes) != is_measured

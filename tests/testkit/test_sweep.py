@@ -73,7 +73,7 @@ def test_a_swarm_loses_its_context_silently_and_a_dead_member_is_reported(offlin
         assert result.status.value == "completed"
         return str(result.results.get("two"))
 
-    pass_on = handoff("two", "Yours.", {"code": "X9"})
+    pass_on, offline.max_calls = handoff("two", "Yours.", {"code": "X9"}), 30
     offline.policy("one", lambda request: "Bye." if request.results() else pass_on)
     offline.policy("two", lambda request: "Got it." if "X9" in request.prompt else "No code.")
     runs = offline.sweep(run, lambda result: "Got it." in result)

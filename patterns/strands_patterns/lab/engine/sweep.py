@@ -127,7 +127,8 @@ def sweep(work: Sequence[Batch], on_batch: Callable[[int], None]) -> tuple[list[
     problems: dict[str, None] = {}
     with ExitStack() as stack:
         done: Iterable[list[Row] | str] = map(_rows, work)
-        if (workers := min(cores or 1, len(work))) > 1:
+        is_small = sum(len(batch.kinds or KINDS) for batch in work) < 8  # Less than a start-up.
+        if (workers := min(cores or 1, len(work))) > 1 and not is_small:
             pool = stack.enter_context(get_context("spawn").Pool(workers, _prepare))
             done = pool.imap(_rows, work)
         for batch in done:
