@@ -39,7 +39,10 @@ def serve(kind: str, folder: str) -> None:
     if kind == "ours":
         Server(service, url, tokens=TOKENS).run(listener)
     else:
-        stock = A2AServer(agent_factory=service.agent_for, enable_a2a_compliant_streaming=True)
+        stock = A2AServer(
+            agent_factory=lambda _: service.agent_for(service.example),
+            enable_a2a_compliant_streaming=True,
+        )
         stock.description = service.description
         uvicorn.Server(uvicorn.Config(stock.to_starlette_app(), log_config=None)).run([listener])
 

@@ -21,6 +21,7 @@ from copy import copy
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -38,16 +39,18 @@ WITH_THE_IDS = "Your colleagues need the ids that your tools found. Report again
 _COPIED, _UNCHECKED = "must be copied", "These arguments could not be checked."
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
 _DECIMAL, _ID = re.compile(r"-?\d{1,20}\.\d+"), re.compile(r"[a-z]+[-_]?\d+")
+_PARTS = re.compile(r"[:/]|(?<=\d\d)t(?=\d\d:)")
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
 
 
-def words_in(text: str) -> list[str]:
+@lru_cache(maxsize=8)  # A result is read for its sources, and then for its ids.
+def words_in(text: str) -> tuple[str, ...]:
     """Each in one spelling: `Ab-1` is `ab-1`, and `1,600.00` is `1600`."""
     plain = re.sub(r",(?<=\d,)(?=\d{3}(?!\d))", "", re.sub(r"\\[nrt]", " ", text)).casefold()
-    return [
+    return tuple(
         f"{Decimal(word).normalize():f}" if "." in word and _DECIMAL.fullmatch(word) else word
         for word in _WORD.findall(plain)
-    ]
+    )
 
 
 def values_in(value: Any) -> list[str]:
@@ -119,8 +122,9 @@ class Ledger:
         """A result that repeats a made-up argument is no source for it."""
         made_up = {w for v in values_in(asked) for w in words_in(v) if not self._sources.get(w)}
         for word in set(words_in(text)) - made_up:
-            for part in {word, word.lstrip("-"), *re.split(r"[:/]|(?<=\d\d)t(?=\d\d:)", word)}:
-                self._sources[part] |= set() if part in made_up else {source}
+            for part in [word] if word.isalnum() else {word, word.lstrip("-"), *_PARTS.split(word)}:
+                if part not in made_up:
+                    self._sources[part].add(source)
 
     def _apply(self, entry: dict[str, Any]) -> None:
         if entry.get("version", 1) != 1:
@@ -161,8 +165,11 @@ class From(Rule):
     def objection(self, arguments: Arguments, ledger: Ledger) -> str | None:
         for name in self.arguments:
             for value in values_in(arguments.get(name)):
-                words = words_in(value) or [value]
-                words = [w for w in words if re.search(r"\d", w) or not is_text(name, value)]
+                words = [
+                    w
+                    for w in words_in(value) or [value]
+                    if re.search(r"\d", w) or not is_text(name, value)
+                ]
                 for word in (w for w in words if not self._allows(ledger.sources_of(w))):
                     what = f"{word!r} in {name}" if is_text(name, value) else name
                     known = {USER: "the user's message", TOOLS: "a tool's result"}
@@ -455,8 +462,9 @@ class Guard(Gate):
 
     def _settle(self, agent: Any, use: Any) -> None:
         """A later call of a tool takes the place of one blocked call. A parallel one does not."""
+        if not (alike := [b for b in self._blocked if b.use["name"] == use["name"]]):
+            return
         me, beside = _identity(agent), str(agent.messages[-1:])
-        alike = (b for b in self._blocked if b.use["name"] == use["name"])
         for blocked in (b for b in alike if not b.about or ids_in(use["input"]) & {*b.about}):
             is_own = blocked.agent == me and repr(blocked.use["toolUseId"]) not in beside
             if is_own or (
@@ -581,6 +589,6 @@ def _is_in_a_swarm(agent: Any) -> bool:
 
 def _identity(agent: Any) -> str:
     """Agents of one role share a name. This is in an agent's state, so its session keeps it."""
-    if not agent.state.get("guarded_as"):
-        agent.state.set("guarded_as", uuid4().hex)
-    return str(agent.state.get("guarded_as"))
+    if not (identity := agent.state.get("guarded_as")):
+        agent.state.set("guarded_as", identity := uuid4().hex)
+    return str(identity)

@@ -25,7 +25,7 @@ _sent: "WeakValueDictionary[str, Branch]" = WeakValueDictionary()
 _roots: list[Callable[[], "Branch"]] = []
 
 
-@dataclass(eq=False, frozen=True)
+@dataclass(eq=False, slots=True)
 class Point:
     """A model call, or a moment at which a branch has waited for several."""
 
