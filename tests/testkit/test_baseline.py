@@ -110,6 +110,12 @@ def test_a_damaged_file_never_passes(app, file, spoil):
     assert "--offline-update" in app()
 
 
+@pytest.mark.parametrize("figure", ['"n/a"', "null", "NaN", "Infinity", "true"])
+def test_a_figure_that_is_no_number_is_named(app, file, figure):
+    file.write_text(re.sub(r'"cost": \d+', f'"cost": {figure}', file.read_text()))
+    assert f"{figure} is not a number of tokens" in app()
+
+
 def test_a_baseline_of_nothing_or_a_second_one_is_refused(offline, tmp_path):
     offline._baseline_file, offline._updates = tmp_path / "kept.json", True
     with pytest.raises(OfflineError, match="No agent has run"):
