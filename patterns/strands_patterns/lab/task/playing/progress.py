@@ -48,11 +48,10 @@ class Progress:
     def _read(self, script: Script, index: int, text: str, tokens: list[Token]) -> list[Token]:
         self._inputs.append((index, text))
         said = script.said_in(text)
-        if (
-            text.startswith(_GRAPH_INPUT)
-            and said == [t for t in tokens if t[0] == "message"][-1:] != []
-        ):
-            return []  # A node that runs again is told the same task again.
+        if text.startswith(_GRAPH_INPUT):
+            last = next((token for token in reversed(tokens) if token[0] == "message"), None)
+            if said == [last]:
+                return []  # A node that runs again is told the same task again.
         if (titles := words.heard(text).asked) and (asked := self.steps_named(titles)):
             self.brief, self._start = asked, index
         elif any(kind == "message" for kind, _ in said) and index != self._start:
