@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,6 @@ class Pages:
         self.unread: dict[str, str] = {}
         self._private_hosts = private_hosts
         self._slots = asyncio.Semaphore(AT_ONCE)
-        self.fetch_page = tool(name="fetch_page")(self._fetch_page)
 
     @classmethod
     def from_inputs(cls, inputs: Iterable[str]) -> "Pages":
@@ -86,7 +86,8 @@ class Pages:
         for source, part in parts.items():
             self.found.setdefault(source, part)
 
-    async def _fetch_page(self, source: str) -> dict[str, Any]:
+    @tool
+    async def fetch_page(self, source: str) -> dict[str, Any]:
         """Get a page's readable text, and the events in its schema.org markup.
 
         Args:
@@ -110,6 +111,7 @@ class Pages:
         return page
 
 
+@lru_cache(maxsize=16)  # A comparison or a sweep reads the same few pages again and again.
 def _read(body: bytes, charset: str | None) -> dict[str, Any]:
     encoding, page = html_to_unicode(f"text/html; charset={charset or ''}", body)
     if page.startswith("%PDF") or "\0" in page[:200]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from inspect import ismethod
 from typing import Any
 
 from strands import Agent, tool
@@ -61,7 +63,7 @@ class Desk:
             self._interventions.append(refund_limit(self.ledger))
 
     def tools(self, *names: str) -> list[Any]:
-        return [tool(getattr(self.shop, name)) for name in names]
+        return [tool_of(getattr(self.shop, name)) for name in names]
 
     def session(self, name: str = "main") -> SnapshotSessionManager:
         """Holds an interrupted run. Give it to the outermost agent, Swarm or Graph only."""
@@ -121,6 +123,16 @@ class Desk:
     def _tone_judge(self) -> Agent:
         model = self.model_for("tone")
         return Agent(name="tone", model=model, system_prompt=PROMPTS["tone"], callback_handler=None)
+
+
+def tool_of(method: Callable[..., Any]) -> Any:
+    """As `tool(method)`, but it works out the schema only once, as `@tool` in a class would."""
+    if not ismethod(method):
+        return tool(method)
+    return _unbound_tool(method.__func__).__get__(method.__self__)
+
+
+_unbound_tool = cache(tool)
 
 
 def answers(interrupt_ids: Iterable[str], response: object) -> Prompt:

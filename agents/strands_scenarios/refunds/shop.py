@@ -5,8 +5,9 @@ paying the wrong order is the work of the rules.
 """
 
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,18 @@ MAX_CHARGEBACKS = 1
 
 Json = dict[str, Any]
 
+_DURABLE = "PRAGMA synchronous = FULL;"
+_NOT_DURABLE = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+
 
 class Shop:
     """One request's copy of the shop. One that is not `durable` skips waiting for the disk."""
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
-        self._sync = f"PRAGMA synchronous = {'FULL' if durable else 'OFF'};"
+        self._sync = _DURABLE if durable else _NOT_DURABLE
+        self._kept: sqlite3.Connection | None = None
+        self._lock = threading.Lock()  # The SDK runs each tool in a thread.
 
     @classmethod
     def create(cls, path: Path, *, durable: bool = True) -> "Shop":
@@ -34,13 +40,32 @@ class Shop:
             database.executescript(f"{shop._sync} BEGIN; {sample} COMMIT;")
         return shop
 
+    @contextmanager
+    def kept_open(self) -> Iterator["Shop"]:
+        """One connection for every query. To connect takes longer than a query does."""
+        self._kept = self._connect()
+        try:
+            yield self
+        finally:
+            with self._lock, closing(self._kept):
+                self._kept = None
+
     def query(self, sql: str, *values: object) -> list[Json]:
         """Run one statement in its own transaction."""
-        uri = f"{self.path.absolute().as_uri()}?mode=rw"
-        with closing(sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)) as database:
-            database.row_factory = sqlite3.Row
-            database.execute(self._sync)
+        with self._lock:
+            if self._kept:
+                return [dict(row) for row in self._kept.execute(sql, values)]
+        with closing(self._connect()) as database:
             return [dict(row) for row in database.execute(sql, values)]
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        database = sqlite3.connect(
+            uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False
+        )
+        database.row_factory = sqlite3.Row
+        database.executescript(self._sync)
+        return database
 
     def _row(self, sql: str, *values: object) -> Json:
         return next(iter(self.query(sql, *values)), {})

@@ -84,6 +84,7 @@ class RefundsJob(StorableJob):
             else:
                 folder = stack.enter_context(tempfile.TemporaryDirectory())
                 shop, storage = Shop.create(Path(folder, self.own_file), durable=False), None
+                stack.enter_context(shop.kept_open())
             options = settings.rules, settings.cedar, storage or InMemoryStorage()
             desk = Desk(shop, self.request, model_for, *options, seconds=run.inner_seconds)
             try:
