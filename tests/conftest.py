@@ -47,6 +47,7 @@ def own_environment(monkeypatch, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys, "path", list(sys.path))  # A task file's folder is added to it.
 
 
 @pytest.fixture
@@ -54,9 +55,11 @@ def pytester(request, monkeypatch, tmp_path_factory):
     """Pytester unloads all that a run imported, after which httpx no longer knows httpcore's
     exceptions. This one unloads only the run's own files."""
 
+    before, folder = set(sys.modules), str(tmp_path_factory.getbasetemp())
+
     def unload(_):
-        for name, module in list(sys.modules.items()):
-            if str(vars(module).get("__file__")).startswith(str(tmp_path_factory.getbasetemp())):
+        for name in sys.modules.keys() - before:
+            if str(vars(sys.modules[name]).get("__file__")).startswith(folder):
                 del sys.modules[name]
 
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", unload)

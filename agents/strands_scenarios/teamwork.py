@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Collection, Sequence
+from itertools import takewhile
 from typing import Any
 
 from strands import Agent
@@ -115,10 +116,8 @@ def check_finished(lead: Agent, result: AgentResult) -> None:
         raise RuntimeError(f"The {lead.name} stopped early: {result.stop_reason}")
     failed: list[tuple[Any, str]] = []
     calls: dict[str, Any] = {}
-    for message in lead.messages:
-        blocks = message["content"]
-        if message["role"] == "user" and all("text" in block for block in blocks):
-            failed = []
+    since = list(takewhile(lambda message: not _is_from_the_user(message), reversed(lead.messages)))
+    for blocks in (message["content"] for message in reversed(since)):
         for use in (block["toolUse"] for block in blocks if "toolUse" in block):
             calls[use["toolUseId"]] = use
             if again := next((f for f in failed if _is_retry(use, f[0], lead)), None):
@@ -129,6 +128,10 @@ def check_finished(lead: Agent, result: AgentResult) -> None:
                 failed.append((calls[answer["toolUseId"]], said))
     if failed:
         raise RuntimeError(f"{failed[0][0]['name']} failed: {failed[0][1]}")
+
+
+def _is_from_the_user(message: Any) -> bool:
+    return message["role"] == "user" and all("text" in block for block in message["content"])
 
 
 def _is_retry(use: Any, failed: Any, lead: Agent) -> bool:

@@ -10,8 +10,10 @@ from strands import Agent, tool
 from strands.hooks import BeforeToolCallEvent
 from strands.multiagent import GraphBuilder
 
-from strands_testkit import OfflineModel, Trace, call, throttle
+from strands_testkit import OfflineModel, Request, Trace, call, throttle
+from strands_testkit.errors import RequestRejected
 from strands_testkit.model import causality
+from strands_testkit.model.request import notes_on
 from strands_testkit.traces.calls import readings
 from support.order_desk import answer, lookup
 
@@ -195,3 +197,34 @@ async def test_depth_comes_from_the_structure_and_not_from_a_concurrency_cap(at_
         await asyncio.gather(*(ask("middle") for _ in range(5)))
         await ask("last")
     assert [made.depth for made in trace.calls] == [1, 2, 2, 2, 2, 2, 3]
+
+
+def _conversation(ids):
+    messages = [{"role": "user", "content": [{"text": "Where is A7?"}]}]
+    for name in ids:
+        use = {"toolUseId": name, "name": "lookup", "input": {"order": name}}
+        result = {"toolUseId": name, "status": "success", "content": [{"text": name * 20}]}
+        messages.append({"role": "assistant", "content": [{"toolUse": use}]})
+        messages.append({"role": "user", "content": [{"toolResult": result}]})
+    return messages
+
+
+@given(st.lists(st.text("abc", max_size=4), max_size=12))
+def test_a_request_is_counted_and_checked_as_if_none_had_come_before(conversations):
+    """These go on from one another, branch, come twice, and repeat an id."""
+
+    async def outcome(model, ids):
+        try:
+            return (await model.reply_to(Request("", _conversation(ids)))).input_tokens
+        except RequestRejected as error:
+            return str(error)
+
+    async def check():
+        kept = []
+        traced = Trace().wrap("clerk", OfflineModel(lambda request: kept.append(request) or "Ok."))
+        for ids in conversations:
+            assert await outcome(traced, ids) == await outcome(OfflineModel(lambda _: "Ok."), ids)
+        for request in kept:
+            assert not notes_on(request)  # Or it would be told of messages that came later.
+
+    asyncio.run(check())

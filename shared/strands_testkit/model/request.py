@@ -2,14 +2,16 @@
 
 import ast
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeVar
 
 Json = dict[str, Any]
+Notes = dict[object, tuple[int, Any]]
+Reader = TypeVar("Reader")
 
 CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
@@ -59,9 +61,6 @@ class Request:
     provider: str | None = field(default=None, compare=False)
     """Its module in `strands.models`, such as "bedrock" or "openai"."""
 
-    _known = 0, 0
-    """How many of the first messages made up an earlier request, and that one's tokens."""
-
     @property
     def tools(self) -> list[str]:
         """The names of the tools on offer."""
@@ -85,24 +84,50 @@ class Request:
 
     @cached_property
     def _answered(self) -> list[ToolUse]:
-        uses: dict[str, ToolUse] = {}
-        for block in (block for message in self.messages for block in message["content"]):
-            if use := block.get("toolUse"):
-                uses[use["toolUseId"]] = ToolUse(use["name"], use["input"])
-            elif (result := block.get("toolResult")) and result["toolUseId"] in uses:
-                uses[result["toolUseId"]].answer(result)
-        return [use for use in uses.values() if use.result is not None]
+        waiting: dict[str, ToolUse] = {}
+        return [use for message in self.messages for use in answered_by(message, waiting)]
 
     @cached_property
     def tokens(self) -> int:
         """The request's size, at four characters a token."""
-        count, tokens = self._known
+        count, tokens = notes_on(self).get("tokens", (0, 0))
         if not count:
             specs = len("".join(map(to_json, self.tool_specs)))
             tokens = (len(self.system_prompt) + specs) // CHARACTERS_PER_TOKEN
         for message in self.messages[count:]:
             tokens += tokens_in(message["content"])
-        return tokens
+        notes_on(self)["tokens"] = len(self.messages), tokens
+        return int(tokens)
+
+
+def notes_on(request: Request) -> Notes:
+    """What has been worked out from a request, each with the number of messages that it covers.
+
+    A trace that finds a request to start with an earlier one hands it that one's notes. So a long
+    conversation is not read from the top at every call.
+    """
+    notes: Notes = vars(request).setdefault("_notes", {})
+    return notes
+
+
+def unread(
+    request: Request, kind: Callable[[Any], Reader], subject: Any
+) -> tuple[Reader, Iterator[tuple[int, Json]]]:
+    """The conversation's `kind(subject)`, and the messages that it has yet to be given."""
+    notes = notes_on(request)
+    count, reader = notes.get((kind, subject)) or (0, kind(subject))
+    notes[kind, subject] = len(request.messages), reader
+    return reader, enumerate(request.messages[count:], count)
+
+
+def answered_by(message: Json, waiting: dict[str, ToolUse]) -> list[ToolUse]:
+    """The calls that a message answers, which leave `waiting`. Those that it makes join it."""
+    for block in message["content"]:
+        if use := block.get("toolUse"):
+            waiting[use["toolUseId"]] = ToolUse(use["name"], use["input"])
+        elif (result := block.get("toolResult")) and result["toolUseId"] in waiting:
+            waiting[result["toolUseId"]].answer(result)
+    return [waiting.pop(name) for name, use in list(waiting.items()) if use.result is not None]
 
 
 def to_json(value: object) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .request import Json, Request
+from .request import Json, Request, notes_on
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 # Where the provider is not known, the rules of all of them apply.
@@ -12,7 +12,8 @@ _MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
 
 
 def objections(request: Request) -> Iterator[str]:
-    messages, known = request.messages, request._known[0]
+    messages, notes = request.messages, notes_on(request)
+    known, used = notes.pop("ids", (0, set()))
     for spec in () if known else request.tool_specs:
         if not _TOOL_NAME.fullmatch(spec["name"]):
             yield f"the tool name {spec['name']!r} does not match {_TOOL_NAME.pattern}"
@@ -26,9 +27,6 @@ def objections(request: Request) -> Iterator[str]:
 
     is_bedrock = request.provider in (None, "bedrock")
     waiting = _ids(messages[known - 1], "toolUse") if known else []
-    used = {
-        b["toolUse"]["toolUseId"] for m in messages[:known] for b in m["content"] if "toolUse" in b
-    }
     for number, message in enumerate(messages[known:], known + 1):
         blocks = message["content"]
         if not waiting and len(blocks) == 1 and "text" in blocks[0]:
@@ -52,6 +50,7 @@ def objections(request: Request) -> Iterator[str]:
             if len(waiting) > (most := _MOST_TOOL_CALLS.get(request.provider or "", len(waiting))):
                 yield f"message {number} has more than {most} tool calls"
             used.update(waiting)
+    notes["ids"] = len(messages), used
 
 
 def _documents(blocks: list[Json]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from strands.types.exceptions import ContextWindowOverflowException
 
 from ..model.causality import Point
 from ..model.reply import Reply
-from ..model.request import Json, Request, ToolUse, texts_of, to_json
+from ..model.request import Json, Notes, Request, ToolUse, texts_of, to_json
 
 UNNAMED = "unnamed"
 UNLISTED = "a helper of the SDK"
@@ -71,8 +71,8 @@ class ModelCall:
     tool_uses: list[ToolUse] = field(default_factory=list)
     opens_turn: bool = False
     """It is the first call after a `next_turn()`."""
-    counted: tuple[int, int] = 0, 0
-    """Its messages and its tokens, so that the next call need not count them again."""
+    notes: Notes = field(default_factory=dict)
+    """Its request's, until the conversation's next call takes them."""
 
     @property
     def depth(self) -> int:

@@ -263,12 +263,14 @@ class _TracedModel(Wrapper):
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         call = self._trace._start(self._agent, request)
         if call.previous and call.previous.model == call.model:
-            vars(request)["_known"] = call.previous.counted
-        call.counted = len(request.messages), request.tokens
+            call.notes, call.previous.notes = call.previous.notes, {}
+        vars(request)["_notes"] = call.notes
         try:
             reply = await ask(self.inner, request, **options)
         except BaseException as error:
             call.error = error
             raise
+        finally:  # They will come to cover later messages, and a policy may keep its request.
+            vars(request).pop("_notes", None)
         self._trace._finish(call, request, reply)
         return reply

@@ -104,7 +104,7 @@ class Briefer:
         for use in self.progress.request.results():
             for _, leaf in leaves(use.arguments) if use.ok and self.progress.asked_in(use) else ():
                 heard = words.heard(str(leaf))
-                roles = {step.role for step in self.progress.steps_named(heard.asked)}
+                roles = {step.role for step in self.example.steps_named(heard.asked)}
                 for subject in heard.quotes:
                     given.setdefault(subject, set()).update(roles)
         return given

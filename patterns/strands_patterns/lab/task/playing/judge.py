@@ -64,8 +64,7 @@ class Judge:
             yield f"The {agent}'s reply{where} lacks {figure}."
         if self.hand_over and (lacks := words.heard(reply).lacks):
             yield f"The {agent}'s reply{where} says that the work stopped for want of {lacks[0]}."
-        texts = (text for link in calls[-1].links() for text in link.texts) if calls else ()
-        if calls and instructions and not any(instructions in text for text in texts):
+        if calls and instructions and not _was_given(calls[-1], instructions):
             yield (
                 f"The {agent} answered the user without INSTRUCTIONS. Put them in its prompt, or "
                 "have the wiring take `instructions=`."
@@ -127,6 +126,10 @@ class Judge:
                 awaited[earlier] = None
                 pending += earlier.after if not (earlier.call or self.hand_over) else ()
         return list(awaited)
+
+
+def _was_given(call: ModelCall, instructions: str) -> bool:
+    return any(instructions in text for link in call.links() for text in link.texts)
 
 
 def _behind(point: Point, least: int) -> set[Point]:

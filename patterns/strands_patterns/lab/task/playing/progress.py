@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -15,10 +15,10 @@ from ..reading.steps import ExampleTurn, Step, are_beside, key_of
 from ..reading.values import leaves
 from . import words
 from .offers import MEMORY_TOOLS
-from .script import Script, Token
+from .place import GRAPH_INPUT, Place
+from .script import Script
 
-# The SDK's own words, in what a Graph and a Swarm tell an agent.
-_GRAPH_INPUT = "Original Task:"
+# The SDK's own words, in what a Swarm tells a member.
 _SWARM_PATH = re.compile(r"^Previous agents who worked on this: (.*)$", re.MULTILINE)
 
 
@@ -26,55 +26,16 @@ class Progress:
     def __init__(self, script: Script, request: Request, roles: set[str]) -> None:
         self.example, self.request, self.roles = script.example, request, roles
         self.is_in_swarm = HANDOFF in request.tools
-        self.brief: list[Step] = []
-        self._inputs: list[tuple[int, str]] = []
-        """The texts of the user's messages, each with its message's place."""
-        self._start = 0
-        """The place of the message that gave it this work."""
-        tokens: list[Token] = []
-        for index, message in enumerate(request.messages):
-            for block in message["content"]:
-                if use := block.get("toolUse"):
-                    tokens.append(("call", key_of(use["name"], use["input"])))
-                elif message["role"] == "assistant":
-                    tokens.append(("reply", block.get("text", "").strip()))
-                elif "text" in block:
-                    tokens += self._read(script, index, block["text"], tokens)
-        self.brief = self.steps_named(words.heard(request.system_prompt).asked) or self.brief
-        number = self.brief[0].turn if self.brief else self._turn_of(script, tokens)
+        place = Place.of(script, request)
+        self._start, self._inputs = place.start, place.inputs
+        asked = words.heard(request.system_prompt).asked
+        self.brief = self.example.steps_named(asked) or place.brief
+        number = self.brief[0].turn if self.brief else place.turn(request)
+        if number is None:  # It was told nothing but what a colleague wrote.
+            turns = (t for t in self.example.turns if _written_in(request.prompt, t.steps))
+            number = next((turn.number for turn in turns), None)
         self.turn: ExampleTurn | None = None if number is None else self.example.turns[number]
         self._steps = self.turn.steps if self.turn else []
-
-    def _read(self, script: Script, index: int, text: str, tokens: list[Token]) -> list[Token]:
-        self._inputs.append((index, text))
-        said = script.said_in(text)
-        if text.startswith(_GRAPH_INPUT):
-            last = next((token for token in reversed(tokens) if token[0] == "message"), None)
-            if said == [last]:
-                return []  # A node that runs again is told the same task again.
-        if (titles := words.heard(text).asked) and (asked := self.steps_named(titles)):
-            self.brief, self._start = asked, index
-        elif any(kind == "message" for kind, _ in said) and index != self._start:
-            self.brief, self._start = [], index
-        return said
-
-    def _turn_of(self, script: Script, tokens: list[Token]) -> int | None:
-        told = [self.request.system_prompt, *(text for _, text in self._inputs)]
-        told += [use.result or "" for use in self._to_colleagues(self.request.results())]
-        heard = list(map(words.heard, told))
-        found = [step.turn for step in self.steps_named(t for one in heard for t in one.done)]
-        found += [script.turn_named.get(name, 0) for one in heard for name in one.turns]
-        if not found and not any(kind == "message" for kind, _ in tokens):
-            tokens = [*script.said_in(self.request.prompt, anywhere=True), *tokens]
-        if (number := script.turn_of(tokens)) is not None:
-            found.append(number)
-        if not found:  # It was told nothing but what a colleague wrote.
-            turns = (t for t in self.example.turns if _written_in(self.request.prompt, t.steps))
-            found = [turn.number for turn in turns][:1]
-        return max(found, default=None)
-
-    def steps_named(self, titles: Iterable[str]) -> list[Step]:
-        return [self.example.by_title[t] for t in titles if t in self.example.by_title]
 
     @cached_property
     def recent(self) -> list[ToolUse]:
@@ -135,7 +96,7 @@ class Progress:
         """The steps that colleagues have told of, and those that had to be over before these."""
         steps: set[Step] = set()
         for text in () if self.is_in_swarm else self._news:
-            named = self.steps_named(words.heard(text).done)
+            named = self.example.steps_named(words.heard(text).done)
             steps |= {step for step in named if self.turn and step.turn == self.turn.number}
             for same in _written_in(text, self._steps):
                 steps |= self._next_of(same, steps)
@@ -161,13 +122,15 @@ class Progress:
         if use.name in self.example.team.tools or use.name == HANDOFF:
             return []
         briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
-        return [step for brief in briefs for step in self.steps_named(words.heard(brief).asked)]
+        return [
+            step for brief in briefs for step in self.example.steps_named(words.heard(brief).asked)
+        ]
 
     @cached_property
     def _news(self) -> list[str]:
         """What it has been told since the user's last message."""
         message = self.turn.message if self.turn else ""
-        texts = [text for index, text in self._inputs if index >= self._start]
+        texts = [text for _, text in self._inputs]
         ours = [text.rpartition(message)[2] if text.count(message) else text for text in texts[:1]]
         answers = (use.result or "" for use in self._to_colleagues(self.recent) if use.ok)
         is_history = texts and any(t.message in texts[0] for t in self._turns_before)
@@ -181,7 +144,7 @@ class Progress:
     def _last_input(self) -> int:
         """The place of the last message with work in it. A reminder has none."""
         for index, text in reversed(self._inputs):
-            is_reminder = self.request.output_tool and not text.startswith(_GRAPH_INPUT)
+            is_reminder = self.request.output_tool and not text.startswith(GRAPH_INPUT)
             is_reminder = is_reminder or text == WITH_THE_IDS
             if index <= self._start or not is_reminder or _written_in(text, self._steps):
                 return max(index, self._start)

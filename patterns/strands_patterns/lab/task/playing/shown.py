@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
@@ -15,9 +15,10 @@ from strands_testkit.model.request import Request, texts_of
 from strands_testkit.traces.calls import readings
 
 from ..reading.example import Example
-from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of
+from ..reading.steps import Basis, ExampleTurn, Step, Use
 from ..reading.values import LONGEST_VALUE, holds, swapped
 from . import words
+from .transcript import Transcript
 
 
 class Shown:
@@ -47,13 +48,13 @@ class Shown:
 
     def value(self, use: Use) -> str | None:
         """As it has it. A fault may have changed its digits, in a report or in a result."""
-        if said := self._labelled.get(use.label):
+        if said := self._labelled.get(use.label, "")[: 2 * LONGEST_VALUE]:
             alike = re.sub(r"\d+", r"\\d+", re.escape(use.text))
             if match := re.match(rf"{alike}(?=\.)", said):
                 return match[0]
         for call in (step.call for step in use.sources if step.call and not use.is_written):
             before, found, after = call.text.partition(use.text)
-            results = self._results.get(call.key, [])
+            results = self._results(call.key)
             for result in results[-1:] if found and call.text not in results else ():
                 if result.startswith(before) and result.endswith(after):
                     return result[len(before) : len(result) - len(after)] or None
@@ -105,8 +106,8 @@ class Shown:
         """A hook or a fault may have changed it. One that has been cut down does not count."""
         if not (call := step.call):
             return None
-        results = self._results.get(call.key, [])
-        if call.text in results or call.text in self._results.get(call.tool, ()):
+        results = self._results(call.key)
+        if call.text in results or call.text in self._results(call.tool):
             return call.text or " "
         changed = (result for result in results if result not in self.example.results_of[call.key])
         is_error = call.result["status"] == "error"
@@ -135,7 +136,8 @@ class Shown:
 
     @cached_property
     def quotes(self) -> dict[str, str]:
-        return {k: v for text in self._told for k, v in words.heard(text).quotes.items()}
+        inputs, answers = self._transcript.inputs, self._transcript.answers
+        return inputs.quotes | words.heard(self.request.system_prompt).quotes | answers.quotes
 
     def _has(self, step: Step, basis: Basis) -> bool:
         if step.text:
@@ -153,28 +155,21 @@ class Shown:
         return bool(is_passed_raw or (not basis.is_long and self.typed_reports(step.role)))
 
     @cached_property
-    def _results(self) -> dict[str, list[str]]:
-        """Its own, by the call's key and by the tool's name."""
-        results = defaultdict(list)
-        for use in self.request.results():
-            if use.name in self.example.team.tools:
-                is_meant = use.result in self.example.results_of.get(
-                    key := key_of(use.name, use.arguments), ()
-                )
-                if use.ok or is_meant or "refused" in (use.result or ""):
-                    results[key].append(use.result or "")
-                    results[use.name].append(use.result or "")
-        return results
+    def _transcript(self) -> Transcript:
+        return Transcript.of(self.example, self.request)
+
+    def _results(self, key_or_tool: str) -> list[str]:
+        return self._transcript.results.get(key_or_tool, [])
 
     @cached_property
     def _told(self) -> list[str]:
-        """What the user, the wiring and its colleagues have said, the oldest first."""
-        mine = self.example.team.tools
-        answers = [use.result or "" for use in self.request.results() if use.name not in mine]
-        blocks = (b for m in self.request.messages if m["role"] == "user" for b in m["content"])
-        return [*(b["text"] for b in blocks if "text" in b), self.request.system_prompt, *answers]
+        """What the user, the wiring and its colleagues have said."""
+        inputs, answers = self._transcript.inputs, self._transcript.answers
+        return [*inputs.texts, self.request.system_prompt, *answers.texts]
 
     @cached_property
-    def _labelled(self) -> dict[str, str]:
-        values = (words.heard(text).values.items() for text in self._told)
-        return {label: said[: 2 * LONGEST_VALUE] for pairs in values for label, said in pairs}
+    def _labelled(self) -> Mapping[str, str]:
+        inputs, answers = self._transcript.inputs, self._transcript.answers
+        return ChainMap(
+            answers.values, words.heard(self.request.system_prompt).values, inputs.values
+        )

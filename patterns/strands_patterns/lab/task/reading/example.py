@@ -8,7 +8,7 @@ A step rests on three things:
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -101,12 +101,15 @@ class Example:
         steps = [s for later in self.turns[turn:] for s in later.steps if s.number > step]
         return [*self.needs_of(steps)[1], *filter(None, (t.reply_basis for t in self.turns[turn:]))]
 
+    def steps_named(self, titles: Iterable[str]) -> list[Step]:
+        return [self._by_title[title] for title in titles if title in self._by_title]
+
     @cached_property
     def cycle(self) -> list[str] | None:
         return cycle_in(self.team, self.turns)
 
     @cached_property
-    def by_title(self) -> dict[str, Step]:
+    def _by_title(self) -> dict[str, Step]:
         return {step.title: step for step in self.steps}
 
     @cached_property

@@ -56,6 +56,8 @@ def _whole(value: str) -> re.Pattern[str]:
 def holds(text: str, value: str) -> bool:
     if len(value) > LONGEST_VALUE:
         return any(value in reading for reading in readings(text))
+    if (at := text.rfind(value)) >= 0 and _whole(value).match(text, at):
+        return True  # Much quicker than the search, and most often enough.
     return any(_whole(value).search(reading) for reading in readings(text))
 
 

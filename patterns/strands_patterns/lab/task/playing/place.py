@@ -1,0 +1,75 @@
+"""Where in the example a conversation stands, worked out one message at a time."""
+
+from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
+from strands_testkit.model.steps import HANDOFF
+
+from ..reading.steps import Step, key_of
+from . import words
+from .script import Match, Script, Token
+
+GRAPH_INPUT = "Original Task:"  # The SDK's own words, in what a Graph tells a node.
+
+
+class Place:
+    def __init__(self, script: Script) -> None:
+        self.script, self.example = script, script.example
+        self.brief: list[Step] = []
+        self.start = 0
+        """The place of the message that gave the agent its present work."""
+        self.inputs: list[tuple[int, str]] = []
+        """The texts of the user's messages since then, each with its message's place."""
+        self._match = Match(script)
+        self._last_message: Token | None = None
+        self._named: int | None = None
+        """The latest turn that others have spoken of."""
+        self._waiting: dict[str, ToolUse] = {}
+
+    @staticmethod
+    def of(script: Script, request: Request) -> "Place":
+        place, new = unread(request, Place, script)
+        for index, message in new:
+            place._add(index, message)
+        return place
+
+    def turn(self, request: Request) -> int | None:
+        named = _latest(self._named, self._turn_in(request.system_prompt))
+        match = self._match
+        if named is None and not self._last_message:
+            match = Match(self.script)
+            match.add([*self.script.said_in(request.prompt, anywhere=True), *self._match.tokens])
+        return _latest(named, match.turn())
+
+    def _add(self, index: int, message: Json) -> None:
+        for block in message["content"]:
+            if use := block.get("toolUse"):
+                self._match.add([("call", key_of(use["name"], use["input"]))])
+            elif message["role"] == "assistant":
+                self._match.add([("reply", block.get("text", "").strip())])
+            elif "text" in block:
+                self._add_input(index, block["text"])
+        for use in answered_by(message, self._waiting):
+            if use.name not in self.example.team.tools and use.name != HANDOFF:
+                self._named = _latest(self._named, self._turn_in(use.result or ""))
+
+    def _add_input(self, index: int, text: str) -> None:
+        self.inputs.append((index, text))
+        self._named = _latest(self._named, self._turn_in(text))
+        said = self.script.said_in(text)
+        if text.startswith(GRAPH_INPUT) and said == [self._last_message]:
+            return  # A node that runs again is told the same task again.
+        messages = [token for token in said if token[0] == "message"]
+        asked = self.example.steps_named(words.heard(text).asked)
+        if asked or (messages and index != self.start):
+            self.brief, self.start = asked, index
+            self.inputs = [one for one in self.inputs if one[0] >= index]
+        self._last_message = messages[-1] if messages else self._last_message
+        self._match.add(said)
+
+    def _turn_in(self, text: str) -> int | None:
+        heard = words.heard(text)
+        done = (step.turn for step in self.example.steps_named(heard.done))
+        return _latest(*done, *(self.script.turn_named.get(name, 0) for name in heard.turns))
+
+
+def _latest(*turns: int | None) -> int | None:
+    return max((turn for turn in turns if turn is not None), default=None)

@@ -1,0 +1,54 @@
+"""What a conversation's messages hold, sorted out one message at a time."""
+
+from collections import defaultdict
+
+from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
+
+from ..reading.example import Example
+from ..reading.steps import key_of
+from . import words
+
+
+class Told:
+    """Texts from others, the oldest first, and the values and quotations in them."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.values: dict[str, str] = {}
+        self.quotes: dict[str, str] = {}
+
+    def add(self, text: str) -> None:
+        self.texts.append(text)
+        self.values |= words.heard(text).values
+        self.quotes |= words.heard(text).quotes
+
+
+class Transcript:
+    def __init__(self, example: Example) -> None:
+        self.example = example
+        self.inputs = Told()
+        """What the user and the wiring have said."""
+        self.answers = Told()
+        """The results of the tools that no role has, such as a colleague."""
+        self.results: dict[str, list[str]] = defaultdict(list)
+        """Those of the roles' tools, by the call's key and by the tool's name."""
+        self._waiting: dict[str, ToolUse] = {}
+
+    @staticmethod
+    def of(example: Example, request: Request) -> "Transcript":
+        transcript, new = unread(request, Transcript, example)
+        for _, message in new:
+            transcript._add(message)
+        return transcript
+
+    def _add(self, message: Json) -> None:
+        for block in message["content"]:
+            if "text" in block and message["role"] == "user":
+                self.inputs.add(block["text"])
+        for use in answered_by(message, self._waiting):
+            key, result = key_of(use.name, use.arguments), use.result or ""
+            if use.name not in self.example.team.tools:
+                self.answers.add(result)
+            elif use.ok or result in self.example.results_of.get(key, ()) or "refused" in result:
+                self.results[key].append(result)
+                self.results[use.name].append(result)
