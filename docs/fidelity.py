@@ -7,7 +7,8 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
-from recordings.record import FOLDER, ROOT, SETS, run
+from printing import ROOT, data
+from recordings.record import FOLDER, SETS
 
 from strands_patterns.lab.analysis.ranking import is_tie
 from strands_patterns.lab.analysis.summary import result_word
@@ -29,6 +30,10 @@ def recorded() -> list[tuple[str, str]]:
 
 
 @cache
+def run(name: str, pattern: str, *options: str) -> Any:
+    return data("run", pattern, *SETS[name][0].split(), *options)
+
+
 def replayed(name: str, pattern: str) -> Any:
     return run(name, pattern, "--model", f"replay:{FOLDER}/{name}")
 

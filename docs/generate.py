@@ -5,8 +5,6 @@ run, so `benchmarks` is rewritten only when it is named, and the tests do not ch
 """
 
 import inspect
-import json
-import os
 import re
 import subprocess
 import sys
@@ -18,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import fidelity
+from printing import ROOT, data, printed
 
 from strands_patterns.agents_as_tools import minimal as sample
 from strands_patterns.lab.analysis import grid
@@ -26,27 +25,11 @@ from strands_patterns.lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
 from strands_testkit.faults.kinds import KINDS
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 SAMPLES = ("--scenario", "events"), ("eligible", "--scenario", "refunds"), ("--scenario", "oncall")
 SWEPT = "fault-totals", "fault-grids"
 """These take minutes, so CI checks a sample of them, and `make sweep` the whole."""
-
-
-def printed(*words: str, folder: str = ".") -> str:
-    with tempfile.TemporaryDirectory() as state:
-        return subprocess.run(
-            [sys.executable, "-m", "strands_patterns.lab", *words],
-            env=os.environ | {"COLUMNS": "80", "XDG_STATE_HOME": state},
-            cwd=folder,
-            capture_output=True,
-            encoding="utf-8",
-        ).stdout
-
-
-def data(*words: str, folder: str = ".") -> Any:
-    return json.loads(printed(*words, "--format", "json", folder=folder))
 
 
 def text(output: str) -> str:

@@ -40,7 +40,7 @@ def _no_skip(report):
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path):
+def own_environment(request, monkeypatch, tmp_path):
     """No test sees the developer's keys, services or stored runs."""
     prefixes = ("OPENAI_", "ANTHROPIC_", "OTEL_EXPORTER", "STRANDS_PATTERNS_", "TEMPORAL_ADDRESS")
     for name in [name for name in os.environ if name.startswith(prefixes)]:
@@ -48,6 +48,9 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys, "path", list(sys.path))  # A task file's folder is added to it.
+    if not request.node.get_closest_marker("slow"):  # Each HTTP client would load every root.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
 
 @pytest.fixture
@@ -65,6 +68,11 @@ def pytester(request, monkeypatch, tmp_path_factory):
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", unload)
     pytester = request.getfixturevalue("pytester")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-o asyncio_default_fixture_loop_scope=function")
+    # To look through every installed package for plugins takes longer than most of these runs.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv(
+        "PYTEST_PLUGINS", "strands_testkit.plugin,pytest_asyncio.plugin,pytest_socket"
+    )
     return pytester
 
 

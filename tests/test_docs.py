@@ -83,6 +83,7 @@ def test_the_commands_run_in_a_fresh_clone(page, tmp_path):
             "TEMPORAL_VERSION_CHECK_DISABLED": "1",
             # A newcomer's set-up, and one folder of the tests that are running this one.
             **{"EXTRAS": "test", "NO_SKIPS": "", "MAKEFLAGS": ""},
+            "PIP_COMPILE": "no",  # Python then compiles only what is imported.
             "PYTEST_ADDOPTS": "tests/sdk" if page == ROOT / "README.md" else "",
         }
         log = stack.enter_context((tmp_path / "log").open("w"))

@@ -56,6 +56,8 @@ class TestLegacy:
         pytest.importorskip("strands_tools")
         from strands_patterns.workflow import legacy
 
+        monkeypatch.setattr("random.uniform", min)  # The tool waits up to 1 s before each task.
+
         async def run(seconds, **policies):
             pages, _ = generate_pages(tmp_path, 1, 10)
             roles = POLICIES | policies

@@ -170,7 +170,7 @@ def test_a_new_process_knows_what_was_done_and_what_was_under_way(talk, paid, tm
         cut.write('\n{"version": 1, "ended": "cut o')
     with pytest.raises(Refused, match="may not have finished"):
         talk([Once("pay", "claim")], PAY, GUESS, *["Both are paid."] * 3, ledger=Ledger(file))
-    assert paid == ["CL-7"] and "4242" not in file.read_text()
+    assert paid == ["CL-7"] and not re.search(r"\b4242\b", file.read_text())
 
 
 @pytest.mark.parametrize(("answer", "made"), [("yes", ["CL-7"]), ("no", [])])

@@ -24,6 +24,7 @@ def http_server(respond):
             self.send_response(status)
             self.send_header("content-type", kind)
             self.send_header("content-length", str(len(body)))
+            self.send_header("retry-after-ms", "1")  # For the providers' clients, after an error.
             self.end_headers()
             self.wfile.write(body)
 

@@ -40,17 +40,24 @@ class Provider(Model):
 """
 
 
+@pytest.fixture
+def as_installed(pytester, monkeypatch):
+    """Pytest finds its plugins by itself, as it does for a user."""
+    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS"):
+        monkeypatch.delenv(name, raising=False)
+
+
 def test_nothing_leaks_between_tests(pytester):
     pytester.makepyfile(LEAKY)
     pytester.runpytest().assert_outcomes(passed=7)
 
 
-def test_nothing_leaks_under_xdist(pytester):
+def test_nothing_leaks_under_xdist(pytester, as_installed):
     pytester.makepyfile(LEAKY)
     pytester.runpytest_subprocess("-n", "2").assert_outcomes(passed=7)
 
 
-def test_a_run_without_the_fixture_does_not_import_strands(pytester):
+def test_a_run_without_the_fixture_does_not_import_strands(pytester, as_installed):
     pytester.makepyfile("""
         import sys
 
@@ -61,7 +68,7 @@ def test_a_run_without_the_fixture_does_not_import_strands(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
-def test_the_guard_covers_a_conftest_that_builds_a_default_agent(pytester):
+def test_the_guard_covers_a_conftest_that_builds_a_default_agent(pytester, as_installed):
     pytester.makeini("[pytest]\noffline_guard = true")
     pytester.makeconftest(f"{NO_CREDENTIALS}\nfrom strands import Agent\nAgent()")
     pytester.makepyfile("""

@@ -13,6 +13,7 @@ from strands_patterns.lab.engine.runner import execute
 from strands_scenarios import HAND_OVERS
 from strands_scenarios.task import Role
 from strands_testkit import output
+from support import processes
 from support.tasks import DESIGN, ORDINARY, wrong
 
 JSON = "--format", "json"
@@ -199,6 +200,13 @@ SLY = """
     WIRINGS = {"sly": sly}
     KEEP_FROM = {}
 """
+
+
+@pytest.mark.slow
+def test_what_a_task_wrote_to_a_file_that_it_left_open_is_not_lost(task, tmp_path):
+    left_open = f"LOG = open({str(tmp_path / 'log')!r}, 'w')\nLOG.write('Loaded.')"
+    processes.run(*processes.PROGRAM, "run", "graph", "--scenario", task(DESIGN, left_open))
+    assert (tmp_path / "log").read_text() == "Loaded."
 
 
 def test_no_wiring_and_no_fault_runs_an_effect_or_runs_a_tool_again(cli, task, tmp_path):

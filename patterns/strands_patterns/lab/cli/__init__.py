@@ -1,6 +1,5 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
-import gc
 import io
 import sys
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from strands_scenarios import BadInput, RunFailed
 
+from ..engine.garbage import collect_seldom
 from ..engine.quiet import silence_the_sdk
 from ..engine.telemetry import export_if_asked
 from . import choose, compare, context, faults, new, options, rules, run, services, view, workshop
@@ -43,7 +43,7 @@ def main(ctx: click.Context) -> None:
     """One job, solved six ways with the Strands Agents SDK. Start with `compare`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(20_000)  # The default of 700 collects all through the SDK's long imports.
+    collect_seldom()
     silence_the_sdk()
     if ctx.invoked_subcommand not in ("list", "workshop", "new", "rules", "view", "draft"):
         export_if_asked()

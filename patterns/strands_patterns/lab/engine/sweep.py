@@ -1,6 +1,5 @@
 """Every fault at every step of every pattern, on all cores."""
 
-import gc
 import os
 import random
 import shlex
@@ -17,6 +16,7 @@ from strands_testkit.faults.injection import PLANTED, Injection, outcome_of
 from strands_testkit.faults.kinds import KINDS, Fault, possible_faults
 
 from ..catalog import Settings
+from .garbage import collect_seldom
 from .job import Job
 from .quiet import silence_the_sdk
 from .run import Run
@@ -143,7 +143,7 @@ def sweep(work: Sequence[Batch], on_batch: Callable[[int], None]) -> tuple[list[
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the pool on Ctrl-C.
     sys.stdout = sys.stderr  # For a user's agents that print.
-    gc.set_threshold(20_000)
+    collect_seldom()
     silence_the_sdk()
 
 

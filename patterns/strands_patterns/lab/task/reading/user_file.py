@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from strands_scenarios import BadInput
 
 from ...catalog import SCENARIOS
+from ...engine.garbage import collect_at_exit
 from . import projects
 from .facts import Fact
 
@@ -42,6 +43,8 @@ class UserFile:
         self.source = file.read_bytes()
         folder = file.absolute().parent
         self.caveats = projects.caveats(folder)
+        if not scenario:
+            collect_at_exit()
         module = ModuleType(f"task_{file.stem}")
         module.__file__, sys.modules[module.__name__] = path, module
         try:
