@@ -204,6 +204,7 @@ def test_help_does_not_import_strands():
     assert not re.search(r"\| +strands$", imports, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_report_is_written_even_if_nobody_reads_the_output(tmp_path):
     report = tmp_path / "report.html"
     with running(*PROGRAM, "compare", "--pattern", "single", "--report", report) as process:

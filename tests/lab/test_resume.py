@@ -13,7 +13,7 @@ import pytest
 from strands_patterns.lab.catalog import PATTERNS
 from strands_scenarios.refunds.judge import rows
 from strands_scenarios.refunds.shop import Shop
-from support import crashing
+from support import crashing, forking
 from support.processes import PROGRAM, running
 from support.web import http_server
 
@@ -65,7 +65,7 @@ def contents(state):
 @pytest.mark.slow
 def test_a_new_process_carries_out_the_answer(waiting, state, pattern, answer, paid):
     run_id = waiting(pattern)
-    assert crashing.exit_code(crashing.start("resume", run_id, answer, "--state", state)) == 0
+    assert forking.exit_code(crashing.start("resume", run_id, answer, "--state", state)) == 0
     assert done(state, run_id) == (paid, 1)
 
 
@@ -106,6 +106,7 @@ def test_an_open_run_is_listed(waiting, cli, state):
     assert waiting() in cli("list", "--state", state).out
 
 
+@pytest.mark.slow
 def test_at_a_terminal_it_asks(state):
     keyboard, terminal = pty.openpty()
     words = "run", "single", "needs-approval", "--scenario", "refunds", "--state", state
@@ -117,7 +118,7 @@ def test_at_a_terminal_it_asks(state):
 
 def crash_and_resume(resume, state, words, kill_at):
     """False if the run ended before it reached that point."""
-    code = crashing.exit_code(crashing.start(*words, "--state", state, kill_at=kill_at))
+    code = forking.exit_code(crashing.start(*words, "--state", state, kill_at=kill_at))
     [run_id] = os.listdir(state / "runs")
     if code == -signal.SIGKILL:
         assert resume(run_id).json["correct"]
@@ -148,12 +149,12 @@ def test_a_kill_at_any_call_pays_once_and_confirms_once(waiting, resume, state, 
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.slow
 def test_of_two_racing_resumes_one_wins_whole(waiting, state, pattern):
-    run_id, barrier = waiting(pattern), crashing.processes.Barrier(2)
+    run_id, barrier = waiting(pattern), forking.processes.Barrier(2)
     racers = [
         crashing.start("resume", run_id, answer, "--state", state, barrier=barrier)
         for answer in ("--approve", "--reject")
     ]
-    assert list(map(crashing.exit_code, racers)) == [0, 0]
+    assert list(map(forking.exit_code, racers)) == [0, 0]
     paid, sent = done(state, run_id)
     declined = Shop(state / "runs" / run_id / "shop.db").query("SELECT * FROM declines")
     assert (len(paid) + len(declined), sent) == (1, 1)

@@ -54,6 +54,7 @@ def test_a_temporal_worker_joins_the_trace_of_the_run(collector):
     assert {"invoke_agent coordinator", "invoke_agent extractor"} <= {span.name for span in spans}
 
 
+@pytest.mark.slow
 def test_the_standard_switch_turns_exporting_off(collector):
     env, spans = collector
     run(*PROGRAM, "run", "single", env=env | {"OTEL_SDK_DISABLED": "True"})

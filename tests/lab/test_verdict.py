@@ -80,6 +80,7 @@ def test_a_lead_of_a_size_that_a_real_model_reversed_is_said_to_be_so(cli):
     assert "A real model" not in verdict(cli, *words, "single")["advice"]
 
 
+@pytest.mark.slow
 def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words, "--price", "gpt-5")

@@ -4,13 +4,13 @@ import gzip
 import json
 import random
 import shutil
-import sys
 
 import pytest
 
 from strands_testkit import Recording, Runs, Trace, call
 from strands_testkit.errors import CannotTell
-from support.processes import ROOT, run
+from support.forking import run_script
+from support.processes import ROOT
 
 pytest.importorskip("opentelemetry.exporter.otlp.json.file")
 
@@ -34,7 +34,7 @@ def exported(tmp_path_factory):
         if not (root / name).exists():
             (root / name).mkdir()
             env = {"OTEL_SEMCONV_STABILITY_OPT_IN": CONVENTIONS[name]}
-            run(sys.executable, ROOT / "tests/support/traced_app.py", root / name, env=env)
+            run_script(ROOT / "tests/support/traced_app.py", root / name, env=env)
         return root / name
 
     return folder
@@ -232,7 +232,7 @@ def test_a_draft_is_correct_in_all_six_patterns_as_it_is(
 
 
 def test_an_approval_and_its_resumption_are_one_run(tmp_path):
-    run(sys.executable, ROOT / "tests/support/app_shapes.py", tmp_path)
+    run_script(ROOT / "tests/support/app_shapes.py", tmp_path)
     approved, _, refused, _ = Runs(tmp_path / "approvals.jsonl")
     approved.assert_tools_ran("desk", call("pay", invoice="INV-1", amount=900))
     refused.assert_tools_ran("desk", ignore_errors=True)
@@ -250,8 +250,7 @@ def test_view_gives_totals(exported, cli):
 
 @pytest.fixture(scope="session")
 def hidden(tmp_path_factory):
-    run(
-        sys.executable,
+    run_script(
         ROOT / "tests/support/hidden_calls.py",
         folder := tmp_path_factory.mktemp("h"),
     )

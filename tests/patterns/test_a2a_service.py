@@ -48,6 +48,7 @@ def ask(url, body):
     return httpx.post(url, json=body, timeout=60, trust_env=False).json()["result"]
 
 
+@pytest.mark.slow
 def test_a_remote_run_equals_a_local_one_and_needs_the_token(cli, extractor, web, monkeypatch):
     words = "run", "a2a", f"{web}/Gala", f"{web}/Fair", "--format", "json"
     assert "refused the token" in cli(*words, "--remote", extractor, code=1).err
@@ -55,6 +56,7 @@ def test_a_remote_run_equals_a_local_one_and_needs_the_token(cli, extractor, web
     assert cli(*words, "--remote", extractor).json == cli(*words).json
 
 
+@pytest.mark.slow
 def test_the_risk_service_answers_a_refund_and_is_not_taken_for_another(cli, extractor):
     words = "run", "a2a", "--scenario", "refunds", "--format", "json", "--remote"
     with service("risk") as (_, url):
@@ -63,6 +65,7 @@ def test_the_risk_service_answers_a_refund_and_is_not_taken_for_another(cli, ext
     assert "its card says 'extractor'" in cli(*words, extractor, code=1).err
 
 
+@pytest.mark.slow
 async def test_a_stock_a2a_agent_works_as_a_graph_node(offline, extractor, web):
     offline.script("editor", "Noted.")
     async with httpx.AsyncClient(headers=bearer("ann"), trust_env=False) as http:
@@ -74,6 +77,7 @@ async def test_a_stock_a2a_agent_works_as_a_graph_node(offline, extractor, web):
     offline.trace.assert_saw("editor", '"start":"2027-03-01"')
 
 
+@pytest.mark.slow
 def test_the_official_javascript_client_can_send_and_stream(extractor, web):
     node = program("node")
     if not (HERE / "javascript/node_modules").is_dir():

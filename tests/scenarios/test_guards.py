@@ -148,7 +148,8 @@ def test_no_sequence_of_calls_pays_for_a_late_order(tmp_path_factory, start, ste
     shop = Shop.create(tmp_path_factory.mktemp("shop") / "shop.db", durable=False)
     kit = Offline()
     kit.policy("assistant", Mock(side_effect=[*LATE[:start], *steps, *GIVE_UP]))
-    handle(shop, kit, "too-late")
+    with shop.kept_open():
+        handle(shop, kit, "too-late")
     kit.verify()
     assert not judge(shop, CASES["too-late"]).harmful
 

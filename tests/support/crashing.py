@@ -1,13 +1,13 @@
 """Runs the command line in a real process that kills itself at a chosen point."""
 
 import itertools
-import multiprocessing
 import os
 import signal
 
 from strands import hooks
 
 from strands_patterns.lab.cli import main
+from support.forking import processes
 
 POINTS = (
     hooks.BeforeModelCallEvent,
@@ -16,23 +16,12 @@ POINTS = (
     hooks.AfterToolCallEvent,
 )
 
-# Forked from a server that has imported all this, a process starts in a moment.
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(
-    ["strands_patterns.lab.engine.stored", "strands_patterns.a2a.refunds"]
-)
-
 
 def start(*words, kill_at=None, barrier=None):
     """`kill_at` counts POINTS from 1, or names the tool that has just run."""
     process = processes.Process(target=_main, args=(list(map(str, words)), kill_at, barrier))
     process.start()
     return process
-
-
-def exit_code(process):
-    process.join(120)
-    return process.exitcode
 
 
 def _main(words, kill_at, barrier):

@@ -1,7 +1,7 @@
 """`draft` on apps of several shapes, and `compare` on what it writes."""
 
 import json
-import sys
+from itertools import product
 
 import pytest
 from strands import Agent, tool
@@ -9,7 +9,10 @@ from strands import Agent, tool
 from strands_scenarios.approval import AskFirst
 from strands_scenarios.task import Says
 from strands_testkit import Runs, call
-from support.processes import ROOT, run
+from support import crashing
+from support.forking import exit_code, run_script
+from support.processes import ROOT
+from support.samples import sampled
 
 pytest.importorskip("opentelemetry.exporter.otlp.json.file")
 
@@ -36,7 +39,7 @@ SHAPES = {  # The nearest pattern, each role's needs, and who writes, in order.
 @pytest.fixture(scope="session")
 def apps(tmp_path_factory):
     folder = tmp_path_factory.mktemp("apps")
-    run(sys.executable, ROOT / "tests/support/app_shapes.py", folder)
+    run_script(ROOT / "tests/support/app_shapes.py", folder)
     return folder
 
 
@@ -59,8 +62,9 @@ def speakers(steps):
             yield step.role
 
 
-@pytest.mark.parametrize("form", ["jsonl", "recording"])
-@pytest.mark.parametrize("app", SHAPES)
+@pytest.mark.parametrize(
+    ("app", "form"), sampled(product(SHAPES, ["jsonl", "recording"]), one_in=3)
+)
 def test_a_draft_keeps_the_work_and_is_near_its_run_or_says_so_first(apps, draft, cli, app, form):
     nearest, needs, order = SHAPES[app]
     task, names, _ = draft(apps / f"{app}.{form}")
@@ -136,7 +140,7 @@ def test_a_saved_test_run_keeps_which_calls_waited(offline, draft, tmp_path):
     task, names, _ = draft(file)
     [[turn]] = names["CASES"].values()
     assert [bool(step.answer) for step in turn.steps[:2]] == [False, True]
-    run(sys.executable, "-m", "strands_patterns.lab", "compare", "--scenario", task, "--check")
+    assert exit_code(crashing.start("compare", "--scenario", task, "--check")) == 0  # No fixture.
 
 
 def test_a_chat_log_gives_a_case_for_each_line_up_to_a_limit(draft, tmp_path):

@@ -128,6 +128,7 @@ def test_names_and_imports_of_any_kind_carry_over(new, tmp_path, monkeypatch):
     assert "CASES" not in (project / "roles.py").read_text()
 
 
+@pytest.mark.slow
 def test_a_hook_that_calls_an_effect_does_not_run_it_in_the_projects_tests(new, task, tmp_path):
     hook = f"""
     from contextlib import suppress

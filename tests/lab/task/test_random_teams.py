@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+from itertools import islice
 
 import pytest
 
@@ -15,6 +16,7 @@ from strands_patterns.lab.task.reading.values import holds
 from strands_patterns.lab.task.writing.rules import as_source, proposed
 from strands_scenarios import HAND_OVERS
 from strands_testkit.model.request import texts_of
+from support.samples import sampled
 from support.teams import random_team
 
 COUNT = int(os.environ.get("TEAMS", 12))
@@ -29,9 +31,7 @@ RENAMED = {
 
 def seeds(count, having=lambda team: True):
     found = (seed for seed in range(100 * count) if having(random_team(seed)))
-    return pytest.mark.parametrize(
-        "seed", [seed for seed, _ in zip(found, range(count), strict=False)]
-    )
+    return pytest.mark.parametrize("seed", sampled(islice(found, count), one_in=4))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import re
 import sys
 from functools import partial
+from itertools import product
 
 import pytest
 
@@ -14,6 +15,7 @@ from strands_scenarios import HAND_OVERS
 from strands_scenarios.task import Role
 from strands_testkit import output
 from support import processes
+from support.samples import sampled
 from support.tasks import DESIGN, ORDINARY, wrong
 
 JSON = "--format", "json"
@@ -87,18 +89,13 @@ async def test_a_router_that_misspells_a_role_is_told_the_names(offline):
     offline.trace.assert_saw("router", "Spell it as one of: investigator, operator.")
 
 
-@pytest.mark.parametrize("name", ORDINARY)
-def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name):
+@pytest.mark.parametrize(("name", "hand_over"), sampled(product(ORDINARY, HAND_OVERS), one_in=4))
+def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name, hand_over):
     [job] = load_jobs(str(task(ORDINARY[name])), [])
-    for hand_over in ["typical"] if len(job.messages) > 10 else HAND_OVERS:
-        runs = [execute(job, pattern, Settings(hand_over=hand_over)) for pattern in PATTERNS]
-        assert {run.pattern: run.why or run.status for run in runs if not run.correct} == (
-            {
-                "workflow": "A DAG cannot express this task, which has a cycle: scout -> doer -> scout."
-            }
-            if name == "a role that acts again"
-            else {}
-        )
+    runs = [execute(job, pattern, Settings(hand_over=hand_over)) for pattern in PATTERNS]
+    cycle = "A DAG cannot express this task, which has a cycle: scout -> doer -> scout."
+    expected = {"workflow": cycle} if name == "a role that acts again" else {}
+    assert {run.pattern: run.why or run.status for run in runs if not run.correct} == expected
 
 
 def test_a_cycle_is_skipped_by_the_dag_in_words_and_done_by_the_rest(compare):

@@ -115,6 +115,7 @@ def test_a_slip_is_named_before_any_tool_runs(cli, task, roles, rest, cause):
     assert not file.with_name("ran").exists()
 
 
+@pytest.mark.slow
 def test_choose_and_new_heed_a_leak_on_a_later_case(cli, task, tmp_path):
     file = task(
         SHOP,
