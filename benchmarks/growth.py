@@ -7,7 +7,9 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -17,11 +19,11 @@ from unittest.mock import patch
 from targets import finish, interleaved, target
 
 from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.budget import _Metered
 from strands_patterns.lab.engine.inputs import one_job
 from strands_patterns.lab.engine.runner import execute
+from strands_patterns.lab.task.playing.judge import Judge
 from strands_scenarios.events.calendar import Calendar, Event, merge
-from strands_testkit import Runs
+from strands_testkit import OfflineModel, Runs, Trace
 from support.processes import ROOT
 
 TASK = """
@@ -42,8 +44,7 @@ for size in (10, 100):
 
 
 mean_request: dict[tuple[str, int], float] = {}
-in_all: dict[tuple[str, int], float] = {}
-in_our_model: dict[tuple[str, int], float] = {}
+parts: dict[tuple[str, int], list[Counter[str]]] = defaultdict(list)
 
 
 def cpu(work: Callable[[int], object], size: int) -> float:
@@ -59,20 +60,28 @@ def tenfold(work: Callable[[int], object], size: int, rounds: int = 3) -> float:
 
 
 def compare(kind: str, size: int) -> None:
-    job = one_job(str(folder / "task.py"), [f"{kind}-{size}"])
-    reply_to, in_our_model[kind, size] = _Metered.reply_to, 0
+    job, spent = one_job(str(folder / "task.py"), [f"{kind}-{size}"]), Counter[str]()
+    reply_to, start, judge = OfflineModel.reply_to, Trace._start, Judge.mistake
+
+    @contextmanager
+    def timing(part: str) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        spent[part] += time.process_time() - began
 
     async def timed(*given: Any, **options: Any) -> Any:
-        in_our_model[kind, size] -= time.process_time()
-        reply = await reply_to(*given, **options)  # Offline, nothing else runs meanwhile.
-        in_our_model[kind, size] += time.process_time()
-        return reply
+        with timing("model"):  # Offline, nothing else runs meanwhile.
+            return await reply_to(*given, **options)
 
-    start = time.process_time()
-    with patch.object(_Metered, "reply_to", timed):
+    with (
+        patch.object(OfflineModel, "reply_to", timed),
+        patch.object(Judge, "mistake", timing("model")(judge)),
+        patch.object(Trace, "_start", timing("trace")(start)),
+        timing("all"),
+    ):
         runs = [execute(job, pattern, Settings()) for pattern in PATTERNS]
-    in_all[kind, size] = time.process_time() - start
     assert all(run.correct for run in runs)
+    parts[kind, size].append(spent)
     mean_request[kind, size] = mean(charge.input for run in runs for charge in run.charges)
 
 
@@ -99,12 +108,13 @@ def memory(count: int) -> int:
 with tempfile.TemporaryDirectory() as name:
     (folder := Path(name)).joinpath("task.py").write_text(TASK)
     # Each turn sends the whole conversation again, and the SDK copies all of it for each call.
-    ratio = tenfold(partial(compare, "turns"), 10, 1)
-    ours = in_our_model["turns", 100] / in_our_model["turns", 10]
-    share = in_our_model["turns", 100] / in_all["turns", 100]
+    ratio = tenfold(partial(compare, "turns"), 10)
+    short, long = (sum(parts["turns", size][1:], Counter[str]()) for size in (10, 100))
     longer = mean_request["turns", 100] / mean_request["turns", 10]
     print(f"CPU, 100 turns / 10: {ratio:.2f}, for requests {longer:.2f} times as long")
-    print(f"of which the offline model and the trace: {ours:.2f}, and {share:.0%} of the whole")
+    for part, name in {"model": "the offline model and the judge", "trace": "the trace"}.items():
+        what = f"of which {name} ({long[part] / long['all']:.0%} of 100 turns)"
+        target(what, long[part] / short[part], at_most=15)
     target("CPU, 100 turns / 10, for requests of one length", ratio / longer, at_most=15)
     target("CPU, 100 items / 10", tenfold(partial(compare, "items"), 10, 1), at_most=15)
     target("CPU, 5,000 venues / 500", tenfold(venues, 500, 15), at_most=15)
