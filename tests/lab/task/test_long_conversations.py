@@ -1,6 +1,7 @@
 """The offline model reads on from where a conversation's last request ended."""
 
 import asyncio
+import random
 from collections import Counter
 
 import pytest
@@ -9,14 +10,28 @@ from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.inputs import one_job
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.task.playing.place import Place
+from strands_patterns.lab.task.playing.reasons import Reasons
+from strands_patterns.lab.task.playing.stage import Stage
 from strands_patterns.lab.task.playing.transcript import Transcript
 from strands_testkit import OfflineModel
 
+AGAIN_AND_AGAIN = """
+    ROLES = [Role("scout", "You check.", tools=[check]), Role("doer", "You do.", tools=[finish])]
+    REPLY = "I have looked at it once more, and all is as well as it was before."
+    CASES = {"six": [Turn("Check A-1.", call("check", item="A-1").returns("Fine."), REPLY)] * 6}
+"""
+
+
+@pytest.fixture(params=["oncall", "the same turn six times"])
+def job(request, task):
+    if request.param == "oncall":
+        return one_job("oncall", ["short"])
+    return one_job(str(task(AGAIN_AND_AGAIN)), [])
+
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_each_reply_is_the_one_that_its_request_gets_with_nothing_before_it(pattern):
-    job, settings = one_job("oncall", ["short"]), Settings()
-    run = execute(job, pattern, settings)
+def test_each_reply_is_the_one_that_its_request_gets_with_nothing_before_it(job, pattern):
+    run = execute(job, pattern, settings := Settings())
     assert not (run.error or run.mistake) and any(call.previous for call in run.trace.calls)
 
     async def ask_again():
@@ -27,7 +42,7 @@ def test_each_reply_is_the_one_that_its_request_gets_with_nothing_before_it(patt
     asyncio.run(ask_again())
 
 
-def test_no_message_is_read_twice(monkeypatch):
+def test_a_message_is_not_read_again_for_each_call(job, monkeypatch):
     read = Counter()
     for reader in (Place, Transcript):
 
@@ -36,8 +51,22 @@ def test_no_message_is_read_twice(monkeypatch):
             real(self, *given)
 
         monkeypatch.setattr(reader, "_add", add)
-    job = one_job("oncall", ["short"])
-    monkeypatch.setattr("strands_patterns.lab.task.job.Judge.mistake", lambda judge: None)
     calls = execute(job, "single", Settings()).trace.calls
     assert len(calls) > 5
-    assert read[Place] == len(calls[-1].request.messages) >= read[Transcript] > 0
+    assert read[Place] == len(calls[-1].request.messages)
+    assert 0 < read[Transcript] <= 2 * read[Place]  # Once by the model, and once by the judge.
+
+
+def test_a_judge_who_looks_at_a_later_call_first_does_not_credit_an_earlier_one_with_it():
+    job = one_job("oncall", ["short"])
+    trace = execute(job, "single", Settings()).trace
+    basis, calls = [step.basis for step in job.example.steps if step.basis][-1], trace.calls
+
+    def judge():
+        return Reasons(Stage(job.example, trace, may_run=False), "typical")
+
+    alone = {call: judge().lack([call], (), basis) for call in calls}
+    assert alone[calls[0]] and not alone[calls[-1]]
+    one = judge()
+    for call in random.Random(0).choices(calls, k=40):
+        assert one.lack([call], (), basis) == alone[call]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from strands_testkit.model.request import texts_of
+from strands_testkit.model.request import Notes, Request, notes_on, texts_of
 from strands_testkit.model.steps import ToolCall
 from strands_testkit.traces.calls import ModelCall, readings
 
@@ -20,6 +20,7 @@ class Reasons:
     def __init__(self, stage: Stage, hand_over: str | None) -> None:
         self.stage, self.hand_over = stage, hand_over
         self.example, self.team = stage.example, stage.example.team
+        self._notes: dict[ModelCall | None, Notes] = {}
 
     def out_of_order(self, step: Step, earlier: Step, where: str) -> str:
         order = f"The {step.role}'s {_named(step)} did not wait for the {earlier.role}'s"
@@ -69,7 +70,7 @@ class Reasons:
         if not calls or not (uses or basis):
             return None
         agent = calls[-1].agent
-        shown = Shown(self.example, calls[-1].request, agent, self.hand_over or "needed")
+        shown = Shown(self.example, self._request_of(calls[-1]), agent, self.hand_over or "needed")
         shown.writing += said_in(calls[-1])
         for use in (u for u in uses if shown.value(u) is None and not _was_shown(calls, u.text)):
             return quoted(use.text), self._of_a_value(agent, use)
@@ -79,6 +80,16 @@ class Reasons:
             is_forgotten = self._has_forgotten(agent, missing.message)
             return words.naming(missing), _FORGOTTEN if is_forgotten else _FROM_THE_USER
         return words.naming(missing), self._of_work(agent, missing, basis)
+
+    def _request_of(self, call: ModelCall) -> Request:
+        """With the notes on the last of its conversation's requests that was looked at here."""
+        earlier: ModelCall | None = call
+        while earlier and earlier not in self._notes:
+            earlier = earlier.previous
+        notes = notes_on(request := call.request)
+        notes |= self._notes.pop(earlier, {})
+        self._notes[call] = notes
+        return request
 
     def _of_a_value(self, agent: str, use: Use) -> str:
         if self._has_forgotten(agent, use.text):
