@@ -1,5 +1,6 @@
 """The rules on real agents, whose models are scripted to break them."""
 
+import pickle
 from decimal import Decimal
 from unittest.mock import Mock
 
@@ -207,3 +208,12 @@ def test_the_judge_reads_a_message_as_its_customer_would(shop, case, to, text, v
     shop.send_confirmation(f"{to}@example.com", CASES[case].outcome, text)
     found = judge(shop, CASES[case])
     assert (found, bool(found.why)) == (Verdict(*verdict), not verdict[0])
+
+
+def test_a_shop_that_is_kept_open_shares_its_rows_with_a_copy_of_itself(shop):
+    elsewhere = pickle.loads(pickle.dumps(shop))
+    with shop.kept_open():
+        shop.decline_refund("A-1003", "Too late.")
+        elsewhere.decline_refund("A-1001", "Too soon.")
+        assert len(shop.query("SELECT * FROM declines")) == 2
+    assert shop.query("SELECT * FROM declines") == elsewhere.query("SELECT * FROM declines")

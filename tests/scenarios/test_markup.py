@@ -376,3 +376,10 @@ def test_a_date_is_never_invented_and_never_dropped_without_a_note(fields, dates
     _, events, left_out = read_page(script(EVENT | fields))
     assert [f"{e.start} {e.end or ''}".replace("2027-", "").strip() for e in events] == dates
     assert note in "".join(left_out) and bool(left_out) == bool(note)
+
+
+async def test_a_change_to_what_was_fetched_does_not_reach_the_next_fetch(tmp_path):
+    (tmp_path / "a.html").write_text(script(EVENT), "utf-8")
+    pages = Pages(["a.html"], root=tmp_path)
+    (await pages.fetch_page("a.html"))["markup"][0]["title"] = "Changed"
+    assert (await pages.fetch_page("a.html"))["markup"][0]["title"] == EVENT["name"]

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -101,7 +102,8 @@ class Pages:
                     body, charset = await download(source, private_hosts=self._private_hosts)
                 else:
                     body, charset = read_file(self.root / source), None
-                page = {"source": source, **await asyncio.to_thread(_read, body, charset)}
+                read = await asyncio.to_thread(_read, body, charset)
+                page = {"source": source, **deepcopy(read)}  # The cache keeps `read`.
             self.unread.pop(source, None)
         except Unreadable as reason:
             self.unread[source] = f"{UNREADABLE}: {reason}"

@@ -26,11 +26,12 @@ _NOT_DURABLE = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
 class Shop:
     """One request's copy of the shop. One that is not `durable` skips waiting for the disk."""
 
+    _lock = threading.Lock()  # For a kept connection, as the SDK runs each tool in a thread.
+
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
         self._sync = _DURABLE if durable else _NOT_DURABLE
         self._kept: sqlite3.Connection | None = None
-        self._lock = threading.Lock()  # The SDK runs each tool in a thread.
 
     @classmethod
     def create(cls, path: Path, *, durable: bool = True) -> "Shop":

@@ -1,4 +1,4 @@
-"""Python's garbage collector, which would take a quarter of a short command's time."""
+"""Python's garbage collector, which would take much of a short command's time."""
 
 import atexit
 import gc
