@@ -48,7 +48,8 @@ def own_environment(request, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys, "path", list(sys.path))  # A task file's folder is added to it.
-    if not request.node.get_closest_marker("slow"):  # Each HTTP client would load every root.
+    if not request.node.get_closest_marker("slow"):
+        # These use no HTTPS, and each HTTP client would take a while to load the certificates.
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
         monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 

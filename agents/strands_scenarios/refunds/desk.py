@@ -63,7 +63,7 @@ class Desk:
             self._interventions.append(refund_limit(self.ledger))
 
     def tools(self, *names: str) -> list[Any]:
-        return [tool_of(getattr(self.shop, name)) for name in names]
+        return [_tool_of(getattr(self.shop, name)) for name in names]
 
     def session(self, name: str = "main") -> SnapshotSessionManager:
         """Holds an interrupted run. Give it to the outermost agent, Swarm or Graph only."""
@@ -125,7 +125,7 @@ class Desk:
         return Agent(name="tone", model=model, system_prompt=PROMPTS["tone"], callback_handler=None)
 
 
-def tool_of(method: Callable[..., Any]) -> Any:
+def _tool_of(method: Callable[..., Any]) -> Any:
     """As `tool(method)`, but it works out the schema only once, as `@tool` in a class would."""
     if not ismethod(method):
         return tool(method)

@@ -6,7 +6,7 @@ from typing import Any
 from strands import Agent, tool
 
 from strands_scenarios import BadInput, ModelFor, RunFailed
-from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result, tool_of
+from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
 from strands_scenarios.refunds.guards import TrueToItsTool
 from strands_scenarios.refunds.prompts import PROMPTS
 from strands_scenarios.refunds.records import Risk
@@ -25,7 +25,7 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
             name="risk",
             model=model_for("risk"),
             system_prompt=PROMPTS["risk"],
-            tools=[tool_of(shop.assess_risk)],
+            tools=[tool(shop.assess_risk)],
             structured_output_model=Risk,
             # The caller's rules cannot see in here, so the service guards its own answer.
             interventions=[TrueToItsTool()] if rules else [],

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from strands_testkit.model.request import Json, Request
+from strands_testkit.model.request import Json, Request, ToolUse
 from strands_testkit.model.schemas import schema_of
 from strands_testkit.model.steps import HANDOFF
 
@@ -83,6 +83,10 @@ class Offers:
         required = self.schemas[tool].get("required", ())
         dicts = (n for n, f in self.fields(tool).items() if is_a(f, "object") and n not in required)
         return next((name for name in dicts if "properties" not in self.fields(tool)[name]), None)
+
+
+def is_to_a_colleague(team: Team, use: ToolUse) -> bool:
+    return use.name not in team.tools and use.name != HANDOFF
 
 
 def is_a(field: Json, kind: str) -> bool:

@@ -1,10 +1,10 @@
 """Where in the example a conversation stands, worked out one message at a time."""
 
 from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
-from strands_testkit.model.steps import HANDOFF
 
 from ..reading.steps import Step, key_of
 from . import words
+from .offers import is_to_a_colleague
 from .script import Match, Script, Token
 
 GRAPH_INPUT = "Original Task:"  # The SDK's own words, in what a Graph tells a node.
@@ -48,7 +48,7 @@ class Place:
             elif "text" in block:
                 self._add_input(index, block["text"])
         for use in answered_by(message, self._waiting):
-            if use.name not in self.example.team.tools and use.name != HANDOFF:
+            if is_to_a_colleague(self.example.team, use):
                 self._named = _latest(self._named, self._turn_in(use.result or ""))
 
     def _add_input(self, index: int, text: str) -> None:

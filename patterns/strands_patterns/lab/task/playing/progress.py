@@ -14,7 +14,7 @@ from strands_testkit.traces.calls import readings
 from ..reading.steps import ExampleTurn, Step, are_beside, key_of
 from ..reading.values import leaves
 from . import words
-from .offers import MEMORY_TOOLS
+from .offers import MEMORY_TOOLS, is_to_a_colleague
 from .place import GRAPH_INPUT, Place
 from .script import Script
 
@@ -119,7 +119,7 @@ class Progress:
         return Counter(k for use in failed for k in (use.name, key_of(use.name, use.arguments)))
 
     def asked_in(self, use: ToolUse) -> list[Step]:
-        if use.name in self.example.team.tools or use.name == HANDOFF:
+        if not is_to_a_colleague(self.example.team, use):
             return []
         briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
         return [
@@ -132,7 +132,8 @@ class Progress:
         message = self.turn.message if self.turn else ""
         texts = [text for _, text in self._inputs]
         ours = [text.rpartition(message)[2] if text.count(message) else text for text in texts[:1]]
-        answers = (use.result or "" for use in self._to_colleagues(self.recent) if use.ok)
+        asked = (use for use in self.recent if is_to_a_colleague(self.example.team, use))
+        answers = (use.result or "" for use in asked if use.ok)
         is_history = texts and any(t.message in texts[0] for t in self._turns_before)
         return [*(ours if is_history else texts[:1]), *texts[1:], *answers]
 
@@ -149,9 +150,6 @@ class Progress:
             if index <= self._start or not is_reminder or _written_in(text, self._steps):
                 return max(index, self._start)
         return self._start
-
-    def _to_colleagues(self, uses: Sequence[ToolUse]) -> list[ToolUse]:
-        return [u for u in uses if u.name not in self.example.team.tools and u.name != HANDOFF]
 
     def _next_of(self, same: list[Step], known: set[Step]) -> set[Step]:
         """Of steps with one text, the first that is not known. To be told it again is no news,

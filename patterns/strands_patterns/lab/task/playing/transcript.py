@@ -18,9 +18,10 @@ class Told:
         self.quotes: dict[str, str] = {}
 
     def add(self, text: str) -> None:
+        heard = words.heard(text)
         self.texts.append(text)
-        self.values |= words.heard(text).values
-        self.quotes |= words.heard(text).quotes
+        self.values |= heard.values
+        self.quotes |= heard.quotes
 
 
 class Transcript:
