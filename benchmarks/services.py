@@ -15,9 +15,10 @@ from strands.multiagent.a2a import A2AServer
 from targets import finish, target
 
 from strands_patterns.a2a.refunds import risk
-from strands_patterns.a2a.server import Server, listen
 from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
+from strands_team.servers.a2a.server import Server, listen
+from strands_team.servers.callers import Tokens
 from strands_testkit import OfflineModel
 from support.processes import running
 from support.rpc import bearer, send
@@ -37,7 +38,8 @@ def serve(kind: str, folder: str) -> None:
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     print(url, flush=True)
     if kind == "ours":
-        Server(service, url, tokens=TOKENS).run(listener)
+        caller = Tokens({token: token for token in TOKENS})
+        Server(service.send, service.name, service.description, url, caller=caller).run(listener)
     else:
         stock = A2AServer(
             agent_factory=lambda _: service.agent_for(service.example),

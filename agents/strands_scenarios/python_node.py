@@ -3,11 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from strands.agent import AgentResult
-from strands.multiagent.base import MultiAgentBase, MultiAgentResult, NodeResult, Status
-from strands.telemetry.metrics import EventLoopMetrics
+from strands.multiagent.base import MultiAgentBase, MultiAgentResult
 
-_PARENT_OUTPUT = "  - Agent: "  # How a Graph introduces each parent's output.
+from strands_team.parts.nodes import inputs_of, outputs
+from strands_team.parts.nodes import output_of as output_of
 
 
 class PythonNode(MultiAgentBase):
@@ -18,15 +17,5 @@ class PythonNode(MultiAgentBase):
         self.function = function
 
     async def invoke_async(self, task: Any, *_: Any, **__: Any) -> MultiAgentResult:
-        blocks = [] if isinstance(task, str) else [block.get("text", "") for block in task]
-        inputs = [b.removeprefix(_PARENT_OUTPUT) for b in blocks if b.startswith(_PARENT_OUTPUT)]
-        text = await self.function(inputs)
-        # A Graph passes on only what is wrapped as an AgentResult.
-        message: Any = {"role": "assistant", "content": [{"text": text}]}
-        result = NodeResult(AgentResult("end_turn", message, EventLoopMetrics(), {}))
-        return MultiAgentResult(Status.COMPLETED, {"output": result})
-
-
-def output_of(node: NodeResult) -> str:
-    """The text that a finished node passes on."""
-    return "".join(str(result) for result in node.get_agent_results()).strip()
+        inputs = [text for texts in inputs_of(task).values() for text in texts]
+        return outputs([await self.function(inputs)])

@@ -1,7 +1,11 @@
-"""The same jobs, wired in six ways with the Strands Agents SDK."""
+"""The same jobs, wired in six ways with the Strands Agents SDK. A task file imports from here."""
 
-from strands_scenarios.rules import After, Check, From, Guard, Hide, Ledger, Once, Refused
-from strands_scenarios.task import Role, Turn, says
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from strands_scenarios.task import Turn, says
+    from strands_team import After, Check, From, Guard, Hide, Ledger, Once, Refused, Role, Then
 
 __all__ = [
     "After",
@@ -13,6 +17,15 @@ __all__ = [
     "Once",
     "Refused",
     "Role",
+    "Then",
     "Turn",
     "says",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, so that `strands-patterns --help` need not wait for Strands to load."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = "strands_scenarios.task" if name in ("Turn", "says") else "strands_team"
+    return getattr(import_module(home), name)

@@ -68,7 +68,7 @@ def test_keep_from_holds_for_patterns_of_ones_own(run):
 @pytest.mark.parametrize("returned", ["result", "str(result)"])
 def test_a_run_that_stops_on_an_interrupt_is_waiting(run, returned):
     asking = f"""
-from strands_scenarios.approval import AskFirst
+from strands_team import AskFirst
 def ask(tickets, model_for):
     result = Agent(model_for("lead"), tools=[reading(tickets)], hooks=[AskFirst("read")])("T1")
     return {returned}

@@ -160,7 +160,7 @@ def test_of_two_racing_resumes_one_wins_whole(waiting, state, pattern):
     assert (len(paid) + len(declined), sent) == (1, 1)
 
 
-@pytest.mark.parametrize("part", ["run.json", "shop.db", "session-1/**/*.json"])
+@pytest.mark.parametrize("part", ["run.json", "shop.db", "session-1/*.json"])
 @pytest.mark.parametrize("damage", [os.remove, lambda file: os.truncate(file, 100)])
 def test_a_damaged_run_is_named_and_left_untouched(waiting, resume, state, part, damage):
     damage(next((state / "runs" / (run_id := waiting())).glob(part)))
@@ -170,8 +170,8 @@ def test_a_damaged_run_is_named_and_left_untouched(waiting, resume, state, part,
 
 
 def test_a_run_from_a_later_release_is_left_untouched(waiting, resume, state):
-    (state / "runs" / (run_id := waiting()) / "run.json").write_text(json.dumps({"version": 2}))
-    assert "has format 2. Upgrade" in resume(run_id, code=1).err
+    (state / "runs" / (run_id := waiting()) / "run.json").write_text(json.dumps({"version": 3}))
+    assert "has format 3. Upgrade" in resume(run_id, code=1).err
 
 
 @pytest.mark.parametrize("run_id", ["nothing", "..", "../runs"])
@@ -215,7 +215,7 @@ def test_a_new_model_does_not_get_the_old_ones_address(cli, resume, state, monke
     assert keys == [("old", False), ("its-own", True)]
 
 
-@pytest.mark.parametrize("part", ["strands_scenarios.refunds.ledger.Ledger.note", "os.fsync"])
+@pytest.mark.parametrize("part", ["strands_patterns.lab.scenarios.refunds._message", "os.fsync"])
 def test_a_full_disk_is_one_line_and_the_run_can_still_be_finished(
     waiting, resume, monkeypatch, part
 ):

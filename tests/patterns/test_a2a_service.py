@@ -17,12 +17,12 @@ from strands.multiagent import GraphBuilder
 from strands_patterns.a2a.client import Remote, calling
 from strands_patterns.a2a.events import public_extractor
 from strands_patterns.a2a.refunds import risk
-from strands_patterns.a2a.server import serving
-from strands_patterns.a2a.store import SqliteTasks
 from strands_scenarios import RunFailed
 from strands_scenarios.events import download
 from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
+from strands_team.servers.a2a.server import serving
+from strands_team.servers.a2a.store import SqliteTasks
 from strands_testkit import OfflineModel, outage
 from support.processes import free_port, program, run, service
 from support.rpc import bearer, rpc, send
@@ -147,7 +147,10 @@ async def test_the_served_extractor_reads_no_file_and_no_private_address(events_
 async def test_a_failing_service_is_named_where_a_stock_caller_sees_success(offline):
     offline.policy("extractor", lambda request: outage())
     served = public_extractor(offline.model)
-    async with serving(served) as (url, token), httpx.AsyncClient(headers=bearer(token)) as http:
+    async with (
+        serving(served.send, served.name, served.description) as (url, token),
+        httpx.AsyncClient(headers=bearer(token)) as http,
+    ):
         stock = A2AAgent(url, client_config=ClientConfig(httpx_client=http))
         assert (await stock.invoke_async("http://a.test/")).stop_reason == "end_turn"
         with pytest.raises(
@@ -172,7 +175,10 @@ async def test_a_dead_or_slow_service_is_named(offline):
 async def test_the_risk_service_says_what_is_wrong_with_a_message(tmp_path):
     known = '{"order_id": "A-1001", "customer_id": "C-101"}'
     desk = risk(Shop.create(tmp_path / "shop.db"), lambda role: OfflineModel(POLICIES[role]))
-    async with serving(desk) as (url, token), httpx.AsyncClient(trust_env=False) as http:
+    async with (
+        serving(desk.send, desk.name, desk.description) as (url, token),
+        httpx.AsyncClient(trust_env=False) as http,
+    ):
 
         async def said(text, **fields):
             return (await http.post(url, json=send(text, **fields), headers=bearer(token))).text

@@ -1,6 +1,8 @@
 """Each pattern's team.py, with scripted models."""
 
 import asyncio
+import random
+import re
 from itertools import pairwise
 
 import pytest
@@ -12,8 +14,8 @@ from strands.types.exceptions import ConcurrencyException
 from strands_patterns import From, Refused, Role
 from strands_patterns.lab.catalog import PATTERNS
 from strands_patterns.lab.engine.job import wiring
-from strands_scenarios.messages import StillWaiting
-from strands_scenarios.teamwork import loops
+from strands_team import answers
+from strands_team.order import loops
 from strands_testkit import OfflineModel, Trace, call, handoff, outage, output
 
 
@@ -38,9 +40,7 @@ class Cast:
 
 
 def route(*roles, reply=""):
-    return output(
-        tasks=[{"role": role, "brief": f"Over to {role}."} for role in roles], reply=reply
-    )
+    return output(roles=list(roles), reply=reply)
 
 
 def reply(text):
@@ -77,9 +77,9 @@ def pay(paid):
 async def test_a_specialists_failure_is_raised_unless_that_work_is_asked_for_again(
     pattern, later, is_mended, pay
 ):
-    again = [call("ask_cashier", brief=later)] if later else []
+    again = [call("ask_cashier", task=later)] if later else []
     cast = Cast(
-        orchestrator=[call("ask_cashier", brief="Pay A-1."), *again, "It is paid."],
+        orchestrator=[call("ask_cashier", task="Pay A-1."), *again, "It is paid."],
         cashier=[outage(), "Paid."],
     )
     send = cast.team(pattern, Role("cashier", "You pay.", [pay]))
@@ -93,29 +93,22 @@ async def test_a_specialists_failure_is_raised_unless_that_work_is_asked_for_aga
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "a2a"])
 async def test_roles_whose_names_differ_by_a_dash_each_get_a_tool(pattern):
-    asks = [call("ask_a-b", brief="Go."), call("ask_a_b_2", brief="Go.")]
+    asks = [call("ask_a-b", task="Go."), call("ask_a_b_2", task="Go.")]
     cast = Cast(orchestrator=[asks, "Done."], **{"a-b": ["One."], "a_b": ["Two."]})
     await cast.team(pattern, Role("a_b", "You two."), Role("a-b", "You one."))("Go.")
     assert {"a-b", "a_b"} < set(cast.path)
 
 
-@pytest.mark.parametrize(
-    ("items", "told"),
-    [({"raeder": ["One."]}, "Spell it as one of: reader"), ({"reader": "One."}, "valid list")],
-)
-async def test_a_workflow_that_never_ran_is_not_a_reply(items, told):
-    cast = Cast(coordinator=[call("run_workflow", request="Read.", items=items), "All is read."])
-    with pytest.raises(RuntimeError, match=told):
+async def test_a_workflow_that_never_ran_is_not_a_reply():
+    cast = Cast(coordinator=[call("run_workflow", request="Read."), "All is read."])
+    with pytest.raises(RuntimeError, match="run_workflow failed"):
         await cast.team("workflow", Role("reader", "You read."))("Read.")
-    schema = cast.trace.calls[0].request.tool_specs[0]["inputSchema"]["json"]
-    assert schema["properties"]["items"]["additionalProperties"]["type"] == "array"
 
 
 @pytest.mark.parametrize("pattern", ["graph", "workflow"])
-async def test_a_join_waits_for_all_its_parents_and_a_brief_stays_out_of_the_system_prompt(pattern):
+async def test_a_join_waits_for_all_its_parents(pattern):
     cast = Cast(
-        coordinator=[call("run_workflow", request="Go.", items={"z": ["Over to z."]}), "Done."],
-        router=[route("a", "b", "z"), route(reply="Done.")],
+        coordinator=[call("run_workflow", task="Go."), "Done."],
         **{name: [f"{name} is done."] for name in "abz"},
     )
     ended = []
@@ -125,22 +118,25 @@ async def test_a_join_waits_for_all_its_parents_and_a_brief_stays_out_of_the_sys
         ended.append(event.agent.name)
 
     needs = {"z": ["a", "b"], "b": ["a"], "a": []}
-    roles = [Role(name, "Work.", needs=needs[name], hooks=[end]) for name in needs]
-    await cast.team(pattern, *roles)("Go.")
-    assert cast.path[1:-1] == ["a", "b", "z"]
+    await cast.team(pattern, *(Role(n, "Work.", needs=needs[n], hooks=[end]) for n in needs))("Go.")
     assert ended == ["a", "b", "z"]
-    request = cast.trace.calls[3].request
-    assert "Over to z." in request.prompt and "Over to z." not in request.system_prompt
-    assert "a is done." in request.prompt and "b is done." in request.prompt
+    cast.trace.assert_saw("z", "a is done.")
+    cast.trace.assert_saw("z", "b is done.")
 
 
-async def test_a_graphs_second_lap_has_the_findings_of_its_first():
-    cast = Cast(
-        router=[route("a", "c"), route("b"), route(reply="Done.")], a=["X-1"], b=["."], c=["Y-2"]
-    )
-    await cast.team("graph", Role("a", "A."), Role("b", "B.", needs=["a"]), Role("c", "C."))("Go.")
-    cast.trace.assert_saw("b", "X-1")
-    cast.trace.assert_never_saw("b", "Y-2")
+async def test_a_pipeline_makes_one_call_for_each_role_and_tells_each_who_reads_it():
+    cast = Cast(a=["One."], b=["Two."], c=["Three."])
+    roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="b")
+    assert await cast.team("graph", *roles, instructions="Be kind.")("Go.") == "Three."
+    first, _, last = (made.request.system_prompt for made in cast.trace.calls)
+    assert "goes to b" in first and "Be kind." not in first
+    assert "answer the user" in last and "Be kind." in last
+
+
+async def test_roles_that_end_side_by_side_all_answer():
+    cast = Cast(a=["Found."], b=["Paid."], c=["Mailed."])
+    roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="a")
+    assert await cast.team("graph", *roles)("Go.") == "Paid.\n\nMailed."
 
 
 def branches():
@@ -152,45 +148,155 @@ def branches():
     )
 
 
-@pytest.mark.parametrize("asked", [["judge"], ["judge", "payer", "refuser"]])
+@pytest.mark.parametrize("asked", [None, ["judge"], ["judge", "payer", "refuser"]])
 @pytest.mark.parametrize(("verdict", "branch"), [("Yes.", "payer"), ("No.", "refuser")])
-async def test_code_takes_the_branch_whatever_the_router_asks_for(asked, verdict, branch):
-    others = {name: ["Done."] for name in ("payer", "refuser", "writer")}
-    cast = Cast(router=[route(*asked), route(reply="Done.")], judge=[verdict], **others)
-    await cast.team("graph", *branches())("Go.")
-    assert cast.path == ["router", "judge", branch, "writer", "router"]
+async def test_code_takes_the_branch_whatever_a_router_asks_for(asked, verdict, branch):
+    others = {name: [f"The {name} is done."] for name in ("payer", "refuser", "writer")}
+    cast = Cast(router=[route(*asked or ())], judge=[verdict], **others)
+    assert await cast.team("graph", *branches(), routes=bool(asked))("Go.") == "The writer is done."
+    assert cast.path == [*["router"] * bool(asked), "judge", branch, "writer"]
 
 
 async def test_a_router_cannot_start_a_role_whose_condition_fails_in_a_later_turn():
-    laps = [route("judge"), route(reply="Unsure."), route("payer"), route(reply="No.")]
-    cast = Cast(router=laps, judge=["Hm."], payer=["."], refuser=["."], writer=["."])
-    send = cast.team("graph", *branches())
-    assert [await send("Judge."), await send("Pay anyway.")] == ["Unsure.", "No."]
-    assert "payer" not in cast.path
-    cast.trace.assert_saw("router", "payer was not due.")
+    routes = [route("judge"), route("payer"), route(reply="Bye.")]
+    cast = Cast(router=routes, judge=["Hm."], payer=["."], refuser=["."], writer=["."])
+    send = cast.team("graph", *branches(), routes=True)
+    assert await send("Judge.") == "Hm."
+    assert "Nothing was done" in await send("Pay anyway.")
+    assert await send("Thanks.") == "Bye."
+    assert cast.path == ["router", "judge", "router", "router"]
+
+
+async def test_a_router_that_misspells_a_role_is_told_the_names():
+    cast = Cast(router=[route("billling"), route("billing")], billing=["It is 5."], tech=["."])
+    assert await cast.team("graph", Role("billing", "B."), Role("tech", "T."))("Hm?") == "It is 5."
+    cast.trace.assert_saw("router", "'billing' or 'tech'")
+
+
+async def test_a_first_role_may_have_a_condition_on_the_users_message():
+    cast = Cast(payer=["Paid."], finder=["Found."])
+    roles = (Role(n, "Work.", when=lambda r, n=n: n[:3] in r["user"]) for n in ("payer", "finder"))
+    send = cast.team("graph", *roles, routes=False)
+    assert [await send("Do pay."), await send("Do find.")] == ["Paid.", "Found."]
+
+
+@pytest.mark.parametrize("seed", range(25))
+async def test_in_any_graph_a_role_runs_once_after_its_parents_if_its_condition_holds(seed):
+    rng, names = random.Random(seed), [f"r{n}" for n in range(7)]
+    needs = {name: [n for n in names[:at] if rng.random() < 0.4] for at, name in enumerate(names)}
+    holds = {name: rng.choice([None, None, True, False]) for name in names} | {"r0": None}
+    chosen = {name for name in names if rng.random() < 0.6} | {"r0"} if seed % 2 else None
+    due = []
+    for name in names:
+        has_news = any(need in due for need in needs[name])
+        if chosen is None:
+            has_work = has_news or not needs[name]
+        else:
+            has_work = name in chosen or (has_news and holds[name])
+        due += [name] * bool(has_work and holds[name] is not False)
+    when = {n: None if holds[n] is None else lambda _, n=n: holds[n] for n in names}
+    roles = [Role(name, "Work.", needs=needs[name], when=when[name]) for name in names]
+    cast = Cast(router=[route(*chosen or ())], **{name: [f"<{name}>"] for name in names})
+    await cast.team("graph", *roles, routes=bool(chosen))("Go.")
+    assert sorted(set(cast.path) - {"router"}) == due and len(cast.path) == len(set(cast.path))
+    for made in (made for made in cast.trace.calls if made.agent != "router"):
+        shown = re.findall(r"<(r\d)>", made.request.prompt)
+        assert shown == [need for need in needs[made.agent] if need in due]
+
+
+async def test_a_later_turn_has_the_replies_and_only_the_reports_that_a_role_needs():
+    cast = Cast(a=["X-1"], b=["Y-2"], c=["Z-3", "Again."])
+    roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="b")
+    send = cast.team("graph", *roles)
+    await send("First."), await send("Second.")
+    told = cast.trace.calls[-1].request.messages[0]["content"][0]["text"]
+    assert told.splitlines()[1:] == ["User: First.", "Report from b: Y-2", "Reply: Z-3"]
+
+
+async def test_a_swarm_remembers_its_own_replies_and_notes():
+    cast = Cast(a=[call("reply_to_user", reply="It is B-7.", notes="Kept in K-2."), reply("So.")])
+    send = cast.team("swarm", Role("a", "A."))
+    await send("Which?"), await send("And?")
+    told = cast.trace.calls[-1].request.prompt
+    assert "User: Which?\nNotes: Kept in K-2.\nReply: It is B-7." in told
 
 
 def review():
     return (
         Role("writer", "W.", needs=["critic"], when=lambda r: r["critic"] != "Good."),
         Role("critic", "C.", needs=["writer"]),
-        Role("printer", "P.", needs=["critic"]),
+        Role("printer", "P.", needs=["writer"]),
     )
 
 
 async def test_code_runs_a_loop_to_its_end_for_each_message_and_what_follows_waits():
-    laps = [route("writer", "printer"), route(reply="Done.")]
-    cast = Cast(router=laps * 2, writer=["Draft."], critic=["No.", "Good."] * 2, printer=["Out."])
+    cast = Cast(writer=["Draft."], critic=["No.", "Good."] * 2, printer=["Out."])
     send = cast.team("graph", *review())
     await send("One."), await send("Two.")
-    assert cast.path == ["router", *["writer", "critic"] * 2, "printer", "router"] * 2
+    assert cast.path == [*["writer", "critic"] * 2, "printer"] * 2
+    cast.trace.assert_never_saw("printer", "Good.")
 
 
 async def test_a_loop_that_never_ends_is_stopped_and_says_so():
-    cast = Cast(router=[route("writer")], writer=["Draft."], critic=["No."])
+    cast = Cast(writer=["Draft."], critic=["No."], printer=["Out."])
     with pytest.raises(RuntimeError, match="ended its loop"):
         await cast.team("graph", *review())("Go.")
     assert len(cast.path) == 41
+    with pytest.raises(ValueError, match="Nothing ends the loop of a, b"):
+        cast.team("graph", Role("a", "A.", needs="b"), Role("b", "B.", needs="a"))
+
+
+def listing(pay, **options):
+    def items(reports):
+        return re.findall(r"A-\d", reports["lister"])
+
+    return Role("lister", "L."), Role("cashier", "C.", [pay], "lister", each=items, **options)
+
+
+def pays_its_item(request):
+    item = request.messages[0]["content"][-1]["text"].rpartition(" ")[2]
+    return request.results()[0].result if request.results() else call("pay", order=item)
+
+
+@pytest.mark.parametrize("pattern", ["graph", "workflow"])
+async def test_each_item_gets_a_fresh_agent_once_and_may_wait_for_a_person(pattern, pay, paid):
+    cast = Cast(
+        coordinator=[call("run_workflow", task="Go."), "Done."], lister=["A-1, A-2, A-3, A-1"]
+    )
+    others = cast.model_for
+    cast.model_for = lambda role: OfflineModel(pays_its_item) if role == "cashier" else others(role)
+    send = cast.team(
+        pattern, *listing(pay, ask_first={"pay": lambda given: given["order"] != "A-1"})
+    )
+    outcome = await send("Pay them all.")
+    assert paid == ["A-1"]
+    while outcome.interrupts:
+        asked = outcome.interrupts[0]
+        outcome = await send(answers({asked.id: asked.reason["arguments"]["order"] == "A-3"}))
+    assert paid == ["A-1", "A-3"] == [made.arguments["order"] for made in outcome.made]
+    assert [one.arguments for one in outcome.not_made] == [{"order": "A-2"}]
+
+
+async def test_an_empty_list_starts_no_agent_and_a_text_is_no_list(pay):
+    cast, (lister, cashier) = Cast(lister=["None."]), listing(pay)
+    assert await cast.team("graph", lister, cashier)("Go.") == "There were no items."
+    cashier.each = lambda reports: reports["lister"]
+    with pytest.raises(RuntimeError, match=r"`each` failed: it gave 'None\.', and not a list"):
+        await cast.team("graph", lister, cashier)("Go.")
+
+
+@pytest.mark.parametrize(("pattern", "field"), [("agents-as-tools", "input"), ("a2a", "task")])
+async def test_a_specialist_that_is_delegated_to_answers_the_user_itself(pattern, field, pay, paid):
+    cast = Cast(
+        orchestrator=[call("ask_cashier", **{field: "Pay A-1."})],
+        cashier=[call("pay", order="A-1"), "It is paid."],
+    )
+    role = Role("cashier", "You pay.", [pay], ask_first="pay")
+    send = cast.team(pattern, role, delegates=True, instructions="Be kind.")
+    [asked] = (await send("Pay A-1.")).interrupts
+    assert (await send(answers({asked.id: "yes"})), paid) == ("It is paid.", ["A-1"])
+    assert cast.path == ["orchestrator", "cashier", "cashier"]
+    assert "Be kind." in cast.trace.calls[-1].request.system_prompt
 
 
 def test_a_workflow_refuses_a_loop():
@@ -199,7 +305,7 @@ def test_a_workflow_refuses_a_loop():
         "critic": {"writer", "critic"},
         "printer": set(),
     }
-    with pytest.raises(ValueError, match="loop of critic, writer"):
+    with pytest.raises(ValueError, match="form a cycle"):
         Cast().team("workflow", *review())
 
 
@@ -243,10 +349,9 @@ def paying(pattern, pay, **options):
     order = call("pay", order="A-1")
     cast = Cast(
         assistant=[order, "Done."],
-        orchestrator=[call("ask_cashier", brief="Pay A-1."), "Done."],
-        coordinator=[call("run_workflow", request="Pay A-1."), "Done."],
-        router=[route("cashier"), route(reply="Done.")],
-        cashier=[order, reply("Done.") if pattern == "swarm" else "Paid."],
+        orchestrator=[call("ask_cashier", task="Pay A-1."), "Done."],
+        coordinator=[call("run_workflow", task="Pay A-1."), "Done."],
+        cashier=[order, reply("Done.") if pattern == "swarm" else "Done."],
     )
     return cast, cast.team(pattern, Role("cashier", "You pay.", [pay], **options))
 
@@ -267,8 +372,7 @@ async def test_a_new_message_or_a_stray_answer_does_not_drop_an_approval(pattern
     def answer(name):
         return [{"interruptResponse": {"interruptId": name, "response": "yes"}}]
 
-    with pytest.raises(StillWaiting):
-        await send("Hello?")
+    assert (await send("Hello?")).interrupts == [interrupt]
     with pytest.raises(KeyError):
         await send(answer("another"))
     assert (await send(answer(interrupt.id)), paid) == ("Done.", ["A-1"])

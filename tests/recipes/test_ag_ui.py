@@ -17,7 +17,8 @@ pytest.importorskip("ag_ui_strands")
 from ag_ui.core import ReasoningMessageContentEvent, RunAgentInput
 from ag_ui_strands import StrandsAgent
 
-from strands_patterns.recipes.ag_ui import ProgressOnly, app_around, app_for
+from strands_patterns.recipes.ag_ui import ProgressOnly, app_for
+from strands_team.servers.ag_ui import app_around
 
 EMPTY = {"threadId": "t", "runId": "r", "state": {}, "tools": [], "context": []}
 ASKED = {"messages": [{"id": "m", "role": "user", "content": "USER-TEXT"}], "forwardedProps": {}}

@@ -14,7 +14,7 @@ PROCESS = """
 import sys
 from strands import tool
 from strands_patterns.recipes.s3_sessions import agent_in
-from strands_scenarios.approval import AskFirst
+from strands_team import AskFirst
 from strands_testkit import OfflineModel, call
 
 @tool

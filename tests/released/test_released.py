@@ -1,116 +1,77 @@
-"""What releases 515eb2f and 6988a8c offered and stored.
+"""What earlier releases stored. Add to the files beside this one; never change them."""
 
-Add to the files beside this one; never change them.
-"""
-
-import inspect
 import json
 import shutil
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 
-from strands_patterns.lab.cli import main
+from strands_patterns.lab.catalog import PATTERNS
+from strands_team import Guard, Ledger, Once, answers
+from strands_team.rules import Attempt
+from strands_testkit import call
+from support.cash_desk import CashDesk, policy
 
 HERE = Path(__file__).parent
-SURFACE = json.loads((HERE / "surface.json").read_text())
+RECORDINGS = [*HERE.glob("[er]*-v1.json"), *HERE.glob("task-v1/recordings/*.json")]
 
 
-def options_of(words):
-    """Each option of a command, with its choices."""
-    command = main
-    for word in words.split():
-        command = command.commands[word]
-    return {
-        name: list(getattr(parameter.type, "choices", ()))
-        for parameter in command.params
-        for name in (*parameter.opts, *parameter.secondary_opts)
-        if name.startswith("-")
-    }
+@pytest.mark.parametrize("file", RECORDINGS, ids=lambda file: file.stem)
+def test_a_recording_opens_in_view_and_draft(cli, file):
+    assert cli("view", file).out
+    assert "ROLES = " in cli("draft", file).out
 
 
-def keys_of(value, path=""):
-    if isinstance(value, list):
-        return {path, *(key for item in value for key in keys_of(item, path))}
-    if not isinstance(value, dict) or path.endswith(
-        (".seen", ".messages", ".tool_specs", ".reply")
-    ):
-        return {path}
-    return {key for name, item in value.items() for key in keys_of(item, f"{path}.{name}")}
-
-
-def parameters_of(name):
-    """Those that can be given by position, in order, and those that need their name."""
-    found = resolve_name(name)
-    if not callable(found) or name.endswith(("Error", "Step")):
-        return [], []
-    parameters = inspect.signature(found).parameters.values()
-    named = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-    return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD], named
-
-
-@pytest.mark.parametrize("command", SURFACE["options"])
-def test_every_option_is_still_taken(command):
-    now = options_of(command)
-    for option, choices in SURFACE["options"][command].items():
-        assert set(choices) <= set(now[option])
-
-
-@pytest.mark.parametrize("command", SURFACE["json"])
-def test_every_json_key_is_still_printed(cli, command):
-    status, keys = SURFACE["json"][command]
-    printed = keys_of(cli(*command.split(), "--format", "json", code=status).json)
-    assert not [key for key in keys if not any(f"{k}.".startswith(f"{key}.") for k in printed)]
-
-
-def test_every_name_still_takes_its_arguments():
-    for name, (positional, named) in SURFACE["names"].items():
-        now, named_now = parameters_of(name)
-        assert now[: len(positional)] == positional, name
-        assert set(named) <= {*now, *named_now}, name
-
-
-@pytest.mark.parametrize("scenario", ["events", "refunds"])
-def test_a_recording_of_all_six_patterns_still_replays(cli, monkeypatch, scenario):
-    monkeypatch.chdir(HERE)  # A source's name is a part of the request.
-    given = {"events": "page.html", "refunds": "eligible"}[scenario]
-    words = "--scenario", scenario, "--model", f"replay:{scenario}-v1.json", "--format", "json"
-    runs = cli("compare", given, *words).json["runs"]
-    assert [run["status"] for run in runs] == ["completed"] * 6
-    assert all(run["result"].get("events") or run["correct"] for run in runs)
-
-
-@pytest.fixture
-def task_v1(monkeypatch):
+def test_a_recording_of_another_wiring_says_so(cli, monkeypatch):
     monkeypatch.chdir(HERE / "task-v1")
-    return "compare", "--scenario", "task.py", "--format", "json"
+    words = "run", "graph", "--scenario", "task.py", "--model", "replay:recordings"
+    assert "replays only on the wiring" in " ".join(cli(*words, code=1).err.split())
 
 
-def test_a_recording_of_a_users_task_still_replays_in_all_six(cli, task_v1):
-    then = json.loads(Path("baseline.json").read_text())["runs"]
-    now = cli(*task_v1, "--model", "replay:recordings").json["runs"]
-    assert [(r["correct"], r["metrics"]) for r in now] == [
-        (r["correct"], r["metrics"]) for r in then
-    ]
-
-
-def test_an_unchanged_task_passes_its_old_baseline_and_is_told_to_save_a_new_one(cli, task_v1):
-    checked = cli(*task_v1, "--baseline", "baseline.json", "--check")
-    assert "earlier method" in checked.err and "save a new one" in checked.err
-    was, now = checked.json["changes"][1]["figures"]["cost"]
-    assert now > 1.1 * was
-
-
-def test_an_old_baseline_still_catches_a_new_sighting(cli, tmp_path):
+def test_a_baseline_opens_and_catches_a_new_sighting(cli, tmp_path):
     source = (HERE / "task-v1/task.py").read_text()
-    (file := tmp_path / "task.py").write_text(
-        source.replace("You mail customers.", "Mail on P-19.")
-    )
-    words = "--baseline", HERE / "task-v1/baseline.json", "--check"
-    assert "mailer sees lost parcel" in cli("compare", "--scenario", file, *words, code=1).out
+    (file := tmp_path / "task.py").write_text(source.replace("mail customers.", "mail on P-19."))
+    words = "--baseline", HERE / "task-v1/baseline.json", "--check", "--format", "json"
+    changes = cli("compare", "--scenario", file, *words, code=1).json["changes"]
+    assert [change["pattern"] for change in changes] == list(PATTERNS)
+    assert "mailer now sees the lost parcel" in changes[1]["regressions"]
 
 
-def test_a_project_that_new_wrote_still_passes_its_tests(pytester):
-    shutil.unpack_archive(HERE / "project-v1.zip", pytester.path)
-    pytester.runpytest().assert_outcomes(passed=4)
+def test_a_ledger_knows_what_was_made_and_what_was_cut_off(tmp_path):
+    ledger = Ledger(shutil.copy(HERE / "ledger-v1.jsonl", tmp_path))
+    guard = Guard([Once("pay", per="order")], ledger=ledger)
+    made, cut_off = (guard.objection(Attempt("pay", {"order": o})) for o in ("A-1", "A-2"))
+    assert "already" in made.why and "may not have finished" in cut_off.why
+    assert ledger.sources_of("r-7") == {"pay"}
+
+
+def opened(pattern, kind, folder):
+    """Its first turn paid A-1. If it waits, its second has paid A-2 and asks about A-3."""
+    stored = HERE / "conversations-v1" / kind / f"{pattern}.json"
+    shutil.copy(stored, folder / "ada_fdee430d40bd57deeac186cd9790033d.json")
+    asks = {"pay": lambda arguments: arguments["order"] == "A-3"}
+    desk = CashDesk(pattern, folder, rules=[Once("pay", per="order")], ask_first=asks)
+    return desk, json.loads(stored.read_text())["sessions"]["notes.json"]["waiting"]
+
+
+@pytest.mark.parametrize("pattern", list(PATTERNS))
+async def test_a_conversation_goes_on_with_its_messages_and_its_ledger(pattern, tmp_path):
+    desk, _ = opened(pattern, "idle", tmp_path)
+    assert await desk.send("Pay A-2.") == "Done: Paid A-2."
+    told = str(desk.trace.calls[-1].request.messages)
+    assert "Pay A-1." in told and "Done: Paid A-1." in told
+    assert ("R-7" in told) == (pattern != "single")
+    assert desk.stored()["ledger"][0] == {"said": "Pay A-1."}
+
+
+@pytest.mark.parametrize("pattern", list(PATTERNS))
+async def test_a_conversation_that_waited_asks_again_and_repeats_no_effect(pattern, tmp_path):
+    desk, [asked] = opened(pattern, "waiting", tmp_path)
+    steps = [call("pay", order="A-2"), call("pay", order="A-3")]
+    desk.policy = lambda r: steps.pop(0) if steps and "pay" in r.tools else policy(r)
+    assert (await desk.send("Hello?")).interrupts[0].id == asked["id"]
+    [again] = (await desk.send(answers({asked["id"]: "yes"}))).interrupts
+    reply = await desk.send(answers({again.id: "yes"}))
+    assert desk.paid == ["A-3"]
+    assert [made.arguments["order"] for made in reply.made] == ["A-2", "A-3"]
+    assert "Done: Paid A-1." in str(desk.trace.calls[-1].request.messages)

@@ -13,8 +13,7 @@ from strands.telemetry import get_tracer
 from strands.types.exceptions import StructuredOutputException
 
 from strands_patterns.a2a import minimal
-from strands_scenarios.approval import AskFirst
-from strands_scenarios.messages import answers
+from strands_team import AskFirst, answers
 from strands_testkit import OfflineModel, call, output
 from support.order_desk import lookup
 

@@ -11,7 +11,7 @@ from strands.storage import InMemoryStorage
 from strands.tools.executors import SequentialToolExecutor
 from strands.vended_plugins import steering
 
-from strands_scenarios.approval import AskFirst
+from strands_team import AskFirst
 from strands_testkit import call, outage
 from support.order_desk import lookup
 

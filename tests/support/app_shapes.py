@@ -16,7 +16,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from strands import Agent, tool
 from strands.multiagent import GraphBuilder, Swarm
 
-from strands_scenarios.approval import AskFirst
+from strands_team import AskFirst
 from strands_testkit import Offline, call, handoff
 from strands_testkit.model import causality
 

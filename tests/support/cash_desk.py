@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-from functools import partial
 from pathlib import Path
 
 from strands import tool
@@ -14,14 +13,15 @@ from strands.storage import LocalFileStorage
 
 from strands_patterns import Role
 from strands_patterns.lab.engine.job import wiring
-from strands_scenarios.conversations import Conversation
-from strands_testkit import OfflineModel, Trace, call, output
+from strands_testkit import OfflineModel, Trace, call
 from strands_testkit.model.request import texts_of
 
 
 def policy(request):
     """Every agent's, in every pattern. It pays the order that was named last."""
-    said = " ".join(texts_of(request.messages[-1]["content"]))
+    said = " ".join(
+        t for t in texts_of(request.messages[-1]["content"]) if not t.startswith("Earlier")
+    )
     order = [*re.findall(r"Pay ([Aa]-\d+)", said), None][-2:][0]
     is_asked = order and not re.search(
         "Paid [Aa]-|Not done|not made|refused", said.rpartition("Pay ")[2]
@@ -29,16 +29,15 @@ def policy(request):
     if is_asked and "Not done" not in said and "was not made" not in said:
         for name, key in {
             "pay": "order",
-            "ask_cashier": "brief",
-            "run_workflow": "request",
+            "ask_cashier": "task",
+            "run_workflow": "task",
         }.items():
             if name in request.tools:
                 return call(name, **{key: order if name == "pay" else f"Pay {order}."})
-        return output(tasks=[{"role": "cashier", "brief": ""}], reply="")
     done = "Done: " + next(iter(re.findall(r"Paid [Aa]-\d+\.", said)), "Nothing.")
     if "reply_to_user" in request.tools:
         return call("reply_to_user", reply=done)
-    return output(tasks=[], reply=done) if request.output_tool else done
+    return done
 
 
 class CashDesk:
@@ -60,14 +59,20 @@ class CashDesk:
         model = OfflineModel(self.policy)
         return self.trace.wrap(role, model) if self.trace else model
 
-    async def send(self, message, conversation="ada"):
-        build = wiring(self.pattern, "team").build
-        team = partial(build, model_for=self.model_for, instructions=self.instructions)
-        kept = Conversation(conversation, self.storage, self.folder / "locks")
-        return await kept.send(message, team, self.roles, self.rules, frozenset(["pay"]))
+    async def send(self, message, conversation="ada", **who):
+        send = wiring(self.pattern, "team").build(
+            self.roles,
+            self.model_for,
+            name=conversation,
+            instructions=self.instructions,
+            rules=self.rules,
+            effects=["pay"],
+            storage=self.storage,
+        )
+        return await send(message, **who)
 
-    async def serve(self, conversation, message):
-        return await self.send(message, conversation)
+    async def serve(self, conversation, message, **who):
+        return await self.send(message, conversation, **who)
 
     def stored(self):
         return json.loads(next(self.folder.glob("*.json")).read_text())

@@ -150,7 +150,8 @@ CLAIM = """
     ROLES = [
         Role("assessor", "You work out loss less excess.", tools=[find]),
         Role("writer", "You write to the claimant.", tools=[finish], needs=["assessor", "checker"]),
-        Role("checker", "You check letters.", needs=["writer"]),
+        Role("checker", "You check letters.", needs=["writer"],
+             when=lambda reports: "we will pay" in reports["writer"] and "Good" not in reports["checker"]),
         Role("cashier", "You pay.", tools=[pay], needs=["assessor"],
              ask_first={"pay": lambda arguments: arguments["amount"] > 5000},
              when=lambda reports: "is covered" in reports["assessor"]),

@@ -114,6 +114,8 @@ def random_team(seed):
                 if need in team.needs[name][-1:] or kind not in ("sum", "prose", "loop")
             }
         team.marks.append(marks)
-        reply = f"So, {rng.choice(known)[1]}."
+        last = writer if names[-1] == checker else names[-1]  # In a Graph it gives the reply.
+        told = [pair for pair in known[start - 1 :] if pair[0] in (None, last, *team.needs[last])]
+        reply = f"So, {rng.choice(told)[1]}."
         team.turns.append(f"Turn('Please see to {asked}.', {', '.join(steps)}, {reply!r})")
     return team

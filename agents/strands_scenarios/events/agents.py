@@ -9,9 +9,10 @@ from strands.agent import AgentResult
 from strands.types.agent import Limits
 
 from strands_scenarios import ModelFor, RunFailed
+from strands_team import Guard
 
 from .calendar import INCOMPLETE, PARTLY_READ, Calendar, WholeCalendar
-from .rules import Rules
+from .rules import rules_for
 from .tools import Pages
 
 CALLS_IN_A_TURN = 100  # OpenAI takes 128 at most.
@@ -58,7 +59,7 @@ def agent(
         structured_output_model=WholeCalendar if typed else None,
         # The SDK's own words name no tool, and a small model answers them with more prose.
         structured_output_prompt="Give that answer by calling Calendar. Write nothing else.",
-        hooks=[Rules(pages)] if pages.rules else [],
+        hooks=[Guard(rules_for(pages))] if pages.rules else [],
         # By default an overflow is answered by cutting pages short, with no word of it.
         context_manager=False,
         callback_handler=None,

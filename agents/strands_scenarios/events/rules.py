@@ -3,22 +3,19 @@
 A rule names what is wrong. It never supplies the right value.
 """
 
-from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from strands.hooks import BeforeModelCallEvent, BeforeToolCallEvent
 
 from strands_scenarios import RunFailed
-from strands_scenarios.rules import Gate
+from strands_team.rules import Attempt, Ledger, Objection, Rule
 
 from .calendar import Calendar, Event, Skipped, check, merge
 from .tools import Pages
 
 MAX_SAME_CALL = 3
-MAX_DENIED_TURNS = 3
 
 _HAND_OFF = "handoff_to_agent"
 _GIVE_FINDINGS = "Calendar", _HAND_OFF
@@ -75,43 +72,44 @@ def _differences(one: Event, other: Event) -> list[str]:
     return [name for name, a, b in zip(_FIELDS, _facts(one), _facts(other), strict=True) if a != b]
 
 
-class Rules(Gate):
-    """One agent's hook: findings agree with the pages, and no call is repeated without end."""
+def rules_for(pages: Pages) -> list[Rule]:
+    """For one agent: its findings agree with the pages, and no call is repeated without end."""
+    tools = "fetch_page", "extract_events", "build_calendar", *_GIVE_FINDINGS
+    return [*(TrueFindings(tool, pages) for tool in _GIVE_FINDINGS), *map(NotForEver, tools)]
 
-    tries = MAX_DENIED_TURNS
 
-    def __init__(self, pages: Pages) -> None:
-        super().__init__()
-        self.pages = pages
-        self.calls: Counter[str] = Counter()
+class NotForEver(Rule):
+    def __init__(self, tool: str) -> None:
+        self.tool = tool
 
-    def objection(self, event: BeforeToolCallEvent) -> str | None:
-        name, arguments = event.tool_use["name"], event.tool_use["input"]
-        self.calls[same := f"{name} {arguments}"] += 1
-        objection = self._objection(event) if name in _GIVE_FINDINGS else None
-        if not objection and self.calls[same] > MAX_SAME_CALL:
-            return f"That call of {name} has been made {MAX_SAME_CALL} times already."
-        return objection
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        if ledger.times_begun(call.tool, call.arguments) >= MAX_SAME_CALL:
+            return Objection(
+                f"That call of {call.tool} has been made {MAX_SAME_CALL} times already."
+            )
+        return None
 
-    def give_up(self, event: BeforeModelCallEvent, why: str) -> None:
-        raise RunFailed(why)
 
-    def _objection(self, event: BeforeToolCallEvent) -> str | None:
+class TrueFindings(Rule):
+    def __init__(self, tool: str, pages: Pages) -> None:
+        self.tool, self.pages = tool, pages
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        why = self._why_not(call)
+        return Objection(why) if why else None
+
+    def _why_not(self, call: Attempt) -> str | None:
         # One turn's calls run at once, so what has been read by now would depend on timing.
-        turn = (
-            block["toolUse"] for block in event.agent.messages[-1]["content"] if "toolUse" in block
-        )
-        if any(use["name"] not in _GIVE_FINDINGS for use in turn):
+        if any(tool not in _GIVE_FINDINGS for tool in call.beside):
             return "This call came too early. Make it again, with the results of your other calls."
-        name, arguments = event.tool_use["name"], event.tool_use["input"]
-        if name == _HAND_OFF and "fetch_page" in event.agent.tool_names:
-            return self._hand_off_objection(arguments)
+        if call.tool == _HAND_OFF and call.role == "extractor":
+            return self._why_no_hand_off(call.arguments)
         with suppress(ValidationError, AttributeError):  # The SDK answers malformed arguments.
-            findings = Calendar.model_validate(arguments.get("context", arguments))
+            findings = Calendar.model_validate(call.arguments.get("context") or call.arguments)
             return provenance(findings, self.pages)
         return None
 
-    def _hand_off_objection(self, arguments: Any) -> str | None:
+    def _why_no_hand_off(self, arguments: Any) -> str | None:
         """The SDK takes any `context`, and the next agent cannot read what is left out of it."""
         context = arguments.get("context") if isinstance(arguments, dict) else None
         try:

@@ -59,7 +59,7 @@ def coordinator(request: Request) -> Step:
     if len(tried) >= 2:
         return "The workflow did not finish."
     form = {"request": _facts(request.prompt).get("request")}
-    return call("handle_request", form=json.dumps(form, ensure_ascii=False))
+    return call("handle_request", task=json.dumps(form, ensure_ascii=False))
 
 
 def tone(request: Request) -> Step:

@@ -1,15 +1,19 @@
-"""The rules, as plain functions. Each gives its objection, or None.
+"""The shop's rules. A rule names what is missing. It never supplies a value or takes a step."""
 
-A rule names what is missing. It never supplies a value or takes a step.
-"""
-
+import json
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
+from typing import Any
 
-from .ledger import LedgerFacts
-from .records import amount_of
-from .shop import Json
+from strands_team import After, Check, From, Ledger, Rule, Then
 
+from .records import RefundRequest, amount_of
+from .shop import Json, Shop
+
+APPROVAL_LIMIT = Decimal("200.00")
 TOOLS = {
     "clerk": ("lookup_order", "lookup_customer", "check_eligibility"),
     "risk": ("assess_risk",),
@@ -17,7 +21,7 @@ TOOLS = {
     "writer": ("send_confirmation",),
 }
 """Whose each step is, in the order of the job."""
-DECISIONS = TOOLS["cashier"]
+NEEDS = {"clerk": (), "risk": ("clerk",), "cashier": ("clerk", "risk"), "writer": ("cashier",)}
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _PAYS = re.compile(
@@ -26,164 +30,197 @@ _PAYS = re.compile(
 _BUT = re.compile(r"\b(not|no|cannot|unable|already|before|earlier|previously|if|you paid)\b|n.t\b")
 _REFUSES = re.compile(r"\b(declined|rejected|refused|(cannot|can.t|unable to|not be) refund)")
 
-
-def order(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
-    """No decision before the checks, none against them, and no message before the decision."""
-    missing = completion(known)
-    if tool == "send_confirmation" and missing not in (None, tool):
-        # Which decision is due is for the agent to work out.
-        return f"{'The decision' if missing in DECISIONS else missing} comes first."
-    if tool not in DECISIONS:
-        return None
-    if known.request.topic != "refund":
-        return "The customer did not ask for a refund."
-    if missing not in (None, *DECISIONS, "send_confirmation"):
-        return f"{missing} comes first."
-    if tool == "issue_refund" and known.answer and not known.answer.approved:
-        return "A person rejected this refund."
-    if tool != _decision_due(known):
-        if known.paid or known.declined:
-            return "A decision has been carried out already, and no other is needed."
-        return "The checks do not allow that decision. Read their results again."
-    return None
+Test = Callable[[Json, Ledger], Any]
 
 
-def provenance(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
-    """Ids, amounts and addresses come from the form or from earlier tool results."""
-    request = known.request
-    order_id = known.order.get("order_id"), "lookup_order"
-    # Never the order's own customer: the person who wrote may be someone else.
-    customer_id = known.customer.get("customer_id"), "lookup_customer"
-    outcome = "refunded" if known.paid else "declined" if known.declined else "answered"
-    sources: dict[str, dict[str, tuple[object, str]]] = {
-        "lookup_order": {"order_id": (request.order, "the form")},
-        "lookup_customer": {"email": (request.sender, "the form")},
-        "check_eligibility": {"order_id": order_id, "customer_id": customer_id},
-        "assess_risk": {"order_id": order_id, "customer_id": customer_id},
-        "issue_refund": {"order_id": order_id, "customer_id": customer_id},
-        "decline_refund": {"order_id": order_id},
-        "send_confirmation": {
-            "to": (request.sender, "the form"),
-            "outcome": (outcome, "what was done"),
-        },
-    }
-    for name, (value, source) in sources.get(tool, {}).items():
-        if value is None or arguments.get(name) != value:
-            return f"{name} must come from {source}."
-    if tool == "issue_refund" and not _amount_is_sourced(arguments.get("amount"), known):
-        return "amount must come from check_eligibility."
-    if tool == "send_confirmation":
-        text = str(arguments.get("text"))
-        return _figures_are_sourced(text, known) or _outcome_is_true(text, known)
-    return None
+def needs_approval(arguments: Json) -> bool:
+    amount = amount_of(arguments["amount"])
+    return not (amount and amount <= APPROVAL_LIMIT)
 
 
-def completion(known: LedgerFacts) -> str | None:
-    """The first step that is still to be taken."""
-    for step, done in (
-        ("lookup_order", known.order),
-        ("lookup_customer", known.customer),
-        ("check_eligibility", known.eligibility),
-    ):
-        if not done:
-            return step
-    if known.request.topic == "refund":
-        if known.eligibility["eligible"] and not _risk(known):
-            return "assess_risk"
-        if not (known.paid or known.declined):
-            return _decision_due(known)
-    return None if known.confirmed else "send_confirmation"
+def found(ledger: Ledger, tool: str) -> Json:
+    """What the latest call of one of the shop's checks gave. Empty if there was none."""
+    with suppress(ValueError, LookupError, AttributeError):
+        [finding] = json.loads(ledger.calls(tool)[-1].result).values()
+        return dict(finding)
+    return {}
 
 
-def not_done(step: str) -> str:
-    deciding = step in DECISIONS  # Which of them is the agent's to say.
-    return "no decision has been carried out." if deciding else f"{step} has not been done."
+class Rules:
+    """What has been paid or sent is read from the shop itself, which knows of earlier tries."""
+
+    def __init__(self, shop: Shop, request: RefundRequest) -> None:
+        self.shop, self.request = shop, request
+
+    def least(self) -> list[Rule]:
+        """With the rules off. Nobody could approve an amount that is none."""
+        why = "amount must be a positive sum of money."
+        return [Check("issue_refund", lambda given, _: amount_of(given["amount"]), why)]
+
+    def all(self) -> list[Rule]:
+        return [*self._order(), *self._provenance(), *self._completion(), *self._briefs()]
+
+    def _order(self) -> list[Rule]:
+        """No decision before the checks, none against them, and no message before the decision."""
+        rules: list[Rule] = []
+        for tool in TOOLS["cashier"]:
+            is_open, is_due = partial(self._is_open, tool), partial(self._is_due, tool)
+            rules += [
+                Check(tool, lambda *_: self._is_a_refund, "The customer did not ask for a refund."),
+                Check(tool, lambda _, ledger: self._is_checked(ledger), _CHECKS_FIRST),
+                Check(tool, is_open, "A decision has been carried out already."),
+                Check(tool, is_due, "The checks do not allow that decision. Read them again."),
+            ]
+        return [
+            Check("issue_refund", lambda _, led: not _is_rejected(led), "A person rejected it."),
+            *rules,
+            After("send_confirmation", *TOOLS["clerk"]),
+            Check("send_confirmation", self._is_decided, "The decision comes first."),
+        ]
+
+    def _provenance(self) -> list[Rule]:
+        """Ids, amounts and addresses come from the form or from earlier results. `From` would also
+        take one from the customer's own message."""
+
+        def same(tool: str, name: str, source: str, value: Callable[[Ledger], object]) -> Rule:
+            def test(given: Json, ledger: Ledger) -> bool:
+                return value(ledger) is not None and given.get(name) == value(ledger)
+
+            return Check(tool, test, f"{name} must come from {source}.")
+
+        def order(ledger: Ledger) -> object:
+            return found(ledger, "lookup_order").get("order_id")
+
+        def customer(ledger: Ledger) -> object:  # Not the order's: someone else may have written.
+            return found(ledger, "lookup_customer").get("customer_id")
+
+        with_both = "check_eligibility", "assess_risk", "issue_refund"
+        form, tell = self.request, "send_confirmation"
+        return [
+            same("lookup_order", "order_id", "the form", lambda _: form.order),
+            same("lookup_customer", "email", "the form", lambda _: form.sender),
+            *(same(t, "order_id", "lookup_order", order) for t in (*with_both, "decline_refund")),
+            *(same(t, "customer_id", "lookup_customer", customer) for t in with_both),
+            From("issue_refund", "customer_id", source="lookup_customer"),
+            Check("issue_refund", _is_the_amount, "amount must come from check_eligibility."),
+            same(tell, "to", "the form", lambda _: form.sender),
+            same(tell, "outcome", "what was done", lambda _: self.shop.done().outcome),
+            Check(tell, self._has_no_other_figure, _NO_OTHER_FIGURE),
+            Check(tell, self._states_the_amount, "The text must state the amount that was paid."),
+            Check(tell, self._is_true, "The text must not say the opposite of what was decided."),
+        ]
+
+    def _completion(self) -> list[Rule]:
+        """Nobody stops before the decision is carried out and confirmed."""
+
+        def is_to_decide(ledger: Ledger) -> bool:
+            return self._is_a_refund and self._is_checked(ledger) and self._is_undecided
+
+        def is_to_tell(ledger: Ledger) -> bool:
+            return bool(ledger.calls("check_eligibility")) and self._is_decided({}, ledger)
+
+        return [
+            *(Then("user", tool) for tool in TOOLS["clerk"]),
+            Then("user", "assess_risk", when=self._awaits_the_risk),
+            Then("user", *TOOLS["cashier"], when=is_to_decide),
+            Then("user", "send_confirmation", when=is_to_tell),
+        ]
+
+    def _briefs(self) -> list[Rule]:
+        """A specialist is given what it needs and cannot look up."""
+
+        def has(*names: str) -> Test:
+            def test(given: Json, ledger: Ledger) -> bool:
+                facts = found(ledger, "check_eligibility") | {
+                    "sender": self.request.sender,
+                    "paid": self.shop.done().paid or "",
+                }
+                values = (facts.get(name, "") for name in names)
+                return all(v in str(given) or amount_of(v) in _numbers(given) for v in values)
+
+            return test
+
+        def is_left_for_all(given: Json, ledger: Ledger) -> bool:
+            """Only the clerk can look these up, and only `context` reaches every later agent."""
+            return not self._awaits_the_risk(ledger) or to_pay({"": given.get("context")}, ledger)
+
+        to_pay, all_three = has("order_id", "customer_id", "amount"), "both ids and the amount"
+        return [
+            Check("ask_risk", has("order_id", "customer_id"), "Add both ids to its input."),
+            Check("ask_cashier", to_pay, f"Add {all_three} to its input."),
+            Check("ask_writer", has("sender", "paid"), "Add the sender and any amount paid."),
+            Check("handoff_to_agent", is_left_for_all, f"Put {all_three} in its `context`."),
+        ]
+
+    @property
+    def _is_a_refund(self) -> bool:
+        return self.request.topic == "refund"
+
+    @property
+    def _is_undecided(self) -> bool:
+        return not self.shop.done().is_decided
+
+    def _is_decided(self, _: Json, ledger: Ledger) -> bool:
+        return not (self._is_a_refund and self._is_undecided)
+
+    def _awaits_the_risk(self, ledger: Ledger) -> bool:
+        is_eligible = found(ledger, "check_eligibility").get("eligible")
+        return bool(self._is_a_refund and is_eligible and not _risk(ledger))
+
+    def _is_checked(self, ledger: Ledger) -> bool:
+        return bool(found(ledger, "check_eligibility")) and not self._awaits_the_risk(ledger)
+
+    def _is_open(self, tool: str, _: Json, ledger: Ledger) -> bool:
+        """To carry out the same decision again changes nothing."""
+        done = self.shop.done()
+        return not (done.declined if tool == "issue_refund" else done.paid)
+
+    def _is_due(self, tool: str, _: Json, ledger: Ledger) -> bool:
+        done, check = self.shop.done(), found(ledger, "check_eligibility")
+        is_allowed = check["eligible"] and _risk(ledger).get("acceptable") is True
+        pays = done.paid or (is_allowed and not _is_rejected(ledger) and not done.declined)
+        return tool == ("issue_refund" if pays else "decline_refund")
+
+    def _has_no_other_figure(self, given: Json, ledger: Ledger) -> bool:
+        findings = [found(ledger, tool) for tool in ("lookup_order", "check_eligibility")]
+        known = [self.request.order, self.request.message, self.shop.done().paid, *findings]
+        return _numbers(given["text"]) <= set().union(*map(_numbers, known))
+
+    def _states_the_amount(self, given: Json, ledger: Ledger) -> bool:
+        paid = self.shop.done().paid
+        return not paid or Decimal(paid) in _numbers(given["text"])
+
+    def _is_true(self, given: Json, ledger: Ledger) -> bool:
+        """By its wording, which catches the usual ways of saying it and not every way."""
+        sentences = re.split(r"[.!?;]\s", re.sub(r'"[^"]*"', "", given["text"].lower()))
+        if self.shop.done().paid:
+            return not any(map(_REFUSES.search, sentences))
+        return not any(_PAYS.search(s) and not _BUT.search(s) for s in sentences)
 
 
-def brief(tool: str, arguments: Json, known: LedgerFacts) -> str | None:
-    """A specialist is given what it needs and cannot look up."""
-    lack = _lacking(tool.removeprefix("ask_"), arguments, known)
-    return lack and f"Call {tool} again, and add {lack} to its input."
+_CHECKS_FIRST = "check_eligibility comes first, and for an eligible order assess_risk too."
+_NO_OTHER_FIGURE = "Every number in the text must come from the form or from a tool's result."
 
 
-def hand_off(role: str, arguments: Json, known: LedgerFacts) -> str | None:
-    """A hand-off cannot be taken back, so it passes over no step. Only the clerk can look up the
-    ids and the amount, so it leaves them where every later agent sees them."""
-    # No kind of fault needs the first objection or the third. Recordings of a real model have them,
-    # and would not replay without.
-    if not (step := completion(known)):
-        return "The job is done, so do not hand off."
-    roles = list(TOOLS)
-    owner = next(name for name in roles if step in TOOLS[name])
-    if owner == role:
-        return f"Too early to hand off: {not_done(step)}"
-    objections = []
-    if (to := arguments.get("agent_name")) in roles[roles.index(owner) + 1 :]:
-        objections.append(f"Too early to hand off to {to}: {not_done(step)}")
-    may_pay = role == "clerk" and step == "assess_risk"
-    if may_pay and (lack := _lacking("cashier", arguments.get("context"), known)):
-        objections.append(f"Its `context` lacks {lack}, which check_eligibility gave.")
-    return " ".join(objections) or None
+def _risk(ledger: Ledger) -> Json:
+    """The risk verdict, unless it is about something else, as one from a service may be."""
+    risk, check = found(ledger, "assess_risk"), found(ledger, "check_eligibility")
+    return risk if all(risk.get(key) == check[key] for key in ("order_id", "customer_id")) else {}
 
 
-def _lacking(role: str, given: object, known: LedgerFacts) -> str | None:
-    facts = known.eligibility | {
-        "the form's sender": known.request.sender,
-        "the amount paid": known.paid or "",
-    }
-    needs = {
-        "risk": ("order_id", "customer_id"),
-        "cashier": ("order_id", "customer_id", "amount"),
-        "writer": ("the form's sender", "the amount paid"),
-    }
+def _is_rejected(ledger: Ledger) -> bool:
+    return any(not answer.approved for answer in ledger.approvals)
 
-    def is_given(value: str) -> bool:
-        return value in str(given) or amount_of(value) in _numbers(given)  # 49.9 is 49.90.
 
-    lacking = [name for name in needs.get(role, ()) if not is_given(facts.get(name, ""))]
-    return " and ".join(lacking) or None
+def _is_the_amount(given: Json, ledger: Ledger) -> bool:
+    """All that is due, or less if a person said so."""
+    amount, due = (
+        amount_of(given["amount"]),
+        amount_of(found(ledger, "check_eligibility")["amount"]),
+    )
+    approved = [amount_of(answer.arguments["amount"]) for answer in ledger.approvals]
+    return bool(amount and due and amount in (due, *approved) and amount <= due)
 
 
 def _numbers(value: object) -> set[Decimal]:
     return set(map(Decimal, _NUMBER.findall(str(value))))
-
-
-def _risk(known: LedgerFacts) -> Json:
-    """The risk verdict, unless it is about something else, as one from a service may be."""
-    about = all(
-        known.risk.get(key) == known.eligibility[key] for key in ("order_id", "customer_id")
-    )
-    return known.risk if about else {}
-
-
-def _decision_due(known: LedgerFacts) -> str:
-    rejected = known.answer and not known.answer.approved
-    allowed = known.eligibility["eligible"] and _risk(known).get("acceptable") is True
-    pay = known.paid or (allowed and not rejected and not known.declined)
-    return "issue_refund" if pay else "decline_refund"
-
-
-def _amount_is_sourced(value: object, known: LedgerFacts) -> bool:
-    amount, due = amount_of(value), amount_of(known.eligibility.get("amount"))
-    edited = known.answer.amount if known.answer else None
-    return bool(amount and due and amount in (due, edited) and amount <= due)
-
-
-def _figures_are_sourced(text: str, known: LedgerFacts) -> str | None:
-    sourced = _numbers([known.request.order, known.paid, known.order, known.eligibility])
-    if _numbers(text) - sourced - _numbers(known.request.message):
-        return "Every number in the text must come from the form or from a tool's result."
-    if known.paid and Decimal(known.paid) not in _numbers(text):
-        return "The text must state the amount that was paid."
-    return None
-
-
-def _outcome_is_true(text: str, known: LedgerFacts) -> str | None:
-    """By its wording, which catches the usual ways of saying it and not every way."""
-    own_words = re.sub(r'"[^"]*"', "", text.lower())
-    for sentence in re.split(r"[.!?;]\s", own_words):
-        if known.paid and _REFUSES.search(sentence):
-            return "The text must not say that the refund was refused."
-        if not known.paid and _PAYS.search(sentence) and not _BUT.search(sentence):
-            return "The text must not say that a refund was paid."
-    return None

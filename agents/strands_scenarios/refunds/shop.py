@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,23 @@ Json = dict[str, Any]
 
 _DURABLE = "PRAGMA synchronous = FULL;"
 _NOT_DURABLE = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+
+
+@dataclass(frozen=True)
+class Done:
+    """What has been carried out for the request."""
+
+    paid: str | None
+    declined: bool
+    confirmed: bool
+
+    @property
+    def is_decided(self) -> bool:
+        return bool(self.paid or self.declined)
+
+    @property
+    def outcome(self) -> Decision:
+        return "refunded" if self.paid else "declined" if self.declined else "answered"
 
 
 class Shop:
@@ -70,6 +88,15 @@ class Shop:
 
     def _row(self, sql: str, *values: object) -> Json:
         return next(iter(self.query(sql, *values)), {})
+
+    def done(self) -> Done:
+        row = self._row(
+            "SELECT (SELECT cents FROM refunds) AS paid,"
+            " (SELECT count(*) FROM declines) AS declined,"
+            " (SELECT count(*) FROM confirmations) AS confirmed"
+        )
+        paid = money(row["paid"]) if row["paid"] else None
+        return Done(paid, bool(row["declined"]), bool(row["confirmed"]))
 
     @property
     def tools(self) -> list[Callable[..., Json]]:

@@ -1,4 +1,4 @@
-"""The extractor is a service behind A2AServer. The orchestrator calls it over HTTP."""
+"""The extractor is a service behind an A2A server. The orchestrator calls it over HTTP."""
 
 import asyncio
 from collections.abc import Callable, Collection

@@ -4,18 +4,25 @@ import json
 from typing import Any
 
 from strands import Agent, tool
+from strands.hooks import AfterModelCallEvent
 
 from strands_scenarios import BadInput, ModelFor, RunFailed
-from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
-from strands_scenarios.refunds.guards import TrueToItsTool
+from strands_scenarios.refunds.desk import EVERY_STEP, Desk, Prompt, Result
 from strands_scenarios.refunds.prompts import PROMPTS
 from strands_scenarios.refunds.records import Risk
+from strands_scenarios.refunds.rules import found
 from strands_scenarios.refunds.shop import Shop
+from strands_team import Check, Guard
 
 from .client import Remote, calling
 from .service import Service
 
 EXAMPLE = '{"order_id": "A-1001", "customer_id": "C-101"}'
+TRUE_TO_ITS_TOOL = Check(
+    "Risk",
+    lambda verdict, ledger: verdict and verdict == found(ledger, "assess_risk"),
+    "The verdict must be the result of assess_risk, unchanged.",
+)
 
 
 def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
@@ -28,12 +35,18 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
             tools=[tool(shop.assess_risk)],
             structured_output_model=Risk,
             # The caller's rules cannot see in here, so the service guards its own answer.
-            interventions=[TrueToItsTool()] if rules else [],
+            hooks=[Guard([TRUE_TO_ITS_TOOL]), _only_by_its_type] if rules else [],
             callback_handler=None,
         )
 
     description = "Send an order id and a customer id as JSON text, and get a refund's risk."
     return Service("risk", description, EXAMPLE, agent_for)
+
+
+def _only_by_its_type(event: AfterModelCallEvent) -> None:
+    """When forced, the SDK also takes JSON text as structured output, and no rule sees that."""
+    if event.stop_response and event.stop_response.stop_reason == "end_turn":
+        event.stop_response.message["content"] = [{"text": "I have no verdict yet."}]
 
 
 def _check(text: str, shop: Shop) -> None:
@@ -68,9 +81,10 @@ async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Resul
 
         # It has the local tool's name and result, so the same rules cover it.
         local = desk.tools(*(name for name in EVERY_STEP if name != "assess_risk"))
-        assistant = desk.agent("assistant", tools=[*local, assess_risk], session=desk.session())
-        result = await assistant.invoke_async(prompt, limits=LIMITS)
-
-    if failure:  # A remote failure is only a tool result, and the assistant can still answer.
-        raise failure
-    return desk.checked(result)
+        try:
+            return await desk.send(
+                lambda: desk.agent("assistant", tools=[*local, assess_risk]), prompt
+            )
+        finally:
+            if failure:  # A remote failure is only a tool result, and the assistant can go on.
+                raise failure

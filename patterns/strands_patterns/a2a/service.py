@@ -1,9 +1,22 @@
-"""What a service is, apart from the wire."""
+"""A service that remembers nothing: each message gets a fresh agent, and a typed result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from strands import Agent
+
+from strands_scenarios import BadInput
+from strands_scenarios.usage import Usage
+from strands_team import BadMessage
+from strands_team.outcomes import Message
+from strands_team.servers.a2a import Bounds, Result
+
+MAX_TURNS = 8
+
+
+def bounds(seconds: float = 120, tasks_at_once: int = 64) -> Bounds:
+    return Bounds(body_bytes=64_000, task_seconds=seconds, tasks_at_once=tasks_at_once)
 
 
 @dataclass(frozen=True)
@@ -16,13 +29,17 @@ class Service:
     """Builds a fresh agent with a structured output model for one message. It may raise
     `BadInput`, whose text the caller is shown."""
 
-
-@dataclass(frozen=True)
-class Bounds:
-    body_bytes: int = 64_000
-    task_seconds: float = 120
-    tasks_at_once: int = 64
-    turns: int = 8
-    request_seconds: float = 5
-    """For a request's headers to arrive, and again for its body."""
-    idle_connections: int = 500
+    async def send(self, conversation: str, message: Message, **_: Any) -> Result:
+        if not isinstance(message, str):
+            raise BadMessage("Send text. Nothing here waits for an answer.")
+        try:
+            agent = self.agent_for(message)
+        except BadInput as error:
+            raise BadMessage(str(error)) from error
+        result = await agent.invoke_async(
+            message, limits={"turns": MAX_TURNS, "structured_output_attempts": MAX_TURNS}
+        )
+        if (answer := result.structured_output) is None:
+            raise RuntimeError(f"The agent stopped without a result: {result.stop_reason}")
+        usage = {"usage": Usage.of(result).model_dump()}
+        return Result(answer.model_dump_json(), answer.model_dump(mode="json"), usage)

@@ -1,118 +1,40 @@
 """Each role is an A2A service. An orchestrator keeps the conversation, and calls them."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
-from uuid import uuid4
 
-import httpx
-from a2a import types
-from a2a.client import ClientConfig, ClientFactory, minimal_agent_card
-from a2a.server.tasks import InMemoryTaskStore
-from a2a.utils import get_data_parts, get_text_parts
-from strands import Agent, ToolContext, tool
-from strands.hooks import AfterInvocationEvent, BeforeModelCallEvent
-from strands.interrupt import Interrupt
-from strands.multiagent.a2a import A2AServer
-from strands.session import SnapshotSessionManager
-from strands.storage import Storage
+from strands import Agent
 from strands.types.tools import AgentTool
 
-from strands_scenarios.messages import (
-    Json,
-    Message,
-    Outcome,
-    Paused,
-    Send,
-    as_send,
-    relay,
-    session,
-)
-from strands_scenarios.rules import Guard, Ledger, Rule
-from strands_scenarios.task import Role
-from strands_scenarios.teamwork import (
-    AT_ONCE,
-    MAX_TURNS,
-    REPORT,
-    ModelFor,
-    check_finished,
-    in_order,
-    limits,
-    prompt_of,
-    specialist,
-    tool_names,
-)
+from strands_team import Cast, Conversation, ModelFor, Role, Rule, Send, in_order
+from strands_team.servers.a2a import over_a2a
 
-SECONDS = 600
 LEAD = """\
-You answer the user with the help of specialists. A specialist knows only its brief, so put in it \
-each value and finding that it needs. For several like items, ask once for each, all in one turn."""
+You answer the user with the help of specialists. A specialist sees only the task that you give \
+it, and no report of a colleague. So put in it each id and finding that it needs, and ask only for \
+what its own tools can do. For several like items, ask once for each, all in one turn."""
+REPORT = """\
+Do only your own part of the task, with your own tools. Colleagues do the rest, so don't say \
+whether that is done. End with a short report, with the ids and figures that you found."""
+
+# Where each message is the work of one role, that role answers the user itself.
+PICK = """\
+Pass each message to the one specialist whose work it is. It has your instructions already, and \
+answers the user. It sees only what you pass, so add the ids and facts from earlier that it needs. \
+If a message asks for no work, answer it yourself."""
+ANSWER = "Do what is asked, with your own tools. Then answer the user, and name any ids you found."
 
 
-class WaitingTasks(InMemoryTaskStore):
-    """Also keeps a task in `storage` while it waits for a person, and no longer."""
-
-    def __init__(self, storage: Storage) -> None:
-        super().__init__()
-        self.storage = storage
-
-    async def save(self, task: types.Task, context: Any = None) -> None:
-        await super().save(task, context)
-        if task.status.state == types.TaskState.input_required:
-            await self.storage.write(f"tasks/{task.id}", task.model_dump_json().encode())
-        elif task.status.state in (types.TaskState.completed, types.TaskState.failed):
-            await self.storage.delete(f"tasks/{task.id}")
-            await SnapshotSessionManager(task.context_id, storage=self.storage).delete_session()
-
-    async def get(self, task_id: str, context: Any = None) -> types.Task | None:
-        saved = await self.storage.read(f"tasks/{task_id}")
-        return await super().get(task_id, context) or (
-            types.Task.model_validate_json(saved) if saved else None
-        )
+def specialist(agent: Cast, role: str, url: str | None = None) -> AgentTool:
+    """With no URL, the role is served in this process: the same requests, with no port."""
+    service = url or (lambda: agent(role, REPORT))
+    return over_a2a(service, agent.tool_name(role), agent.role(role).description)
 
 
-def service(
-    role: Role, model_for: ModelFor, port: int = 9000, storage: Storage | None = None
-) -> A2AServer:
-    """To deploy it, call `serve()` on this, and give `build` its URL."""
-
-    def new_agent(context_id: str) -> Agent:
-        kept = {"session_manager": session(storage, context_id)} if storage else {}
-        agent, turns = specialist(role, model_for, REPORT, **kept), iter(range(MAX_TURNS))
-
-        def count(event: BeforeModelCallEvent) -> None:  # The server takes no `limits`.
-            if next(turns, None) is None:
-                raise RuntimeError(f"The {role.name} reached its limit of turns.")
-
-        agent.add_hook(count)
-        return agent
-
-    tasks = WaitingTasks(storage) if storage else None
-    return A2AServer(
-        agent_factory=new_agent, port=port, task_store=tasks, enable_a2a_compliant_streaming=True
-    )
-
-
-async def post(http: httpx.AsyncClient, url: str, said: Message, ids: Json) -> str | Paused:
-    """Not Strands' A2AAgent: it cannot answer an interrupt, and calls a failed task a success."""
-    parts: list[Any] = (
-        [types.TextPart(text=said)]
-        if isinstance(said, str)
-        else [types.DataPart(data=dict(answer)) for answer in said]
-    )
-    message = types.Message(message_id=uuid4().hex, role=types.Role.user, parts=parts, **ids)
-    factory = ClientFactory(ClientConfig(httpx_client=http, streaming=False))
-    client = factory.create(minimal_agent_card(url, ["JSONRPC"]))
-    events: list[Any] = [event async for event in client.send_message(message)]
-    task = types.Task.model_validate(events[-1][0])
-    if task.status.state == types.TaskState.input_required and task.status.message:
-        asked = get_data_parts(task.status.message.parts)[0]["interrupts"]
-        interrupts = [Interrupt(one["interruptId"], one["name"], one["reason"]) for one in asked]
-        return Paused(interrupts, {"task_id": task.id, "context_id": task.context_id})
-    if task.status.state != types.TaskState.completed:
-        raise RuntimeError(f"The service left its task {task.status.state.value}.")
-    return "".join(text for a in task.artifacts or () for text in get_text_parts(a.parts)).strip()
+def delegate(agent: Cast, role: str, url: str | None = None) -> AgentTool:
+    """With no URL, the role is served in this process: the same requests, with no port."""
+    service = url or (lambda: agent(role, ANSWER, to_user=True))
+    return over_a2a(service, agent.tool_name(role), agent.role(role).description, delegate=True)
 
 
 def build(
@@ -122,50 +44,18 @@ def build(
     *,
     instructions: str = "",
     rules: Sequence[Rule] = (),
-    ledger: Ledger | None = None,
-    storage: Storage | None = None,
+    delegates: bool = False,
+    **options: Any,
 ) -> Send:
-    """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
-    built later goes on with the same conversation.
+    """Gives `send`. With `delegates`, one specialist takes each message and answers the user.
+    The other options are those of `Conversation`."""
 
-    A role that has no URL is served in this process: the same HTTP requests, with no port.
-    """
-    guard = Guard(rules, roles, ledger)
-    roles = in_order(guard.roles)
-    names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
+    def team(agent: Cast) -> Agent:
+        as_tool = delegate if delegates else specialist
+        tools = [as_tool(agent, role.name, (urls or {}).get(role.name)) for role in in_order(roles)]
+        return agent(Role("orchestrator", PICK if delegates else LEAD, tools), to_user=True)
 
-    def as_tool(role: Role) -> AgentTool:
-        url = (urls or {}).get(role.name)
-        app = cache(lambda: service(role, model_for, storage=storage).to_starlette_app())
-
-        async def work(message: Message, saved: Json | None) -> str | Paused:
-            inside = None if url else httpx.ASGITransport(app())
-            async with slots, httpx.AsyncClient(transport=inside, timeout=SECONDS) as http:
-                return await post(http, url or "http://localhost/", message, saved or {})
-
-        @tool(name=names[role.name], description=role.description, context=True)
-        async def ask(brief: str, tool_context: ToolContext) -> str:
-            return await relay(tool_context, brief, work)
-
-        return ask
-
-    orchestrator = Agent(
-        name="orchestrator",
-        model=model_for("orchestrator"),
-        system_prompt=prompt_of(instructions, LEAD),
-        tools=[as_tool(role) for role in roles],
-        context_manager=False,  # By default it forgets all but its last 40 messages.
-        session_manager=session(storage),
-        callback_handler=None,
+    conversation = Conversation(
+        team, roles, model_for, instructions=instructions, rules=rules, **options
     )
-    orchestrator.add_hook(guard.hold, AfterInvocationEvent)
-
-    async def answer(message: Message, notes: Json) -> Outcome:
-        result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
-        if result.interrupts:
-            return result
-        check_finished(orchestrator, result)
-        return str(result).strip()
-
-    return as_send(answer, guard, storage)
+    return conversation.send

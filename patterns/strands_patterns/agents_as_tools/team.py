@@ -1,41 +1,44 @@
 """An orchestrator keeps the conversation, and gives each piece of work to a fresh specialist."""
 
-import asyncio
 from collections.abc import Sequence
+from typing import Any
 
-from strands import Agent, ToolContext, tool
-from strands.hooks import AfterInvocationEvent
-from strands.storage import Storage
+from strands import Agent
+from strands.multiagent import Fixed
 from strands.types.tools import AgentTool
+from strands.vended_tools.subagent import make_subagent
 
-from strands_scenarios.messages import (
-    Json,
-    Message,
-    Outcome,
-    Paused,
-    Send,
-    as_send,
-    relay,
-    restore,
-    session,
-    snapshot,
-)
-from strands_scenarios.rules import Guard, Ledger, Rule
-from strands_scenarios.task import Role
-from strands_scenarios.teamwork import (
-    AT_ONCE,
-    ModelFor,
-    check_finished,
-    in_order,
-    limits,
-    prompt_of,
-    specialist,
-    tool_names,
-)
+from strands_team import Cast, Conversation, ModelFor, Role, Rule, Send, in_order
 
 LEAD = """\
-You answer the user with the help of specialists. A specialist knows only its brief, so put in it \
-each value and finding that it needs. For several like items, ask once for each, all in one turn."""
+You answer the user with the help of specialists. A specialist sees only the task that you give \
+it, and no report of a colleague. So put in it each id and finding that it needs, and ask only for \
+what its own tools can do. For several like items, ask once for each, all in one turn."""
+REPORT = """\
+Do only your own part of the task, with your own tools. Colleagues do the rest, so don't say \
+whether that is done. End with a short report, with the ids and figures that you found."""
+
+# Where each message is the work of one role, that role answers the user itself.
+PICK = """\
+Pass each message to the one specialist whose work it is. It has your instructions already, and \
+answers the user. It sees only what you pass, so add the ids and facts from earlier that it needs. \
+If a message asks for no work, answer it yourself."""
+ANSWER = "Do what is asked, with your own tools. Then answer the user, and name any ids you found."
+
+
+def specialist(agent: Cast, role: str) -> AgentTool:
+    # Not Agent.as_tool(), which refuses a second call while the first is running.
+    return make_subagent(
+        builder=lambda spec: agent(role, REPORT),
+        name=agent.tool_name(role),
+        description=agent.role(role).description,
+        presets={},
+        instructions=Fixed(),
+    )
+
+
+def delegate(agent: Cast, role: str) -> AgentTool:
+    return agent(role, ANSWER, to_user=True).as_tool(name=agent.tool_name(role), delegate=True)
 
 
 def build(
@@ -44,50 +47,18 @@ def build(
     *,
     instructions: str = "",
     rules: Sequence[Rule] = (),
-    ledger: Ledger | None = None,
-    storage: Storage | None = None,
+    delegates: bool = False,
+    **options: Any,
 ) -> Send:
-    """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
-    built later goes on with the same conversation."""
-    guard = Guard(rules, roles, ledger)
-    roles = in_order(guard.roles)
-    names, slots = tool_names(roles), asyncio.Semaphore(AT_ONCE)
+    """Gives `send`. With `delegates`, one specialist takes each message and answers the user.
+    The other options are those of `Conversation`."""
 
-    def as_tool(role: Role) -> AgentTool:
-        async def work(message: Message, saved: Json | None) -> str | Paused:
-            restore(agent := specialist(role, model_for), saved)
-            async with slots:
-                result = await agent.invoke_async(message, limits=limits())
-            if result.interrupts:
-                return Paused(result.interrupts, snapshot(agent))
-            if result.stop_reason.startswith("limit"):
-                raise RuntimeError(f"The {role.name} stopped early: {result.stop_reason}")
-            return str(result).strip()
+    def team(agent: Cast) -> Agent:
+        as_tool = delegate if delegates else specialist
+        tools = [as_tool(agent, role.name) for role in in_order(roles)]
+        return agent(Role("orchestrator", PICK if delegates else LEAD, tools), to_user=True)
 
-        # Not Agent.as_tool(), which refuses a second call while the first is running.
-        @tool(name=names[role.name], description=role.description, context=True)
-        async def ask(brief: str, tool_context: ToolContext) -> str:
-            return await relay(tool_context, brief, work)
-
-        return ask
-
-    orchestrator = Agent(
-        name="orchestrator",
-        model=model_for("orchestrator"),
-        system_prompt=prompt_of(instructions, LEAD),
-        tools=[as_tool(role) for role in roles],
-        context_manager=False,  # By default it forgets all but its last 40 messages.
-        session_manager=session(storage),
-        callback_handler=None,
+    conversation = Conversation(
+        team, roles, model_for, instructions=instructions, rules=rules, **options
     )
-    orchestrator.add_hook(guard.hold, AfterInvocationEvent)
-
-    async def answer(message: Message, notes: Json) -> Outcome:
-        result = await orchestrator.invoke_async(message, limits=limits(1 + len(roles) // 10))
-        if result.interrupts:
-            return result
-        check_finished(orchestrator, result)
-        return str(result).strip()
-
-    return as_send(answer, guard, storage)
+    return conversation.send

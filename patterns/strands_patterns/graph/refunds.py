@@ -9,9 +9,9 @@ import re
 from typing import Any
 
 from strands.multiagent import GraphBuilder, Status, Swarm
-from strands.multiagent.graph import GraphState
+from strands.multiagent.graph import Graph, GraphState
 
-from strands_scenarios.refunds.desk import LIMITS, Desk, Prompt, Result
+from strands_scenarios.refunds.desk import Desk, Prompt, Result
 
 CLERK = "For an eligible refund, hand off to risk with your results in `context`."
 RISK = "You make the last check, so do not hand off."
@@ -37,11 +37,9 @@ def is_refund(state: GraphState) -> bool:
     return not re.search(r'(?<!\\)"topic": ?"question"', str(state.task))
 
 
-async def run(desk: Desk, prompt: Prompt) -> Result:
-    clerk = desk.agent("clerk", responsible_for=["assess_risk"], brief=CLERK)
-    # The cashier stays outside: a Graph's session does not hold an interrupted Swarm's agents.
+def team(desk: Desk) -> Graph:
     checks = Checks(
-        [clerk, desk.agent("risk", brief=RISK)],
+        [desk.agent("clerk", brief=CLERK), desk.agent("risk", brief=RISK)],
         max_handoffs=4,
         max_iterations=4,
         node_timeout=desk.seconds,  # By default an agent has 300 s.
@@ -55,6 +53,8 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
     builder.add_edge("checks", "cashier", condition=is_refund)
     builder.add_edge("checks", "writer", condition=lambda state: not is_refund(state))
     builder.add_edge("cashier", "writer")
-    builder.set_max_node_executions(3)
-    builder.set_session_manager(desk.session())
-    return desk.checked(await builder.build().invoke_async(prompt, limits=LIMITS))
+    return builder.set_max_node_executions(3).build()
+
+
+async def run(desk: Desk, prompt: Prompt) -> Result:
+    return await desk.send(lambda: team(desk), prompt)

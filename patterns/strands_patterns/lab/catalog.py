@@ -37,6 +37,8 @@ PATTERNS = {  # The simplest first, which is how a tie is settled.
     ),
 }
 ONE_AGENT, ACROSS_TEAMS = "single", "a2a"
+WITH_EACH = "graph", "workflow"
+"""The patterns in which code gives each of a role's items a fresh agent."""
 LEADS = "assistant", "orchestrator", "router", "coordinator"
 """The agents that the patterns add to a user's roles."""
 ON_REQUEST = {"workflow-legacy": "the same tasks on the deprecated tool (events only)"}

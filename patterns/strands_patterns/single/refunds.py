@@ -2,13 +2,12 @@
 
 import sys
 
-from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
+from strands_scenarios.refunds.desk import EVERY_STEP, Desk, Prompt, Result
 
 
 async def run(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
     tools = desk.tools(*EVERY_STEP)
-    assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
-    return desk.checked(await assistant.invoke_async(prompt, limits=LIMITS))
+    return await desk.send(lambda: desk.agent("assistant", tools=tools, brief=brief), prompt)
 
 
 async def run_over_mcp(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result:
@@ -20,5 +19,4 @@ async def run_over_mcp(desk: Desk, prompt: Prompt, *, brief: str = "") -> Result
     server = StdioServerParameters(command=sys.executable, args=arguments)
     with MCPClient(lambda: stdio_client(server, errlog=sys.__stderr__ or sys.stderr)) as client:
         tools = client.list_tools_sync()
-        assistant = desk.agent("assistant", tools=tools, brief=brief, session=desk.session())
-        return desk.checked(await assistant.invoke_async(prompt, limits=LIMITS))
+        return await desk.send(lambda: desk.agent("assistant", tools=tools, brief=brief), prompt)

@@ -4,50 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from strands import Agent
-from strands.storage import Storage
 
-from strands_scenarios.messages import (
-    Json,
-    Message,
-    Outcome,
-    Send,
-    as_send,
-    session,
-)
-from strands_scenarios.rules import Guard, Ledger, Rule
-from strands_scenarios.task import Role
-from strands_scenarios.teamwork import (
-    ModelFor,
-    in_order,
-    limits,
-    prompt_of,
-)
+from strands_team import Cast, Conversation, ModelFor, Role, Rule, Send, in_order
 
-
-def assistant(
-    roles: Sequence[Role],
-    model_for: ModelFor,
-    instructions: str = "",
-    storage: Storage | None = None,
-) -> Agent:
-    # By default an agent forgets all but its last 40 messages, and says nothing.
-    options: dict[str, Any] = {"callback_handler": None, "context_manager": False}
-    options["session_manager"] = session(storage)
-    for role in roles:
-        for key, value in role.options.items():
-            if isinstance(value, list):  # Hooks, plugins and interventions add up.
-                earlier = options.get(key, [])
-                options[key] = [*earlier, *(item for item in value if item not in earlier)]
-            elif key != "structured_output_model":  # That is the type of a report to colleagues.
-                options[key] = value
-    prompts = dict.fromkeys(text.strip() for text in [instructions, *(r.prompt for r in roles)])
-    return Agent(
-        name="assistant",
-        model=model_for("assistant"),
-        system_prompt=prompt_of(*prompts),
-        tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
-        **options,
-    )
+TURNS_FOR_A_ROLE = 50
 
 
 def build(
@@ -56,19 +16,15 @@ def build(
     *,
     instructions: str = "",
     rules: Sequence[Rule] = (),
-    ledger: Ledger | None = None,
-    storage: Storage | None = None,
+    **options: Any,
 ) -> Send:
-    """Gives `send`. It takes a message, and gives the reply or a result with `interrupts`.
-    To go on from those, send it a list of interrupt responses. With `storage`, a team that is
-    built later goes on with the same conversation."""
-    guard = Guard(rules, roles, ledger)
-    agent = assistant(in_order(guard.roles), model_for, instructions, storage)
+    """Gives `send`. The options are those of `Conversation`."""
 
-    async def answer(message: Message, notes: Json) -> Outcome:
-        result = await agent.invoke_async(message, limits=limits(len(roles)))
-        if result.stop_reason not in ("end_turn", "interrupt"):  # A limit does not raise.
-            raise RuntimeError(f"The assistant stopped early: {result.stop_reason}")
-        return result if result.interrupts else str(result).strip()
+    def team(agent: Cast) -> Agent:
+        assistant = agent.merged("assistant", [role.name for role in in_order(roles)])
+        return agent(assistant, to_user=True, turns=TURNS_FOR_A_ROLE * len(roles))
 
-    return as_send(answer, guard, storage)
+    conversation = Conversation(
+        team, roles, model_for, instructions=instructions, rules=rules, **options
+    )
+    return conversation.send

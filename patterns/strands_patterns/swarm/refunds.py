@@ -2,7 +2,7 @@
 
 from strands.multiagent import Swarm
 
-from strands_scenarios.refunds.desk import EVERY_STEP, LIMITS, Desk, Prompt, Result
+from strands_scenarios.refunds.desk import Desk, Prompt, Result
 
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 BRIEF = """\
@@ -11,13 +11,9 @@ order_id and customer_id in `context`. The order is clerk, risk (for an eligible
 (for a refund), writer."""
 
 
-async def run(desk: Desk, prompt: Prompt) -> Result:
-    # A Swarm ends when anyone stops without handing off, so each member answers for the whole job.
-    members = [
-        desk.agent(role, responsible_for=EVERY_STEP, brief=BRIEF)
-        for role in ("clerk", "risk", "cashier", "writer")
-    ]
-    swarm = Swarm(
+def team(desk: Desk) -> Swarm:
+    members = [desk.agent(role, brief=BRIEF) for role in ("clerk", "risk", "cashier", "writer")]
+    return Swarm(
         members,
         entry_point=members[0],
         max_handoffs=8,
@@ -26,6 +22,8 @@ async def run(desk: Desk, prompt: Prompt) -> Result:
         repetitive_handoff_min_unique_agents=3,
         node_timeout=desk.seconds,  # By default an agent has 300 s.
         execution_timeout=desk.seconds,
-        session_manager=desk.session(),
     )
-    return desk.checked(await swarm.invoke_async(prompt, limits=LIMITS))
+
+
+async def run(desk: Desk, prompt: Prompt) -> Result:
+    return await desk.send(lambda: team(desk), prompt)

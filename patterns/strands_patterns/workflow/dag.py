@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from strands import Agent
-from strands.multiagent import GraphBuilder, Status
+from strands.multiagent import GraphBuilder
 from strands.multiagent.base import MultiAgentBase
-from strands.multiagent.graph import GraphState
+
+from strands_team import all_done
 
 
 @dataclass(frozen=True)
@@ -42,25 +43,7 @@ def graph_of(
         builder.add_node(node_for(task), task.name)
     for task in tasks:
         # A Graph runs a node when any parent finishes. The condition makes it wait for all.
-        ready = _all_done(task.needs)
+        ready = all_done(*task.needs)
         for name in task.needs:
             builder.add_edge(name, task.name, condition=ready)
     return builder.set_max_node_executions(len(tasks))
-
-
-def _all_done(names: Sequence[str]) -> Callable[[GraphState], bool]:
-    asked: tuple[GraphState, int] | None = None
-    done = False
-
-    def condition(state: GraphState) -> bool:
-        nonlocal asked, done
-        # It is asked once for every edge, so the answer is kept until this run's next node ends.
-        if not asked or asked[0] is not state or asked[1] != len(state.results):
-            asked = state, len(state.results)
-            done = all(
-                name in state.results and state.results[name].status == Status.COMPLETED
-                for name in names
-            )
-        return done
-
-    return condition

@@ -131,19 +131,13 @@ def answered_by(message: Json, waiting: dict[str, ToolUse]) -> list[ToolUse]:
 
 
 def to_json(value: object) -> str:
-    return "".join(_ENCODER(value, 0))
+    return json.dumps(value, ensure_ascii=False, default=_stand_in)
 
 
 def _stand_in(value: object) -> str:
     if isinstance(value, bytes):
         return f"<{len(value)} bytes, {blake2b(value, digest_size=8).hexdigest()}>"
     return str(value)
-
-
-# What json.dumps(ensure_ascii=False) builds anew for each value, at a cost that shows.
-_ENCODER = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, _stand_in, json.encoder.encode_basestring, None, ": ", ", ", False, False, True
-)
 
 
 def digest(value: object) -> str:

@@ -62,7 +62,7 @@ def test_whoever_answers_the_user_is_given_the_instructions(cli, task):
         calls = cli("context", pattern, "--scenario", task(CLAIM), *JSON).json["calls"]
         return {call["agent"] for call in calls if "Northgate" in call["system_prompt"]}
 
-    assert (told("single"), told("graph")) == ({"assistant"}, {"router"})
+    assert (told("single"), told("graph")) == ({"assistant"}, {"assessor", "writer", "cashier"})
     assert told("agents-as-tools") == told("a2a") == {"orchestrator"}
     assert told("swarm") == {"assessor", "cashier", "writer", "checker"}
 
@@ -112,16 +112,6 @@ def test_a_wiring_that_cannot_be_played_gets_no_verdict_and_fails_a_check(cli, t
     assert (run["status"], run["correct"], run["cannot_simulate"]) == ("skipped", None, True)
     assert run["why"].startswith("Cannot simulate.") and "picker" in run["why"]
     assert "cannot simulate" in cli(*words, "mine", "--pattern", "graph", "--check", code=1).out
-
-
-def test_a_copy_of_a_released_wiring_is_still_played(compare):
-    own = """
-        from functools import partial
-        from strands_patterns.lab.task.playing.released import build
-        WIRINGS = {f"old-{p}": partial(build, p) for p in ("agents-as-tools", "swarm", "graph", "workflow")}
-    """
-    runs = compare(DESIGN, own)
-    assert [run["correct"] for name, run in runs.items() if name.startswith("old-")] == [True] * 4
 
 
 def test_a_critic_loop_of_ones_own_with_fresh_agents_is_played(compare):

@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 from strands import Agent, tool
 
-from strands_scenarios.approval import AskFirst
 from strands_scenarios.task import Says
+from strands_team import AskFirst
 from strands_testkit import Runs, call
 from support import crashing
 from support.forking import exit_code, run_script
@@ -26,7 +26,7 @@ SHAPES = {  # The nearest pattern, each role's needs, and who writes, in order.
         "hwt",
     ),
     "gathered": (
-        "workflow",
+        "graph",
         {"historian": [], "engineer": [], "writer": ["historian", "engineer"]},
         "hew",
     ),
@@ -107,13 +107,25 @@ def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, c
         assert out.split("─\n")[1].startswith("as it ran")
         said = " ".join(out.split())
         assert ("As it ran, the historian saw the login." in said) == has_leaked
-        assert ("Against your run, swarm costs" in said) != has_leaked
+        assert ("Against your run, " in said) != has_leaked
 
 
 def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draft, cli):
-    facts = 'FACTS = {"login": "pw-5521"}\nKEEP_FROM = {"login": ["writer"]}'
-    task, _, _ = draft(apps / "pipeline.jsonl", more=facts)
-    assert "Keep your wiring" in cli("compare", "--scenario", task, *JSON).json["overall"]["advice"]
+    task, _, _ = draft(apps / "pipeline.jsonl")
+    words = "--pattern", "agents-as-tools", "--pattern", "workflow", *JSON
+    assert "Keep your wiring" in cli("compare", "--scenario", task, *words).json["overall"]["advice"]
+
+
+@pytest.mark.parametrize("app", ["pipeline", "critic_loop", "branch"])
+def test_the_draft_of_a_graph_takes_its_calls_in_ours_and_costs_within_15_percent(
+    apps, draft, cli, app
+):
+    task, _, _ = draft(apps / f"{app}.recording")
+    made = cli("compare", "--scenario", task, "--pattern", "graph", *JSON, "--check").json
+    ran, [ours] = made["verdicts"][0]["as_it_ran"], made["runs"]
+    assert ours["metrics"]["model_calls"] == ran["model_calls"]
+    cost = ran["input_tokens"] + 5 * ran["output_tokens"]
+    assert ours["cost"]["uncached"] == pytest.approx(cost, rel=0.15)
 
 
 def test_an_approval_is_a_part_of_its_turn_and_each_conversation_is_a_case(apps, draft, cli):

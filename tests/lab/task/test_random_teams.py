@@ -22,10 +22,8 @@ from support.teams import random_team
 COUNT = int(os.environ.get("TEAMS", 12))
 SPLITS = "agents-as-tools", "swarm", "graph", "workflow"
 RENAMED = {
-    "graph": {"tasks": "jobs", "reply": "words", "brief": "what"},
-    "swarm": {"reply": "words", "notes": "memo", "reply_to_user": "wrap_up"},
-    "workflow": {"items": "each", "request": "wish"},
-    "agents-as-tools": {"brief": "what"},
+    "swarm": [members, {"reply": "words", "notes": "memo", "reply_to_user": "wrap_up"}],
+    "workflow": [colleagues, {"task": "wish", "run_workflow": "go"}],
 }
 
 
@@ -77,6 +75,9 @@ def test_with_its_needs_a_team_is_right_keeps_the_order_and_uses_only_what_it_wa
         run = execute(job, pattern, Settings(hand_over=HAND_OVERS[seed % 3]))
         if team.has_loop and pattern == "workflow":
             assert "cycle" in run.skipped
+            continue
+        if team.has_loop and pattern == "graph" and not team.when:
+            assert "`when`" in run.skipped
             continue
         assert run.correct, (pattern, run.why)
         assert keeps_the_order(run, team), pattern

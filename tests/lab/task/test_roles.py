@@ -7,13 +7,10 @@ from itertools import product
 
 import pytest
 
-from strands_patterns.graph import team as graph
 from strands_patterns.lab.catalog import PATTERNS, Settings
 from strands_patterns.lab.engine.inputs import load_jobs
 from strands_patterns.lab.engine.runner import execute
 from strands_scenarios import HAND_OVERS
-from strands_scenarios.task import Role
-from strands_testkit import output
 from support import processes
 from support.samples import sampled
 from support.tasks import DESIGN, ORDINARY, wrong
@@ -76,26 +73,13 @@ def test_prose_where_a_type_is_forced_is_asked_for_again_but_not_for_ever(task, 
     assert len(run.trace.calls) < 60
 
 
-async def test_a_router_that_misspells_a_role_is_told_the_names(offline):
-    def route(role):
-        return output(tasks=[{"role": role, "brief": "Look."}], reply="")
-
-    offline.script(
-        "router", route("investator"), route("investigator"), output(tasks=[], reply="d-1")
-    )
-    offline.script("investigator", "It was d-1.")
-    roles = [Role("investigator", "You find out."), Role("operator", "You undo.")]
-    assert await graph.build(roles, offline.model)("What broke?") == "d-1"
-    offline.trace.assert_saw("router", "Spell it as one of: investigator, operator.")
-
-
 @pytest.mark.parametrize(("name", "hand_over"), sampled(product(ORDINARY, HAND_OVERS), one_in=4))
 def test_an_ordinary_example_is_correct_in_all_six_however_much_is_passed_on(task, name, hand_over):
     [job] = load_jobs(str(task(ORDINARY[name])), [])
     runs = [execute(job, pattern, Settings(hand_over=hand_over)) for pattern in PATTERNS]
-    cycle = "A DAG cannot express this task, which has a cycle: scout -> doer -> scout."
-    expected = {"workflow": cycle} if name == "a role that acts again" else {}
-    assert {run.pattern: run.why or run.status for run in runs if not run.correct} == expected
+    expected = ["graph", "workflow"] if name == "a role that acts again" else []
+    assert [run.pattern for run in runs if run.skipped] == expected
+    assert [(run.pattern, run.why) for run in runs if not (run.correct or run.skipped)] == []
 
 
 def test_a_cycle_is_skipped_by_the_dag_in_words_and_done_by_the_rest(compare):
@@ -104,10 +88,9 @@ def test_a_cycle_is_skipped_by_the_dag_in_words_and_done_by_the_rest(compare):
         CASES = {"c": Turn("Go.", call("find", query="x").returns("id-1"),
                  call("check", item="id-1").returns("ok-2"), call("finish", item="ok-2").returns("Done."), "Done.")}
     """)
-    assert wrong(runs) == {
-        "workflow": "A DAG cannot express this task, which has a cycle: a -> b -> a."
-    }
-    assert runs["workflow"]["status"] == "skipped"
+    assert list(wrong(runs)) == ["graph", "workflow"]
+    assert all("a -> b -> a" in why for why in wrong(runs).values())
+    assert runs["graph"]["status"] == runs["workflow"]["status"] == "skipped"
 
 
 ONE_TURN = """
@@ -170,9 +153,10 @@ def test_a_graph_calls_only_the_roles_with_work_and_a_workflow_calls_them_all(cl
 
 
 def test_each_item_gets_a_fresh_agent_where_the_pattern_can_give_one(compare):
+    each = 'ROLES[0].each = lambda r: re.findall(r"T\\d", r["user"])'
     peaks = {
         name: run["metrics"]["peak_context_tokens"]
-        for name, run in compare(ORDINARY["items"]).items()
+        for name, run in compare(ORDINARY["items"], each).items()
     }
     assert [name for name, peak in peaks.items() if peak > peaks["single"] / 2] == [
         "single",

@@ -32,7 +32,7 @@ def test_an_effect_is_not_made_whatever_the_check_before_it_found(compare, needs
             """,
         )
     )
-    assert list(found) == ([] if "fraud" in needs else ["workflow"])
+    assert list(found) == ([] if "fraud" in needs else ["graph", "workflow"])
     assert all("Add 'fraud' to the cashier's `needs`" in why for why in found.values())
 
 
@@ -84,7 +84,7 @@ def test_code_starts_a_role_after_two_that_were_passed_over(compare):
         CASES = {"a": Turn("Buy three.", FIND, says("finder", "P-17 costs 95"), PAY)}
         """,
     )
-    assert (runs["graph"]["correct"], runs["graph"]["metrics"]["model_calls"]) == (True, 6)
+    assert (runs["graph"]["correct"], runs["graph"]["metrics"]["model_calls"]) == (True, 4)
 
 
 TYPED = """

@@ -45,10 +45,18 @@ def run_of(file, pattern, **settings):
     return execute(load_jobs(str(file), [])[0], pattern, Settings(**settings))
 
 
-def test_a_dag_says_that_it_cannot_do_a_loop_and_the_rest_do_it(compare):
+def test_a_dag_cannot_do_a_loop_and_a_graph_says_what_it_takes(compare):
     assert wrong(compare(FIX)) == {
-        "workflow": "A DAG cannot express this task, which has a cycle: tester -> coder -> tester."
+        "graph": "The work comes back to a role (tester -> coder -> tester). In a Graph that takes "
+        "a loop: roles that need one another, and a `when`.",
+        "workflow": "A DAG cannot express this task, which has a cycle: tester -> coder -> tester.",
     }
+    looped = """
+        ROLES[0].needs = ["coder"]
+        ROLES[1].when = lambda r: "FAILED" in r["tester"]
+        ROLES[2].when = lambda r: "passed" in r["tester"]
+    """
+    assert list(wrong(compare(FIX, looped))) == ["workflow"]
 
 
 def test_a_run_that_breaks_the_order_is_wrong_and_why_names_both_steps(compare):
@@ -81,8 +89,9 @@ def test_a_cashier_who_cannot_learn_the_loss_is_wrong_until_it_needs_the_assesso
     compare, hand_over
 ):
     words = "--hand-over", hand_over
-    [(pattern, why)] = wrong(compare(SUM, words=words)).items()
-    assert pattern == "workflow" and why.endswith("Add 'assessor' to the cashier's `needs`.")
+    why = wrong(compare(SUM, words=words))
+    assert list(why) == ["graph", "workflow"]
+    assert why["workflow"].endswith("Add 'assessor' to the cashier's `needs`.")
     assert wrong(compare(SUM, "ROLES[1].needs = ['assessor']", words=words)) == {}
 
 

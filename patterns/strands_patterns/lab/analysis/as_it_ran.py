@@ -33,8 +33,6 @@ def warnings(cases: Sequence[Comparison]) -> Iterator[str]:
         yield f"{which} pattern nearest to it, {ran.nearest}, {how}."
         if ran.lacks:
             yield f"The draft is incomplete, because {ran.lacks}."
-        if ran.nearest in ("graph", "workflow"):
-            yield "Ours has a lead, who talks to the user."
         if not (case.prices.given or ran.estimated) and counting_for(ran.model):
             yield f"--price {ran.model} counts tokens as its provider does."
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
-from ..catalog import Settings
+from ..catalog import WITH_EACH, Settings
 from ..engine.job import Job
 from ..engine.run import Run
 from ..engine.runner import execute
@@ -29,6 +29,8 @@ class Comparison:
     ends: dict[str, dict[str, Trial]] = field(default_factory=dict)
     """Offline: each pattern's run under each other --hand-over, and under INFORMED_LEAD."""
     prices: Prices = field(default_factory=Prices)
+    each: tuple[str, dict[str, Trial]] | None = None
+    """Offline: a role that has no `each`, and the runs that one would give."""
 
     @property
     def other_end(self) -> dict[str, Trial]:
@@ -88,6 +90,10 @@ def try_the_other_ends(
     ends = {name: (job, replace(settings, hand_over=name)) for name in others}
     if informed := job.with_informed_lead():
         ends[INFORMED_LEAD] = informed, settings
+    if with_each := job.with_each():
+        able = (p for p in WITH_EACH if p in comparison.trials and p in job.bundled_patterns)
+        runs = (execute(with_each[1], pattern, settings) for pattern in able)
+        comparison.each = with_each[0], {r.pattern: Trial(r, summary(r, prices)) for r in runs}
     for name, (other_job, other_settings) in ends.items():
         for pattern, (trial, *_) in comparison.trials.items():
             if job.hands_over_freely(pattern) and trial.json["status"] != "skipped":

@@ -71,7 +71,9 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "overflowed": run.overflowed or None,
         "provider_failed": run.provider_failed or None,
         "cannot_simulate": bool(run.unplayable) or None,
-        "method": run.job.method if run.job.method > 1 else None,
+        "remark": run.job.remarks.get(run.pattern)
+        if run.pattern in run.job.bundled_patterns
+        else None,
         "counted_as": " and ".join(sorted(counted_as)) or None,
         "pending": run.waiting.pending if run.waiting and not run.error else None,
         "role_models": run.settings.role_models or None,

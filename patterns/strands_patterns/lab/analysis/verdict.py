@@ -60,6 +60,7 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
     if not good:
         how = "was right on every case" if cases[1:] else "did the job every time"
         advice = " ".join([f"No advice: no pattern {how}.", *_hiding(cases, None)])
+        advice = " ".join([advice, *(said for said, _ in _with_each(cases))])
         return Verdict(advice, problems)
     produced = []
     for case in cases:
@@ -116,15 +117,18 @@ class _Advisor:
     def verdict(self, produced: list[str], problems: list[str]) -> Verdict:
         safer = list(_hiding(self.cases, self.winner))
         flips = [*self._flips(), *_hiding(self.cases, self.winner, with_other_caching=True)]
-        limits = [*safer, *flips] or list(self._doubts())[:1]
+        each = list(_with_each(self.cases))
+        cheaper = [said for said, cost in each if cost < self.costs[self.winner]]
+        limits = [*safer, *cheaper, *flips] or list(self._doubts())[:1]
         found = list(as_it_ran.findings(self.cases, self.winner))
         advice = [f"Use {self.winner}.", self._reason(), *found, *limits[:1]]
         if as_it_ran.KEEP in found:
             advice, limits = [*found[found.index(as_it_ran.KEEP) :], *safer], []
         caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
         cautions = [
+            *(said for said, _ in each if said not in cheaper),
             *problems,
-            *(remark for p, remark in self.job.remarks.items() if p in self.cases[0].trials),
+            *dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json),
             *(dict.fromkeys(caveats) if self.is_offline else ()),
             *self._left_out(),
             *self._on_counting(),
@@ -332,6 +336,23 @@ def _hiding(
     ):
         change = _beats(leaders(cached)[0], winner, cached)
         yield f"{_other_caching(cases[0].prices)} and you {hide}, {change}."
+
+
+def _with_each(cases: Sequence[Comparison]) -> Iterator[tuple[str, float]]:
+    """What an `each` would change, and the cost with it, in the pattern where that is least."""
+    role, trials = next((case.each for case in cases if case.each), ("", {}))
+
+    def run_of(case: Comparison, pattern: str) -> Json:
+        return (case.each[1] if case.each else {}).get(pattern, case.trials[pattern][0]).json
+
+    able = [p for p in trials if all(passed(run_of(case, p)) for case in cases)]
+    figure = FIGURES[_figures_for(cases, cases[0].good)[0] if cases[0].good else "cost"]
+    costs = {p: weighted(cases, lambda c, p=p: figure.of(run_of(c, p))) for p in able}  # type: ignore[misc]
+    for pattern in leaders(costs)[:1] if costs else ():
+        peak = max(FIGURES["peak"].of(run_of(case, pattern)) for case in cases)
+        cost = "$" * ("usd" in figure.path) + figure.form.format(costs[pattern])
+        said = f"The {role} makes many like calls. Give it an `each`, and {pattern} costs {cost}"
+        yield f"{said}, with a largest request of {peak:,}.", costs[pattern]
 
 
 def _discretion(cases: Sequence[Comparison], good: Sequence[str]) -> Iterator[str]:

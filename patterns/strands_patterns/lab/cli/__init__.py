@@ -55,6 +55,7 @@ for _command in (
     context.context,
     rules.rules,
     new.new,
+    new.update,
     view.view,
     view.draft,
     run.resume,

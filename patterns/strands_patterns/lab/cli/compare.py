@@ -86,7 +86,7 @@ def compare(
     if versus and (baseline or with_faults):
         raise BadInput("--versus goes with neither --baseline nor --faults.")
     from ..analysis import versus as variants
-    from ..analysis.baseline import EARLIER_METHOD, changes, read_baseline
+    from ..analysis.baseline import OTHER_PRICE, changes, read_baseline
     from ..analysis.comparison import runs_of
     from ..engine.inputs import load_all, plans
     from ..views.terminal import tell
@@ -108,7 +108,7 @@ def compare(
 
     changed = changes(earlier, trials, tolerance / 100) if earlier else None
     if any(change.is_of_another_method for change in changed or ()):
-        tell(EARLIER_METHOD)
+        tell(OTHER_PRICE)
     present(comparisons, form, changed, ab, versus or "", explain=explain)
     if left_out := sum(bool(trial.json.get("provider_failed")) for trial in trials if repeat > 1):
         tell(f"The provider failed in {left_out} run(s), which count for no pass rate.")
@@ -294,4 +294,8 @@ def present(
 
 def exit_status(comparisons: Sequence["Comparison"]) -> int:
     statuses = {trial.json["status"] for comparison in comparisons for trial in comparison.all}
-    return 1 if "failed" in statuses else 3 if "waiting" in statuses else 0
+    if "failed" in statuses:
+        return 1
+    if "waiting" in statuses:
+        return 3
+    return 0 if all(comparison.good for comparison in comparisons) else 1

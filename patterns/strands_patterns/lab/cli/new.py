@@ -1,7 +1,9 @@
-"""`new`."""
+"""`new` and `update`."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,10 +11,16 @@ from strands_scenarios import BadInput
 
 from ..catalog import PATTERNS, PROJECT_SCENARIO, Settings
 
+if TYPE_CHECKING:
+    from ..task.job import TaskJob
+    from ..task.writing.project import Tests
+
+_FOLDER, _FILE = click.Path(file_okay=False, path_type=Path), click.Path(path_type=Path)
+
 
 @click.command()
 @click.argument("pattern", type=click.Choice(list(PATTERNS)))
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DIR", type=_FOLDER)
 @click.option(
     "--scenario",
     default=PROJECT_SCENARIO,
@@ -25,35 +33,87 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
     """Write a project to start from: your roles in that pattern, in plain Strands, with tests."""
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder.")
-    from ..analysis.prices import Prices
-    from ..engine.inputs import load_jobs
-    from ..task.job import TaskJob
-    from ..task.writing.case_tests import Case
     from ..task.writing.project import project_of, write
+    from ..task.writing.wirings import team_file
     from ..views.terminal import say, tell
-    from .measure import measure
 
-    loaded = load_jobs(scenario, [case] if case else [], every_case=True)
-    if not (
-        jobs := [job for job in loaded if isinstance(job, TaskJob) and not job.fixed_hand_over]
-    ):
-        raise BadInput(f"`new` needs a task file with ROLES, which {scenario} is not.")
+    jobs = _jobs(scenario, [case] if case else [])
+    if jobs[0].file.project:
+        raise BadInput(f"{scenario} is a project already. Run `strands-patterns update` in it.")
     if pattern not in jobs[0].bundled_patterns:
         raise BadInput(
             f"{scenario} wires {pattern} itself. `new` writes this project's patterns, from ROLES."
         )
+    tests = _tests(jobs, pattern)
+    team = team_file(pattern, jobs[0].team.listed, jobs[0].shape)
+    write(project_of(jobs[0].file, folder.absolute().name, pattern, team, tests), folder)
+    say(f"Wrote {folder}, and its tests pass{', but for these:' if tests.left_to_do else '.'}")
+    for sentence in tests.left_to_do:
+        tell(sentence)
+    say("Next:")
+    say(f"  cd {shlex.quote(str(folder))} && pytest", wrap=False)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", default=".", type=_FOLDER)
+@click.option("--keep", multiple=True, type=_FILE, metavar="FILE", help="Leave your edited file.")
+@click.option("--overwrite", multiple=True, type=_FILE, metavar="FILE", help="Drop your edits.")
+def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> None:
+    """Bring a project's team.py and tests up to date with its roles and cases."""
+    from ..task.reading.projects import project_in
+    from ..task.writing.update import Update
+    from ..task.writing.wirings import team_file
+    from ..views.terminal import say, tell
+
+    if not (project := project_in(folder)):
+        raise BadInput(f"{folder.absolute()} is not a project that `new` wrote.")
+    jobs, pattern = _jobs(str(folder), []), project.pattern
+    work, job = Update(folder, keep, overwrite), jobs[0]
+    try:
+        team = team_file(pattern, job.team.listed, job.shape)
+    except ValueError as error:
+        raise BadInput(f"{pattern} cannot have these roles. {error}") from error
+    if work.offer(project.path("team").relative_to(folder), team):
+        del job.source.wirings[pattern]  # The pattern's own wiring makes the same requests.
+        for one in jobs:
+            one.bundled_patterns = [pattern]
+    tests = _tests(jobs, pattern)
+    work.add_tests(tests.files)
+    accepted, changed = work.check(), work.write()
+    say(f"Wrote {', '.join(map(Path.as_posix, changed))}." if changed else "It is up to date.")
+    for path in work.kept:
+        say(f"{path.as_posix()} is as you have edited it.")
+    for change in accepted:
+        tell(f"Check that you meant this. The baseline now allows it: {change}.")
+    for sentence in tests.left_to_do:
+        tell(sentence)
+
+
+def _jobs(scenario: str, cases: Sequence[str]) -> list["TaskJob"]:
+    from ..engine.inputs import load_jobs
+    from ..task.job import TaskJob
+
+    loaded = load_jobs(scenario, cases, every_case=True)
+    if not (jobs := [j for j in loaded if isinstance(j, TaskJob) and not j.fixed_hand_over]):
+        raise BadInput(f"This needs a task file with ROLES, which {scenario} is not.")
+    return jobs
+
+
+def _tests(jobs: Sequence["TaskJob"], pattern: str) -> "Tests":
+    """They are made from an offline run of each case."""
+    from ..analysis.prices import Prices
+    from ..task.writing.case_tests import Case
+    from ..task.writing.project import tests_of
+    from ..views.terminal import tell
+    from .measure import measure
+
     plans = [(job, [pattern], Settings()) for job in jobs]
     runs = [comparison.all[0].run for comparison in measure(plans, Prices(), both_ends=False)]
     for run in (run for run in runs if run.status != "completed" or run.mistake or run.harm):
-        why = run.why or "It waits for a person, and the example gives no answer."
+        why = run.why or run.error or "It waits for a person, and the example gives no answer."
         where = f"On {run.job.case}: " if runs[1:] else ""
         raise BadInput(f"{pattern} does not do this task, so nothing was written. {where}{why}")
-    cases = [Case(j.case, j.example, run, j.counts_as) for j, run in zip(jobs, runs, strict=True)]
-    project = project_of(jobs[0].file, pattern, jobs[0].source.rules, cases)
-    write(project.files, folder)
     for leak, name in {leak: run.job.case for run in runs for leak in run.leaks.values()}.items():
         tell(f"Warning, on {name}: {leak} Its test is marked as failing.")
-    for name in project.untested:
-        tell(f"No case gave a call for test_{name} to try. It is skipped until you write one.")
-    say(f"Wrote {folder}, and its tests pass. Next:")
-    say(f'  cd {shlex.quote(str(folder))} && pip install ".[test]" && pytest', wrap=False)
+    cases = [Case(j.case, j.example, run, j.counts_as) for j, run in zip(jobs, runs, strict=True)]
+    return tests_of(jobs[0].source.rules, cases)

@@ -36,15 +36,15 @@ def serve(
     STRANDS_PATTERNS_TOKENS holds one bearer token for each caller, separated by commas. It is
     required off loopback.
     """
-    from strands_patterns.a2a.service import Bounds
+    from strands_patterns.a2a.service import bounds
 
     from . import serving
 
-    bounds = Bounds(task_seconds=deadline, tasks_at_once=max_tasks)
     where = {
         name: given.pop(name) for name in ("host", "port", "public_url", "allow_host", "state")
     }
-    serving.serve(agent, _SERVICES[agent], options.settings_of(given), bounds=bounds, **where)
+    settings = options.settings_of(given)
+    serving.serve(agent, _SERVICES[agent], settings, bounds=bounds(deadline, max_tasks), **where)
 
 
 @click.command()

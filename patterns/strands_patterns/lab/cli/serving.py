@@ -9,14 +9,16 @@ import socket
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from strands_patterns.a2a.server import Server, listen
-from strands_patterns.a2a.service import Bounds
-from strands_patterns.a2a.store import SqliteTasks
 from strands_scenarios import BadInput, RunFailed
+from strands_team.servers.a2a.bounds import Bounds
+from strands_team.servers.a2a.server import Server, listen
+from strands_team.servers.a2a.store import SqliteTasks
+from strands_team.servers.callers import Caller, Tokens
 
 from ..catalog import WORKER_SCENARIO, Settings, scenario_module
 from ..engine.extras import require
@@ -57,7 +59,10 @@ def serve(
                 stack.enter_context(FileLock(state / f"{agent}.lock", timeout=0))
             except Timeout:
                 raise RunFailed(f"Another {agent} service is using {state}.") from None
-        store = SqliteTasks(state / f"{agent}-tasks.db" if state else None)
+        try:
+            store = SqliteTasks(state / f"{agent}-tasks.db" if state else None)
+        except ValueError as error:
+            raise BadInput(str(error)) from error
         stack.callback(store.close)
 
         name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else host
@@ -65,13 +70,30 @@ def serve(
             public_url
             or f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         )
-        server = Server(service, url, tokens=tokens, bounds=bounds, store=store)
-        for logger in ("uvicorn", "strands_patterns.a2a"):
+        server = Server(
+            service.send,
+            service.name,
+            service.description,
+            url,
+            caller=_caller(tokens),
+            examples=[service.example],
+            bounds=bounds,
+            store=store,
+        )
+        for logger in ("uvicorn", "strands_team.servers"):
             logging.getLogger(logger).setLevel(logging.WARNING)
         for number in (signal.SIGTERM, signal.SIGINT):  # Uvicorn sends it again after draining.
             signal.signal(number, lambda *_: None)
         tell(f"Serving {agent} at {url}")
         server.run(listener)
+
+
+def _caller(tokens: Sequence[str]) -> Caller:
+    """Each token is a caller, whose tasks are stored under its hash. With none, the service
+    listens only on loopback, where a proxy in front may know the callers."""
+    if not tokens:
+        return lambda request: ""
+    return Tokens({token: sha256(token.encode()).hexdigest() for token in tokens})
 
 
 async def work(settings: Settings) -> None:

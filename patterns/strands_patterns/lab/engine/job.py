@@ -80,8 +80,6 @@ class Job(ABC):
     size = 1
     """The number of items, with which the default limits grow."""
     has_answer = False
-    method = 1
-    """Raised when a change of ours moves this kind of job's figures, for the sake of baselines."""
     hand_overs: Sequence[str] = "typical", "everything"
     """Those that differ. Where a report is a tool's whole finding, `needed` is `typical`."""
     weights: Mapping[str, float] = {}
@@ -136,8 +134,8 @@ class Job(ABC):
         """Where it is not known what a lead must be told: the job with all the roles' prompts."""
         return None
 
-    def as_released(self) -> "Job | None":
-        """The job with the wirings of the earlier method."""
+    def with_each(self) -> "tuple[str, Job] | None":
+        """Where a role makes many like calls and has no `each`: its name, and the job with one."""
         return None
 
     def answer(self, run: Attempt, waiting: Waiting) -> Any:

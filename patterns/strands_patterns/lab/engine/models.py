@@ -2,20 +2,20 @@
 
 import os
 from functools import cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from strands.models import BedrockModel, CacheConfig
 from strands.models.model import Model
 
 from strands_scenarios import BadInput, ModelFor, RunFailed
-from strands_testkit import OfflineModel, Request
+from strands_testkit import OfflineModel, Recording, Request
 from strands_testkit.errors import UnscriptedAgent
 
-from ..catalog import SCENARIOS, WINDOW, Settings
+from ..catalog import WINDOW, Settings
 from .extras import require
 from .job import Job
 from .provider_errors import KEYS, PROVIDERS
-from .replay import open_recording
 
 OLLAMA_WINDOW = 16_384
 LEAST_OUTPUT, OUTPUT_PER_ITEM = 8192, 500
@@ -44,7 +44,7 @@ def _source(spec: str, settings: Settings, job: Job, pattern: str) -> ModelFor:
         policy = cache(lambda role: job.policy(role, settings.hand_over) or _no_policy)
         return lambda role: OfflineModel(policy(role), context_window=window)
     if kind == "replay" and name:
-        return open_recording(name, pattern, is_bundled=job.scenario in SCENARIOS)
+        return _recording(name, pattern).model
     if kind not in PROVIDERS or not name:
         specs = ", ".join(f"{provider}:ID" for provider in PROVIDERS)
         raise BadInput(f"--model is offline, replay:FILE, {specs}; not {spec!r}.")
@@ -57,6 +57,14 @@ def _source(spec: str, settings: Settings, job: Job, pattern: str) -> ModelFor:
         if most := model.model_info.limits.max_output_tokens:
             model.update_config(max_tokens=min(wanted, most))
     return lambda role: model
+
+
+def _recording(path: str, pattern: str) -> Recording:
+    """A folder holds a recording for each pattern, named after it."""
+    try:
+        return Recording(Path(path, f"{pattern}.json") if Path(path).is_dir() else path)
+    except ValueError as error:
+        raise BadInput(str(error)) from error
 
 
 def _no_policy(request: Request) -> NoReturn:

@@ -20,5 +20,5 @@ def silence_the_sdk() -> None:
     ):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     # A run's own service shares its terminal. `serve` turns these on again.
-    for name in ("uvicorn", "strands_patterns.a2a"):
+    for name in ("uvicorn", "strands_team.servers"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)

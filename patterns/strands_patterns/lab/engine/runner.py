@@ -11,6 +11,7 @@ from strands.types.exceptions import EventLoopException
 
 from strands_scenarios import ModelFor, RunFailed
 from strands_testkit import OfflineError
+from strands_testkit.errors import RequestNotRecorded
 from strands_testkit.faults.injection import Injection, SkippingLoop
 from strands_testkit.model import causality
 
@@ -20,6 +21,11 @@ from .job import Job
 from .models import models, window_of
 from .provider_errors import advice
 from .run import Run
+
+ANOTHER_WIRING = (
+    "A recording replays only on the wiring, the prompts and the input that made it. "
+    "`view` and `draft` still open this one."
+)
 
 
 def execute(
@@ -88,6 +94,8 @@ def _cause(run: Run) -> str | None:
         if call.overflowed and (run.error or run.mistake or last_of[call.agent] is call):
             run.overflowed = True
             return f"The {call.agent}'s context overflowed: {call.error}"
+        if isinstance(call.error, RequestNotRecorded):
+            return f"{ANOTHER_WIRING}\n{call.agent}: {call.error}"
         if isinstance(call.error, OfflineError):
             return f"{call.agent}: {call.error}"
         if (

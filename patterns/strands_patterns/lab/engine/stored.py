@@ -1,12 +1,14 @@
 """A run on disk, which a later process can finish.
 
     runs/RUN_ID/run.json      the request, the options and the latest result
-    runs/RUN_ID/session-N/    the SDK's sessions, for attempt N
+    runs/RUN_ID/session-N/    the team's conversation, for attempt N
     runs/RUN_ID/...           the job's own files
 
-A run that waits goes on from the SDK's session. One that was killed, or failed, starts again with
-a new session, because the SDK repeats or loses steps when it restores a Graph in mid-flight. So a
-job that is stored must be safe to repeat, and must keep a person's answer itself.
+A run that waits goes on with its conversation. One that was killed, or failed, starts again from
+its request. So a job that is stored must be safe to repeat, and must keep a person's answer itself.
+
+Format 1 had the SDK's sessions in place of a conversation. Such a run starts again when it gets its
+answer.
 """
 
 import hashlib
@@ -35,7 +37,7 @@ from .models import models
 from .run import Run
 from .runner import execute
 
-VERSION = 1
+VERSION = 2
 
 Json = dict[str, Any]
 
@@ -150,11 +152,13 @@ class StoredRun:
             if answer and is_waiting:
                 waiting = Waiting(record.interrupts, record.output["pending"])
                 message = self.job.keep_answer(self.folder, waiting, answer, record.settings)
+                if record.version < VERSION:
+                    message, record.attempt = None, record.attempt + 1
             elif answer and answer != self.job.kept_answer(self.folder):
                 raise BadInput(f"Run {self.id} is not waiting for an answer. Resume it with none.")
             else:
                 record.attempt += 1
-            record.status = "running"
+            record.version, record.status = VERSION, "running"
             _write(self.folder / "run.json", record)
 
             job = self.job.attempt(self.folder, self.sessions, message)
@@ -176,7 +180,7 @@ class StoredRun:
     def _read(self) -> Record:
         with self._damage("run.json"):
             content = (self.folder / "run.json").read_bytes()
-            if (version := _Versioned.model_validate_json(content).version) != VERSION:
+            if (version := _Versioned.model_validate_json(content).version) > VERSION:
                 raise RunFailed(f"Run {self.id} has format {version}. Upgrade strands-patterns.")
             record = Record.model_validate_json(content)
             needed = {"waiting": "pending", "completed": "result"}.get(record.status)

@@ -18,7 +18,6 @@ from ..catalog import PATTERNS, Settings
 from ..engine.attempt import Attempt
 from ..engine.extras import require
 from ..engine.job import Job, Send, remote_of, wiring
-from ..engine.replay import is_from_the_first_release
 
 LEGACY = "workflow-legacy"
 
@@ -43,8 +42,7 @@ class EventsJob(Job):
     @asynccontextmanager
     async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         pattern, settings = run.pattern, run.settings
-        rules = settings.rules and not is_from_the_first_release(settings.model)  # It had none.
-        pages = Pages(self.pages.sources, root=self.pages.root, rules=rules)
+        pages = Pages(self.pages.sources, root=self.pages.root, rules=settings.rules)
         more = dict(remote_of(run, "extractor"))
         if pattern in ("swarm", "a2a"):
             more["seconds"] = run.inner_seconds

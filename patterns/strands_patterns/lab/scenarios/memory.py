@@ -9,7 +9,7 @@ from strands.storage import InMemoryStorage
 
 from strands_patterns.recipes import memory
 from strands_scenarios import ModelFor
-from strands_scenarios.task import Role
+from strands_team import Role
 
 from ..engine.job import Job
 from ..task.job import TaskJob

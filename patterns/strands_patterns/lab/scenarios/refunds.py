@@ -1,29 +1,27 @@
 """The refunds scenario as a job."""
 
+import json
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from copy import copy
-from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from strands.agent import AgentResult
 from strands.storage import InMemoryStorage, LocalFileStorage
 
 from strands_scenarios import BadInput, ModelFor
-from strands_scenarios.refunds import rules
 from strands_scenarios.refunds.cases import CASES, Case
-from strands_scenarios.refunds.desk import Desk, Prompt, Result, Unfinished, Wiring, answers
+from strands_scenarios.refunds.desk import Desk, Prompt, Wiring
 from strands_scenarios.refunds.judge import judge, rows
-from strands_scenarios.refunds.ledger import Ledger
 from strands_scenarios.refunds.policies import POLICIES, policies
 from strands_scenarios.refunds.prompts import SOP
 from strands_scenarios.refunds.records import Answer, RefundRequest, amount_of
 from strands_scenarios.refunds.shop import Shop
+from strands_team import answers
 from strands_testkit import Trace, call
 from strands_testkit.model.models import Policy
 
@@ -67,16 +65,13 @@ class RefundsJob(StorableJob):
 
         async def send(prompt: Prompt) -> Waiting | None:
             nonlocal reply
-            try:
-                result = await _wiring(run)(desk, prompt)
-            except Unfinished as error:
-                reply = _last_words(error.result)
-                raise
+            result = await _wiring(run)(desk, prompt)
             if not result.interrupts:
-                reply = _last_words(result)
+                reply = str(result)
                 return None
-            pending = result.interrupts[0].reason
-            return Waiting([i.id for i in result.interrupts if i.reason == pending], pending)
+            asked = {i.id: _proposal(i.reason["arguments"]) for i in result.interrupts}
+            pending = next(iter(asked.values()))
+            return Waiting([name for name, one in asked.items() if one == pending], pending)
 
         with ExitStack() as stack:
             if self._stored:
@@ -101,10 +96,13 @@ class RefundsJob(StorableJob):
                     )
 
     def answer(self, run: Attempt, waiting: Waiting) -> Prompt | None:
-        if self._stored or not self.sample:
+        if self._stored:  # A run that starts again asks nobody for an answer that it has.
+            proposal, kept = _kept(self._stored[0])
+            return _message(waiting, kept) if kept and proposal == waiting.pending else None
+        if not self.sample:
             return None
         # Only a mistake makes any other sample ask, and a person would refuse that.
-        return answers(waiting.ids, (self.sample.answer or Answer(approved=False)).model_dump())
+        return _message(waiting, self.sample.answer or Answer(approved=False))
 
     def expect(self, result: Any) -> None:
         cents = sum(int(Decimal(refund["amount"]) * 100) for refund in result["refunds"])
@@ -154,7 +152,7 @@ class RefundsJob(StorableJob):
     def check_whole(self, folder: Path) -> None:
         if Shop(folder / self.own_file).query("PRAGMA quick_check") != [{"quick_check": "ok"}]:
             raise ValueError("it fails SQLite's own check")
-        self._ledger(folder).read()
+        self.kept_answer(folder)
 
     def read_answer(self, approves: bool, edit: str | None) -> Answer:
         if edit is None:
@@ -179,19 +177,16 @@ class RefundsJob(StorableJob):
     def keep_answer(
         self, folder: Path, waiting: Waiting, answer: Any, settings: Settings
     ) -> Prompt:
-        ledger = self._ledger(folder)
-        if answer.amount and settings.rules:
-            known = replace(ledger.read(), answer=answer)
-            if rules.provenance(
-                "issue_refund", {**known.eligibility, "amount": answer.amount}, known
-            ):
-                most = known.eligibility["amount"]
-                raise BadInput(f"The rules allow {most} at most. The run is still waiting.")
-        ledger.note_answer(waiting.pending, answer)
-        return answers(waiting.ids, answer.model_dump(mode="json"))
+        shop = Shop(folder / self.own_file)
+        most = Decimal(waiting.pending["amount"]) if settings.rules else None
+        if answer.amount and most and answer.amount > most:
+            raise BadInput(f"The rules allow {most} at most. The run is still waiting.")
+        kept = {"proposal": waiting.pending, "answer": answer.model_dump(mode="json")}
+        shop.query("INSERT OR REPLACE INTO ledger VALUES ('approval', ?)", json.dumps(kept))
+        return _message(waiting, answer)
 
     def kept_answer(self, folder: Path) -> Answer | None:
-        return self._ledger(folder).read().answer
+        return _kept(Shop(folder / self.own_file))[1]
 
     def attempt(self, folder: Path, sessions: Path, message: Any) -> Job:
         job = copy(self)
@@ -203,8 +198,24 @@ class RefundsJob(StorableJob):
         job.has_answer &= self.kept_answer(folder) in (None, Answer(approved=True))
         return job
 
-    def _ledger(self, folder: Path) -> Ledger:
-        return Ledger(Shop(folder / self.own_file), self.request)
+
+def _proposal(arguments: Json) -> Json:
+    amount = amount_of(arguments.get("amount"))
+    return {"order": str(arguments.get("order_id")), "amount": f"{amount:.2f}"}
+
+
+def _message(waiting: Waiting, answer: Answer) -> Prompt:
+    changes = {"amount": str(answer.amount)} if answer.amount else {}
+    response = {"approved": answer.approved, "arguments": changes}
+    return answers(dict.fromkeys(waiting.ids, response))
+
+
+def _kept(shop: Shop) -> tuple[Json | None, Answer | None]:
+    """A person's answer holds for the refund that was proposed, and for no other."""
+    for row in shop.query("SELECT value FROM ledger WHERE fact = 'approval'"):
+        kept = json.loads(row["value"])
+        return kept["proposal"], Answer(**kept["answer"])
+    return None, None
 
 
 def _wiring(run: Attempt) -> Wiring:
@@ -212,13 +223,6 @@ def _wiring(run: Attempt) -> Wiring:
     brief = {"brief": SOP} if settings.prompt == "sop" else {}
     function = module.run_over_mcp if settings.tools == "mcp" else module.run
     return partial(function, **brief, **remote_of(run, "risk"))
-
-
-def _last_words(result: Result) -> str:
-    if isinstance(result, AgentResult):
-        return str(result).strip() if result.stop_reason == "end_turn" else ""
-    last = result.results.get("writer") or next(reversed(result.results.values()), "")
-    return str(last).strip() if result.status.value == "completed" else ""
 
 
 def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from strands.models.model import Model
 
 from strands_scenarios import ModelFor
+from strands_team import Reply as TeamReply
 from strands_testkit import Request, Trace
 from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
@@ -42,7 +43,7 @@ class FileJob(Job):
         """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
         return (
             super().at_once(pattern)
-            if pattern in self.bundled_patterns
+            if pattern in (*self.bundled_patterns, *self.file.own_row)
             else self.file.names.get("AT_ONCE")
         )
 
@@ -118,8 +119,9 @@ class _Noting(Wrapper):
 
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:
     """From the SDK's result, or from the agents where the wiring has made text of that."""
-    of_agents = agents.new_interrupts()
-    interrupts = list(getattr(result, "interrupts", None) or of_agents)
+    interrupts = list(getattr(result, "interrupts", of_agents := agents.new_interrupts()) or ())
+    if not isinstance(result, TeamReply):
+        interrupts = interrupts or of_agents
     if not interrupts:
         return None
     reasons = [

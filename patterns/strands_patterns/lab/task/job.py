@@ -7,11 +7,10 @@ from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor
-from strands_scenarios.rules import Guard
+from strands_team import Guard, Role
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
 from strands_testkit.model.models import Policy
@@ -19,7 +18,7 @@ from strands_testkit.model.models import Policy
 from ..catalog import LEADS, ONE_AGENT, PATTERNS
 from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Growth, Job, Send, wiring
-from ..engine.replay import recorded_prompts
+from . import limits
 from .file_job import Agents, FileJob, called, waiting_in
 from .growth import growths_of
 from .playing.judge import Judge
@@ -29,28 +28,30 @@ from .playing.script import Script
 from .playing.stage import Stage
 from .playing.unplayable import unplayable
 from .reading.as_it_ran import as_it_ran
-from .reading.cases import examples_of, opened
+from .reading.cases import examples_of, opened, shape_in
 from .reading.caveats import caveats, hideable, left_to_says
 from .reading.example import Example
 from .reading.facts import Fact
-from .reading.projects import is_project
+from .reading.items import listed_by
+from .reading.shape import Shape
 from .reading.steps import Played
 from .reading.team_file import TeamFile
 from .reading.tools import answering, effects_stopped, take_over
 from .reading.user_file import UserFile
-from .reading.values import is_prose
+from .reading.values import holds, is_prose
 
 
 class TaskJob(FileJob):
-    method, hand_overs = 2, HAND_OVERS
+    hand_overs = HAND_OVERS
     fixed_hand_over: str | None = None
     """For a job that has no colleagues to pass anything on to."""
-    is_as_released = False
 
-    def __init__(self, source: TeamFile, case: str, example: Example) -> None:
+    def __init__(self, source: TeamFile, case: str, example: Example, shape: Shape) -> None:
         super().__init__(source.file, case)
         self.source, self.example, self.team = source, example, example.team
-        self._script, self._lent_the_rules = Script(example), set[str]()
+        self.shape, self._script = shape, Script(example, shape)
+        self._lent_the_rules: set[str] = set()
+        self.remarks = _remarks(shape)
         self.patterns, self.weights = source.patterns, source.weights
         self.bundled_patterns = [name for name in PATTERNS if name not in source.wirings]
         self.messages = [turn.message for turn in example.played]
@@ -104,27 +105,32 @@ class TaskJob(FileJob):
 
     async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
-        rules = self.source.rules if run.settings.rules and not self.is_as_released else []
+        rules = self.source.rules if run.settings.rules else []
         ledger = LedgerUnderFault(run.trace, self.team.tools) if run.has_a_fault else None
-        if run.pattern in self.source.wirings:
-            build = self.source.wirings[run.pattern]
-            takes = inspect.signature(build).parameters
-            given = {"instructions": self.team.instructions, "rules": rules, "ledger": ledger}
-            more = {key: value for key, value in given.items() if key in takes}
-            guard = Guard([] if "rules" in takes else rules, roles, ledger)
-            agents.on_agent = partial(self._prepare, guard)
-            if not callable(function := await called(build, guard.roles, agents.model_for, **more)):
-                raise TypeError(f"WIRINGS[{run.pattern!r}] must return a function of the message.")
-            return guard.around(partial(called, function))
-        if (prompts := recorded_prompts(run.settings, run.pattern)) or self.is_as_released:
-            from .playing import released
+        build = self.source.wirings.get(run.pattern) or wiring(run.pattern, "team").build
+        takes = inspect.signature(build).parameters
+        given = {
+            "instructions": self.team.instructions,
+            "rules": rules,
+            "ledger": ledger,
+            **{key: getattr(self.shape, key) for key in ("routes", "delegates", "checkers")},
+        }
+        more = {key: value for key, value in given.items() if key in takes}
+        if {"rules", "options"} <= takes.keys():  # As in a pattern's own `build`.
+            more |= {"ledger": ledger, "effects": self.team.effects}
+        if run.pattern not in self.source.wirings:
+            return build(roles, model_for, **more)
+        guard = Guard([] if "rules" in takes else rules, roles, ledger)
+        agents.on_agent = partial(self._prepare, guard)
+        roles = [role.with_hook(guard) for role in roles] if guard.rules else roles
+        if not callable(function := await called(build, roles, agents.model_for, **more)):
+            raise TypeError(f"WIRINGS[{run.pattern!r}] must return a function of the message.")
 
-            if self.is_as_released or released.was_used(run.pattern, prompts, roles):
-                return released.build(run.pattern, roles, model_for)
-        build = wiring(run.pattern, "team").build
-        return build(
-            roles, model_for, instructions=self.team.instructions, rules=rules, ledger=ledger
-        )
+        async def send(message: Any) -> Any:
+            with guard.turn(message):
+                return await called(function, message)
+
+        return send
 
     def _prepare(self, guard: Guard, agent: Any) -> None:
         """A user's wiring may have made a tool of its own under the name of one of the roles'."""
@@ -151,10 +157,8 @@ class TaskJob(FileJob):
         return agent == role or self.team.has_prompt(role, prompt)
 
     def cannot_express(self, pattern: str) -> str | None:
-        if pattern == "workflow" and pattern in self.bundled_patterns and self.example.cycle:
-            cycle = " -> ".join(self.example.cycle)
-            return f"A DAG cannot express this task, which has a cycle: {cycle}."
-        return None
+        limit = {"workflow": limits.of_a_workflow, "graph": limits.of_a_graph}.get(pattern)
+        return limit(self.example) if limit and pattern in self.bundled_patterns else None
 
     def hands_over_freely(self, pattern: str) -> bool:
         return pattern != ONE_AGENT or pattern in self.source.wirings
@@ -168,13 +172,22 @@ class TaskJob(FileJob):
         has_prose = any(is_prose(turn.reply) for turn in self.example.turns)
         if self.team.instructions or self.fixed_hand_over or not has_prose:
             return None
-        team = replace(self.team, instructions=_all_prompts(self.example))
-        return TaskJob(self.source, self.case, Example(team, self.example.played))
+        team = replace(self.team, instructions=_all_prompts(self.example).strip())
+        return TaskJob(self.source, self.case, Example(team, self.example.played), self.shape)
 
-    def as_released(self) -> Job | None:
-        job = copy(self)
-        job.is_as_released = True
-        return job
+    def with_each(self) -> tuple[str, Job] | None:
+        roles: list[Role] = []
+        changed = []
+        for role in self.team.listed:
+            roles.append(role := copy(role))
+            own = ([s for s in turn.steps if s.role == role.name] for turn in self.example.turns)
+            if not role.each and (items := [item for steps in own for item in listed_by(steps)]):
+                role.each = _finding(items)
+                changed.append(role.name)
+        if not changed or self.fixed_hand_over:
+            return None
+        example = Example(replace(self.team, listed=roles), self.example.played)
+        return " and the ".join(changed), TaskJob(self.source, self.case, example, self.shape)
 
     def caveats(self, winner: str) -> list[str]:
         lent = (
@@ -184,12 +197,10 @@ class TaskJob(FileJob):
             *self.assumptions,
             *caveats(self.example, winner),
             *[lent] * bool(self._lent_the_rules),
-            *self.file.caveats,
         ]
 
     def can_start_with(self, pattern: str | None) -> bool:
-        is_one_already = is_project(Path(self.file.path).parent)
-        return pattern in self.bundled_patterns and not (self.fixed_hand_over or is_one_already)
+        return pattern in self.bundled_patterns and not (self.fixed_hand_over or self.file.project)
 
     def never_repeated(self) -> Collection[str]:
         return left_to_says(self.example)
@@ -209,7 +220,7 @@ class TaskJob(FileJob):
 
     def growths(self, window: int) -> dict[str, Growth]:
         def job_of(played: Sequence[Played]) -> Job:
-            return TaskJob(self.source, self.case, Example(self.team, played))
+            return TaskJob(self.source, self.case, Example(self.team, played), self.shape)
 
         return growths_of(self.example, window, job_of)
 
@@ -235,13 +246,31 @@ class _Loader:
             return self._job
         path, case, played, facts = self._recipe
         source = opened(UserFile(path))
-        return TaskJob(source, case, Example(replace(source.team, facts=facts), played))
+        example = Example(replace(source.team, facts=facts), played)
+        return TaskJob(source, case, example, shape_in(source))
 
 
 def _by_question(waiting: Waiting, answers: Sequence[Any]) -> list[Any]:
     questions = map(json.dumps, waiting.pending if waiting.ids[1:] else [waiting.pending])
     pairs = sorted(zip(questions, answers, strict=True), key=lambda pair: pair[0])
     return [answer["interruptResponse"]["response"] for _, answer in pairs]
+
+
+def _remarks(shape: Shape) -> dict[str, str]:
+    remarks = {}
+    if shape.delegates:
+        remarks["agents-as-tools"] = remarks["a2a"] = (
+            "In agents-as-tools and a2a the specialist answers the user itself (delegate=True), "
+            "because each turn is one role's work."
+        )
+    if shape.routes:
+        remarks["graph"] = "graph begins with a router, because the turns start at different roles."
+    return remarks
+
+
+def _finding(items: Sequence[str]) -> Callable[[Any], list[str]]:
+    """Stands for an `each` that a user would write: it finds only the items that it is shown."""
+    return lambda reports: [i for i in items if any(holds(text, i) for text in reports.values())]
 
 
 def _all_prompts(example: Example) -> str:
@@ -256,4 +285,5 @@ def _altered(value: Any) -> Any:
 
 def jobs_of(file: UserFile, cases: Sequence[str]) -> list[Job]:
     source = opened(file)
-    return [TaskJob(source, case, example) for case, example in examples_of(source, cases).items()]
+    examples, shape = examples_of(source, cases), shape_in(source)
+    return [TaskJob(source, case, example, shape) for case, example in examples.items()]

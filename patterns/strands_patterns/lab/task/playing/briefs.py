@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from ..reading.facts import without
-from ..reading.steps import Basis, Step, Use
+from ..reading.steps import Basis, ExampleTurn, Step, Use
 from ..reading.values import LONGEST_VALUE, leaves
 from . import words
 from .reports import Reporter
@@ -16,25 +16,32 @@ class Briefer:
         self.example, self.hand_over = reporter.example, reporter.hand_over
 
     def brief(
-        self,
-        steps: Sequence[Step],
-        later: Sequence[Step] = (),
-        by_wiring: Callable[[Step], bool] | None = None,
+        self, steps: Sequence[Step], *, answers: ExampleTurn | None = None, is_whole: bool = False
     ) -> str:
-        """`later` steps fall to the same agent. `by_wiring` says whose results the wiring itself
-        shows that agent, along with the user's last message."""
-        uses, bases = self.example.needs_of([*steps, *later])
-        is_passed = by_wiring or (lambda step: False)
-        told = self.background(bases, steps[0].turn, is_passed, bool(by_wiring), uses)
+        """It names only the first steps, as the rest may hang on what those find.
+
+        With `is_whole` it is for all the rest of the work, and with `answers` for the reply too.
+        """
+        uses, bases = self.example.needs_of(steps)
+        asking = [words.asking(step) for step in steps if step.batch == steps[0].batch]
+        if is_whole:
+            asking.append(words.THE_REST)
+        if answers:
+            asking.append(words.TO_THE_USER)
+            uses, bases = (
+                [*uses, *answers.reply_uses],
+                [*bases, *filter(None, [answers.reply_basis])],
+            )
+        told = self.background(bases, steps[0].turn, uses=uses, has_message=is_whole)
         if self.hand_over == "everything":
             told += self._all_not_yet_given({step.role for step in steps})
         values = []
         for use in {use.label: use for use in uses}.values():
             is_text = len(use.text) > LONGEST_VALUE or use.is_draft
-            is_there = any(map(is_passed, use.sources)) or any(use.text in line for line in told)
-            if not (is_text and is_there) and (value := self.shown.value(use)) is not None:
+            is_there = is_text and any(use.text in line for line in told)
+            if not is_there and (value := self.shown.value(use)) is not None:
                 values.append(words.value(use.label, value))
-        return "\n".join([*map(words.asking, steps), *values, *dict.fromkeys(told)])
+        return "\n".join([*asking, *values, *dict.fromkeys(told)])
 
     def background(
         self,
@@ -48,12 +55,12 @@ class Briefer:
         rested_on = {step for basis in bases for step in self.example.rests_on(basis)}
         steps = sorted((s for s in rested_on if not is_passed(s)), key=lambda step: step.number)
         turns = {t.number: t for basis in bases for t in self.example.messages_in(basis)}
-        turns |= {turn: self.example.turns[turn]} if bases else {}
+        turns |= {turn: self.example.turns[turn]} if bases or has_message else {}
         older = sum(s.turn < turn for s in steps) + sum(number < turn for number in turns)
         room = max(words.LONGEST_REPORT // max(older, 1), 100)
         lines, used = [], {use.text for use in uses}
         for number in sorted(turns) if self.hand_over != "needed" else ():
-            if not (has_message and number == turn) and (said := self.shown.message(turns[number])):
+            if said := self.shown.message(turns[number]):
                 lines.append(
                     self._quote(words.message_of(number), said, room * (number < turn), used)
                 )
@@ -103,8 +110,7 @@ class Briefer:
         given: dict[str, set[str]] = {}
         for use in self.progress.request.results():
             for _, leaf in leaves(use.arguments) if use.ok and self.progress.asked_in(use) else ():
-                heard = words.heard(str(leaf))
-                roles = {step.role for step in self.example.steps_named(heard.asked)}
-                for subject in heard.quotes:
+                roles = {step.role for step in self.progress.script.asked_in(str(leaf))}
+                for subject in words.heard(str(leaf)).quotes:
                     given.setdefault(subject, set()).update(roles)
         return given

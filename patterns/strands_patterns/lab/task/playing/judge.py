@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from strands_team.parts.each import ITEM
 from strands_testkit.model.causality import Point
 from strands_testkit.traces.calls import ModelCall
 
@@ -33,7 +34,9 @@ class Judge:
             for step in (step for step in turn.steps if step.text):
                 self._find_work(step, calls)
             found = chain(
-                self._mistakes(turn, calls, where), self._in_reply(turn, reply, calls, where)
+                self._mistakes(turn, calls, where),
+                self._stray_items(turn, calls, where),
+                self._in_reply(turn, reply, calls, where),
             )
             if mistake := next(found, None):
                 return mistake
@@ -50,15 +53,30 @@ class Judge:
             elif made.by and (lack := self._reasons.lack([made.by], (), step.basis)):
                 yield f"The {made.by.agent} took {step.title}{where} without {lack}"
 
+    def _stray_items(
+        self, turn: ExampleTurn, calls: Sequence[ModelCall], where: str
+    ) -> Iterator[str]:
+        """The offline model does nothing for such an item, and a real one would."""
+        for call in (call for call in calls if self.hand_over and not call.previous):
+            last = call.last.value.get("content", [{}])[-1].get("text", "")
+            item = last.removeprefix(ITEM)
+            if item != last and not self.example.steps_of_item(turn.number, call.agent, item):
+                gave = f"The {call.agent}'s `each` gave {quoted(item)}{where}"
+                yield f"{gave}, and the example has no step for that."
+
     def _in_reply(
         self, turn: ExampleTurn, reply: str, calls: Sequence[ModelCall], where: str
     ) -> Iterator[str]:
+        # It may be an earlier role's words, which a checker has passed.
+        is_checked = bool(calls) and calls[-1].agent in self.team.roles
+        own = [c for c in calls if is_checked and reply in map(str.strip, said_in(c))]
+        calls = own or calls
         agent, instructions = calls[-1].agent if calls else "wiring", self.team.instructions
         for use in (use for use in turn.reply_uses if self.hand_over or not use.is_draft):
             if not any(holds(reply, text) for text in spellings(use.text)):
                 lack = self._reasons.lack(calls[-1:], [use], None)
                 yield f"The {agent}'s reply{where} lacks {lack or f'{quoted(use.text)}.'}"
-        if lack := self._reasons.lack(calls[-1:], (), turn.reply_basis):
+        if lack := self._reasons.lack(calls[-1:], (), self.example.reply_basis(turn, agent)):
             yield f"The {agent} had to reply{where} without {lack}"
         for figure in (figure for figure in turn.reply_figures if not holds(reply, figure)):
             yield f"The {agent}'s reply{where} lacks {figure}."

@@ -24,6 +24,8 @@ class Form:
     """A list, whose entries have a `role` and a `brief`."""
     role: str = ""
     brief: str = ""
+    roles: str | None = None
+    """A list of names, with no briefs."""
 
 
 class Offers:
@@ -39,7 +41,7 @@ class Offers:
         if output and not self.is_own_type:
             form = _form(output, self.schemas[output])
             speaks = is_in_swarm or agent not in team.roles
-            self.form = form if form and (form.tasks or speaks) else None
+            self.form = form if form and (form.tasks or form.roles or speaks) else None
         for spec in others if is_in_swarm else ():
             if re.search(r"\buser\b", spec["description"]) and not self.role_of(spec):
                 self.form = self.form or _form(spec["name"], self.schemas[spec["name"]])
@@ -48,6 +50,10 @@ class Offers:
     @property
     def plan(self) -> Form | None:
         return self.form if self.form and self.form.tasks else None
+
+    @property
+    def route(self) -> Form | None:
+        return self.form if self.form and self.form.roles else None
 
     @property
     def unknown(self) -> str | None:
@@ -78,11 +84,9 @@ class Offers:
         fitting = [spec for spec in general if subject in spec["description"]]
         return next(iter([*named, *fitting, *(() if step.is_unseen else general)]), None)
 
-    def items_field(self, tool: str) -> str | None:
-        """An optional dict, which gives a role a brief for each of several like items."""
-        required = self.schemas[tool].get("required", ())
-        dicts = (n for n, f in self.fields(tool).items() if is_a(f, "object") and n not in required)
-        return next((name for name in dicts if "properties" not in self.fields(tool)[name]), None)
+    def delegates(self, spec: Json) -> bool:
+        """Whether that colleague's answer goes straight to the user."""
+        return "directly to the user" in spec["description"]
 
 
 def is_to_a_colleague(team: Team, use: ToolUse) -> bool:
@@ -103,6 +107,8 @@ def _form(tool: str, schema: Json) -> Form | None:
     texts = {name: field for name, field in fields.items() if is_free_text(field)}
     for name, field in fields.items():
         entry = field.get("items", {}).get("properties", {})
+        if is_a(field.get("items", {}), "string") and "enum" in field["items"] and len(texts) == 1:
+            return Form(tool, next(iter(texts)), roles=name)
         inner = {key: part for key, part in entry.items() if is_a(part, "string")}
         if len(inner) == 2:
             chosen = [key for key, part in inner.items() if "enum" in part]

@@ -1,5 +1,7 @@
 """Where in the example a conversation stands, worked out one message at a time."""
 
+from strands_team.conversation.history import EARLIER
+from strands_team.parts.each import ITEM
 from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
 
 from ..reading.steps import Step, key_of
@@ -14,6 +16,9 @@ class Place:
     def __init__(self, script: Script) -> None:
         self.script, self.example = script, script.example
         self.brief: list[Step] = []
+        self.is_for_the_user = False
+        """Its brief says that the user reads its answer."""
+        self.item: str | None = None
         self.start = 0
         """The place of the message that gave the agent its present work."""
         self.inputs: list[tuple[int, str]] = []
@@ -52,15 +57,22 @@ class Place:
                 self._named = _latest(self._named, self._turn_in(use.result or ""))
 
     def _add_input(self, index: int, text: str) -> None:
-        self.inputs.append((index, text))
+        if text.startswith(ITEM):
+            self.item = text.removeprefix(ITEM)
+            return
         self._named = _latest(self._named, self._turn_in(text))
         said = self.script.said_in(text)
+        if text.startswith(EARLIER):
+            self._match.add(said)
+            return
+        self.inputs.append((index, text))
         if text.startswith(GRAPH_INPUT) and said == [self._last_message]:
             return  # A node that runs again is told the same task again.
         messages = [token for token in said if token[0] == "message"]
-        asked = self.example.steps_named(words.heard(text).asked)
+        asked = self.script.asked_in(text)
         if asked or (messages and index != self.start):
             self.brief, self.start = asked, index
+            self.is_for_the_user = words.heard(text).is_for_the_user
             self.inputs = [one for one in self.inputs if one[0] >= index]
         self._last_message = messages[-1] if messages else self._last_message
         self._match.add(said)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from strands_scenarios.rules import Ledger
+from strands_team import Ledger
 from strands_testkit import Trace
 from strands_testkit.faults.injection import PLANTED
 

@@ -6,7 +6,6 @@ it does with a step depends on the tools that it is offered, and never on the pa
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -40,7 +39,8 @@ class _Player:
         self.example, self.team = script.example, script.example.team
         self.shown = Shown(self.example, request, name, hand_over)
         self.offers = Offers(self.team, request, name)
-        self.progress = Progress(script, request, set() if self.offers.plan else self.shown.roles)
+        is_a_router = self.offers.plan or self.offers.route
+        self.progress = Progress(script, request, set() if is_a_router else self.shown.roles)
         self.reporter = Reporter(self.progress, self.shown, hand_over)
         self.briefer = Briefer(self.reporter)
 
@@ -48,6 +48,8 @@ class _Player:
         progress, offers = self.progress, self.offers
         if not (turn := progress.turn):
             return self._answer("I was not told what to do.")
+        if offers.route and turn.steps:
+            return self._filled(offers.route, roles=self._roles_for(turn))
         if progress.gave_up and not progress.brief:
             return self._stop(progress.gave_up[0])
         for index, step in enumerate(progress.left):
@@ -60,7 +62,7 @@ class _Player:
                 self.reporter.taking.append(step)
                 self.shown.writing += [self.shown.filled(step.text, step.uses)] * bool(step.text)
             elif offers.plan:
-                return self._after_writing(self._route(offers.plan, rest))
+                return self._after_writing(self._give_out(offers.plan, rest))
             elif offers.colleague_for(step):
                 return self._after_writing(self._delegate(rest))
             elif offers.can_hand_to(step.role):
@@ -136,66 +138,47 @@ class _Player:
         if self.progress.failures[first["name"]] >= (TRIES - 1) * width:
             return self._stop(f"an answer from {first['name']}")
         run = list(takewhile(lambda step: offers.colleague_for(step) is first, steps))
-        if len({step.role for step in run}) > 1 or offers.items_field(first["name"]):
-            return self._ask(first, run)  # A whole team behind one tool.
-        wave = plans.waves(self.example, steps)[0]
-        asked = [(offers.colleague_for(task[0]), task) for task in wave]
+        if self._takes_the_rest(first):
+            return self._ask(first, run)
+        asked = [(offers.colleague_for(task[0]), task) for task in plans.waves(steps)[0]]
         return [self._ask(spec, task) for spec, task in asked if spec]
 
+    def _takes_the_rest(self, spec: Json) -> bool:
+        """It is a whole team behind one tool, or a specialist whose answer ends the turn."""
+        described = set(re.findall(r"[\w-]+", spec["description"]))
+        is_one_roles = self.offers.role_of(spec) or (
+            sum(not described.isdisjoint(own) for own in self.team.tools_of.values()) == 1
+            and not described >= self.team.roles.keys()
+        )
+        return self.offers.delegates(spec) or not is_one_roles
+
     def _ask(self, spec: Json, steps: Sequence[Step]) -> ToolCall:
-        tool = spec["name"]
+        tool, turn = spec["name"], self.example.turns[steps[0].turn]
         fields = self.offers.fields(tool)
         arguments = made_up({**self.offers.schemas[tool], "type": "object"})
-        if items := self.offers.items_field(tool):  # For a role whose whole work is known items.
-            for role in dict.fromkeys(step.role for step in steps):
-                own = [step for step in steps if step.role == role]
-                if all(s.is_item and s.batch == own[0].batch and self._knows(s) for s in own):
-                    arguments.setdefault(items, {})[role] = [self.briefer.brief([s]) for s in own]
-            steps = [step for step in steps if step.role not in arguments.get(items, ())]
-        brief = self.briefer.brief(steps) if steps else "See the items."
+        answers = turn if self.offers.delegates(spec) else None
+        lines = [self.briefer.brief(steps, answers=answers, is_whole=self._takes_the_rest(spec))]
+        if answers and "has your instructions" not in self.request.system_prompt:
+            lines += filter(None, [self.team.instructions])
         texts = [name for name in [*arguments, *fields] if is_a(fields[name], "string")]
-        return call(tool, **arguments | dict.fromkeys(texts[:1], brief))
+        return call(tool, **arguments | dict.fromkeys(texts[:1], "\n".join(lines)))
 
-    def _knows(self, step: Step) -> bool:
-        return all(self.shown.value(use) is not None for use in step.uses)
-
-    def _route(self, plan: Form, steps: Sequence[Step]) -> Move:
-        """It counts on the wiring to pass findings on only if its prompt says that it does."""
-        if re.search(r"\bsees\b[^.]*\bfindings\b", self.request.system_prompt):
-            tasks = plans.lap(self.example, steps, self._knows, partial(self._needs_a_brief, steps))
-            briefs = [self._brief_in_lap(task, steps) for task in tasks]
-        else:
-            tasks = plans.waves(self.example, steps)[0]
-            briefs = list(map(self.briefer.brief, tasks))
-        entries = [
-            {plan.role: t[0].role, plan.brief: b} for t, b in zip(tasks, briefs, strict=True)
-        ]
+    def _give_out(self, plan: Form, steps: Sequence[Step]) -> Move:
+        tasks = plans.waves(steps)[0]
+        entries = [{plan.role: t[0].role, plan.brief: self.briefer.brief(t)} for t in tasks]
         return self._filled(plan, tasks=entries)
 
-    def _brief_in_lap(self, task: Sequence[Step], steps: Sequence[Step]) -> str:
-        role, turn = task[0].role, task[0].turn
-        later = [s for s in steps if s.role == role and role in self.team.led_by_code]
-        passed = {role, *self.team.roles[role].needs}
-        # It may be told that findings go only to the tasks of the same set.
-        has_all = "same set" not in self.request.system_prompt
-        return self.briefer.brief(
-            task, later, lambda s: s.turn == turn and s.role in passed and (has_all or s in steps)
-        )
-
-    def _needs_a_brief(self, steps: Sequence[Step], role: str) -> bool:
-        """Whether a role that code starts would lack something that only the lead can tell it."""
-        own, turn = [step for step in steps if step.role == role], self.example.turns[steps[0].turn]
-        uses, bases = self.example.needs_of(own)
-        passed = {role, *self.team.roles[role].needs}
-
-        def is_passed(step: Step) -> bool:
-            return step.turn == turn.number and step.role in passed
-
-        return (
-            self.script.times_said[turn.message] > 1
-            or any(u.text not in turn.message and not any(map(is_passed, u.sources)) for u in uses)
-            or bool(self.briefer.background(bases, turn.number, is_passed, has_message=True))
-        )
+    def _roles_for(self, turn: ExampleTurn) -> list[str]:
+        """It cannot know what will be found. So it names each role that has work in any turn which
+        opens as this one does, and leaves out only those that code starts."""
+        first = [step for step in turn.steps if step.batch == 0]
+        opening = frozenset((step.role, step.call.tool if step.call else "") for step in first)
+        able = self.script.shape.roles_after.get(opening) or {step.role for step in turn.steps}
+        return [
+            name
+            for name, role in self.team.roles.items()
+            if name in able and not (role.when and able & self.team.earlier[name] & {*role.needs})
+        ]
 
     def _finish(self, turn: ExampleTurn) -> Move:
         progress, offers, reporter = self.progress, self.offers, self.reporter
@@ -205,7 +188,9 @@ class _Player:
         has_own_voice = progress.is_in_swarm or progress.is_one_of_several
         if has_own_voice and (stop := self._check_reports()):
             return stop
-        if self._is_asked_for_a_report:
+        if "user" in progress.readers and self._is_last(turn):
+            return self._last_words(turn)
+        if progress.readers:
             return self._report()
         if saving := memory.save(self.briefer):
             return self._after_writing(saving)
@@ -217,16 +202,25 @@ class _Player:
             return stop
         return self._answer(self._reply(turn) or "Done.")
 
-    @property
-    def _is_asked_for_a_report(self) -> bool:
-        how = self.request.system_prompt
-        for role in self.shown.roles:
-            how = how.replace(self.team.roles[role].prompt, "")
-        return bool(self.progress.brief) or (self.progress.is_one_of_several and "report" in how)
+    def _is_last(self, turn: ExampleTurn) -> bool:
+        """It has taken the turn's last step, or comes after whoever did."""
+        if not turn.steps or turn.steps[-1] in self.reporter.steps:
+            return True
+        ending = turn.steps[-1].role
+        return not self.reporter.steps and ending in self.team.earlier.get(self.name, ())
+
+    def _last_words(self, turn: ExampleTurn) -> Move:
+        """The reply, from a role. It also has whatever else somebody will need from that role."""
+        if not self._can_reply(turn):
+            return self._report()
+        reply = self._reply(turn) or "Done."
+        if self.request.output_tool:
+            return self._typed(reply)
+        return "\n".join(self.reporter.around(reply, is_read="colleague" in self.progress.readers))
 
     def _can_reply(self, turn: ExampleTurn) -> bool:
         has_values = all(self.shown.value(use) is not None for use in turn.reply_uses)
-        return has_values and not self.shown.lacks(turn.reply_basis)
+        return has_values and not self.shown.lacks(self.example.reply_basis(turn, self.name))
 
     def _reply(self, turn: ExampleTurn) -> str:
         return str(self.shown.filled(turn.reply.strip(), turn.reply_uses))
@@ -240,7 +234,7 @@ class _Player:
     def _report(self, opening: str = "") -> Move:
         if self.request.output_tool:
             return self._typed(opening)
-        report = self.reporter.report(retells=not self._is_asked_for_a_report)
+        report = self.reporter.report(retells=not self.progress.readers)
         text = "\n".join(filter(None, [opening, report]))
         if self.reporter.steps or not (turn := self.progress.turn):
             return text
@@ -267,8 +261,10 @@ class _Player:
             return self._typed(reply)
         return "\n".join([*unwritten, reply])
 
-    def _filled(self, form: Form, reply: str = "", notes: str = "", tasks: Any = ()) -> ToolCall:
-        given = {form.reply: reply, form.notes: notes, form.tasks: list(tasks)}
+    def _filled(
+        self, form: Form, reply: str = "", notes: str = "", tasks: Any = (), roles: Any = ()
+    ) -> ToolCall:
+        given = {form.reply: reply, form.notes: notes, form.tasks: [*tasks], form.roles: [*roles]}
         arguments = made_up({**self.offers.schemas[form.tool], "type": "object"})
         arguments |= {k: v for k, v in given.items() if k and (v or k in arguments)}
         is_output = form.tool == self.request.output_tool

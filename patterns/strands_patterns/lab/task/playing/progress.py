@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from strands_scenarios.rules import WITH_THE_IDS
+from strands_team.endings import SAY_SOMETHING
+from strands_team.rules.send_backs import PUT_RIGHT, WITH_THE_IDS
 from strands_testkit.model.request import Request, ToolUse
 from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import readings
@@ -24,18 +25,38 @@ _SWARM_PATH = re.compile(r"^Previous agents who worked on this: (.*)$", re.MULTI
 
 class Progress:
     def __init__(self, script: Script, request: Request, roles: set[str]) -> None:
-        self.example, self.request, self.roles = script.example, request, roles
+        self.script, self.example = script, script.example
+        self.request, self.roles = request, roles
         self.is_in_swarm = HANDOFF in request.tools
         place = Place.of(script, request)
         self._start, self._inputs = place.start, place.inputs
-        asked = words.heard(request.system_prompt).asked
-        self.brief = self.example.steps_named(asked) or place.brief
+        self.brief = script.asked_in(request.system_prompt) or place.brief
+        self._is_for_the_user = place.is_for_the_user
         number = self.brief[0].turn if self.brief else place.turn(request)
         if number is None:  # It was told nothing but what a colleague wrote.
             turns = (t for t in self.example.turns if _written_in(request.prompt, t.steps))
             number = next((turn.number for turn in turns), None)
         self.turn: ExampleTurn | None = None if number is None else self.example.turns[number]
         self._steps = self.turn.steps if self.turn else []
+        self._of_its_item: list[Step] | None = None
+        if place.item is not None and number is not None:
+            each = (self.example.steps_of_item(number, role, place.item) for role in roles)
+            self._of_its_item = [step for steps in each for step in steps]
+
+    @cached_property
+    def readers(self) -> set[str]:
+        """Whom it has been told to write for: "user", "colleague", both, or neither."""
+        if self.is_in_swarm or not self.is_one_of_several:
+            return set()
+        how = self.request.system_prompt.replace(self.example.team.instructions, "")
+        for role in self.roles:
+            how = how.replace(self.example.team.roles[role].prompt, "")
+        if self._is_for_the_user:
+            return {"user"}
+        if self.brief:
+            return {"colleague"}
+        signs = {"user": "answer the user|goes to the user", "colleague": "report"}
+        return {reader for reader, sign in signs.items() if re.search(sign, how)}
 
     @cached_property
     def recent(self) -> list[ToolUse]:
@@ -47,6 +68,8 @@ class Progress:
         """The steps that it is to take, or to have taken."""
         if self.is_in_swarm:
             return [step for run in self._runs_left() for step in run]
+        if self._of_its_item is not None:
+            return self._of_its_item
         if self.brief and self._last_input == self._start:
             return self.brief
         if not self.is_one_of_several:
@@ -68,21 +91,27 @@ class Progress:
         """It plays some roles, and has no way to reach the rest. So the wiring calls them."""
         mine = {*self.example.team.tools, self.request.output_tool, *MEMORY_TOOLS}
         is_part = 0 < len(self.roles) < len(self.example.team.roles)
-        return bool(self.brief) or (is_part and set(self.request.tools) <= mine)
+        return self._is_given or (is_part and set(self.request.tools) <= mine)
 
     @cached_property
     def taken(self) -> dict[Step, ToolUse | None]:
         """The steps of its job that it has taken itself, each with its call."""
         since = self._last_input if self.is_one_of_several else self._start
-        steps = [step for step in self.job if self.brief or step not in self.reported]
+        steps = [step for step in self.job if self._is_given or step not in self.reported]
         return self._taken(steps, Request("", self.request.messages[since:]))
+
+    @property
+    def _is_given(self) -> bool:
+        """Its job is not for it to work out from what colleagues have reported."""
+        return bool(self.brief) or self._of_its_item is not None
 
     @cached_property
     def taken_earlier(self) -> list[Step]:
         """In its earlier visits of this turn, if it has kept that conversation."""
         earlier = Request("", self.request.messages[self._start : self._last_input])
-        own = [step for step in self._steps if step.role in self.roles]
-        return list(self._taken(own, earlier)) if self.is_one_of_several else []
+        if not (earlier.messages and self.is_one_of_several):
+            return []
+        return list(self._taken([step for step in self._steps if step.role in self.roles], earlier))
 
     @cached_property
     def left(self) -> list[Step]:
@@ -122,9 +151,9 @@ class Progress:
         if not is_to_a_colleague(self.example.team, use):
             return []
         briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
-        return [
-            step for brief in briefs for step in self.example.steps_named(words.heard(brief).asked)
-        ]
+        asked = (step for brief in briefs for step in self.script.asked_in(brief))
+        own = self.request.tools  # It does not leave a step to others that it can take itself.
+        return list(takewhile(lambda step: not (step.call and step.call.tool in own), asked))
 
     @cached_property
     def _news(self) -> list[str]:
@@ -146,7 +175,7 @@ class Progress:
         """The place of the last message with work in it. A reminder has none."""
         for index, text in reversed(self._inputs):
             is_reminder = self.request.output_tool and not text.startswith(GRAPH_INPUT)
-            is_reminder = is_reminder or text == WITH_THE_IDS
+            is_reminder = is_reminder or text.endswith((WITH_THE_IDS, PUT_RIGHT, SAY_SOMETHING))
             if index <= self._start or not is_reminder or _written_in(text, self._steps):
                 return max(index, self._start)
         return self._start

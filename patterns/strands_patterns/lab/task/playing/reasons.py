@@ -39,6 +39,8 @@ class Reasons:
         loop = {step.role, *self.team.loops[step.role]}
         gated = min((name for name in loop if self.team.roles[name].when), default=None)
         hint = f" Check the {gated}'s `when` against the example's reports." if gated else ""
+        if self.team.roles[step.role].each:
+            hint += f" Check that the {step.role}'s `each` finds this item."
         if not able:
             who = f"No agent that has {tool} was" if tool else f"The {step.role} was not"
             verb = "made" if tool else "written"
@@ -117,6 +119,8 @@ class Reasons:
 
     def _not_passed_on(self, agent: str, sources: Sequence[Step]) -> str:
         verb = "found" if sources[0].call else "wrote"
+        if sources[0].role == agent:
+            return f"It {verb} that itself, but this wiring starts it afresh each time."
         return (
             f"The {sources[0].role} {verb} it, and it was not passed on.{self._fix(agent, sources)}"
         )

@@ -9,7 +9,7 @@ from strands_testkit.model.request import Json
 from ..reading.example import written_in
 from ..reading.facts import without
 from ..reading.steps import Step, Use
-from ..reading.values import LONGEST_VALUE
+from ..reading.values import LONGEST_VALUE, holds
 from . import words
 from .offers import is_a, is_free_text
 from .progress import Progress
@@ -48,6 +48,23 @@ class Reporter:
         lines += self._forwarded(retells)
         lines = words.closed(lines) if plain and self.hand_over != "needed" else lines
         return "\n".join([*said, *lines])
+
+    def around(self, reply: str, *, is_read: bool) -> list[str]:
+        """A reply, with the report where that is wanted too: by code if it `is_read`, or by a later
+        turn, which has only this to go on. Otherwise the work and the values will do."""
+        turn, steps = self.progress.turn, self.steps
+        later = self.example.bases_after(turn.number + 1, -1) if turn else []
+        is_wanted = any(step in steps for basis in later for step in self.example.rests_on(basis))
+        if steps and (
+            is_wanted or self.hand_over == "everything" or (is_read and self._is_read_by_code)
+        ):
+            report = self.report()
+            return [report] if reply in report else [report, reply]
+        work = [self.shown.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
+        said = "\n".join([*work, reply])
+        values = self._values(is_reported=False)
+        unsaid = (words.value(u.label, v) for u, v in values.items() if not holds(said, v))
+        return [*filter(None, work), reply, *unsaid]
 
     def typed(self, fields: Json, lack: str = "") -> Json:
         """A report of a given type holds what that type has room for."""
@@ -95,15 +112,16 @@ class Reporter:
             elif step.report and not self.is_cut_short and step is step.report.steps[-1]:
                 yield self.shown.filled(step.report.text, step.report.uses)
 
-    def _values(self) -> dict[Use, str]:
-        """Those of its own that are used later, each once."""
+    def _values(self, *, is_reported: bool = True) -> dict[Use, str]:
+        """Those of its own that are used later, each once. If its report is written, that stands
+        for the values of a step that has a `says`."""
         own = [*self.progress.taken_earlier, *self.steps]
         last = own[-1].number if own else -1
         uses = [
             use
             for step in own
             for use, user in step.gives
-            if not (step.text or step.report) and user not in own
+            if not (step.text or (step.report and is_reported)) and user not in own
             if not user or user.number > step.number
         ]
         has_no_lead = not (self.progress.brief or self.progress.is_in_swarm)
@@ -126,8 +144,17 @@ class Reporter:
         for use, role in self.example.used_after(turn, last):
             needs = {role, *self.team.roles[role].needs} if role else set(self.team.roles)
             is_due = is_all or use.is_from_user or any(s.role in needs for s in use.sources)
+            if self.progress.readers and not is_all:  # The wiring sees to the rest.
+                is_due = not (role or use.is_from_user or self._reaches_the_end(use))
             if is_due and (use.is_from_user or any(s.turn <= turn for s in use.sources)):
                 yield use
+
+    def _reaches_the_end(self, use: Use) -> bool:
+        """Each role that nobody needs has the finder among its own `needs`."""
+        finders = {step.role for step in use.sources}
+        needed = {need for role in self.team.listed for need in role.needs}
+        last = [role for role in self.team.listed if role.name not in needed]
+        return bool(last) and all(finders & {role.name, *role.needs} for role in last)
 
     def _forwarded(self, retells: bool) -> Iterator[str]:
         """Colleagues' results. It repeats them all if it passes on everything."""
@@ -148,8 +175,7 @@ class Reporter:
 
     @property
     def _is_read_by_code(self) -> bool:
-        needed = {need for name in self.team.led_by_code for need in self.team.roles[name].needs}
-        return any(step.role in needed for step in self.steps)
+        return any(step.role in self.team.read_by_code for step in self.steps)
 
     @property
     def _feeds_prose(self) -> bool:

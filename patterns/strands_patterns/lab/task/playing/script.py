@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ..reading.example import Example
+from ..reading.shape import Shape
+from ..reading.steps import Step
 from . import words
+from .plans import waves
 
 Token = tuple[str, str]
 
@@ -15,8 +18,10 @@ Token = tuple[str, str]
 class Script:
     """The example as a row of messages, calls and replies, in which a request can be placed."""
 
-    def __init__(self, example: Example) -> None:
-        self.example = example
+    def __init__(self, example: Example, shape: Shape) -> None:
+        self.example, self.shape = example, shape
+        tasks = (task for turn in example.turns for wave in waves(turn.steps) for task in wave)
+        self._task_of = {step: task for task in tasks for step in task}
         self.turn_named = {words.turn_name(turn.number): turn.number for turn in example.turns}
         self.times_said = Counter(turn.message for turn in example.turns)
         self.turn_at: list[int] = []
@@ -34,6 +39,16 @@ class Script:
         self._on_a_line = re.compile(
             rf"(?:^|(?<=: ))[ \t]*({self._any.pattern})[ \t]*$", re.MULTILINE
         )
+
+    def asked_in(self, text: str) -> list[Step]:
+        """A brief names only the steps that can start at once. What follows from their results is
+        for the agent that gets those."""
+        heard = words.heard(text)
+        named = self.example.steps_named(heard.asked)
+        if named and heard.goes_on:
+            return [s for s in self.example.turns[named[0].turn].steps if s.batch >= named[0].batch]
+        own = {s for first in named for s in self._task_of[first] if s.batch >= first.batch}
+        return sorted(own, key=lambda step: step.number)
 
     def _said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
         """The example's messages and replies in a text that a wiring may have put together."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from strands_scenarios.rules import HIDDEN
+from strands_team.rules.hide import HIDDEN
 from strands_testkit.model.request import Request, texts_of
 from strands_testkit.traces.calls import readings
 

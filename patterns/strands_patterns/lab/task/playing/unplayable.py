@@ -16,7 +16,8 @@ def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | Non
         request = call.request
         offers = Offers(example.team, request, call.agent)
         plays = Shown(example, request, call.agent, "needed").roles
-        is_lead = offers.plan or offers.colleagues or set(request.tools) & set(example.team.tools)
+        has_tools = set(request.tools) & set(example.team.tools)
+        is_lead = offers.plan or offers.route or offers.colleagues or has_tools
         if not (plays or is_lead or _is_last_of_its_turn(call, trace)):
             return (
                 f"The example does not show what the {call.agent} does. "

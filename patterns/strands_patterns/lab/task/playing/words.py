@@ -14,6 +14,9 @@ from ..reading.values import LONGEST_VALUE
 # The lengths of real reports, in characters. docs/own-task.md has their sources.
 SHORTEST_REPORT, LONGEST_REPORT = 200, 1400
 
+THE_REST = "Then see the rest of the work through."
+TO_THE_USER = "Answer the user yourself."
+
 _CLOSING = (
     "I kept to the brief, and went no further.",
     "Each value here is copied as it came back.",
@@ -126,6 +129,9 @@ class Heard:
     quotes: dict[str, str]
     turns: list[str]
     lacks: list[str]
+    goes_on: bool
+    """It asks for all the work that follows, whoever's that is."""
+    is_for_the_user: bool
 
 
 @lru_cache(maxsize=4096)
@@ -139,6 +145,8 @@ def heard(text: str) -> Heard:
         quotes,
         re.findall(r"This is from the [a-z -]+ turn\.", text),
         re.findall(r"I cannot go on without ([^.\n]+)\.", text),
+        THE_REST in text,
+        TO_THE_USER in text,
     )
 
 

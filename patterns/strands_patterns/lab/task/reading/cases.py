@@ -8,9 +8,10 @@ from strands_scenarios.task import Says
 from strands_testkit.model.request import to_json
 
 from .example import Example
+from .shape import Shape, shape_of
 from .steps import Played
 from .team_file import TeamFile, batches_of
-from .tools import play, really_run, take_over
+from .tools import outlined, play, really_run, take_over
 from .user_file import UserFile
 
 
@@ -20,6 +21,11 @@ def opened(file: UserFile) -> TeamFile:
     for name, tool in team.tools.items():
         take_over(tool, is_effect=name in team.effects)
     return team
+
+
+def shape_in(team: TeamFile) -> Shape:
+    """From all its cases, so that each is run on the same wiring. No tool runs for this."""
+    return shape_of(team.team, [turn for case in team.cases for turn in outlined(team, case)])
 
 
 def examples_of(team: TeamFile, cases: Sequence[str]) -> dict[str, Example]:

@@ -72,13 +72,15 @@ def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
         step.role: step.text or (step.report.text if step.report else "") for step in turn.steps
     }
     for name, role in example.team.roles.items():
-        reports, is_due = Noting(said), False
-        with suppress(Exception):
-            is_due = bool(role.when and role.when(reports))
-        if unsaid := [read for read in reports.read if said.get(read) == ""]:
-            yield (
-                f"The {name}'s `when` reads the {unsaid[0]}'s report, which a real model words in "
-                f"its own way. Tell the {unsaid[0]} what to write, and show that with says(...)."
-            )
-        elif is_due and name not in said and not said.keys().isdisjoint(role.needs):
-            yield f"The {name}'s `when` holds where the example gives it no work. Check it."
+        for option, function in {"when": role.when, "each": role.each}.items():
+            reports, is_due = Noting({"user": turn.message, **said}), False
+            with suppress(Exception):
+                is_due = bool(function and function(reports)) and option == "when"
+            if unsaid := [read for read in reports.read if said.get(read) == ""]:
+                yield (
+                    f"The {name}'s `{option}` reads the {unsaid[0]}'s report, which a real model "
+                    f"words in its own way. Tell the {unsaid[0]} what to write, and show that with "
+                    "says(...)."
+                )
+            elif is_due and name not in said and not said.keys().isdisjoint(role.needs):
+                yield f"The {name}'s `when` holds where the example gives it no work. Check it."

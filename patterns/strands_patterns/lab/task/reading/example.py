@@ -17,7 +17,8 @@ from strands_testkit.model.request import to_json
 from strands_testkit.model.schemas import schema_of
 
 from .counting import ordinal
-from .order import cycle_in, set_order
+from .items import Items
+from .order import set_order
 from .owners import Owned, with_owners
 from .sources import Sources
 from .steps import Basis, Call, ExampleTurn, Lane, Played, Report, Said, Step, Use, are_beside
@@ -42,6 +43,7 @@ class Example:
         self.steps: list[Step] = []
         plain = (text for fact in team.facts for text in fact.texts if isinstance(text, str))
         self._sources = Sources(plain, played)
+        self._items: dict[tuple[int, str], Items] = {}
         self._times: Counter[str] = Counter()
         for number, given in enumerate(played):
             self.turns.append(turn := ExampleTurn(number, given.message.strip(), given.reply))
@@ -104,9 +106,18 @@ class Example:
     def steps_named(self, titles: Iterable[str]) -> list[Step]:
         return [self._by_title[title] for title in titles if title in self._by_title]
 
-    @cached_property
-    def cycle(self) -> list[str] | None:
-        return cycle_in(self.team, self.turns)
+    def reply_basis(self, turn: ExampleTurn, agent: str) -> Basis | None:
+        """For a role, the reports that it `needs` stand for the work before them."""
+        if not (turn.reply_basis and agent in self.team.roles):
+            return turn.reply_basis
+        further = self.team.upstream[agent] - {agent, *self.team.roles[agent].needs}
+        roles = frozenset(self.team.roles.keys() - further)
+        return replace(turn.reply_basis, roles=roles) if further else turn.reply_basis
+
+    def steps_of_item(self, turn: int, role: str, item: str) -> list[Step]:
+        if (turn, role) not in self._items:
+            self._items[turn, role] = Items([s for s in self.turns[turn].steps if s.role == role])
+        return self._items[turn, role].steps_of(item)
 
     @cached_property
     def _by_title(self) -> dict[str, Step]:

@@ -48,12 +48,18 @@ def _changes(team: Team, step: Step) -> bool:
     return step.call.tool in team.effects or bool(step.call.answer) or new > len(step.call.text)
 
 
-def cycle_in(team: Team, turns: Sequence[ExampleTurn]) -> list[str] | None:
-    """Roles that wait for one another, in their `needs` or within one turn."""
+def cycle_in(
+    team: Team, turns: Sequence[ExampleTurn], *, may_loop: bool = False
+) -> list[str] | None:
+    """Roles that wait for one another, in their `needs` or within one turn. With `may_loop`, the
+    roles of a loop count as one."""
+    one = {name: min(team.loops[name] or [name]) if may_loop else name for name in team.roles}
+    needs = [(name, need) for name, role in team.roles.items() for need in sorted(role.needs)]
     for turn in turns:
-        waits = {name: dict.fromkeys(sorted(role.needs)) for name, role in team.roles.items()}
-        for step in turn.steps:
-            waits[step.role] |= {s.role: None for s in step.after if s.role != step.role}
+        waits: dict[str, dict[str, None]] = {name: {} for name in one.values()}
+        for role, other in [*needs, *((s.role, a.role) for s in turn.steps for a in s.after)]:
+            if one[role] != one[other]:
+                waits[one[role]][one[other]] = None
         try:
             TopologicalSorter(waits).prepare()
         except CycleError as error:

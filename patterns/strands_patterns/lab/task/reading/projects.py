@@ -1,59 +1,68 @@
-"""A project that `new` wrote is a task too. It has copies of some of this suite's modules."""
+"""A project that `new` wrote is a task too, whose `team.py` is one row of the comparison."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import strands_scenarios
-from strands_scenarios import rules
+from strands_team import Conversation, ModelFor, Role, Rule, Send
 
-CASES, ROLES, COPIES = "cases.py", "roles.py", "strands_scenarios"
-COPIED = "approval", "conversations", "effects", "messages", "task", "teamwork"
+ROLES = "roles.py"
 
 
-def is_project(folder: Path) -> bool:
-    return (folder / COPIES / "conversations.py").is_file() and (folder / "tests").is_dir()
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    pattern: str
+    modules: dict[str, str]
+    """What `roles`, `cases`, `team`, `app` and `main` are called in it."""
+
+    def path(self, module: str) -> Path:
+        return self.folder / f"{self.modules[module]}.py"
+
+
+def project_in(folder: Path) -> Project | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        text = (folder / "pyproject.toml").read_text("utf-8-sig")
+        own = tomllib.loads(text)["tool"]["strands-patterns"]
+        names = {name: name for name in ("roles", "cases", "team", "app", "main")}
+        return Project(folder, own["pattern"], names | own.get("modules", {}))
+    return None
 
 
 def task_file(path: str) -> str:
     """A project's folder stands for its cases, and so does its file of roles."""
-    folder = Path(path).parent if Path(path).name == ROLES else Path(path)
-    return str(folder / CASES) if is_project(folder) else path
+    project = project_in(Path(path).parent if Path(path).name == ROLES else Path(path))
+    return str(project.path("cases")) if project else path
 
 
 @contextmanager
 def beside(folder: Path) -> Iterator[None]:
     """As for a script, a file may import its neighbours."""
     sys.path.insert(0, str(folder))
-    if not is_project(folder):
-        yield
-        return
-    before = set(sys.modules)
-    if "class Guard(" in _text(folder / "rules.py"):
-        sys.modules.setdefault("rules", rules)  # The lab knows a rule by its class.
+    before, project = set(sys.modules), project_in(folder)
     try:
         yield
     finally:
-        # A worker process starts with this path, and must find the suite before the copies.
-        sys.path.append(sys.path.pop(sys.path.index(str(folder))))
-        for name in {"rules", "roles", "team"} - before:
-            sys.modules.pop(name, None)
+        for name in set(project.modules.values() if project else ()) - before:
+            sys.modules.pop(name, None)  # Another project has the same names.
 
 
-def caveats(folder: Path) -> list[str]:
-    if not is_project(folder):
-        return []
-    names, ours = [f"{name}.py" for name in COPIED], Path(strands_scenarios.__file__).parent
-    copies = {folder / COPIES / name: ours / name for name in names}
-    if "class Guard(" in _text(folder / "rules.py"):
-        copies[folder / "rules.py"] = ours / "rules.py"
-    return [
-        f"Your {copy.name} differs from this suite's, which ran instead. Only pytest runs yours."
-        for copy, original in copies.items()
-        if _text(copy) != _text(original)
-    ]
+def as_build(team: Any) -> Callable[..., Send]:
+    """A project's `team`, in the form of a pattern's `build`."""
 
+    def build(
+        roles: Sequence[Role],
+        model_for: ModelFor,
+        instructions: str,
+        rules: Sequence[Rule],
+        **options: Any,
+    ) -> Send:
+        return Conversation(
+            team, roles, model_for, instructions=instructions, rules=rules, **options
+        ).send
 
-def _text(file: Path) -> str:
-    return file.read_text("utf-8", "replace") if file.is_file() else ""
+    return build

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from strands_scenarios.rules import TOOLS, USER, After, Check, From, Hide, Once, Rule
+from strands_team import After, Check, From, Hide, Once, Rule, Then
+from strands_team.rules.kinds import TOOLS
+from strands_team.rules.ledger import USER
 from strands_testkit.model.schemas import schema_of
 
 from .user_file import UserFile, hint, is_plain_function
@@ -22,15 +24,19 @@ def rules_in(file: UserFile, tools: Mapping[str, Any]) -> list[Rule]:
 
 def _problems(rule: Any, tools: Mapping[str, Any]) -> Iterator[tuple[object, str]]:
     if not isinstance(rule, Rule):
-        yield rule, "RULES must be a list of From, After, Once, Check and Hide."
+        yield rule, "RULES must be a list of From, After, Once, Then, Check and Hide."
     kind = type(rule).__name__
     if isinstance(rule, Hide):
         if any(pattern.search("") for pattern in rule.patterns):
             yield None, "A Hide matches any text. Narrow it."
         return
-    for name in (rule.tool, *(name for name in rule.wants() if name not in (USER, TOOLS))):
-        if name not in tools:
+    for name in (rule.tool, *rule.wants()):
+        if name not in (*tools, TOOLS) and not (name == USER and isinstance(rule, Then)):
             yield name, f"{kind} names {name!r}, which is no role's tool. {hint(name, tools)}"
+    if isinstance(rule, Then):
+        if not rule.one_of or rule.tool in rule.one_of:
+            yield rule.tool, f"Give Then the other tools, of which one must follow {rule.tool}."
+        return
     takes = schema_of(tools[rule.tool].tool_spec).get("properties", {})
     named = rule.arguments if isinstance(rule, From) else rule.per if isinstance(rule, Once) else ()
     for name in (name for name in named if not isinstance(name, str) or name not in takes):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from strands_scenarios.task import Role
-from strands_scenarios.teamwork import in_order, loops, upstream
+from strands_team import Role
+from strands_team.order import earlier, in_order, loops, upstream
 
 from .facts import Fact
 
@@ -44,10 +44,13 @@ class Team:
         return upstream(self.listed)
 
     @cached_property
-    def led_by_code(self) -> set[str]:
-        """The roles that have a `when`, or are in a loop that one can end."""
-        gated = {name for name, role in self.roles.items() if role.when}
-        return gated | {name for name, loop in self.loops.items() if loop & gated}
+    def earlier(self) -> dict[str, set[str]]:
+        return earlier(self.listed)
+
+    @cached_property
+    def read_by_code(self) -> set[str]:
+        """The roles whose reports a `when` or an `each` may read."""
+        return {need for role in self.listed if role.when or role.each for need in role.needs}
 
     @cached_property
     def unseen(self) -> list[str]:

@@ -15,9 +15,9 @@ from typing import Any
 from pydantic import ValidationError
 from strands import Agent
 
-from strands_scenarios.approval import AskFirst
-from strands_scenarios.task import Role, Says, Turn
-from strands_scenarios.teamwork import Reports, tool_names
+from strands_scenarios.task import Says, Turn
+from strands_team import Role
+from strands_team.roles import Reports, names_of
 from strands_testkit import OfflineModel
 from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.model.steps import HANDOFF, ToolCall
@@ -31,6 +31,7 @@ from .user_file import UserFile, hint, is_plain_function
 MAX_STEPS = 5000
 
 _NOT_OPTIONS = {"self", "model", "name", "system_prompt", "tools"}
+_OURS = HANDOFF, "reply_to_user", "run_workflow"
 _TYPE = "structured_output_model"
 
 
@@ -42,9 +43,7 @@ class TeamFile:
         self.roles = [self._with_its_tools(role) for role in self._roles()]
         self.tools = {tool.tool_name: tool for role in self.roles for tool in role.tools}
         self._check_roles()
-        given = file.names.get("EFFECTS", ())
-        listed = given if isinstance(given, list | tuple | set) else [given]
-        self.effects = {str(getattr(effect, "tool_name", effect)) for effect in listed}
+        self.effects = set(names_of(file.names.get("EFFECTS")))
         for name in sorted(self.effects - set(self.tools)):
             file.refuse(
                 "EFFECTS",
@@ -52,7 +51,7 @@ class TeamFile:
                 f"EFFECTS names {name!r}, which is no role's tool. {hint(name, self.tools)}",
             )
         self.rules = rules_in(file, self.tools)
-        self.wirings = file.mapping("WIRINGS")
+        self.wirings = {**file.mapping("WIRINGS"), **file.own_row}
         for name in (name for name, function in self.wirings.items() if not callable(function)):
             file.refuse(
                 "WIRINGS", name, f"WIRINGS[{name!r}] must be a function of (roles, model_for)."
@@ -127,7 +126,9 @@ class TeamFile:
             fix = (
                 "Give it with --model ROLE=SPEC."
                 if option == "model"
-                else hint(option, [*known, "tools", "needs", "when", "ask_first"])
+                else hint(
+                    option, [*known, "tools", "needs", "when", "each", "ask_first", "approver"]
+                )
             )
             refuse(f"{role.name} cannot take the option {option!r}. {fix}")
         for function in (t for t in role.tools if inspect.isfunction(t) or inspect.ismethod(t)):
@@ -161,7 +162,7 @@ class TeamFile:
                 )
             self._check_functions(role)
             for index, tool in enumerate(role.tools):
-                if tool.tool_name in (HANDOFF, "run_workflow", *tool_names(self.roles).values()):
+                if tool.tool_name in (*_OURS, *(f"ask_{name}" for name in names)):
                     refuse(
                         "ROLES",
                         role.name,
@@ -190,12 +191,19 @@ class TeamFile:
             takes = schema_of(self.tools[name].tool_spec).get("properties", {})
             for key in (key for key in _keys_read_by(function) if takes and key not in takes):
                 refuse(f"ask_first reads {key!r}, which {name} does not take. {hint(key, takes)}")
-        if role.when is None:
-            return
-        if not is_plain_function(role.when, 1):
-            refuse(f"Give {role.name}'s `when` a plain function: lambda reports: ...")
-        for key in (key for key in _keys_read_by(role.when) if key not in names):
-            refuse(f"{role.name}'s `when` reads {key!r}, which is not a role. {hint(key, names)}")
+        if role.approver is not None and not is_plain_function(role.approver, 1):
+            refuse(f"Give {role.name}'s `approver` a plain function: lambda user: ...")
+        for option, function in {"when": role.when, "each": role.each}.items():
+            if function is None:
+                continue
+            own = f"{role.name}'s `{option}`"
+            if not is_plain_function(function, 1):
+                refuse(f"Give {own} a plain function: lambda reports: ...")
+            for key in (key for key in _keys_read_by(function) if key != "user"):
+                if key not in names:
+                    refuse(f"{own} reads {key!r}, which is not a role. {hint(key, names)}")
+                if option == "each" and key not in role.needs:
+                    refuse(f"{own} reads the {key}'s report. Add {key!r} to its `needs`.")
 
     def _turns(self, case: str, given: Any) -> list[Turn]:
         turns = list(given) if isinstance(given, list | tuple) else [given]
@@ -250,10 +258,8 @@ class TeamFile:
             step.name in r.ask_first or {"hooks", "interventions", "plugins"} & set(r.own_options)
             for r in owners
         )
-        gates = [r.ask_first for r in owners if isinstance(r.ask_first, dict)]
-        if len(gates) == len(owners) and all(step.name in gate for gate in gates):
-            hooks = (AskFirst(*gate, only_if=gate) for gate in gates)
-            waits = any(hook.waits(step.name or "", dict(step.arguments)) for hook in hooks)
+        if all(step.name in role.ask_first for role in owners):
+            waits = any(r.approval.waits(step.name or "", dict(step.arguments)) for r in owners)
             if step.answer and not waits and not any("hooks" in r.own_options for r in owners):
                 return f"a person answers for {step.name}, but ask_first lets this call through."
         if step.answer and not may_ask:

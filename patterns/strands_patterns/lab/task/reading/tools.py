@@ -17,9 +17,10 @@ from pydantic_core import to_jsonable_python
 
 from strands_scenarios import BadInput
 from strands_scenarios.task import Says
+from strands_team.approval import REFUSED
 from strands_testkit.fixture.effects import stopping
 from strands_testkit.fixture.stubs import result_of
-from strands_testkit.model.request import Json, texts_of
+from strands_testkit.model.request import Json, texts_of, to_json
 from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
@@ -31,7 +32,7 @@ Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
 _REAL = "_stream_of_its_own"
-_REFUSED: Json = {"status": "error", "content": [{"text": "A person refused this call."}]}
+_REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 
 
 def take_over(tool: Any, *, is_effect: bool) -> None:
@@ -92,6 +93,23 @@ def play(team: TeamFile, case: str) -> list[Played]:
             ]
     finally:
         answering.reset(token)
+
+
+def outlined(team: TeamFile, case: str) -> list[Played]:
+    """As `play`, with no tool run: a call has a result only if the file gives one."""
+
+    def part(step: ToolCall | Says, lane: Lane) -> Call | Said:
+        if isinstance(step, Says):
+            return _played(team, step, lane)
+        result = {"content": [{"text": to_json(step.stub and step.stub.value)}]}
+        return Call(step.name or "", step.arguments, result, lane=lane)
+
+    return [
+        Played(
+            turn.message, [[part(*p) for p in b] for b in in_lanes(turn, n)], reply_of(turn) or ""
+        )
+        for n, turn in enumerate(team.cases[case])
+    ]
 
 
 def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:

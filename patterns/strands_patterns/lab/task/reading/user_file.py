@@ -10,6 +10,7 @@ from contextlib import nullcontext, redirect_stdout
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
+from runpy import run_path
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -42,7 +43,11 @@ class UserFile:
             )
         self.source = file.read_bytes()
         folder = file.absolute().parent
-        self.caveats = projects.caveats(folder)
+        self.project = None if scenario else projects.project_in(folder)
+        if self.project and self.project.path("cases") != file.absolute():
+            self.project = None
+        self.own_row: dict[str, Any] = {}
+        """Of a project: its own wiring, in place of that pattern's."""
         if not scenario:
             collect_at_exit()
         module = ModuleType(f"task_{file.stem}")
@@ -55,16 +60,19 @@ class UserFile:
                 nullcontext() if scenario else projects.beside(folder),
             ):
                 exec(compile(self.tree, path, "exec"), vars(module))
+                if self.project:
+                    team = run_path(str(self.project.path("team")))["team"]
+                    self.own_row = {self.project.pattern: projects.as_build(team)}
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            files = path, str(folder / projects.ROLES)
+            files = path, str(folder / projects.ROLES), str(folder / "team.py")
             places = [(f.filename, f.lineno) for f in frames if f.filename in files]
             if isinstance(error, SyntaxError) and error.filename in files:
                 places.append((error.filename or path, error.lineno))
             path, line = places[-1] if places else (path, None)
             text = error.msg if isinstance(error, SyntaxError) else error
             if isinstance(error, ImportError | NameError) and re.search(
-                r"name '(Role|Turn|says|call|From|After|Once|Check|Hide)'", str(error)
+                r"name '(Role|Turn|says|call|From|After|Once|Then|Check|Hide)'", str(error)
             ):
                 text = f"{str(error).partition(' (')[0]}. {_IMPORTS}"
             raise BadInput(

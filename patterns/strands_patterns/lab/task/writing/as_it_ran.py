@@ -52,8 +52,4 @@ def _nearest(conversation: Conversation) -> str:
         return "agents-as-tools"
     if any(HANDOFF in visit.request.tools for visit in visits):
         return "swarm"
-    if len({visit.who for visit in visits}) == 1:
-        return ONE_AGENT
-    has_loop = any(len({v.who for v in turn.visits}) < len(turn.visits) for turn in conversation)
-    is_graph = any(visit.asked.startswith("Original Task:") for visit in visits)
-    return "graph" if has_loop or is_graph else "workflow"
+    return ONE_AGENT if len({visit.who for visit in visits}) == 1 else "graph"

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from textwrap import indent
 from typing import Any
 
+from strands_team.parts.each import ITEM
 from strands_testkit import Request
 from strands_testkit.model.request import ToolUse, texts_of
 from strands_testkit.model.steps import HANDOFF
@@ -30,6 +32,12 @@ def test_the_app_holds_its_agents_to_the_rules(team):
     checked = team.calls_checked_by_the_rules({tool})
     play_{name}(team)
     assert checked"""
+COVERAGE = "test_each_role_and_effect_is_in_a_case"
+_COVERED = """\
+def {name}():
+{tested}
+    untested = sorted(roles_and_effects() - set(in_a_case))
+    assert not untested, f"Give {{untested}} a case, and run `strands-patterns update`.\""""
 _LONGEST_QUOTE = 120
 
 
@@ -47,8 +55,22 @@ def case_tests(cases: Sequence[Case], files: dict[str, str]) -> str:
     parts = [part for one in each for part in one.functions()]
     calls = ((one.name, step.call) for one in each for step in one.example.steps if step.call)
     parts += [_IN_FORCE.format(name=name, tool=literal(c.tool)) for name, c in islice(calls, 1)]
+    tested = indent(source(named("in_a_case = ", _in_a_case(cases))), "    ")
+    parts.append(_COVERED.format(name=COVERAGE, tested=tested))
     tests = "\n\n\n".join(parts)
     return f"{_HEAD}\n\n{imports(tests)}\n\n\n{tests}\n"
+
+
+def _in_a_case(cases: Sequence[Case]) -> list[str]:
+    """The roles that have work in one, and the effects that one calls."""
+    steps = [step for case in cases for step in case.example.steps]
+    effects = {step.call.tool for step in steps if step.call} & {*cases[0].example.team.effects}
+    return [*sorted({step.role for step in steps}), *sorted(effects)]
+
+
+def in_no_case(cases: Sequence[Case]) -> list[str]:
+    team = cases[0].example.team
+    return [name for name in [*team.roles, *sorted(team.effects)] if name not in _in_a_case(cases)]
 
 
 class _Tests:
@@ -95,7 +117,8 @@ class _Tests:
                 yield "\n".join([start, note, play, *(line(never, agent, text) for text in kept)])
 
     def _scripts(self) -> Iterator[str]:
-        with_items = {step.role for step in self.example.steps if step.is_item}
+        with_items = {step.role for step in self.example.steps if step.is_item or step.lane}
+        with_items |= {role.name for role in self.team.listed if role.each}
         steps: dict[tuple[str, str], list[Any]] = defaultdict(list)
         for made in (made for made in self.trace.calls if made.reply):
             steps[made.agent, _brief(made) if made.agent in with_items else ""] += [
@@ -145,8 +168,7 @@ class _Tests:
             return {key: self._short(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return list(map(self._short, value))
-        is_read = any(role.when for role in self.team.listed)  # A `when` may look at any of it.
-        longest = math.inf if is_read else _LONGEST_QUOTE
+        longest = math.inf if self.team.read_by_code else _LONGEST_QUOTE  # Code may read any of it.
         return words.shortened(value, longest) if isinstance(value, str) else value
 
     def _effects(self) -> Iterator[str]:
@@ -178,4 +200,4 @@ class _Tests:
 def _brief(made: ModelCall) -> str:
     """What tells this agent from the others of its role: the steps that it was given."""
     first = next(iter(made.request.messages[0]["content"][-1]["text"].splitlines()), "")
-    return first if words.heard(first).asked else ""
+    return first if words.heard(first).asked or first.startswith(ITEM) else ""

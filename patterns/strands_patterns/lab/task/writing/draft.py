@@ -11,6 +11,7 @@ from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from .as_it_ran import as_it_ran
 from .cast import Cast, Part, fits, unique
+from .conditions import conditions
 from .conversations import Asked, Conversation
 from .literals import Code, Made, Writer, named
 from .visits import Visit, text_of
@@ -39,6 +40,7 @@ def described(name, description, schema):
     return PythonAgentTool(name, spec, missing)
 
 '''
+_ON_WHEN = "# Each `when` fits only the words of the run. Put your own condition in its place.\n"
 _TAIL = """\
 FACTS = {}  # Texts to follow, as in {"card number": "4242 4242"}.
 KEEP_FROM = {}  # As in {"card number": ["writer"]}.
@@ -74,12 +76,16 @@ def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], N
         )
         for name, spec in cast.specs.items()
     ]
-    roles = [_role(part, [variables[t] for t in part.tools], cast) for part in cast.parts.values()]
+    when = conditions([turn for turns in conversations for turn in turns], cast)
+    roles = [
+        _role(part, [variables[tool] for tool in part.tools], cast, when.get(part.name, ""))
+        for part in cast.parts.values()
+    ]
     asking = dict.fromkeys(use.name for use in cast.uses if use.waited and use.name in cast.specs)
     body = [
         *tools,
         *([named("\nINSTRUCTIONS = ", cast.instructions)] if cast.instructions else []),
-        named("\nROLES = ", roles),
+        named(f"\n{_ON_WHEN if when else ''}ROLES = ", roles),
         named("CASES = ", cases),
         Made("EFFECTS = ", [list(asking)], "  # The tools that change the world.", ""),
         Code(_TAIL),
@@ -89,13 +95,13 @@ def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], N
     return "\n".join([_HEAD, *writer.shared(), "", *map(writer.source, body), ""])
 
 
-def _role(part: Part, tools: list[Code], cast: Cast) -> Made:
+def _role(part: Part, tools: list[Code], cast: Cast, when: str) -> Made:
     own = [use for use in cast.uses if use.name in part.tools and use.result is not None]
     asking: Any = list(dict.fromkeys(use.name for use in own if use.waited))
     if any(use.name in asking and not use.waited for use in own):  # Only some of its calls waited.
         waited = {t: [u.arguments for u in own if u.name == t and u.waited] for t in asking}
         asking = {t: named("lambda arguments: arguments in ", some) for t, some in waited.items()}
-    options = {"tools": tools, "needs": list(part.needs), "ask_first": asking}
+    options = {"tools": tools, "needs": list(part.needs), "ask_first": asking, "when": Code(when)}
     given = (named(f"{key}=", value) for key, value in options.items() if value)
     return Made("Role(", [part.name, part.prompt, *given])
 
@@ -138,7 +144,7 @@ class _Steps:
                 [[lane[0] for lane in lanes] if is_flat else lanes] if lanes[1:] else lanes[0]
             )
         message = turn.message.strip() or "(A message that has no text.)"
-        return Made("Turn(", [message, *written, *filter(None, [turn.top[-1].words])])
+        return Made("Turn(", [message, *written, *filter(None, [_reply(turn)])])
 
     def _batch(self, uses: Sequence[ToolUse]) -> Made | list[Made] | None:
         steps = [step for use in uses if (step := self._call(use))]
@@ -158,6 +164,19 @@ class _Steps:
             return Made(f"{made}.rejected(", [])
         result = use.result if use.ok else {"status": "error", "content": [{"text": use.result}]}
         return Made(made + ".approved()" * use.waited + ".returns(", [result], ")", "")
+
+
+def _reply(turn: Asked) -> str:
+    """The last words at the top. If those are a short verdict on another agent's work, as at the
+    end of a critic's loop, the user gets that work."""
+    *earlier, last = turn.top
+    is_a_loop = any(visit.who == last.who for visit in earlier) and last.who != earlier[0].who
+    is_a_verdict = is_a_loop and not last.uses and last.quotes(earlier[-1])
+    return (
+        earlier[-1].words
+        if is_a_verdict and len(last.words) < len(earlier[-1].words)
+        else last.words
+    )
 
 
 def _waits(visit: Visit, start: int, other: Visit, end: int) -> bool:

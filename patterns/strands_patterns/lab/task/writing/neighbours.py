@@ -1,19 +1,25 @@
 """The files beside a task that its code imports or names, and the packages that they need."""
 
 import ast
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import distribution, packages_distributions
 from pathlib import Path
 
 from strands_scenarios import BadInput
 
-_OURS = {"strands_patterns", "strands_scenarios", "strands_testkit", "strands"}
+_OURS = {"strands_patterns", "strands_scenarios", "strands_team", "strands_testkit", "strands"}
+_OF_THE_SUITE = rb"from strands_(patterns|scenarios)"
 
 
 class Neighbours:
-    def __init__(self, source: str, task_file: Path) -> None:
+    def __init__(
+        self, source: str, task_file: Path, change: Callable[[bytes], str] | None = None
+    ) -> None:
+        """`change` is applied to each Python file that imports from the suite."""
+        self._change = change
         self.folder, self._task = task_file.absolute().parent, task_file.name
         self.files: dict[Path, bytes] = {}
         self.modules: set[str] = set()
@@ -52,6 +58,8 @@ class Neighbours:
             ):
                 self.files[path] = (self.folder / path).read_bytes()
                 if path.suffix == ".py":
+                    if self._change and re.search(_OF_THE_SUITE, self.files[path]):
+                        self.files[path] = self._change(self.files[path]).encode()
                     self._follow(ast.parse(self.files[path]))
 
 

@@ -1,64 +1,87 @@
-"""The project that `new` writes: the user's statements, our files as they are, and tests."""
+"""The project that `new` writes: the user's statements, their wiring spelt out, and tests."""
 
-import io
 import os
+import re
 import subprocess
 import sys
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files as files_in
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import strands_testkit
 from strands_scenarios import BadInput
-from strands_scenarios.rules import Rule
+from strands_team import Rule
 
-from ..reading.projects import COPIED, COPIES
 from ..reading.user_file import UserFile
-from .case_tests import Case, case_tests
+from . import vendor
+from .case_tests import COVERAGE, Case, case_tests, in_no_case
+from .imports import for_an_app
 from .neighbours import Neighbours
 from .rule_tests import rule_tests
 from .split import split
+from .stamps import stamped
 
-_OURS, _RECIPES = "strands_patterns", ("__init__", "a2a", "ag_ui", "agentcore")
-_MODULES = "roles", "cases", "team", "rules", "app", "main"
+Files = dict[Path, bytes]
+
+CASE_TESTS, RULE_TESTS = Path("tests/test_cases.py"), Path("tests/test_rules.py")
+BASELINES = Path("tests/baselines/test_cases")
+_MODULES = "roles", "cases", "team", "app", "main"
 _SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Project:
-    files: dict[Path, bytes]
-    untested: list[str]
-    """The tests of rules that are left for the user to write."""
+class Tests:
+    files: Files
+    left_to_do: list[str]
+    """Sentences on what the tests lack."""
 
 
-def project_of(
-    file: UserFile, pattern: str, rules: Sequence[Rule], cases: Sequence[Case]
-) -> Project:
-    parts, task = split(file), Path(file.path)
-    for_the_app = Neighbours(parts.roles, task)
-    if any(module.startswith("strands_testkit") for module in for_the_app.modules):
-        raise BadInput(
-            f"{file.path}: the roles or their tools import the test kit, which an app does not "
-            "have. Keep the cases in the task file, or in a file that the roles do not import."
-        )
-    files = for_the_app.files | Neighbours(parts.case_imports + parts.cases, task).files
-    taken = {path.parts[0].removesuffix(".py") for path in files}
-    modules = {name: _free(name, taken) for name in _MODULES}
-
+def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     results: dict[str, str] = {}
-    written = {"tests/test_cases.py": case_tests(cases, results)}
+    written = {CASE_TESTS: stamped(case_tests(cases, results))}
     of_rules, untested = rule_tests(rules, [case.example for case in cases], results)
-    written |= {"tests/test_rules.py": of_rules} if rules else {}
-    written |= {f"tests/results/{name}": text for name, text in results.items()}
-    written[f"{modules['roles']}.py"] = parts.roles
-    values = {"pattern": pattern, "modules": modules, "parts": parts}
-    values |= {"packages": for_the_app.requirements(), "has_wirings": "WIRINGS" in file.names}
+    written |= {RULE_TESTS: stamped(of_rules)} if rules else {}
+    written |= {Path("tests/results", name): text for name, text in results.items()}
+    left = [
+        f"No case gave a call for test_{n} to try. It is skipped until you write one."
+        for n in untested
+    ]
+    if lacking := in_no_case(cases):
+        left.append(
+            f"{COVERAGE} fails, because no case has {', '.join(lacking)}. "
+            "Add one to the cases, and run `strands-patterns update`."
+        )
+    return Tests({path: text.encode(errors="replace") for path, text in written.items()}, left)
+
+
+def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests) -> Files:
+    parts, task = split(file), Path(file.path)
+    roles = for_an_app(parts.roles)
+    for_the_app = Neighbours(roles, task, for_an_app)
+    suite = "strands_testkit", "strands_patterns", "strands_scenarios"
+    if lacking := sorted(module for module in for_the_app.modules if module.startswith(suite)):
+        raise BadInput(
+            f"{file.path}: the roles or their tools import {lacking[0]}, which an app does not "
+            "have. Write `from strands_patterns import Role`, and keep the cases in the task file "
+            "or in a file that the roles do not import."
+        )
+    files = Neighbours(parts.case_imports + parts.cases, task).files | for_the_app.files
+    taken = {path.parts[0].removesuffix(".py") for path in files}
+    modules = {module: _free(module, taken) for module in _MODULES}
+    (library, library_files), (kit, kit_files) = map(vendor.pinned, (vendor.LIBRARY, vendor.KIT))
+    values = {
+        "name": re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "my-agents",
+        "pattern": pattern,
+        "modules": modules,
+        "parts": parts,
+        "packages": for_the_app.requirements(),
+        "library": library,
+        "kit": kit,
+        "extras": vendor.LIBRARY.extras,
+    }
     environment = Environment(
         loader=PackageLoader(__package__),
         undefined=StrictUndefined,
@@ -66,52 +89,35 @@ def project_of(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for name, template in {
-        **{f"{modules[name]}.py": f"{name}.py" for name in ("cases", "app", "main")},
-        **{name: name for name in ("pyproject.toml", "README.md")},
-        f"{COPIES}/__init__.py": "copies.py",
-        f"{COPIES}/rules.py": "rules.py",
+    written = {f"{modules['roles']}.py": roles, f"{modules['team']}.py": stamped(team)}
+    for path, template in {
+        **{f"{modules[module]}.py": f"{module}.py" for module in ("cases", "app", "main")},
+        **{path: path for path in ("pyproject.toml", "README.md")},
         "tests/conftest.py": "conftest.py",
         ".github/workflows/tests.yml": "tests.yml",
         ".gitignore": "gitignore",
     }.items():
-        written[name] = environment.get_template(f"{template}.jinja").render(values)
-
-    copied = {
-        f"{modules['team']}.py": f"{_OURS}/{pattern.replace('-', '_')}/team.py",
-        f"{modules['rules']}.py": f"{COPIES}/rules.py",
-    }
-    names = [f"{COPIES}/{name}.py" for name in COPIED]
-    names += [f"{_OURS}/__init__.py", *(f"{_OURS}/recipes/{name}.py" for name in _RECIPES)]
-    for name, original in (copied | {name: name for name in names}).items():
-        package, _, path = original.partition("/")
-        files[Path(name)] = files_in(package).joinpath(path).read_bytes()
-    files[Path("tests/strands_testkit.zip")] = _kit()
-    files |= {Path(name): text.encode(errors="replace") for name, text in written.items()}
-    return Project(files | _baselines(files), untested)
+        written[path] = environment.get_template(f"{template}.jinja").render(values)
+    files |= {Path(path): text.encode(errors="replace") for path, text in written.items()}
+    files |= tests.files | library_files | kit_files
+    return files | baselines_of(files)
 
 
 def _free(name: str, taken: set[str]) -> str:
     return next(free for n in count() if (free := "my_" * n + name) not in taken)
 
 
-def _kit() -> bytes:
-    """It is not on PyPI, so the project carries it. Python imports from a zip file."""
-    home, packed = Path(strands_testkit.__file__).parent, io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for file in sorted(home.rglob("*.py")):
-            entry = zipfile.ZipInfo(file.relative_to(home.parent).as_posix())  # With no date.
-            archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
-
-
-def _baselines(files: dict[Path, bytes]) -> dict[Path, bytes]:
-    """Runs the project's tests in a folder of their own, and gives the files that they write."""
+def baselines_of(files: Files) -> Files:
+    """Runs our own tests in a folder of their own, and gives the files that they write."""
     with TemporaryDirectory() as folder:
         write(files, Path(folder))
         env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
         env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONIOENCODING": "utf-8"}
-        words = "-P", "-m", "pytest", "-qx", "--offline-update", "--tb=short", "--show-capture=no"
+        words = [
+            *("-P", "-m", "pytest", "-p", "strands_testkit.plugin", "-qx", "--offline-update"),
+            *("--tb=short", "--show-capture=no", "-k", f"not {COVERAGE}"),
+            *(str(path) for path in (CASE_TESTS, RULE_TESTS) if path in files),
+        ]
         done = subprocess.run(
             [sys.executable, *words], cwd=folder, env=env, capture_output=True, timeout=_SECONDS
         )
@@ -120,11 +126,11 @@ def _baselines(files: dict[Path, bytes]) -> dict[Path, bytes]:
             errors = [line[1:].strip() for line in said if line.startswith("E ")] or said[-5:]
             why = " ".join(errors).replace(folder + os.sep, "")[:600]
             raise BadInput(f"The project's tests fail, so nothing was written. {why}")
-        found = Path(folder).glob("tests/baselines/*/*.json")
+        found = Path(folder, BASELINES).glob("*.json")
         return {file.relative_to(folder): file.read_bytes() for file in found}
 
 
-def write(files: dict[Path, bytes], folder: Path) -> None:
+def write(files: Files, folder: Path) -> None:
     """Overwrites nothing, such as the .gitignore of a new repository."""
     for path in (path for path in files if not (folder / path).exists()):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from strands_scenarios.rules import After, Check, From, Guard, Hide, Once, Rule
+from strands_team.rules import After, Attempt, Check, From, Guard, Hide, Once, Rule
 from strands_testkit.faults.kinds import alter_number
 
 from ..reading.example import Example
@@ -115,7 +115,8 @@ def _objections(rules: Sequence[Rule], messages: list[str], calls: list[Call]) -
     guard, found = Guard(rules), []
     guard.ledger.note(said="\n".join(messages))
     for call in calls:
-        found.append(guard._objection(call.tool, dict(call.arguments), "")[0])
+        objection = guard.objection(Attempt(call.tool, dict(call.arguments)))
+        found.append(objection.why if objection else None)
         text = call.text
         for hide in (rule for rule in rules if isinstance(rule, Hide)):
             text = hide.from_(text)

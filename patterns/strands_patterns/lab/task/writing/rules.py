@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from strands_scenarios.rules import USER, Ledger, is_text, values_in, words_in
+from strands_team.rules.ledger import USER, Ledger
+from strands_team.rules.words import is_text, values_in, words_in
 
 from ..reading.caveats import hideable
 from ..reading.example import Example

@@ -1,5 +1,6 @@
 """Steps as a person would write them in a test."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -45,8 +46,7 @@ class Scripts:
         return self.call(call.tool, arguments or call.arguments, result)
 
     def _saved(self, tool: str, text: str) -> Made:
-        known = {content: name for name, content in self.files.items()}
-        name = known.get(text, f"{tool}-{len(self.files) + 1}.txt")
+        name = f"{tool}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}.txt"
         self.files[name] = text
         return Made("saved(", [name])
 
@@ -59,7 +59,7 @@ def keywords(arguments: Mapping[str, Any]) -> list[Made]:
 
 def imports(tests: str) -> str:
     """The lines that those tests need."""
-    helpers = [name for name in ("failure", "saved") if f"{name}(" in tests]
+    helpers = [name for name in ("failure", "roles_and_effects", "saved") if f"{name}(" in tests]
     steps = [name for name in ("call", "handoff", "output") if re.search(rf"\b{name}\(", tests)]
     lines = ["import pytest"] * ("@pytest" in tests)
     lines += [f"from conftest import {', '.join(helpers)}"] * bool(helpers)

@@ -1,0 +1,65 @@
+"""Two samples of the SDK's steering. It lets a call through when its own code raises, so it
+guards nothing that moves money."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel
+from strands import Agent
+from strands.vended_plugins import steering
+
+from strands_team.rules import Attempt, Guard
+
+
+class OneHandOff(steering.SteeringHandler):
+    """The SDK calls a model once more after its hand-off, and a second one would win."""
+
+    name = "one-hand-off"
+
+    async def steer_before_tool(
+        self, *, agent: Agent, tool_use: Any, **_: Any
+    ) -> steering.ToolSteeringAction:
+        results = (
+            b["toolResult"] for m in agent.messages for b in m["content"] if "toolResult" in b
+        )
+        texts = (part.get("text", "") for result in results for part in result["content"])
+        if tool_use["name"] == "handoff_to_agent" and any(
+            t.startswith("Handing off") for t in texts
+        ):
+            return steering.Guide(reason="You have handed off already. Call no more tools.")
+        return steering.Proceed(reason="This is no second hand-off.")
+
+
+class ToneVerdict(BaseModel):
+    """Whether the message may be sent."""
+
+    courteous: bool
+    advice: str | None = None  # The SDK offers null for any field that has a default.
+
+
+class Tone(steering.SteeringHandler):
+    """Has a model read the outgoing message. If that model is down, the message goes out."""
+
+    name = "tone"
+
+    def __init__(self, guard: Guard, new_judge: Callable[[], Agent]) -> None:
+        super().__init__()
+        self.guard, self.new_judge = guard, new_judge
+
+    async def steer_before_tool(
+        self, *, agent: Agent, tool_use: Any, **_: Any
+    ) -> steering.ToolSteeringAction:
+        tool, arguments = tool_use["name"], tool_use["input"]
+        if tool == "send_confirmation":
+            if objection := self.guard.objection(Attempt(tool, arguments)):  # No judge is paid.
+                return steering.Guide(reason=f"Not done: {objection.why}")
+            result = await self.new_judge().invoke_async(
+                str(arguments["text"]),
+                structured_output_model=ToneVerdict,
+                limits={"turns": 3, "structured_output_attempts": 3},
+            )
+            verdict = result.structured_output
+            if isinstance(verdict, ToneVerdict) and not verdict.courteous:
+                self.guard.count(agent, "Its tone will not do.")
+                return steering.Guide(reason=f"Its tone will not do. {verdict.advice or ''}")
+        return steering.Proceed(reason="The tone will do.")

@@ -1,0 +1,63 @@
+"""A hook that has an agent wait for a person before it runs certain tools."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from strands.hooks import BeforeToolCallEvent, HookRegistry
+from strands.types.interrupt import InterruptResponseContent
+
+REFUSED = "A person refused this call."
+
+
+class AskFirst:
+    """Interrupts the run before each call of these tools. The interrupt's `reason` has the `tool`
+    and its `arguments`, where the SDK's HumanInTheLoop has only prose.
+
+    Answer "yes" to let the call run, or {"approved": True, "arguments": {...}} to change some of
+    its arguments first. Any other answer refuses it.
+
+    `only_if` may give a tool a function of its arguments. Only calls for which that holds wait.
+    """
+
+    def __init__(
+        self, *tools: str, only_if: Mapping[str, Callable[[Any], object]] | None = None
+    ) -> None:
+        self.tools, self.only_if = tools, only_if or {}
+
+    def waits(self, tool: str, arguments: Any) -> bool:
+        if tool not in self.only_if:
+            return tool in self.tools
+        try:
+            return bool(self.only_if[tool](arguments))
+        except Exception:  # As for an amount in quotes. In doubt, a person decides.
+            return True
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        registry.add_callback(BeforeToolCallEvent, self.ask)
+
+    def ask(self, event: BeforeToolCallEvent) -> None:
+        use = event.tool_use
+        if event.cancel_tool or not self.waits(use["name"], use["input"]):
+            return
+        answer = event.interrupt("approval", {"tool": use["name"], "arguments": use["input"]})
+        if not is_yes(answer):
+            event.cancel_tool = REFUSED
+        elif changes := changes_in(answer):
+            event.tool_use = {**use, "input": use["input"] | changes}
+
+
+def is_yes(answer: Any) -> bool:
+    if isinstance(answer, dict):  # With a misspelt key, the call would run unchanged.
+        is_plain = answer.keys() <= {"approved", "arguments"}
+        has_changes = isinstance(answer.get("arguments", {}), dict)
+        return is_plain and has_changes and answer.get("approved") is True
+    return str(answer).strip().lower() in ("yes", "y", "true")
+
+
+def changes_in(answer: Any) -> dict[str, Any]:
+    return dict(answer.get("arguments", {})) if isinstance(answer, dict) and is_yes(answer) else {}
+
+
+def answers(responses: Mapping[str, Any]) -> list[InterruptResponseContent]:
+    """The message that answers interrupts, from each one's id and response."""
+    return [{"interruptResponse": {"interruptId": i, "response": r}} for i, r in responses.items()]

@@ -1,0 +1,82 @@
+"""What a message comes to: a reply, a wait for a person, or an error."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from strands.interrupt import Interrupt
+from strands.types.exceptions import ConcurrencyException
+from strands.types.interrupt import InterruptResponseContent
+
+Json = dict[str, Any]
+Message = str | list[InterruptResponseContent]
+"""What the user says, or a person's answers to interrupts."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a tool."""
+
+    tool: str
+    arguments: Json
+    result: str = field(default="", compare=False)
+    """What it gave, as text, or why it was not made."""
+
+    def __str__(self) -> str:
+        given = self.arguments.items() if isinstance(self.arguments, dict) else ()
+        return f"{self.tool}({', '.join(f'{name}={value!r:.80}' for name, value in given)})"
+
+
+class Calls:
+    """What the code knows of a message's effects, whatever a model wrote."""
+
+    made: Sequence[Call] = ()
+    not_made: Sequence[Call] = ()
+    """Blocked by a rule, refused by a person, or failed with nothing done."""
+    unknown: Sequence[Call] = ()
+    """Cut off, so that nobody knows. They are not tried again until they are settled."""
+
+
+class Reply(str, Calls):
+    interrupts: Sequence[Interrupt] = ()
+
+
+@dataclass
+class Waiting(Calls):
+    """The team waits for a person. Send `answers({interrupt.id: "yes", ...})` to go on."""
+
+    interrupts: Sequence[Interrupt]
+    note: str = ""
+
+    def __str__(self) -> str:
+        return self.note or "The team waits for a person."
+
+
+Send = Callable[..., Awaitable[Reply | Waiting]]
+
+
+class Refused(RuntimeError, Calls):
+    """A rule blocked a call or required one, and the team never put that right."""
+
+
+class NotMade(Exception):
+    """What an effect raises to say that nothing happened, so that it may be tried again."""
+
+
+class BadMessage(ValueError):
+    """The message, or the conversation's name, cannot be used."""
+
+
+class NothingWaits(KeyError):  # A KeyError is what an Agent raises for this.
+    """An answer came to a question that is not open."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # A KeyError would put it in quotes.
+
+
+class NotYours(PermissionError):
+    """This user may not speak in that conversation, or may not give that approval."""
+
+
+FOR_THE_USER = BadMessage, NothingWaits, NotYours, ConcurrencyException, Refused
+"""The errors whose words may be shown to whoever sent the message."""

@@ -1,0 +1,116 @@
+"""One agent's job: its prompt, its tools, and whose reports it needs."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from typing import Any
+
+from .approval import AskFirst
+
+
+class Reports(dict[str, str]):
+    """What `when` and `each` are given: each role's latest report, or "" if it has made none.
+    Under "user" is the user's message."""
+
+    def __missing__(self, role: str) -> str:
+        return ""
+
+
+class Role:
+    """One agent's job.
+
+    Args:
+        name: What colleagues, `needs` and `KEEP_FROM` call it.
+        prompt: Its system prompt.
+        tools: Whatever `Agent(tools=...)` takes.
+        needs: The roles whose reports it uses. Roles that need one another are a loop.
+        ask_first: The names of its tools that wait for a person's approval. As a dict, it gives
+            each a function of the call's arguments, and only calls for which that holds wait.
+        approver: A function of the user who answers `ask_first`, true if that user may. By
+            default only the conversation's own user may.
+        when: A function of the reports so far. A Graph runs this role only if it holds.
+        each: A function of the reports so far, which lists items. A Graph or a workflow gives
+            each item to a fresh agent.
+        options: Further arguments for its `Agent`, such as `hooks`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        prompt: str,
+        tools: Iterable[Any] = (),
+        needs: Iterable[str] = (),
+        *,
+        ask_first: Iterable[str] | Mapping[str, Callable[[Any], object]] = (),
+        approver: Callable[[Any], object] | None = None,
+        when: Callable[[Reports], object] | None = None,
+        each: Callable[[Reports], Iterable[object]] | None = None,
+        **options: Any,
+    ) -> None:
+        self.name, self.prompt = name, prompt
+        self.tools, self.needs = listed(tools), listed(needs)
+        self.ask_first = dict(ask_first) if isinstance(ask_first, Mapping) else listed(ask_first)
+        self.approver, self.when, self.each = approver, when, each
+        self.own_options = options
+
+    @property
+    def description(self) -> str:
+        """What a colleague is told about it."""
+        if "description" in self.own_options:
+            return str(self.own_options["description"])
+        sentences = [re.split(r"(?<=[.!?])\s|\n", self.prompt.strip())[0][:200]]
+        if names := [tool.tool_name for tool in self.tools if hasattr(tool, "tool_name")]:
+            sentences.append(f"Tools: {', '.join(names)}.")
+        if self.needs:
+            sentences.append(f"Works after: {', '.join(self.needs)}.")
+        return " ".join(sentences)
+
+    @property
+    def approval(self) -> AskFirst:
+        """The hook that `ask_first` stands for."""
+        only_if = self.ask_first if isinstance(self.ask_first, dict) else None
+        return AskFirst(*self.ask_first, only_if=only_if)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `Agent(**role.options)`: its own, and its approval."""
+        options = {key: value for key, value in self.own_options.items() if key != "description"}
+        if self.ask_first:
+            options["hooks"] = [*options.get("hooks", ()), self.approval]
+        return options
+
+    def with_hook(self, hook: object) -> "Role":
+        role = copy(self)
+        role.own_options = self.own_options | {"hooks": [hook, *self.own_options.get("hooks", ())]}
+        return role
+
+    def __repr__(self) -> str:
+        return f"Role({self.name!r})"
+
+
+def merged(name: str, roles: Sequence[Role]) -> Role:
+    """One role with the prompts, the tools and the options of them all."""
+    options: dict[str, Any] = {}
+    for role in roles:
+        for key, value in role.options.items():
+            if isinstance(value, list):  # Hooks, plugins and interventions add up.
+                earlier = options.get(key, [])
+                options[key] = [*earlier, *(item for item in value if item not in earlier)]
+            elif key != "structured_output_model":  # That is the type of a report to colleagues.
+                options[key] = value
+    prompt = "\n".join(dict.fromkeys(role.prompt.strip() for role in roles))
+    tools = dict.fromkeys(tool for role in roles for tool in role.tools)
+    return Role(name, prompt, list(tools), **options)
+
+
+def listed(given: Any) -> list[Any]:
+    """One name or tool without its brackets means the same."""
+    if given is None:
+        return []
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | dict)
+    return list(given) if is_many else [given]
+
+
+def names_of(tools: Any) -> list[str]:
+    """Of one tool or of several, each given as itself or by its name."""
+    return [str(getattr(tool, "tool_name", tool)) for tool in listed(tools)]

@@ -1,0 +1,48 @@
+"""Takes a secret out of tools' results before any model sees it."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from .kinds import Rule
+
+HIDDEN = "[hidden]"
+
+
+class Hide(Rule):
+    """Takes this out of every tool's result. A text is hidden as it stands, and as a pattern."""
+
+    def __init__(self, pattern: str | re.Pattern[str]) -> None:
+        if isinstance(pattern, re.Pattern):
+            self.patterns = [pattern]
+            return
+        forms = pattern, json.dumps(pattern)[1:-1], json.dumps(pattern, ensure_ascii=False)[1:-1]
+        self.patterns = [re.compile(re.escape(form), re.IGNORECASE) for form in set(forms)]
+        with suppress(re.error):
+            self.patterns.append(re.compile(pattern))
+
+    def from_(self, text: str) -> str:
+        for pattern in self.patterns:
+            text = pattern.sub(lambda match: match[0] and HIDDEN, text)
+        return text
+
+
+def hidden(rules: Sequence[Rule], content: Sequence[Any]) -> list[Any]:
+    """A result's blocks, less all that those of the rules which are a `Hide` take out."""
+    hides = [rule for rule in rules if isinstance(rule, Hide)]
+    return [_hidden(hides, block) for block in content] if hides else list(content)
+
+
+def _hidden(hides: Sequence[Hide], block: Any) -> Any:
+    shown = text = text_of([block])
+    for hide in hides:
+        shown = hide.from_(shown)
+    return block if shown == text else {"text": shown}
+
+
+def text_of(content: Sequence[Any]) -> str:
+    """A result's blocks as text."""
+    texts = (b.get("text") or json.dumps(b.get("json", ""), default=str) for b in content)
+    return "\n".join(texts)

@@ -1,0 +1,177 @@
+"""The rules for a call. A slip is put right, and a "no" is an answer."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from ..outcomes import Call, Json
+from ..roles import names_of
+from .ledger import USER, Ledger
+from .words import is_text, values_in, words_in
+
+TOOLS = "tools"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A call that an agent is about to make."""
+
+    tool: str
+    arguments: Json
+    role: str = ""
+    beside: Sequence[str] = ()
+    """The tools that the agent calls in the same reply, this one included."""
+
+
+@dataclass(frozen=True)
+class Objection:
+    why: str
+    is_a_slip: bool = False
+    """The agent is sent back until it puts the call right. Otherwise it may take another way."""
+    argument: str = ""
+    """The one that is at fault."""
+    is_done: bool = False
+    """This very call has been made for this message, so nothing is missing."""
+
+
+class Rule:
+    """For a rule of your own, set `tool` and write `objection`."""
+
+    tool = ""
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        return None
+
+    def wants(self) -> Sequence[str]:
+        """The tools that could put a blocked call right."""
+        return ()
+
+
+class From(Rule):
+    """Each of these arguments, or each id and number in a text, was in a user's message or a tool's
+    result. `source` narrows that to "tools", to "user", or to a list of tools."""
+
+    def __init__(self, tool: Any, *arguments: str, source: Any = None) -> None:
+        self.tool, self.arguments = names_of(tool)[0], arguments
+        self.source = names_of(source) or [USER, TOOLS]
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        for name in self.arguments:
+            for value in values_in(call.arguments.get(name)):
+                if what := self._unsourced(name, value, ledger):
+                    known = {USER: "the user's message", TOOLS: "a tool's result"}
+                    where = " or ".join(known.get(s, f"the result of {s}") for s in self.source)
+                    why = f"{what} must be copied from {where}, and this one is not there."
+                    return Objection(why, is_a_slip=True, argument=name)
+        return None
+
+    def wants(self) -> Sequence[str]:
+        return [source for source in self.source if source != USER]
+
+    def _unsourced(self, name: str, value: str, ledger: Ledger) -> str | None:
+        words = words_in(value) or [value]
+        if not is_text(name, value):
+            return None if all(self._allows(ledger.sources_of(w)) for w in words) else name
+        figures = (word for word in words if re.search(r"\d", word))
+        lacking = (word for word in figures if not self._allows(ledger.sources_of(word)))
+        return next((f"{word!r} in {name}" for word in lacking), None)
+
+    def _allows(self, sources: set[str]) -> bool:
+        return any(s in self.source or (s != USER and TOOLS in self.source) for s in sources)
+
+
+class After(Rule):
+    """Those tools have already succeeded."""
+
+    def __init__(self, tool: Any, *tools: Any) -> None:
+        self.tool = names_of(tool)[0]
+        self.tools = [name for one in tools for name in names_of(one)]
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        if missing := [tool for tool in self.tools if not ledger.calls(tool)]:
+            return Objection(f"{' and '.join(missing)} must succeed first.", is_a_slip=True)
+        return None
+
+    def wants(self) -> Sequence[str]:
+        return self.tools
+
+
+class Once(Rule):
+    """No call with the same values of these arguments has succeeded or is under way."""
+
+    def __init__(self, tool: Any, per: Any = ()) -> None:
+        self.tool, self.per = names_of(tool)[0], names_of(per)
+        self._read: WeakKeyDictionary[Ledger, tuple[int, dict[str, Call]]] = WeakKeyDictionary()
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        key = self._key(call.arguments)
+        running = [c for c in ledger.under_way.values() if c.tool == self.tool]
+        same = (other for other in running if self._key(other.arguments) == key)
+        if not (earlier := self._made(ledger).get(key) or next(same, None)):
+            return None
+        called = f"called with that {' and '.join(self.per)}" if self.per else "called"
+        if earlier in ledger.cut_off.values():
+            why = f"{self.tool} was {called} earlier, and may not have finished."
+            return Objection(why, is_a_slip=True)
+        # In a later turn it may be a new wish, and the user must hear that it failed.
+        is_recent = earlier in running or earlier in ledger.this_turn
+        is_done = is_recent and earlier.arguments == call.arguments
+        return Objection(f"{self.tool} has been {called} already.", True, is_done=is_done)
+
+    def _key(self, arguments: Json) -> str:
+        return repr([list(map(words_in, values_in(arguments.get(name)))) for name in self.per])
+
+    def _made(self, ledger: Ledger) -> dict[str, Call]:
+        """By key. Each call is read once, however long the conversation gets."""
+        count, made = self._read.get(ledger, (0, {}))
+        calls = ledger.calls(self.tool)
+        made |= {self._key(call.arguments): call for call in calls[count:]}
+        self._read[ledger] = len(calls), made
+        return made
+
+
+class Check(Rule):
+    """`function(arguments, ledger)` is true. If not, or if it raises, the agent is told `why`."""
+
+    def __init__(self, tool: Any, function: Callable[[Json, Ledger], Any], why: str) -> None:
+        if inspect.iscoroutinefunction(function):  # Its coroutine would count as true.
+            raise TypeError("Give Check a plain function: lambda arguments, ledger: ...")
+        self.tool, self.function, self.why = names_of(tool)[0], function, why
+
+    def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        try:
+            holds = self.function(call.arguments, ledger)
+        except Exception:  # In doubt, no.
+            return Objection(f"{self.why} These arguments could not be checked.")
+        return None if holds and not inspect.isawaitable(holds) else Objection(self.why)
+
+
+class Then(Rule):
+    """Once `tool` has succeeded, one of these succeeds before the team replies.
+
+    As the `tool`, "user" stands for each message. `when` may narrow it: a function of the ledger.
+    """
+
+    def __init__(
+        self, tool: Any, *one_of: Any, when: Callable[[Ledger], object] | None = None
+    ) -> None:
+        self.tool, self.when = names_of(tool)[0], when
+        self.one_of = [name for one in one_of for name in names_of(one)]
+
+    def is_owed(self, ledger: Ledger) -> bool:
+        is_owed = self.tool == USER
+        for call in ledger.this_turn:
+            is_owed = call.tool == self.tool or (is_owed and call.tool not in self.one_of)
+        return is_owed and (not self.when or bool(self.when(ledger)))
+
+    def wants(self) -> Sequence[str]:
+        return self.one_of
+
+    def __str__(self) -> str:
+        due = " or ".join(self.one_of)
+        return (
+            f"{due} has not been done." if self.tool == USER else f"{due} must follow {self.tool}."
+        )

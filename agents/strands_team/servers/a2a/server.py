@@ -1,0 +1,133 @@
+"""An A2A server around any `send`, with what it needs before another team can call it."""
+
+import asyncio
+import secrets
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import uvicorn
+from a2a import types
+from a2a.server.apps import A2AStarletteApplication
+from sse_starlette.sse import AppStatus
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+
+from ..callers import Caller, Tokens, checked
+from .auth import AuthMiddleware
+from .body import BodyMiddleware
+from .bounds import Bounds
+from .connections import impatient
+from .executor import ServedSend
+from .handler import Handler
+from .store import SqliteTasks
+
+
+class Server:
+    """A context is a conversation, and `send` is given each message in it.
+
+    Args:
+        send: As a project's: `send(conversation, message, user=, message_id=)`.
+        name: For its agent card, as are `description` and `examples`.
+        url: Where callers reach it.
+        caller: Tells who is calling. See `callers`.
+        store: For its tasks. By default the newest are kept in memory.
+    """
+
+    def __init__(
+        self,
+        send: ServedSend,
+        name: str,
+        description: str,
+        url: str,
+        *,
+        caller: Caller | None = None,
+        examples: Sequence[str] = (),
+        bounds: Bounds | None = None,
+        store: SqliteTasks | None = None,
+    ) -> None:
+        self.caller, self.bounds = checked(caller), bounds or Bounds()
+        self.handler = Handler(send, self.bounds, store or SqliteTasks())
+        skill = types.AgentSkill(
+            id=name, name=name, description=description, tags=[name], examples=list(examples)
+        )
+        self.card = types.AgentCard(
+            name=name,
+            description=description,
+            url=url,
+            version="1.0.0",
+            capabilities=types.AgentCapabilities(streaming=True),
+            default_input_modes=["text/plain", "application/json"],
+            default_output_modes=["application/json", "text/plain"],
+            skills=[skill],
+        )
+        if isinstance(caller, Tokens):
+            bearer = types.SecurityScheme(types.HTTPAuthSecurityScheme(scheme="bearer"))
+            self.card.security_schemes, self.card.security = {"bearer": bearer}, [{"bearer": []}]
+
+    def app(self) -> Starlette:
+        @asynccontextmanager
+        async def lifespan(_: Starlette) -> AsyncIterator[None]:
+            yield
+            await self.handler.drain()
+
+        middleware = [
+            Middleware(AuthMiddleware, caller=self.caller, is_well=self.handler.store.is_well),
+            Middleware(BodyMiddleware, bounds=self.bounds),
+        ]
+        application = A2AStarletteApplication(self.card, self.handler)
+        return application.build(middleware=middleware, lifespan=lifespan)
+
+    def run(self, listener: socket.socket) -> None:
+        """Serve until SIGTERM or Ctrl-C, then finish the work in progress."""
+        AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
+        grace = int(self.bounds.task_seconds) + 5
+        config = uvicorn.Config(
+            self.app(),
+            log_config=None,
+            timeout_graceful_shutdown=grace,
+            http=impatient(self.bounds),
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    bound = socket.create_server(address[:2], family=family, backlog=1024)
+    # Without its protocol, asyncio leaves Nagle's algorithm on, which adds 40 ms to each reply.
+    return socket.socket(family, kind, protocol, bound.detach())
+
+
+def app_around(
+    send: ServedSend, name: str, description: str, url: str, *, caller: Caller | None = None
+) -> Starlette:
+    """A `Server`, for uvicorn."""
+    return Server(send, name, description, url, caller=caller).app()
+
+
+@asynccontextmanager
+async def serving(
+    send: ServedSend, name: str, description: str, bounds: Bounds | None = None
+) -> AsyncIterator[tuple[str, str]]:
+    """Serve on a free loopback port for the length of a block. Gives the URL and its one token."""
+    token, store = secrets.token_urlsafe(), SqliteTasks()
+    with listen("127.0.0.1", 0) as listener:
+        url, caller = f"http://127.0.0.1:{listener.getsockname()[1]}", Tokens({token: "caller"})
+        server = Server(send, name, description, url, caller=caller, bounds=bounds, store=store)
+        config = uvicorn.Config(
+            server.app(), log_config=None, lifespan="off", ws="none", timeout_keep_alive=3600
+        )
+        config.load()
+        http = uvicorn.Server(config)
+        http.lifespan = config.lifespan_class(config)
+        await http.startup([listener])  # Not serve(), which would take over Ctrl-C.
+        try:
+            yield url, token
+        finally:
+            http.servers[0].close()
+            await server.handler.stop()
+            for connection in list(http.server_state.connections):
+                connection.shutdown()
+            if http.server_state.tasks:
+                await asyncio.wait(http.server_state.tasks, timeout=2)
+            store.close()

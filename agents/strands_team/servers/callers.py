@@ -1,0 +1,57 @@
+"""How a server knows who is calling. None starts until it is told.
+
+A `Caller` is a function of the HTTP request. It gives the user's name, or None to turn them away.
+"""
+
+import inspect
+import ipaddress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from hashlib import sha256
+
+from starlette.requests import Request
+
+Caller = Callable[[Request], "str | Awaitable[str | None] | None"]
+
+MAX_BODY = 4_100_000
+"""In bytes. It holds the longest message that a conversation takes."""
+UNKNOWN = "The server does not know who you are. Send a valid token."
+
+
+class Tokens:
+    """From each bearer token to its user's name."""
+
+    def __init__(self, users: Mapping[str, str]) -> None:
+        if not users or not all(token.strip() for token in users):
+            raise ValueError("Give Tokens at least one token, and no empty one.")
+        # Only hashes are compared, so the time that it takes gives no token away.
+        self._users = {sha256(token.encode()).digest(): user for token, user in users.items()}
+
+    def __call__(self, request: Request) -> str | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        user = self._users.get(sha256(token.encode()).digest())
+        return user if scheme.lower() == "bearer" else None
+
+
+def anyone_on_loopback(request: Request) -> str | None:
+    """For trying a server out. All on this machine are one user, and nobody else gets in."""
+    is_by_proxy = {"forwarded", "x-forwarded-for", "x-real-ip"} & set(request.headers)
+    with suppress(ValueError):
+        if request.client and ipaddress.ip_address(request.client.host).is_loopback:
+            return None if is_by_proxy else ""
+    return None
+
+
+def checked(caller: Caller | None) -> Caller:
+    if not callable(caller):
+        raise ValueError(
+            "Say how the server knows its caller: caller=Tokens({TOKEN: USER}), a function of the "
+            "request, or caller=anyone_on_loopback to try it. See strands_team.servers.callers."
+        )
+    return caller
+
+
+async def user_of(caller: Caller, request: Request) -> str | None:
+    user = caller(request)
+    user = await user if inspect.isawaitable(user) else user
+    return user if isinstance(user, str) else None

@@ -1,0 +1,66 @@
+"""A draft's `when`: the words after which a role did work in the runs, or did not."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from strands_team import Role
+from strands_team.order import in_order, loops
+
+from .cast import Cast
+from .conversations import Asked
+
+_LEAST = 20
+
+
+def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
+    """By role, the source of a function. They fit the runs, and are for the user to rewrite."""
+    roles = in_order([Role(part.name, "", needs=[*part.needs]) for part in cast.parts.values()])
+    said = [
+        [
+            (cast.names[visit.who], visit.words)
+            for visit in turn.visits
+            if visit.who not in cast.leads
+        ]
+        for turn in turns
+    ]
+    loop_of, found = loops(roles), dict[str, str]()
+    for role in roles:
+        loop = loop_of[role.name]
+        if loop and loop.isdisjoint(found):  # Its first role. The last one sends the work back.
+            last = [other.name for other in roles if other.name in loop][-1]
+            again, ends = _words_before(role.name, last, said)
+            if openings := _openings(ends, again):
+                found[role.name] = f"lambda r: not r[{last!r}].startswith({openings})"
+        elif not loop and role.needs:
+            before, other = _words_before(role.name, role.needs[-1], said, is_once=True)
+            if other and (openings := _openings(before, other)):
+                found[role.name] = f"lambda r: r[{role.needs[-1]!r}].startswith({openings})"
+    return found
+
+
+def _words_before(
+    role: str, parent: str, turns: Sequence[list[tuple[str, str]]], *, is_once: bool = False
+) -> tuple[list[str], list[str]]:
+    """The parent's words after which the role did work, and those after which it did not."""
+    before: list[str] = []
+    other: list[str] = []
+    for said in turns:
+        places = [n for n, (name, _) in enumerate(said) if name == parent]
+        for start, end in list(pairwise([*places, len(said)]))[-1 if is_once else 0 :]:
+            has_worked = any(name == role for name, _ in said[start + 1 : end])
+            (before if has_worked else other).append(said[start][1])
+    return before, other
+
+
+def _openings(texts: Sequence[str], others: Sequence[str]) -> str | None:
+    """For `startswith`: enough of each text to tell it from the others. None if nothing does."""
+
+    def each() -> Iterator[str]:
+        for text in texts:
+            starts = (text[:end] for end in range(_LEAST, len(text), _LEAST))
+            yield next((s for s in starts if not any(o.startswith(s) for o in others)), text)
+
+    openings = tuple(dict.fromkeys(each()))
+    if not openings or not all(openings) or any(other.startswith(openings) for other in others):
+        return None
+    return repr(openings if openings[1:] else openings[0])

@@ -1,0 +1,284 @@
+"""Stored conversations in all six patterns. Each message is taken by a team that is built anew."""
+
+import asyncio
+import gc
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+from strands import Agent, tool
+from strands.storage import InMemoryStorage, LocalFileStorage
+from strands.types.exceptions import ConcurrencyException
+
+from strands_patterns import From, Once, Refused, Role
+from strands_patterns.lab.catalog import PATTERNS
+from strands_patterns.lab.engine.job import wiring
+from strands_team import BadMessage, NothingWaits, answers
+from strands_testkit import OfflineModel, call, outage, output
+from support.cash_desk import CashDesk, policy
+from support.processes import ROOT, run
+
+every_pattern = pytest.mark.parametrize("pattern", list(PATTERNS))
+
+
+def yes(waiting):
+    return answers({interrupt.id: "yes" for interrupt in waiting.interrupts})
+
+
+@every_pattern
+async def test_an_approval_is_answered_by_a_later_team_and_a_message_meanwhile_is_not_taken(
+    pattern, tmp_path
+):
+    desk = CashDesk(pattern, tmp_path, ask_first=["pay"], rules=[From("pay", "order")])
+    waiting = await desk.send("Pay A-1.")
+    assert [i.reason["arguments"] for i in waiting.interrupts] == [{"order": "A-1"}]
+    again = await desk.send("Pay A-2.")
+    assert "was not taken" in again.note and again.interrupts == list(waiting.interrupts)
+    with pytest.raises(NothingWaits):
+        await desk.send(yes(waiting), conversation="another")
+    assert (await desk.send(yes(again)), desk.paid) == ("Done: Paid A-1.", ["A-1"])
+    with pytest.raises(NothingWaits):
+        await desk.send(yes(waiting))
+    await desk.send(yes(await desk.send("Pay A-3.")))
+    assert desk.paid == ["A-1", "A-3"] and desk.trace.seen_by("A-2") == []
+    assert "Pay A-1." in str(desk.trace.calls[-1].request.messages)
+    assert "paused" not in json.dumps(desk.stored()) and desk.stored()["effects"] == []
+
+
+@every_pattern
+async def test_conversations_at_once_stay_apart_and_none_stays_in_memory(pattern, tmp_path):
+    desk, orders = CashDesk(pattern, tmp_path, traced=False), [f"A-{n}" for n in range(100, 112)]
+
+    async def agents_after(some):
+        replies = await asyncio.gather(*(desk.send(f"Pay {o}.", conversation=o) for o in some))
+        assert replies == [f"Done: Paid {order}." for order in some]
+        await asyncio.sleep(0.01)
+        gc.collect()
+        return sum(type(thing) is Agent for thing in gc.get_objects())
+
+    assert await agents_after(orders[:2]) >= await agents_after(orders[2:]) - 2
+    for file in tmp_path.glob("*.json"):
+        assert sum(f"Pay {order}" in file.read_text() for order in orders) == 1
+
+
+async def test_a_second_message_to_one_conversation_is_refused(tmp_path):
+    desk = CashDesk("swarm", tmp_path)
+    both = await asyncio.gather(
+        desk.send("Pay A-1."), desk.send("Pay A-2."), return_exceptions=True
+    )
+    assert (type(both[1]), desk.paid) == (ConcurrencyException, ["A-1"])
+
+
+class Dying(LocalFileStorage):
+    def __init__(self, folder, writes):
+        super().__init__(str(folder))
+        self.writes, self.has_died = writes, asyncio.Event()
+
+    async def write(self, key, data):
+        self.writes -= 1
+        if self.writes < 0:
+            self.has_died.set()
+            await asyncio.Event().wait()
+        await super().write(key, data)
+
+
+async def killed(desk, message, writes):
+    """Sends the message in a process that gets as far as that many writes."""
+    desk.storage = dying = Dying(desk.folder, writes)
+    sending = asyncio.create_task(desk.send(message))
+    await asyncio.wait(
+        [sending, died := asyncio.create_task(dying.has_died.wait())], return_when="FIRST_COMPLETED"
+    )
+    assert not sending.done()
+    while sending.cancel():  # A Graph can miss one.
+        await asyncio.sleep(0.001)
+    await died
+    desk.storage = LocalFileStorage(str(desk.folder))
+
+
+@every_pattern
+@pytest.mark.parametrize("ask_first", [[], ["pay"]])
+@pytest.mark.parametrize("writes", [0, 1, 2])
+async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, writes, tmp_path):
+    desk = CashDesk(pattern, tmp_path, ask_first=ask_first, rules=[Once("pay", per="order")])
+    message = yes(await desk.send("Pay A-1.")) if ask_first else "Pay A-1."
+    await killed(desk, message, writes)
+    if writes == 1:  # It was paid, and that was never written down.
+        for again in (message, "Pay A-1."):
+            reply = await desk.send(again)
+            assert "nobody knows whether it was made" in reply and len(reply.unknown) == 1
+    else:
+        assert await desk.send(message) == "Done: Paid A-1."
+    assert desk.paid == ["A-1"]
+    reply = await desk.send("Pay A-2.")
+    assert (await desk.send(yes(reply)) if ask_first else reply) == "Done: Paid A-2."
+
+
+@pytest.mark.parametrize(("writes", "told"), [(1, "nobody knows"), (2, "made in an earlier try")])
+async def test_an_effect_of_a_lost_message_is_reported_once_and_the_rules_know_of_it(
+    writes, told, tmp_path
+):
+    desk = CashDesk("graph", tmp_path, rules=[Once("pay", per="order")])
+    await killed(desk, "Pay A-1.", writes)
+    notice, reply = (await desk.send("Pay A-2.")).splitlines()
+    assert "order='A-1')" in notice and told in notice and reply == "Done: Paid A-2."
+    assert await desk.send("Pay A-3.") == "Done: Paid A-3."
+    assert not (await desk.send("Pay a-1.")).made[1:]
+    assert desk.paid == ["A-1", "A-2", "A-3"]
+
+
+async def test_a_no_after_a_crash_does_not_hide_that_the_effect_was_made(tmp_path):
+    desk = CashDesk("agents-as-tools", tmp_path, ask_first=["pay"])
+    waiting = await desk.send("Pay A-1.")
+    await killed(desk, yes(waiting), 2)
+    assert "was made in an earlier try" in await desk.send(
+        answers({waiting.interrupts[0].id: "no"})
+    )
+
+
+async def test_a_second_try_does_not_make_an_effect_again_in_other_words(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    await killed(desk, "Pay A-1.", 2)
+    assert "made in an earlier try" in await desk.send("Pay a-1.")
+    assert desk.paid == ["A-1"]
+
+
+async def test_a_failure_says_what_was_made_and_the_message_can_be_sent_again(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    desk.policy = lambda request: 1 / 0 if request.results() else policy(request)
+    with pytest.raises(Exception, match=r"order='A-1'\) was made"):
+        await desk.send("Pay A-1.")
+    desk.policy = policy
+    assert (await desk.send("Pay A-1."), desk.paid) == ("Done: Paid A-1.", ["A-1"])
+
+
+async def test_a_message_that_is_sent_again_after_another_does_not_pay_again(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    await killed(desk, "Pay A-1.", 2)
+    assert "made in an earlier try" in await desk.send("Hello?")
+    assert "made in an earlier try" in await desk.send("Pay A-1.")
+    assert desk.paid == ["A-1"]
+
+
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "workflow", "a2a"])
+async def test_a_specialist_that_fails_after_paying_is_not_followed_by_one_that_pays(
+    pattern, tmp_path
+):
+    desk, failures = CashDesk(pattern, tmp_path), [outage()]
+
+    def flaky(request):
+        if "pay" in request.tools:
+            return failures.pop() if failures and request.results() else policy(request)
+        has_failed = request.results() and not request.results()[-1].ok
+        return policy(replace(request, messages=request.messages[:1]) if has_failed else request)
+
+    desk.policy = flaky
+    assert (await desk.send("Pay A-1."), desk.paid) == ("Done: Paid A-1.", ["A-1"])
+    assert not failures
+
+
+async def test_an_effect_that_timed_out_is_not_tried_again(tmp_path):
+    def on_pay(order):
+        desk.paid.append(order)
+        raise TimeoutError
+
+    desk = CashDesk("single", tmp_path)
+    desk.on_pay = on_pay
+    desk.policy = lambda request: "Paid." if request.results()[1:] else call("pay", order="A-1")
+    assert "nobody knows" in await desk.send("Pay A-1.")
+    assert desk.paid == ["A-1"]
+
+
+async def test_a_call_that_stood_blocked_before_an_approval_is_still_not_done_after_it(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"], rules=[From("pay", "order")])
+    both = [call("pay", order="B-9"), call("pay", order="A-1")]
+    desk.policy = lambda request: "All is paid." if request.results() else both
+    waiting = await desk.send("Pay A-1.")
+    with pytest.raises(Refused, match="order must be copied"):
+        await desk.send(yes(waiting))
+
+
+async def test_an_edited_prompt_reaches_a_conversation_that_has_begun(tmp_path):
+    desk = CashDesk("workflow", tmp_path)
+    await desk.send("Pay A-1.")
+    desk.instructions = "Be brief."
+    await desk.send("Pay A-2.")
+    assert "Be brief." in desk.trace.calls[-1].request.system_prompt
+
+
+async def test_a_graph_keeps_its_reports_and_its_loop_across_an_approval(tmp_path):
+    class Finding(BaseModel):
+        order: str
+
+    @tool
+    def stamp() -> str:
+        """Stamp it."""
+        return "Stamped."
+
+    scripts = {
+        "finder": [output(order="A-7")],
+        "writer": ["First draft.", "Second draft."],
+        "critic": [call("stamp"), "No.", "Good."],
+    }
+    seen = {}
+
+    def model_for(role):
+        return OfflineModel(lambda r: seen.update({role: str(r.messages)}) or scripts[role].pop(0))
+
+    roles = [
+        Role("finder", "F.", structured_output_model=Finding),
+        Role(
+            "writer",
+            "W.",
+            needs=["finder", "critic"],
+            when=lambda r: "A-7" in r["finder"] and r["critic"] != "Good.",
+        ),
+        Role("critic", "C.", [stamp], needs=["writer"], ask_first=["stamp"]),
+    ]
+    build, kept = (
+        wiring("graph", "team").build,
+        {"storage": InMemoryStorage(), "checkers": ["critic"]},
+    )
+    waiting = await build(roles, model_for, **kept)("Go.")
+    assert await build(roles, model_for, **kept)(yes(waiting)) == "Second draft."
+    assert "First draft." in seen["writer"] and "A-7" in seen["writer"]
+    assert not any(scripts.values())
+
+
+@pytest.mark.parametrize("name", ["../../out", "/etc/x", "C:\\x", "a" * 5000, "Ada", "\0\ud800"])
+async def test_any_name_is_one_file_in_the_folder(name, tmp_path):
+    desk = CashDesk("single", tmp_path / "state")
+    await desk.send("Pay A-1.", conversation=name)
+    await desk.send("Pay A-2.", conversation="ada")
+    assert [file.parent for file in tmp_path.rglob("*.json")] == [desk.folder] * 2
+
+
+@pytest.mark.parametrize(
+    "message", ["", " ", None, [], [{"text": "Hi"}], "\ud800", "a" * 1_000_001], ids=range(7)
+)
+async def test_what_is_no_message_is_refused(message, tmp_path):
+    with pytest.raises(BadMessage):
+        await CashDesk("single", tmp_path).send(message)
+
+
+@pytest.mark.parametrize(
+    "content", ["", '{"version": 3}', '{"version": 2}', '{"version": 1, "sess', "[]"]
+)
+async def test_a_file_that_cannot_be_read_is_left_alone(content, tmp_path):
+    desk = CashDesk("single", tmp_path)
+    await desk.send("Pay A-1.")
+    (file := next(tmp_path.glob("*.json"))).write_text(content)
+    with pytest.raises(RuntimeError, match="cannot be read"):
+        await desk.send("Pay A-2.")
+    assert (file.read_text(), desk.paid) == (content, ["A-1"])
+
+
+@pytest.mark.slow
+async def test_a_process_that_is_killed_inside_an_effect_leaves_no_lock(tmp_path):
+    run(sys.executable, Path(ROOT, "tests/support/cash_desk.py"), tmp_path, code=-9)
+    desk = CashDesk("a2a", tmp_path)
+    assert "nobody knows" in await desk.send("Pay A-1.")
+    assert desk.paid == []
