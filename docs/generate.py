@@ -15,7 +15,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import fidelity
 from printing import ROOT, data, printed
 
 from strands_patterns.agents_as_tools import minimal as sample
@@ -142,7 +141,6 @@ FIGURES: dict[str, Callable[[], str]] = {
     "one-screen": lambda: text(printed("compare", "--scenario", "oncall")),
     "article": lambda: comparison("--scenario", "article"),
     "memory": lambda: comparison("--scenario", "memory"),
-    "fidelity": fidelity.tables,
     "context": lambda: text(
         printed("context", "swarm", "--scenario", "refunds").split("\ncall")[0]
     ),

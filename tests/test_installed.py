@@ -55,6 +55,20 @@ def test_the_suite_and_the_kit_install_from_git_side_by_side_and_a_new_project_p
     assert " passed" in run(scripts / "pytest", "-q", cwd=tmp_path / "project").stdout
 
 
+@pytest.mark.parametrize("pattern", ["graph", "a2a"])
+def test_a_project_installs_and_passes_where_there_is_no_suite(cli, tmp_path, pattern):
+    cli("new", pattern, project := tmp_path / "project")
+    scripts = install(tmp_path / "env", f"{project}[test]")
+    run(scripts / "python", "-c", "import strands_patterns", code=1)
+    assert " passed" in run(scripts / "pytest", "-q", cwd=project).stdout
+
+
+def test_the_library_builds_alone_and_brings_nothing_but_strands(tmp_path):
+    scripts = install(tmp_path / "env", ROOT / "agents")
+    run(scripts / "python", "-c", "from strands_team import Conversation, Guard")
+    run(scripts / "python", "-c", "import strands_scenarios", code=1)
+
+
 @pytest.mark.parametrize(
     ("strands", "python"), [("1.20.0", "3.10"), ("1.45.0", ""), ("1.70.0", "3.10")]
 )

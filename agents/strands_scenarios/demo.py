@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 
+from strands_team import Refused
 from strands_testkit import OfflineModel
 
 from . import BadInput, ModelFor, RunFailed
@@ -25,6 +26,6 @@ def main(run: Callable[[Pages, ModelFor], Awaitable[Calendar]]) -> None:
 
     try:
         print(asyncio.run(solve()).model_dump_json(indent=2, ensure_ascii=True))
-    except (BadInput, RunFailed) as error:
+    except (BadInput, RunFailed, Refused) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,19 +1,20 @@
 """The order of roles, from their `needs`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from .roles import Role
+from .roles import Reports, Role
 
 
 def in_order(roles: Sequence[Role]) -> list[Role]:
     """Each role after those that it needs, and otherwise by name. A loop starts where the work
-    comes in, and failing that at the role whose `when` sends the work round again."""
+    comes in, and failing that at a role whose `when` holds until the loop is over."""
     before, loop_of = upstream(roles), loops(roles)
     left, done = sorted(roles, key=lambda role: role.name), set[str]()
 
-    def distance(role: Role) -> tuple[int, int, bool, bool]:
-        outside = before[role.name] - loop_of[role.name] - done
-        return len(outside), len(set(role.needs) - done), done.isdisjoint(role.needs), not role.when
+    def distance(role: Role) -> tuple[int, ...]:
+        outside, lacking = before[role.name] - loop_of[role.name] - done, set(role.needs) - done
+        waits = holds_at_first(role, loop_of[role.name]) is False
+        return len(outside), len(lacking), done.isdisjoint(role.needs), waits, not role.when
 
     ordered = []
     while left:
@@ -21,6 +22,22 @@ def in_order(roles: Sequence[Role]) -> list[Role]:
         left.remove(first)
         done.add(first.name)
     return ordered
+
+
+def holds_at_first(role: Role, loop: Collection[str]) -> bool | None:
+    """Whether its `when` holds before any role of its loop has reported. None if that hangs on
+    something else."""
+    if not (role.when and loop):
+        return None
+    try:
+        return bool(role.when(_OnlyThese(dict.fromkeys(loop, ""))))
+    except Exception:
+        return None
+
+
+class _OnlyThese(Reports):
+    def __missing__(self, role: str) -> str:
+        raise KeyError(role)
 
 
 def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:

@@ -219,6 +219,6 @@ def test_one_task_fits_a_screen_and_its_next_command_works(cli, words, tmp_path,
     lines = said.out.splitlines()
     assert len(lines) + 4 <= 24 and said.err == ""  # The other patterns have a line each.
     assert "one agent" not in said.out.lower()
-    monkeypatch.setattr("strands_patterns.lab.task.writing.project._baselines", lambda files: {})
+    monkeypatch.setattr("strands_patterns.lab.task.writing.project.baselines_of", lambda files: {})
     monkeypatch.chdir(tmp_path)
     cli(*lines[-1].removeprefix("Next: strands-patterns ").split())

@@ -38,9 +38,9 @@ LEAK = "You update customers.", "You update customers, as hunter2-9f8e."
 LONGER = "You update customers.", "You update customers." + " Be kind." * 400
 
 
-def test_a_wrong_run_fails_only_with_check(compare):
+def test_a_wrong_run_fails_the_check(compare):
     compare("--check")
-    assert "wrong" in compare(change=LEAK).out
+    assert "wrong" in compare(change=LEAK, code=1).out
     assert "The check failed: graph:" in compare("--check", change=LEAK, code=1).err
 
 
@@ -76,7 +76,7 @@ def test_growth_past_the_tolerance_is_a_regression(compare, baseline):
 def test_a_new_sighting_is_a_regression_and_leads_the_comment(compare, baseline):
     shown = "You undo bad deploys.", "You undo bad deploys, as hunter2-9f8e."
     out = compare(*baseline, "--check", "--format", "markdown", change=shown, code=1).out
-    assert out.index("operator sees db password") < out.index("<details>")
+    assert out.index("operator now sees the db password") < out.index("<details>")
 
 
 @pytest.fixture
@@ -111,21 +111,21 @@ def test_an_effect_that_no_longer_waits_is_a_regression(against):
         "more": "ROLES[1].ask_first = ['roll_back']",
     }
     against(asking, asking, code=0)
-    assert "roll_back no longer waits for a person" in against(asking, {})
+    assert "no longer waits for a person before roll_back" in against(asking, {})
 
 
 @pytest.mark.parametrize(
     "now", [{"more": "FACTS = KEEP_FROM = {}"}, {"change": ("db password", "key")}]
 )
 def test_a_fact_that_is_removed_or_renamed_is_a_regression(against, now):
-    assert "the db password is no longer followed" in against({}, now)
+    assert "the fact 'db password' is no longer followed" in against({}, now)
 
 
 def test_a_fact_that_a_rule_now_hides_is_still_followed(against):
     facts = "FACTS = {'db password': re.compile('hunter2-....')}\n"
     hiding = facts + "from strands_patterns import Hide\nRULES = [Hide('hunter2-9f8e')]"
     assert "Better" in against({"more": facts}, {"more": hiding}, code=0)
-    assert "new sighting" in against({"more": hiding}, {"more": facts})
+    assert "now sees the db password" in against({"more": hiding}, {"more": facts})
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,7 @@ def test_a_users_graph_is_not_ours_and_a_failed_repeat_can_be_opened(report, tmp
         + "TRIES, KEEP_FROM = iter([[read_logs, roll_back, post_update], [], []]), {}\n"
         + f"WIRINGS = {{'graph': lambda roles, model_for: Agent(model_for('{long_name}'), tools=next(TRIES))}}"
     )
-    tab = report("--scenario", file, "--pattern", "graph", "--repeat", 2)
+    tab = report("--scenario", file, "--pattern", "graph", "--repeat", 2, code=1)
     assert [" ".join(s.split()) for s in tab.locator(".pattern summary").all_inner_texts()] == [
         "graph, run 1 correct your own wiring",
         "graph, run 2 wrong your own wiring",

@@ -28,7 +28,7 @@ def test_it_says_when_caching_changes_the_winner(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words)
     assert said["winner"] == "swarm"
-    assert "If you turn caching on, agents-as-tools costs" in said["notes"][0]
+    assert "If you turn caching on, agents-as-tools costs" in " ".join(said["notes"])
     assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
 
 
@@ -64,7 +64,7 @@ def test_close_figures_are_a_tie_that_the_simpler_pattern_wins(cli):
 def test_a_wrong_run_says_why_and_names_its_harm(cli, monkeypatch, form):
     monkeypatch.setattr("strands_scenarios.refunds.shop.RETURN_DAYS", 100)
     words = "compare", "too-late", "--scenario", "refunds", "--pattern", "single", "--format", form
-    out = " ".join(cli(*words).out.split())
+    out = " ".join(cli(*words, code=1).out.split())
     assert "Harm: 89.00 was paid to C-103 for order A-1003, which was not due." in out
 
 

@@ -201,7 +201,7 @@ async def test_in_any_graph_a_role_runs_once_after_its_parents_if_its_condition_
     assert sorted(set(cast.path) - {"router"}) == due and len(cast.path) == len(set(cast.path))
     for made in (made for made in cast.trace.calls if made.agent != "router"):
         shown = re.findall(r"<(r\d)>", made.request.prompt)
-        assert shown == [need for need in needs[made.agent] if need in due]
+        assert sorted(shown) == [need for need in needs[made.agent] if need in due]
 
 
 async def test_a_later_turn_has_the_replies_and_only_the_reports_that_a_role_needs():

@@ -119,3 +119,24 @@ def random_team(seed):
         reply = f"So, {rng.choice(told)[1]}."
         team.turns.append(f"Turn('Please see to {asked}.', {', '.join(steps)}, {reply!r})")
     return team
+
+
+def forked_task(rng, *sizes):
+    """Its cases have one message. A look-up then gives each its own items, and its own last role."""
+    finder, reader, *enders = rng.sample(NAMES, 4)
+    each = rf"lambda r: re.findall(r'DOC-\d+', r[{finder!r}])" if rng.random() < 0.5 else None
+    roles = [
+        f"Role({finder!r}, 'You find.', tools({finder!r}))",
+        f"Role({reader!r}, 'You read.', tools({reader!r}), [{finder!r}], each={each})",
+        *(f"Role({n!r}, 'You end.', tools({n!r}), [{reader!r}, {finder!r}])" for n in enders),
+    ]
+    cases = []
+    for ender, size in zip(enders, sizes, strict=True):
+        items = [f"DOC-{size}{n}" for n in range(size)]
+        reads = (f"call('look_{reader}', item={item!r}).returns('Fine.')" for item in items)
+        cases.append(
+            f"'c{size}': Turn('See to BOX-1.', "
+            f"call('look_{finder}', item='BOX-1').returns('FORK {' '.join(items)}'), "
+            f"[{', '.join(reads)}], call('look_{ender}', item={items[0]!r}).returns('Ok.'), 'Done.')"
+        )
+    return f"import re\n{HEAD}\nROLES = [{', '.join(roles)}]\nCASES = {{{', '.join(cases)}}}\n"

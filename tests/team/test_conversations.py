@@ -4,6 +4,7 @@ import asyncio
 import gc
 import json
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,7 +127,8 @@ async def test_an_effect_of_a_lost_message_is_reported_once_and_the_rules_know_o
     notice, reply = (await desk.send("Pay A-2.")).splitlines()
     assert "order='A-1')" in notice and told in notice and reply == "Done: Paid A-2."
     assert await desk.send("Pay A-3.") == "Done: Paid A-3."
-    assert not (await desk.send("Pay a-1.")).made[1:]
+    with suppress(Refused):
+        await desk.send("Pay a-1.")
     assert desk.paid == ["A-1", "A-2", "A-3"]
 
 

@@ -10,6 +10,7 @@ from strands.tools.tools import PythonAgentTool
 
 from strands_testkit import OfflineError, call
 from strands_testkit.fixture.baseline import path_for
+from strands_testkit.traces.regressions import Measured, grown
 
 APP = '''
 from strands import Agent, ToolContext, tool
@@ -166,3 +167,9 @@ def test_an_effect_never_runs_whoever_calls_it(offline):
     agent("Pay.")
     first, second = (made.tool_uses[0].result for made in offline.trace.calls[:2])
     assert (made, len(stopped), first) == ([], 2, "Paid.") and "never runs" in second
+
+
+@pytest.mark.parametrize(("now", "has_grown"), [(110, False), (111, True)])
+def test_a_figure_may_grow_by_a_tenth_and_no_more(now, has_grown):
+    before, after = (Measured((), (), {}, {"cost": cost}) for cost in (100, now))
+    assert grown(before, after) == ["cost"] * has_grown

@@ -59,7 +59,7 @@ def agent(
         structured_output_model=WholeCalendar if typed else None,
         # The SDK's own words name no tool, and a small model answers them with more prose.
         structured_output_prompt="Give that answer by calling Calendar. Write nothing else.",
-        hooks=[Guard(rules_for(pages))] if pages.rules else [],
+        hooks=[Guard(rules_for(pages), tries=3)] if pages.rules else [],
         # By default an overflow is answered by cutting pages short, with no word of it.
         context_manager=False,
         callback_handler=None,

@@ -16,6 +16,7 @@ from ..outcomes import Json, Message
 from ..rules.calls import last_uses
 from ..snapshots import plain, restore, snapshot
 from ..this_turn import ThisTurn
+from .edges import in_a_fixed_order
 from .nodes import output_of
 
 TASK = (
@@ -84,7 +85,7 @@ def graph_as_tool(
     node, or only that of the node `output`."""
 
     async def work(message: Message, saved: Json | None, context: ToolContext) -> str | Paused:
-        restore(graph := new_graph(), saved)
+        restore(graph := in_a_fixed_order(new_graph()), saved)
         state = ThisTurn.of(context.invocation_state).state()
         result: Any = await graph.invoke_async(
             message, state, invocation_context=context.invocation_context

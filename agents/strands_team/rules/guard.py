@@ -24,7 +24,6 @@ from .unmade import Unmade, UnmadeCalls
 from .words import ids_in
 
 MAX_TRIES = 6
-"""The replies in which an agent may meet one objection. For all of them, three times that."""
 
 _running: ContextVar[str] = ContextVar("running", default="")
 
@@ -34,6 +33,7 @@ class Guard:
 
     With `roles`, it can name the colleague who has what is missing. `effects` are the tools that
     change something: a call of one that fails, or that a person refuses, is in `not_made` too.
+    An agent may meet one objection in `tries` replies, and objections in three times as many.
     """
 
     def __init__(
@@ -42,8 +42,9 @@ class Guard:
         roles: Sequence[Role] = (),
         ledger: Ledger | None = None,
         effects: Collection[str] = (),
+        tries: int = MAX_TRIES,
     ) -> None:
-        self.rules, self.roles, self.effects = rules, roles, effects
+        self.rules, self.roles, self.effects, self.tries = rules, roles, effects, tries
         self.ledger = ledger or Ledger()
         self.reach: WeakKeyDictionary[Any, Collection[str]] = WeakKeyDictionary()
         """For a member of a Swarm that is only a part of the team: all that Swarm's tools."""
@@ -211,7 +212,7 @@ class Guard:
         if why := self._latest.pop(agent := identity(event.agent), None):
             tries = self._tries[agent]
             tries[why] += 1
-            if tries[why] >= MAX_TRIES or tries.total() >= 3 * MAX_TRIES:
+            if tries[why] >= self.tries or tries.total() >= 3 * self.tries:
                 raise Refused(f"The {event.agent.name} kept breaking a rule. {why}")
 
     def _who_can_help(self, rule: Rule) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """The nodes and edges that roles give. In a project from `new` they are spelt out."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from strands_team import Role
-from strands_team.order import earlier, in_order, loops
+from strands_team.order import earlier, holds_at_first, in_order, loops
 from strands_team.parts.edges import ROUTER as ROUTER
-from strands_team.roles import Reports
 
 START = "(start)"
 MAX_LAPS = 20
@@ -68,12 +66,7 @@ class Layout:
         )
 
     def _may_not_start(self, role: Role) -> bool:
-        """The `when` of a loop's first role is most often only for the way back."""
-        if not role.when or not self._loops[role.name]:
-            return bool(role.when)
-        with suppress(Exception):
-            return not role.when(_OnlyEmpty(dict.fromkeys(self._loops[role.name], "")))
-        return True
+        return bool(role.when) and not holds_at_first(role, self._loops[role.name])
 
     def _edges_into(self, role: Role) -> Iterator[Edge]:
         name, own_loop = role.name, self._loops[role.name]
@@ -90,11 +83,6 @@ class Layout:
             is_sure = not self._routes and any(not r.when for r in between)
             if other in self._earlier[name] and other not in role.needs and not is_sure:
                 yield Edge(other, name, passes_on=False)
-
-
-class _OnlyEmpty(Reports):
-    def __missing__(self, role: str) -> str:
-        raise KeyError(role)
 
 
 def endless_loop(roles: Sequence[Role]) -> list[str]:

@@ -62,7 +62,7 @@ def test_whoever_answers_the_user_is_given_the_instructions(cli, task):
         calls = cli("context", pattern, "--scenario", task(CLAIM), *JSON).json["calls"]
         return {call["agent"] for call in calls if "Northgate" in call["system_prompt"]}
 
-    assert (told("single"), told("graph")) == ({"assistant"}, {"assessor", "writer", "cashier"})
+    assert (told("single"), told("graph")) == ({"assistant"}, {"writer", "cashier"})
     assert told("agents-as-tools") == told("a2a") == {"orchestrator"}
     assert told("swarm") == {"assessor", "cashier", "writer", "checker"}
 
@@ -108,7 +108,7 @@ PICKER = """
 @pytest.mark.parametrize("options", ["structured_output_model=Pick", "system_prompt='Plan.'"])
 def test_a_wiring_that_cannot_be_played_gets_no_verdict_and_fails_a_check(cli, task, options):
     words = "compare", "--scenario", task(DESIGN, PICKER.replace("OPTIONS", options)), "--pattern"
-    [run] = cli(*words, "mine", *JSON).json["runs"]
+    [run] = cli(*words, "mine", *JSON, code=1).json["runs"]
     assert (run["status"], run["correct"], run["cannot_simulate"]) == ("skipped", None, True)
     assert run["why"].startswith("Cannot simulate.") and "picker" in run["why"]
     assert "cannot simulate" in cli(*words, "mine", "--pattern", "graph", "--check", code=1).out

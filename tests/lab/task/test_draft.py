@@ -21,7 +21,7 @@ SHAPES = {  # The nearest pattern, each role's needs, and who writes, in order.
     "orchestrator": ("agents-as-tools", {"historian": [], "writer": ["historian"]}, "hw"),
     "parallel": ("agents-as-tools", {"historian": [], "engineer": []}, "he"),
     "pipeline": (
-        "workflow",
+        "graph",
         {"historian": [], "writer": ["historian"], "trimmer": ["writer"]},
         "hwt",
     ),
@@ -103,7 +103,7 @@ def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, c
     facts = 'FACTS = {"login": "pw-5521"}\nKEEP_FROM = {"login": ["%s"]}'
     for role, has_leaked in (("historian", True), ("writer", False)):
         task, _, _ = draft(apps / "orchestrator.recording", more=facts % role)
-        out = cli("compare", "--scenario", task).out
+        out = cli("compare", "--scenario", task, code=int(has_leaked)).out
         assert out.split("─\n")[1].startswith("as it ran")
         said = " ".join(out.split())
         assert ("As it ran, the historian saw the login." in said) == has_leaked
@@ -113,7 +113,9 @@ def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, c
 def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draft, cli):
     task, _, _ = draft(apps / "pipeline.jsonl")
     words = "--pattern", "agents-as-tools", "--pattern", "workflow", *JSON
-    assert "Keep your wiring" in cli("compare", "--scenario", task, *words).json["overall"]["advice"]
+    assert (
+        "Keep your wiring" in cli("compare", "--scenario", task, *words).json["overall"]["advice"]
+    )
 
 
 @pytest.mark.parametrize("app", ["pipeline", "critic_loop", "branch"])

@@ -21,6 +21,7 @@ RULES = """
         Hide(r"M-\\d{7}"),
     ]
     ROLES[3].ask_first = ["pay"]
+    ROLES[1].needs += ["cashier"]
 """
 APPROVED = CLAIM.replace('.returns("Paid.")', '.returns("Paid.").approved()')
 
@@ -48,11 +49,12 @@ def new(cli, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", list(PATTERNS))
-def test_a_project_has_the_pattern_as_it_is_and_compares_as_its_task_did(cli, new, pattern):
+def test_a_project_is_short_and_compares_as_its_task_did(cli, new, pattern):
     project = new(pattern, "oncall")
-    original = ROOT / "patterns/strands_patterns" / pattern.replace("-", "_") / "team.py"
-    assert (project / "team.py").read_bytes() == original.read_bytes()
-    files = [file for file in project.rglob("*") if file.is_file() and file.suffix != ".zip"]
+    own = [(project / f"{name}.py").read_text() for name in ("team", "app", "main")]
+    assert sum(text.count("\n") for text in own) < 170
+    assert not [text for text in own if "strands_patterns" in text]
+    files = [file for file in project.rglob("*") if file.is_file() and file.suffix != ".whl"]
     assert not [file for file in files if str(ROOT) in file.read_text()]
     assert sum(file.read_text().count("You update customers") for file in files) == 1
 

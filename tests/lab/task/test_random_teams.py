@@ -2,8 +2,8 @@
 
 import inspect
 import os
-import re
-from itertools import islice
+import random
+from itertools import islice, takewhile
 
 import pytest
 
@@ -14,17 +14,24 @@ from strands_patterns.lab.engine.job import wiring
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.task.reading.values import holds
 from strands_patterns.lab.task.writing.rules import as_source, proposed
+from strands_patterns.lab.task.writing.wirings import team_file
 from strands_scenarios import HAND_OVERS
 from strands_testkit.model.request import texts_of
 from support.samples import sampled
-from support.teams import random_team
+from support.teams import forked_task, random_team
 
 COUNT = int(os.environ.get("TEAMS", 12))
 SPLITS = "agents-as-tools", "swarm", "graph", "workflow"
 RENAMED = {
-    "swarm": [members, {"reply": "words", "notes": "memo", "reply_to_user": "wrap_up"}],
-    "workflow": [colleagues, {"task": "wish", "run_workflow": "go"}],
+    "workflow": ('"run_workflow"', '"get_it_all_on"'),
+    "agents-as-tools": ("agent.tool_name(role)", 'f"put_{role}"'),
 }
+SPELT_OUT = """
+from strands_team import Conversation
+WIRINGS = {}
+def around(team):
+    return lambda roles, model_for: Conversation(team, roles, model_for).send
+"""
 
 
 def seeds(count, having=lambda team: True):
@@ -117,12 +124,12 @@ def test_the_order_of_the_roles_changes_nothing(job_of, seed):
 
 
 @seeds(COUNT // 2)
-def test_the_names_of_a_wirings_fields_change_nothing(job_of, tmp_path, seed):
+def test_the_names_of_a_wirings_tools_change_nothing(job_of, tmp_path, seed):
     source = random_team(seed).source() + "WIRINGS = {}\n"
     for n, (pattern, names) in enumerate(RENAMED.items()):
-        copy = inspect.getsource(wiring(pattern, "team")).replace(".items(", ".ITEMS(")
-        copy = re.sub(rf"\b({'|'.join(names)})\b", lambda m, names=names: names[m[0]], copy)
-        (tmp_path / f"copy_{seed}_{n}.py").write_text(copy.replace(".ITEMS(", ".items("))
+        copy = inspect.getsource(wiring(pattern, "team")).replace(*names)
+        copy = copy.replace("from .dag", "from strands_patterns.workflow.dag")
+        (tmp_path / f"copy_{seed}_{n}.py").write_text(copy)
         source += f"from copy_{seed}_{n} import build\nWIRINGS['my-{pattern}'] = build\n"
     job = job_of(source)
     for pattern in (pattern for pattern in RENAMED if not job.cannot_express(pattern)):
@@ -138,3 +145,37 @@ def test_a_longer_report_makes_every_split_dearer_and_one_agent_no_dearer(job_of
     for pattern in (pattern for pattern in SPLITS if not short.cannot_express(pattern)):
         before, after = figures(short, pattern), figures(long, pattern)
         assert before[1] and after[1] and after[2] > before[2] + 1000, pattern
+
+
+@seeds(COUNT // 2)
+def test_the_team_file_of_a_project_makes_the_requests_that_were_measured(job_of, tmp_path, seed):
+    source = random_team(seed).source()
+    job = job_of(source)
+    patterns = [pattern for pattern in PATTERNS if not job.cannot_express(pattern)]
+    source += SPELT_OUT
+    for n, pattern in enumerate(patterns):
+        written = team_file(pattern, job.team.listed, job.shape)
+        (tmp_path / f"team_{seed}_{n}.py").write_text(written)
+        source += f"from team_{seed}_{n} import team\nWIRINGS['my-{pattern}'] = around(team)\n"
+    job = job_of(source)
+    for pattern in patterns:
+        ours, theirs = (execute(job, name, Settings()) for name in (pattern, f"my-{pattern}"))
+        assert str(theirs.trace) == str(ours.trace), pattern
+
+
+@seeds(COUNT)
+def test_no_agent_acts_on_a_result_that_has_not_come_yet(job_of, seed):
+    """Two cases are the same up to one result, and differ from there. So must their runs be."""
+    rng = random.Random(seed)
+    source = forked_task(rng, *rng.sample(range(1, 6), 2))
+    jobs = load_jobs(str(job_of(source).file.path), [], every_case=True)
+    for pattern in PATTERNS:
+        runs = [execute(job, pattern, Settings()) for job in jobs]
+        one, other = (
+            [
+                (c.agent, written(c))
+                for c in takewhile(lambda c: "FORK" not in str(c.request), calls)
+            ]
+            for calls in (run.trace.calls for run in runs)
+        )
+        assert one and one == other, pattern

@@ -40,7 +40,7 @@ def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_rep
     compare,
 ):
     words = "--hand-over", "everything"
-    assert list(wrong(compare(DESIGN, words=words))) == list(PATTERNS)
+    assert list(wrong(compare(DESIGN, words=words, code=1))) == list(PATTERNS)
     typed = """
         class Finding(BaseModel):
             deploy: str
@@ -126,7 +126,11 @@ CHAIN = """
 )
 def test_a_wiring_of_ones_own_is_right_only_if_it_passes_the_value_on(compare, passed, correct):
     [run] = compare(
-        DESIGN, ONE_TURN, CHAIN.replace("PASSED", passed), words=["--pattern", "chain"]
+        DESIGN,
+        ONE_TURN,
+        CHAIN.replace("PASSED", passed),
+        words=["--pattern", "chain"],
+        code=int(not correct),
     ).values()
     assert run["correct"] is correct
     assert correct or run["why"].startswith("The operator needed d-4411")

@@ -67,6 +67,7 @@ def test_a_secret_is_found_in_any_letter_case(compare):
         CASES = {"a": Turn("Buy.", FOUND, says("finder", "Ann Smith has P-17 at 95."), PAY)}
         FACTS, KEEP_FROM = {"name": "ANN SMITH"}, {"name": ["cashier"]}
         """,
+        code=1,
     )
     assert len(wrong(runs)) == 6
 

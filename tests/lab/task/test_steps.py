@@ -60,7 +60,7 @@ def test_a_dag_cannot_do_a_loop_and_a_graph_says_what_it_takes(compare):
 
 
 def test_a_run_that_breaks_the_order_is_wrong_and_why_names_both_steps(compare):
-    [why] = wrong(compare(FIX, ALL_AT_ONCE, words=["--pattern", "dag"])).values()
+    [why] = wrong(compare(FIX, ALL_AT_ONCE, words=["--pattern", "dag"], code=1)).values()
     assert re.match(r"The tester's check\(.*second time\) did not wait for the coder's post_u", why)
 
 
@@ -182,7 +182,7 @@ def test_a_typical_report_is_plain_words_of_a_real_length_without_the_unused_sec
 
 def test_work_is_paid_for_by_every_pattern_and_a_report_not_by_one_agent(task):
     for pattern in PATTERNS.keys() - {"workflow"}:
-        run = run_of(task(CLAIM, "KEEP_FROM = {}"), pattern)
+        run = run_of(task(CLAIM, "KEEP_FROM = {}", 'ROLES[1].needs += ["cashier"]'), pattern)
         written = "".join(str(made.reply.content) for made in run.trace.calls)
         assert run.correct, (pattern, run.why)
         assert "Dear claimant, we will pay" in written and "Name the claim." in written

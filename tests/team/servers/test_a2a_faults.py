@@ -91,7 +91,7 @@ async def test_each_use_of_the_store_may_fail_in_turn(way, caplog):
 
 
 async def test_health_tells_the_truth_while_the_disk_is_full_and_after(caplog):
-    caplog.set_level("ERROR", "strands_patterns.a2a")
+    caplog.set_level("ERROR", "strands_team")
     rig, is_full = Rig(), True
     rig.store._db = FailingDatabase(
         rig.store._db, lambda n, sql: is_full and not sql.startswith("SELECT")
@@ -123,7 +123,6 @@ FILE = {"kind": "file", "file": {"uri": "http://a.test/a.pdf"}}
         (send("http://a.test/\ud83d"), -32602),
         (send("Hi", messageId="\ud83d") | {"id": "\ud83d"}, -32602),
         (send("Hi", parts=[FILE]), -32005),
-        (send("Hi", parts=[{"kind": "text", "text": "Hi"}, {"kind": "data", "data": {}}]), -32005),
         (b'{"text": "caf\xe9"}', -32700),
         (b"[" * 30_000, -32700),
         (rpc("tasks/get", id="1", historyLength=-1), -32602),

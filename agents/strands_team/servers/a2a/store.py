@@ -52,7 +52,10 @@ class SqliteTasks(TaskStore):
         self._lost: dict[str, tuple[str, Task]] = {}
         self._is_failing = False
         try:
-            self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
+            # A server may be made in one thread, and run in another.
+            self._db = sqlite3.connect(
+                path or ":memory:", isolation_level=None, check_same_thread=False
+            )
             if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
                 raise sqlite3.DatabaseError("a newer strands-patterns wrote it")
             self._db.executescript(_SCHEMA)

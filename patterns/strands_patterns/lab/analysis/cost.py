@@ -14,8 +14,8 @@ SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # docs/results.md has the measurements behind these.
 AS_COUNTED, AT_FOUR_CHARACTERS = (0.9, 1.1), (0.7, 1.55)
 """What a provider bills for each token that we count, with its own way of counting and without."""
-LARGEST_LEAD_LOST = 0.21
-"""The largest offline lead in cost that a real model's run has reversed."""
+CLOSE = 0.2
+"""A lead in cost that is well within the spread between two runs of one real model."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from ..catalog import ONE_AGENT
 from . import as_it_ran
 from .comparison import INFORMED_LEAD, Comparison, Trial
-from .cost import LARGEST_LEAD_LOST, OUTPUT_WEIGHT, recounted
+from .cost import CLOSE, OUTPUT_WEIGHT, recounted
 from .counting import ANTHROPIC, OPENAI, Counting
 from .prices import Prices
 from .ranking import against, is_tie, leaders, listed
@@ -201,8 +201,8 @@ class _Advisor:
                 fix = " Say what it must know in INSTRUCTIONS." * (end == INFORMED_LEAD)
                 yield f"If {_ASSUMING[end]}, {change}.{fix}"
         rival = self.runner_up if self.is_offline and not self.tied else None
-        if rival and is_tie(self.costs[rival], self.costs[winner], LARGEST_LEAD_LOST):
-            yield f"A real model has reversed a lead of that size, so try {rival} too."
+        if rival and is_tie(self.costs[rival], self.costs[winner], CLOSE):
+            yield f"Two runs of a real model often differ by more than that, so try {rival} too."
         if winner not in (first := leaders(cached)):
             yield f"{_other_caching(self.prices)}, {_beats(first[0], winner, cached)}."
         elif first[0] != winner:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from strands_team import Role
-from strands_team.order import in_order, loops
+from strands_team.order import loops
 
 from .cast import Cast
 from .conversations import Asked
@@ -14,7 +14,6 @@ _LEAST = 20
 
 def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
     """By role, the source of a function. They fit the runs, and are for the user to rewrite."""
-    roles = in_order([Role(part.name, "", needs=[*part.needs]) for part in cast.parts.values()])
     said = [
         [
             (cast.names[visit.who], visit.words)
@@ -23,7 +22,9 @@ def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
         ]
         for turn in turns
     ]
-    loop_of, found = loops(roles), dict[str, str]()
+    by_name = {part.name: Role(part.name, "", needs=[*part.needs]) for part in cast.parts.values()}
+    roles = [by_name[name] for name in dict.fromkeys(name for turn in said for name, _ in turn)]
+    loop_of, found = loops(list(by_name.values())), dict[str, str]()
     for role in roles:
         loop = loop_of[role.name]
         if loop and loop.isdisjoint(found):  # Its first role. The last one sends the work back.
