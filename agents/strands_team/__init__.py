@@ -1,11 +1,13 @@
 """Rules, approvals and stored conversations, around any Strands `Agent`, `Swarm` or `Graph`."""
 
-from .approval import AskFirst, answers
+from .approval import CANCEL, AskFirst, answers
 from .cast import Cast, ModelFor
 from .conversation import Conversation
 from .order import in_order
 from .outcomes import (
     BadMessage,
+    Call,
+    Event,
     Message,
     NothingWaits,
     NotMade,
@@ -23,13 +25,16 @@ from .roles import Role
 from .rules import After, Check, From, Guard, Hide, Ledger, Objection, Once, Rule, Then
 
 __all__ = [
+    "CANCEL",
     "After",
     "AskFirst",
     "BadMessage",
+    "Call",
     "Cast",
     "Check",
     "Conversation",
     "Each",
+    "Event",
     "From",
     "Guard",
     "HandOffOrReply",

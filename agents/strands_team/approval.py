@@ -4,9 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from strands.hooks import BeforeToolCallEvent, HookRegistry
+from strands.interrupt import Interrupt
 from strands.types.interrupt import InterruptResponseContent
 
+from .outcomes import Call
+
 REFUSED = "A person refused this call."
+CANCEL = {"cancelled": True}
+"""An answer with which a conversation's user gives up the work that waits. Nothing more runs."""
 
 
 class AskFirst:
@@ -44,6 +49,14 @@ class AskFirst:
             event.cancel_tool = REFUSED
         elif changes := changes_in(answer):
             event.tool_use = {**use, "input": use["input"] | changes}
+
+
+def call_in(interrupt: Interrupt) -> Call | None:
+    """None unless the interrupt is an approval's."""
+    match interrupt.reason:
+        case {"tool": str(tool), "arguments": dict(arguments)}:
+            return Call(tool, arguments)
+    return None
 
 
 def is_yes(answer: Any) -> bool:

@@ -7,11 +7,13 @@ from typing import Any
 from weakref import WeakSet
 
 from strands import Agent
+from strands.hooks import AfterModelCallEvent
 from strands.middleware import ExecuteToolContext, ExecuteToolStage
 from strands.models.model import Model
 
 from .endings import MAX_TURNS, Endings
 from .order import in_order
+from .retries import RetryBrokenStreams
 from .roles import Role, merged
 from .rules import Guard
 from .rules.calls import is_a_colleague
@@ -38,6 +40,8 @@ class Cast:
         self._joined: WeakSet[Agent] = WeakSet()
         self.reporters: WeakSet[Any] = WeakSet()
         """The agents whose words are for colleagues or for code, and never for the user."""
+        self.has_begun = False
+        """A model has taken the user's message."""
 
     def __call__(
         self,
@@ -87,11 +91,17 @@ class Cast:
         each that it can find, which leaves only those that are made inside a tool."""
         if agent not in self._joined:
             self._joined.add(agent)
-            agent.hooks.add_hook(Endings(turns + len(agent.tool_names)))
+            agent.hooks.add_hook(Endings(turns + len(agent.tool_names), lambda: not self.has_begun))
+            agent.hooks.add_hook(RetryBrokenStreams())
+            agent.add_hook(self._note_the_start, AfterModelCallEvent)
             if any(map(is_a_colleague, agent.tool_registry.registry.values())):
                 agent.add_middleware(ExecuteToolStage, _a_few_at_once())
             self._prepare(agent)
         return agent
+
+    def _note_the_start(self, event: AfterModelCallEvent) -> None:
+        if event.stop_response and event.stop_response.stop_reason != "guardrail_intervened":
+            self.has_begun = True
 
     def role(self, role: Role | str) -> Role:
         if isinstance(role, Role):

@@ -1,11 +1,11 @@
 """Only a proper end of turn is a report or a reply. The SDK raises for none of the others."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from strands import hooks
 
-from .outcomes import Json
+from .outcomes import Blocked, Json
 from .rules.calls import HANDOFF, is_a_colleague, last_uses
 from .rules.words import ids_in
 
@@ -14,10 +14,13 @@ SAY_SOMETHING = "That was empty. Write your answer."
 
 
 class Endings:
-    """A hook for one agent. It raises if the agent is stopped early, or goes on too long."""
+    """A hook for one agent. It raises if the agent is stopped early, or goes on too long.
 
-    def __init__(self, turns: int) -> None:
-        self.most_turns = turns
+    `is_the_start` tells whether nothing but the user's message has been sent to a model yet.
+    """
+
+    def __init__(self, turns: int, is_the_start: Callable[[], bool]) -> None:
+        self.most_turns, self.is_the_start = turns, is_the_start
         self._turns = self._texts = 0
         self._was_empty = False
 
@@ -39,6 +42,8 @@ class Endings:
 
     def _check_the_reason(self, event: hooks.AfterInvocationEvent) -> None:
         result, self._texts = event.result, 0
+        if result and result.stop_reason == "guardrail_intervened" and self.is_the_start():
+            raise Blocked(str(result).strip() or "A guardrail blocked the message.")
         is_proper = not result or result.interrupts or result.structured_output
         if result and not is_proper and result.stop_reason not in ("end_turn", "stop_sequence"):
             raise RuntimeError(f"The {event.agent.name} stopped early: {result.stop_reason}")

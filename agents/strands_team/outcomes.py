@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from strands.interrupt import Interrupt
 from strands.types.exceptions import ConcurrencyException
@@ -11,6 +11,8 @@ from strands.types.interrupt import InterruptResponseContent
 Json = dict[str, Any]
 Message = str | list[InterruptResponseContent]
 """What the user says, or a person's answers to interrupts."""
+
+MAX_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Waiting(Calls):
 
     interrupts: Sequence[Interrupt]
     note: str = ""
+    is_taken: bool = True
+    """False if this message came while the team was waiting already."""
 
     def __str__(self) -> str:
         return self.note or "The team waits for a person."
@@ -55,8 +59,26 @@ class Waiting(Calls):
 Send = Callable[..., Awaitable[Reply | Waiting]]
 
 
+@dataclass(frozen=True)
+class Event:
+    """Safe to show to the user: it has no prompt, argument, result, reasoning or report."""
+
+    kind: Literal["start", "end", "tool", "text", "done"]
+    agent: str = ""
+    tool: str = ""
+    """Its name."""
+    text: str = ""
+    """A piece of the reply."""
+    outcome: Any = None
+    """With `done`, what `send` gives."""
+
+
 class Refused(RuntimeError, Calls):
     """A rule blocked a call or required one, and the team never put that right."""
+
+
+class Blocked(Refused):
+    """The provider's guardrail stopped the user's own message. These are the guardrail's words."""
 
 
 class NotMade(Exception):

@@ -1,6 +1,6 @@
 """What the parts of a wiring may know of the message that they are working on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from strands.types.agent import Limits
 
 from .order import earlier
-from .outcomes import Json
+from .outcomes import Event, Json
 from .roles import Role
 
 _KEY = "strands_team"
@@ -28,6 +28,8 @@ class ThisTurn:
     reply: str = ""
     """What a member of a Swarm has sent to the user."""
     notes: str = ""
+    tell: Callable[[Event], None] | None = None
+    """Takes an event for whoever reads the stream, if anybody does."""
 
     @staticmethod
     def of(invocation_state: Mapping[str, Any] | None) -> "ThisTurn":

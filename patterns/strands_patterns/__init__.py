@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from strands_scenarios.task import Turn, says
-    from strands_team import After, Check, From, Guard, Hide, Ledger, Once, Refused, Role, Then
+    from strands_team import (
+        After,
+        Check,
+        From,
+        Guard,
+        Hide,
+        Ledger,
+        NotMade,
+        Once,
+        Refused,
+        Role,
+        Then,
+    )
 
 __all__ = [
     "After",
@@ -14,6 +26,7 @@ __all__ = [
     "Guard",
     "Hide",
     "Ledger",
+    "NotMade",
     "Once",
     "Refused",
     "Role",

@@ -1,11 +1,13 @@
 """One role that pays, behind a stored conversation. As a script, it is killed while it pays."""
 
 import asyncio
+import inspect
 import json
 import os
 import re
 import signal
 import sys
+from contextlib import aclosing
 from pathlib import Path
 
 from strands import tool
@@ -13,6 +15,7 @@ from strands.storage import LocalFileStorage
 
 from strands_patterns import Role
 from strands_patterns.lab.engine.job import wiring
+from strands_team import answers
 from strands_testkit import OfflineModel, Trace, call
 from strands_testkit.model.request import texts_of
 
@@ -40,26 +43,50 @@ def policy(request):
     return done
 
 
+async def called(function, *arguments):
+    result = function(*arguments)
+    return await result if inspect.isawaitable(result) else result
+
+
+def yes(waiting, word="yes"):
+    return answers({interrupt.id: word for interrupt in waiting.interrupts})
+
+
+class Dying(LocalFileStorage):
+    """It takes that many writes, and no more. So nothing later can have an effect or be stored."""
+
+    def __init__(self, folder, writes):
+        super().__init__(str(folder))
+        self.writes = writes
+
+    async def write(self, key, data):
+        self.writes -= 1
+        if self.writes < 0:
+            raise OSError("The process has died.")
+        await super().write(key, data)
+
+
 class CashDesk:
     def __init__(self, pattern, folder, *, rules=(), traced=True, **options):
         self.pattern, self.folder, self.rules, self.paid = pattern, folder, rules, []
         self.storage, self.trace = LocalFileStorage(str(folder)), Trace() if traced else None
+        self.window = 200_000
         self.policy, self.instructions, self.on_pay = policy, "", self.paid.append
 
         @tool
         async def pay(order: str, currency: str = "EUR") -> str:
             """Pay."""
-            self.on_pay(order)
+            await called(self.on_pay, order)
             await asyncio.sleep(0)
             return f"Paid {order}."
 
         self.roles = [Role("cashier", "You pay.", [pay], **options)]
 
     def model_for(self, role):
-        model = OfflineModel(self.policy)
+        model = OfflineModel(self.policy, context_window=self.window)
         return self.trace.wrap(role, model) if self.trace else model
 
-    async def send(self, message, conversation="ada", **who):
+    def opened(self, conversation="ada"):
         send = wiring(self.pattern, "team").build(
             self.roles,
             self.model_for,
@@ -69,7 +96,15 @@ class CashDesk:
             effects=["pay"],
             storage=self.storage,
         )
-        return await send(message, **who)
+        return send.__self__
+
+    async def send(self, message, conversation="ada", **who):
+        return await self.opened(conversation).send(message, **who)
+
+    async def stream(self, conversation, message, **who):
+        async with aclosing(self.opened(conversation).stream(message, **who)) as events:
+            async for event in events:
+                yield event
 
     async def serve(self, conversation, message, **who):
         return await self.send(message, conversation, **who)

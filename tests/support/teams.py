@@ -122,7 +122,7 @@ def random_team(seed):
 
 
 def forked_task(rng, *sizes):
-    """Its cases have one message. A look-up then gives each its own items, and its own last role."""
+    """Its cases have one message. A look-up then gives each its own items and last role."""
     finder, reader, *enders = rng.sample(NAMES, 4)
     each = rf"lambda r: re.findall(r'DOC-\d+', r[{finder!r}])" if rng.random() < 0.5 else None
     roles = [
@@ -137,6 +137,7 @@ def forked_task(rng, *sizes):
         cases.append(
             f"'c{size}': Turn('See to BOX-1.', "
             f"call('look_{finder}', item='BOX-1').returns('FORK {' '.join(items)}'), "
-            f"[{', '.join(reads)}], call('look_{ender}', item={items[0]!r}).returns('Ok.'), 'Done.')"
+            f"[{', '.join(reads)}], "
+            f"call('look_{ender}', item={items[0]!r}).returns('Ok.'), 'Done.')"
         )
     return f"import re\n{HEAD}\nROLES = [{', '.join(roles)}]\nCASES = {{{', '.join(cases)}}}\n"

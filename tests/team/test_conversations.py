@@ -19,14 +19,10 @@ from strands_patterns.lab.catalog import PATTERNS
 from strands_patterns.lab.engine.job import wiring
 from strands_team import BadMessage, NothingWaits, answers
 from strands_testkit import OfflineModel, call, outage, output
-from support.cash_desk import CashDesk, policy
+from support.cash_desk import CashDesk, Dying, policy, yes
 from support.processes import ROOT, run
 
 every_pattern = pytest.mark.parametrize("pattern", list(PATTERNS))
-
-
-def yes(waiting):
-    return answers({interrupt.id: "yes" for interrupt in waiting.interrupts})
 
 
 @every_pattern
@@ -73,30 +69,11 @@ async def test_a_second_message_to_one_conversation_is_refused(tmp_path):
     assert (type(both[1]), desk.paid) == (ConcurrencyException, ["A-1"])
 
 
-class Dying(LocalFileStorage):
-    def __init__(self, folder, writes):
-        super().__init__(str(folder))
-        self.writes, self.has_died = writes, asyncio.Event()
-
-    async def write(self, key, data):
-        self.writes -= 1
-        if self.writes < 0:
-            self.has_died.set()
-            await asyncio.Event().wait()
-        await super().write(key, data)
-
-
 async def killed(desk, message, writes):
-    """Sends the message in a process that gets as far as that many writes."""
-    desk.storage = dying = Dying(desk.folder, writes)
-    sending = asyncio.create_task(desk.send(message))
-    await asyncio.wait(
-        [sending, died := asyncio.create_task(dying.has_died.wait())], return_when="FIRST_COMPLETED"
-    )
-    assert not sending.done()
-    while sending.cancel():  # A Graph can miss one.
-        await asyncio.sleep(0.001)
-    await died
+    """Sends the message in a process that gets as far as that many writes of effects."""
+    desk.storage = Dying(desk.folder, writes + (not isinstance(message, str)))
+    with pytest.raises(Exception, match="has died"):
+        await desk.send(message)
     desk.storage = LocalFileStorage(str(desk.folder))
 
 

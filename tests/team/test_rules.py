@@ -1,4 +1,4 @@
-"""The five kinds of rule, on plain agents and in the six patterns."""
+"""The kinds of rule, on plain agents and in the six patterns."""
 
 import asyncio
 import random
@@ -11,6 +11,7 @@ from strands import Agent, tool
 from strands_patterns import After, Check, From, Guard, Hide, Ledger, Once, Refused, Role
 from strands_team import AskFirst, Then
 from strands_team.rules import Attempt
+from strands_team.rules.hide import hidden
 from strands_testkit import Offline, OfflineModel, Trace, call, handoff
 
 PATTERNS = "single", "agents_as_tools", "swarm", "graph", "workflow", "a2a"
@@ -282,3 +283,106 @@ def test_an_argument_that_is_left_out_is_its_default(offline):
     offline.script("desk", call("wave"), call("wave", times=1), "Done.")
     Agent(name="desk", tools=[wave], hooks=[Guard([Once("wave", "times")])])("Wave.")
     assert [use.ok for made in offline.trace.calls for use in made.tool_uses] == [True, False]
+
+
+IBAN = "DE89 3704 0044 0532 0130 00"
+
+
+@pytest.mark.parametrize(
+    ("value", "is_whole"),
+    [
+        (IBAN, True),
+        (IBAN.replace(" ", ""), True),
+        ("BE68 5390 0754 7034", True),
+        ("4242 1111 2222 3333", True),
+        ("DE89 0044 3704 0532 0130 00", False),
+        ("DE89 3704 0532 0130 00", False),
+        (IBAN[:-3], False),
+        ("3704", False),
+        ("4242 2222 1111 3333", False),
+        ("4242 1111 2222", False),
+    ],
+)
+def test_a_number_in_groups_is_copied_whole(value, is_whole):
+    said = f"Pay {IBAN} from card 4242 1111 2222 3333, and BE68 5390 0754 7034 40 euros."
+    assert (objection(From("pay", "x"), {"x": value}, said=said) is None) == is_whole
+
+
+def test_like_stops_a_real_id_of_the_wrong_kind():
+    rule, found = From("pay", "claim", like=r"CL-\d+"), "CL-7 is M-12's."
+    assert not objection(rule, {"claim": "CL-7"}, found=found)
+    assert objection(rule, {"claim": "M-12"}, found=found).is_a_slip
+
+
+def test_another_payment_does_not_stand_for_a_blocked_one(offline, tools, paid):
+    other = call("pay", claim="ACCOUNT-999", amount=70)
+    offline.script("desk", other, PAY, *["Both are paid."] * 3)
+    with pytest.raises(Refused), (guard := Guard([From("pay", "claim")])).turn("Pay CL-7 and Bob."):
+        Agent(name="desk", tools=list(tools), hooks=[guard])("Pay CL-7 and Bob.")
+    assert paid == ["CL-7"]
+
+
+def document(kind, content):
+    return {"document": {"name": "list", "format": kind, "source": {"bytes": content}}}
+
+
+@pytest.mark.parametrize(
+    ("block", "shown"),
+    [
+        (document("csv", b"id,name\nM-2210457,Ada"), "[hidden],Ada"),
+        (document("txt", "M-2210457".encode("utf-16-le")), "withheld"),
+        (document("pdf", b"%PDF"), "withheld"),
+        ({"image": {"format": "png", "source": {"bytes": b"PNG"}}}, "withheld"),
+        ({"json": {"name": "Zo\u00eb"}}, "[hidden]"),
+    ],
+)
+def test_hide_reads_a_document_or_else_withholds_it(block, shown):
+    [left] = hidden([Hide(r"M-\d{7}"), Hide(re.compile("Zo\u00eb"))], [block])
+    assert shown in left["text"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_made_up"),
+    [
+        ("It is ORDER-12345.", True),
+        ("Your order number is 558812.", True),
+        ("See #77812.", True),
+        ("CL-8 is paid.", True),
+        ("CL-7 is paid: $1,600.00 on 2027-01-27.", False),
+        ("We follow ISO-9001, on A4 paper, in room B-12, since COVID-19.", False),
+    ],
+)
+def test_a_made_up_id_is_sent_back_once_and_then_masked(talk, reply, is_made_up):
+    said = talk([Once("pay")], FIND, *[reply] * (1 + is_made_up))
+    assert ("[unconfirmed id]" in said, said != reply) == (is_made_up, is_made_up)
+
+
+def test_a_look_up_of_a_made_up_id_does_not_make_it_real(talk):
+    steps = call("find", name="ORDER-12345"), "It is ORDER-12345.", "I do not know."
+    assert talk([Once("pay")], *steps) == "I do not know."
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+async def test_no_pattern_gives_the_user_a_made_up_id_and_a_prompt_is_a_source(pattern):
+    def inventor(request):
+        said = "It is ORDER-12345, on form F-2044."
+        if "reply_to_user" in request.tools:
+            return call("reply_to_user", reply=said)
+        tool = next(iter(request.tools), None)
+        return call(tool, task="Order.") if tool and not request.results() else said
+
+    build = import_module(f"strands_patterns.{pattern}.team").build
+    roles = [Role("clerk", "You order, on form F-2044.")]
+    send = build(roles, lambda role: OfflineModel(inventor), rules=[Hide("secret")])
+    assert await send("Order one.") == "It is [unconfirmed id], on form F-2044."
+
+
+async def test_an_agent_that_looks_again_is_sent_back_for_its_ids_only_once(tools):
+    def policy(request):
+        if "find" in request.tools:
+            return "No." if "toolResult" in request.messages[-1]["content"][0] else FIND
+        return "Nothing to pay."
+
+    trace = Trace()
+    await team("graph", lambda role: trace.wrap(role, OfflineModel(policy)), tools)("Pay Ada.")
+    assert [made.agent for made in trace.calls] == [*["finder"] * 4, "payer"]

@@ -4,6 +4,7 @@ A message that fails, or whose process is killed, is tried again from its start.
 an agent that fails. Only these notes are left of the first try.
 """
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
 from traceback import walk_tb
@@ -23,6 +24,8 @@ from ..snapshots import plain
 from .record import Effect
 
 log = logging.getLogger(__name__)
+
+CANCELLED = "The message was cancelled."
 
 
 class Effects:
@@ -45,6 +48,26 @@ class Effects:
         self.in_the_way: list[Effect] = []
         """Those for whose sake a call was blocked."""
         self._made_by: dict[str, list[Effect]] = {}
+        self._lost = [e for e in noted if e.content and not e.is_in_the_ledger]
+        self._is_stopped, self._running = False, 0
+
+    def stop(self) -> Awaitable[None]:
+        """No further effect starts. Await it for the end of those that are running."""
+        self._is_stopped = True
+        return self._until_none_runs()
+
+    async def _until_none_runs(self) -> None:
+        while self._running:
+            await asyncio.sleep(0.01)
+
+    def tell_the_ledger(self, *, of_this_message: bool) -> None:
+        """Of the effects of a lost try, so that a rule counts them. One that is asked for again
+        gets there as any call does."""
+        for effect in self._lost:
+            if of_this_message or effect.said != self.said:
+                self._lost = without(self._lost, effect)
+                self.ledger.note(began="lost", tool=effect.tool, arguments=effect.arguments)
+                self.ledger.note(ended="lost", result=effect.call.result, is_an_agents=False)
 
     def watch(self, agent: Agent) -> None:
         agent.add_middleware(ExecuteToolStage, self._run)
@@ -64,12 +87,22 @@ class Effects:
         call = attempt_of(context.agent, context.tool_use, context.tool)
         made = self._made_by.setdefault(identity(context.agent), [])
         if earlier := next((e for e in self.loose if e.content and is_same(e, call)), None):
-            self.loose = without(self.loose, earlier)
+            self.loose, self._lost = without(self.loose, earlier), without(self._lost, earlier)
             self.reused.append(earlier)
             made.append(earlier)
             content, name = decode_bytes_values(earlier.content), context.tool_use["toolUseId"]
             yield ToolResultEvent({"toolUseId": name, "status": "success", "content": content})
             return
+        self._running += 1
+        try:
+            async for event in self._make(call, made, context, run):
+                yield event
+        finally:
+            self._running -= 1
+
+    async def _make(
+        self, call: Attempt, made: list[Effect], context: ExecuteToolContext, run: Any
+    ) -> AsyncGenerator[Any, None]:
         effect = await self._begin(call)
         async for event in run(context):
             if isinstance(event, ToolResultEvent) and event.tool_result["status"] == "success":
@@ -88,11 +121,16 @@ class Effects:
         """If this cannot be written down, the effect is not made."""
         arguments, about = plain(call.arguments), sorted(about_of(call, self.ledger))
         effect = Effect(tool=call.tool, arguments=arguments, said=self.said, about=about)
+        if self._is_stopped:
+            raise RuntimeError(CANCELLED)
         self.noted.append(effect)
         try:
             await self.save()
+            if self._is_stopped:
+                raise RuntimeError(CANCELLED)
         except BaseException:
             self.noted[:] = without(self.noted, effect)
+            await self._save_if_possible()
             raise
         return effect
 
@@ -115,6 +153,7 @@ class NotAgain(Rule):
         loose = [effect for effect in self.effects.loose if effect.tool == self.tool]
         if any(effect.content and is_same(effect, call) for effect in loose):
             return None  # It is given the first result.
+        self.effects.tell_the_ledger(of_this_message=False)
         for effect in loose:
             about = about_of(call, ledger)
             is_apart = effect.about and about and about.isdisjoint(effect.about)

@@ -1,38 +1,96 @@
-"""What a Swarm or a Graph is told of earlier turns. Each is built anew for every message."""
+"""What a team knows of earlier turns, and what it forgets when the context window is full."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from strands.hooks import BeforeInvocationEvent, HookRegistry
+from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent, HookRegistry
+from strands.types.content import Message
+from strands.types.exceptions import ContextWindowOverflowException
 
 from .record import PastTurn
 
 EARLIER = "Earlier in this conversation:"
+FORGOTTEN = "This conversation has grown too long, so the team no longer sees its oldest messages."
+
+
+class Past:
+    """The earlier turns, and the first of them that agents are still told of."""
+
+    def __init__(self, turns: Sequence[PastTurn], first: int) -> None:
+        self.turns, self.first = turns, first
+
+    def text(self, sources: Collection[str]) -> str:
+        """The user's messages, the replies, a Swarm's notes, and the reports of `sources`."""
+        lines = [EARLIER]
+        for turn in self.turns[self.first :]:
+            lines.append(f"User: {turn.said}")
+            for name, report in turn.reports.items():
+                if name in sources and report not in turn.reply:
+                    lines.append(f"Report from {name}: {report}")
+            lines += [f"Notes: {note}" for note in turn.notes]
+            lines.append(f"Reply: {turn.reply}")
+        return "\n".join(lines)
 
 
 class History:
-    """A hook that puts the earlier turns before an agent's first message.
+    """A hook that puts the earlier turns before an agent's first message."""
 
-    It has the user's messages, the replies, a Swarm's notes, and the reports of `sources`.
-    """
-
-    def __init__(self, turns: Sequence[PastTurn], sources: Collection[str]) -> None:
-        self.turns, self.sources = turns, sources
+    def __init__(self, past: Past, sources: Collection[str]) -> None:
+        self.past, self.sources = past, sources
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
         registry.add_callback(BeforeInvocationEvent, self._tell)
+        registry.add_callback(AfterModelCallEvent, self._make_room)
 
     def _tell(self, event: BeforeInvocationEvent) -> None:
         # Models wrote much of it, so it goes in a message. The system prompt would trust it.
-        if self.turns and event.messages and not event.agent.messages:
+        if self.past.turns and event.messages and not event.agent.messages:
             first, *rest = event.messages
-            text = "\n".join([EARLIER, *(line for t in self.turns for line in self._lines(t))])
-            event.messages = [{**first, "content": [{"text": text}, *first["content"]]}, *rest]
+            told: Any = {"text": self.past.text(self.sources)}
+            event.messages = [{**first, "content": [told, *first["content"]]}, *rest]
 
-    def _lines(self, turn: PastTurn) -> Iterator[str]:
-        yield f"User: {turn.said}"
-        for name, report in turn.reports.items():
-            if name in self.sources and report not in turn.reply:
-                yield f"Report from {name}: {report}"
-        yield from (f"Notes: {note}" for note in turn.notes)
-        yield f"Reply: {turn.reply}"
+    def _make_room(self, event: AfterModelCallEvent) -> None:
+        """Leaves out the older half of the turns."""
+        if not (is_full(event) and self.past.turns):
+            return
+        told = event.agent.messages[0]["content"][0]
+        if not told.get("text", "").startswith(f"{EARLIER}\n"):
+            return
+        if told["text"] == self.past.text(self.sources):  # Or a colleague has made room already.
+            self.past.first += (len(self.past.turns) - self.past.first + 1) // 2
+        told["text"], event.retry = self.past.text(self.sources), True
+
+
+class OwnHistory:
+    """A hook for a team that is one Agent, whose first `count` messages are of earlier turns.
+
+    The SDK's own strategies never drop the first message, which may be the paste that fills the
+    window. And they drop the results that this turn needs, with no word of it.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count, self.has_forgotten = count, False
+
+    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        registry.add_callback(AfterModelCallEvent, self._make_room)
+
+    def _make_room(self, event: AfterModelCallEvent) -> None:
+        """Drops the older half of them, up to a message of the user's."""
+        if not (is_full(event) and self.count):
+            return
+        messages = event.agent.messages
+        later = range(max(1, self.count // 2), min(self.count, len(messages)))
+        starts = (n for n in later if _is_the_users(messages[n]))
+        dropped = next(starts, min(self.count, len(messages) - 1))
+        del messages[:dropped]
+        self.count, self.has_forgotten, event.retry = self.count - dropped, True, bool(dropped)
+
+
+def is_full(event: AfterModelCallEvent) -> bool:
+    if event.stop_response:
+        return str(event.stop_response.stop_reason) == "model_context_window_exceeded"
+    return isinstance(event.exception, ContextWindowOverflowException)
+
+
+def _is_the_users(message: Message) -> bool:
+    return message["role"] == "user" and not any("toolResult" in b for b in message["content"])

@@ -31,6 +31,10 @@ class Pause(Stored):
     team: Json | None = None
     """Its snapshot. With none, the work starts again from the message."""
     failed: list[Json] = []
+    earlier_messages: int = 0
+    """Of a team that is one Agent: how many of its messages came before this one."""
+    has_failed: bool = False
+    """It was answered, and the work then failed. A new message may take its place."""
 
 
 class Effect(Stored):
@@ -45,6 +49,7 @@ class Effect(Stored):
     is_loose: bool = True
     """The stored team does not remember it, and may ask for it again."""
     is_told: bool = False
+    is_in_the_ledger: bool = False
 
     @property
     def call(self) -> Call:
@@ -68,6 +73,8 @@ class Record(Stored):
     users: list[str | None] = []
     """Empty until the first message. From then on, the user who sent that."""
     turns: list[PastTurn] = []
+    forgotten: int = 0
+    """How many of the turns no longer fit the context window."""
     agent: Json | None = None
     """The snapshot of a team that is one Agent, which keeps the conversation itself."""
     pause: Pause | None = None

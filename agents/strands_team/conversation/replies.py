@@ -3,11 +3,13 @@
 from collections.abc import Container
 from typing import Any
 
+from strands import Agent
 from strands.multiagent import Status, Swarm
 from strands.multiagent.graph import Graph, GraphNode
 
 from ..parts.edges import ROUTER, Route
 from ..parts.nodes import output_of
+from ..rules.calls import last_uses
 from ..this_turn import ThisTurn
 from .record import PastTurn
 
@@ -43,6 +45,20 @@ def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> PastT
     if not reports:
         reply = route.reply if route and not route.roles else NO_WORK
     return PastTurn(said=turn.message, reply=reply, reports=reports)
+
+
+def has_the_last_word(team: Any, agent: Agent) -> bool:
+    """Whether the reply will be this agent's next answer, and nothing else."""
+    if isinstance(team, Agent):
+        asked = [team.tool_registry.registry.get(use["name"]) for use in last_uses(team)]
+        is_a_delegate = len(asked) == 1 and getattr(asked[0], "delegate", False)
+        return agent is team or bool(is_a_delegate and getattr(asked[0], "agent", None) is agent)
+    nodes = team.nodes.values() if isinstance(team, Graph) else ()
+    if not (own := next((node for node in nodes if node.executor is agent), None)):
+        return False
+    others = [node for node in nodes if node is not own and node.execution_status != Status.PENDING]
+    are_before_it = (n.execution_status == Status.COMPLETED and n in _up_to(own) for n in others)
+    return all(are_before_it) and not any(edge.from_node is own for edge in team.edges)
 
 
 def _has_a_router(graph: Graph) -> bool:

@@ -7,18 +7,20 @@ import os
 import re
 import sqlite3
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from pathlib import Path
 
 from strands.storage import LocalFileStorage, Storage
 from strands.types.exceptions import ConcurrencyException
 
 from . import version_1
+from .cancelling import with_grace
 from .record import VERSION, Record
 
 BUSY = "The team is at work on an earlier message."
 
-_at_work: set[tuple[int, str]] = set()
+_at_work: dict[tuple[object, str], str | None] = {}
+"""In this process: each file that is locked, and its message's id."""
 
 
 class File:
@@ -29,17 +31,29 @@ class File:
         digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
         self.key = f"{re.sub('[^a-z0-9]', '', name.lower())[:20]}_{digest[:32]}.json"
         self.storage, self.name = storage, name.encode(errors="replace").decode()
-        self._writing = asyncio.Lock()
+        self.place: object = id(storage)
+        self._writing, self._is_locked = asyncio.Lock(), False
 
     @asynccontextmanager
-    async def locked(self) -> AsyncIterator[None]:
-        if (mine := (id(self.storage), self.key)) in _at_work:
+    async def locked(self, message_id: str | None = None) -> AsyncIterator[None]:
+        """A repeat of the message that has the lock waits for it. Any other is refused."""
+        mine = self.place, self.key
+        while message_id is not None and _at_work.get(mine) == message_id:
+            await asyncio.sleep(0.02)
+        if mine in _at_work:
             raise ConcurrencyException(BUSY)
-        _at_work.add(mine)
+        _at_work[mine] = message_id
         try:
-            yield
+            async with self.locked_for_others():
+                self._is_locked = True
+                yield
         finally:
-            _at_work.remove(mine)
+            self._is_locked = False
+            del _at_work[mine]
+
+    def locked_for_others(self) -> AbstractAsyncContextManager[None]:
+        """Against other processes."""
+        return nullcontext()
 
     async def load(self, effects: Collection[str]) -> Record:
         if (saved := await self.read()) is None:
@@ -51,12 +65,15 @@ class File:
             if stored["version"] != VERSION:
                 raise ValueError(f"it has version {stored['version']}, and not {VERSION}")
             return Record.model_validate(stored)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise RuntimeError(f"{self.key} cannot be read, and is left alone: {error}") from error
 
     async def save(self, record: Record) -> None:
         async with self._writing:
-            await self.write(json.dumps(record.model_dump(), default=str).encode())
+            # A write that outlived its lock could undo the next message's.
+            if not self._is_locked:
+                raise ConcurrencyException(BUSY)
+            await with_grace(self.write(json.dumps(record.model_dump(), default=str).encode()))
 
     async def read(self) -> bytes | None:
         return await self.storage.read(self.key)
@@ -70,10 +87,10 @@ class LocalFile(File):
 
     def __init__(self, storage: LocalFileStorage, name: str) -> None:
         super().__init__(storage, name)
-        self.folder = Path(storage.base_dir)
+        self.folder = self.place = Path(storage.base_dir).absolute()
 
     @asynccontextmanager
-    async def locked(self) -> AsyncIterator[None]:
+    async def locked_for_others(self) -> AsyncIterator[None]:
         for folder in (self.folder, self.folder / "locks", self.folder / "drafts"):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite's lock works on every system, and is let go when its process dies.
@@ -105,9 +122,3 @@ def _put_in_place(draft: Path, path: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
-
-
-def file_of(storage: Storage, name: str) -> File:
-    return (
-        LocalFile(storage, name) if isinstance(storage, LocalFileStorage) else File(storage, name)
-    )

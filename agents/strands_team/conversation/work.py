@@ -6,6 +6,7 @@ from typing import Any
 
 from strands import Agent
 from strands.hooks import AfterToolsEvent
+from strands.middleware import InvokeModelContext
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 from strands.types.agent import Limits
@@ -13,7 +14,7 @@ from strands.types.agent import Limits
 from ..approval import answers
 from ..cast import Cast, ModelFor
 from ..endings import FailedColleagues
-from ..outcomes import Calls, Message, Refused, Reply, Waiting
+from ..outcomes import Blocked, Calls, Message, Refused, Reply, Waiting
 from ..parts.colleagues import end_if_delegated
 from ..parts.each import Each
 from ..parts.edges import ROUTER, in_a_fixed_order
@@ -22,8 +23,10 @@ from ..rules import Guard, Ledger, Rule
 from ..snapshots import parts_of, plain, restore, snapshot
 from ..this_turn import ASK_AGAIN, ThisTurn
 from . import replies
+from .cancelling import with_grace
 from .effects import Effects, NotAgain, is_same, story_of
-from .history import History
+from .history import FORGOTTEN, History, OwnHistory, Past
+from .progress import Progress
 from .record import Effect, PastTurn, Pause, Record
 
 Wiring = Callable[[Cast], Agent | Swarm | Graph]
@@ -52,11 +55,13 @@ class Work:
         said: str,
         ledger: Ledger,
         save: Callable[[], Awaitable[None]],
+        progress: Progress | None,
     ) -> None:
-        self.setup, self.record, self.ledger = setup, record, ledger
+        self.setup, self.record, self.ledger, self.progress = setup, record, ledger, progress
         self.effects = Effects(setup.effects, record.effects, said, setup.rules, ledger, save)
         rules = [*(NotAgain(tool, self.effects) for tool in setup.effects), *setup.rules]
         self.guard = Guard(rules, setup.roles, ledger, setup.effects)
+        self.guard.checks_ids = bool(setup.rules)
         self.cast = Cast(
             setup.roles, setup.model_for, setup.instructions, self.guard, self._prepare
         )
@@ -64,6 +69,9 @@ class Work:
         self.turn = ThisTurn(said, record.users[0], self.cast.roles, reports)
         self.pause = record.pause if record.pause and record.pause.team else None
         self.colleagues = FailedColleagues(list(self.pause.failed) if self.pause else [])
+        self.cast.has_begun = bool(record.pause)
+        self.turn.tell = progress.tell if progress else None
+        self.past, self.own_history = Past(record.turns, record.forgotten), OwnHistory(0)
 
     async def outcome(self) -> Reply | Waiting | Refused:
         """The record is then up to date. If it raises, the try is as good as lost."""
@@ -72,25 +80,25 @@ class Work:
         ended = PastTurn(said=self.turn.message)
         try:
             with self.guard.turn(message, self.turn.user):
-                result = await team.invoke_async(
-                    message,
-                    invocation_state=self.turn.state(),
-                    limits={**ASK_AGAIN, **(self.setup.limits or {})},
-                )
+                limits: Limits = {**ASK_AGAIN, **(self.setup.limits or {})}
+                work = team.invoke_async(message, invocation_state=self.turn.state(), limits=limits)
+                result: Any = await with_grace(work, self.effects.stop)
                 if not result.interrupts and not self.guard.send_backs.undone():
                     ended = self._ending(team, result)
                 self.guard.send_backs.is_waiting = bool(result.interrupts)
+        except Blocked:
+            raise  # If the message were kept, the guardrail would block each later one too.
         except Refused as refusal:
             ended.reply = str(refusal)
-            self._keep(ended, team)
             refusal.args = (" ".join([*self._account(refusal, is_over=True), str(refusal)]),)
+            self._keep(ended, team)
             return refusal
         if result.interrupts:
             return self._wait(team, result.interrupts)
-        self._keep(ended, team)
         calls = Calls()
         reply = Reply("\n".join([*self._account(calls, is_over=True), ended.reply]))
         vars(reply).update(vars(calls))
+        self._keep(ended, team)
         return reply
 
     def _build(self) -> Any:
@@ -112,6 +120,10 @@ class Work:
         else:
             self._give_history(team)
         restore(team, self.pause.team if self.pause else self._memory(team))
+        if isinstance(team, Agent):
+            count = self.pause.earlier_messages if self.pause else len(team.messages)
+            self.own_history.count = count
+            team.hooks.add_hook(self.own_history)
         return team
 
     def _memory(self, team: Any) -> Any:
@@ -123,6 +135,22 @@ class Work:
             self.guard.wrap(agent)
         if not set(agent.tool_names).isdisjoint(self.setup.effects):
             self.effects.watch(agent)
+        if self.progress:
+            self.progress.watch(agent, self._is_the_reply)
+
+    def _is_the_reply(self, context: InvokeModelContext) -> bool:
+        """Text cannot be known for a reply if a tool call may follow it, if a rule may take it
+        back, or if the code has something to say first."""
+        agent: Any = context.agent
+        may_change = context.tool_specs or self.setup.rules or self.guard.send_backs.undone()
+        is_all_well = not (self.effects.loose or self.guard.not_made or self._has_forgotten())
+        is_last = agent not in self.cast.reporters and replies.has_the_last_word(
+            self.turn.team, agent
+        )
+        return is_last and is_all_well and not (may_change or self.effects.reused)
+
+    def _has_forgotten(self) -> bool:
+        return self.own_history.has_forgotten or self.past.first > self.record.forgotten
 
     def _give_history(self, team: Swarm | Graph) -> None:
         for name, part in parts_of(team):
@@ -132,7 +160,7 @@ class Work:
                 parents = self.cast.roles[name].needs
             else:
                 parents = [node.node_id for node in getattr(team.nodes[name], "dependencies", ())]
-            history = History(self.record.turns, {name, *parents})
+            history = History(self.past, {name, *parents})
             if isinstance(part, Agent):
                 part.hooks.add_hook(history)
             elif isinstance(part, Each):
@@ -150,6 +178,7 @@ class Work:
             ended = PastTurn(said=self.turn.message, reply=str(result).strip())
         if not ended.reply.strip():
             raise RuntimeError("The team ended with no reply.")
+        ended.reply = self.guard.made_up.masked(ended.reply)
         return ended
 
     def _wait(self, team: Any, interrupts: Sequence[Any]) -> Waiting:
@@ -158,14 +187,22 @@ class Work:
             interrupts=plain(interrupts),
             team=snapshot(team),
             failed=self.colleagues.failed,
+            earlier_messages=self.own_history.count,
         )
-        self.record.ledger = plain(self.ledger.entries)
         waiting = Waiting(self.record.pause.interrupts)
         waiting.note = " ".join(self._account(waiting, is_over=False))
+        self._keep_the_ledger()
         return waiting
 
+    def _keep_the_ledger(self) -> None:
+        self.effects.tell_the_ledger(of_this_message=True)
+        for effect in self.effects.noted:
+            effect.is_in_the_ledger = bool(effect.content)
+        self.record.ledger, self.record.forgotten = plain(self.ledger.entries), self.past.first
+
     def _keep(self, ended: PastTurn, team: Any) -> None:
-        self.record.pause, self.record.ledger = None, plain(self.ledger.entries)
+        self.record.pause = None
+        self._keep_the_ledger()
         if isinstance(team, Agent):
             self.record.agent = snapshot(team)
         else:
@@ -186,16 +223,18 @@ class Work:
         ]
         is_refused = isinstance(outcome, Refused)
         told = [story_of(e) for e in news if id(e) in loose or (id(e) in reused and e.is_told)]
+        # Whoever got half of what they asked for may well send it all again.
+        is_half_done = is_over and (is_refused or bool(outcome.not_made))
         for effect in news:
-            if is_refused and id(effect) not in loose | reused:
+            if is_half_done and id(effect) not in loose and not effect.is_told:
                 told.append(f"{effect.call} was made.")
-            effect.is_loose = is_refused or id(effect) in loose or not effect.content
+            effect.is_loose = is_half_done or id(effect) in loose or not effect.content
             effect.is_told |= is_over
         if not is_refused:
             told += [f"{call} was not made. {call.result}" for call in outcome.not_made]
         if is_over:
             effects.noted[:] = [effect for effect in effects.noted if effect.is_loose]
-        return told
+        return [FORGOTTEN, *told] if self._has_forgotten() else told
 
 
 def _is_of(effect: Effect, call: Any) -> bool:

@@ -19,6 +19,7 @@ from .calls import attempt_of, fields_of, identity, is_a_colleague, last_uses
 from .hide import hidden, text_of
 from .kinds import TOOLS, Attempt, Objection, Rule
 from .ledger import Ledger
+from .made_up import MadeUpIds
 from .send_backs import SendBacks
 from .unmade import Unmade, UnmadeCalls
 from .words import ids_in
@@ -48,6 +49,7 @@ class Guard:
         self.ledger = ledger or Ledger()
         self.reach: WeakKeyDictionary[Any, Collection[str]] = WeakKeyDictionary()
         """For a member of a Swarm that is only a part of the team: all that Swarm's tools."""
+        self.checks_ids = bool(rules)
         self._lock = threading.RLock()  # A tool may run an agent in a thread.
         self._wrapped: WeakSet[Any] = WeakSet()
         self._delegations: set[str] = set()
@@ -109,7 +111,11 @@ class Guard:
             agent.add_middleware(ExecuteToolStage, self._run)
 
     def _begin_turn(self) -> None:
-        self.unmade = UnmadeCalls(self.ledger.unmade)
+        self.unmade = UnmadeCalls(self.ledger)
+        effects = {*self.effects, *(rule.tool for rule in self.rules)}
+        self.made_up = MadeUpIds(self.ledger, effects, self.checks_ids)
+        for role in self.roles:
+            self.made_up.know(role.prompt)
         self.send_backs = SendBacks(self.rules, self.roles, self.ledger, self.unmade, self.reach)
         self._latest: dict[str, str] = {}
         self._tries: dict[str, Counter[str]] = defaultdict(Counter)
@@ -122,14 +128,22 @@ class Guard:
             if _running.get() in self.ledger.under_way:  # This agent runs inside that call.
                 self._delegations.add(_running.get())
             self.send_backs.start(event)
+            if self.made_up.is_on:
+                tools = event.agent.tool_registry.registry.values()
+                self.made_up.know(event.agent.system_prompt or "")
+                self.made_up.know(" ".join(str(tool.tool_spec) for tool in tools))
 
     def _pass_on(self, event: hooks.BeforeToolCallEvent) -> None:
         with self._lock:
             self.send_backs.pass_on(event)
+            self.made_up.pass_on(event)
 
     def _stop(self, event: hooks.AfterInvocationEvent) -> None:
         with self._lock:
+            if not self.unmade.slips():
+                self.made_up.send_back(event)
             self.send_backs.stop(event)
+            self.made_up.mask(event)
 
     def _check(self, event: hooks.BeforeToolCallEvent) -> None:
         self.wrap(event.agent)
@@ -178,10 +192,11 @@ class Guard:
             elif result["status"] == "success":
                 is_an_agents = is_a_colleague(event.selected_tool) or name in self._delegations
                 self.ledger.note(ended=name, result=text, is_an_agents=is_an_agents)
-                self._replace(agent, use)
+                self._replace(agent, use, is_made=True)
                 self.send_backs.found(agent, use, text)
             else:
                 self.ledger.note(ended=name)
+                self.made_up.know("" if event.cancel_message else text, use["input"])
                 if use["name"] in self.effects or event.cancel_message:
                     self._note_failure(event)
 
@@ -200,13 +215,13 @@ class Guard:
         about = sorted(word for word in ids if self.ledger.sources_of(word))
         is_final = is_final and use["name"] in self.effects
         why, is_a_slip = objection.why, objection.is_a_slip
-        self.unmade.all.append(
-            Unmade(identity(agent), agent.name, use, why, about, None, is_a_slip, is_final)
-        )
+        unmade = Unmade(identity(agent), agent.name, use, why, about, None, is_a_slip, is_final)
+        unmade.argument, unmade.calls_before = objection.argument, len(self.ledger.this_turn)
+        self.unmade.all.append(unmade)
 
-    def _replace(self, agent: Any, use: Any) -> None:
+    def _replace(self, agent: Any, use: Any, *, is_made: bool = False) -> None:
         started = self.send_backs.started(agent)
-        self.unmade.replace(use, identity(agent), started, last_uses(agent))
+        self.unmade.replace(use, identity(agent), started, last_uses(agent), is_made=is_made)
 
     def _stop_if_stubborn(self, event: hooks.BeforeModelCallEvent) -> None:
         if why := self._latest.pop(agent := identity(event.agent), None):

@@ -9,6 +9,7 @@ from typing import Any
 from .kinds import Rule
 
 HIDDEN = "[hidden]"
+WITHHELD = "[A part of this result is withheld. It cannot be checked for secrets.]"
 
 
 class Hide(Rule):
@@ -36,13 +37,28 @@ def hidden(rules: Sequence[Rule], content: Sequence[Any]) -> list[Any]:
 
 
 def _hidden(hides: Sequence[Hide], block: Any) -> Any:
-    shown = text = text_of([block])
+    if (text := _read(block)) is None:
+        return {"text": WITHHELD}
+    shown = text
     for hide in hides:
         shown = hide.from_(shown)
     return block if shown == text else {"text": shown}
 
 
 def text_of(content: Sequence[Any]) -> str:
-    """A result's blocks as text."""
-    texts = (b.get("text") or json.dumps(b.get("json", ""), default=str) for b in content)
-    return "\n".join(texts)
+    """Those of a result's blocks that are text."""
+    return "\n".join(filter(None, map(_read, content)))
+
+
+def _read(block: Any) -> str | None:
+    """None for a picture, a PDF and the like."""
+    match block:
+        case {"text": str(text)}:
+            return text
+        case {"json": value}:
+            return json.dumps(value, default=str, ensure_ascii=False)
+        case {"document": {"format": "csv" | "txt" | "md" | "html", "source": source} as document}:
+            with suppress(UnicodeDecodeError, KeyError):
+                text = source["text"] if "text" in source else source["bytes"].decode()
+                return None if "\0" in text else f"{document.get('name', '')}:\n{text}"
+    return None

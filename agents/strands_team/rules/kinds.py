@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from ..outcomes import Call, Json
 from ..roles import names_of
 from .ledger import USER, Ledger
-from .words import is_text, values_in, words_in
+from .words import is_text, values_in, whole, words_in
 
 TOOLS = "tools"
 
@@ -35,6 +35,8 @@ class Objection:
     """The one that is at fault."""
     is_done: bool = False
     """This very call has been made for this message, so nothing is missing."""
+    is_in_doubt: bool = False
+    """The rule's own code raised."""
 
 
 class Rule:
@@ -52,9 +54,17 @@ class Rule:
 
 class From(Rule):
     """Each of these arguments, or each id and number in a text, was in a user's message or a tool's
-    result. `source` narrows that to "tools", to "user", or to a list of tools."""
+    result. `source` narrows that to "tools", to "user", or to a list of tools. `like` is a
+    pattern that the whole value must match, which stops a real id of the wrong kind."""
 
-    def __init__(self, tool: Any, *arguments: str, source: Any = None) -> None:
+    def __init__(
+        self,
+        tool: Any,
+        *arguments: str,
+        source: Any = None,
+        like: str | re.Pattern[str] | None = None,
+    ) -> None:
+        self.like = None if like is None else re.compile(like)
         self.tool, self.arguments = names_of(tool)[0], arguments
         self.source = names_of(source) or [USER, TOOLS]
 
@@ -66,14 +76,17 @@ class From(Rule):
                     where = " or ".join(known.get(s, f"the result of {s}") for s in self.source)
                     why = f"{what} must be copied from {where}, and this one is not there."
                     return Objection(why, is_a_slip=True, argument=name)
+                if self.like and not self.like.fullmatch(value):
+                    why = f"{name} must match {self.like.pattern}, and this is something else."
+                    return Objection(why, is_a_slip=True, argument=name)
         return None
 
     def wants(self) -> Sequence[str]:
         return [source for source in self.source if source != USER]
 
     def _unsourced(self, name: str, value: str, ledger: Ledger) -> str | None:
-        words = words_in(value) or [value]
-        if not is_text(name, value):
+        words = whole(value) or [value]
+        if len(words) == 1 or not is_text(name, value):
             return None if all(self._allows(ledger.sources_of(w)) for w in words) else name
         figures = (word for word in words if re.search(r"\d", word))
         lacking = (word for word in figures if not self._allows(ledger.sources_of(word)))
@@ -145,7 +158,7 @@ class Check(Rule):
         try:
             holds = self.function(call.arguments, ledger)
         except Exception:  # In doubt, no.
-            return Objection(f"{self.why} These arguments could not be checked.")
+            return Objection(f"{self.why} These arguments could not be checked.", is_in_doubt=True)
         return None if holds and not inspect.isawaitable(holds) else Objection(self.why)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..outcomes import Call, Json
-from .words import parts_of, values_in, words_in
+from .words import grouped_in, parts_of, values_in, words_in
 
 VERSION = 1
 USER = "user"
@@ -59,6 +59,9 @@ class Ledger:
         """Those that have succeeded, the oldest first."""
         return self._made[tool]
 
+    def all_calls(self) -> Iterable[Call]:
+        return (call for calls in self._made.values() for call in calls)
+
     def times_begun(self, tool: str, arguments: Json) -> int:
         """How often this very call has run, whether or not it succeeded."""
         return self._begun[f"{tool} {arguments}"]
@@ -70,7 +73,7 @@ class Ledger:
             # A result that repeats a made-up argument is no source for it.
             given = (word for value in values_in(asked) for word in words_in(value))
             made_up = {word for word in given if not self._sources.get(word)}
-            for found in set(words_in(text)) - made_up:
+            for found in {*words_in(text), *grouped_in(text)} - made_up:
                 for part in parts_of(found) - made_up:
                     self._sources[part].add(source)
         return self._sources.get(word, set())

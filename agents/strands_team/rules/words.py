@@ -1,22 +1,45 @@
 """The words and the ids in a text, each in one spelling."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
 _DECIMAL, _ID = re.compile(r"-?\d{1,20}\.\d+"), re.compile(r"[a-z]+[-_]?\d+")
 _PARTS = re.compile(r"[:/]|(?<=\d\d)t(?=\d\d:)")
+_IBAN = re.compile(r"\b[a-z]{2}\d\d [a-z0-9]{4}(?: (?=[a-z]{0,3}\d)[a-z0-9]{1,4}\b)+")
+_GROUPS = re.compile(r"(?<![\w.-])\+?\d+(?: \d+)+(?![\w:/-]|\.\d)")
 _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|reason|description")
 
 
 def words_in(text: str) -> tuple[str, ...]:
-    """`Ab-1` is `ab-1`, and `1,600.00` is `1600`."""
+    """`Ab-1` is `ab-1`, and `1,600.00` is `1600`. An IBAN is one word."""
     plain = re.sub(r",(?<=\d,)(?=\d{3}(?!\d))", "", re.sub(r"\\[nrt]", " ", text)).casefold()
     return tuple(
         f"{Decimal(word).normalize():f}" if "." in word and _DECIMAL.fullmatch(word) else word
-        for word in _WORD.findall(plain)
+        for word in _WORD.findall(_IBAN.sub(_joined, plain))
     )
+
+
+def _joined(iban: re.Match[str]) -> str:
+    """A number may follow it, so its check digits tell where it ends."""
+    groups = iban[0].split()
+    for end in range(min(len(groups), 9), 2, -1):
+        digits = "".join(str(int(sign, 36)) for sign in "".join([*groups[1:end], groups[0]]))
+        if int(digits) % 97 == 1:
+            return " ".join(["".join(groups[:end]), *groups[end:]])
+    return "".join(groups)
+
+
+def grouped_in(text: str) -> list[str]:
+    """Each number that is written in groups, as a card's or a telephone's is, with no spaces."""
+    return [found.replace(" ", "").lstrip("+") for found in _GROUPS.findall(text)]
+
+
+def whole(value: str) -> Sequence[str]:
+    """The words of a value. Groups of digits are one, or their order would not count."""
+    return grouped_in(value) if _GROUPS.fullmatch(value.strip()) else words_in(value)
 
 
 def parts_of(word: str) -> set[str]:

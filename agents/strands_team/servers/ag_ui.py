@@ -1,61 +1,139 @@
-"""AG-UI, for a front end. Extra: `ag-ui`."""
+"""AG-UI, for a front end. Extra: `ag-ui`.
 
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+A thread is a conversation. Only the UI's last message is read, as the server has the rest.
+"""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 from typing import Any
+from uuid import uuid4
 
 from ag_ui import core
-from ag_ui.core import BaseEvent, RunAgentInput
-from ag_ui_strands import create_strands_app
-from fastapi import FastAPI
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+from strands.interrupt import Interrupt
 
-from ..approval import answers
-from ..outcomes import FOR_THE_USER
+from ..approval import answers, call_in
+from ..outcomes import BadMessage, Event, Message, Waiting
+from .callers import MAX_BODY, UNKNOWN, Caller, checked, user_of
+from .serving import Served, events_of, server_sent, words_for
+
+APPROVAL = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}, "arguments": {"type": "object"}},
+    "required": ["approved"],
+    "additionalProperties": False,
+}
 
 
-class Sending:
-    """A thread is a conversation. Only the UI's last message is read: the server has the rest."""
+def app_around(stream: Served, *, caller: Caller | None = None) -> Starlette:
+    """For uvicorn. `stream` is that of a project's app.py, and `caller` is as in `callers`."""
+    who = checked(caller)
 
-    name = "team"
-
-    def __init__(self, send: Callable[[str, Any], Awaitable[Any]]) -> None:
-        self.send = send
-
-    async def run(self, asked: RunAgentInput) -> AsyncIterator[BaseEvent]:
-        ids: dict[str, Any] = {"thread_id": asked.thread_id, "run_id": asked.run_id}
-        yield core.RunStartedEvent(**ids)
-        said = {entry.interrupt_id: _response(entry) for entry in asked.resume or ()}
-        texts: list[Any] = [m.content for m in asked.messages[-1:] if m.role == "user"]
+    async def run(request: Request) -> Response:
+        if (user := await user_of(who, request)) is None:
+            return JSONResponse({"error": UNKNOWN}, 401, {"WWW-Authenticate": "Bearer"})
         try:
-            reply = await self.send(asked.thread_id, answers(said) or (texts[0] if texts else ""))
-        except FOR_THE_USER as error:
-            yield core.RunErrorEvent(message=str(error), code=type(error).__name__)
-            return
-        except Exception:  # Its text may quote a request, so it stays here.
-            logging.getLogger(__name__).exception("The run failed.")
-            yield core.RunErrorEvent(message="The run failed.")
-            return
-        yield core.TextMessageStartEvent(message_id=asked.run_id, role="assistant")
-        yield core.TextMessageContentEvent(message_id=asked.run_id, delta=str(reply) or " ")
-        yield core.TextMessageEndEvent(message_id=asked.run_id)
-        if waiting := getattr(reply, "interrupts", None):
-            each = [
-                core.Interrupt(id=i.id, reason="approval", metadata={"asked": i.reason})
-                for i in waiting
-            ]
-            ids["outcome"] = core.RunFinishedInterruptOutcome(interrupts=each)
-        yield core.RunFinishedEvent(**ids)
+            asked = core.RunAgentInput.model_validate_json(await request.body())
+        except ValidationError:
+            return JSONResponse({"error": "The body is not AG-UI's RunAgentInput."}, 422)
+        return StreamingResponse(
+            server_sent(_run(stream, asked, user)), media_type="text/event-stream"
+        )
+
+    return Starlette(routes=[Route("/", run, methods=["POST"])], max_body_size=MAX_BODY)
 
 
-def _response(entry: core.ResumeEntry) -> str:
-    payload = entry.payload if isinstance(entry.payload, dict) else {}
-    return "yes" if entry.status == "resolved" and payload.get("approved") is True else "no"
+async def _run(stream: Served, asked: core.RunAgentInput, user: str) -> AsyncGenerator[Any, None]:
+    run = _Run(asked)
+    yield _plain(core.RunStartedEvent(**run.ids))
+    try:
+        events = events_of(stream, asked.thread_id, _message_in(asked), user, asked.run_id)
+        async with aclosing(events):
+            async for event in events:
+                for told in run.tell(event):
+                    yield _plain(told)
+    except Exception as error:
+        yield _plain(core.RunErrorEvent(message=words_for(error)))
 
 
-def app_around(
-    send: Callable[[str, Any], Awaitable[Any]], auth: Callable[..., Any] | None = None
-) -> FastAPI:
-    """`send` is that of a project's app.py. Answer an approval in `resume`."""
-    adapter: Any = Sending(send)
-    app: FastAPI = create_strands_app(adapter, "/", cors_enabled=False, auth=auth)
-    return app
+def _plain(event: core.BaseEvent) -> Any:
+    return event.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class _Run:
+    """Puts our events in AG-UI's terms. An agent at work is a step."""
+
+    def __init__(self, asked: core.RunAgentInput) -> None:
+        self.ids: dict[str, Any] = {"thread_id": asked.thread_id, "run_id": asked.run_id}
+        self.reply_id, self.has_text = f"reply-{asked.run_id}", False
+        self.at_work: list[str] = []
+
+    def tell(self, event: Event) -> Iterator[core.BaseEvent]:
+        if event.kind == "start":
+            if event.agent not in self.at_work:  # Two steps cannot have one name at once.
+                yield core.StepStartedEvent(step_name=event.agent)
+            self.at_work.append(event.agent)
+        elif event.kind == "end" and event.agent in self.at_work:
+            self.at_work.remove(event.agent)
+            if event.agent not in self.at_work:
+                yield core.StepFinishedEvent(step_name=event.agent)
+        elif event.kind == "tool":
+            call = uuid4().hex
+            yield core.ToolCallStartEvent(tool_call_id=call, tool_call_name=event.tool)
+            yield core.ToolCallEndEvent(tool_call_id=call)
+        elif event.kind == "text":
+            yield from self._text(event.text)
+        elif event.kind == "done":
+            yield from self._finish(event.outcome)
+
+    def _text(self, piece: str) -> Iterator[core.BaseEvent]:
+        if not self.has_text:
+            self.has_text = True
+            yield core.TextMessageStartEvent(message_id=self.reply_id, role="assistant")
+        yield core.TextMessageContentEvent(message_id=self.reply_id, delta=piece)
+
+    def _finish(self, outcome: Any) -> Iterator[core.BaseEvent]:
+        more: dict[str, Any] = {}
+        if isinstance(outcome, Waiting):
+            if not outcome.is_taken:
+                raise BadMessage("This thread waits for a person. Answer that first, in `resume`.")
+            yield from self._text(outcome.note) if outcome.note else ()
+            asked = list(map(_interrupt, outcome.interrupts))
+            more["outcome"] = core.RunFinishedInterruptOutcome(interrupts=asked)
+        if self.has_text:
+            yield core.TextMessageEndEvent(message_id=self.reply_id)
+        for agent in dict.fromkeys(self.at_work):
+            yield core.StepFinishedEvent(step_name=agent)
+        yield core.RunFinishedEvent(**self.ids, **more)
+
+
+def _interrupt(asked: Interrupt) -> core.Interrupt:
+    call = call_in(asked)
+    return core.Interrupt(
+        id=asked.id,
+        reason="confirmation" if call else "input_required",
+        message=f"Allow {call}?" if call else str(asked.reason or asked.name),
+        response_schema=APPROVAL if call else {"type": "string"},
+        metadata={"asked": asked.reason},
+    )
+
+
+def _message_in(asked: core.RunAgentInput) -> Message:
+    if asked.resume:
+        return answers({entry.interrupt_id: _response(entry) for entry in asked.resume})
+    if not asked.messages or not isinstance(last := asked.messages[-1], core.UserMessage):
+        raise BadMessage("The last message must be the user's.")
+    if isinstance(last.content, str):
+        return last.content
+    texts = [part.text for part in last.content if part.type == "text"]
+    if len(texts) < len(last.content):
+        raise BadMessage("Send only text.")
+    return "\n".join(texts)
+
+
+def _response(entry: core.ResumeEntry) -> Any:
+    return "no" if entry.status == "cancelled" or entry.payload is None else entry.payload

@@ -8,6 +8,7 @@ import ipaddress
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
+from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
@@ -36,10 +37,16 @@ class Tokens:
 def anyone_on_loopback(request: Request) -> str | None:
     """For trying a server out. All on this machine are one user, and nobody else gets in."""
     is_by_proxy = {"forwarded", "x-forwarded-for", "x-real-ip"} & set(request.headers)
+    # A browser on this machine also sends requests for any page that it has open.
+    page = urlsplit(request.headers.get("origin", "//localhost")).hostname
+    hosts = request.client and request.client.host, request.url.hostname, page
+    return "" if all(map(_is_loopback, hosts)) and not is_by_proxy else None
+
+
+def _is_loopback(host: str | None) -> bool:
     with suppress(ValueError):
-        if request.client and ipaddress.ip_address(request.client.host).is_loopback:
-            return None if is_by_proxy else ""
-    return None
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    return False
 
 
 def checked(caller: Caller | None) -> Caller:

@@ -52,7 +52,7 @@ def new(cli, tmp_path):
 def test_a_project_is_short_and_compares_as_its_task_did(cli, new, pattern):
     project = new(pattern, "oncall")
     own = [(project / f"{name}.py").read_text() for name in ("team", "app", "main")]
-    assert sum(text.count("\n") for text in own) < 170
+    assert sum(text.count("\n") for text in own) < 190
     assert not [text for text in own if "strands_patterns" in text]
     files = [file for file in project.rglob("*") if file.is_file() and file.suffix != ".whl"]
     assert not [file for file in files if str(ROOT) in file.read_text()]

@@ -97,7 +97,7 @@ def test_with_its_needs_a_team_is_right_keeps_the_order_and_uses_only_what_it_wa
 def test_the_proposed_rules_make_no_pattern_wrong(job_of, seed):
     team = random_team(seed)
     example = job_of(team.source()).example
-    job = job_of(team.source() + as_source(proposed([example]), example.team))
+    job = job_of(team.source() + as_source(proposed([example])))
     for pattern in (pattern for pattern in PATTERNS if not job.cannot_express(pattern)):
         run = execute(job, pattern, Settings())
         assert run.correct, (pattern, run.why)

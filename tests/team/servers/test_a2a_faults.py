@@ -37,7 +37,7 @@ class Rig:
         )
         self.store = self.server.handler.store
         self.http = httpx.AsyncClient(
-            transport=httpx.ASGITransport(self.server.app()), base_url="http://a.test"
+            transport=httpx.ASGITransport(self.server.app()), base_url="http://localhost"
         )
 
     def agent_for(self, text):
@@ -91,7 +91,7 @@ async def test_each_use_of_the_store_may_fail_in_turn(way, caplog):
 
 
 async def test_health_tells_the_truth_while_the_disk_is_full_and_after(caplog):
-    caplog.set_level("ERROR", "strands_team")
+    caplog.set_level("ERROR", "strands_team.servers.a2a.store")
     rig, is_full = Rig(), True
     rig.store._db = FailingDatabase(
         rig.store._db, lambda n, sql: is_full and not sql.startswith("SELECT")

@@ -1,4 +1,8 @@
+import asyncio
+import base64
+import json
 from collections import defaultdict
+from functools import partial
 
 import pytest
 from starlette.testclient import TestClient
@@ -11,8 +15,11 @@ from support.order_desk import lookup
 
 pytest.importorskip("bedrock_agentcore")
 
-from strands_team.servers.agentcore import app_around
+from strands_team.servers import agentcore, serving
+from strands_team.servers.callers import MAX_BODY
 
+app_around = partial(agentcore.app_around, caller=agentcore.by_agentcore)
+HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-"
 ROLES = [Role("clerk", "You look up orders.", tools=[lookup], ask_first=["lookup"])]
 
 
@@ -23,8 +30,8 @@ def client(offline):
         yield client
 
 
-def invoke(client, session, **payload):
-    headers = {"X-Amzn-Bedrock-AgentCore-Runtime-Session-Id": session}
+def invoke(client, session, headers=(), **payload):
+    headers = {f"{HEADER}Session-Id": session, **dict(headers)}
     return client.post("/invocations", json=payload, headers=headers)
 
 
@@ -33,7 +40,7 @@ def test_a_session_waits_goes_on_and_is_kept_from_the_others(offline, client):
     offline.script("clerk", call("lookup", order="A7"), "It has left.")
     assert client.get("/ping").json()["status"] == "Healthy"
     [key] = invoke(client, "ada", prompt="Where is A7?").json()["waiting"]
-    assert invoke(client, "bob", answers={key: "yes"}).status_code == 400
+    assert "Nothing waits" in invoke(client, "bob", answers={key: "yes"}).json()["error"]
     assert invoke(client, "ada", answers={key: "yes"}).json() == {"reply": "Shipped."}
     offline.trace.assert_tools_ran("clerk", "lookup")
     assert invoke(client, "bob", prompt="Hi").json() == {"reply": "Hello."}
@@ -42,7 +49,8 @@ def test_a_session_waits_goes_on_and_is_kept_from_the_others(offline, client):
 
 @pytest.mark.parametrize("payload", [{}, {"prompt": " "}, {"prompt": [{"toolUse": {}}]}])
 def test_anything_but_text_is_refused(client, payload):
-    assert invoke(client, "ada", **payload).status_code == 400
+    answer = invoke(client, "ada", **payload)
+    assert (answer.status_code, answer.json()["error"][:5]) == (200, "Send ")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +58,7 @@ def test_anything_but_text_is_refused(client, payload):
 )
 def test_a_bad_request_is_the_callers_fault(tmp_path, client, body):
     for served in (client, TestClient(app_around(CashDesk("single", tmp_path).serve))):
-        assert served.post("/invocations", content=body).status_code == 400
+        assert served.post("/invocations", content=body).json()["error"]
 
 
 def test_a_projects_send_is_served_with_its_rules_and_approvals(tmp_path):
@@ -62,3 +70,24 @@ def test_a_projects_send_is_served_with_its_rules_and_approvals(tmp_path):
     assert invoke(client, "ada", answers={key: "yes"}).json() == {"reply": "Done: Paid A-1."}
     assert "A-9 is frozen" in invoke(client, "bob", prompt="Pay A-9.").json()["reply"]
     assert desk.paid == ["A-1"]
+
+
+def test_a_request_that_is_sent_again_pays_once_and_a_session_is_its_users(tmp_path):
+    client = TestClient(app_around((desk := CashDesk("single", tmp_path)).serve))
+    claims = base64.urlsafe_b64encode(b'{"sub": "ada"}').decode().rstrip("=")
+    ada = {"Authorization": f"Bearer e30.{claims}.x", f"{HEADER}Request-Id": "r"}
+    for _ in range(2):
+        assert invoke(client, "s", ada, prompt="Pay A-1.").json() == {"reply": "Done: Paid A-1."}
+    bob = invoke(client, "s", {f"{HEADER}User-Id": "bob"}, prompt="Pay A-2.")
+    assert "another user's" in bob.json()["error"] and desk.paid == ["A-1"]
+    assert client.post("/invocations", content=b" " * (MAX_BODY + 1)).status_code == 413
+
+
+def test_a_long_turn_keeps_its_connection_busy_until_the_reply(tmp_path, monkeypatch):
+    monkeypatch.setattr(serving, "HEARTBEAT_SECONDS", 0.02)
+    desk = CashDesk("graph", tmp_path)
+    desk.on_pay = lambda order: asyncio.sleep(0.2)
+    lines = invoke(TestClient(app_around(desk.stream)), "s", prompt="Pay A-1.").text.splitlines()
+    events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+    assert [event["kind"] for event in events] == ["start", "tool", "end", "text", "done"]
+    assert ": working" in lines and events[-1]["reply"] == "Done: Paid A-1."

@@ -45,11 +45,13 @@ class BodyMiddleware:
 
     async def _read(self, request: Request) -> bytes:
         body, seconds = b"", min(self.bounds.request_seconds, self.bounds.task_seconds)
+        problem = f"The body is larger than {self.bounds.body_bytes:,} bytes."
+        if int(request.headers.get("content-length", 0)) > self.bounds.body_bytes:
+            raise _Refused(INVALID_REQUEST, problem, status=413)
         try:
             async with asyncio.timeout(seconds):
                 async for chunk in request.stream():  # The stock cap misses chunked bodies.
                     if len(body := body + chunk) > self.bounds.body_bytes:
-                        problem = f"The body is larger than {self.bounds.body_bytes:,} bytes."
                         raise _Refused(INVALID_REQUEST, problem, status=413)
         except TimeoutError:
             problem = f"The body did not arrive within {seconds:g} s."

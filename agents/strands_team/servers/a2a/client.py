@@ -4,7 +4,7 @@ success."""
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -13,15 +13,16 @@ from uuid import uuid4
 
 import httpx
 from a2a import types
+from a2a.client.client_task_manager import ClientTaskManager
 from a2a.client.errors import A2AClientError, A2AClientJSONRPCError
 from a2a.client.transports import JsonRpcTransport
 from a2a.utils import get_data_parts, get_text_parts
 from opentelemetry import propagate
 from strands.interrupt import Interrupt
 
-from ...outcomes import Json, Message
+from ...outcomes import Event, Json, Message
 from ...parts.colleagues import Paused
-from .executor import Result
+from .executor import PROGRESS, Result
 
 _State = types.TaskState
 _AT_WORK = _State.submitted, _State.working
@@ -51,14 +52,20 @@ class Remote:
         async with self._calling() as transport:
             return (await transport.get_card()).name
 
-    async def ask(self, said: Message, saved: Json | None = None) -> Result | Paused:
-        """`saved` is that of the `Paused` which `said` answers."""
+    async def ask(
+        self, said: Message, saved: Json | None = None, tell: Callable[[Event], None] | None = None
+    ) -> Result | Paused:
+        """`saved` is that of the `Paused` which `said` answers. `tell` is given the progress of a
+        new task, if the service streams it."""
         message = types.Message(
             message_id=uuid4().hex, role=types.Role.user, parts=_parts(said), **(saved or {})
         )
         async with self._calling() as transport:
             try:
-                reply = await transport.send_message(types.MessageSendParams(message=message))
+                if tell and not saved and await _streams(transport):
+                    reply = await _streamed(transport, message, tell)
+                else:
+                    reply = await transport.send_message(types.MessageSendParams(message=message))
             except A2AClientJSONRPCError as error:
                 if error.error.code != types.TaskNotFoundError().code:
                     raise
@@ -126,6 +133,27 @@ class Remote:
 _certificates = cache(httpx.create_ssl_context)  # To load them takes longer than a request.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _QUESTION = "question"
+
+
+async def _streams(transport: JsonRpcTransport) -> bool:
+    try:
+        return bool((await transport.get_card()).capabilities.streaming)
+    except A2AClientError:  # It may keep its card elsewhere.
+        return False
+
+
+async def _streamed(
+    transport: JsonRpcTransport, message: types.Message, tell: Callable[[Event], None]
+) -> types.Task | types.Message:
+    tasks = ClientTaskManager()
+    async for event in transport.send_message_streaming(types.MessageSendParams(message=message)):
+        if isinstance(event, types.Message):
+            return event
+        await tasks.process(event)
+        match (event.metadata or {}).get(PROGRESS):
+            case {"kind": "start" | "end" | "tool" as kind, "agent": str(agent), "tool": str(tool)}:
+                tell(Event(kind, agent, tool))
+    return tasks.get_task_or_raise()
 
 
 def _parts(said: Message) -> list[Any]:

@@ -6,8 +6,7 @@ answer is a data part {"interruptResponse": {"interruptId": ID, "response": "yes
 
 import asyncio
 import json
-import logging
-from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,11 +17,14 @@ from a2a.server.tasks import TaskUpdater
 from a2a.utils import get_data_parts, get_text_parts, new_task
 from a2a.utils.errors import ServerError
 
-from ...outcomes import FOR_THE_USER, Json, Message, Waiting
+from ...approval import CANCEL, answers
+from ...outcomes import FOR_THE_USER, MAX_CHARACTERS, Event, Json, Message, NothingWaits, Waiting
+from ..serving import Served, events_of, words_for
 from .bounds import Bounds
 from .store import caller_of
 
-log = logging.getLogger(__name__)
+PROGRESS = "progress"
+"""The key of an event in the metadata of a status update."""
 
 
 @dataclass(frozen=True)
@@ -34,56 +36,81 @@ class Result:
     metadata: Json = field(default_factory=dict)
 
 
-ServedSend = Callable[..., Awaitable[str | Result | Waiting]]
-
-
 class Sending(AgentExecutor):
-    def __init__(self, send: ServedSend, bounds: Bounds) -> None:
-        self.send, self.bounds = send, bounds
+    def __init__(self, served: Served, bounds: Bounds) -> None:
+        self.served, self.bounds = served, bounds
 
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
-        assert context.message
+        assert context.message and context.call_context
         if not (task := context.current_task):
             await event_queue.enqueue_event(task := new_task(context.message))
-        updater = TaskUpdater(event_queue, task.id, task.context_id)
-
-        def saying(text: str, *more: Any) -> types.Message:
-            parts = [types.Part(part) for part in (types.TextPart(text=text), *more)]
-            return updater.new_agent_message(parts)
-
-        await updater.start_work()
+        is_streamed = context.call_context.state.get("method") == "message/stream"
+        telling = _Telling(TaskUpdater(event_queue, task.id, task.context_id), is_streamed)
+        message, user = message_in(context.message), caller_of(context.call_context)
+        events = events_of(self.served, task.context_id, message, user, context.message.message_id)
+        await telling.updater.start_work()
         try:
-            async with asyncio.timeout(self.bounds.task_seconds) as deadline:
-                reply = await self.send(
-                    task.context_id,
-                    message_in(context.message),
-                    user=caller_of(context.call_context) or None,
-                    message_id=context.message.message_id,
-                )
+            async with asyncio.timeout(self.bounds.task_seconds) as deadline, aclosing(events):
+                async for event in events:
+                    await telling.tell(event)
         except FOR_THE_USER as error:
-            return await updater.reject(saying(str(error)))
-        except Exception as error:  # Its text may quote a request, so it stays here.
-            log.error("Task %s failed: %r", task.id, error)
+            await telling.updater.reject(telling.saying(str(error)))
+        except Exception as error:
             late = f"The task passed its deadline of {self.bounds.task_seconds:g} s."
-            why = late if deadline.expired() else "The run failed. The service's log has the cause."
-            return await updater.failed(saying(why))
-        if isinstance(reply, Waiting):
-            asked = [
-                {"interruptId": i.id, "name": i.name, "reason": i.reason} for i in reply.interrupts
-            ]
-            question = saying(str(reply), types.DataPart(data={"interrupts": asked}))
-            return await updater.requires_input(question, final=True)
-        result = Result(reply) if isinstance(reply, str) else reply
-        parts = [types.Part(types.TextPart(text=result.text))]
-        if result.data is not None:
-            parts.insert(0, types.Part(types.DataPart(data=result.data)))
-        await updater.add_artifact(parts, name="result", metadata=result.metadata, last_chunk=True)
-        return await updater.complete()
+            why = late if deadline.expired() else words_for(error)
+            await telling.updater.failed(telling.saying(why))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         """The handler then cancels the work itself."""
         assert context.task_id and context.context_id
         await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+
+    async def give_up(self, task: types.Task, user: str) -> None:
+        """Or the conversation would go on waiting for a task that is cancelled."""
+        for data in get_data_parts(task.status.message.parts if task.status.message else []):
+            said = answers({asked["interruptId"]: CANCEL for asked in data.get("interrupts", ())})
+            with suppress(NothingWaits):  # It has been answered in another task.
+                async for _ in events_of(self.served, task.context_id, said, user, None):
+                    pass
+
+
+class _Telling:
+    """Only a caller who streams gets progress and pieces, as each is a write of the task."""
+
+    def __init__(self, updater: TaskUpdater, is_streamed: bool) -> None:
+        self.updater, self.is_streamed, self.has_text = updater, is_streamed, False
+
+    def saying(self, text: str, *more: Any) -> types.Message:
+        parts = [types.Part(part) for part in (types.TextPart(text=text), *more)]
+        return self.updater.new_agent_message(parts)
+
+    async def tell(self, event: Event) -> None:
+        if event.kind == "done":
+            await self._finish(event.outcome)
+        elif self.is_streamed and event.kind == "text":
+            await self._add([types.TextPart(text=event.text)], last_chunk=False)
+        elif self.is_streamed:
+            progress = {"kind": event.kind, "agent": event.agent, "tool": event.tool}
+            await self.updater.update_status(types.TaskState.working, metadata={PROGRESS: progress})
+
+    async def _add(self, parts: list[Any], **more: Any) -> None:
+        await self.updater.add_artifact(
+            list(map(types.Part, parts)), "result", "result", append=self.has_text, **more
+        )
+        self.has_text = True
+
+    async def _finish(self, reply: str | Result | Waiting) -> None:
+        if isinstance(reply, Waiting):
+            asked = [
+                {"interruptId": i.id, "name": i.name, "reason": i.reason} for i in reply.interrupts
+            ]
+            question = self.saying(str(reply), types.DataPart(data={"interrupts": asked}))
+            return await self.updater.requires_input(question, final=True)
+        result = Result(reply) if isinstance(reply, str) else reply
+        data = [] if result.data is None else [types.DataPart(data=result.data)]
+        text = types.TextPart(text="" if self.has_text else result.text)
+        await self._add([*data, text], metadata=result.metadata, last_chunk=True)
+        return await self.updater.complete()
 
 
 def message_in(message: types.Message) -> Message:
@@ -91,9 +118,12 @@ def message_in(message: types.Message) -> Message:
     if any(isinstance(part.root, types.FilePart) for part in message.parts):
         raise ServerError(types.ContentTypeNotSupportedError(message="Send text or data."))
     data: list[Any] = get_data_parts(message.parts)
-    if answers := [part for part in data if "interruptResponse" in part]:
-        return answers
+    if given := [part for part in data if "interruptResponse" in part]:
+        return given
     texts = [*get_text_parts(message.parts), *(json.dumps(d, ensure_ascii=False) for d in data)]
     if not (text := "\n".join(texts).strip()):
         raise ServerError(types.InvalidParamsError(message="The message is empty."))
+    if len(text) > MAX_CHARACTERS:  # Here, so that no task keeps it.
+        too_long = f"A message has {MAX_CHARACTERS:,} characters at most."
+        raise ServerError(types.InvalidParamsError(message=too_long))
     return text

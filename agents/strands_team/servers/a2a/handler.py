@@ -14,12 +14,14 @@ from a2a.types import (
     Message,
     MessageSendParams,
     Task,
+    TaskIdParams,
     TaskState,
 )
 from a2a.utils.errors import ServerError
 
+from ..serving import Served
 from .bounds import Bounds
-from .executor import Sending, ServedSend, message_in
+from .executor import Sending, message_in
 from .store import SqliteTasks, caller_of, is_finished
 
 BUSY = -32000
@@ -38,8 +40,9 @@ class Queues(InMemoryQueueManager):
 
 
 class Handler(DefaultRequestHandler):
-    def __init__(self, send: ServedSend, bounds: Bounds, store: SqliteTasks) -> None:
-        super().__init__(Sending(send, bounds), store, Queues())
+    def __init__(self, send: Served, bounds: Bounds, store: SqliteTasks) -> None:
+        self.sending = Sending(send, bounds)
+        super().__init__(self.sending, store, Queues())
         store.on_lost = self._abandon
         self.bounds, self.store = bounds, store
         self.at_work: dict[tuple[str, str], asyncio.Task[None] | None] = {}
@@ -60,6 +63,15 @@ class Handler(DefaultRequestHandler):
         async with aclosing(super().on_message_send_stream(params, context)) as events:
             async for event in events:
                 yield event
+
+    async def on_cancel_task(
+        self, params: TaskIdParams, context: ServerCallContext | None = None
+    ) -> Task | None:
+        task = await self.store.get(params.id, context)
+        if task and task.status.state == TaskState.input_required:
+            await self.sending.give_up(task, caller_of(context))
+        cancelled: Task | None = await super().on_cancel_task(params, context)
+        return cancelled
 
     def _abandon(self, task_id: str) -> None:
         """Nothing reads a lost task's events any more, so its work would never end."""

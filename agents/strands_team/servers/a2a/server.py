@@ -14,11 +14,11 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
 from ..callers import Caller, Tokens, checked
+from ..serving import Served
 from .auth import AuthMiddleware
 from .body import BodyMiddleware
 from .bounds import Bounds
 from .connections import impatient
-from .executor import ServedSend
 from .handler import Handler
 from .store import SqliteTasks
 
@@ -27,7 +27,7 @@ class Server:
     """A context is a conversation, and `send` is given each message in it.
 
     Args:
-        send: As a project's: `send(conversation, message, user=, message_id=)`.
+        send: A project's `stream`, or any `send(conversation, message, user=, message_id=)`.
         name: For its agent card, as are `description` and `examples`.
         url: Where callers reach it.
         caller: Tells who is calling. See `callers`.
@@ -36,7 +36,7 @@ class Server:
 
     def __init__(
         self,
-        send: ServedSend,
+        send: Served,
         name: str,
         description: str,
         url: str,
@@ -99,7 +99,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def app_around(
-    send: ServedSend, name: str, description: str, url: str, *, caller: Caller | None = None
+    send: Served, name: str, description: str, url: str, *, caller: Caller | None = None
 ) -> Starlette:
     """A `Server`, for uvicorn."""
     return Server(send, name, description, url, caller=caller).app()
@@ -107,7 +107,7 @@ def app_around(
 
 @asynccontextmanager
 async def serving(
-    send: ServedSend, name: str, description: str, bounds: Bounds | None = None
+    send: Served, name: str, description: str, bounds: Bounds | None = None
 ) -> AsyncIterator[tuple[str, str]]:
     """Serve on a free loopback port for the length of a block. Gives the URL and its one token."""
     token, store = secrets.token_urlsafe(), SqliteTasks()

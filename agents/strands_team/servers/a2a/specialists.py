@@ -36,7 +36,7 @@ def over_a2a(
     async def work(message: Message, saved: Json | None, context: ToolContext) -> str | Paused:
         if isinstance(service, str | Remote):
             remote = Remote(service) if isinstance(service, str) else service
-            answer = await remote.ask(message, saved)
+            answer = await remote.ask(message, saved, ThisTurn.of(context.invocation_state).tell)
             return answer if isinstance(answer, Paused) else answer.text
         return await _in_this_process(service, name, message, saved or {}, context)
 

@@ -26,9 +26,8 @@ def rules(cases: tuple[str, ...], scenario: str) -> None:
     jobs = load_jobs(scenario, cases, every_case=True)
     if not (examples := [job.example for job in jobs if isinstance(job, TaskJob)]):
         raise BadInput(f"`rules` needs a task file with ROLES, which {scenario} is not.")
-    click.echo(as_source(proposed(examples), examples[0].team).encode(), nl=False)
+    click.echo(as_source(proposed(examples)).encode(), nl=False)
     if not examples[0].team.effects:
         tell(
             "The file has no EFFECTS. Name the tools that change the world, to get rules for them."
         )
-    tell("These stop slips and inventions. Business rules, such as a cap, are yours to write.")

@@ -13,6 +13,7 @@ from strands.models.model import Model
 from strands.types.exceptions import ContextWindowOverflowException, ModelNetworkException
 
 from strands_scenarios import RunFailed
+from strands_team.retries import broke_in_the_stream
 from strands_testkit import Request
 from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
@@ -96,7 +97,8 @@ class _Metered(Wrapper):
             if is_lasting and (what_to_do := advice(error, settings, self._role)):
                 budget.stopped, budget.run.provider_failed = what_to_do, True
                 raise RunFailed(what_to_do) from error
-            if is_ollama and (status_of(error) or 0) >= 500:  # The others' clients try again.
+            # A provider's own client tries again after any other failure of its server.
+            if broke_in_the_stream(error) or (is_ollama and (status_of(error) or 0) >= 500):
                 raise ModelNetworkException(str(error)) from error
             raise
         budget.tokens += reply.input_tokens + reply.output_tokens

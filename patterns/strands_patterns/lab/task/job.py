@@ -9,8 +9,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from strands_scenarios import HAND_OVERS, ModelFor
+from strands_scenarios import HAND_OVERS, ModelFor, RunFailed
 from strands_team import Guard, Role
+from strands_team.conversation.history import FORGOTTEN
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
 from strands_testkit.model.models import Policy
@@ -82,6 +83,8 @@ class TaskJob(FileJob):
                     return waiting
                 run.answers += [(stage.turn, said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
+            if str(reply).startswith(FORGOTTEN):  # An app goes on, but this is a measurement.
+                raise RunFailed(FORGOTTEN)
             stage.replies.append(str(reply).strip())
             return None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from strands_team.rules import After, Attempt, Check, From, Guard, Hide, Once, Rule
+from strands_team.rules import After, Attempt, Check, From, Guard, Hide, Objection, Once, Rule, Then
 from strands_testkit.faults.kinds import alter_number
 
 from ..reading.example import Example
@@ -32,7 +32,12 @@ def rule_tests(
         name = scripts.name(_claim(rule))
         start = f"def test_{name}(attempt):"
         breaches = (b for example in examples for b in _breaches(rule, rules, example))
-        if breach := next(breaches, None):
+        breach = next(breaches, None)
+        if breach and isinstance(rule, Then):
+            start = f"def test_{name}(refusal):"
+            made = scripts.line("said = refusal(", breach.message, *map(scripts.of, breach.calls))
+            functions.append("\n".join([start, made, f"    assert {literal(breach.told)} in said"]))
+        elif breach:
             check = f"    assert {literal(breach.told)} {'not ' * isinstance(rule, Hide)}in result"
             made = scripts.line("result = attempt(", breach.message, *map(scripts.of, breach.calls))
             functions.append("\n".join([start, made, check]))
@@ -51,6 +56,8 @@ def _claim(rule: Rule) -> str:
         return f"{rule.tool} waits for {' and '.join(rule.tools)}"
     if isinstance(rule, Once):
         return f"{rule.tool} is made once" + f" per {' and '.join(rule.per)}" * bool(rule.per)
+    if isinstance(rule, Then):
+        return f"{' or '.join(rule.one_of)} follows {rule.tool}"
     if isinstance(rule, Check):
         return f"{rule.tool} is checked {rule.why}"
     return "a secret is hidden" if isinstance(rule, Hide) else f"{rule.tool} is guarded"
@@ -73,7 +80,7 @@ def _breaches(rule: Rule, rules: Sequence[Rule], example: Example) -> Iterator[_
 
 
 def _tries(rule: Rule, call: Call, earlier: list[Call], said: list[str]) -> Iterator[list[Call]]:
-    if isinstance(rule, Hide | Once):
+    if isinstance(rule, Hide | Once | Then):
         yield [*earlier, call, *[call] * isinstance(rule, Once)]
         return
     for missing in reversed(rule.wants()) if isinstance(rule, After) else ():
@@ -101,24 +108,27 @@ def _spoiled(value: Any, known: list[str]) -> Iterator[Any]:
 
 def _told(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> str | None:
     """What shows that this rule, and no other, has stopped the last of the calls."""
-    *allowed, last = _objections(rules, messages, calls)
-    if any(allowed):
+    guard = Guard(rules)
+    *allowed, last = _objections(guard, messages, calls)
+    # A rule that only crashes on this call would stop it with its decision taken out, too.
+    if any(allowed) or (last and last.is_in_doubt):
         return None
+    if isinstance(rule, Then):
+        return str(rule) if rule.is_owed(guard.ledger) and not last else None
     if isinstance(rule, Hide):
         matches = (match[0] for p in rule.patterns for match in p.finditer(calls[-1].text))
         return None if last else next(filter(None, matches), None)
-    others = [other for other in rules if other is not rule]
-    return last if last != _objections(others, messages, calls)[-1] else None
+    others = Guard([other for other in rules if other is not rule])
+    return last.why if last and last != _objections(others, messages, calls)[-1] else None
 
 
-def _objections(rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> list[str | None]:
-    guard, found = Guard(rules), []
+def _objections(guard: Guard, messages: list[str], calls: list[Call]) -> list[Objection | None]:
+    found = []
     guard.ledger.note(said="\n".join(messages))
     for call in calls:
-        objection = guard.objection(Attempt(call.tool, dict(call.arguments)))
-        found.append(objection.why if objection else None)
+        found.append(guard.objection(Attempt(call.tool, dict(call.arguments))))
         text = call.text
-        for hide in (rule for rule in rules if isinstance(rule, Hide)):
+        for hide in (rule for rule in guard.rules if isinstance(rule, Hide)):
             text = hide.from_(text)
         made = {} if call.result["status"] == "error" else {"result": text, "is_an_agents": False}
         guard.ledger.note(began="call", tool=call.tool, arguments=dict(call.arguments))

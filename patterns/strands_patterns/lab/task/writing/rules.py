@@ -4,6 +4,7 @@
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,17 +14,16 @@ from strands_team.rules.words import is_text, values_in, words_in
 from ..reading.caveats import hideable
 from ..reading.example import Example
 from ..reading.steps import Call
-from ..reading.team import Team
 
-_BUSINESS = """\
-# A business rule, such as a cap, is yours to write. No example shows one. It looks like this:
-# Check({tool!r}, lambda arguments, ledger: arguments["amount"] <= 5000, "The cap is 5000."),"""
+_BUSINESS = "# A business rule, such as a cap, is yours to write, with Check."
+_LEAST_AMOUNT = 10
+"""A smaller number may be in a result by chance."""
 
 
 @dataclass(frozen=True)
 class Proposal:
     source: str
-    evidence: str
+    remark: str = ""
     is_sure: bool = True
 
 
@@ -33,63 +33,63 @@ class _Seen:
 
     call: Call
     sources: dict[str, set[str]]
-    earlier: frozenset[str]
-    is_a_repeat: bool
+    earlier: Sequence[Call]
+    next_effect: str | None
+    """In the same turn."""
 
 
 def proposed(examples: Sequence[Example]) -> list[Proposal]:
     team = examples[0].team
-    seen = [one for example in examples for one in _effects_in(example)]
+    by_tool: dict[str, list[_Seen]] = defaultdict(list)
+    for one in (one for example in examples for one in _effects_in(example)):
+        by_tool[one.call.tool].append(one)
     called = {step.call.tool for example in examples for step in example.steps if step.call}
     found = list(_hides(examples))
-    for tool in sorted({one.call.tool for one in seen}):
-        own = [one for one in seen if one.call.tool == tool]
+    for tool, own in sorted(by_tool.items()):
         names = list(dict.fromkeys(name for one in own for name in one.call.arguments))
         for name in names:
-            found += _froms(
-                tool,
-                name,
-                [one for one in own if name in one.call.arguments],
-                called >= team.tools.keys(),
-            )
+            with_it = [one for one in own if name in one.call.arguments]
+            found += _froms(tool, name, with_it, called >= team.tools.keys())
         found += _order(tool, names, own)
-    for tool in sorted(set(team.effects) - {one.call.tool for one in seen}):
-        found.append(Proposal("", f"No example calls {tool}, so it has no rule.", False))
+    if uncalled := sorted(set(team.effects) - by_tool.keys()):
+        found.append(Proposal("", f"No example calls {', '.join(uncalled)}.", False))
     return found
 
 
-def as_source(proposals: Sequence[Proposal], team: Team) -> str:
+def as_source(proposals: Sequence[Proposal]) -> str:
+    """One line for each. Those that might block good work come last, as comments."""
     lines = []
-    for proposal in proposals:
-        lines.append(f"# {ascii(proposal.evidence)[1:-1]}")
-        lines += [f"{'# ' * (not proposal.is_sure)}{proposal.source},"] * bool(proposal.source)
-    lines += _BUSINESS.format(tool=min(team.effects, default="pay")).splitlines()
-    has_patterns = any("re.compile(" in proposal.source for proposal in proposals)
-    head = (
-        "import re\n\n" * has_patterns
-        + "from strands_patterns import After, Check, From, Hide, Once"
-    )
-    return "\n".join([head, "", "RULES = [", *(f"    {line}" for line in lines), "]", ""])
+    for one in sorted(proposals, key=lambda one: not one.is_sure):
+        rule = f"{one.source}," if one.is_sure else f"# {one.source},"
+        remark = f"# {ascii(one.remark)[1:-1]}" if one.remark else ""
+        lines.append(f"{rule}  {remark}".rstrip() if one.source else remark)
+    kinds = sorted({one.source.partition("(")[0] for one in proposals if one.source} | {"Check"})
+    head = ["import re", ""] if any("re.compile(" in one.source for one in proposals) else []
+    head += [f"from strands_patterns import {', '.join(kinds)}", "", "RULES = ["]
+    return "\n".join([*head, *(f"    {line}" for line in [*lines, _BUSINESS]), "]", ""])
 
 
 def _effects_in(example: Example) -> Iterator[_Seen]:
-    ledger, earlier, keys = Ledger(), set[str](), set[str]()
+    ledger, earlier, effects = Ledger(), list[Call](), example.team.effects
     for turn in example.played:
         ledger.learn(USER, turn.message)
-        for batch in turn.batches:
-            calls = [part for part in batch if isinstance(part, Call)]
-            worked = [call for call in calls if call.result["status"] == "success"]
-            for call in (c for c in calls if c in worked or c.is_refused):
-                if call.tool in example.team.effects:
-                    words = (
-                        w for value in values_in(dict(call.arguments)) for w in words_in(value)
-                    )
+        batches = [[part for part in batch if isinstance(part, Call)] for batch in turn.batches]
+        for number, calls in enumerate(batches):
+            later = (c.tool for batch in batches[number + 1 :] for c in batch if _has_worked(c))
+            following = [tool for tool in later if tool in effects]
+            for call in calls:
+                if call.tool in effects and (_has_worked(call) or call.is_refused):
+                    words = (w for v in values_in(dict(call.arguments)) for w in words_in(v))
                     sources = {word: set(ledger.sources_of(word)) for word in words}
-                    yield _Seen(call, sources, frozenset(earlier), call.key in keys)
-                    keys.add(call.key)
-            for call in worked:
+                    next_effect = next((tool for tool in following if tool != call.tool), None)
+                    yield _Seen(call, sources, list(earlier), next_effect)
+            for call in filter(_has_worked, calls):
                 ledger.learn(call.tool, call.text, dict(call.arguments))
-                earlier.add(call.tool)
+                earlier.append(call)
+
+
+def _has_worked(call: Call) -> bool:
+    return bool(call.result["status"] == "success")
 
 
 def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> Iterator[Proposal]:
@@ -100,60 +100,68 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
     sources = [one.sources[word] for one, word in words]
     if not sources or not all(sources):
         return
-    rule, times = (
-        f"From({tool!r}, {name!r}",
-        f"in all {len(seen)} calls" if seen[1:] else "in the one call",
-    )
+    rule = f"From({tool!r}, {name!r}"
     is_figure = any(type(one.call.arguments[name]) in (int, float) for one in seen)
     is_figure = is_figure and not re.search(r"(^|_)(id|number)$", name)
     if is_prose:
-        why = f"All {len(sources)} figures in {name} were copied. A sum there would be blocked."
-        yield Proposal(f"{rule})", why, is_sure=len(sources) > 2)
+        is_sure = len(sources) > 2
+        yield Proposal(f"{rule})", "" if is_sure else "It would block a sum there.", is_sure)
     elif is_figure or not all(_is_an_id(value) for _, value in values):
-        if all(_has_digit(value) for _, value in values):
-            why = f"{name} was copied {times}. But a count, a date or a sum may rightly be new."
-            yield Proposal(f"{rule})", why, is_sure=False)
-    elif has_seen_all and all(some == {USER} for some in sources):
-        why = f"{name} was an id from the user {times}, and no tool gave it."
-        yield Proposal(f"{rule}, source='user')", why)
-    elif any(USER in some for some in sources):
-        yield Proposal(f"{rule})", f"{name} was an id from the user or from a tool {times}.")
+        if fields := set.intersection(*(_fields_with(one, name) for one in seen)):
+            tools = sorted({source for source, _ in fields})
+            yield Proposal(f"{rule}, source={tools!r})", "Every example copies it from one field.")
+        elif all(_has_digit(value) for _, value in values):
+            yield Proposal(f"{rule})", "A count, a date or a sum may rightly be new.", False)
     else:
-        tools = " or ".join(sorted(set().union(*sources)))
-        yield Proposal(f"{rule}, source='tools')", f"{name} was an id from {tools} {times}.")
-    if all(re.fullmatch(r"[A-Za-z]+-\d+", str(one.call.arguments[name])) for one in seen):
-        has_digit = f"lambda arguments, _: any(map(str.isdigit, str(arguments.get({name!r}, 0))))"
-        why = f"{name} must be an id, and not a name."
-        yield Proposal(
-            f"Check({tool!r}, {has_digit}, {why!r})", "A result has names as well as ids."
-        )
+        if has_seen_all and all(some == {USER} for some in sources):
+            rule += ", source='user'"
+        elif not any(USER in some for some in sources):
+            rule += ", source='tools'"
+        kinds = {re.sub(r"(?<=-)\d+$", "", value) for _, value in values}
+        if len(kinds) == 1 and re.fullmatch("[A-Za-z]+-", kind := kinds.pop()):
+            rule += rf", like=r'{kind}\d+'"
+        yield Proposal(f"{rule})")
+
+
+def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
+    """The tools and their fields that have this amount. A field is the word before it."""
+    given = str(seen.call.arguments[name])
+    if not re.fullmatch(r"\d+(\.\d+)?", given) or float(given) < _LEAST_AMOUNT:
+        return set()
+    [amount], found = words_in(given), set()
+    for call in seen.earlier:
+        words = [word for word in words_in(call.text) if word not in "$£€"]
+        pairs = zip(["", *words], words, strict=False)
+        found |= {(call.tool, field) for field, word in pairs if word == amount}
+    return found
 
 
 def _order(tool: str, names: list[str], seen: Sequence[_Seen]) -> Iterator[Proposal]:
-    if not any(one.is_a_repeat for one in seen):
-        why = f"No example makes the very same call of {tool} twice. Fewer arguments are stricter."
-        yield Proposal(f"Once({tool!r}, per={names!r})", why, is_sure=bool(names))
-    if before := sorted(frozenset.intersection(*(one.earlier for one in seen)) - {tool}):
-        why = "These always came first. But good work often takes another order than an example."
-        yield Proposal(f"After({', '.join(map(repr, [tool, *before]))})", why, is_sure=False)
+    if not any(one.call.key == call.key for one in seen for call in one.earlier):
+        yield Proposal(f"Once({tool!r}, per={names!r})", is_sure=bool(names))
+    came_first = set.intersection(*({call.tool for call in one.earlier} for one in seen)) - {tool}
+    if came_first:
+        given = ", ".join(map(repr, [tool, *sorted(came_first)]))
+        yield Proposal(f"After({given})", "Those always came first.", is_sure=False)
+    following = {one.next_effect for one in seen if not one.call.is_refused}
+    if following and None not in following:
+        given = ", ".join(map(repr, [tool, *sorted(filter(None, following))]))
+        yield Proposal(f"Then({given})", "That always followed.", is_sure=False)
 
 
 def _hides(examples: Sequence[Example]) -> Iterator[Proposal]:
     team = examples[0].team
     for fact in (fact for fact in team.facts if fact.label in team.keep_from):
-        where = [hideable(example, fact.label) for example in examples]
-        if None in where:
+        if any(hideable(example, fact.label) is None for example in examples):
             why = f"The {fact.label} cannot be hidden: a step uses it, or it is not from a tool."
             yield Proposal("", why, is_sure=False)
             continue
-        tools = ", ".join(dict.fromkeys(tool for some in where for tool in some or ()))
         for text, pattern in zip(fact.texts, fact.patterns, strict=True):
-            why = f"The {fact.label} is in the result of {tools}, and no step uses it."
             is_plain = isinstance(text, str) and re.fullmatch(r"[\w -]{5,}", text)
-            more = " Make it a pattern, to hide others like it." * isinstance(text, str)
-            flags = f", {pattern.flags & ~re.UNICODE}" * bool(pattern.flags & ~re.UNICODE)
+            remark = "Make it a pattern, to hide others like it." if isinstance(text, str) else ""
+            flags = f", {pattern.flags & ~re.UNICODE}" if pattern.flags & ~re.UNICODE else ""
             given = repr(text) if is_plain else f"re.compile({pattern.pattern!r}{flags})"
-            yield Proposal(f"Hide({given})", why + more)
+            yield Proposal(f"Hide({given})", remark)
 
 
 def _has_digit(word: str) -> bool:

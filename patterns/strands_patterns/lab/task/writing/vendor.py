@@ -36,8 +36,8 @@ LIBRARY = Package(
     ["strands-agents>=1.70,<1.71"],
     {
         "a2a": ["strands-agents[a2a]", "a2a-sdk>=0.3,<0.4"],
-        "ag-ui": ["ag-ui-strands>=1.0.2,<2"],
-        "agentcore": ["bedrock-agentcore>=1.25,<2"],
+        "ag-ui": ["ag-ui-protocol>=1,<2", "starlette>=1.11"],
+        "agentcore": ["bedrock-agentcore>=1.25,<2", "starlette>=1.11"],
     },
 )
 KIT = Package(

@@ -1,0 +1,63 @@
+"""Who may speak, and who may approve."""
+
+import pytest
+from strands import ToolContext, tool
+
+from strands_patterns.lab.catalog import PATTERNS
+from strands_team import CANCEL, Check, NotYours, Role
+from strands_testkit import outage
+from support.cash_desk import CashDesk, policy, yes
+
+
+@pytest.mark.parametrize("pattern", list(PATTERNS))
+async def test_only_the_approver_answers_and_the_tool_runs_as_the_user_who_asked(pattern, tmp_path):
+    @tool(context=True)
+    def pay(order: str, tool_context: ToolContext) -> str:
+        """Pay."""
+        desk.paid.append(tool_context.invocation_state["user"])
+        return f"Paid {order}."
+
+    is_ada = Check("pay", lambda _, ledger: ledger.user == "ada", "Only Ada may.")
+    desk = CashDesk(pattern, tmp_path, rules=[is_ada])
+    desk.roles = [Role("cashier", "You pay.", [pay], ask_first="pay", approver="boss".__eq__)]
+    waiting = await desk.send("Pay A-1.", user="ada")
+    for message, user in ((yes(waiting), "ada"), (yes(waiting), "bob"), ("Hello?", "boss")):
+        with pytest.raises(NotYours):
+            await desk.send(message, user=user)
+    assert await desk.send(yes(waiting), user="boss") == "Done: Paid A-1."
+    assert desk.paid == ["ada"]
+    assert [e["approval"]["by"] for e in desk.stored()["ledger"] if "approval" in e] == ["boss"]
+
+
+async def test_by_default_only_the_conversations_own_user_approves(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    waiting = await desk.send("Pay A-1.", user="ada")
+    for stranger in ("bob", None):
+        with pytest.raises(NotYours):
+            await desk.send(yes(waiting), user=stranger)
+    assert (await desk.send(yes(waiting), user="ada")).made
+
+
+async def test_a_user_can_give_up_what_waits_for_somebody_else(tmp_path):
+    desk = CashDesk("graph", tmp_path, ask_first=["pay"], approver="boss".__eq__)
+    waiting = await desk.send("Pay A-1.", user="ada")
+    assert "given up" in await desk.send(yes(waiting, CANCEL), user="ada")
+    assert (await desk.send("Pay A-2.", user="ada")).interrupts and desk.paid == []
+
+
+async def test_an_approval_whose_work_keeps_failing_does_not_hold_up_the_conversation(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    waiting = await desk.send("Pay A-1.")
+    desk.policy = lambda request: outage()
+    with pytest.raises(Exception, match="down"):
+        await desk.send(yes(waiting))
+    desk.policy = policy
+    reply = await desk.send("What happened?")
+    assert "was made in an earlier try" in reply and len(reply.made) == 1
+
+
+async def test_paid_never_goes_out_alone_after_a_no(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    desk.policy = lambda request: "Paid." if request.results() else policy(request)
+    reply = await desk.send(yes(await desk.send("Pay A-1."), "no"))
+    assert reply == "pay(order='A-1') was not made. A person refused this call.\nPaid."
