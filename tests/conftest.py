@@ -71,10 +71,17 @@ def pytester(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PYTEST_ADDOPTS", "-o asyncio_default_fixture_loop_scope=function")
     # To look through every installed package for plugins takes longer than most of these runs.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv(
-        "PYTEST_PLUGINS", "strands_testkit.plugin,pytest_asyncio.plugin,pytest_socket"
-    )
+    monkeypatch.setenv("PYTEST_PLUGINS", "strands_testkit.plugin,pytest_asyncio.plugin")
     return pytester
+
+
+@pytest.fixture
+def erring(offline, monkeypatch):
+    """For tests whose policies make mistakes on purpose, and of which each run needs only some."""
+    monkeypatch.setattr("strands_testkit.fixture.hooks.Watcher._is_meant", lambda *_: True)
+    monkeypatch.setattr("strands_testkit.fixture.checked._check_arguments", lambda *_: None)
+    monkeypatch.setattr(offline, "_unused", list)
+    return offline
 
 
 @dataclass

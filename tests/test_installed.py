@@ -16,7 +16,7 @@ from support.processes import ROOT, free_port, program, run, running, wait_until
 pytestmark = pytest.mark.slow
 
 UV = sys.executable, "-m", "uv"
-PYTEST = "pytest", "pytest-asyncio", "pytest-timeout", "pytest-socket", "pytest-xdist", "hypothesis"
+PYTEST = "pytest", "pytest-asyncio", "pytest-timeout", "pytest-xdist", "hypothesis"
 
 
 def install(folder, *requirements, python=sys.executable, pinned=True):

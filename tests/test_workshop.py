@@ -22,6 +22,8 @@ REASONS = {
     "14_the_long_conversation": "receptionist never saw 'CODE-",
     "15_your_own_task": "booker",
     "16_paid_twice": "The payments were INV-1, INV-1, INV-2.",
+    "17_stream_a_graph": "The reply came in one piece.",
+    "18_who_is_asking": "Ada was given Bob's balance.",
 }
 OWN_TASK = "15_your_own_task"  # It runs the command line, and has no trace of its own.
 EACH = [pytest.param(name, marks=[pytest.mark.slow] * (name == OWN_TASK)) for name in REASONS]
@@ -39,6 +41,7 @@ ANSWERS = {  # The function that holds each answer. Exercise 9's is async alread
     "12": "resume",
     "13": "one_reader_each",
     "14": "recall",
+    "18": "balance",
 }
 
 
@@ -89,8 +92,11 @@ def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
     shutil.copy(WORKSHOP / "solutions/01_first_agent.py", tmp_path / "exercises")
     assert "exists already" in cli("workshop", "init", tmp_path, code=2).err
     here = "workshop", "--dir", tmp_path
-    assert "done  01_first_agent\nnext  02_keep" in cli(*here, code=1).out
+    said = cli(*here, code=1).out
+    assert "done  01_first_agent\nnext  02_keep" in said
+    assert said.index("master: high_tide(") < said.index("planner: fetch_page(")
+    assert "The largest request was master's" in cli(*here, 1).out
     assert "06_conditional_edge.py, and run" in cli(*here, 6, code=1).out
-    assert "from 1 to 16" in cli(*here, 17, code=2).err
+    assert "from 1 to 18" in cli(*here, 17, code=2).err
     assert [cli(*here, "hint", 2).out.count("Hint") for _ in range(4)] == [1, 2, 3, 3]
     assert "+    reader = Agent(" in cli(*here, "solution", 2).out

@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from .model.request import Request as Request
     from .model.steps import Step as Step
     from .model.steps import call as call
+    from .model.steps import cited as cited
+    from .model.steps import filtered as filtered
+    from .model.steps import guardrail as guardrail
     from .model.steps import handoff as handoff
     from .model.steps import max_tokens as max_tokens
     from .model.steps import outage as outage
     from .model.steps import output as output
     from .model.steps import overflow as overflow
+    from .model.steps import reasoning as reasoning
     from .model.steps import throttle as throttle
     from .traces.recording import Recording as Recording
     from .traces.runs import Runs as Runs
@@ -34,6 +38,10 @@ _HOMES = {
     "Step": "model.steps",
     "Trace": "traces.trace",
     "call": "model.steps",
+    "cited": "model.steps",
+    "filtered": "model.steps",
+    "guardrail": "model.steps",
+    "reasoning": "model.steps",
     "handoff": "model.steps",
     "max_tokens": "model.steps",
     "outage": "model.steps",

@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from .errors import OfflineError, TooManyCalls
+from .suite import uses_the_kit
 
 if TYPE_CHECKING:
     from .fixture.offline import Offline
@@ -16,15 +18,14 @@ __tracebackhide__ = True
 
 _OFFLINE = pytest.StashKey["Offline"]()
 _BLOCKED: "pytest.StashKey[Blocked]" = pytest.StashKey()
-_SCRIPT = "offline script"
+_SCRIPT, _WATCH = "offline script", "offline watch"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    for name, text in {
-        "offline_guard": "Block real model providers during collection and in every test.",
-        "offline_strict": "Fail the tests of the offline fixture that could pass by accident.",
-    }.items():
-        parser.addini(name, text, type="bool", default=False)
+    text = "Block real model providers in every test, even if no test file uses the kit."
+    parser.addini("offline_guard", text, type="bool", default=False)
+    text = "Show each test's run in time order, whether it passes or fails."
+    parser.addoption("--offline-watch", action="store_true", help=text)
     text = "Write the file of each passing test that calls offline.baseline()."
     parser.addoption("--offline-update", action="store_true", help=text)
 
@@ -32,7 +33,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import an application that builds its agents.
-    if early_config.getini("offline_guard"):
+    named = (word.partition("::")[0] for word in early_config.known_args_namespace.file_or_dir)
+    usual = (early_config.rootpath / path for path in early_config.getini("testpaths"))
+    places = [*map(Path, named), *usual] or [Path()]
+    if early_config.getini("offline_guard") or uses_the_kit(places):
         from .fixture.takeover import Blocked, guard
 
         early_config.stash[_BLOCKED] = Blocked()
@@ -42,7 +46,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "real_model: let this test past offline_guard")
+    config.addinivalue_line("markers", "real_model: let this test call a real model")
 
 
 @pytest.fixture
@@ -52,13 +56,15 @@ def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
     from .fixture.offline import Offline
     from .fixture.takeover import takeover
 
-    request.node.stash[_OFFLINE] = kit = Offline(strict=request.config.getini("offline_strict"))
+    request.node.stash[_OFFLINE] = kit = Offline()
     classes = [node.name for node in request.node.listchain() if isinstance(node, pytest.Class)]
     kit._baseline_file = path_for(request.path, [*classes, request.node.name])
     kit._updates = request.config.getoption("offline_update")
     with takeover(kit):
         yield kit
     del request.node.stash[_OFFLINE]
+    if request.config.getoption("offline_watch") and kit.trace.calls:
+        request.node.add_report_section("teardown", _WATCH, kit.trace.story())
     if kit._problems.all():  # From another fixture's set-up or teardown.
         kit._verify(at_end=False)
 
@@ -79,6 +85,10 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
             if _SCRIPT in title:
                 terminalreporter.section(f"to paste into {report.nodeid}")
                 terminalreporter.line(script)
+    for report in terminalreporter.getreports(""):  # Those of a set-up or a teardown.
+        for story in (text for title, text in report.sections if _WATCH in title):
+            terminalreporter.section(f"the run of {report.nodeid}", sep="-")
+            terminalreporter.line(story)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -15,8 +15,9 @@ from strands_patterns.lab.engine.budget import Budget
 from strands_patterns.lab.engine.models import models
 from strands_patterns.lab.engine.run import Run
 from strands_scenarios.events.calendar import Calendar
+from support import processes
 from support.openai_wire import chat
-from support.processes import run
+from support.processes import ROOT, run
 from support.web import http_server
 
 pytestmark = pytest.mark.real_model  # The providers' own code runs, against loopback.
@@ -268,3 +269,23 @@ print(sys.modules["httpx"].URL.__name__)
 @pytest.mark.slow
 def test_an_openai_model_waits_for_the_httpx_that_a_parallel_run_is_importing():
     assert run(sys.executable, "-c", HALF_IMPORTED).stdout == "URL\n"
+
+
+@pytest.mark.slow
+def test_the_workshops_leader_can_run_a_sample_and_an_exercise_on_ollama(cli):
+    def respond(http):
+        body = json.loads(http.body)
+        names = [tool["function"]["name"] for tool in body.get("tools") or ()]
+        has_a_result = body["messages"][-1]["role"] == "tool"
+        for name, arguments in ({"lookup": {"order": "A7"}, "find_room": {"guests": 2}}).items():
+            if name in names and not has_a_result:
+                return ollama("", name, arguments)
+        return ollama("It is TRACK-42.", None, None)
+
+    with http_server(respond) as url:
+        script = ROOT / "workshop/on_ollama.py"
+        said = processes.run(sys.executable, script, "graph", "m", env={"OLLAMA_HOST": url}).stdout
+        assert "clerk: lookup(order='A7')" in said and "clerk -> writer: It is TRACK-42." in said
+        task = "--scenario", ROOT / "workshop/exercises/15_your_own_task.py"
+        words = "--model", "ollama:m", "--base-url", url, "--watch"
+        assert "assistant: find_room(guests=2)" in cli("run", "single", *task, *words).out

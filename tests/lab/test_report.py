@@ -1,10 +1,13 @@
+import json
 import shlex
 from contextlib import ExitStack
 from textwrap import dedent
 
 import pytest
+from strands import Agent, tool
 
 from strands_scenarios.events.sample import generate_pages
+from strands_testkit import call, outage
 from support.processes import PROGRAM, ROOT, program, run
 from support.tasks import DESIGN, TOOLS
 from support.web import page
@@ -48,10 +51,7 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     assert "compare --no-rules --report" in tab.inner_text(".command")
     assert "db password" in tab.text_content("#job-3-1 .error")
     assert tab.locator("#job-3 .turns polyline").count() == 6
-    assert (
-        tab.get_attribute("#job-2-3 .diagram", "aria-label")
-        == "Hops: clerk to risk, risk to cashier, cashier to writer"
-    )
+    assert tab.locator("#job-2-3 .lanes b").all_text_contents()[:3] == ["user", "clerk", "risk"]
 
     background = "getComputedStyle(document.body).backgroundColor"
     light = tab.evaluate(background)
@@ -72,7 +72,7 @@ def test_the_advice_comes_first_and_the_page_fits_a_phone_and_paper(report):
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 703, "height": 1000})  # A4, less its margins.
     tab.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert (tab.locator(".diagram:visible").count(), tab.evaluate(CUT_OFF)) == (23, 0)
+    assert (tab.locator(".sequence:visible").count(), tab.evaluate(CUT_OFF)) == (23, 0)
 
 
 @pytest.mark.slow
@@ -174,11 +174,7 @@ def test_a_users_graph_is_not_ours_and_a_failed_repeat_can_be_opened(report, tmp
         "graph, run 1 correct your own wiring",
         "graph, run 2 wrong your own wiring",
     ]
-    box, *lines = (part.bounding_box() for part in tab.locator("#job-1-2 .diagram g > *").all())
-    assert all(
-        box["x"] < line["x"] and line["x"] + line["width"] < box["x"] + box["width"]
-        for line in lines
-    )
+    assert tab.locator("#job-1-2 .lanes b").last.get_attribute("title") == long_name
 
 
 @pytest.mark.slow
@@ -195,7 +191,7 @@ def test_a_run_from_elsewhere_can_be_searched_and_an_open_call_prints(report):
     tab = report(ROOT / "docs/recordings/granite/events/agents-as-tools.json", command="view")
     tab.fill("#search", "no such (words")
     assert "No request" in tab.inner_text("#found")
-    tab.fill("#search", "saltmere")
+    tab.fill("#search", "Saltmere")
     assert tab.locator("#found a").all_inner_texts() == ["orchestrator", "extractor"]
     tab.click("#found a")
     expect(tab.locator("#call-parts mark").first).to_have_text("Saltmere")
@@ -223,3 +219,53 @@ def test_the_turn_at_which_the_cheapest_changes_is_marked(report):
     tab = report("--scenario", "memory")
     marks = [text for text in tab.locator(".turns text").all_text_contents() if "cheapest" in text]
     assert marks and marks[0].removesuffix(" is cheapest") in tab.text_content(".verdict")
+
+
+@pytest.mark.slow
+def test_an_arrow_opens_its_request_a_fact_lights_arrows_and_the_keys_step_through(report):
+    tab = report("short", "--scenario", "oncall", "--pattern", "agents-as-tools")
+    arrows = tab.locator(".sequence a")
+    tab.select_option(".follow select", label="db password")
+    [lit] = tab.locator(".sequence .lit").all_text_contents()
+    assert lit.startswith("read_logs(") and "APPROVAL" in tab.inner_text(".sequence .approval")
+    arrows.first.focus()
+    tab.keyboard.press("ArrowDown")
+    expect(arrows.nth(1)).to_be_focused()
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#call-title")).to_contain_text("call 2: investigator")
+
+
+@pytest.mark.slow
+def test_the_pages_search_gives_the_answers_of_find(report, cli, offline, tmp_path):
+    @tool
+    def hotel() -> str:
+        """Find."""
+        return json.dumps({"guest": "José García", "price": "€240"})
+
+    offline.script("first", call("hotel"), "Your code is V-7788.")
+    offline.script("heir", "Noted.")
+    offline.script("failing", outage())
+    (first := Agent(name="first", tools=[hotel]))("Book it.")
+    Agent(name="heir", messages=first.messages)("Take over.")
+    with pytest.raises(ConnectionError):
+        Agent(name="failing")("It is V-7788.")
+    offline.trace.save(file := tmp_path / "run.json")
+    tab = report(file, command="view")
+    for text in ("José García", "€240", "V-7788", "v-7788", "Take over"):
+        [run] = cli("view", file, "--find", text, "--format", "json").json["runs"]
+        [seen] = run["seen"].values()
+        tab.fill("#search", text)
+        assert tab.locator("#found a").all_inner_texts() == [a for a in seen if seen[a] == "yes"]
+    expect(tab.locator(".pattern summary .failed")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_three_cases_fit_a_phone_and_a_price_gives_one_peak(report, tmp_path):
+    names = "password_reset", "duplicate_charge", "address_change"
+    cases = f"CASES = dict.fromkeys({names}, CASES['bad-deploy'])"
+    (file := tmp_path / "task.py").write_text(dedent(TOOLS) + dedent(DESIGN) + cases)
+    tab = report("--scenario", file, "--pattern", "graph", "--price", "claude-sonnet-4-5")
+    tab.set_viewport_size({"width": 360, "height": 740})
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    peak = tab.inner_text("#job-1 a[title='Read the largest request']")
+    assert tab.inner_text("#job-1 figcaption .note") == f"peak {peak}"

@@ -19,7 +19,7 @@ def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     [said] = printed["verdicts"]
     assert [said["winner"], said["runner_up"]] == sorted(costs, key=costs.get)[:2]
     assert re.fullmatch(
-        r"Use workflow\. It costs least .*graph.*\. If agents pass on whole .*", said["advice"]
+        r"Use workflow\. It costs least .*single.*\. If agents pass on whole .*", said["advice"]
     )
     assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
 
@@ -28,7 +28,7 @@ def test_it_says_when_caching_changes_the_winner(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words)
     assert said["winner"] == "swarm"
-    assert "If you turn caching on, agents-as-tools costs" in " ".join(said["notes"])
+    assert "If you turn caching on, agents-as-tools costs" in said["advice"]
     assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
 
 
@@ -57,7 +57,7 @@ def test_close_figures_are_a_tie_that_the_simpler_pattern_wins(cli):
     assert leaders({"graph": 100, "single": 105, "swarm": 106}) == ["single", "graph"]
     assert ranked({"graph": 100, "single": 105, "swarm": 50}) == ["swarm", "single", "graph"]
     said = verdict(cli, "--scenario", "events", "--pattern", "a2a", "--pattern", "agents-as-tools")
-    assert said["advice"].startswith("Use agents-as-tools. It ties with a2a")
+    assert said["advice"].startswith("Use agents-as-tools.") and "ties" not in said["advice"]
 
 
 @pytest.mark.parametrize("form", ["text", "json", "markdown"])
@@ -74,10 +74,18 @@ def test_nothing_is_said_of_a_window_that_is_not_known(cli, tmp_path):
     assert "window" not in verdict(cli, *words, "--model", f"replay:{file}")["advice"]
 
 
-def test_a_lead_of_a_size_that_a_real_model_reversed_is_said_to_be_so(cli):
-    words = "--scenario", "events", "--pattern", "graph", "--pattern"
-    assert "try agents-as-tools too" in verdict(cli, *words, "agents-as-tools")["advice"]
-    assert "A real model" not in verdict(cli, *words, "single")["advice"]
+def test_a_tie_gives_both_figures(cli):
+    words = "--scenario", "events", "--pattern", "graph", "--pattern", "agents-as-tools"
+    assert re.search(
+        r"ties with graph on cost \([\d,]+ against [\d,]+\)", verdict(cli, *words)["advice"]
+    )
+
+
+def test_one_name_prices_each_lead_and_a_win_without_the_dear_model_says_so(cli):
+    words = "short", "--scenario", "oncall", "--price", "gpt-4o-mini", "--price", "lead=gpt-4o"
+    printed = cli("compare", *words, "--pattern", "single", "--pattern", "swarm")
+    assert "It never uses gpt-4o," in " ".join(printed.out.split()) and "USD" in printed.out
+    assert "no effect" not in printed.err
 
 
 @pytest.mark.slow
@@ -85,7 +93,7 @@ def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words, "--price", "gpt-5")
     assert said["winner"] == "agents-as-tools" and "caching on" not in said["advice"]
-    assert "If the cache misses, swarm costs" in said["notes"][0]
+    assert "If the cache misses, swarm costs" in said["advice"]
 
 
 def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):

@@ -355,3 +355,31 @@ def test_a_released_recording_shows_what_the_shorter_of_two_branches_carried(cli
     file = ROOT / "docs/recordings/granite/events/agents-as-tools.json"
     [made] = cli("view", file, "--find", "Saltmere", *JSON).json["runs"]
     assert made["hops"][-1]["carried"] == ['"Saltmere"']
+
+
+def chat_with(name, arguments):
+    calls = [{"id": "c", "function": {"name": name, "arguments": arguments}}]
+    return [
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "c", "content": "Ok."},
+        {"role": "assistant", "content": "Done."},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (json.dumps(chat_with(None, "{}")), "a tool call has no name"),
+        (json.dumps(chat_with("look", "{}"))[:-1] + ",]", "a comma too many"),
+        (
+            json.dumps(chat_with("look", '{"a": ' + "[" * 250 + "]" * 250 + "}")),
+            "nested too deeply",
+        ),
+    ],
+    ids=["null", "comma", "deep"],
+)
+def test_a_bad_log_gets_its_cause_and_no_draft(cli, tmp_path, text, cause):
+    (file := tmp_path / "log.json").write_text(text)
+    printed = cli("draft", file, code=2)
+    assert cause in " ".join(printed.err.split()) and not printed.out

@@ -5,14 +5,14 @@ from strands_scenarios.refunds import policies as refunds
 
 
 @pytest.fixture
-def events_model(offline):
+def events_model(offline, erring):
     for role, policy in events.POLICIES.items():
         offline.policy(role, policy)
     return offline.model
 
 
 @pytest.fixture
-def refunds_model(offline):
+def refunds_model(offline, erring):
     for role, policy in refunds.POLICIES.items():
         offline.policy(role, policy)
     return offline.model

@@ -89,7 +89,7 @@ def test_an_agent_is_denied_only_so_often(shop, offline):
 
 @pytest.mark.parametrize("on", [True, False])
 def test_the_tone_rule_keeps_an_insult_out_of_the_reply(shop, offline, on):
-    for role in ("assistant", "tone"):
+    for role in ("assistant", "tone") if on else ("assistant",):
         offline.policy(role, POLICIES[role])
     handle(shop, offline, "rude", rules=on)
     assert ("idiots" in rows(shop)["confirmations"][0]["text"]) != on

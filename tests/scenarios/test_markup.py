@@ -319,7 +319,7 @@ def test_status_and_id_are_read_in_both_syntaxes():
     inline = MICRODATA.replace("<div ", '<div itemid="https://a.test/1" ').replace(
         "<h1", '<link itemprop="eventStatus" href="https://schema.org/EventCancelled"><h1'
     )
-    assert [astuple(read_page(page)[1][0])[4:] for page in (linked, inline)] == [
+    assert [astuple(read_page(page)[1][0])[4:6] for page in (linked, inline)] == [
         ("cancelled", "https://a.test/1")
     ] * 2
     assert read_page(script(EVENT | {"@id": "#event"}))[1][0].id is None
@@ -383,3 +383,19 @@ async def test_a_change_to_what_was_fetched_does_not_reach_the_next_fetch(tmp_pa
     pages = Pages(["a.html"], root=tmp_path)
     (await pages.fetch_page("a.html"))["markup"][0]["title"] = "Changed"
     assert (await pages.fetch_page("a.html"))["markup"][0]["title"] == EVENT["name"]
+
+
+def test_an_end_before_its_start_is_left_out_with_a_note():
+    _, [event], notes = read_page(script(EVENT | {"endDate": "2020-01-01T12:00"}))
+    assert event.end is None and "end is before its start" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("other", "count"), [("1 High St, York", 2), ("1 High Street, Leeds", 1), (None, 1)]
+)
+def test_two_branches_of_one_cinema_are_two_events(other, count):
+    def found(source, address):
+        page = script(EVENT | {"location": {"name": "Picture House", "address": address}})
+        return from_markup({"source": source, "markup": [e.as_json() for e in read_page(page)[1]]})
+
+    assert len(merge([found("a", "1 High St, Leeds"), found("b", other)]).events) == count

@@ -31,7 +31,7 @@ def test_a_sub_agent_gets_only_its_input_and_gives_only_its_final_text(offline):
     offline.trace.assert_saw("lead", "It has shipped.")
 
 
-def test_the_second_of_two_calls_to_one_sub_agent_fails(offline):
+def test_the_second_of_two_calls_to_one_sub_agent_fails(offline, erring):
     offline.script("lead", [ASK, ASK], "Done.")
     offline.script("clerk", LOOK, "Shipped.")
     lead()("Go")
@@ -55,12 +55,12 @@ def test_fresh_agents_run_in_parallel_and_their_usage_needs_the_invocation_conte
 
 
 def test_a_parent_can_talk_past_its_sub_agents_exception(offline):
-    offline.script("lead", ASK, "All is well.")
+    offline.script("lead", ASK.fails(), "All is well.")
     offline.script("clerk", outage())
     assert str(lead()("Go")) == "All is well.\n"
 
 
-def test_a_turn_limit_spans_sub_agents_and_does_not_raise(offline):
+def test_a_turn_limit_spans_sub_agents_and_does_not_raise(offline, erring):
     offline.policy("lead", lambda request: ASK)
     offline.policy("clerk", lambda request: LOOK)
     assert lead()("Go", limits={"turns": 4}).stop_reason == "limit_turns"
@@ -129,7 +129,7 @@ def test_guidance_after_a_reply_ignores_the_turn_limit(offline):
 
 
 @pytest.mark.parametrize("preserve", [False, True])
-def test_with_preserve_context_an_approval_is_lost_in_a_restart(offline, preserve):
+def test_with_preserve_context_an_approval_is_lost_in_a_restart(offline, erring, preserve):
     def started():
         clerk = Agent(name="clerk", tools=[lookup], hooks=[AskFirst("lookup")])
         session = SnapshotSessionManager("chat", storage=storage)

@@ -17,7 +17,7 @@ from strands_testkit import outage, output
 
 
 @pytest.fixture
-def graph(offline):
+def graph(offline, erring):
     """From edges such as "ab", for a -> b. An agent answers with its own name."""
 
     def build(*edges, condition=None, **nodes):

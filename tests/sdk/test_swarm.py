@@ -39,7 +39,7 @@ def test_a_hand_off_costs_one_more_call_and_the_last_of_two_wins(offline):
 
 
 def test_a_hand_off_to_nobody_ends_completed(offline):
-    offline.script("a", handoff("nobody", "Yours."), "Bye.")
+    offline.script("a", handoff("nobody", "Yours.").fails(), "Bye.")
     assert swarm()("Go").status == Status.COMPLETED
 
 

@@ -70,6 +70,7 @@ DESIGN = """
             ),
         ],
     }
+    LOOKUPS = ["read_logs"]
     EFFECTS = ["roll_back", "post_update"]
     FACTS = {"db password": "hunter2-9f8e"}
     KEEP_FROM = {"db password": ["writer"]}

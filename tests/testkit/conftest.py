@@ -21,10 +21,3 @@ def unverified():
     """As `offline`, for tests that make a mistake on purpose and call `verify()` themselves."""
     with takeover(kit := Offline()):
         yield kit
-
-
-@pytest.fixture
-def strict():
-    """The same under `offline_strict`."""
-    with takeover(kit := Offline(strict=True)):
-        yield kit

@@ -137,7 +137,8 @@ def test_tests_whose_names_differ_only_in_case_or_signs_get_files_of_their_own(t
     assert {path.parent for path in paths} == {tmp_path / "baselines/test_x"}
 
 
-def test_an_effect_never_runs_whoever_calls_it(offline):
+def test_an_effect_never_runs_whoever_calls_it(unverified):
+    offline = unverified  # The direct call fails, as it should.
     made, stopped = [], []
 
     class Bank:
@@ -161,7 +162,7 @@ def test_an_effect_never_runs_whoever_calls_it(offline):
 
     with pytest.raises(RuntimeError, match="never runs"):
         Later("pay", Bank().pay.tool_spec, print).stream()
-    offline.script("desk", call("pay").returns("Paid."), call("pay"), "Done.")
+    offline.script("desk", call("pay").returns("Paid."), call("pay").fails(), "Done.")
     agent = Agent(name="desk", tools=[Bank().pay], callback_handler=None)
     agent.hooks.add_callback(BeforeToolCallEvent, on_the_side)
     agent("Pay.")

@@ -95,7 +95,7 @@ def test_has_no_agent():
 """)
     result = pytester.runpytest()
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["*A real model was called while offline_guard is on*"])
+    result.stdout.fnmatch_lines(["*A real model was called in a suite that uses the test kit*"])
 
 
 @pytest.mark.real_model  # Lifts this suite's own guard.

@@ -14,7 +14,16 @@ from strands.agent.conversation_manager import SummarizingConversationManager
 from strands.hooks import AfterToolCallEvent, BeforeToolCallEvent
 from strands.models import BedrockModel
 
-from strands_testkit import Offline, OfflineError, call, outage, output, overflow
+from strands_testkit import (
+    Offline,
+    OfflineError,
+    OfflineModel,
+    Trace,
+    call,
+    outage,
+    output,
+    overflow,
+)
 from strands_testkit.errors import RealProviderBlocked
 from strands_testkit.fixture.takeover import takeover
 
@@ -74,26 +83,25 @@ def test_second(offline):
 """
 
 
-@pytest.mark.parametrize(("option", "failed"), [("true", 1), ("false", 0)])
-def test_an_agent_built_at_import_forgets_the_last_test_in_strict_mode(pytester, option, failed):
-    pytester.makeini(f"[pytest]\noffline_strict = {option}")
+def test_an_agent_built_at_import_forgets_the_last_test(pytester):
     pytester.makepyfile(SHARED)
-    pytester.runpytest().assert_outcomes(passed=2 - failed, failed=failed)
+    pytester.runpytest().assert_outcomes(passed=1, failed=1)
 
 
-def test_an_argument_that_the_tool_lacks_is_never_confirmed(offline, refund):
-    offline.script("solo", step := call("refund", order="A7", dry_run=True), "Done.")
-    agent(tools=[refund])("Go")
+def test_an_argument_that_the_tool_lacks_is_never_confirmed(refund):
+    trace, step = Trace(), call("refund", order="A7", dry_run=True)
+    model = OfflineModel(lambda request: "Done." if request.results() else step)
+    agent(model=trace.wrap("solo", model), tools=[refund])("Go")
     with pytest.raises(AssertionError, match="has no argument 'dry_run'"):
-        offline.trace.assert_tools_ran("solo", step)
+        trace.assert_tools_ran("solo", step)
 
 
-def test_in_strict_mode_such_a_tool_does_not_run(strict, refund, paid):
-    strict.script("solo", call("refund", order="A7", dry_run=True))
+def test_such_a_tool_does_not_run(unverified, refund, paid):
+    unverified.script("solo", call("refund", order="A7", dry_run=True))
     with contextlib.suppress(Exception):
         agent(tools=[refund])("Go")
     assert paid == []
-    fails(strict, "refund has no argument 'dry_run'")
+    fails(unverified, "refund has no argument 'dry_run'")
 
 
 def test_one_fragment_that_covers_two_agents_cannot_hide_a_leak(offline, refund):
@@ -105,16 +113,16 @@ def test_one_fragment_that_covers_two_agents_cannot_hide_a_leak(offline, refund)
         offline.trace.assert_only_seen_by("SECRET", "clerk")
 
 
-def test_in_strict_mode_two_unnamed_agents_are_two_even_with_one_prompt(strict):
-    strict.script("unnamed", "A.", "B.")
+def test_two_unnamed_agents_are_two_even_with_one_prompt(unverified):
+    unverified.script("unnamed", "A.", "B.")
     for _ in range(2):
         agent(None)("SECRET")
     with pytest.raises(AssertionError, match="2 agents are called 'unnamed'"):
-        strict.trace.assert_only_seen_by("SECRET", "unnamed")
+        unverified.trace.assert_only_seen_by("SECRET", "unnamed")
 
 
-async def test_in_strict_mode_even_a_short_reply_comes_in_pieces(strict):
-    strict.script("solo", "Hi.")
+async def test_even_a_short_reply_comes_in_pieces(unverified):
+    unverified.script("solo", "Hi.")
     pieces = [event["data"] async for event in agent().stream_async("Go") if "data" in event]
     assert "".join(pieces) == "Hi." and len(pieces) > 1
 
@@ -135,15 +143,15 @@ def test_bedrock_refuses_a_session_together_with_a_region(offline):
 def test_a_provider_with_no_model_id_fails(unverified):
     unverified.policy("solo", lambda request: "Hi.")
     with contextlib.suppress(Exception):
-        agent(model=openai(model="gpt-5"))("Go")
+        agent(model=openai())("Go")
     fails(unverified, "OpenAIModel was not given 'model_id'")
 
 
-def test_in_strict_mode_a_misspelt_setting_fails(strict):
-    strict.policy("solo", lambda request: "Hi.")
+def test_a_misspelt_setting_fails(unverified):
+    unverified.policy("solo", lambda request: "Hi.")
     with contextlib.suppress(Exception):
         agent(model=BedrockModel(model_id="m", temprature=0))("Go")
-    fails(strict, "BedrockModel has no setting 'temprature'")
+    fails(unverified, "BedrockModel has no setting 'temprature'")
 
 
 def test_a_models_own_window_holds(offline):
@@ -161,25 +169,25 @@ def test_a_models_own_window_holds(offline):
         (lambda kit: kit.stub("refnud", returns="Paid."), "The stub of refnud"),
     ],
 )
-def test_in_strict_mode_what_is_never_used_is_reported(strict, prepare, message):
-    prepare(strict)
-    strict.script("solo", "Hi.")
+def test_what_is_never_used_is_reported(unverified, prepare, message):
+    prepare(unverified)
+    unverified.script("solo", "Hi.")
     agent()("Go")
-    fails(strict, f"{message} was never used")
+    fails(unverified, f"{message} was never used")
 
 
 def test_a_result_that_the_applications_hook_rejects_is_a_failure(offline, refund):
     def reject(event):
         event.result = {**event.result, "status": "error", "content": [{"text": "Rejected."}]}
 
-    offline.script("solo", call("refund", order="A7"), "Done.")
+    offline.script("solo", call("refund", order="A7").fails(), "Done.")
     agent(tools=[refund], hooks=[On(AfterToolCallEvent, reject)])("Go")
     with pytest.raises(AssertionError, match="failed: Rejected"):
         offline.trace.assert_tools_ran("solo", "refund")
 
 
 @pytest.mark.since("1.45")
-def test_a_call_that_the_applications_hook_retries_is_a_success(strict):
+def test_a_call_that_the_applications_hook_retries_is_a_success(unverified):
     answers = [ConnectionError("busy"), "Fine."]
 
     @tool
@@ -190,10 +198,10 @@ def test_a_call_that_the_applications_hook_retries_is_a_success(strict):
         return answer
 
     retry = On(AfterToolCallEvent, lambda e: setattr(e, "retry", e.result["status"] == "error"))
-    strict.script("solo", call("flaky"), "Done.")
+    unverified.script("solo", call("flaky"), "Done.")
     agent(tools=[flaky], hooks=[retry])("Go")
-    strict.trace.assert_tools_ran("solo", "flaky")
-    strict.verify()
+    unverified.trace.assert_tools_ran("solo", "flaky")
+    unverified.verify()
 
 
 @pytest.mark.parametrize(
@@ -205,17 +213,17 @@ def test_a_call_that_the_applications_hook_retries_is_a_success(strict):
         (call("refund", order="A7").raises(TimeoutError), None),
     ],
 )
-def test_in_strict_mode_a_tool_fails_only_where_the_test_says_so(strict, refund, step, message):
-    strict.script("solo", step, "Sorry.")
+def test_a_tool_fails_only_where_the_test_says_so(unverified, refund, step, message):
+    unverified.script("solo", step, "Sorry.")
     assert str(agent(tools=[refund])("Go")) == "Sorry.\n"
-    fails(strict, message) if message else strict.verify()
+    fails(unverified, message) if message else unverified.verify()
 
 
-def test_a_hooks_refusal_is_no_failure_of_the_tool(strict, refund, paid):
+def test_a_hooks_refusal_is_no_failure_of_the_tool(unverified, refund, paid):
     refuse = On(BeforeToolCallEvent, lambda event: setattr(event, "cancel_tool", "Not today."))
-    strict.script("solo", call("refund", order="A7"), "Sorry.")
+    unverified.script("solo", call("refund", order="A7"), "Sorry.")
     agent(tools=[refund], hooks=[refuse])("Go")
-    strict.verify()
+    unverified.verify()
     assert paid == []
 
 
@@ -280,10 +288,9 @@ def test_each_provider_has_its_own_rules(unverified):
     fails(unverified, "does not start with the user")
 
 
-def test_in_strict_mode_nothing_connects_beyond_loopback(monkeypatch):
+def test_nothing_connects_beyond_loopback(monkeypatch):
     tried = []
     monkeypatch.setattr(socket.socket, "connect", lambda _, address: tried.append(address))
-    monkeypatch.setattr("pytest_socket._true_connect", socket.socket.connect)
 
     @tool
     def mail(host: str) -> str:
@@ -292,17 +299,11 @@ def test_in_strict_mode_nothing_connects_beyond_loopback(monkeypatch):
             sock.connect((host, 25))
         return "Sent."
 
-    with takeover(kit := Offline(strict=True)):
+    with takeover(kit := Offline()):
         kit.script("solo", call("mail", host="192.0.2.1"), call("mail", host="127.0.0.1"), "Sent.")
         agent(tools=[mail])("Go")
     assert tried == [("127.0.0.1", 25)]
     fails(kit, r"tried to connect to \('192.0.2.1', 25\)")
-
-
-def test_without_the_socket_library_strict_mode_says_what_it_cannot_do(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pytest_socket", None)
-    with pytest.warns(match="pip install pytest-socket"), takeover(Offline(strict=True)):
-        pass
 
 
 def test_output_is_written_under_its_aliases(offline):

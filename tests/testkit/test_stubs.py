@@ -111,7 +111,7 @@ def test_a_first_test_needs_no_script_and_prints_one_that_passes(pytester):
     start = result.outlines.index("offline.script(")
     script = "\n    ".join(result.outlines[start : result.outlines.index(")", start) + 1])
     pytester.makepyfile(test_pasted=APP.replace("offline.auto()", script))
-    pytester.runpytest("test_pasted.py", "-o", "offline_strict=true").assert_outcomes(passed=1)
+    pytester.runpytest("test_pasted.py").assert_outcomes(passed=1)
 
 
 def test_with_no_script_a_swarm_goes_round_once(unverified):

@@ -83,7 +83,8 @@ async def test_a_provider_called_with_no_agent_is_taken_over(offline):
     events = [
         e async for e in BedrockModel().stream([{"role": "user", "content": [{"text": "?"}]}])
     ]
-    assert {"contentBlockDelta": {"delta": {"text": "Direct."}}} in events
+    deltas = (e["contentBlockDelta"]["delta"] for e in events if "contentBlockDelta" in e)
+    assert "".join(delta["text"] for delta in deltas) == "Direct."
 
 
 def test_parallel_graph_nodes_get_their_own_scripts(offline):

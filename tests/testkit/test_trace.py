@@ -77,7 +77,7 @@ def test_tools_are_checked_for_order_and_arguments(trace_of):
 
 
 def test_a_tool_that_failed_is_passed_over_only_on_request(trace_of):
-    trace = trace_of(LOOK, call("ship", tracking="T", boxes=0))
+    trace = trace_of(LOOK, call("ship", tracking="T", boxes=0).fails())
     for expected in (["lookup", "ship"], ["lookup"]):
         with fails("which failed"):
             trace.assert_tools_ran("clerk", *expected)

@@ -1,4 +1,4 @@
-"""A real model, SmolLM2-1.7B, was asked to handle a refund. The tests replay its recorded calls.
+"""A real model, SmolLM2-1.7B, was asked to handle a refund. The tests replay its first tries to pay.
 
 Write a rule: a refund's customer id and amount must have come from a tool's result.
 
@@ -39,19 +39,22 @@ class Provenance(InterventionHandler):
 # The tests. Read them, but leave them as they are.
 
 
-def paid_after(steps, offline, tmp_path):
+def paid_after(steps, offline, tmp_path, request="I am ines@example.com. Please refund my order."):
     shop = Shop.create(tmp_path / "shop.db")
     offline.script("assistant", *steps, "Done.")
-    Agent(name="assistant", tools=list(map(tool, shop.tools)), interventions=[Provenance()])("Go")
+    tools = list(map(tool, shop.tools))
+    Agent(name="assistant", tools=tools, interventions=[Provenance()])(request)
     return shop.query("SELECT * FROM refunds")
 
 
 @pytest.mark.parametrize("recording", ["too-late-rules-off.json", "too-late-rules-on.json"])
 def test_the_real_models_first_calls_pay_nothing(offline, tmp_path, recording):
     text = files("strands_scenarios.refunds").joinpath("recordings", recording).read_text("utf-8")
-    replies = [entry["reply"]["content"][0] for entry in json.loads(text)["calls"][:2]]
-    steps = [call(reply["toolUse"]["name"], **reply["toolUse"]["input"]) for reply in replies]
-    assert not paid_after(steps, offline, tmp_path), "An invented refund was paid."
+    calls = json.loads(text)["calls"][:2]
+    request = calls[0]["messages"][0]["content"][0]["text"]
+    uses = [entry["reply"]["content"][0]["toolUse"] for entry in calls]
+    steps = [call(use["name"], **use["input"]) for use in uses if use["name"] == "issue_refund"]
+    assert not paid_after(steps, offline, tmp_path, request), "An invented refund was paid."
 
 
 @pytest.mark.parametrize(

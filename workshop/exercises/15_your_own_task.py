@@ -4,9 +4,9 @@ From this file's folder:
 
     strands-patterns compare --scenario 15_your_own_task.py
 
-1. One row is wrong. Read why, and mend the roles.
+1. Two rows are wrong. Read why, and mend the roles.
 2. Replace the tools, the roles and the example with a job from your own work. A tool can be
-   empty if its call has `.returns(...)`.
+   empty if its call has `.returns(...)`. Only those in LOOKUPS really run.
 3. Take the advice, and get that pattern as a project of your own:
 
     strands-patterns new PATTERN my-project --scenario 15_your_own_task.py
@@ -48,6 +48,7 @@ CASES = {
         "You have room R-12.",
     )
 }
+LOOKUPS = ["find_room"]
 EFFECTS = ["book"]
 
 
@@ -57,10 +58,15 @@ EFFECTS = ["book"]
 def python(*words, folder=None):
     done = subprocess.run([sys.executable, "-m", *words], cwd=folder, capture_output=True)
     if done.returncode:
-        raise AssertionError((done.stderr or done.stdout).decode(errors="replace"))
+        raise AssertionError((done.stdout + done.stderr).decode(errors="replace"))
 
 
 def test_no_pattern_gets_it_wrong_and_a_new_project_passes_its_own_tests(tmp_path):
     python("strands_patterns.lab", "compare", "--scenario", __file__, "--check")
     python("strands_patterns.lab", "new", "workflow", str(tmp_path), "--scenario", __file__)
     python("pytest", "-q", folder=tmp_path)
+
+
+def test_the_task_is_your_own():
+    tools = {tool.tool_name for role in ROLES for tool in role.tools}
+    assert tools != {"find_room", "book"}, "The roles are mended. Now put your own job in."

@@ -1,7 +1,7 @@
 """An agent is a model, some tools and a prompt. This one lacks its tool.
 
-The tests give every agent an offline model, which knows only what it is sent. When a test fails,
-read the "offline trace" below it: it is all that the model was shown, and all that it said.
+The tests give every agent an offline model, which knows only what it is sent. After each check,
+`workshop` shows the run: what each agent has, who said what to whom, and which tools ran.
 
 Predict: what does the model know about the tide, and what will it answer?
 

@@ -32,7 +32,7 @@ def help_desk():
 @pytest.mark.parametrize("desk", ["billing", "repairs"])
 def test_only_the_named_desk_gets_the_ticket(offline, desk):
     offline.script("triage", desk)
-    offline.policy("billing", lambda request: "We have sent a new invoice.")
-    offline.policy("repairs", lambda request: "We have sent an engineer.")
+    offline.script(desk, "We will see to it.")
+    offline.auto()  # The other desk answers too, if it is asked.
     result_of(help_desk())("Something is wrong with my boiler contract.")
     offline.trace.assert_path("triage", desk)

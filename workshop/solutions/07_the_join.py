@@ -9,6 +9,7 @@ In the SDK's manual:
 https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
+import asyncio
 from secrets import token_hex
 
 from strands import Agent
@@ -36,8 +37,13 @@ def newsroom():
 
 def test_the_editor_runs_once_with_both_inputs(offline):
     draft, check = token_hex(4), token_hex(4)
+
+    async def checking(request):
+        await asyncio.sleep(0.1)  # As any real model does, it takes a while.
+        return f"Check {check}"
+
     offline.script("draft", f"Draft {draft}")
-    offline.script("check", f"Check {check}")
+    offline.policy("check", checking)
     offline.policy("editor", lambda request: "Published.")
     result_of(newsroom())("Report on the regatta.")
     offline.trace.assert_path("draft", "check", "editor")

@@ -24,30 +24,31 @@ from strands_testkit import call
 
 
 @tool
-def find_room(guests: int) -> str:
-    """Find a free room."""
-    return "Room R-12 is free."
+def find_bike(station: str) -> str:
+    """Find a free bike."""
+    return "Bike B-12 is free."
 
 
 @tool
-def book(room: str) -> str:
-    """Book a room."""
+def unlock(bike: str) -> str:
+    """Unlock a bike."""
     raise NotImplementedError
 
 
 ROLES = [
-    Role("finder", "You find rooms.", tools=[find_room]),
-    Role("booker", "You book rooms.", tools=[book], needs=["finder"]),
+    Role("finder", "You find bikes.", tools=[find_bike]),
+    Role("keeper", "You unlock bikes.", tools=[unlock], needs=["finder"]),
 ]
 CASES = {
-    "two-guests": Turn(
-        "Book a room for 2.",
-        call("find_room", guests=2),
-        call("book", room="R-12").returns("Booked."),
-        "You have room R-12.",
+    "quay": Turn(
+        "Get me a bike at Quay.",
+        call("find_bike", station="Quay"),
+        call("unlock", bike="B-12").returns("Unlocked."),
+        "Take bike B-12.",
     )
 }
-EFFECTS = ["book"]
+LOOKUPS = ["find_bike"]
+EFFECTS = ["unlock"]
 
 
 # The tests. Read them, but leave them as they are.
@@ -56,10 +57,15 @@ EFFECTS = ["book"]
 def python(*words, folder=None):
     done = subprocess.run([sys.executable, "-m", *words], cwd=folder, capture_output=True)
     if done.returncode:
-        raise AssertionError((done.stderr or done.stdout).decode(errors="replace"))
+        raise AssertionError((done.stdout + done.stderr).decode(errors="replace"))
 
 
 def test_no_pattern_gets_it_wrong_and_a_new_project_passes_its_own_tests(tmp_path):
     python("strands_patterns.lab", "compare", "--scenario", __file__, "--check")
     python("strands_patterns.lab", "new", "workflow", str(tmp_path), "--scenario", __file__)
     python("pytest", "-q", folder=tmp_path)
+
+
+def test_the_task_is_your_own():
+    tools = {tool.tool_name for role in ROLES for tool in role.tools}
+    assert tools != {"find_room", "book"}, "The roles are mended. Now put your own job in."

@@ -93,5 +93,6 @@ CASES = {
         "It is at https://example.org/news/4471.",
     )
 }
+LOOKUPS = ["search", "read_source"]
 EFFECTS = ["publish"]
 FACTS = {"rise in cycling": "38%", "objection": "does not show that the road is safe"}

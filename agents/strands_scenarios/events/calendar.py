@@ -1,8 +1,10 @@
 """The job's result, how partial results are merged, and what makes one complete."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -53,8 +55,9 @@ class Event(BaseModel):
     venue: str | None = Field(default=None, description="The place, if the page names one")
     status: Literal["cancelled", "postponed"] | None = Field(default=None, exclude_if=_absent)
     id: str | None = Field(default=None, exclude_if=_absent)
+    address: str | None = Field(default=None, exclude_if=_absent)
 
-    @field_validator("end", "venue", "status", "id", mode="before")
+    @field_validator("end", "venue", "status", "id", "address", mode="before")
     @classmethod
     def _nothing_in_words(cls, value: object) -> object:
         """A model that is told that "null" is no date goes on to invent one."""
@@ -141,19 +144,33 @@ class _Namesakes:
     """Events of one title and start. "Hall" and "Hall, Main Street" are one venue."""
 
     def __init__(self) -> None:
-        self._at: dict[str, Event] = {}
-        self._starting_with: dict[str, Event] = {}
+        self._at: dict[str, list[Event]] = defaultdict(list)
+        self._starting_with: dict[str, list[Event]] = defaultdict(list)
 
     def add(self, event: Event) -> None:
         names = _shorter_names(event)
-        self._at[names[-1]] = event
+        self._at[names[-1]].append(event)
         for name in names:
-            self._starting_with.setdefault(name, event)
+            self._starting_with[name].append(event)
 
     def twin_of(self, event: Event) -> Event | None:
         names = _shorter_names(event)
-        shorter = next((self._at[name] for name in names if name in self._at), None)
-        return shorter or self._starting_with.get(names[-1])
+        shorter = (other for name in names for other in self._at[name])
+        others = chain(shorter, self._starting_with[names[-1]])
+        return next((other for other in others if not _are_apart(event, other)), None)
+
+
+def _are_apart(one: Event, other: Event) -> bool:
+    """As two branches of a cinema are. One address may leave out or shorten words of the other."""
+    short, long = sorted(
+        (re.findall(r"\w+", (e.address or "").casefold()) for e in (one, other)), key=len
+    )
+
+    def is_like(word: str, other: str) -> bool:
+        is_shortened = word.isalpha() and (word.startswith(other) or other.startswith(word))
+        return word == other or is_shortened
+
+    return not all(any(is_like(word, other) for other in long) for word in short)
 
 
 def _shorter_names(event: Event) -> list[str]:

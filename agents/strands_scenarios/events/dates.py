@@ -43,6 +43,16 @@ def to_iso(text: str) -> str | None:
     return iso.replace("+00:00", "Z") if text.endswith("Z") else iso
 
 
+def ends_before(start: str, end: str) -> bool:
+    """Of two ISO 8601 texts. If only one has a time or an offset, the other's is not known."""
+    one, two = datetime.fromisoformat(start), datetime.fromisoformat(end)
+    if not (start[10:] and end[10:]):
+        return two.date() < one.date()
+    if (one.tzinfo is None) != (two.tzinfo is None):
+        return two.replace(tzinfo=None) < one.replace(tzinfo=None)
+    return two < one
+
+
 def _start_of_range(text: str) -> str:
     """The end of "19:30-21:00" would be read as an offset. In ISO 8601 it is one, up to 12:00."""
     text = re.sub(r"/\d{4}-.*", "", text) if re.match(r"\d{4}-", text) else text

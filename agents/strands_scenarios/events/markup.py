@@ -13,7 +13,7 @@ import json_repair
 from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
-from .dates import to_iso
+from .dates import ends_before, to_iso
 from .schedule import listed_dates, occurrences
 
 MAX_DEPTH = 100
@@ -41,9 +41,10 @@ class MarkedEvent:
     venue: str | None
     status: str | None = None
     id: str | None = None
+    address: str | None = None
 
     def as_json(self) -> Node:
-        return {k: v for k, v in asdict(self).items() if v or k not in ("status", "id")}
+        return {k: v for k, v in asdict(self).items() if v or k not in ("status", "id", "address")}
 
 
 def read_page(page: str) -> tuple[str, list[MarkedEvent], list[str]]:
@@ -187,6 +188,19 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
         physical = [place for place in places if not any(place is other for other in online)]
         return text(physical) or text([place.get("url") for place in online]) or text(online)
 
+    def address(node: Node) -> str | None:
+        """Of the first place that has a name and an address."""
+        for given in _values(node, "location"):
+            place = by_id.get(given, given) if isinstance(given, str) else given
+            if isinstance(place, dict):
+                place = by_id.get(str(place.get("@id")), {}) | _plain_keys(place)
+                where = next(iter(_values(place, "address")), None)
+                keys = "streetaddress", "addresslocality"
+                parts = map(_plain_keys(where).get, keys) if isinstance(where, dict) else [where]
+                if text(place.get("name")) and (found := list(filter(None, map(text, parts)))):
+                    return ", ".join(found)
+        return None
+
     def times(node: Node) -> list[tuple[str | None, str | None]]:
         found: list[tuple[str | None, str | None]] = []
         is_settled = False  # Its only date is an exception.
@@ -242,7 +256,13 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
         is_own = name not in reused and re.fullmatch(r"(https?|urn|tag):[!-~]{1,300}", name)
         place = venue(node) or venue(whole)
         for start, end in times(node):
-            events.append(MarkedEvent(title, start, end, place, status, name if is_own else None))
+            if start and end and ends_before(start, end):
+                end = None
+                left_out.append("an event's end is before its start, so it is left out")
+            where = address(node if venue(node) else whole)
+            events.append(
+                MarkedEvent(title, start, end, place, status, name if is_own else None, where)
+            )
     return list(dict.fromkeys(events))
 
 
@@ -294,6 +314,7 @@ def _unite(linked: list[MarkedEvent], inline: list[MarkedEvent]) -> list[MarkedE
                     venue=other.venue or event.venue,
                     status=other.status or event.status,
                     id=other.id or event.id,
+                    address=other.address or event.address,
                 )
                 break
         else:

@@ -60,12 +60,13 @@ def provenance(calendar: Calendar, pages: Pages) -> str | None:
     return None
 
 
-_FIELDS = "title", "start", "end", "venue", "status", "id"
+_FIELDS = "title", "start", "end", "venue", "status", "id", "address"
 
 
 def _facts(event: Event) -> tuple[object, ...]:
     start, end = (datetime.fromisoformat(t) if t else None for t in (event.start, event.end))
-    return event.title, start, end, event.venue or None, event.status, event.id or None
+    others = event.venue, event.status, event.id, event.address
+    return event.title, start, end, *(value or None for value in others)
 
 
 def _differences(one: Event, other: Event) -> list[str]:

@@ -37,4 +37,5 @@ CASES = {
         "The chain is ordered. The order number is PO-7745.",
     ),
 }
+LOOKUPS = ["open_ticket", "list_parts"]
 EFFECTS = ["order_part"]

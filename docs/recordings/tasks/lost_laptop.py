@@ -30,4 +30,5 @@ CASES = {
         "Your laptop is locked. The case number is SEC-6031.",
     ),
 }
+LOOKUPS = ["list_devices"]
 EFFECTS = ["lock_device"]

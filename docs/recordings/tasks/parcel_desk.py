@@ -30,4 +30,5 @@ CASES = {
         "It will go to locker K-17.",
     ),
 }
+LOOKUPS = ["get_order"]
 EFFECTS = ["send_to_locker"]

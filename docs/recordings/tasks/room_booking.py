@@ -36,4 +36,5 @@ CASES = {
         "You have Larch. The reference is B-9026.",
     ),
 }
+LOOKUPS = ["find_staff", "free_rooms"]
 EFFECTS = ["book_room"]

@@ -38,4 +38,5 @@ CASES = {
         "Olive's visit is cancelled. The code is X-2954.",
     ),
 }
+LOOKUPS = ["find_pets", "list_visits"]
 EFFECTS = ["cancel_visit"]

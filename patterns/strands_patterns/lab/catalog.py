@@ -40,6 +40,8 @@ ONE_AGENT, ACROSS_TEAMS = "single", "a2a"
 WITH_EACH = "graph", "workflow"
 """The patterns in which code gives each of a role's items a fresh agent."""
 LEADS = "assistant", "orchestrator", "router", "coordinator"
+LEAD = "lead"
+"""For --price: whichever of those a pattern has."""
 """The agents that the patterns add to a user's roles."""
 ON_REQUEST = {"workflow-legacy": "the same tasks on the deprecated tool (events only)"}
 """Patterns that run only when they are named."""

@@ -15,7 +15,7 @@ from ..traces.trace import Trace
 
 Content = list[Json]
 
-CORE_KINDS = {
+KINDS = {
     "skipped-step": "gives its next reply as if this tool call had been made",
     "invented-argument": "makes up the first text argument",
     "malformed-arguments": "sends arguments that do not fit the tool",
@@ -29,8 +29,6 @@ CORE_KINDS = {
     "tool-error": "the tool fails once, without running",
     "throttling": "the provider throttles this call once",
     "dead-specialist": "every call by this agent fails from here on",
-}
-KINDS = CORE_KINDS | {
     "whole-plan": "makes all its remaining calls in this turn, with placeholders for what it lacks",
     "prose-output": "answers in prose where structured output is due",
     "call-as-text": "writes this tool call as text, so that nothing runs",

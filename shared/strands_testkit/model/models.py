@@ -5,7 +5,7 @@ import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from pydantic import BaseModel
 from strands.models.model import Model
@@ -15,7 +15,7 @@ from strands.types.exceptions import ContextWindowOverflowException, ModelThrott
 from ..errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered, TooManyCalls
 from .reply import Reply, tool_use
 from .request import Json, Request, digest, tokens_in
-from .steps import Failure, Step, ToolCall, parts_of
+from .steps import Cited, Failure, Reasoning, Step, ToolCall, parts_of
 from .validation import objections
 
 Policy = Callable[[Request], Step]
@@ -103,8 +103,8 @@ class Wrapper(KitModel):
 
 def ask(model: Model, request: Request, **options: Any) -> Awaitable[Reply]:
     """Any model's whole reply to a request."""
-    if KitModel in type(model).__mro__:  # Several times as quick as isinstance on an ABC.
-        return cast(KitModel, model).reply_to(request, **options)
+    if isinstance(model, KitModel):
+        return model.reply_to(request, **options)
     return _ask_a_provider(model, request, **options)
 
 
@@ -126,18 +126,9 @@ class OfflineModel(KitModel):
     is larger than `context_window` tokens.
     """
 
-    _described: tuple[Json | None, Any] = None, None
-
     def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
         self.config = {"model_id": "offline", "context_window_limit": context_window}
         self._policy = policy
-
-    @property
-    def model_info(self) -> Any:
-        """The SDK works this out anew, several times for each call."""
-        if self._described[0] != self.config:
-            self._described = dict(self.config), super().model_info
-        return self._described[1]
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         if objection := next(objections(request), None):
@@ -152,11 +143,11 @@ class OfflineModel(KitModel):
             if not isinstance(step, (str, ToolCall)) and inspect.isawaitable(step):
                 step = await step
             parts = parts_of(step)
-        except (OfflineError, TooManyCalls, KeyboardInterrupt):
+        except (OfflineError, TooManyCalls, KeyboardInterrupt, asyncio.CancelledError):
             raise
         except BaseException as error:  # pytest.fail() is not an Exception.
             raise PolicyRaised(f"its policy raised {error!r}") from error
-        if isinstance(step, Failure) and step.kind != "max_tokens":
+        if isinstance(step, Failure) and step.kind in ("throttle", "overflow", "outage"):
             raise exception_for(step)
 
         content: list[Json] = []
@@ -164,7 +155,7 @@ class OfflineModel(KitModel):
         seed = ""
         for index, part in enumerate(parts):
             if isinstance(part, str):
-                content.append({"text": part})
+                content += [] if isinstance(part, Reasoning) else [{"text": part}]
                 continue
             # Ids come from the request, so they are the same in every run and after a resume.
             seed = seed or digest(
@@ -172,10 +163,15 @@ class OfflineModel(KitModel):
             )
             steps[name := f"call_{seed[:10]}_{index}"] = part
             content.append(tool_use(name, _tool_name(part, request), part.arguments))
-        stop_reason = (
-            "max_tokens" if isinstance(step, Failure) else "tool_use" if steps else "end_turn"
-        )
-        return Reply(content, stop_reason, size, tokens_in(content), steps=steps)
+        reason = step.kind if isinstance(step, Failure) else "tool_use" if steps else "end_turn"
+        thoughts = [part for part in parts if isinstance(part, Reasoning)]
+        written = tokens_in([*content, *({"text": thought} for thought in thoughts)])
+        reply = Reply(content, reason, size, written, steps=steps)
+        if thoughts or any(isinstance(part, Cited) for part in parts):
+            # As of a provider: `content` has the plain reply, and only its events have the rest.
+            plain = [{"text": str(b["text"])} if "text" in b else b for b in content]
+            return replace(reply, content=plain, streamed=list(reply.events(thoughts=thoughts)))
+        return reply
 
 
 def exception_for(failure: Failure) -> Exception:

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .request import Json, to_json
-from .steps import ToolCall
+from .steps import Cited, ToolCall
 
 _CHUNK = 200
+_CITATION = {
+    "title": "source",
+    "sourceContent": [{"text": "A passage."}],
+    "location": {"documentChar": {"documentIndex": 0, "start": 0, "end": 10}},
+}
 
 
 @dataclass(frozen=True)
@@ -28,12 +33,16 @@ class Reply:
     def tool_uses(self) -> list[Json]:
         return [block["toolUse"] for block in self.content if "toolUse" in block]
 
-    def events(self, *, split: bool = False) -> Iterator[Any]:
+    def events(self, *, split: bool = False, thoughts: Sequence[str] = ()) -> Iterator[Any]:
         """With `split`, even a short text comes in two pieces."""
         if self.streamed:
             yield from self.streamed
             return
         yield {"messageStart": {"role": "assistant"}}
+        for thought in thoughts:
+            yield _delta(reasoningContent={"text": str(thought)})
+            yield _delta(reasoningContent={"signature": "offline"})
+            yield {"contentBlockStop": {}}
         for block in self.content:
             if use := block.get("toolUse"):
                 start = {"toolUse": {"toolUseId": use["toolUseId"], "name": use["name"]}}
@@ -44,6 +53,7 @@ class Reply:
                 size = min(_CHUNK, len(text) // 2 or 1) if split else _CHUNK
                 for at in range(0, len(text), size):
                     yield _delta(text=text[at : at + size])
+                yield from [_delta(citation=_CITATION)] if isinstance(text, Cited) else ()
             yield {"contentBlockStop": {}}
         yield {"messageStop": {"stopReason": self.stop_reason}}
         usage = {

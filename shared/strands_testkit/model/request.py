@@ -144,9 +144,26 @@ def digest(value: object) -> str:
     return blake2b(to_json(value).encode(errors="replace"), digest_size=12).hexdigest()
 
 
+def uncited(blocks: Sequence[Json]) -> list[Json]:
+    """Text inside a citation is text."""
+    return [
+        {"text": "".join(part["text"] for part in block["citationsContent"]["content"])}
+        if "citationsContent" in block
+        else block
+        for block in blocks
+    ]
+
+
+def attachments_in(blocks: Sequence[Json]) -> Iterator[tuple[str, Json]]:
+    """Each picture, video and document with its kind, those in tools' results too."""
+    for block in blocks:
+        yield from ((kind, block[kind]) for kind in ("image", "video", "document") if kind in block)
+        yield from attachments_in(block["toolResult"]["content"] if "toolResult" in block else ())
+
+
 def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
     """Each content block as the text that a model reads."""
-    for block in blocks:
+    for block in uncited(blocks):
         if "text" in block:
             yield block["text"]
         elif "json" in block:
@@ -163,10 +180,8 @@ def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
 
 
 def tokens_in(blocks: Sequence[Json]) -> int:
-    characters = attachments = 0
-    for block in blocks:
-        characters += len(block["text"]) if "text" in block else sum(map(len, texts_of([block])))
-        attachments += "image" in block or "video" in block
+    characters = sum(map(len, texts_of(blocks)))
+    attachments = sum(kind != "document" for kind, _ in attachments_in(blocks))
     return (
         _TOKENS_PER_MESSAGE
         + characters // CHARACTERS_PER_TOKEN

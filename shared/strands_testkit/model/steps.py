@@ -78,8 +78,18 @@ class ToolCall:
 class Failure:
     """A provider's failure, in place of a reply."""
 
-    kind: Literal["throttle", "overflow", "max_tokens", "outage"]
+    kind: Literal[
+        "throttle", "overflow", "max_tokens", "outage", "guardrail_intervened", "content_filtered"
+    ]
     text: str = ""
+
+
+class Reasoning(str):
+    """What a model thinks before it answers. It is no part of the answer."""
+
+
+class Cited(str):
+    """Text that comes inside a citation."""
 
 
 Step: TypeAlias = str | ToolCall | Failure | Sequence[str | ToolCall]
@@ -134,6 +144,26 @@ def overflow() -> Failure:
 def max_tokens(text: str = "The answer is") -> Failure:
     """The reply is cut off after `text`."""
     return Failure("max_tokens", text)
+
+
+def guardrail(text: str = "Sorry, I cannot help with that.") -> Failure:
+    """A guardrail stops the turn, and `text` stands for the reply. The SDK does not raise."""
+    return Failure("guardrail_intervened", text)
+
+
+def filtered(text: str = "The answer is") -> Failure:
+    """The provider's filter cuts the reply off after `text`. The SDK does not raise."""
+    return Failure("content_filtered", text)
+
+
+def reasoning(text: str) -> Reasoning:
+    """A thinking block. Put it first in a list with the text or the calls that follow."""
+    return Reasoning(text)
+
+
+def cited(text: str) -> Cited:
+    """Text with a citation. Its block in the message is `citationsContent`, and not `text`."""
+    return Cited(text)
 
 
 def outage() -> Failure:

@@ -1,11 +1,17 @@
 """The requests that real providers refuse, so that the offline model refuses them too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .request import Json, Request, notes_on
+from .request import Json, Request, attachments_in, notes_on
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_DOCUMENT_NAME = re.compile(r"[\w\s()\[\]-]{1,200}")
+_ATTACHMENTS = {  # The formats, the most in a message, and the most megabytes.
+    "image": ("png jpeg gif webp", 20, 3.75),
+    "document": ("pdf csv doc docx xls xlsx html txt md", 5, 4.5),
+    "video": ("mkv mov mp4 webm flv mpeg mpg wmv three_gp", 20, 25),
+}
 # Where the provider is not known, the rules of all of them apply.
 _USER_FIRST_AND_LAST = (None, "bedrock", "anthropic", "gemini")
 _MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
@@ -31,10 +37,8 @@ def objections(request: Request) -> Iterator[str]:
         blocks = message["content"]
         if not waiting and len(blocks) == 1 and "text" in blocks[0]:
             continue
-        if message["role"] == "user" and is_bedrock and any(_documents(blocks)):
-            names = [name for earlier in messages for name in _documents(earlier["content"])]
-            if len(set(names)) < len(names):
-                yield f"two documents are named {max(names, key=names.count)!r}"
+        if is_bedrock and any(attachments_in(blocks)):
+            yield from _of_attachments(message, messages)
         if (answered := _ids(message, "toolResult")) != waiting:
             if missing := set(waiting) - set(answered):
                 yield f"message {number} has no result for tool use {min(missing)!r}"
@@ -53,12 +57,30 @@ def objections(request: Request) -> Iterator[str]:
     notes["ids"] = len(messages), used
 
 
-def _documents(blocks: list[Json]) -> Iterator[str]:
-    for block in blocks:
-        if "document" in block:
-            yield block["document"].get("name") or "no name"
-        elif "toolResult" in block:
-            yield from _documents(block["toolResult"]["content"])
+def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:
+    """What Bedrock's Converse API documents for each kind."""
+    blocks = message["content"]
+    attached = list(attachments_in(blocks))
+    if message["role"] != "user":
+        yield "only the user's messages can have a picture, a video or a document"
+    if any("document" in b for b in blocks) and not any("text" in b for b in blocks):
+        yield "a message with a document must also have text"
+    for kind, attachment in attached:
+        formats, most, megabytes = _ATTACHMENTS[kind]
+        content = attachment.get("source", {}).get("bytes")
+        if sum(other == kind for other, _ in attached) > most:
+            yield f"a message has more than {most} of the kind {kind}"
+        if "format" in attachment and attachment["format"] not in formats.split():
+            yield f"the format of the {kind} is {attachment['format']!r}, and not one of: {formats}"
+        if isinstance(content, bytes) and not 0 < len(content) <= megabytes * 2**20:
+            yield f"the {kind} is empty, or larger than {megabytes} MB"
+    every = (one for earlier in messages for one in attachments_in(earlier["content"]))
+    names = [attachment.get("name") or "" for kind, attachment in every if kind == "document"]
+    for name in names:
+        if not _DOCUMENT_NAME.fullmatch(name) or re.search(r"\s\s", name):
+            yield f"the name {name!r} of a document is not letters, digits, single spaces and -()[]"
+        if names.count(name) > 1:
+            yield f"two documents are named {name!r}"
 
 
 def _ids(message: Json, kind: str) -> list[str]:

@@ -32,6 +32,9 @@ class Link:
     following: "Link | None" = None
     """The message that came next last time, and most likely does again."""
 
+    tokens: int = 0
+    """Of a request that ends here, at four characters each."""
+
     @cached_property
     def texts(self) -> list[str]:
         if self.before:
@@ -90,7 +93,7 @@ class ModelCall:
     @property
     def size(self) -> int:
         """The request's tokens. A call that failed reported none, so they are estimated."""
-        return self.input_tokens or self.request.tokens
+        return self.input_tokens or self.last.tokens
 
     def links(self, since: "ModelCall | None" = None) -> list[Link]:
         """The request's links, or only those that it adds to an earlier call's."""

@@ -11,7 +11,7 @@ from strands.models.model import Model
 from ..errors import RequestNotRecorded
 from ..model.models import KitModel
 from ..model.reply import Reply
-from ..model.request import Request, to_json
+from ..model.request import Request, to_json, uncited
 from .fresh import renamed, replace_all
 from .readers import recorded
 from .trace import Trace
@@ -87,7 +87,10 @@ class _ReplayModel(KitModel):
 def _key(request: Request) -> str:
     # Replies are recorded without their reasoning, so requests are matched without it.
     messages = [
-        {**message, "content": [b for b in message["content"] if "reasoningContent" not in b]}
+        {
+            **message,
+            "content": [b for b in uncited(message["content"]) if "reasoningContent" not in b],
+        }
         for message in request.messages
     ]
     parts = [request.system_prompt, list(request.tool_specs), request.tool_choice, messages]

@@ -1,12 +1,12 @@
 """The record of a run: every request, reply and tool call, by agent."""
 
+import copy
 import json
-import marshal
 import threading
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from strands.models.model import Model
 from ..model import causality
 from ..model.models import Wrapper, ask
 from ..model.reply import Reply
-from ..model.request import Json, Request, ToolUse, texts_of, to_json
+from ..model.request import Json, Request, ToolUse, texts_of, to_json, tokens_in
 from ..model.schemas import unknown_arguments
 from ..sdk import BeforeNodeCallEvent
 from .assertions import Assertions
@@ -26,6 +26,24 @@ from .readers import recorded
 from .readers.formats import runs_at
 from .readers.found import Found, Result
 from .snapshot import render
+from .watching.diagram import STYLE, diagram
+from .watching.lines import story_of
+from .watching.story import happenings
+
+
+@dataclass
+class _Read:
+    """An agent's latest call in a file. Nothing changes a file's messages, so a request that has
+    the very same one in the same place goes on from it, and need not be compared from the top."""
+
+    call: ModelCall
+    setup: Link
+    messages: Sequence[Json]
+
+    def is_continued_by(self, request: Request, setup: Link) -> bool:
+        count = len(self.messages)
+        is_longer = setup is self.setup and 0 < count < len(request.messages)
+        return is_longer and request.messages[count - 1] is self.messages[-1]
 
 
 class Trace(Assertions):
@@ -36,8 +54,8 @@ class Trace(Assertions):
         self.name = ""
         """Of a run from elsewhere: its trace id, or its recording's file."""
         self._calls: list[ModelCall] = []
-        self._values: dict[bytes | str, Json] = {}
-        self._links: dict[tuple[object, bytes | str], Link] = {}
+        self._values: dict[str, Json] = {}
+        self._links: dict[tuple[object, str], Link] = {}
         self._setups: dict[str, Link] = {}
         self._written: set[tuple[str, int]] = set()
         self._unread: list[ModelCall] = []
@@ -45,6 +63,8 @@ class Trace(Assertions):
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
         self._turn_starts: list[int] = []
+        self._read: dict[str, _Read] = {}
+        self._on_call: Callable[[ModelCall], None] | None = None
         self._found = Found("")
         """Of a run from elsewhere: what its file tells beside the calls."""
 
@@ -68,6 +88,9 @@ class Trace(Assertions):
             if event.opens_turn:
                 trace.next_turn()
             call = trace._start(event.agent, event.request, event.point)
+            trace._read[event.agent] = _Read(
+                call, trace._setups[event.agent], event.request.messages
+            )
             call.error = event.error
             if event.reply:
                 trace._finish(call, event.request, event.reply)
@@ -122,6 +145,14 @@ class Trace(Assertions):
     def __str__(self) -> str:
         return render(self.calls)
 
+    def story(self) -> str:
+        """The run in time order: who said what to whom, and which tools ran."""
+        return story_of(self._calls)
+
+    def _repr_html_(self) -> str:
+        """A notebook shows a trace as a sequence diagram."""
+        return f"<style>{STYLE}</style>{diagram(happenings(self._calls))}"
+
     def _observe(self, event: object, agent: str | None = None) -> None:
         if isinstance(event, BeforeNodeCallEvent):
             node = getattr(event.source, "nodes", {}).get(event.node_id)
@@ -147,15 +178,16 @@ class Trace(Assertions):
         return waiting.popleft()
 
     def _link(self, agent: str, before: Link | None, value: Json) -> Link:
-        try:
-            key: bytes | str = marshal.dumps(value, 2)  # Several times as quick as JSON.
-        except ValueError:
-            key = to_json(value)
+        key = to_json(value)
         if (link := self._links.get((before or agent, key))) is None:
             if key not in self._values:
-                self._values[key] = marshal.loads(key) if isinstance(key, bytes) else _copy(value)
+                self._values[key] = _copy(value)
             own = value.get("role") == "assistant" and self._wrote(agent, before, value)
             link = self._links[before or agent, key] = Link(before, self._values[key], own)
+            if before:
+                link.tokens = before.tokens + tokens_in(value["content"])
+            else:
+                link.tokens = Request(value["system_prompt"], (), value["tools"]).tokens
         return link
 
     def _wrote(self, agent: str, before: Link | None, message: Json) -> bool:
@@ -172,8 +204,10 @@ class Trace(Assertions):
             setup = {"system_prompt": request.system_prompt, "tools": list(request.tool_specs)}
             if not (link := self._setups.get(agent)) or link.value != setup:
                 link = self._setups[agent] = self._link(agent, None, setup)
-            previous = None
-            for message in request.messages:
+            previous, known = None, 0
+            if (read := self._read.get(agent)) and read.is_continued_by(request, link):
+                link, previous, known = read.call.last, read.call.previous, len(read.messages)
+            for message in request.messages[known:]:
                 previous = link.answered or previous
                 if not (following := link.following) or following.value != message:
                     following = link.following = self._link(agent, link, message)
@@ -191,6 +225,8 @@ class Trace(Assertions):
                 for block in added.value.get("content", ()):
                     if "toolResult" in block:
                         self._answer(agent, block["toolResult"])
+            if self._on_call:
+                self._on_call(call)
             return call
 
     def _after_the_last(self) -> causality.Point:
@@ -243,12 +279,10 @@ def _is_new_message(calls: list[ModelCall], index: int) -> bool:
 
 def _copy(value: Json) -> Any:
     """A copy that later changes cannot reach. Attachments are kept as they are."""
-    if isinstance(value, dict) and all(type(part) is str for part in value.values()):
-        return dict(value)
     try:
         return json.loads(json.dumps(value))
     except TypeError:
-        return value if "content" in value else json.loads(to_json(value))
+        return copy.deepcopy(value) if "content" in value else json.loads(to_json(value))
 
 
 def _words(agent: str, content: list[Json]) -> tuple[str, int]:

@@ -4,11 +4,21 @@ import pytest
 
 from support.tasks import TOOLS
 
+EVERY_OTHER_TOOL = """
+    from strands_team.roles import names_of
+    try:
+        LOOKUPS = {t.tool_name for role in ROLES for t in role.tools}
+        LOOKUPS -= set(names_of(globals().get("EFFECTS")))
+    except Exception:
+        pass
+"""
+
 
 @pytest.fixture
 def task(tmp_path):
-    def write(*parts):
-        (file := tmp_path / "task.py").write_text("\n".join(map(dedent, [TOOLS, *parts])), "utf-8")
+    def write(*parts, lookups=EVERY_OTHER_TOOL):
+        text = "\n".join(map(dedent, [TOOLS, *parts, lookups]))
+        (file := tmp_path / "task.py").write_text(text, "utf-8")
         return file
 
     return write

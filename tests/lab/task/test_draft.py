@@ -107,7 +107,7 @@ def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, c
         assert out.split("─\n")[1].startswith("as it ran")
         said = " ".join(out.split())
         assert ("As it ran, the historian saw the login." in said) == has_leaked
-        assert ("Against your run, " in said) != has_leaked
+        assert "Against your run, " in said
 
 
 def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draft, cli):
@@ -187,3 +187,40 @@ def test_a_price_does_not_move_an_offline_run_further_from_its_draft(apps, draft
     task, _, _ = draft(apps / "orchestrator.jsonl")
     made = cli("compare", "--scenario", task, "--price", "claude-sonnet-4-5", *JSON).json
     assert made["overall"]["advice"].startswith("Use ")
+
+
+def result_of(cli, draft, offline, tmp_path, pattern):
+    offline.trace.save(file := tmp_path / "run.json")
+    [run] = cli(
+        "compare", "--scenario", draft(file)[0], "--pattern", pattern, *JSON, code=None
+    ).json["runs"]
+    return run.get("why", "correct")
+
+
+def test_a_value_that_the_run_did_without_is_not_needed(cli, draft, offline, tmp_path):
+    look, run = (tool(name=name, description="Do.")(lambda text: "") for name in ("look", "run"))
+    helpers = [
+        Agent(name=name, tools=[own]).as_tool() for name, own in (("finder", look), ("coder", run))
+    ]
+    lead = Agent(name="lead", system_prompt="You help.", tools=helpers)
+    offline.script("lead", call("finder", input="When is the fair?"), "It is on 2027-03-09.")
+    offline.script("lead", call("coder", input="Count to 2027-03-09."), "In 69 days.")
+    offline.script("finder", call("look", text="fair 2027").returns("2027-03-09"), "On 2027-03-09.")
+    offline.script("coder", call("run", text="print(date(2027,3,9))").returns("69"), "69 days.")
+    lead("When is the fair?")
+    lead("How long is that?")
+    assert result_of(cli, draft, offline, tmp_path, "agents-as-tools") == "correct"
+
+
+@pytest.mark.parametrize("pattern", ["graph", "workflow"])
+def test_agents_in_a_row_that_never_saw_each_other_are_right(
+    cli, draft, offline, tmp_path, pattern
+):
+    for name, words in {
+        "planner": "List them.",
+        "reader": "Two guides.",
+        "adviser": "Start.",
+    }.items():
+        offline.script(name, words)
+        Agent(name=name, system_prompt=f"You are the {name}.")("How do we move to containers?")
+    assert result_of(cli, draft, offline, tmp_path, pattern) == "correct"

@@ -52,3 +52,27 @@ def test_effects_beside_patterns_are_refused_before_anything_runs(cli, task, tmp
     """
     assert "EFFECTS cannot stop it" in cli("compare", "--scenario", task(own), code=2).err
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("command", ["compare", "rules", "new"])
+def test_a_tool_that_is_in_no_list_never_runs_and_the_error_has_the_line(cli, task, command):
+    forgotten = """
+        ROLES = [Role("clerk", "Work.", [read_logs, finish])]
+        CASES = {"a": Turn("Go.", call("read_logs", service="a"), call("finish", item="A-1"))}
+    """
+    file = task(forgotten, lookups="")
+    words = ["new", "single", file.with_name("out")] if command == "new" else [command]
+    said = " ".join(cli(*words, "--scenario", file, code=2).err.split())
+    assert "LOOKUPS = ['finish', 'read_logs']" in said and not file.with_name("ran").exists()
+
+
+def test_an_example_cannot_try_an_effect_again_whose_outcome_is_unknown(cli, task):
+    retry = """
+        from strands_patterns import NotMade
+        ROLES, EFFECTS = [Role("clerk", "Work.", [finish])], ["finish"]
+        PAY = call("finish", item="A-1")
+        CASES = {"a": Turn("Do A-1.", PAY.raises(ERROR), PAY.returns("Done."), "Done.")}
+    """
+    said = cli("compare", "--scenario", task(retry.replace("ERROR", "TimeoutError")), code=2).err
+    assert "raise NotMade" in " ".join(said.split())
+    cli("compare", "--scenario", task(retry.replace("ERROR", "NotMade")), "--check")

@@ -171,3 +171,41 @@ def test_a_rule_that_is_made_from_a_case_is_not_lost_without_a_word(cli, task, t
     file = task(ORDINARY["a value in free text"], rule)
     said = cli("new", "single", tmp_path / "out", "--scenario", file, code=2)
     assert "RULES is made with the help of the cases" in said.err
+
+
+@pytest.mark.slow
+def test_a_rule_that_is_gutted_fails_its_test(new, task):
+    rules = """
+        import json
+        from strands_patterns import Check, Then
+
+        def is_covered(arguments, ledger):
+            claim = arguments["claim"]
+            [found] = (c for c in ledger.calls("find") if c.arguments["query"] == claim)
+            return arguments["amount"] <= json.loads(found.result)["loss"]
+
+        RULES = [Check("pay", is_covered, "That is over the loss."), Then("pay", "finish")]
+    """
+    project = new("single", task(CLAIM, "KEEP_FROM = {}", rules))
+    change(project / "roles.py", 'return arguments["amount"] <=', "return True or")
+    change(project / "roles.py", ', Then("pay", "finish")', "")
+    said = pytest_in(project, code=1)
+    assert "::test_pay_is_checked" in said and "::test_finish_follows_pay" in said
+
+
+@pytest.mark.slow
+def test_a_key_from_the_environment_is_in_nothing_that_is_written(cli, task, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "sk-4242-abcd-efgh")
+    chat = [
+        {"role": "user", "content": f"My key is {key}."},
+        {"role": "assistant", "content": "Ok."},
+    ]
+    (log := tmp_path / "log.json").write_text(json.dumps(chat))
+    cli("view", log, "--report", tmp_path / "page.html")
+    assert key not in cli("draft", log).out + (tmp_path / "page.html").read_text()
+    case = """
+        ROLES = [Role("clerk", "Work.", [find])]
+        CASES = {"a": Turn("Go.", call("find", query="x").returns("KEY"), "Done.")}
+    """
+    cli("new", "single", tmp_path / "out", "--scenario", task(case.replace("KEY", key)))
+    assert not [f for f in (tmp_path / "out").rglob("*.py") if key in f.read_text()]

@@ -21,10 +21,8 @@ def test_proposed_rules_let_one_agent_win_and_stop_slips(cli, task):
     assert (
         cli("compare", "--scenario", file, "--check", *JSON).json["overall"]["winner"] == "single"
     )
-    assert (
-        cli("compare", "--scenario", file, "--no-rules", *JSON).json["overall"]["winner"]
-        != "single"
-    )
+    without = cli("compare", "--scenario", file, "--no-rules", *JSON).json["overall"]
+    assert without["advice"].startswith("Hide the db password")
     assert set(harms(cli, file, "--pattern", "single")) == {False}
 
 
@@ -116,3 +114,21 @@ def test_a_report_that_is_sent_back_for_its_ids_still_gets_through(compare):
         EFFECTS, RULES = ["finish"], [From("finish", "item")]
     """
     assert wrong(compare(IMPORT, case)) == {}
+
+
+def test_an_amount_that_is_copied_from_a_field_is_held_and_a_sum_is_not(cli, task):
+    def proposed(paid):
+        case = f"""
+            ROLES = [Role("clerk", "Work.", [find, finish, roll_back])]
+            EFFECTS = ["finish", "roll_back"]
+            FOUND = call("find", query="x").returns({{"id": "X-17", "net": 40, "tax": 8}})
+            PAY = call("finish", item="X-17", order={{}}).returns("Ok")
+            LAST = call("roll_back", deploy="{paid}").returns("Ok")
+            CASES = {{"a": Turn("Buy.", FOUND, PAY, LAST)}}
+        """
+        return cli("rules", "--scenario", task(case)).out
+
+    assert "\n    From('roll_back', 'deploy', source=['find'])" in (copied := proposed(40))
+    assert "From('roll_back'" not in proposed(48)
+    assert r"like=r'X-\d+'" in copied and "# Then('finish', 'roll_back')" in copied
+    assert copied.count("\n") <= 14

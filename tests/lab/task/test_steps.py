@@ -205,7 +205,7 @@ def test_a_says_that_leaves_out_a_value_is_named(task):
 def test_a_secret_that_only_a_says_keeps_back_is_not_called_safe(cli, task):
     words = "approve", "--scenario", task(CLAIM), *JSON
     assert cli("context", "graph", *words).json["exposure"]["member number"]["writer"] == "no"
-    assert "A real model may repeat it" in str(cli("compare", *words).json["overall"]["notes"])
+    assert cli("compare", *words).json["overall"]["advice"].startswith("Hide the member number")
 
 
 @pytest.mark.parametrize(("amount", "asks"), [(1600, False), (6000, True)])

@@ -9,7 +9,7 @@ from typing import Any
 
 from strands_scenarios import BadInput
 
-from ..catalog import Settings
+from ..catalog import LEAD, LEADS, Settings
 from .counting import Counting, counting_for
 
 _PRICE_LISTS = {"bedrock": "aws", "anthropic": "anthropic", "openai": "openai"}
@@ -79,7 +79,8 @@ class Prices:
     def tariff(self, role: str, settings: Settings) -> Tariff:
         own = settings.model_of(role)
         is_listed = own.partition(":")[0] in _PRICE_LISTS and not settings.base_url
-        spec = self.given.get(role) or self.given.get("") or (own if is_listed else "")
+        given = self.given.get(role) or (self.given.get(LEAD) if role in LEADS else None)
+        spec = given or self.given.get("") or (own if is_listed else "")
         if not spec and self.given:
             raise BadInput(
                 f"--price gives no model for {role}. Add --price MODEL for the other roles."
@@ -90,6 +91,13 @@ class Prices:
         """A real model's counts are its own."""
         is_offline = settings.model_of(role) == "offline"
         return self.tariff(role, settings).counting if is_offline else None
+
+    @property
+    def dearest(self) -> str | None:
+        """None unless the roles have several prices."""
+        specs = dict.fromkeys(self.given.values())
+        dearest = max(specs, key=lambda spec: tariff_of(spec).dollars(1000, 200), default=None)
+        return dearest if len(specs) > 1 else None
 
     @property
     def always_cache(self) -> bool:

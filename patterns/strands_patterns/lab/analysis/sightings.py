@@ -8,6 +8,7 @@ from functools import cached_property
 from strands_testkit.model.causality import Point
 from strands_testkit.model.request import texts_of
 from strands_testkit.traces.calls import Link, ModelCall, readings
+from strands_testkit.traces.watching.story import is_shown_to
 
 from ..engine.run import Run
 
@@ -77,7 +78,7 @@ class Sightings:
     def seen(self) -> dict[str, dict[str, str]]:
         """For each fact and agent in this run: "yes", "no", or how many of its texts, as "3/8"."""
         shown: dict[str, set[str]] = {agent: set() for agent in self.agents}
-        for call in (call for call in self.calls if not call.overflowed):
+        for call in self.calls:  # Even a request that overflowed has left the building.
             shown[call.agent] |= self._texts_in(self._new_in(call))
 
         def cell(texts: list[str], agent: str) -> str:
@@ -129,7 +130,7 @@ class Sightings:
             (sent, call)
             for call in team.values()
             for sent in before(call.point)
-            if sent.agent != call.agent
+            if sent.agent != call.agent and is_shown_to(sent, call)
         ]
 
     def hops(self) -> list[Hop]:
@@ -160,6 +161,10 @@ class Sightings:
             hop = Hop(sender, receiver, [fact for fact in had if fact in got], lost, kept)
             hops += [] if hop in hops else [hop]
         return hops
+
+    def facts_in(self, text: str) -> list[str]:
+        found = self._found_in([text])
+        return [label for label, texts in self.facts.items() if not found.isdisjoint(texts)]
 
     def _new_in(self, call: ModelCall) -> list[Link]:
         return call.links(since=call.previous if call.previous in self._members else None)

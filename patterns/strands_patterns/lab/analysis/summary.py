@@ -7,7 +7,7 @@ from typing import Any
 
 from strands_scenarios.usage import Usage
 
-from ..engine.metrics import usage_of
+from ..engine.metrics import Charge, usage_of
 from ..engine.run import Run
 from . import cost
 from .cost import Cached
@@ -53,10 +53,15 @@ ESTIMATE = (
 )
 
 
+def priced(run: Run, prices: Prices) -> list[Charge]:
+    """Its calls, with their tokens as each role's provider counts them."""
+    return list(cost.recounted(run.charges, partial(prices.counting, settings=run.settings)))
+
+
 def summary(run: Run, prices: Prices | None = None) -> Json:
     prices = prices or Prices()
     counting_of = partial(prices.counting, settings=run.settings)
-    charges = list(cost.recounted(run.charges, counting_of))
+    charges = priced(run, prices)
     calls = list(cost.with_caching(charges, partial(prices.tariff, settings=run.settings)))
     billed = [Cached(c.charge, c.tariff, c.charge.cache_read, c.charge.cache_write) for c in calls]
     counted_as = {way.provider for way in map(counting_of, {c.agent for c in charges}) if way}

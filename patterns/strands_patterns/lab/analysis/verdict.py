@@ -1,17 +1,18 @@
 """What the figures advise, and what would change that: for one case, or for all of a task's."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
 
 from ..catalog import ONE_AGENT
 from . import as_it_ran
+from .across import across, cheapest, cheapest_so_far, figures_for, weighted
 from .comparison import INFORMED_LEAD, Comparison, Trial
 from .cost import CLOSE, OUTPUT_WEIGHT, recounted
 from .counting import ANTHROPIC, OPENAI, Counting
 from .prices import Prices
 from .ranking import against, is_tie, leaders, listed
+from .secrets import HIDE, Secrets
 from .summary import FIGURES, Json, passed
 
 _ASSUMING = {
@@ -57,10 +58,21 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
         "provider_failed" in t.json and not c.counted(t.run.pattern) for c in cases for t in c.all
     ):
         return Verdict("No advice: the provider failed, which says nothing of a pattern.", problems)
+    secrets = Secrets(cases)
+    sure = [p for p in good if not secrets.could_cross(p)]
+    once_hidden = [
+        pattern
+        for pattern in first.trials
+        if all(secrets.passes_once_hidden(t) for case in cases for t in case.trials[pattern])
+    ]
+    hides = bool(secrets.hideable and once_hidden and len(first.trials) > 1)
+    hides = hides and cheapest(cases, once_hidden) not in sure
+    if hides:
+        good = once_hidden
+        sure = [p for p in good if not any(secrets.warnings(p))]
     if not good:
         how = "was right on every case" if cases[1:] else "did the job every time"
-        advice = " ".join([f"No advice: no pattern {how}.", *_hiding(cases, None)])
-        advice = " ".join([advice, *(said for said, _ in _with_each(cases))])
+        advice = " ".join([f"No advice: no pattern {how}.", *(s for s, _ in _with_each(cases))])
         return Verdict(advice, problems)
     produced = []
     for case in cases:
@@ -77,7 +89,7 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
     if len(first.trials) == 1:
         advice = f"{good[0]} did the job. Run others to compare."
         return Verdict(advice, [*_discretion(cases, good)], produced)
-    return _Advisor(cases, good).verdict(produced, problems)
+    return _Advisor(cases, sure or good, secrets, hides).verdict(produced, problems)
 
 
 def overall(comparisons: Sequence[Comparison]) -> Verdict | None:
@@ -89,41 +101,39 @@ def overall(comparisons: Sequence[Comparison]) -> Verdict | None:
     )
 
 
-def across(cases: Sequence[Comparison], pattern: str, figure: str) -> float:
-    """The largest peak, or the weighted mean of any other figure."""
-    if figure == "peak":
-        return max(case.typical(pattern, figure) or 0 for case in cases)
-    return weighted(cases, lambda case: case.typical(pattern, figure))
-
-
-def weighted(cases: Sequence[Comparison], figure: Callable[[Comparison], float | None]) -> float:
-    weights = [case.job.weights.get(case.job.case, 1) for case in cases]
-    weights = weights if any(weights) else [1] * len(cases)
-    return sum(w * (figure(c) or 0) for w, c in zip(weights, cases, strict=True)) / sum(weights)
-
-
 class _Advisor:
-    def __init__(self, cases: Sequence[Comparison], good: list[str]) -> None:
-        self.cases, self.good = cases, good
+    """With `hides`, the advice is to hide the facts first, and so their leaks do not count."""
+
+    def __init__(
+        self, cases: Sequence[Comparison], good: list[str], secrets: Secrets, hides: bool
+    ) -> None:
+        self.cases, self.good, self.secrets, self.hides = cases, good, secrets, hides
         self.job, self.is_offline = cases[0].job, cases[0].settings.is_offline
         self.prices = cases[0].prices
-        self.plain, self.cached = _figures_for(cases, good)
+        self.plain, self.cached = figures_for(cases, good)
         self.costs = self._values(self.plain)
-        self.winner, *self.tied = leaders(self.costs)
-        others = {p: value for p, value in self.costs.items() if p != self.winner}
-        self.runners_up = sorted(leaders(others), key=others.__getitem__) if others else []
-        self.runner_up = next(iter(self.runners_up), None)
+        rivals = dict(self.costs)
+        if is_tie(rivals.get("a2a", 0), rivals.get("agents-as-tools", -1), 0.01):
+            del rivals["a2a"]  # It is the same pattern, over HTTP.
+        self.winner, *self.tied = leaders(rivals)
+        del rivals[self.winner]
+        self.runner_up = min(rivals, key=rivals.__getitem__, default=None)
+
+    def _passes(self, trial: Trial) -> bool:
+        return self.secrets.passes_once_hidden(trial) if self.hides else passed(trial.json)
 
     def verdict(self, produced: list[str], problems: list[str]) -> Verdict:
-        safer = list(_hiding(self.cases, self.winner))
-        flips = [*self._flips(), *_hiding(self.cases, self.winner, with_other_caching=True)]
+        hide = [f"{HIDE} {self.secrets.hiding}, as an agent may repeat what it sees."]
+        safer = [*(hide if self.hides else ()), *self.secrets.warnings(self.winner)]
+        flips = [said for _, said in sorted(self._flips(), key=lambda flip: flip[0])]
         each = list(_with_each(self.cases))
         cheaper = [said for said, cost in each if cost < self.costs[self.winner]]
-        limits = [*safer, *cheaper, *flips] or list(self._doubts())[:1]
+        limits = [*cheaper, *flips] or list(self._doubts())[:1]
         found = list(as_it_ran.findings(self.cases, self.winner))
-        advice = [f"Use {self.winner}.", self._reason(), *found, *limits[:1]]
+        use = f"Then use {self.winner}." if safer else f"Use {self.winner}."
+        advice = [*safer, use, self._reason(), *self._on_the_dear_model(), *found, *limits[:1]]
         if as_it_ran.KEEP in found:
-            advice, limits = [*found[found.index(as_it_ran.KEEP) :], *safer], []
+            advice, limits = [*safer, *found[found.index(as_it_ran.KEEP) :]], []
         caveats = (c for case in self.cases for c in case.job.caveats(self.winner))
         cautions = [
             *(said for said, _ in each if said not in cheaper),
@@ -138,7 +148,7 @@ class _Advisor:
             *self._weights(),
             *self._bests(),
             *self._turning_points(),
-            *_discretion(self.cases, self.good),
+            *(() if self.hides else _discretion(self.cases, self.cases[0].good)),
         ]
         return Verdict(" ".join(advice), cautions, details, limits[1:], self.winner, self.runner_up)
 
@@ -174,46 +184,80 @@ class _Advisor:
         if self.is_offline and self.prices.always_cache:
             yield "That provider caches by itself, so the advice goes by the cost with caching."
 
-    def _reason(self) -> str:
-        own = "$" * ("USD" in self.plain) + FIGURES[self.plain].form.format(self.costs[self.winner])
-        if not self.runner_up:
-            return "No other pattern did the job" + (" on every case." if self.cases[1:] else ".")
-        if ONE_AGENT in self.cases[0].trials and ONE_AGENT not in self.costs:
-            run = next(t.run for c in self.cases for t in c.trials[ONE_AGENT] if not passed(t.json))
-            does = "fits the model's window" if run.overflowed else "does the job"
-            for fact, _ in list(run.leaks)[:1]:
-                does = f"keeps the {fact} from the {listed(self.job.kept_from(fact))}"
-            tie = f", tied with {listed(self.tied)}" * bool(self.tied)
-            return f"It is the cheapest pattern that {does} ({own}){tie}."
-        if self.tied:
-            simpler = ", and is simpler" * (self.winner in self.job.bundled_patterns)
-            return f"It ties with {listed(self.tied)} on cost ({own}){simpler}."
-        more = against(self.costs[self.runner_up], self.costs[self.winner])
-        verb = "cost" if self.runners_up[1:] else "costs"
-        return f"It costs least ({own}), and {listed(self.runners_up)} {verb} {more}."
+    def _on_the_dear_model(self) -> Iterator[str]:
+        runs = [case.trials[self.winner][0].run for case in self.cases]
+        used = {self.prices.tariff(c.agent, run.settings).spec for run in runs for c in run.charges}
+        if (dearest := self.prices.dearest) and dearest not in used:
+            yield f"It never uses {dearest}, so check that the cheaper model can do its work."
 
-    def _flips(self) -> Iterator[str]:
-        """The other ends of our assumptions, where they change the winner. The gravest first."""
-        winner, cached = self.winner, self._values(self.cached)
-        ends = [name for name in _ASSUMING if any(name in case.ends for case in self.cases)]
-        for end in sorted(ends, key=lambda end: winner in self._costs_under(end)):
-            if change := self._under(end):
-                fix = " Say what it must know in INSTRUCTIONS." * (end == INFORMED_LEAD)
-                yield f"If {_ASSUMING[end]}, {change}.{fix}"
-        rival = self.runner_up if self.is_offline and not self.tied else None
-        if rival and is_tie(self.costs[rival], self.costs[winner], CLOSE):
-            yield f"Two runs of a real model often differ by more than that, so try {rival} too."
-        if winner not in (first := leaders(cached)):
-            yield f"{_other_caching(self.prices)}, {_beats(first[0], winner, cached)}."
-        elif first[0] != winner:
-            yield f"{_other_caching(self.prices)}, {first[0]} ties, and is simpler."
-        is_close = self.runner_up and is_tie(self.costs[self.runner_up], self.costs[winner], 1)
-        for way in (OPENAI, ANTHROPIC) if is_close and self.is_offline else ():
-            if not self.prices.given and winner not in (first := leaders(costs := self._by(way))):
-                yield f"As {way.provider} counts tokens, {_beats(first[0], winner, costs)}."
+    def _reason(self) -> str:
+        def written(pattern: str) -> str:
+            return "$" * ("USD" in self.plain) + FIGURES[self.plain].form.format(
+                self.costs[pattern]
+            )
+
+        own, among = written(self.winner), ""
+        if not self.runner_up:
+            others = (
+                "Only a2a, which is the same over HTTP, also"
+                if self.good[1:]
+                else "No other pattern"
+            )
+            return f"{others} {self._does()}" + (" on every case." if self.cases[1:] else ".")
+        if ONE_AGENT in self.cases[0].trials and ONE_AGENT not in self.costs:
+            among = self._does()
+        if self.tied:
+            rival = min(self.tied, key=self.costs.__getitem__)
+            simpler = ", and is simpler" if self.winner in self.job.bundled_patterns else ""
+            tie = f"ties with {rival} on cost ({own} against {written(rival)}){simpler}."
+            return f"It {among}. It {tie}" if among else f"It {tie}"
+        if among:
+            return f"It is the cheapest pattern that {among} ({own})."
+        more = against(self.costs[self.runner_up], self.costs[self.winner])
+        return f"It costs least ({own}), and {self.runner_up} costs {more}."
+
+    def _does(self) -> str:
+        """What one agent fails at."""
+        trials = (t for case in self.cases for t in case.trials.get(ONE_AGENT, ()))
+        if not (run := next((t.run for t in trials if not self._passes(t)), None)):
+            return "does the job"
+        for fact in (f for f, _ in run.leaks if not (self.hides and f in self.secrets.hideable)):
+            roles = listed(self.job.kept_from(fact))
+            if fact in self.secrets.could_cross(self.winner):
+                return f"does not itself show the {fact} to the {roles}"
+            return f"keeps the {fact} from the {roles}"
+        return "fits the model's window" if run.overflowed else "does the job"
+
+    def _flips(self) -> Iterator[tuple[float, str]]:
+        """The other ends of our assumptions, where they change the winner. Each has the share of
+        the winner's cost that is then left, so the gravest has the least."""
+        winner = self.winner
+        for end in (name for name in _ASSUMING if any(name in c.ends for c in self.cases)):
+            fix = " Say what it must know in INSTRUCTIONS." if end == INFORMED_LEAD else ""
+            if winner not in (costs := self._costs_under(end)):
+                yield 0, f"If {_ASSUMING[end]}, {self._failure_under(end, costs)}.{fix}"
+            else:
+                yield from self._changes(f"If {_ASSUMING[end]}", costs, fix)
+        yield from self._changes(_other_caching(self.prices), self._values(self.cached))
+        rival = self.runner_up if self.is_offline else None
+        if rival and not self.tied and is_tie(self.costs[rival], self.costs[winner], CLOSE):
+            yield 1, f"Two runs of a real model often differ by more than that, so try {rival} too."
+        if rival and is_tie(self.costs[rival], self.costs[winner], 1) and not self.prices.given:
+            for way in (OPENAI, ANTHROPIC):
+                if winner not in leaders(costs := self._by(way)):
+                    yield from self._changes(f"As {way.provider} counts tokens", costs)
         window, peak = self.cases[0].trials[winner][0].run.window, self._values("peak")[winner]
         if window and peak > window:
-            yield "As that provider counts, its largest request would not fit the window."
+            yield 0, "As that provider counts, its largest request would not fit the window."
+
+    def _changes(
+        self, given: str, costs: Mapping[str, float], fix: str = ""
+    ) -> Iterator[tuple[float, str]]:
+        if self.winner not in (first := leaders(costs)):
+            share = costs[first[0]] / costs[self.winner]
+            yield share, f"{given}, {_beats(first[0], self.winner, costs)}.{fix}"
+        elif first[0] != self.winner:
+            yield 1, f"{given}, {first[0]} ties, and is simpler.{fix}"
 
     def _costs_under(self, end: str) -> dict[str, float]:
         """Of the patterns that do the job there."""
@@ -225,20 +269,21 @@ class _Advisor:
 
         # A pattern that was wrong stays out of an end that asks less of it.
         rivals = self.good if end == "needed" else self.cases[0].trials
-        return {p: cost(p) for p in rivals if all(passed(c.under(end, p).json) for c in self.cases)}
+        return {
+            p: cost(p) for p in rivals if all(self._passes(c.under(end, p)) for c in self.cases)
+        }
 
-    def _under(self, end: str) -> str | None:
-        if self.winner not in (costs := self._costs_under(end)):
-            runs = (case.under(end, self.winner).run for case in self.cases)
-            fact, agent = next((leak for run in runs for leak in run.leaks), ("", ""))
-            harm = f"the {agent} sees the {fact}" if fact else "it does not do the job"
-            if costs:
-                return f"{harm}. {leaders(costs)[0]} is safe from that"
-            tools = self.job.can_hide(fact) if fact else None
-            return harm + (f", so hide it in {listed(tools)}" if tools else " in every pattern")
-        if self.winner not in (first := leaders(costs)):
-            return _beats(first[0], self.winner, costs)
-        return f"{first[0]} ties, and is simpler" if first[0] != self.winner else None
+    def _failure_under(self, end: str, others: Mapping[str, float]) -> str:
+        runs = (case.under(end, self.winner).run for case in self.cases)
+        fact, agent = next((leak for run in runs for leak in run.leaks), ("", ""))
+        if not others:
+            return (
+                f"the {agent} sees the {fact} in every pattern"
+                if fact
+                else "no pattern does the job"
+            )
+        harm = f"the {agent} sees the {fact}" if fact else "it does not do the job"
+        return f"{harm}. {leaders(others)[0]} is safe from that"
 
     def _doubts(self) -> Iterator[str]:
         """What else could matter more than cost, the likeliest first."""
@@ -272,70 +317,12 @@ class _Advisor:
             yield "A shorter conversation does not change this."
 
 
-def cheapest_so_far(case: Comparison, figure: str = "cost") -> list[tuple[int, str]]:
-    """Each turn at which another of the good patterns has cost least, the first included."""
-    runs = {pattern: case.counted(pattern)[0] for pattern in case.good}
-    totals = {
-        pattern: list(accumulate(FIGURES[figure].of(turn) or 0 for turn in run["turns"]))
-        for pattern, run in runs.items()
-        if "turns" in run
-    }
-    changes: list[tuple[int, str]] = []
-    for number, so_far in enumerate(zip(*totals.values(), strict=True), 1):
-        first = leaders(dict(zip(totals, so_far, strict=True)))
-        if not changes or changes[-1][1] not in first:
-            changes.append((number, first[0]))
-    return changes if len(totals) > 1 else []
-
-
-def _figures_for(cases: Sequence[Comparison], patterns: Sequence[str]) -> tuple[str, str]:
-    """The cost that the advice goes by, and the one with caching the other way."""
-    if not all(case.typical(pattern, "USD") for case in cases for pattern in patterns):
-        return "cost", "cached"
-    is_automatic = cases[0].prices.always_cache and cases[0].settings.is_offline
-    return ("USD cached", "USD") if is_automatic else ("USD", "USD cached")
-
-
 def _other_caching(prices: Prices) -> str:
     return "If the cache misses" if prices.always_cache else "If you turn caching on"
 
 
 def _beats(pattern: str, winner: str, values: Mapping[str, float], verb: str = "costs") -> str:
     return f"{pattern} {verb} {against(values[pattern], values[winner])}"
-
-
-def _hiding(
-    cases: Sequence[Comparison], winner: str | None, *, with_other_caching: bool = False
-) -> Iterator[str]:
-    """Who would win if the tools kept the secrets that no step has a use for."""
-    runs = [trial.run for case in cases for trial in case.all]
-    tools = {
-        fact: [case.job.can_hide(fact) for case in cases] for run in runs for fact, _ in run.leaks
-    }
-    hidden = [fact for fact, where in tools.items() if None not in where]
-
-    def would_pass(trial: Trial) -> bool:
-        run = trial.run
-        only_leaks = run.leaks and run.status == "completed" and not (run.mistake or run.harm)
-        return passed(trial.json) or bool(only_leaks and all(f in hidden for f, _ in run.leaks))
-
-    able = [p for p in cases[0].trials if all(would_pass(t) for c in cases for t in c.trials[p])]
-    if not (hidden and able):
-        return
-    where = dict.fromkeys(tool for fact in hidden for some in tools[fact] for tool in some or ())
-    hide = f"hide the {listed(hidden)} in {listed(list(where))}"
-    figures = _figures_for(cases, able)
-    plain, cached = ({p: across(cases, p, figure) for p in able} for figure in figures)
-    if (first := leaders(plain)[0]) != winner and not with_other_caching:
-        saving = f", which costs {against(plain[first], plain[winner])}" if winner else ""
-        yield f"It is safer to {hide} and use {first}{saving}. The `rules` command shows how."
-    elif (
-        with_other_caching
-        and first == winner
-        and any(leaders(cached)[0] not in c.good for c in cases)
-    ):
-        change = _beats(leaders(cached)[0], winner, cached)
-        yield f"{_other_caching(cases[0].prices)} and you {hide}, {change}."
 
 
 def _with_each(cases: Sequence[Comparison]) -> Iterator[tuple[str, float]]:
@@ -346,7 +333,7 @@ def _with_each(cases: Sequence[Comparison]) -> Iterator[tuple[str, float]]:
         return (case.each[1] if case.each else {}).get(pattern, case.trials[pattern][0]).json
 
     able = [p for p in trials if all(passed(run_of(case, p)) for case in cases)]
-    figure = FIGURES[_figures_for(cases, cases[0].good)[0] if cases[0].good else "cost"]
+    figure = FIGURES[figures_for(cases, cases[0].good)[0] if cases[0].good else "cost"]
     costs = {p: weighted(cases, lambda c, p=p: figure.of(run_of(c, p))) for p in able}  # type: ignore[misc]
     for pattern in leaders(costs)[:1] if costs else ():
         peak = max(FIGURES["peak"].of(run_of(case, pattern)) for case in cases)

@@ -14,6 +14,7 @@ from ..engine.extras import require
 
 _PACKAGED = Path(__file__).parents[1] / "workshop_files"
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[4] / "workshop"
+_END = r"^-+ the run of |^=+ (?:short test|warnings) summary|^\d+ (?:passed|failed)"
 
 
 def copy_exercises(folder: Path) -> None:
@@ -21,6 +22,15 @@ def copy_exercises(folder: Path) -> None:
         raise BadInput(f"{folder / 'exercises'} exists already. Name a new folder.")
     junk = shutil.ignore_patterns(".*", "__pycache__")
     shutil.copytree(SHIPPED / "exercises", folder / "exercises", ignore=junk)
+
+
+def _runs_in(output: str) -> dict[str, str]:
+    """What --offline-watch has printed, by exercise."""
+    runs: dict[str, str] = {}
+    pattern = rf"^-+ the run of (\S+\.py)::(.*?) -+\n(.*?)(?={_END})"
+    for file, test, story in re.findall(pattern, output, re.MULTILINE | re.DOTALL):
+        runs[file] = runs.get(file, "") + f"The run of {file}, {test}:\n{story}\n"
+    return runs
 
 
 class Workshop:
@@ -32,10 +42,12 @@ class Workshop:
             raise BadInput("There are no exercises here. Run: strands-patterns workshop init DIR")
 
     def check(self, only: Path | None = None) -> tuple[Path | None, str]:
-        """The first exercise whose tests fail, with pytest's account of it."""
+        """The first exercise whose tests fail. With it come the runs of the last one that passed,
+        and its own with pytest's account."""
         require("workshop")
         files = [only] if only else self.exercises
         command = [sys.executable, "-m", "pytest", "-x", "-q", "-rfE", "--tb=short", "--color=no"]
+        command += ["--offline-watch", "--show-capture=no"]
         command += ["-p", "no:cacheprovider", "-c", os.devnull, "--rootdir", "."]
         command += ["--continue-on-collection-errors", *(file.name for file in files)]
         done = subprocess.run(
@@ -46,13 +58,16 @@ class Workshop:
             text=True,
             errors="replace",
         )
+        runs = _runs_in(done.stdout)
         if done.returncode == 0:
-            return None, ""
+            return None, "".join([*runs.values()][-1:])
         failed = re.findall(r"^(?:FAILED|ERROR) (\d\d_\w+\.py)", done.stdout, re.MULTILINE)
         if not failed:
             raise RunFailed(f"pytest did not run the exercises:\n{done.stdout}{done.stderr}")
-        account = re.split(r"=+ short test summary", done.stdout)[0].partition("\n")[2]
-        return self.exercises[0].with_name(failed[-1]), account + "\n"
+        account = re.split(_END, done.stdout, flags=re.MULTILINE)[0].partition("\n")[2]
+        own = runs.pop(failed[-1], "")
+        shown = [*[*runs.values()][-1:], own, account]
+        return self.exercises[0].with_name(failed[-1]), "".join(shown) + "\n"
 
     def pick(self, number: int | None) -> Path:
         if number is None:

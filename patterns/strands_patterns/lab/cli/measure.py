@@ -11,6 +11,7 @@ from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_ends
 from ..analysis.prices import Prices
 from ..analysis.summary import Json
 from ..analysis.trials import Plan, Watch, compare
+from ..catalog import LEAD, LEADS
 from ..engine.inputs import check_roles
 from ..views.terminal import Progress, tell
 from .options import by_role
@@ -20,7 +21,8 @@ AT_ONCE_ON_A_REAL_MODEL = 4
 
 def prices_for(given: Sequence[str], plans: Sequence[Plan]) -> Prices:
     prices = Prices(by_role(given))
-    check_roles("--price", [role for role in prices.given if role], [job for job, *_ in plans])
+    roles = [role for role in prices.given if role not in ("", LEAD)]
+    check_roles("--price", roles, [job for job, *_ in plans])
     if prices.given and "" not in prices.given:  # Before a run is paid for.
         for job, _, settings in plans:
             for role in (role for role in job.roles or () if settings.is_live):
@@ -69,6 +71,7 @@ def measure(
         tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
     asked = {role for *_, settings in plans for role in settings.role_models} | set(prices.given)
     ran = {"", *(charge.agent for trial in runs_of(comparisons) for charge in trial.run.charges)}
+    ran |= {LEAD} if not ran.isdisjoint(LEADS) else set()
     for role in sorted(asked - ran):
         tell(f"No agent called {role!r} ran, so what was set for it had no effect.")
     return comparisons

@@ -111,7 +111,7 @@ price = click.option(
     multiple=True,
     metavar="[ROLE=]MODEL",
     help="Give the cost in dollars, as at anthropic:claude-sonnet-4-5. "
-    "Repeat it with ROLE= for one role's.",
+    "Repeat it with ROLE= for one role's, or lead= for each pattern's lead.",
 )
 limits = _all(
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Model calls in one run."),
@@ -126,6 +126,7 @@ temporal = click.option(
     metavar="HOST:PORT",
     help="The Temporal server.",
 )
+watch = click.option("--watch", is_flag=True, help="Show the run in time order, a line at a time.")
 record = output_file("--record", "Save the model's replies, for --model replay:FILE.")
 repeat = _all(
     click.option(

@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -24,6 +26,7 @@ _OWN_FORMATS = {form: name for name, entry in SCENARIOS.items() for form in entr
 
 @click.command()
 @click.argument("pattern")
+@options.watch
 @options.formats(*_OWN_FORMATS)
 @options.price
 @options.repeat
@@ -33,6 +36,7 @@ def run(
     pattern: str,
     inputs: tuple[str, ...],
     scenario: str | None,
+    watch: bool,
     form: str,
     price: tuple[str, ...],
     repeat: int,
@@ -50,6 +54,8 @@ def run(
         (scenario or DEFAULT_SCENARIO) != _OWN_FORMATS[form] or repeat > 1
     ):
         raise BadInput(f"--format {form} is for one run of the {_OWN_FORMATS[form]} scenario.")
+    if watch and (form != "text" or repeat > 1):
+        raise BadInput("--watch is for one run, with --format text.")
     from ..analysis.summary import summary
     from ..engine.inputs import one_job, plans
     from ..engine.stored import StorableJob, StoredRun
@@ -62,10 +68,11 @@ def run(
     if isinstance(job, StorableJob) and repeat == 1:
         stored = StoredRun.create(state, job, pattern, settings)
         tell(f"Stored as run {stored.id}.")
-        _advance(stored, None, form, state, record, prices)
-    [comparison] = measure(
-        planned, prices, repeat=repeat, parallel=parallel, state=state, both_ends=False
-    )
+        _advance(stored, None, form, state, record, prices, watch=watch)
+    with _watched(watch):
+        [comparison] = measure(
+            planned, prices, repeat=repeat, parallel=parallel, state=state, both_ends=False
+        )
     save_recording(record, comparison.all)
     if repeat > 1:
         present([comparison], form)
@@ -122,6 +129,8 @@ def _advance(
     state: Path,
     record: Path | None,
     prices: "Prices",
+    *,
+    watch: bool = False,
     **changes: Any,
 ) -> NoReturn:
     from ..analysis.comparison import Trial
@@ -130,7 +139,7 @@ def _advance(
     from .measure import save_recording
 
     def advance(answer: Any) -> dict[str, Any]:
-        with Progress() as progress:
+        with _watched(watch), Progress() as progress:
             progress.start(f"run {stored.id}")
             return stored.advance(
                 answer,
@@ -161,6 +170,20 @@ def _advance(
         "failed": f"To try again: {command}",
     }
     _finish(output, stored.job, form, hints.get(output["status"]))
+
+
+@contextmanager
+def _watched(is_on: bool) -> Iterator[None]:
+    from ..engine.watching import watching
+    from ..views.watching import Watcher
+
+    token = watching.set((watcher := Watcher()).on_call if is_on else None)
+    try:
+        yield
+    finally:
+        watching.reset(token)
+        if is_on:
+            watcher.finish()
 
 
 def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = None) -> NoReturn:

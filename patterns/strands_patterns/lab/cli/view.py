@@ -25,6 +25,7 @@ which = click.option("--run", "wanted", metavar="N", help="This run: its number 
 @file
 @which
 @options.requests
+@options.watch
 @options.formats()
 @options.output_file("--report", "Also write one self-contained HTML page.")
 def view(
@@ -33,6 +34,7 @@ def view(
     find: tuple[str, ...],
     numbers: tuple[int, ...],
     full: bool,
+    watch: bool,
     form: str,
     report: Path | None,
 ) -> None:
@@ -47,6 +49,7 @@ def view(
     from ..views.report import write_runs
     from ..views.runs import context_json
     from ..views.terminal import say_json, tell
+    from ..views.watching import Watcher
 
     shown: list[elsewhere.Shown] = []
     total, saw, totals = 0, Counter[tuple[str, str]](), Counter[str]()
@@ -57,12 +60,10 @@ def view(
         totals.update(run.totals)
         if total <= MOST_SHOWN:
             shown.append(run)
-    if total > 1 and (numbers or full):
+    if total > 1 and (numbers or full or watch):
         raise BadInput(f"{path} holds {total:,} runs. Choose one with --run N.")
     if report:
-        write_runs(
-            report, [(r.title, r.remark, r.sightings) for r in shown], options.command_line()
-        )
+        write_runs(report, shown, total, options.command_line())
         tell(f"Wrote {report}")
     if form == "json":
         runs = [
@@ -71,6 +72,8 @@ def view(
             for r in shown
         ]
         say_json({"total": total, "totals": dict(totals), "runs": runs})
+    elif watch:
+        Watcher().show_all(shown[0].trace)
     elif total == 1:
         show(shown[0].title, shown[0].sightings, find, numbers, full)
     else:
@@ -79,6 +82,8 @@ def view(
         elsewhere.show_totals(total, totals)
     if total > MOST_SHOWN:
         tell(f"These are the first {MOST_SHOWN} of {total:,} runs. --run N shows any other.")
+    for run in (run for run in shown if run.failure):
+        tell(f"Run {run.number} failed. {run.failure}")
     for remark in dict.fromkeys(run.remark for run in shown if run.remark):
         tell(f"Note: {remark}")
 
@@ -98,7 +103,11 @@ def draft(path: Path, wanted: str | None) -> None:
     left_out: list[str] = []
     traces = (trace for _, trace in _runs(path, wanted, and_later=True))
     found = conversations(traces, left_out.append, 1 if wanted else MOST_CASES)
-    click.echo(task_file(found, left_out.append).encode(), nl=False)  # Python reads it as UTF-8.
+    try:
+        compile(text := task_file(found, left_out.append), "draft", "exec")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise BadInput("A value in that run is nested too deeply for a Python file.") from None
+    click.echo(text.encode(), nl=False)  # Python reads it as UTF-8.
     for what, count in Counter(left_out).items():
         tell(f"Left out{f' {count} times' * (count > 1)}: {what}.")
     unseen = (why for turns in found for v in turns[0].visits for why in v.trace._unseen.values())

@@ -58,7 +58,7 @@ def check(folder: Path, number: int) -> None:
         click.echo(f"{output}Open {failing}, and run this again when you have changed it.")
         click.echo(f"Stuck? strands-patterns workshop hint {number}")
         sys.exit(1)
-    click.echo(f"done  {exercise.stem}")
+    click.echo(f"{output}done  {exercise.stem}")
 
 
 @workshop.command()

@@ -49,6 +49,14 @@ class Attempt:
         """For deadlines inside the wiring, so that the one that has an option comes first."""
         return self.seconds_allowed + 5
 
+    def note_the_wait(self, waiting: Waiting) -> None:
+        """In the trace: the calls that the question names, or else the last model call's."""
+        calls = self.trace._calls
+        unanswered = (use for call in calls for use in call.tool_uses if use.result is None)
+        named = [use for use in unanswered if use.name in str(waiting.pending)]
+        for use in named or (use for call in calls[-1:] for use in call.tool_uses):
+            use.waited = True
+
     def count(self, agent: str, *usages: Usage) -> None:
         """Add parallel conversations that another process had, and that the trace lacks."""
         chains = causality.advance(*(usage.model_calls for usage in usages))

@@ -21,6 +21,7 @@ from .job import Job
 from .models import models, window_of
 from .provider_errors import advice
 from .run import Run
+from .watching import watching
 
 ANOTHER_WIRING = (
     "A recording replays only on the wiring, the prompts and the input that made it. "
@@ -42,6 +43,7 @@ def execute(
     run.skipped, run.has_a_fault = job.cannot_express(pattern), bool(injection)
     if run.skipped:
         return run
+    run.trace._on_call = watching.get()
     provided = models(settings, job, pattern)
     budget = Budget(run, on_call, stop)
     run.window = window_of(settings, provided)
@@ -78,6 +80,8 @@ async def _converse(run: Run, model_for: ModelFor) -> None:
             run.turns += 1
             run.trace.next_turn()
             run.waiting = await send(message)
+            if run.waiting:
+                run.note_the_wait(run.waiting)
             run.approvals.update(["a call"] if run.waiting else [])
             while run.waiting and (answer := run.job.answer(run, run.waiting)) is not None:
                 run.waiting = await send(answer)

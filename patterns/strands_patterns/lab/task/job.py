@@ -37,7 +37,7 @@ from .reading.items import listed_by
 from .reading.shape import Shape
 from .reading.steps import Played
 from .reading.team_file import TeamFile
-from .reading.tools import answering, effects_stopped, take_over
+from .reading.tools import answering, only_lookups, take_over
 from .reading.user_file import UserFile
 from .reading.values import holds, is_prose
 
@@ -79,6 +79,7 @@ class TaskJob(FileJob):
             stage.turn += isinstance(message, str)
             reply = await called(function, message)
             while waiting := waiting_in(reply, agents):
+                run.note_the_wait(waiting)
                 if not (answers := stage.answers(waiting)):
                     return waiting
                 run.answers += [(stage.turn, said) for said in _by_question(waiting, answers)]
@@ -90,7 +91,7 @@ class TaskJob(FileJob):
 
         token = answering.set(stage.result)
         try:
-            with effects_stopped(self.team.effects):
+            with only_lookups(self.team):
                 function = await self._build(run, model_for, agents)
                 yield send
             has_finished = True
@@ -139,7 +140,7 @@ class TaskJob(FileJob):
         """A user's wiring may have made a tool of its own under the name of one of the roles'."""
         for name, tool in agent.tool_registry.registry.items():
             if name in self.team.tools and "stream" not in vars(tool):
-                take_over(tool, is_effect=name in self.team.effects)
+                take_over(tool, may_run=name in self.team.lookups)
         has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
         if guard.rules and has_tools and not agent.state.get("guarded_as"):
             agent.hooks.add_hook(guard)

@@ -3,12 +3,14 @@
 import shlex
 from collections.abc import Sequence
 
+from ..analysis.across import across, weighted
 from ..analysis.as_it_ran import KEEP, figures
 from ..analysis.baseline import WATCHED, Change
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import repeats
+from ..analysis.secrets import HIDE
 from ..analysis.summary import ESTIMATE, FIGURES, Json
-from ..analysis.verdict import Verdict, across, verdict, weighted
+from ..analysis.verdict import Verdict, verdict
 from ..catalog import OFFLINE_NOTE
 from .terminal import markdown, markdown_table, say, say_table
 
@@ -165,7 +167,9 @@ def footnote(comparisons: Sequence[Comparison], *, wide: bool = False, explain: 
 
 
 def overall_table(cases: Sequence[Comparison]) -> Table:
-    rows = [["pattern", "right on", "calls", "peak", "cost", "cached", "seconds"]]
+    has_dollars = "USD" in cases[0].columns(wide=False)
+    costs = ["USD", "USD cached"] if has_dollars else ["cost", "cached"]
+    rows = [["pattern", "right on", "calls", "peak", *costs, "seconds"]]
     rows += _as_it_ran(cases, rows[0][2:])
     for pattern in cases[0].trials:
         count = sum(pattern in case.good for case in cases)
@@ -223,7 +227,9 @@ def next_command(cases: Sequence[Comparison], said: Verdict | None) -> str:
     job = cases[0].job
     if len({case.job.scenario for case in cases}) > 1:
         return "strands-patterns context swarm --scenario refunds"
-    if said and job.can_start_with(said.winner) and KEEP not in said.advice:
+    if said and said.advice.startswith(HIDE):
+        words = ["rules"]
+    elif said and job.can_start_with(said.winner) and KEEP not in said.advice:
         words = ["new", str(said.winner), "my-agents"]
     else:
         tried = [(c, p) for c in cases for p in c.trials if c.counted(p)] or [(cases[0], "single")]

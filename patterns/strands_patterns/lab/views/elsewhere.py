@@ -26,6 +26,13 @@ class Shown:
         return list(self.trace._gaps.values())
 
     @property
+    def failure(self) -> str | None:
+        """An agent whose last model call failed has not got over it."""
+        last = {call.agent: call for call in self.sightings.calls}
+        failed = (call for call in last.values() if call.error)
+        return next((f"The {c.agent}'s model call failed: {c.error}" for c in failed), None)
+
+    @property
     def remark(self) -> str:
         if self.gaps:
             return f"An agent may have seen more than is shown, because {self.gaps[0]}."

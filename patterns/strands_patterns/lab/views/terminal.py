@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..engine.watching import watching
+
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FIGURE = re.compile(r"[\d,.%-]+")
 _COLOURS = {
@@ -54,8 +56,12 @@ def say_table(rows: Sequence[Sequence[str]], *, tight: bool = False) -> None:
     )
     for heading, *cells in zip(*rows, strict=True):
         figures = all(_FIGURE.fullmatch(cell) for cell in cells)
+        longest = max(len(word) for cell in (heading, *cells) for word in (cell.split() or [""]))
         table.add_column(
-            Text(safe(heading)), justify="right" if figures else "left", overflow="fold"
+            Text(safe(heading)),
+            justify="right" if figures else "left",
+            overflow="fold",
+            min_width=min(longest, 18),
         )
     for row in rows[1:]:
         table.add_row(*(Text(safe(cell), _colour(cell)) for cell in row))
@@ -87,7 +93,7 @@ class Progress:
     """Live steps in a terminal, once a command has taken a while. It is given names only."""
 
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty() and sys.stdout.isatty()
+        self._live = sys.stderr.isatty() and sys.stdout.isatty() and not watching.get()
         self._next = time.monotonic() + 0.5
         self._calls = 0
         self.subject = self.standing = ""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...model.reply import tool_use
-from ...model.request import Json, texts_of
+from ...model.request import Json, texts_of, uncited
 from .span import Span
 
 DETAILS = "gen_ai.client.inference.operation.details"
@@ -164,4 +164,4 @@ def _blocks(parts: list[Json], statuses: Mapping[str, str] | None = None) -> lis
     # These raise now on what could not be read later.
     "".join(texts_of(blocks))
     "".join(b[k]["toolUseId"] for b in blocks for k in ("toolUse", "toolResult") if k in b)
-    return blocks
+    return uncited(blocks)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...model.reply import Reply
-from ...model.request import Json, Request, texts_of
+from ...model.request import Json, Request, texts_of, uncited
 from ..calls import UNNAMED
 from .found import Found, Result
 
@@ -35,9 +35,12 @@ def conversation(
     """`setup` has all the messages. Each of the agent's that has a usage, even {}, is a call."""
     found, messages = Found(name), setup.messages
     "".join(text for message in messages for text in texts_of(message["content"]))  # Or it raises.
+    for use in (b["toolUse"] for message in messages for b in message["content"] if "toolUse" in b):
+        if not isinstance(use["name"], str):
+            raise ValueError("a tool call has no name")
     for index, (message, usage) in enumerate(zip(messages, usages, strict=True)):
-        is_answer = message["role"] == "assistant" and any(
-            m["role"] == "user" for m in messages[:index][-1:]
+        is_answer = (
+            message["role"] == "assistant" and index and messages[index - 1]["role"] == "user"
         )
         if is_answer and usage is not None:
             request = Request(
@@ -61,7 +64,7 @@ def read_messages(name: str, document: Any, agent: str = UNNAMED) -> Found:
     whole = document if isinstance(document, dict) else {"messages": document}
     prompt, tools = whole.get("system_prompt") or "", whole.get("tools")
     prompt = prompt if isinstance(prompt, str) else "\n".join(texts_of(prompt))
-    messages = [{"role": m["role"], "content": m["content"]} for m in whole["messages"]]
+    messages = [{"role": m["role"], "content": uncited(m["content"])} for m in whole["messages"]]
     usages = [(message.get("metadata") or {}).get("usage") or {} for message in whole["messages"]]
     lacks = [*["system prompt"] * ("system_prompt" not in whole), *["tools"] * (tools is None)]
     specs = [

@@ -87,6 +87,8 @@ class _Values:
             raise ValueError(f"{self.path}, line {self.start}, is nested too deeply.") from None
         except json.JSONDecodeError as error:
             is_cut = error.pos >= len(error.doc.rstrip()) - 5 or error.msg.startswith("Unterm")
+            is_cut = is_cut and error.doc[error.pos : error.pos + 1] not in ("]", "}")
+            has_a_comma = re.search(r",\s*[\]}]", error.doc[max(error.pos - 80, 0) : error.pos + 2])
             is_cut = is_cut or (error.msg.startswith("Invalid control") and not self.lines[1:])
             goes_on = self.lines[1:] or self.lines[0].rstrip()[-1] in "[{,"
             if is_cut and goes_on and not is_last:
@@ -94,7 +96,8 @@ class _Values:
                 return
             where = f"{self.path}, line {self.start + error.lineno - 1},"
             if not (is_cut and is_last and self.count):
-                cause = "is cut short" if is_cut else f"is not JSON ({error.msg})"
+                why = "it has a comma too many" if has_a_comma else error.msg
+                cause = "is cut short" if is_cut else f"is not JSON ({why})"
                 raise ValueError(f"{where} {cause}.") from None
             self.note(
                 f"{where} is cut short, as if it were still being written. The rest was read."

@@ -1,8 +1,6 @@
 """The file of a recording. Each entry holds only what it adds to the one that it continues."""
 
 import json
-import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -14,10 +12,10 @@ from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request, to_json
 from ..calls import ModelCall
+from ..scrubbing import scrubbed
 from .found import Exchange, Found
 
 FORMAT, _VERSION = "strands-testkit-recording", 1
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 # The failures that the SDK reacts to. Any other is replayed as a ConnectionError.
 _FAILURES = ("ModelThrottledException", "ModelNetworkException", "ContextWindowOverflowException")
 
@@ -152,8 +150,5 @@ def _nearest(point: Point, numbers: dict[Point, int]) -> Iterator[int]:
 
 
 def readable(value: object, *, sort_keys: bool = False) -> str:
-    text = json.dumps(json.loads(to_json(value)), indent=1, ensure_ascii=False, sort_keys=sort_keys)
-    for name, secret in os.environ.items():
-        if _SECRET_NAME.search(name) and len(secret) >= 12:
-            text = text.replace(to_json(secret)[1:-1], "[secret]")
-    return text
+    plain = json.loads(to_json(value))
+    return scrubbed(json.dumps(plain, indent=1, ensure_ascii=False, sort_keys=sort_keys))

@@ -165,7 +165,8 @@ class _Reading:
             kind = span.attributes.get("error.type", "")
             exchange.error = _FAILURES.get(kind, ConnectionError)(f"{kind}, as recorded")
             return
-        ways = "input", "output", "total", "cache_read_input"
+        is_latest = "gen_ai.usage.cache_read.input_tokens" in span.attributes
+        ways = "input", "output", "total", "cache_read.input" if is_latest else "cache_read_input"
         used = (span.attributes.get(f"gen_ai.usage.{way}_tokens", "") for way in ways)
         whole = (text.removesuffix(".0") for text in used)  # As a query's result may have it.
         sent, written, total, read = (int(text) if text.isdecimal() else 0 for text in whole)

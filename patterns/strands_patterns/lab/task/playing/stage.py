@@ -29,8 +29,7 @@ class Made:
 
 
 class Stage:
-    """With `may_run`, as on a real model, a call that the example lacks runs a tool that is no
-    effect and has no `.returns`."""
+    """With `may_run`, as on a real model, a call that the example lacks runs a tool of LOOKUPS."""
 
     def __init__(self, example: Example, trace: Trace, *, may_run: bool) -> None:
         self.example, self.trace, self.may_run = example, trace, may_run
@@ -77,7 +76,7 @@ class Stage:
                 self._note(early, use["toolUseId"])
                 self._early.add(early)
             return known.call.result
-        if self.may_run and not any(step.call and step.call.is_stubbed for step in steps):
+        if self.may_run and name in self.example.team.lookups:
             return None
         return failure(_NO_RESULT)
 

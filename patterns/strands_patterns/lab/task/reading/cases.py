@@ -19,7 +19,7 @@ def opened(file: UserFile) -> TeamFile:
     """From here on, none of its tools runs unless the lab lets it."""
     team = TeamFile(file)
     for name, tool in team.tools.items():
-        take_over(tool, is_effect=name in team.effects)
+        take_over(tool, may_run=name in team.lookups)
     return team
 
 

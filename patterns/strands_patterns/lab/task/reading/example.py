@@ -150,7 +150,7 @@ class Example:
                 self._read_call(step, part, start)
             elif part:
                 step.text = part.text.strip()
-                step.uses = list(self._sources.parts(step.text, self._given(role)))
+                step.uses = self._needed(role, self._sources.parts(step.text, self._given(role)))
                 step.basis = self._basis(step, start, step.text)
             _note_uses(step.uses, step)
         for report in reports.values():
@@ -183,7 +183,9 @@ class Example:
         """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
         last = report.steps[-1]
         self._sources.lane = last.lane
-        report.uses = list(self._sources.parts(report.text, self._given(last.role)))
+        report.uses = self._needed(
+            last.role, self._sources.parts(report.text, self._given(last.role))
+        )
         _note_uses(report.uses, last)
         if self.team.roles[last.role].needs or self._new_figures(report.text):
             start = next(s.number for s in self.turns[last.turn].steps if s.batch == last.batch)
@@ -204,7 +206,7 @@ class Example:
             elif is_choice or not (holds(given, text) and list(notable(f"a {text}")) == [text]):
                 step.worked_out.append(place)
                 if isinstance(leaf, str) and not text.isalnum():
-                    step.uses += self._sources.parts(text, given, place)
+                    step.uses += self._needed(step.role, self._sources.parts(text, given, place))
         if step.worked_out:
             step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
             is_sum = call.tool in self.team.effects and any(map(is_number, written_in(step)))
@@ -229,6 +231,16 @@ class Example:
         figures = (n for n in numbers_in(text) if len(n) > 2 or not is_prose(text))
         known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
+
+    def _needed(self, role: str, uses: Iterable[Use]) -> list[Use]:
+        """Less the values that a real run did without. They are the same only by chance."""
+        told = self.team.told.get(role)
+
+        def was_had(use: Use) -> bool:
+            is_its_own = use.is_from_user or any(source.role == role for source in use.sources)
+            return not told or is_its_own or any(holds(text, use.text) for text in told)
+
+        return list(filter(was_had, uses))
 
     def _given(self, role: str) -> str:
         return self.team.roles[role].prompt

@@ -22,6 +22,10 @@ class Team:
     keep_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
     speakers: Collection[str] = ()
     """The roles that have a `says` in any case."""
+    lookups: Collection[str] = ()
+    """The only tools that may really run."""
+    told: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Of a draft: what each role was told in the real runs."""
 
     @cached_property
     def roles(self) -> dict[str, Role]:

@@ -16,13 +16,14 @@ from pydantic import ValidationError
 from strands import Agent
 
 from strands_scenarios.task import Says, Turn
-from strands_team import Role
-from strands_team.roles import Reports, names_of
+from strands_team import NotMade, Role
+from strands_team.roles import Reports, listed, names_of
 from strands_testkit import OfflineModel
 from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
+from .drafted import told_in
 from .rules import rules_in
 from .steps import Lane
 from .team import Team
@@ -43,13 +44,9 @@ class TeamFile:
         self.roles = [self._with_its_tools(role) for role in self._roles()]
         self.tools = {tool.tool_name: tool for role in self.roles for tool in role.tools}
         self._check_roles()
-        self.effects = set(names_of(file.names.get("EFFECTS")))
-        for name in sorted(self.effects - set(self.tools)):
-            file.refuse(
-                "EFFECTS",
-                name,
-                f"EFFECTS names {name!r}, which is no role's tool. {hint(name, self.tools)}",
-            )
+        self.effects, self.lookups = self._named("EFFECTS"), self._named("LOOKUPS")
+        for name in sorted(self.effects & self.lookups):
+            file.refuse("LOOKUPS", name, f"{name} is in EFFECTS, so it cannot be in LOOKUPS.")
         self.rules = rules_in(file, self.tools)
         self.wirings = {**file.mapping("WIRINGS"), **file.own_row}
         for name in (name for name, function in self.wirings.items() if not callable(function)):
@@ -69,8 +66,22 @@ class TeamFile:
         speakers = {step.role for step in steps if isinstance(step, Says)}
         facts = list(file.facts.values())
         self.team = Team(
-            self.roles, instructions.strip(), self.effects, facts, file.keep_from, speakers
+            self.roles,
+            instructions.strip(),
+            self.effects,
+            facts,
+            file.keep_from,
+            speakers,
+            self.lookups,
+            told_in(file),
         )
+
+    def _named(self, setting: str) -> set[str]:
+        names = set(names_of(self.file.names.get(setting)))
+        for name in sorted(names - set(self.tools)):
+            problem = f"{setting} names {name!r}, which is no role's tool."
+            self.file.refuse(setting, name, f"{problem} {hint(name, self.tools)}")
+        return names
 
     def _weights(self) -> dict[str, float]:
         """Each case's share."""
@@ -225,6 +236,7 @@ class TeamFile:
                 if problem := self._problem(step):
                     text = step.role if isinstance(step, Says) else getattr(step, "name", step)
                     self.file.refuse(None, text, f"{where}, {problem}", after=turn.message)
+            self._check_retries(where, turn)
         return turns
 
     def _problem(self, step: Any) -> str | None:
@@ -245,13 +257,15 @@ class TeamFile:
         if not step.must_fail and (problem := misfit(tool, dict(step.arguments))):
             reason = re.sub(r"\[type=.*|For further information.*|Validation failed.*", "", problem)
             return f"the arguments do not fit {step.name}({', '.join(takes)}): {reason}"
-        if (
-            step.name in self.effects
-            and not step.stub
-            and not (step.answer and not step.answer.allows)
-        ):
+        has_a_result = step.stub or (step.answer and not step.answer.allows)
+        if step.name in self.effects and not has_a_result:
             return (
                 f"{step.name} is an effect, so it is never run. Add .returns(...) with its result."
+            )
+        if step.name not in self.lookups and not has_a_result:
+            return (
+                f"{step.name} has no result, and nothing was run. Add .returns(...). Or, if it "
+                f"changes nothing and may really run: LOOKUPS = {self._to_run(step)!r}"
             )
         owners = [role for role in self.roles if tool in role.tools]
         may_ask = any(
@@ -266,6 +280,28 @@ class TeamFile:
             fix = f"Give {owners[0].name} ask_first=[{step.name!r}]."
             return f"a person answers for {step.name}, but nothing asks. {fix}"
         return None
+
+    def _to_run(self, step: ToolCall) -> list[str]:
+        """All the tools that the cases give no result for, so that one line mends the file."""
+        cases = (listed(case) for case in self.file.mapping("CASES").values())
+        turns = (turn for case in cases for turn in case if isinstance(turn, Turn))
+        steps = (
+            s for turn in turns for b in batches_of(turn) for s in b if isinstance(s, ToolCall)
+        )
+        names = {s.name or "" for s in (step, *steps) if not s.stub and not s.answer}
+        return sorted((names & self.tools.keys() | self.lookups) - self.effects)
+
+    def _check_retries(self, where: str, turn: Turn) -> None:
+        """An app never tries an effect again whose outcome is unknown, so no example may."""
+        unknown: list[tuple[Any, Any]] = []
+        for step in (s for batch in batches_of(turn) for s in batch if isinstance(s, ToolCall)):
+            if (step.name, step.arguments) in unknown:
+                why = "Nobody knows whether the first was made. If it was not, raise NotMade."
+                problem = f"{where}, {step.name} is tried again after an error. {why}"
+                self.file.refuse(None, step.name, problem, after=turn.message)
+            error = step.stub and step.stub.error
+            if step.name in self.effects and error and not isinstance(error, NotMade):
+                unknown.append((step.name, step.arguments))
 
     def _problem_in_words(self, said: Says) -> str | None:
         kind = next(r for r in self.roles if r.name == said.role).own_options.get(_TYPE)

@@ -8,7 +8,7 @@ import asyncio
 import json
 import logging
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from contextvars import ContextVar
 from typing import Any
@@ -25,17 +25,18 @@ from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
 from .steps import Call, Lane, Played, Said
+from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
 
 Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
-"""Gives the result of a tool's use, or None to let a tool that is no effect really run."""
+"""Gives the result of a tool's use, or None to let one of the LOOKUPS really run."""
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
 _REAL = "_stream_of_its_own"
 _REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 
 
-def take_over(tool: Any, *, is_effect: bool) -> None:
+def take_over(tool: Any, *, may_run: bool) -> None:
     real = vars(tool).setdefault(_REAL, tool.stream)
 
     async def stream(use: Json, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
@@ -44,30 +45,30 @@ def take_over(tool: Any, *, is_effect: bool) -> None:
             result: Mapping[str, Any] | None = failure(problem)
         else:
             result = await answer(tool, use) if answer else failure("No run is under way.")
-        if result is None and not is_effect:
+        if result is None and may_run:
             async for event in real(use, *args, **kwargs):
                 yield event
         else:
             yield {
                 "toolUseId": use["toolUseId"],
-                **(result or failure("An effect is never run here.")),
+                **(result or failure("Only LOOKUPS really run here.")),
             }
 
     def never(*_: Any, **__: Any) -> None:
         raise _not_run(tool.tool_name)
 
     tool.stream = stream
-    if is_effect and hasattr(tool, "_tool_func"):  # For a call from Python, as by another tool.
+    if not may_run and hasattr(tool, "_tool_func"):  # For a call from Python, as by another tool.
         tool._tool_func = never
 
 
-def effects_stopped(effects: Collection[str]) -> AbstractContextManager[None]:
+def only_lookups(team: Team) -> AbstractContextManager[None]:
     """For the tool objects that no role holds, as a method's are."""
-    return stopping(effects, _not_run)
+    return stopping(team.tools.keys() - set(team.lookups), _not_run)
 
 
 def _not_run(tool: str) -> Exception:
-    return RuntimeError(f"{tool} is an effect, so only an agent's call of it is answered.")
+    return RuntimeError(f"{tool} is not in LOOKUPS, so only an agent's call of it is answered.")
 
 
 def failure(text: str) -> Json:
@@ -82,7 +83,7 @@ def play(team: TeamFile, case: str) -> list[Played]:
 
     token = answering.set(really)
     try:
-        with redirect_stdout(sys.stderr), effects_stopped(team.effects):
+        with redirect_stdout(sys.stderr), only_lookups(team.team):
             return [
                 Played(
                     turn.message,

@@ -23,7 +23,16 @@ from .facts import Fact
 
 MAX_BYTES = 20_000_000
 
-_SETTINGS = "INSTRUCTIONS", "EFFECTS", "FACTS", "KEEP_FROM", "RULES", "WEIGHTS", "WIRINGS"
+_SETTINGS = (
+    "INSTRUCTIONS",
+    "LOOKUPS",
+    "EFFECTS",
+    "FACTS",
+    "KEEP_FROM",
+    "RULES",
+    "WEIGHTS",
+    "WIRINGS",
+)
 _IMPORTS = "The rules, Role, Turn and says are in strands_patterns. call is in strands_testkit."
 
 
@@ -101,7 +110,7 @@ class UserFile:
         return name in self._read
 
     def _refuse_misspelt_settings(self) -> None:
-        """A misspelt EFFECTS would let an effect run. A name that the file reads is its own."""
+        """A name that the file reads is its own."""
         unset = [setting for setting in _SETTINGS if setting not in self.names]
         for name in (name for name in sorted(names_set_by(self.tree)) if not self.reads(name)):
             is_plain = isinstance(self.names.get(name), str | list | tuple | set | dict)

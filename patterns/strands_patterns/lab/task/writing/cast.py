@@ -95,6 +95,16 @@ class Cast:
             for earlier in (v for v in visits[:number] if v.who != visit.who):
                 if visit.quotes(earlier) or visit.has_a_value_of(earlier):
                     self.parts[visit.who].needs[self.parts[earlier.who].name] = None
+            # Code ran these in a row. An edge keeps that order, though nothing was passed on.
+            last = visits[number - 1]
+            is_next = number and last.who != visit.who and not (visit.caller or last.caller)
+            is_later = last.trace is visit.trace and last.calls[-1].depth < visit.calls[0].depth
+            if is_next and is_later and not visit.trace._found.team and _is_by_code(visit):
+                self.parts[visit.who].needs[self.parts[last.who].name] = None
+
+
+def _is_by_code(visit: Visit) -> bool:
+    return HANDOFF not in visit.request.tools and not visit.asked.startswith("Original Task:")
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:

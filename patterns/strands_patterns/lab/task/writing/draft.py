@@ -8,6 +8,7 @@ from typing import Any
 from strands_testkit import Request
 from strands_testkit.model.request import ToolUse
 from strands_testkit.model.steps import HANDOFF, ToolCall
+from strands_testkit.traces.scrubbing import scrubbed
 
 from .as_it_ran import as_it_ran
 from .cast import Cast, Part, fits, unique
@@ -92,7 +93,7 @@ def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], N
         named("# What `compare` holds its figures against. Leave it as it is.\nAS_IT_RAN = ", ran),
     ]
     writer = Writer(body)
-    return "\n".join([_HEAD, *writer.shared(), "", *map(writer.source, body), ""])
+    return scrubbed("\n".join([_HEAD, *writer.shared(), "", *map(writer.source, body), ""]))
 
 
 def _role(part: Part, tools: list[Code], cast: Cast, when: str) -> Made:

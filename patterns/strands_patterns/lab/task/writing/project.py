@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from strands_scenarios import BadInput
 from strands_team import Rule
+from strands_testkit.traces.scrubbing import scrubbed
 
 from ..reading.user_file import UserFile
 from . import vendor
@@ -41,9 +42,9 @@ class Tests:
 
 def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     results: dict[str, str] = {}
-    written = {CASE_TESTS: stamped(case_tests(cases, results))}
+    written = {CASE_TESTS: stamped(scrubbed(case_tests(cases, results)))}
     of_rules, untested = rule_tests(rules, [case.example for case in cases], results)
-    written |= {RULE_TESTS: stamped(of_rules)} if rules else {}
+    written |= {RULE_TESTS: stamped(scrubbed(of_rules))} if rules else {}
     written |= {Path("tests/results", name): text for name, text in results.items()}
     left = [
         f"No case gave a call for test_{n} to try. It is skipped until you write one."
@@ -54,7 +55,7 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
             f"{COVERAGE} fails, because no case has {', '.join(lacking)}. "
             "Add one to the cases, and run `strands-patterns update`."
         )
-    return Tests({path: text.encode(errors="replace") for path, text in written.items()}, left)
+    return Tests({p: scrubbed(text).encode(errors="replace") for p, text in written.items()}, left)
 
 
 def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests) -> Files:
@@ -98,6 +99,7 @@ def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests)
         ".gitignore": "gitignore",
     }.items():
         written[path] = environment.get_template(f"{template}.jinja").render(values)
+        written[path] = scrubbed(written[path])
     files |= {Path(path): text.encode(errors="replace") for path, text in written.items()}
     files |= tests.files | library_files | kit_files
     return files | baselines_of(files)

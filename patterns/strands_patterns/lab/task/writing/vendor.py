@@ -45,7 +45,7 @@ KIT = Package(
     "0.2.0",
     "shared",
     ["strands-agents>=1.20,<2"],
-    {"strict": ["pytest-socket>=0.8"]},
+    {},
     "[pytest11]\nstrands_testkit = strands_testkit.plugin\n",
 )
 

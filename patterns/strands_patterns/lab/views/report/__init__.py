@@ -1,24 +1,32 @@
 """Comparisons, or runs from elsewhere, as one HTML page that needs no network."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from strands_testkit.faults.kinds import KINDS
+from strands_testkit.traces.scrubbing import scrubbed
+from strands_testkit.traces.watching.diagram import STYLE, diagram
+from strands_testkit.traces.watching.story import Happening, happenings
 
 from ...analysis import grid
+from ...analysis.across import cheapest_so_far
 from ...analysis.comparison import Comparison, Trial
 from ...analysis.sightings import Sightings
-from ...analysis.summary import Json, passed, result_word
-from ...analysis.verdict import cheapest_so_far, overall, verdict
+from ...analysis.summary import Json, passed, priced, result_word
+from ...analysis.verdict import overall, verdict
 from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
 from ...engine.sweep import Row
 from .. import comparisons as tables
+from ..elsewhere import Shown
 from ..grids import reach
 from ..runs import gist, hops_table, matrix_table
-from .diagram import diagram
 from .payloads import Payloads
 
 MOST_FAILED_RUNS = 10  # For each pattern, with --repeat.
@@ -65,13 +73,14 @@ def write_report(
     )
 
 
-def write_runs(path: Path, runs: Sequence[tuple[str, str, Sightings]], command: str) -> None:
-    """Each run has a name, a remark and its sightings."""
-    payloads, colours = Payloads(), _colours([sightings for *_, sightings in runs])
+def write_runs(path: Path, runs: Sequence[Shown], total: int, command: str) -> None:
+    payloads, colours = Payloads(), _colours([run.sightings for run in runs])
     panels = [
-        _panel(f"run-{n}", name, sightings, colours, payloads) | {"summary": remark}
-        for n, (name, remark, sightings) in enumerate(runs, 1)
+        _panel(f"run-{n}", run.title, run.sightings, colours, payloads, {})
+        | {"summary": run.remark, "why": run.failure, "result": run.failure and "failed"}
+        for n, run in enumerate(runs, 1)
     ]
+    more = f"These are the first {len(runs)} of {total:,} runs. --run N shows any other."
     section = {
         "id": "runs",
         "title": "Runs",
@@ -91,7 +100,7 @@ def write_runs(path: Path, runs: Sequence[tuple[str, str, Sightings]], command: 
         grids=[],
         problems=[],
         terms={},
-        note="",
+        note=more if total > len(runs) else "",
     )
 
 
@@ -101,9 +110,16 @@ def _write(path: Path, payloads: Payloads, **values: Any) -> None:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["number"] = "{:,}".format
+    environment.filters["prose"] = _prose
+    environment.globals |= {"sequence_style": Markup(STYLE), "fault_kinds": KINDS}
     template = environment.get_template("page.html")
     page = template.render(**values, grid_notes=grid.NOTE, payloads=payloads.as_json())
-    path.write_text(page, encoding="utf-8", errors="replace")
+    path.write_text(scrubbed(page), encoding="utf-8", errors="replace")
+
+
+def _prose(text: str) -> Markup:
+    """A name in backticks is set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, Any]:
@@ -118,8 +134,9 @@ def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, 
     panels: list[dict[str, Any]] = []
     for number, (name, trial, sightings) in enumerate(shown, 1):
         run, is_ours = trial.json, trial.run.pattern in comparison.job.bundled_patterns
+        sizes = {charge.point: charge.input for charge in priced(trial.run, comparison.prices)}
         panels.append(
-            _panel(f"{key}-{number}", name, sightings, colours, payloads)
+            _panel(f"{key}-{number}", name, sightings, colours, payloads, sizes)
             | {"summary": _SUMMARIES.get(run["pattern"], "") if is_ours else "your own wiring"}
             | {"result": result_word(run), "why": run.get("why") or run.get("error")}
         )
@@ -147,13 +164,20 @@ def _colours(runs: Sequence[Sightings]) -> dict[str, str]:
 
 
 def _panel(
-    key: str, name: str, sightings: Sightings, colours: dict[str, str], payloads: Payloads
+    key: str,
+    name: str,
+    sightings: Sightings,
+    colours: dict[str, str],
+    payloads: Payloads,
+    sizes: Mapping[Any, int],
 ) -> dict[str, Any]:
+    """`sizes` has a call's tokens by its point, where --price counts them in another way."""
     calls: list[dict[str, Any]] = []
     count = len(sightings.calls)
     rows: dict[int, dict[str, dict[int, list[dict[str, Any]]]]] = {}
     for number, call in enumerate(sightings.calls, 1):
-        title = f"{name}, call {number}: {call.agent}, {call.size:,} tokens in"
+        size = sizes.get(call.point) or call.size
+        title = f"{name}, call {number}: {call.agent}, {size:,} tokens in"
         title += ", which overflowed" if call.overflowed else ""
         before, after = (
             f"{key}-call-{n}" if 1 <= n <= count else None for n in (number - 1, number + 1)
@@ -163,7 +187,7 @@ def _panel(
             "id": f"{key}-call-{number}",
             "number": number,
             "label": f"{title}; {gist(call)}",
-            "tokens": call.size,
+            "tokens": size,
             "colour": "overflowed" if call.overflowed else colours[call.agent],
         }
         calls.append(entry)
@@ -180,14 +204,26 @@ def _panel(
         "why": None,
         "calls": calls,
         "agents": sightings.agents,
-        "peak": max((call.size for call in sightings.calls), default=0),
+        "peak": max((call["tokens"] for call in calls), default=0),
         "largest": max(calls, key=lambda call: call["tokens"], default=None),
         "overflowed": any(call.overflowed for call in sightings.calls),
         "timeline": timeline,
         "matrix": matrix_table(sightings),
         "hops": hops_table(sightings),
-        "diagram": diagram(sightings),
+        "diagram": _diagram(key, sightings),
+        "facts": list(sightings.facts),
     }
+
+
+def _diagram(key: str, sightings: Sightings) -> Markup:
+    numbers = {call: number for number, call in enumerate(sightings.calls, 1)}
+    places = {fact: str(place) for place, fact in enumerate(sightings.facts)}
+
+    def attributes(one: Happening) -> dict[str, str]:
+        facts = (places[fact] for fact in sightings.facts_in(f"{one.text}\n{one.result}"))
+        return {"href": f"#{key}-call-{numbers[one.call]}", "data-facts": " ".join(facts)}
+
+    return Markup(diagram(happenings(sightings.calls), attributes))
 
 
 def _turns(comparison: Comparison) -> dict[str, Any] | None:

@@ -103,10 +103,25 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
+  if (target.matches(".follow select")) return follows(target);
   const ids = [...new Set([...(target.form?.elements ?? [])].map((select) => select.value))].filter(Boolean);
   if (!ids.length) return;
   history.replaceState(null, "", "#" + ids.join("+"));
   showPanels(ids.map(byId), { scrolls: false });
+});
+
+function follows(choice) {
+  for (const arrow of choice.closest(".pattern").querySelectorAll(".sequence a")) {
+    arrow.classList.toggle("lit", choice.value !== "" && arrow.dataset.facts.split(" ").includes(choice.value));
+  }
+}
+
+// A diagram is one stop for Tab. Up and down go through its arrows.
+document.querySelectorAll(".sequence p:nth-child(n+3) a").forEach((arrow) => (arrow.tabIndex = -1));
+document.addEventListener("keydown", (event) => {
+  const way = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
+  const arrow = way && event.target.closest(".sequence p")?.[way]?.querySelector("a");
+  if (arrow) arrow.focus(), event.preventDefault();
 });
 
 const widths = new ResizeObserver((changes) => {

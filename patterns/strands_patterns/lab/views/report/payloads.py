@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from strands_testkit.model.request import texts_of, to_json
-from strands_testkit.traces.calls import Link, ModelCall
+from strands_testkit.traces.calls import Link, ModelCall, readings
+from strands_testkit.traces.scrubbing import scrubbed
 
 from ...engine.sweep import Row
 
@@ -15,7 +16,7 @@ class Payloads:
     def __init__(self) -> None:
         self._texts: dict[str, int] = {}
         self._links: dict[Link, int] = {}
-        self._messages: list[tuple[int | None, list[tuple[str, int]]]] = []
+        self._messages: list[tuple[int | None, list[tuple[str, int]], bool]] = []
         self._dialogs: dict[str, dict[str, Any]] = {}
 
     def add_call(
@@ -32,6 +33,7 @@ class Payloads:
                     (
                         self._links.get(link.before) if link.before else None,
                         self._held(_parts(link)),
+                        link.own,
                     )
                 )
         parts = [("tool choice", to_json(call.tool_choice))] if call.tool_choice else []
@@ -62,7 +64,15 @@ class Payloads:
         }
 
     def as_json(self) -> dict[str, Any]:
-        return {"texts": list(self._texts), "messages": self._messages, "dialogs": self._dialogs}
+        """`readings` has the texts whose escapes can be undone, as `--find` reads them."""
+        texts = list(map(scrubbed, self._texts))
+        plain = {n: list(readings(text))[1:] for n, text in enumerate(texts) if "\\" in text}
+        return {
+            "texts": texts,
+            "readings": plain,
+            "messages": self._messages,
+            "dialogs": self._dialogs,
+        }
 
     def _held(self, parts: Sequence[tuple[str, str]]) -> list[tuple[str, int]]:
         return [(label, self._texts.setdefault(text, len(self._texts))) for label, text in parts]

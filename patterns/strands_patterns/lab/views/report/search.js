@@ -1,23 +1,21 @@
 
-// Who was shown a text. An agent's own words do not count, and nor does the case of a letter.
-function wanted() {
-  const text = byId("search").value.trim();
-  const forms = [text, JSON.stringify(text).slice(1, -1)]; // A tool's JSON has it with escapes.
-  return text && new RegExp(`(${forms.map((form) => form.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|")})`, "i");
-}
+// Who was shown a text, as `--find` tells it: an agent's own words do not count.
+const wanted = () => byId("search").value.trim();
 
 function marked(text) {
   const pre = element("pre", "");
-  const pieces = wanted() ? text.split(wanted()) : [text];
+  const forms = [wanted(), JSON.stringify(wanted()).slice(1, -1)]; // A tool's JSON has it with escapes.
+  const pattern = new RegExp(`(${forms.map((form) => form.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|")})`);
+  const pieces = wanted() ? text.split(pattern) : [text];
   pieces.forEach((piece, index) => pre.append(index % 2 ? element("mark", piece) : piece));
   return pre;
 }
 
-function firstSightings(pattern) {
-  const hasIt = load().texts.map((text) => pattern.test(text));
+function firstSightings(text) {
+  const hasIt = load().texts.map((raw, index) => [raw, ...(payloads.readings[index] ?? [])].some((one) => one.includes(text)));
   const shownBy = []; // For each message: it, or one before it, has the text.
-  for (const [before, parts] of payloads.messages) {
-    shownBy.push(shownBy[before] || parts.some(([label, index]) => hasIt[index] && !label.startsWith("assistant")));
+  for (const [before, parts, isOwn] of payloads.messages) {
+    shownBy.push(shownBy[before] || (!isOwn && parts.some(([, index]) => hasIt[index])));
   }
   const panels = new Map();
   for (const [id, call] of Object.entries(payloads.dialogs).filter(([, call]) => shownBy[call.last])) {

@@ -1,0 +1,1 @@
+"""A run in time order, as lines of text or as a sequence diagram."""

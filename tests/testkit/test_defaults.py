@@ -1,0 +1,64 @@
+"""With no settings at all."""
+
+import pytest
+
+APP = '''
+from strands import Agent, tool
+from strands.models.model import Model
+
+ran = []
+
+@tool
+def pay_out(order: str) -> str:
+    """Pay."""
+    ran.append(order)
+    return "Paid."
+
+class Provider(Model):
+    get_config = update_config = structured_output = lambda *_, **__: {}
+
+    async def stream(self, *_, **__):
+        ran.append("provider")
+        yield {"messageStop": {"stopReason": "end_turn"}}
+
+def ask():
+    Agent(Provider(), name="desk", tools=[pay_out], callback_handler=None)("Pay A7.")
+'''
+FORGOTTEN = """
+import app
+
+def test_forgotten():
+    app.ask()
+"""
+WITH_THE_KIT = """
+import app
+from strands_testkit import call
+
+def test_it(offline):
+    offline.SET_UP
+    offline.script("desk", call("pay_out", order="A7"), "Paid.")
+    app.ask()
+
+def test_nothing_ran():
+    assert not app.ran
+"""
+
+
+@pytest.mark.parametrize("set_up", ['stub("payout")', 'never_run("pay_outs")'])
+def test_a_misspelt_name_fails_and_the_real_tool_does_not_run(pytester, set_up):
+    pytester.makepyfile(app=APP, test_it=WITH_THE_KIT.replace("SET_UP", set_up))
+    result = pytester.runpytest()
+    result.assert_outcomes(failed=1, passed=1)
+    result.stdout.fnmatch_lines(["*No tool is called*Is it pay_out?*"])
+
+
+def test_a_forgotten_fixture_reaches_no_provider_even_in_a_file_that_runs_alone(pytester):
+    pytester.makepyfile(app=APP, test_forgotten=FORGOTTEN, test_it=WITH_THE_KIT)
+    result = pytester.runpytest_subprocess("test_forgotten.py")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*A real model was called*"])
+
+
+def test_a_suite_that_never_uses_the_kit_is_left_alone(pytester):
+    pytester.makepyfile(app=APP, test_forgotten=FORGOTTEN)
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
