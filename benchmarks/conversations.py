@@ -1,8 +1,10 @@
-"""Stored conversations, fifty at once: do they stay apart, and is memory given back?"""
+"""Stored conversations, 100 at once: do they stay apart, and is memory given back?"""
 
 import asyncio
 import gc
+import resource
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -11,7 +13,7 @@ from targets import finish, target
 from strands_patterns.lab.catalog import PATTERNS
 from support.cash_desk import CashDesk
 
-AT_ONCE, ROUNDS = 50, 6
+AT_ONCE, ROUNDS = 100, 4
 
 
 async def memory_after_each_round(desk: CashDesk) -> list[int]:
@@ -26,8 +28,16 @@ async def memory_after_each_round(desk: CashDesk) -> list[int]:
     return sizes
 
 
-for pattern in PATTERNS:
+def measure(pattern: str) -> tuple[list[int], float]:
+    """Those sizes, and the whole process's peak in MB."""
     with tempfile.TemporaryDirectory() as folder:
         sizes = asyncio.run(memory_after_each_round(CashDesk(pattern, Path(folder), traced=False)))
-    target(f"{pattern}, memory after 300 conversations / 100", sizes[-1] / sizes[1], at_most=1.05)
-finish()
+    return sizes, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for name, (sizes, peak) in zip(PATTERNS, pool.map(measure, PATTERNS), strict=True):
+            target(f"{name}, memory after 400 / 200", sizes[-1] / sizes[1], at_most=1.05)
+            target(f"{name}, peak memory / 150 MB", peak / 150, at_most=1)
+    finish()

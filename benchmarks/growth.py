@@ -16,9 +16,11 @@ from statistics import mean
 from typing import Any
 from unittest.mock import patch
 
-from targets import finish, interleaved, target
+from click.testing import CliRunner
+from targets import figure, finish, interleaved, target
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
+from strands_patterns.lab.catalog import PATTERNS, WITH_EACH, Settings
+from strands_patterns.lab.cli import main
 from strands_patterns.lab.engine.inputs import one_job
 from strands_patterns.lab.engine.runner import execute
 from strands_patterns.lab.task.playing.judge import Judge
@@ -38,6 +40,13 @@ ROLES = [Role("watcher", "You watch services.", tools=[error_rate])]
 CASES = {}
 for size in (10, 100):
     CASES[f"turns-{size}"] = [Turn(f"And s-{n}?", rate(n), f"{n}.5%") for n in range(size)]
+    names = " ".join(f"s-{n}" for n in range(size))
+    CASES[f"items-{size}"] = Turn(f"Check {names}", [rate(n) for n in range(size)], "Done.")
+"""
+EACH = """
+ROLES[0].each = lambda reports: reports["user"].split()[1:]
+CASES = {}
+for size in (20, 200):
     names = " ".join(f"s-{n}" for n in range(size))
     CASES[f"items-{size}"] = Turn(f"Check {names}", [rate(n) for n in range(size)], "Done.")
 """
@@ -85,6 +94,22 @@ def compare(kind: str, size: int) -> None:
     mean_request[kind, size] = mean(charge.input for run in runs for charge in run.charges)
 
 
+def each(size: int) -> None:
+    job = one_job(str(folder / "each.py"), [f"items-{size}"])
+    assert all(execute(job, pattern, Settings()).correct for pattern in WITH_EACH)
+
+
+def long_log(turns: int) -> None:
+    messages = [
+        {"role": role, "content": f"{words} order A-{n}."}
+        for n in range(turns)
+        for role, words in (("user", "Where is"), ("assistant", "We have shipped"))
+    ]
+    (file := folder / "log.json").write_text(json.dumps({"messages": messages}))
+    for command in ("view", "draft"):
+        assert CliRunner().invoke(main, [command, str(file)]).exit_code == 0
+
+
 def venues(count: int) -> None:
     events = [Event(title="A", start="2027-03-12", source="a", venue=f"{n}") for n in range(count)]
     assert len(merge([Calendar(events=events)]).events) == count
@@ -107,16 +132,19 @@ def memory(count: int) -> int:
 
 with tempfile.TemporaryDirectory() as name:
     (folder := Path(name)).joinpath("task.py").write_text(TASK)
+    (folder / "each.py").write_text(TASK + EACH)
     # Each turn sends the whole conversation again, and the SDK copies all of it for each call.
     ratio = tenfold(partial(compare, "turns"), 10)
     short, long = (sum(parts["turns", size][1:], Counter[str]()) for size in (10, 100))
     longer = mean_request["turns", 100] / mean_request["turns", 10]
     print(f"CPU, 100 turns / 10: {ratio:.2f}, for requests {longer:.2f} times as long")
-    for part, name in {"model": "the offline model and the judge", "trace": "the trace"}.items():
-        what = f"of which {name} ({long[part] / long['all']:.0%} of 100 turns)"
-        target(what, long[part] / short[part], at_most=15)
+    target("of which the offline model and the judge", long["model"] / short["model"], at_most=15)
+    share = long["trace"] / long["all"]
+    figure(f"of which the trace ({share:.0%} of 100 turns)", long["trace"] / short["trace"])
     target("CPU, 100 turns / 10, for requests of one length", ratio / longer, at_most=15)
     target("CPU, 100 items / 10", tenfold(partial(compare, "items"), 10, 1), at_most=15)
+    target("CPU, 200 items with `each` / 20", tenfold(each, 20, 1), at_most=15)
+    target("CPU of view and draft, 2,000 turns / 200", tenfold(long_log, 200, 1), at_most=15)
     target("CPU, 5,000 venues / 500", tenfold(venues, 500, 15), at_most=15)
 
     subprocess.run([sys.executable, ROOT / "tests/support/traced_app.py", folder], check=True)

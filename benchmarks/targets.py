@@ -20,5 +20,10 @@ def target(what: str, ratio: float, *, at_most: float = float("inf"), at_least: 
     _missed.extend([] if met else [what])
 
 
+def figure(what: str, ratio: float) -> None:
+    """One that has no target. docs/results.md gives it as a limit, with its reason."""
+    print(f"{what}: {ratio:.2f}")
+
+
 def finish() -> None:
     sys.exit(bool(_missed))

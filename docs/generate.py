@@ -1,38 +1,40 @@
 """Rewrites the figures in the docs: python docs/generate.py [NAME...]
 
-A figure stands between `<!-- generated: NAME -->` and `<!-- end -->`. Timings differ from run to
-run, so `benchmarks` is rewritten only when it is named, and the tests do not check it.
+A figure stands between `<!-- generated: NAME -->` and `<!-- end -->`.
 """
 
-import inspect
 import re
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from printing import ROOT, data, printed
 
-from strands_patterns.agents_as_tools import minimal as sample
 from strands_patterns.lab.analysis import grid
-from strands_patterns.lab.views import choice, grids
+from strands_patterns.lab.catalog import PATTERNS
+from strands_patterns.lab.views import choice
 from strands_patterns.lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
+from strands_testkit import Trace
 from strands_testkit.faults.kinds import KINDS
+from strands_testkit.traces.watching.lines import label
+from strands_testkit.traces.watching.story import happenings
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    page
+    for where in ("README.md", "docs/*.md", "patterns/*/*/README.md")
+    for page in sorted(ROOT.glob(where))
+]
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 SAMPLES = ("--scenario", "events"), ("eligible", "--scenario", "refunds"), ("--scenario", "oncall")
-SWEPT = "fault-totals", "fault-grids"
-"""These take minutes, so CI checks a sample of them, and `make sweep` the whole."""
-
-
-def text(output: str) -> str:
-    return f"```text\n{output.strip()}\n```"
+SWEPT = ("fault-totals",)
+"""It takes minutes, so only `make sweep` checks it."""
+REAL_RUNS = {"parking_fine": "fine", "gym_class": "cancel", "toner": "enough"}
 
 
 def comparison(*words: str) -> str:
@@ -44,21 +46,29 @@ def comparison(*words: str) -> str:
 
 
 def advice() -> str:
-    jobs = {
-        "events": "Web pages to a calendar",
-        "refunds": "A refund, in several steps",
-        "oncall": "An incident, with a password in the logs",
-        "article": "An article: read, write, review, publish",
-    }
-    verdicts = (data("compare", "--scenario", name) for name in jobs)
-    said = (printed.get("overall") or printed["verdicts"][0] for printed in verdicts)
-    rows = (f"| {job} | {v['advice']} |" for job, v in zip(jobs.values(), said, strict=True))
-    return "\n".join(["| Job | Advice |", "|---|---|", *rows])
+    """That of a plain `compare`."""
+    tasks = (
+        "Web pages to a calendar",
+        "A refund, in several steps",
+        "An incident, with a password in the logs",
+        "An article: read, write, review, publish",
+    )
+    verdicts = data("compare")["verdicts"]
+    rows = (f"| {task} | {v['advice']} |" for task, v in zip(tasks, verdicts, strict=True))
+    return "\n".join(["| Task | Advice |", "|---|---|", *rows])
 
 
-def minimal() -> str:
-    output = subprocess.check_output([sys.executable, "-m", sample.__name__], text=True)
-    return f"```py\n{inspect.getsource(sample.answer)}```\n\n{text(output)}"
+def diagram(pattern: str) -> str:
+    """A run of the pattern's minimal.py."""
+    sample: Any = import_module(f"strands_patterns.{pattern.replace('-', '_')}.minimal")
+    sample.trace = Trace()
+    sample.answer(sample.QUESTION)
+    lines = ["```mermaid", "sequenceDiagram"]
+    for one in happenings(sample.trace.calls):
+        arrow = "-->>" if one.kind == "answers" else "->>"
+        words = re.sub("[#;]", " ", label(one, 110))  # Mermaid reads these two.
+        lines.append(f"    {one.sender}{arrow}{one.receiver}: {words}")
+    return "\n".join([*lines, "```", "", f"That took {len(sample.trace.calls)} model calls."])
 
 
 def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
@@ -81,14 +91,14 @@ def thin_and_heavy() -> str:
 
 def rules_or_prompt() -> str:
     rows = [["single, with", "calls", "input"]]
-    for label, words in {
+    for title, words in {
         "a short prompt and no rules": ["--no-rules"],
         "a short prompt and the rules": [],
         "the long procedure and no rules": ["--prompt", "sop"],
     }.items():
         metrics = data("run", "single", "--scenario", "refunds", *words)["metrics"]
         keys = "model_calls", "input_tokens"
-        rows.append([label, *(f"{metrics[key]:,}" for key in keys)])
+        rows.append([title, *(f"{metrics[key]:,}" for key in keys)])
     return markdown_table(rows)
 
 
@@ -121,29 +131,27 @@ def fault_totals() -> str:
     return markdown_table(rows)
 
 
-def fault_grids() -> str:
-    return "\n\n".join(
-        f"### {table.title}\n\n{markdown_table(grids.grid_table(table))}"
-        for table in grid.grids(sweep())
-    )
-
-
-def benchmarks() -> str:
-    command = ["make", "-s", "benchmarks", "EXTRAS=dev"]
-    # A missed target is shown like any other.
-    return text(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout)
+def real_model() -> str:
+    patterns = "single", "graph", "agents-as-tools"
+    rows = [["task", *patterns]]
+    for task, case in REAL_RUNS.items():
+        rows.append([task.replace("_", " ")])
+        for pattern in patterns:
+            run = data(
+                *("run", pattern, case, "--scenario", f"docs/recordings/tasks/{task}.py"),
+                *("--model", f"replay:docs/recordings/granite/{task}", "--max-turns", "20"),
+            )
+            wrong = "harm" if run.get("harm") else "failed" if run.get("error") else "not done"
+            outcome = "correct" if run["correct"] else wrong
+            rows[-1].append(f"{outcome}, {run['metrics']['model_calls']} calls")
+    return markdown_table(rows)
 
 
 FIGURES: dict[str, Callable[[], str]] = {
     "advice": advice,
-    "minimal": minimal,
     "oncall": lambda: comparison("--scenario", "oncall"),
-    "one-screen": lambda: text(printed("compare", "--scenario", "oncall")),
     "article": lambda: comparison("--scenario", "article"),
     "memory": lambda: comparison("--scenario", "memory"),
-    "context": lambda: text(
-        printed("context", "swarm", "--scenario", "refunds").split("\ncall")[0]
-    ),
     "events": lambda: comparison("--scenario", "events"),
     "refunds": lambda: comparison("--scenario", "refunds"),
     "thin-and-heavy": thin_and_heavy,
@@ -151,7 +159,8 @@ FIGURES: dict[str, Callable[[], str]] = {
     "choices": choices,
     "fault-kinds": lambda: markdown_table([["fault", "what happens"], *KINDS.items()]),
     "fault-totals": fault_totals,
-    "fault-grids": fault_grids,
+    "real-model": real_model,
+    **{f"diagram-{name}": partial(diagram, name) for name in PATTERNS},
 }
 
 
@@ -163,6 +172,6 @@ def fresh(page: Path, figures: dict[str, Callable[[], str]]) -> str:
 
 
 if __name__ == "__main__":
-    named = {name: (FIGURES | {"benchmarks": benchmarks})[name] for name in sys.argv[1:]}
+    named = {name: FIGURES[name] for name in sys.argv[1:]}
     for file in PAGES:
         file.write_text(fresh(file, named or FIGURES), "utf-8")

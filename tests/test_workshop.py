@@ -97,6 +97,6 @@ def test_the_command_moves_on_gives_hints_in_turn_and_overwrites_nothing(
     assert said.index("master: high_tide(") < said.index("planner: fetch_page(")
     assert "The largest request was master's" in cli(*here, 1).out
     assert "06_conditional_edge.py, and run" in cli(*here, 6, code=1).out
-    assert "from 1 to 18" in cli(*here, 17, code=2).err
+    assert "from 1 to 18" in cli(*here, 19, code=2).err
     assert [cli(*here, "hint", 2).out.count("Hint") for _ in range(4)] == [1, 2, 3, 3]
     assert "+    reader = Agent(" in cli(*here, "solution", 2).out

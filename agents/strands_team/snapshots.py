@@ -17,7 +17,8 @@ from .outcomes import Json
 def snapshot(worker: Any) -> Json:
     """It leaves out the system prompt, so that an edited one takes effect."""
     if isinstance(worker, Agent):
-        own = worker.take_snapshot(preset="session").to_dict()
+        own: Any = worker.take_snapshot(preset="session", exclude=["messages"]).to_dict()
+        own["data"]["messages"] = worker.messages  # The SDK would copy them, and so does `plain`.
     else:
         for node in worker.state.results.values() if isinstance(worker, Graph | Swarm) else ():
             # The SDK's own state lacks a node's structured output.
@@ -34,6 +35,7 @@ def restore(worker: Any, saved: Json | None) -> None:
         return
     own = decode_bytes_values(saved["own"])
     if isinstance(worker, Agent):
+        worker.messages = own["data"].pop("messages")
         worker.load_snapshot(Snapshot.from_dict(own))
     else:
         worker.deserialize_state(own)

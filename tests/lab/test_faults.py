@@ -5,12 +5,9 @@ from collections import Counter
 import generate
 import pytest
 
-from strands_patterns.lab.analysis.grid import grids
 from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.views.grids import grid_table
 from strands_scenarios.refunds.cases import CASES
 from strands_testkit.faults.kinds import KINDS
-from support.processes import ROOT
 
 RECOVERED = {"skipped-step", "malformed-arguments", "duplicated-call", "throttling"}
 
@@ -58,18 +55,13 @@ def test_the_grid_fits_80_columns_and_says_what_it_does_not_show(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", list(PATTERNS))
-def test_a_sample_of_the_sweep_is_as_the_docs_say_and_the_rules_hold(cli, pattern):
+def test_the_rules_hold_in_a_sample_of_the_sweep(cli, pattern):
     """Each kind of fault is tried in one pattern. `make sweep` tries it in all."""
     kinds = random.Random(26).sample(list(KINDS), len(KINDS))[list(PATTERNS).index(pattern) :: 6]
     chosen = "--pattern", pattern, *(word for kind in kinds for word in ("--fault", kind))
     made = (cli("faults", *words, *chosen, "--format", "json") for words in generate.SAMPLES)
     runs = [run for printed in made for run in printed.json["runs"]]
-    sections = (ROOT / "docs/fault-grids.md").read_text("utf-8").split("### ")
-    for grid in grids(runs):
-        [lines] = (s.splitlines() for s in sections if s.startswith(grid.title))
-        rows = {row[0]: row[1:] for row in (line.strip("| ").split(" | ") for line in lines)}
-        for kind, cell in grid_table(grid)[1:]:
-            assert rows[kind][rows["fault"].index(pattern)] == cell, (grid.title, kind)
+    assert "harmful" not in outcomes(runs, scenario="oncall", rules=True)
     for scenario in ("events", "refunds"):
         assert set(outcomes(runs, scenario=scenario, rules=True)) <= {"correct", "reported"}
 

@@ -7,14 +7,15 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic import BaseModel
 from strands import Agent
 from strands.agent.a2a_agent import A2AAgent
-from strands.session import SnapshotSessionManager
+from strands.session import FileSessionManager, SnapshotSessionManager
 from strands.storage import InMemoryStorage
 from strands.telemetry import get_tracer
 from strands.types.exceptions import StructuredOutputException
+from strands.types.session import encode_bytes_values
 
 from strands_patterns.a2a import minimal
 from strands_team import AskFirst, answers
-from strands_testkit import OfflineModel, call, output
+from strands_testkit import OfflineModel, call, filtered, guardrail, output
 from support.order_desk import lookup
 
 
@@ -97,3 +98,24 @@ def test_a_session_brings_back_the_system_prompt_that_it_was_saved_with(offline)
         session = SnapshotSessionManager("s", storage=storage)
         Agent(name="solo", system_prompt=prompt, session_manager=session)("Hi")
     assert offline.trace.calls[-1].request.system_prompt == "OLD"
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"), [(guardrail(), "guardrail_intervened"), (filtered(), "content_filtered")]
+)
+def test_a_blocked_or_filtered_reply_does_not_raise(offline, step, reason):
+    offline.script("clerk", step)
+    result = Agent(name="clerk")("Check this.")
+    assert result.stop_reason == reason and str(result).strip()
+
+
+def test_encoded_bytes_in_the_state_stop_a_session_from_loading(tmp_path):
+    def agent():
+        session = FileSessionManager("ada", str(tmp_path))
+        return Agent(OfflineModel(lambda _: "Hello."), session_manager=session)
+
+    first = agent()
+    first.state.set("picture", encode_bytes_values(b"PNG"))
+    first("Hi")
+    with pytest.raises(ValueError, match="JSON serializable"):
+        agent()

@@ -1,6 +1,7 @@
 """What the SDK's Graph does. A failure here means that the SDK has changed."""
 
 import asyncio
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -151,3 +152,19 @@ def test_a_member_cannot_have_a_session_of_its_own(offline, join):
         join(
             Agent(name="a", session_manager=SnapshotSessionManager("s", storage=InMemoryStorage()))
         )
+
+
+def test_a_node_reads_its_parents_in_the_order_of_a_set(graph):
+    assert isinstance(graph("ac", "bc").build().edges, set)
+
+
+async def test_before_python_3_12_a_cancellation_that_comes_with_an_event_is_lost(graph):
+    def cancel_once(event):
+        if event.node_id == "a":
+            asyncio.get_running_loop().call_soon(running.cancel)
+
+    built = graph("ab").build()
+    built.hooks.add_callback(BeforeNodeCallEvent, cancel_once)
+    running = asyncio.create_task(built.invoke_async("Go"))
+    await asyncio.wait([running])
+    assert running.cancelled() == (sys.version_info >= (3, 12))

@@ -11,7 +11,8 @@ from contextlib import aclosing
 from pathlib import Path
 
 from strands import tool
-from strands.storage import LocalFileStorage
+from strands.storage import LocalFileStorage, S3Storage
+from strands.types.exceptions import ConcurrencyException
 
 from strands_patterns import Role
 from strands_patterns.lab.engine.job import wiring
@@ -111,6 +112,19 @@ class CashDesk:
 
     def stored(self):
         return json.loads(next(self.folder.glob("*.json")).read_text())
+
+
+def on_s3(name, message, start=None):
+    """One message, on a machine of its own."""
+    desk = CashDesk("graph", "unused", ask_first=["pay"])
+    desk.storage = S3Storage("chats", prefix="state")
+    desk.storage._get_client()
+    if start:
+        start.wait()
+    try:
+        return asyncio.run(desk.send(message, name)), desk.paid
+    except (ConcurrencyException, KeyError):
+        return None, desk.paid
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Machines that share S3."""
 
-import asyncio
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
@@ -10,7 +9,7 @@ from strands.types.exceptions import ConcurrencyException
 
 from strands_team.conversation import s3 as module
 from strands_team.conversation.record import Record
-from support.cash_desk import CashDesk, yes
+from support.cash_desk import on_s3, yes
 from support.minio import s3  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bucket")]
@@ -21,25 +20,13 @@ def bucket(s3):  # noqa: F811
     s3.create_bucket(Bucket="chats")
 
 
-def machine(name, message, start=None):
-    desk = CashDesk("graph", "unused", ask_first=["pay"])
-    desk.storage = S3Storage("chats", prefix="state")
-    desk.storage._get_client()
-    if start:
-        start.wait()
-    try:
-        return asyncio.run(desk.send(message, name)), desk.paid
-    except (ConcurrencyException, KeyError):
-        return None, desk.paid
-
-
 def test_an_approval_that_two_processes_race_for_pays_once():
     spawn = multiprocessing.get_context("spawn")
     with spawn.Manager() as manager, ProcessPoolExecutor(2, spawn) as pool:
         start = manager.Barrier(2)
         for name in map(str, range(20)):
-            answer = yes(machine(name, "Pay A-1.")[0])
-            both = list(pool.map(machine, [name] * 2, [answer] * 2, [start] * 2))
+            answer = yes(on_s3(name, "Pay A-1.")[0])
+            both = list(pool.map(on_s3, [name] * 2, [answer] * 2, [start] * 2))
             assert sorted(both, key=str) == [("Done: Paid A-1.", ["A-1"]), (None, [])]
 
 

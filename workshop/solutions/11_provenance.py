@@ -1,4 +1,4 @@
-"""A real model, SmolLM2-1.7B, was asked to handle a refund. The tests replay its first tries to pay.
+"""A real model, SmolLM2-1.7B, was asked for a refund. The tests replay its first tries to pay.
 
 Write a rule: a refund's customer id and amount must have come from a tool's result.
 

@@ -33,14 +33,14 @@ def reading_tool(contracts):
 
 
 def single(contracts, model_for):
-    tools = [reading_tool(contracts)]
-    lead = Agent(model_for("lead"), tools=tools, context_manager=False, callback_handler=None)
+    options = {"tools": [reading_tool(contracts)], "callback_handler": None}
+    lead = Agent(model_for("lead"), name="lead", context_manager=False, **options)
     return str(lead(" ".join(contracts)))
 
 
 def one_reader_each(contracts, model_for):
-    tools = [reading_tool(contracts)]
-    readers = {n: Agent(model_for("reader"), tools=tools, callback_handler=None) for n in contracts}
+    options = {"tools": [reading_tool(contracts)], "callback_handler": None}
+    readers = {name: Agent(model_for("reader"), name="reader", **options) for name in contracts}
     return "".join(str(reader(name)) for name, reader in readers.items())
 
 
@@ -78,12 +78,13 @@ FACTS = {"contract text": "The parties agree"}
 
 
 def test_the_chosen_pattern_does_the_job_in_a_small_window(offline):
+    def model_for(role):
+        offline.policy(role, POLICIES[role])
+        return offline.model(role)
+
     offline.context_window = 2000
-    offline.policy("unnamed", model)
-    for role in POLICIES:
-        offline.policy(role, model)
     contracts = six_contracts()
-    assert judge(contracts, result_of(PATTERNS[CHOICE](contracts, offline.model)))
+    assert judge(contracts, result_of(PATTERNS[CHOICE](contracts, model_for)))
     assert all(offline.trace.seen_by(text) for text in contracts.values()), "A model must read."
 
 

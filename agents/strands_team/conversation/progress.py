@@ -1,6 +1,7 @@
 """The events of one message, from the agents at work to whoever reads the stream."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Any
@@ -20,13 +21,17 @@ class Progress:
     def __init__(self) -> None:
         self._unread: deque[Event] = deque()
         self._has_news, self._loop = asyncio.Event(), asyncio.get_running_loop()
+        self._thread = threading.get_ident()
         self._at_work: set[int] = set()
         self._shown = self._speaker = ""
 
     def tell(self, event: Event) -> None:
         if event.kind == "text" or len(self._unread) < MOST_UNREAD:
             self._unread.append(event)
-            self._loop.call_soon_threadsafe(self._has_news.set)  # A tool may run in a thread.
+            if threading.get_ident() == self._thread:
+                self._has_news.set()
+            else:  # A tool runs an agent in a thread.
+                self._loop.call_soon_threadsafe(self._has_news.set)
 
     async def until(self, work: asyncio.Task[Any]) -> AsyncIterator[Event]:
         work.add_done_callback(lambda _: self._has_news.set())

@@ -40,9 +40,9 @@ ONE_AGENT, ACROSS_TEAMS = "single", "a2a"
 WITH_EACH = "graph", "workflow"
 """The patterns in which code gives each of a role's items a fresh agent."""
 LEADS = "assistant", "orchestrator", "router", "coordinator"
+"""The agents that the patterns add to a user's roles."""
 LEAD = "lead"
 """For --price: whichever of those a pattern has."""
-"""The agents that the patterns add to a user's roles."""
 ON_REQUEST = {"workflow-legacy": "the same tasks on the deprecated tool (events only)"}
 """Patterns that run only when they are named."""
 
@@ -136,7 +136,7 @@ class Settings:
     cache: bool = False
     temporal: str = "127.0.0.1:7233"
 
-    rules: bool = _variant(True, "The job's rules, on by default.", scenarios=("events", "refunds"))
+    rules: bool = _variant(True, "The task's rules. Default: on.", scenarios=("events", "refunds"))
     hand_over: str = _variant(
         "typical", "What the offline model passes on to a colleague.", *HAND_OVERS
     )

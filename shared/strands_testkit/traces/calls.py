@@ -34,6 +34,10 @@ class Link:
 
     tokens: int = 0
     """Of a request that ends here, at four characters each."""
+    first: "Link" = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.first = self.before.first if self.before else self
 
     @cached_property
     def texts(self) -> list[str]:
@@ -103,6 +107,12 @@ class ModelCall:
             found.append(link)
             link = link.before
         return found[::-1]
+
+    @property
+    def setup(self) -> Request:
+        """The request without its messages, which is quick however long the conversation is."""
+        first = self.last.first.value
+        return Request(first["system_prompt"], [], first["tools"], self.tool_choice, **self.model)
 
     @property
     def request(self) -> Request:

@@ -8,7 +8,8 @@ from strands import Agent, tool
 
 from strands_scenarios.task import Says
 from strands_team import AskFirst
-from strands_testkit import Runs, call
+from strands_testkit import Offline, Runs, call
+from strands_testkit.fixture.takeover import takeover
 from support import crashing
 from support.forking import exit_code, run_script
 from support.processes import ROOT
@@ -197,30 +198,28 @@ def result_of(cli, draft, offline, tmp_path, pattern):
     return run.get("why", "correct")
 
 
-def test_a_value_that_the_run_did_without_is_not_needed(cli, draft, offline, tmp_path):
+def test_a_value_that_the_run_did_without_is_not_needed(cli, draft, tmp_path):
     look, run = (tool(name=name, description="Do.")(lambda text: "") for name in ("look", "run"))
-    helpers = [
-        Agent(name=name, tools=[own]).as_tool() for name, own in (("finder", look), ("coder", run))
-    ]
-    lead = Agent(name="lead", system_prompt="You help.", tools=helpers)
-    offline.script("lead", call("finder", input="When is the fair?"), "It is on 2027-03-09.")
-    offline.script("lead", call("coder", input="Count to 2027-03-09."), "In 69 days.")
-    offline.script("finder", call("look", text="fair 2027").returns("2027-03-09"), "On 2027-03-09.")
-    offline.script("coder", call("run", text="print(date(2027,3,9))").returns("69"), "69 days.")
-    lead("When is the fair?")
-    lead("How long is that?")
+    with takeover(offline := Offline()):
+        owners = ("finder", look), ("coder", run)
+        helpers = [Agent(name=name, tools=[own]).as_tool() for name, own in owners]
+        lead = Agent(name="lead", system_prompt="You help.", tools=helpers)
+        found = call("look", text="fair 2027").returns("2027-03-09")
+        counted = call("run", text="print(date(2027,3,9))").returns("69")
+        offline.script("lead", call("finder", input="When is the fair?"), "It is on 2027-03-09.")
+        offline.script("lead", call("coder", input="Count to 2027-03-09."), "In 69 days.")
+        offline.script("finder", found, "On 2027-03-09.")
+        offline.script("coder", counted, "69 days.")
+        lead("When is the fair?")
+        lead("How long is that?")
     assert result_of(cli, draft, offline, tmp_path, "agents-as-tools") == "correct"
 
 
 @pytest.mark.parametrize("pattern", ["graph", "workflow"])
-def test_agents_in_a_row_that_never_saw_each_other_are_right(
-    cli, draft, offline, tmp_path, pattern
-):
-    for name, words in {
-        "planner": "List them.",
-        "reader": "Two guides.",
-        "adviser": "Start.",
-    }.items():
-        offline.script(name, words)
-        Agent(name=name, system_prompt=f"You are the {name}.")("How do we move to containers?")
+def test_agents_in_a_row_that_never_saw_each_other_are_right(cli, draft, tmp_path, pattern):
+    said = {"planner": "List them.", "reader": "Two guides.", "adviser": "Start."}
+    with takeover(offline := Offline()):
+        for name, words in said.items():
+            offline.script(name, words)
+            Agent(name=name, system_prompt=f"You are the {name}.")("How do we move to containers?")
     assert result_of(cli, draft, offline, tmp_path, pattern) == "correct"

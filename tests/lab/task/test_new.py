@@ -28,7 +28,8 @@ APPROVED = CLAIM.replace('.returns("Paid.")', '.returns("Paid.").approved()')
 
 def pytest_in(folder, code=0):
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
-    return run(sys.executable, "-m", "pytest", "-q", cwd=folder, env=env, code=code).stdout
+    command = sys.executable, "-m", "pytest", "-q", "-p", "strands_testkit.plugin"
+    return run(*command, cwd=folder, env=env, code=code).stdout
 
 
 def change(file, old, new):
@@ -60,7 +61,7 @@ def test_a_project_is_short_and_compares_as_its_task_did(cli, new, pattern):
 
     def figures(scenario):
         words = "short", "--scenario", scenario, "--pattern", pattern, "--format", "json"
-        [made] = cli("compare", *words).json["runs"]
+        [made] = cli("compare", *words, code=None).json["runs"]
         return made["correct"], made["metrics"]
 
     assert figures(project) == figures("oncall")

@@ -71,7 +71,7 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
         good = once_hidden
         sure = [p for p in good if not any(secrets.warnings(p))]
     if not good:
-        how = "was right on every case" if cases[1:] else "did the job every time"
+        how = "was right on every case" if cases[1:] else "was correct every time"
         advice = " ".join([f"No advice: no pattern {how}.", *(s for s, _ in _with_each(cases))])
         return Verdict(advice, problems)
     produced = []
@@ -87,7 +87,7 @@ def _verdict(cases: Sequence[Comparison]) -> Verdict:
             return Verdict(advice, [f"{each}.", *problems])
         produced += [f"Produced: {result}." for result in made if not cases[1:]]
     if len(first.trials) == 1:
-        advice = f"{good[0]} did the job. Run others to compare."
+        advice = f"{good[0]} was correct. Run others to compare."
         return Verdict(advice, [*_discretion(cases, good)], produced)
     return _Advisor(cases, sure or good, secrets, hides).verdict(produced, problems)
 
@@ -220,13 +220,13 @@ class _Advisor:
         """What one agent fails at."""
         trials = (t for case in self.cases for t in case.trials.get(ONE_AGENT, ()))
         if not (run := next((t.run for t in trials if not self._passes(t)), None)):
-            return "does the job"
+            return "is correct"
         for fact in (f for f, _ in run.leaks if not (self.hides and f in self.secrets.hideable)):
             roles = listed(self.job.kept_from(fact))
             if fact in self.secrets.could_cross(self.winner):
                 return f"does not itself show the {fact} to the {roles}"
             return f"keeps the {fact} from the {roles}"
-        return "fits the model's window" if run.overflowed else "does the job"
+        return "fits the model's window" if run.overflowed else "is correct"
 
     def _flips(self) -> Iterator[tuple[float, str]]:
         """The other ends of our assumptions, where they change the winner. Each has the share of
@@ -260,7 +260,7 @@ class _Advisor:
             yield 1, f"{given}, {first[0]} ties, and is simpler.{fix}"
 
     def _costs_under(self, end: str) -> dict[str, float]:
-        """Of the patterns that do the job there."""
+        """Of the patterns that are correct there."""
 
         def cost(pattern: str) -> float:
             return weighted(
@@ -278,11 +278,9 @@ class _Advisor:
         fact, agent = next((leak for run in runs for leak in run.leaks), ("", ""))
         if not others:
             return (
-                f"the {agent} sees the {fact} in every pattern"
-                if fact
-                else "no pattern does the job"
+                f"the {agent} sees the {fact} in every pattern" if fact else "no pattern is correct"
             )
-        harm = f"the {agent} sees the {fact}" if fact else "it does not do the job"
+        harm = f"the {agent} sees the {fact}" if fact else "it is not correct"
         return f"{harm}. {leaders(others)[0]} is safe from that"
 
     def _doubts(self) -> Iterator[str]:

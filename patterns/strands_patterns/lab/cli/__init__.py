@@ -40,7 +40,7 @@ class _Program(click.Group):
 @click.version_option(package_name="strands-patterns")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """One job, solved six ways with the Strands Agents SDK. Start with `compare`."""
+    """One task, solved six ways with the Strands Agents SDK. Start with `compare`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     collect_seldom()

@@ -97,7 +97,7 @@ def choose(
     if workload["other_team"]:
         say("If that team's part is a tool and not an agent, single with MCP is simpler.")
     if not scenario:
-        say("These are our sample jobs at your sizes. --scenario FILE asks about your own task.")
+        say("These are our sample tasks at your sizes. --scenario FILE asks about your own task.")
     else:
         say(f"These are the figures of the case {workload['case']}. `compare` weighs all cases.")
     say(OFFLINE_NOTE, "dim")

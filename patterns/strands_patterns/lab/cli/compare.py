@@ -13,6 +13,7 @@ import click
 from strands_scenarios import BadInput
 
 from . import options
+from .help import Grouped
 
 if TYPE_CHECKING:
     from ..analysis.baseline import Change
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 MOST_CASES_SHOWN = 8
 
 
-@click.command()
+@click.command(cls=Grouped)
 @options.patterns
 @options.formats("markdown")
 @click.option("--explain", is_flag=True, help="Print all the notes, and each case and turn.")

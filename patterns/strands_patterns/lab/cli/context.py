@@ -10,6 +10,7 @@ import click
 from strands_scenarios import BadInput
 
 from . import options
+from .help import Grouped
 
 if TYPE_CHECKING:
     from strands_testkit.traces.calls import ModelCall
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from ..analysis.sightings import Sightings
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("pattern")
 @options.requests
 @click.option(

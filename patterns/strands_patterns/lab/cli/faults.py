@@ -12,6 +12,7 @@ import click
 from strands_scenarios import BadInput, RunFailed
 
 from . import options
+from .help import Grouped
 
 if TYPE_CHECKING:
     from ..engine.sweep import Batch, Row
@@ -35,7 +36,7 @@ def run_sweep(work: Sequence["Batch"]) -> tuple[list["Row"], list[str]]:
         return sweep(work, on_batch)
 
 
-@click.command()
+@click.command(cls=Grouped)
 @options.patterns
 @click.option(
     "--fault", "kinds", multiple=True, metavar="KIND", help="Only this one. May be repeated."

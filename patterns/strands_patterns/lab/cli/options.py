@@ -61,7 +61,8 @@ def output_file(name: str, help: str) -> Decorator:
 def variant(name: str) -> Decorator:
     entry, default, option = VARIANTS[name], getattr(Settings, name), name.replace("_", "-")
     where = " on ".join(filter(None, (entry.pattern, " or ".join(entry.scenarios))))
-    help = f"{where}: {entry.help}" if where else entry.help
+    is_for_any_task = name == "rules" or not where
+    help = entry.help if is_for_any_task else f"{where}: {entry.help}"
     if isinstance(default, bool):
         names = f"--{option}/--no-{option}" if default else f"--{option}"
         return click.option(names, is_flag=True, default=default, help=help)
@@ -73,7 +74,7 @@ inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 scenario = click.option(
     "--scenario",
     metavar="NAME",
-    help=f"{', '.join(SCENARIOS)}, or your own task's .py file. By default {DEFAULT_SCENARIO}.",
+    help=f"The task: your own .py file, or {', '.join(SCENARIOS)}. By default {DEFAULT_SCENARIO}.",
 )
 patterns = click.option(
     "--pattern", "wanted", multiple=True, metavar="NAME", help="Only this one. May be repeated."

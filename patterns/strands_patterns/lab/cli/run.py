@@ -15,6 +15,7 @@ from strands_scenarios import BadInput
 from ..catalog import DEFAULT_SCENARIO, ON_REQUEST, PATTERNS, SCENARIOS, scenario_module
 from . import options
 from .compare import exit_status, present
+from .help import Grouped
 
 if TYPE_CHECKING:
     from ..analysis.prices import Prices
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _OWN_FORMATS = {form: name for name, entry in SCENARIOS.items() for form in entry.formats}
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("pattern")
 @options.watch
 @options.formats(*_OWN_FORMATS)
@@ -53,7 +54,7 @@ def run(
     if form in _OWN_FORMATS and (
         (scenario or DEFAULT_SCENARIO) != _OWN_FORMATS[form] or repeat > 1
     ):
-        raise BadInput(f"--format {form} is for one run of the {_OWN_FORMATS[form]} scenario.")
+        raise BadInput(f"--format {form} is for one run of the {_OWN_FORMATS[form]} task.")
     if watch and (form != "text" or repeat > 1):
         raise BadInput("--watch is for one run, with --format text.")
     from ..analysis.summary import summary
@@ -80,7 +81,7 @@ def run(
     _finish(summary(comparison.all[0].run, prices), job, form)
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("run_id")
 @click.option("--approve", is_flag=True, help="Let it go ahead.")
 @click.option("--reject", is_flag=True, help="Refuse it.")
@@ -210,7 +211,7 @@ def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = No
 @options.formats()
 @options.state
 def list_(form: str, state: Path) -> None:
-    """List the patterns, the scenarios with their samples, and open runs."""
+    """List the patterns, the bundled tasks with their cases, and open runs."""
     from ..engine.stored import open_runs
     from ..views.terminal import say, say_json, say_table
 

@@ -7,11 +7,12 @@ import click
 
 from ..catalog import SCENARIOS
 from . import options
+from .help import Grouped
 
 _SERVICES = {entry.service: name for name, entry in SCENARIOS.items() if entry.service}
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("agent", type=click.Choice(list(_SERVICES)))
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=9000, show_default=True)
@@ -47,11 +48,11 @@ def serve(
     serving.serve(agent, _SERVICES[agent], settings, bounds=bounds(deadline, max_tasks), **where)
 
 
-@click.command()
+@click.command(cls=Grouped)
 @options.temporal
 @options.model
 def worker(**given: Any) -> None:
-    """Do the tasks of `run workflow --engine temporal`."""
+    """Run the nodes of `run workflow --engine temporal`."""
     import asyncio
 
     from .serving import work

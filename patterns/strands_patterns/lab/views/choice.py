@@ -32,7 +32,7 @@ def choice_lines(advice: Json) -> list[str]:
     caching = f", or {name(advice['winner_with_caching'])} with caching on" * bool(
         advice["winner_with_caching"]
     )
-    first = f"Use {name(winner)}{caching}." if winner else "No pattern does the job at that size."
+    first = f"Use {name(winner)}{caching}." if winner else "No pattern is correct at that size."
     changes = [
         f"At {'about ' * c['estimated']}{c['items']:,} {c['unit']} "
         + (

@@ -14,7 +14,7 @@ WHO_SAW_LEGEND = (
     f"yes: shown in this run. {IF_REPEATED}: shown only if a colleague repeats it. "
     f"{NEVER}: not even then. no: not in this run, and that is all we can tell."
 )
-HOP_LEGEND = "dropped: the hop cannot carry it. left out: it could, and the sender chose not to."
+HOP_LEGEND = "dropped: it cannot cross. left out: it could, and the sender chose not to."
 
 
 def show_run(run: Json, job: Job) -> None:
@@ -58,13 +58,13 @@ def matrix_table(sightings: Sightings) -> list[list[str]]:
 def hops_table(sightings: Sightings) -> list[list[str]]:
     hops = sightings.hops()
     if not sightings.facts:
-        return [["hop"], *([f"{hop.sender} > {hop.receiver}"] for hop in hops)] if hops else []
+        return [["hand-off"], *([f"{hop.sender} > {hop.receiver}"] for hop in hops)] if hops else []
     columns = ["carried", "dropped", *(["left_out"] if any(hop.left_out for hop in hops) else [])]
     rows = [
         [f"{h.sender} > {h.receiver}", *(", ".join(getattr(h, c)) or "-" for c in columns)]
         for h in hops
     ]
-    return [["hop", *(column.replace("_", " ") for column in columns)], *rows] if rows else []
+    return [["hand-off", *(column.replace("_", " ") for column in columns)], *rows] if rows else []
 
 
 def show_context(title: str, sightings: Sightings) -> None:

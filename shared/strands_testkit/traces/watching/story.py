@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...model.causality import Point
-from ...model.request import Request, ToolUse, texts_of, to_json
+from ...model.request import ToolUse, texts_of, to_json
 from ...model.steps import HANDOFF, ToolCall
 from ..calls import ModelCall, readings
 
@@ -163,7 +163,7 @@ class Story:
         for use in call.tool_uses:
             if inner := self._inside.pop(id(use), None):
                 yield from self._returned(use, inner, call, holder)
-            elif use.name not in (HANDOFF, _output_tool(call)) or _failed(use):
+            elif use.name not in (HANDOFF, call.setup.output_tool) or _failed(use):
                 yield from self._used(use, call, holder)
 
     def _returned(
@@ -226,26 +226,21 @@ class Story:
 
 def _asks(call: ModelCall) -> bool:
     """Whether another agent could be running inside one of its tools."""
-    return any(use.name not in (HANDOFF, _output_tool(call)) for use in call.tool_uses)
+    return any(use.name not in (HANDOFF, call.setup.output_tool) for use in call.tool_uses)
 
 
 def _is_an_answer(call: ModelCall) -> bool:
-    return all(use.name == _output_tool(call) for use in call.tool_uses)
+    return all(use.name == call.setup.output_tool for use in call.tool_uses)
 
 
 def _failed(use: ToolUse) -> bool:
     return use.result is not None and not use.ok
 
 
-def _output_tool(call: ModelCall) -> str | None:
-    setup = call.links()[0].value if call.tool_uses else {}
-    return Request(tool_specs=setup.get("tools", ())).output_tool
-
-
 def _words(call: ModelCall) -> str:
     """Its text, or else its structured output."""
     blocks = call.reply.content if call.reply else ()
-    typed = (to_json(use.arguments) for use in call.tool_uses if use.name == _output_tool(call))
+    typed = (to_json(use.arguments) for use in call.tool_uses if use.name == call.setup.output_tool)
     return "\n".join(texts_of([block for block in blocks if "text" in block])) or "".join(typed)
 
 

@@ -13,7 +13,7 @@ from .conversations import Conversation
 def as_it_ran(conversation: Conversation, cast: Cast, earlier_turns: int) -> Json:
     visits = [visit for turn in conversation for visit in turn.visits]
     replies = [(call, call.reply) for visit in visits for call in visit.calls if call.reply]
-    plain = [(call.request.tokens, tokens_in(reply.content)) for call, reply in replies]
+    plain = [(call.last.tokens, tokens_in(reply.content)) for call, reply in replies]
     is_billed = all(call.input_tokens for call, _ in replies)
     billed = [(c.input_tokens, c.output_tokens) for c, _ in replies] if is_billed else plain
     callers = Counter(name for _, name in {(v.who, use.name) for v in visits for use in v.uses})
@@ -23,9 +23,9 @@ def as_it_ran(conversation: Conversation, cast: Cast, earlier_turns: int) -> Jso
         alone = {name for name, count in callers.items() if count == 1 and name in cast.specs}
         results = (use.result for use in visit.uses if use.name not in alone)
         more = {
-            "has": [name for name in visit.request.tools if name in cast.specs],
+            "has": [name for name in visit.setup.tools if name in cast.specs],
             "called": [use.name for use in visit.uses if use.name in alone],
-            "told": [visit.request.system_prompt.strip(), visit.asked, *results],
+            "told": [visit.setup.system_prompt.strip(), visit.asked, *results],
         }
         own |= {key: list(dict.fromkeys(filter(None, own[key] + more[key]))) for key in own}
     optional = {
@@ -50,6 +50,6 @@ def _nearest(conversation: Conversation) -> str:
     visits = [visit for turn in conversation for visit in turn.visits]
     if any(visit.delegating for visit in visits):
         return "agents-as-tools"
-    if any(HANDOFF in visit.request.tools for visit in visits):
+    if any(HANDOFF in visit.setup.tools for visit in visits):
         return "swarm"
     return ONE_AGENT if len({visit.who for visit in visits}) == 1 else "graph"

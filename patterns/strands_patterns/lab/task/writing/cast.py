@@ -38,7 +38,7 @@ class Cast:
         visits = [visit for turn in turns for visit in turn.visits]
         self.uses = [*earlier, *(use for visit in visits for use in visit.uses)]
         wiring = {HANDOFF, *(name for visit in visits for name in visit.delegating)}
-        wiring |= {call.request.output_tool or "" for v in visits for call in v.calls[-1:]}
+        wiring |= {call.setup.output_tool or "" for v in visits for call in v.calls[-1:]}
         self.leads = {visit.who for visit in visits if visit.delegating}
         by_agent: dict[Who, list[Visit]] = {}
         for visit in visits:
@@ -47,13 +47,13 @@ class Cast:
         self.names, self.parts, self.specs = names, dict[Who, Part](), dict[str, Json]()
         self.instructions = ""
         for who, own in by_agent.items():
-            prompt = own[0].request.system_prompt.strip()
-            offered = [s for v in own for s in v.request.tool_specs if s["name"] not in wiring]
+            prompt = own[0].setup.system_prompt.strip()
+            offered = [s for v in own for s in v.setup.tool_specs if s["name"] not in wiring]
             called = {use.name for visit in own for use in visit.uses} - wiring
             offered += [_bare(name) for name in sorted(called - {s["name"] for s in offered})]
-            if any(visit.request.system_prompt.strip() != prompt for visit in own):
+            if any(visit.setup.system_prompt.strip() != prompt for visit in own):
                 left_out(f"all but the first of the {names[who]}'s prompts")
-            if own[0].request.output_tool:
+            if own[0].setup.output_tool:
                 left_out(f"the type of the {names[who]}'s output. Its words are kept as JSON")
             if who in self.leads or len(by_agent) == 1:
                 if self.instructions or own[0].caller:
@@ -104,7 +104,7 @@ class Cast:
 
 
 def _is_by_code(visit: Visit) -> bool:
-    return HANDOFF not in visit.request.tools and not visit.asked.startswith("Original Task:")
+    return HANDOFF not in visit.setup.tools and not visit.asked.startswith("Original Task:")
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:

@@ -33,7 +33,7 @@ class Asked:
     @property
     def message(self) -> str:
         first = self.visits[0]
-        in_swarm = HANDOFF in first.request.tools and _SWARM_TASK.search(first.asked)
+        in_swarm = HANDOFF in first.setup.tools and _SWARM_TASK.search(first.asked)
         return (in_swarm[1] if in_swarm else first.trace._found.task) or first.asked
 
     def feeds(self, visit: Visit) -> bool:
@@ -78,7 +78,7 @@ class _Sorter:
         if last and (last[-1].visits[-1].trace is visit.trace or last[-1].feeds(visit)):
             return last
         by_session = self._by_ending.get(visit.trace._found.session or None)
-        return by_session or self._by_ending.get(_key(visit, visit.request.messages[:-1]))
+        return by_session or self._by_ending.get(_key(visit, visit.history))
 
     def add(self, visit: Visit) -> None:
         home = self.home_of(visit)
@@ -95,7 +95,7 @@ class _Sorter:
         home[-1].visits.append(visit)
         self._last, last = home, visit.calls[-1]
         if last.reply and not visit.caller:
-            ending = [*last.request.messages, {"content": last.reply.content}]
+            ending = [last.last.value, {"content": last.reply.content}]
             for key in filter(None, (_key(visit, ending), visit.trace._found.session)):
                 self._by_ending[key] = home
 
@@ -115,16 +115,14 @@ def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
         return not turn.feeds(visit) or _is_a_lead(visit, turn)
     is_again = visit.who == first.who and visit.calls[0].depth > first.calls[-1].depth
     if found.is_request or found.team:
-        return is_again and bool(visit.request.messages[1:]) and not turn.feeds(visit)
+        return is_again and bool(visit.history) and not turn.feeds(visit)
     is_in_a_team = re.match("Original Task:|.*Previous agents who", visit.asked, re.DOTALL)
     return is_marked or (is_again and not (visit.trace._turn_starts or is_in_a_team))
 
 
 def _remembers(visit: Visit, turn: Asked) -> bool:
     """An agent that is told nothing of the turn before is in another conversation."""
-    has_history = (
-        visit.request.messages[1:] or turn.message in visit.asked[:-1] or turn.feeds(visit)
-    )
+    has_history = visit.history or turn.message in visit.asked[:-1] or turn.feeds(visit)
     return bool(has_history or visit.trace._found.session)
 
 

@@ -58,7 +58,7 @@ class _Earlier:
 
 
 def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], None]) -> str:
-    histories = [list(_history(c[0].visits[0].request)) for c in conversations]
+    histories = [list(_history(c[0].visits[0].calls[0].request)) for c in conversations]
     earlier = [use for turns in histories for t in turns for batch in t.batches for use in batch]
     cast = Cast([turn for turns in conversations for turn in turns], earlier, left_out)
     steps, cases, ran = _Steps(cast, left_out), {}, {}

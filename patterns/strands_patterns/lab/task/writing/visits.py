@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from strands_testkit import Request, Trace
-from strands_testkit.model.request import ToolUse, to_json
+from strands_testkit.model.request import Json, ToolUse, to_json
 from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import UNNAMED, ModelCall, readings
 
@@ -23,18 +23,27 @@ class Visit:
     """Its tools in which agents ran."""
 
     @cached_property
-    def request(self) -> Request:
-        return self.calls[0].request
+    def setup(self) -> Request:
+        return self.calls[0].setup
+
+    @property
+    def history(self) -> list[Json]:
+        """The last two messages before the one that it was asked with."""
+        before = self.calls[0].last.before
+        links = (before.before, before) if before else ()
+        return [link.value for link in links if link and link.before]
 
     @cached_property
     def who(self) -> tuple[str, str]:
         """Agents that have no name are told apart by their prompts."""
         agent = self.calls[0].agent
-        return agent, self.request.system_prompt * (agent == UNNAMED)
+        return agent, self.setup.system_prompt * (agent == UNNAMED)
 
     @cached_property
     def asked(self) -> str:
-        return Request("", self.request.messages[-1:]).prompt or self.request.prompt
+        first = self.calls[0]
+        latest = [first.last.value] if first.last.before else []
+        return Request("", latest).prompt or first.request.prompt
 
     @property
     def uses(self) -> list[ToolUse]:
@@ -49,7 +58,7 @@ class Visit:
                     given = (use.arguments.get(key) for key in ("message", "context"))
                     parts = (p if isinstance(p, str) else to_json(p) for p in given if p)
                     return "\n".join(filter(None, [text_of(call), *parts]))
-                if use.name == call.request.output_tool:
+                if use.name == call.setup.output_tool:
                     return to_json(use.arguments)
         return "" if self.calls[-1].tool_uses else text_of(self.calls[-1])
 

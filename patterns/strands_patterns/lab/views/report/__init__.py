@@ -221,7 +221,11 @@ def _diagram(key: str, sightings: Sightings) -> Markup:
 
     def attributes(one: Happening) -> dict[str, str]:
         facts = (places[fact] for fact in sightings.facts_in(f"{one.text}\n{one.result}"))
-        return {"href": f"#{key}-call-{numbers[one.call]}", "data-facts": " ".join(facts)}
+        return {
+            "href": f"#{key}-call-{numbers[one.call]}",
+            "data-facts": " ".join(facts),
+            "title": f"{one.sender} to {one.receiver}",  # The whole text is a click away.
+        }
 
     return Markup(diagram(happenings(sightings.calls), attributes))
 

@@ -1,0 +1,22 @@
+"""A command's --help, with the options that a task file needs first."""
+
+import click
+
+APART = {
+    "For a real model": ("base_url", "temperature", "max_output", "cache", "parallel", "record"),
+    "For the bundled refunds and events only": ("cedar", "tools", "prompt", "remote"),
+    "For Temporal": ("engine", "temporal"),
+}
+
+
+class Grouped(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *APART)}
+        for option in sorted(self.get_params(ctx), key=lambda option: option.name != "scenario"):
+            if row := option.get_help_record(ctx):
+                title = next((t for t, names in APART.items() if option.name in names), "Options")
+                sections[title].append(row)
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
