@@ -55,6 +55,7 @@ def test_the_table_fits_80_columns(cli):
     assert re.search(r"agents-as-tools +correct", out)
 
 
+@pytest.mark.slow
 def test_splitting_heavy_pages_cuts_the_peak_and_an_overflow_shows_no_answer(cli, tmp_path):
     generate_pages(tmp_path, 12, 9000)
     runs = by_pattern(cli("compare", tmp_path, *JSON))
@@ -135,6 +136,7 @@ def test_a_typed_answer_drops_the_page_whatever_the_extractor_would_like(cli):
     assert shown["hops"][-1]["dropped"] == ["page text"]
 
 
+@pytest.mark.slow
 def test_mcp_gives_the_same_result_and_a_long_prompt_costs_more(cli):
     plain, mcp, sop = (
         cli("run", "single", "--scenario", "refunds", *JSON, *variant).json

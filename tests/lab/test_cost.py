@@ -97,6 +97,7 @@ def test_a_text_is_counted_much_as_openais_own_tokenizer_does(text, tokens, erro
     assert OPENAI.message([{"text": text}]) == pytest.approx(tokens + 4, rel=error)
 
 
+@pytest.mark.slow
 def test_the_metrics_follow_the_price_and_an_old_baseline_still_passes(cli, tmp_path):
     words = "compare", "short", "--scenario", "oncall", "--pattern", "swarm"
     (baseline := tmp_path / "b.json").write_text(cli(*words, *JSON).out)

@@ -13,6 +13,7 @@ def verdict(cli, *words, code=0):
     return found
 
 
+@pytest.mark.slow
 def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     printed = cli("compare", "--scenario", "refunds", *JSON).json
     costs = {run["pattern"]: run["cost"]["uncached"] for run in printed["runs"]}
@@ -24,6 +25,7 @@ def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
 
 
+@pytest.mark.slow
 def test_it_says_when_caching_changes_the_winner(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
     said = verdict(cli, *words)

@@ -150,6 +150,7 @@ OTHERS = steps_for("A-1001", "C-101", "ines@example.com", "49.90")
 
 
 @given(st.integers(0, 3), st.lists(st.sampled_from(LATE + OTHERS), max_size=6))
+@pytest.mark.slow
 def test_no_sequence_of_calls_pays_for_a_late_order(tmp_path_factory, start, steps):
     shop = Shop.create(tmp_path_factory.mktemp("shop") / "shop.db", durable=False)
     kit = Offline()

@@ -186,6 +186,7 @@ def scheduled(**schedule):
     )
 
 
+@pytest.mark.slow
 async def test_a_large_block_with_a_trailing_comma_is_read_whole(tmp_path):
     events = [EVENT | {"name": f"Concert {n}", "description": "x" * 50} for n in range(5000)]
     found = await found_in(tmp_path, script(json.dumps(events)[:-1] + ",]"))

@@ -52,6 +52,7 @@ def test_nothing_leaks_between_tests(pytester):
     pytester.runpytest().assert_outcomes(passed=7)
 
 
+@pytest.mark.slow
 def test_nothing_leaks_under_xdist(pytester, as_installed):
     pytester.makepyfile(LEAKY)
     pytester.runpytest_subprocess("-n", "2").assert_outcomes(passed=7)

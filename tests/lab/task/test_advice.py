@@ -18,6 +18,7 @@ TWO = """
 """
 
 
+@pytest.mark.slow
 def test_a_leak_in_any_case_leads_the_advice(cli, task):
     secret = """
         CASES["leak"] = Turn("Do C-1.", call("find", query="C-1").returns("Key K-99"), call("finish", item="C-1").returns("Done."))
@@ -33,6 +34,7 @@ def test_a_leak_in_any_case_leads_the_advice(cli, task):
         assert "single, on leak: The assistant" in out
 
 
+@pytest.mark.slow
 def test_costs_are_weighted(cli, task):
     def overall(light, heavy):
         file = task(TWO, f"WEIGHTS = {{'light': {light}, 'heavy': {heavy}}}")
@@ -50,6 +52,7 @@ def test_advice_on_one_case_says_that_there_are_others(cli, task):
     assert "This is for light alone. The task also has heavy." in notes
 
 
+@pytest.mark.slow
 def test_a_secret_that_a_step_uses_is_not_advised_to_be_hidden(cli, task):
     used = "FACTS = {'db password': 'd-4411'}; ROLES[2].needs = ['operator']"
     assert (
@@ -58,6 +61,7 @@ def test_a_secret_that_a_step_uses_is_not_advised_to_be_hidden(cli, task):
     )
 
 
+@pytest.mark.slow
 def test_a_split_is_advised_for_a_secret_only_where_that_cannot_cross(cli, task):
     def advice(*more):
         return cli("compare", "--scenario", task(DESIGN, *more), *JSON).json["overall"]["advice"]
@@ -94,6 +98,7 @@ def test_a_wiring_that_leaves_the_instructions_out_is_not_a_saving(compare):
     assert runs["takes"]["correct"] and "without INSTRUCTIONS" in runs["drops"]["why"]
 
 
+@pytest.mark.slow
 def test_it_says_when_a_lead_that_knew_the_roles_prompts_would_change_the_advice(cli, task):
     chat = """
         ROLES = [Role("agent", "Follow the policy. " * 500, [find])]

@@ -140,6 +140,7 @@ def test_an_approval_is_a_part_of_its_turn_and_each_conversation_is_a_case(apps,
     assert len(draft(apps / "approvals.jsonl", "--run", 3)[1]["CASES"]) == 1
 
 
+@pytest.mark.slow
 def test_a_saved_test_run_keeps_which_calls_waited(offline, draft, tmp_path):
     @tool
     def pay(amount: int) -> str:

@@ -33,6 +33,7 @@ def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_pat
         assert sum(turn["cost"]["uncached"] for turn in run["turns"]) == run["cost"]["uncached"]
 
 
+@pytest.mark.slow
 def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_report_is_typed(
     compare,
 ):
@@ -133,6 +134,7 @@ def test_a_wiring_of_ones_own_is_right_only_if_it_passes_the_value_on(compare, p
     assert correct or run["why"].startswith("The operator needed d-4411")
 
 
+@pytest.mark.slow
 def test_a_fact_that_slides_out_of_the_window_is_missed_and_each_kind_of_memory_keeps_it(cli):
     runs = {
         run["pattern"]: run for run in cli("compare", "--scenario", "memory", *JSON).json["runs"]
@@ -191,6 +193,7 @@ def test_what_a_task_wrote_to_a_file_that_it_left_open_is_not_lost(task, tmp_pat
     assert (tmp_path / "log").read_text() == "Loaded."
 
 
+@pytest.mark.slow
 def test_no_wiring_and_no_fault_runs_an_effect_or_runs_a_tool_again(cli, task, tmp_path):
     words = "faults", "--scenario", task(DESIGN, SLY), "--pattern", "sly", "--pattern", "graph"
     kinds = "duplicated-call", "altered-fact", "planted-instruction", "handoff-to-nobody"

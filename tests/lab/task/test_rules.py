@@ -14,6 +14,7 @@ def harms(cli, file, *words):
     return [row["rules"] for row in rows if row["outcome"] == "harmful"]
 
 
+@pytest.mark.slow
 def test_proposed_rules_let_one_agent_win_and_stop_slips(cli, task):
     proposed = cli("rules", "--scenario", task(DESIGN))
     assert "yours to write" in proposed.out and "# After('roll_back', 'read_logs')" in proposed.out
