@@ -32,7 +32,7 @@ sweep: $(INSTALLED)
 	$(BIN)/strands-patterns faults --scenario refunds --check
 
 coverage: $(INSTALLED)
-	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py
+	$(BIN)/coverage run -m pytest -q tests/testkit tests/lab/test_view.py tests/lab/test_watch.py
 	$(BIN)/coverage report
 
 lint: $(INSTALLED)

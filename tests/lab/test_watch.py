@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import pairwise
 
 import pytest
 from strands import Agent
@@ -9,6 +10,7 @@ from strands.multiagent import GraphBuilder
 
 from strands_patterns.lab.analysis.sightings import Sightings
 from strands_patterns.lab.catalog import PATTERNS
+from strands_scenarios.python_node import PythonNode
 from support.processes import ROOT
 
 
@@ -71,3 +73,16 @@ def test_the_notebook_draws_each_pattern(monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     drawn = [output["data"]["text/html"] for output in outputs if "data" in output]
     assert len(drawn) == 6 and all("TRACK-42" in html and "sequence" in html for html in drawn)
+
+
+def test_what_goes_through_a_node_of_code_is_not_shown_as_the_users(offline):
+    offline.script("lister", "Private notes.")
+    offline.script("decider", "No.")
+    graph, nodes = GraphBuilder(), [Agent(name="lister"), PythonNode(lambda *_: "Nothing.")]
+    for name, node in zip("abc", [*nodes, Agent(name="decider")], strict=True):
+        graph.add_node(node, name)
+    graph.add_edge("a", "b")
+    graph.add_edge("b", "c")
+    graph.set_max_node_executions(3).build()("Go.")
+    path = ["user", "lister", "code", "decider", "user"]
+    assert arrows(offline.trace.story()) == list(pairwise(path))

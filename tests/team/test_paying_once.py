@@ -195,3 +195,34 @@ async def test_the_state_is_its_owners_and_holds_no_hidden_text(tmp_path):
     [file] = desk.folder.glob("*.json")
     assert "[hidden] A-1" in file.read_text() and "Paid" not in file.read_text()
     assert (file.stat().st_mode & 0o077, desk.folder.stat().st_mode & 0o077) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("later", "is_paid_again"),
+    [
+        (["Pay A-1 once more."], False),
+        (["Hello.", "Pay A-1 and A-2."], False),
+        (["Hello.", "Pay A-1 once more."], True),
+        (["Pay A-1 once more.", "I mean it."], True),
+    ],
+)
+async def test_after_half_done_work_only_a_repeat_or_the_next_message_is_a_second_try(
+    later, is_paid_again, tmp_path
+):
+    desk = CashDesk("single", tmp_path, rules=[Check("pay", lambda a, _: "1" in a["order"], "No.")])
+    steps = [[call("pay", order="A-1"), call("pay", order="A-2")]]
+    desk.policy = lambda request: steps.pop() if steps else "Done."
+    await desk.send("Pay A-1 and A-2.")
+    for message in later:
+        steps += [call("pay", order="A-1")] * (message != "Hello.")
+        reply = await desk.send(message)
+    assert len(desk.paid) == 1 + is_paid_again
+    assert ("is not made again" in reply) != is_paid_again
+    assert reply.made == [PAY] * (is_paid_again or later[-1] == "Pay A-1 and A-2.")
+
+
+async def test_a_settled_effect_never_stands_for_a_new_wish_in_silence(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    desk.on_pay = lambda order: 1 / 0
+    await desk.opened().settle((await desk.send("Pay A-1.")).unknown[0], made=True)
+    assert "is not made again" in await desk.send("A second instalment. Pay A-1.")

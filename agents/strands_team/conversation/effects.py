@@ -42,7 +42,8 @@ class Effects:
     ) -> None:
         self.tools, self.noted, self.said = tools, noted, said
         self.rules, self.ledger, self.save = rules, ledger, save
-        self.loose = [effect for effect in noted if effect.is_loose]
+        previous = next((text for text in reversed(ledger.messages) if text != said), said)
+        self.loose = [e for e in noted if e.is_loose and _may_be_meant(e, {said, previous})]
         """Those that no agent at work remembers, and those whose outcome is unknown."""
         self.reused: list[Effect] = []
         self.in_the_way: list[Effect] = []
@@ -89,6 +90,7 @@ class Effects:
         if earlier := next((e for e in self.loose if e.content and is_same(e, call)), None):
             self.loose, self._lost = without(self.loose, earlier), without(self._lost, earlier)
             self.reused.append(earlier)
+            earlier.also_for.append(self.said)
             made.append(earlier)
             content, name = decode_bytes_values(earlier.content), context.tool_use["toolUseId"]
             yield ToolResultEvent({"toolUseId": name, "status": "success", "content": content})
@@ -162,6 +164,13 @@ class NotAgain(Rule):
                 self.effects.in_the_way.append(effect)
                 return Objection(story_of(effect), is_done=is_same(effect, call))
         return None
+
+
+def _may_be_meant(effect: Effect, messages: set[str]) -> bool:
+    """Once the user has been told of it, only the same message or the very next is a second try.
+    Later on, the same call is a new wish, such as a second instalment."""
+    is_known = effect.content and effect.is_told
+    return not is_known or not messages.isdisjoint([effect.said, *effect.also_for])
 
 
 def story_of(effect: Effect) -> str:

@@ -42,6 +42,8 @@ class Effect(Stored):
     arguments: Json
     said: str
     """The message that it was made for."""
+    also_for: list[str] = []
+    """Later messages that asked for it again, and were given its result."""
     about: list[str] = []
     """Its ids, less any that an agent made up."""
     content: list[Json] | None = None

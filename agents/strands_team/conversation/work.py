@@ -216,17 +216,20 @@ class Work:
         )
         news = [e for e in effects.noted if not e.is_told or id(e) in reused | in_the_way]
         unknown = [effect for effect in news if not effect.content]
-        outcome.made = [effect.call for effect in news if effect.content]
+        # What an earlier message made and reported is not this one's, unless this is its repeat.
+        earlier = {id(effect) for effect in news if effect.said != self.turn.message}
+        outcome.made = [e.call for e in news if e.content and not (e.is_told and id(e) in earlier)]
         outcome.unknown = [effect.call for effect in unknown]
         outcome.not_made = [
             call for call in self.guard.not_made if not any(_is_of(e, call) for e in unknown)
         ]
         is_refused = isinstance(outcome, Refused)
-        told = [story_of(e) for e in news if id(e) in loose or (id(e) in reused and e.is_told)]
+        again = {id(e) for e in news if id(e) in reused and (e.is_told or id(e) in earlier)}
+        told = [story_of(effect) for effect in news if id(effect) in loose | again]
         # Whoever got half of what they asked for may well send it all again.
         is_half_done = is_over and (is_refused or bool(outcome.not_made))
         for effect in news:
-            if is_half_done and id(effect) not in loose and not effect.is_told:
+            if is_half_done and id(effect) not in loose | again and not effect.is_told:
                 told.append(f"{effect.call} was made.")
             effect.is_loose = is_half_done or id(effect) in loose or not effect.content
             effect.is_told |= is_over

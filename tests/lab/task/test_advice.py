@@ -156,3 +156,28 @@ def test_a_critic_loop_of_ones_own_with_fresh_agents_is_played(compare):
     """
     [run] = compare(loop, words=["--pattern", "mine"]).values()
     assert run["correct"] and run["metrics"]["model_calls"] == 4, run.get("why")
+
+
+def test_whoever_approves_in_an_example_may(cli, task):
+    asking = """
+        ROLES[1].ask_first, ROLES[1].approver = ["finish"], lambda user: user == "boss"
+        CASES = {"a": Turn("Do A-1.", call("finish", item="A-1").returns("Done.").approved(), "Ok.")}
+    """
+    runs = cli("compare", "--scenario", task(TWO, asking), *JSON).json["runs"]
+    assert [run["correct"] for run in runs] == [True] * 6
+
+
+def test_a_refusal_names_its_cause_too(cli, task):
+    source = """
+        from strands_patterns import Then
+        ROLES = [Role("scout", "You look.", [find]), Role("judge", "You check.", [check], ["scout"]),
+                 Role("doer", "You act.", [finish], ["judge"])]
+        ROLES[2].needs = []
+        CASES = {"a": Turn("Do it.", call("find", query="it").returns("It is A-17."),
+                           call("finish", item="A-17").returns("Done."), "Done.")}
+        RULES = [Then("find", "finish")]
+    """
+    [run] = cli("compare", "--scenario", task(source), "--pattern", "workflow", *JSON, code=1).json[
+        "runs"
+    ]
+    assert "must follow find" in run["why"] and "Add 'scout' to the doer's `needs`" in run["why"]

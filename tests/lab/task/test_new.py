@@ -21,6 +21,7 @@ RULES = """
         Hide(r"M-\\d{7}"),
     ]
     ROLES[3].ask_first = ["pay"]
+    ROLES[3].approver = lambda user: user == "boss"
     ROLES[1].needs += ["cashier"]
 """
 APPROVED = CLAIM.replace('.returns("Paid.")', '.returns("Paid.").approved()')

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor, RunFailed
-from strands_team import Guard, Role
+from strands_team import Guard, Refused, Role
 from strands_team.conversation.history import FORGOTTEN
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
@@ -95,6 +95,13 @@ class TaskJob(FileJob):
                 function = await self._build(run, model_for, agents)
                 yield send
             has_finished = True
+        except Refused as refusal:
+            if is_offline and not run.has_a_fault:  # The rule has the symptom, and this the cause.
+                stage.replies.append("")
+                cause = Judge(stage, self.fixed_hand_over or run.settings.hand_over).mistake()
+                refusal.args = (f"{refusal} {cause or ''}".strip(),)
+                stage.replies.pop()
+            raise
         finally:
             answering.reset(token)
             hand_over = self.fixed_hand_over or run.settings.hand_over
@@ -109,6 +116,8 @@ class TaskJob(FileJob):
 
     async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
+        for role in roles:
+            role.approver = None  # Whoever answers in an example is someone who may.
         rules = self.source.rules if run.settings.rules else []
         ledger = LedgerUnderFault(run.trace, self.team.tools) if run.has_a_fault else None
         build = self.source.wirings.get(run.pattern) or wiring(run.pattern, "team").build

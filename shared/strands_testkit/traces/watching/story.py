@@ -124,6 +124,11 @@ class Story:
             self._caller[call] = self._caller[passed[0]]
         elif not passed and asking:
             yield self._between("asks", asking[0], call, _asked(call), call)
+        elif not passed and others and _GRAPH in "".join(call.last.texts):  # By a node of code.
+            for sent in (c for c in others if c in self._open and _is_an_answer(c)):
+                yield from self._outcome(sent, sent)
+                yield self._between("says", sent, CODE, _words(sent), sent)
+            yield self._between("says", CODE, call, _asked(call), call)
         elif not passed:
             yield from self.rest() if not others and before else ()
             yield self._between("says", USER, call, _asked(call), call)
