@@ -76,9 +76,12 @@ def test_the_notebook_draws_each_pattern(monkeypatch):
 
 
 def test_what_goes_through_a_node_of_code_is_not_shown_as_the_users(offline):
+    async def nothing(*_):
+        return "Nothing."
+
     offline.script("lister", "Private notes.")
     offline.script("decider", "No.")
-    graph, nodes = GraphBuilder(), [Agent(name="lister"), PythonNode(lambda *_: "Nothing.")]
+    graph, nodes = GraphBuilder(), [Agent(name="lister"), PythonNode(nothing)]
     for name, node in zip("abc", [*nodes, Agent(name="decider")], strict=True):
         graph.add_node(node, name)
     graph.add_edge("a", "b")
