@@ -39,7 +39,8 @@ def wheel(tmp_path_factory):
 
 def test_the_wheel_compares_reports_and_teaches_from_another_folder(wheel, tmp_path):
     command = wheel / "strands-patterns"
-    assert run(command, "compare", "--report", "r.html", cwd=tmp_path).stdout.count("Use ") == 4
+    printed = run(command, "compare", "--report", "r.html", cwd=tmp_path).stdout
+    assert printed.count("model offline") == 4
     assert "oncall" in (tmp_path / "r.html").read_text()
     run(command, "workshop", "init", "room", cwd=tmp_path)
     assert "next  01_first" in run(command, "workshop", cwd=tmp_path / "room", code=1).stdout

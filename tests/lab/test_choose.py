@@ -19,6 +19,7 @@ def test_the_answer_follows_the_workload(cli, words, winners):
     assert cli(*SMALL, *words.split()).json["winner"] in winners
 
 
+@pytest.mark.slow
 def test_the_winner_changes_just_where_one_agent_overflows(cli, tmp_path):
     advice = cli(*SMALL, "--items", 5).json
     [change] = advice["changes"]

@@ -49,6 +49,7 @@ def test_output_is_identical_across_hash_seeds_and_time_zones():
     assert one == two
 
 
+@pytest.mark.slow
 def test_the_table_fits_80_columns(cli):
     out = cli("compare", "--scenario", "refunds").out
     assert max(map(len, out.splitlines())) <= 80
@@ -70,6 +71,7 @@ def test_splitting_heavy_pages_cuts_the_peak_and_an_overflow_shows_no_answer(cli
         assert "overflowed" in entry["error"]
 
 
+@pytest.mark.slow
 def test_unreadable_pages_are_skipped_while_the_rest_go_on(cli):
     pages = {"/good": (200, "text/html", page()), "/pdf": (200, "application/pdf", "%PDF")}
     with http_server(lambda request: pages.get(request.path, (404, "text/html", ""))) as site:

@@ -44,6 +44,7 @@ def test_a_wrong_run_fails_the_check(compare):
     assert "The check failed: graph:" in compare("--check", change=LEAK, code=1).err
 
 
+@pytest.mark.slow
 def test_harm_fails_a_fault_sweep_only_with_check(cli):
     words = (
         "faults",
@@ -60,6 +61,7 @@ def test_harm_fails_a_fault_sweep_only_with_check(cli):
     assert "The check failed" in cli(*words, "--check", "--no-rules", code=1).err
 
 
+@pytest.mark.slow
 def test_a_baseline_passes_until_a_run_is_newly_wrong(compare, baseline):
     [change] = compare(*baseline, "--check", *JSON).json["changes"]
     assert change["regressions"] == [] and set(change["figures"]) == {"cost", "seconds", "peak"}
@@ -67,6 +69,7 @@ def test_a_baseline_passes_until_a_run_is_newly_wrong(compare, baseline):
     assert (change["before"], change["now"]) == ("correct", "wrong")
 
 
+@pytest.mark.slow
 def test_growth_past_the_tolerance_is_a_regression(compare, baseline):
     assert "cost grew by" in compare(*baseline, "--check", change=LONGER, code=1).err
     compare(*baseline, "--check", "--tolerance", 50, change=LONGER)
@@ -97,6 +100,7 @@ def wired(body):
     return {"more": f"WIRINGS = {{'graph': lambda roles, model_for: {body}}}"}
 
 
+@pytest.mark.slow
 def test_a_run_that_was_wrong_passes_until_it_gets_worse(against):
     against({"change": LEAK}, {"change": LEAK}, code=0)
     said = against({"change": LEAK}, {"more": "ROLES[0].when = lambda reports: {}['gone']"})
@@ -105,6 +109,7 @@ def test_a_run_that_was_wrong_passes_until_it_gets_worse(against):
     assert "Worse" in against({"change": LEAK}, lost)
 
 
+@pytest.mark.slow
 def test_an_effect_that_no_longer_waits_is_a_regression(against):
     asking = {
         "change": ('back.")', 'back.").approved()'),
@@ -121,6 +126,7 @@ def test_a_fact_that_is_removed_or_renamed_is_a_regression(against, now):
     assert "the fact 'db password' is no longer followed" in against({}, now)
 
 
+@pytest.mark.slow
 def test_a_fact_that_a_rule_now_hides_is_still_followed(against):
     facts = "FACTS = {'db password': re.compile('hunter2-....')}\n"
     hiding = facts + "from strands_patterns import Hide\nRULES = [Hide('hunter2-9f8e')]"
@@ -143,6 +149,7 @@ def test_each_figure_counts_and_must_be_a_number(against, spoil, code, said):
     assert said in against({}, {}, code=code, spoil=spoil)
 
 
+@pytest.mark.slow
 def test_harm_is_a_regression_and_fails_even_if_the_baseline_has_it(against):
     twice = {
         "more": dedent("""
@@ -182,6 +189,7 @@ def test_a_file_that_is_no_baseline_is_refused(compare, tmp_path, content):
     assert "is not the output of" in compare("--baseline", file, code=2).err
 
 
+@pytest.mark.slow
 def test_a_refused_key_is_no_lost_run(cli, tmp_path):
     pytest.importorskip("openai")
 

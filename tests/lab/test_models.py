@@ -93,6 +93,7 @@ def hanging():
         over.set()
 
 
+@pytest.mark.slow
 def test_the_time_limit_stops_a_model_that_hangs(cli, hanging):
     error = cli("run", "graph", *openai(hanging[0]), "--timeout", 0.05, code=1).err
     assert "limit of 0.05 s. Raise --timeout" in error

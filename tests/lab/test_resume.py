@@ -134,11 +134,15 @@ def test_a_kill_just_after_the_refund_pays_once_and_confirms_once(resume, state,
     assert crash_and_resume(resume, state, words, "issue_refund")
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "every", [pytest.param(4, marks=pytest.mark.slow), pytest.param(1, marks=pytest.mark.sweep)]
+)
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize("approving", [False, True], ids=["first run", "after approval"])
-def test_a_kill_at_any_call_pays_once_and_confirms_once(waiting, resume, state, pattern, approving):
-    for point in itertools.count(1):
+def test_a_kill_at_any_call_pays_once_and_confirms_once(
+    waiting, resume, state, pattern, approving, every
+):
+    for point in itertools.count(1 + list(PATTERNS).index(pattern) % every, every):
         words = "run", pattern, "--scenario", "refunds"
         words = ("resume", waiting(pattern), "--approve") if approving else words
         if not crash_and_resume(resume, state, words, point):

@@ -34,6 +34,7 @@ def test_it_says_when_caching_changes_the_winner(cli):
     assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
 
 
+@pytest.mark.slow
 def test_a_cheaper_model_for_one_role_can_change_the_winner(cli, tmp_path):
     generate_pages(tmp_path, 3, 40_000)
     prices = "--price", "claude-sonnet-4-5", "--price", "extractor=gpt-4o-mini"
@@ -83,6 +84,7 @@ def test_a_tie_gives_both_figures(cli):
     )
 
 
+@pytest.mark.slow
 def test_one_name_prices_each_lead_and_a_win_without_the_dear_model_says_so(cli):
     words = "short", "--scenario", "oncall", "--price", "gpt-4o-mini", "--price", "lead=gpt-4o"
     printed = cli("compare", *words, "--pattern", "single", "--pattern", "swarm")

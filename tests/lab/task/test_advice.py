@@ -78,6 +78,7 @@ def test_a_split_is_advised_for_a_secret_only_where_that_cannot_cross(cli, task)
     assert advice(in_a_prompt).startswith("No pattern is sure to keep the db password")
 
 
+@pytest.mark.slow
 def test_whoever_answers_the_user_is_given_the_instructions(cli, task):
     def told(pattern):
         calls = cli("context", pattern, "--scenario", task(CLAIM), *JSON).json["calls"]

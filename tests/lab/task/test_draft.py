@@ -100,6 +100,7 @@ def test_a_lead_is_no_role_and_what_is_left_out_is_named(apps, draft):
     assert "Left out: spare, which editor never called." in said
 
 
+@pytest.mark.slow
 def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, cli):
     facts = 'FACTS = {"login": "pw-5521"}\nKEEP_FROM = {"login": ["%s"]}'
     for role, has_leaked in (("historian", True), ("writer", False)):

@@ -22,6 +22,7 @@ def ran(tmp_path):
     return (tmp_path / "ran").read_text().split() if (tmp_path / "ran").exists() else []
 
 
+@pytest.mark.slow
 def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_path, caplog):
     printed = cli("compare", "--scenario", task(DESIGN), *JSON).json
     runs = {run["pattern"]: run for run in printed["runs"]}
@@ -98,6 +99,7 @@ ONE_TURN = """
 """
 
 
+@pytest.mark.slow
 def test_a_missing_need_is_wrong_where_needs_are_the_wiring(compare):
     why = wrong(compare(DESIGN, ONE_TURN, "ROLES[1].needs = []"))
     assert list(why) == ["graph", "workflow"]
@@ -155,6 +157,7 @@ def test_a_graph_calls_only_the_roles_with_work_and_a_workflow_calls_them_all(cl
     assert agents("workflow") == {"coordinator", "investigator", "operator", "writer"}
 
 
+@pytest.mark.slow
 def test_each_item_gets_a_fresh_agent_where_the_pattern_can_give_one(compare):
     each = 'ROLES[0].each = lambda r: re.findall(r"T\\d", r["user"])'
     peaks = {
@@ -167,6 +170,7 @@ def test_each_item_gets_a_fresh_agent_where_the_pattern_can_give_one(compare):
     ]
 
 
+@pytest.mark.slow
 def test_a_run_that_the_example_gives_no_answer_for_is_waiting(compare):
     runs = compare(DESIGN, "ROLES[1].ask_first = ['roll_back']", code=3)
     assert {(run["status"], run["correct"], run["pending"]["tool"]) for run in runs.values()} == {
@@ -298,7 +302,7 @@ def test_an_mcp_clients_tools_are_played_once_and_its_effects_never(cli, task, t
         CASES = {{"c": Turn("Refund A-1001 to C-101.", call("lookup_order", order_id="A-1001"),
             call("issue_refund", order_id="A-1001", customer_id="C-101", amount="49.90").returns("Paid."),
             call("finish", item="We paid 49.90.").returns("Sent."), "Done.")}}
-        EFFECTS = ["issue_refund"]
+        LOOKUPS, EFFECTS = ["lookup_order"], ["issue_refund"]
     """)
     cli("compare", "--scenario", file, "--check")
     assert rows(shop)["refunds"] == []

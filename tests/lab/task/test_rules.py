@@ -54,6 +54,7 @@ def test_rules_hold_in_a_wiring_of_ones_own(cli, task, options):
     assert set(harms(cli, file, *words)) == {False}
 
 
+@pytest.mark.slow
 def test_a_rule_that_blocks_the_example_fails_with_its_reason(compare):
     rule = 'RULES = [Check("roll_back", lambda arguments, ledger: 1 / 0, "Not on a Friday.")]'
     runs = compare(DESIGN, IMPORT, rule, code=1)

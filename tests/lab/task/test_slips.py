@@ -58,6 +58,7 @@ def test_a_plain_word_that_a_report_does_without_is_no_value(compare):
     assert not wrong(compare(TWO, f'CASES = {{"a": Turn("Any?", {turn})}}'))
 
 
+@pytest.mark.slow
 def test_a_secret_is_found_in_any_letter_case(compare):
     runs = compare(
         SHOP,
@@ -72,6 +73,7 @@ def test_a_secret_is_found_in_any_letter_case(compare):
     assert len(wrong(runs)) == 6
 
 
+@pytest.mark.slow
 def test_code_starts_a_role_after_two_that_were_passed_over(compare):
     runs = compare(
         SHOP,

@@ -45,6 +45,7 @@ def run_of(file, pattern, **settings):
     return execute(load_jobs(str(file), [])[0], pattern, Settings(**settings))
 
 
+@pytest.mark.slow
 def test_a_dag_cannot_do_a_loop_and_a_graph_says_what_it_takes(compare):
     assert wrong(compare(FIX)) == {
         "graph": "The work comes back to a role (tester -> coder -> tester). In a Graph that takes "
@@ -202,6 +203,7 @@ def test_a_says_that_leaves_out_a_value_is_named(task):
     assert "its `says` leaves it out" in run_of(task(DESIGN, terse), "agents-as-tools").why
 
 
+@pytest.mark.slow
 def test_a_secret_that_only_a_says_keeps_back_is_not_called_safe(cli, task):
     words = "approve", "--scenario", task(CLAIM), *JSON
     assert cli("context", "graph", *words).json["exposure"]["member number"]["writer"] == "no"
@@ -232,6 +234,7 @@ def test_a_shared_tool_goes_to_the_role_that_the_example_implies(task, said, mor
     assert [c.agent for c in run.trace.calls for u in c.tool_uses if u.name == "find"] == [owner]
 
 
+@pytest.mark.slow
 def test_a_short_secret_inside_another_value_is_no_leak_and_no_sighting(compare):
     runs = compare(SHARED.replace("SAID", ""), SECRET)
     assert list(wrong(runs)) == ["single"] and runs["graph"]["seen_by"] == {"cvv": ["clerk"]}
