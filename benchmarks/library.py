@@ -16,7 +16,7 @@ from typing import Any
 from strands import Agent, tool
 from strands.multiagent import GraphBuilder
 from strands.storage import LocalFileStorage
-from targets import finish, interleaved, target
+from targets import figure, finish, interleaved, target
 
 from strands_team import Conversation, From, Once
 from strands_testkit import OfflineModel, Request, call
@@ -53,12 +53,11 @@ async def bare(wiring: Callable[[], Any]) -> None:
         await team.invoke_async(message)
 
 
-async def in_a_conversation(wiring: Callable[[Any], Any]) -> None:
+async def in_a_conversation(wiring: Callable[[Any], Any], on_disk: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         rules = [From("pay", "order"), Once("pay", per="order")]
-        conversation = Conversation(
-            wiring, rules=rules, effects=["pay"], storage=LocalFileStorage(folder)
-        )
+        storage = LocalFileStorage(folder) if on_disk else None
+        conversation = Conversation(wiring, rules=rules, effects=["pay"], storage=storage)
         for message in MESSAGES:
             assert len((await conversation.send(message)).made) == 1
 
@@ -95,11 +94,14 @@ def cpu(work: Callable[..., Coroutine[Any, Any, Any]], *given: Any) -> float:
 
 for wiring in (single, graph):
     took = interleaved(
-        15, bare=partial(cpu, bare, wiring), ours=partial(cpu, in_a_conversation, wiring)
+        15,
+        bare=partial(cpu, bare, wiring),
+        memory=partial(cpu, in_a_conversation, wiring, False),
+        disk=partial(cpu, in_a_conversation, wiring, True),
     )
-    target(
-        f"{wiring.__name__}, CPU in a Conversation / bare", took["ours"] / took["bare"], at_most=2
-    )
+    what = f"{wiring.__name__}, CPU in a Conversation / bare"
+    figure(f"{what}, in memory", took["memory"] / took["bare"])
+    target(f"{what}, on disk", took["disk"] / took["bare"], at_most=2)
 took = interleaved(
     9,
     first=lambda: asyncio.run(first_piece()),

@@ -386,3 +386,8 @@ async def test_an_agent_that_looks_again_is_sent_back_for_its_ids_only_once(tool
     trace = Trace()
     await team("graph", lambda role: trace.wrap(role, OfflineModel(policy)), tools)("Pay Ada.")
     assert [made.agent for made in trace.calls] == [*["finder"] * 4, "payer"]
+
+
+def test_the_end_of_an_id_with_underscores_is_not_made_up(talk):
+    found = call("find", name="Ada").returns("Paid by gift_card_2200803.")
+    assert "card_2200803" in talk([Once("pay")], found, "It was the gift card_2200803.")

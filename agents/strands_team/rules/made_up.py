@@ -94,7 +94,7 @@ class MadeUpIds:
                 texts.append(call.result)
         known = re.sub(r"\\[nrt]", " ", "\n".join(texts)).casefold()  # JSON escapes a new line.
         # "order 1234" in a result is a source for ORDER-1234.
-        loosely = r"\W{0,4}".join(re.findall(r"[a-z]+|\d+", word))
+        loosely = r"[\W_]{0,4}".join(re.findall(r"[a-z]+|\d+", word))
         if re.search(rf"(?<![a-z0-9]){loosely}(?![a-z0-9])", known):
             return False
         # A4 and B-12 are names, unless this conversation has ids of that kind.

@@ -24,7 +24,7 @@ class Pattern:
 PATTERNS = {  # The simplest first, which is how a tie is settled.
     "single": Pattern("one agent with all the tools", "nothing to wire or to lose on the way"),
     "agents-as-tools": Pattern(
-        "an orchestrator calls sub-agents as tools", "the model decides what to delegate"
+        "a lead calls sub-agents as tools", "the model decides what to delegate"
     ),
     "swarm": Pattern("peers choose their successor", "peers decide the order; facts can get lost"),
     "graph": Pattern(
