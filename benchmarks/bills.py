@@ -15,7 +15,7 @@ WITHIN, SHARE = 0.1, 0.9
 
 
 def lab(*words: object) -> bytes:
-    command = [sys.executable, "-m", "strands_patterns.lab", *map(str, words)]
+    command = [sys.executable, "-m", "strands_lab", *map(str, words)]
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 

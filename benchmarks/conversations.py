@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from targets import finish, target
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from support.cash_desk import CashDesk
 
 AT_ONCE, ROUNDS = 100, 4

@@ -18,12 +18,12 @@ from typing import Any
 
 from targets import finish, target
 
+from strands_lab.catalog import Settings
+from strands_lab.engine.inputs import one_job
+from strands_lab.engine.runner import execute
+from strands_lab.scenarios.bundled_task import path_of
+from strands_lab.task.writing.visits import text_of
 from strands_patterns import From, Guard, Ledger, Once
-from strands_patterns.lab.catalog import Settings
-from strands_patterns.lab.engine.inputs import one_job
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.scenarios.bundled_task import path_of
-from strands_patterns.lab.task.writing.visits import text_of
 from strands_team.rules.kinds import Attempt
 from strands_team.rules.made_up import MadeUpIds
 from strands_testkit import Runs
@@ -33,7 +33,7 @@ DRAWS = 10
 
 
 def lab(*words: object) -> str:
-    command = [sys.executable, "-m", "strands_patterns.lab", *map(str, words)]
+    command = [sys.executable, "-m", "strands_lab", *map(str, words)]
     return subprocess.run(command, capture_output=True, encoding="utf-8").stdout
 
 

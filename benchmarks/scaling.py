@@ -8,9 +8,9 @@ from pathlib import Path
 
 from targets import finish, target
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.scenarios.events import EventsJob
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.runner import execute
+from strands_lab.scenarios.events import EventsJob
 from strands_scenarios.events.sample import generate_pages
 
 

@@ -7,11 +7,11 @@ import time
 
 from targets import figure, finish, target
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_all
-from strands_patterns.lab.engine.quiet import silence_the_sdk
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.engine.sweep import batches
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import load_all
+from strands_lab.engine.quiet import silence_the_sdk
+from strands_lab.engine.runner import execute
+from strands_lab.engine.sweep import batches
 
 silence_the_sdk()
 for job in load_all(None, [], PATTERNS):

@@ -15,10 +15,10 @@ from typing import Any
 
 from printing import ROOT, data, printed
 
-from strands_patterns.lab.analysis import grid
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.views import choice
-from strands_patterns.lab.views.terminal import markdown_table
+from strands_lab.analysis import grid
+from strands_lab.catalog import PATTERNS
+from strands_lab.views import choice
+from strands_lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
 from strands_testkit import Trace
 from strands_testkit.faults.kinds import KINDS

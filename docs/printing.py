@@ -8,7 +8,7 @@ from typing import Any
 
 from click.testing import CliRunner
 
-from strands_patterns.lab.cli import main
+from strands_lab.cli import main
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 from pydantic_core import from_json
 
-from strands_patterns.lab.cli import main
+from strands_lab.cli import main
 
 pytest.register_assert_rewrite("support")
 

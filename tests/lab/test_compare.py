@@ -4,7 +4,7 @@ import re
 import icalendar
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_scenarios.events.sample import generate_pages, sample_answer
 from support.processes import PROGRAM, run, running
 from support.web import http_server, page
@@ -223,6 +223,6 @@ def test_one_task_fits_a_screen_and_its_next_command_works(cli, words, tmp_path,
     lines = said.out.splitlines()
     assert len(lines) + 4 <= 24 and said.err == ""  # The other patterns have a line each.
     assert "one agent" not in said.out.lower()
-    monkeypatch.setattr("strands_patterns.lab.task.writing.project.baselines_of", lambda files: {})
+    monkeypatch.setattr("strands_lab.task.writing.project.baselines_of", lambda files: {})
     monkeypatch.chdir(tmp_path)
     cli(*lines[-1].removeprefix("Next: strands-patterns ").split())

@@ -4,10 +4,10 @@ import json
 import pytest
 from strands import Agent
 
-from strands_patterns.lab.analysis.cost import cost_of, seconds_of, with_caching
-from strands_patterns.lab.analysis.counting import OPENAI
-from strands_patterns.lab.analysis.prices import tariff_of
-from strands_patterns.lab.engine.metrics import charges_of, usage_of
+from strands_lab.analysis.cost import cost_of, seconds_of, with_caching
+from strands_lab.analysis.counting import OPENAI
+from strands_lab.analysis.prices import tariff_of
+from strands_lab.engine.metrics import charges_of, usage_of
 from strands_scenarios.usage import Usage
 from strands_testkit import Offline, throttle
 from strands_testkit.model import causality

@@ -5,7 +5,7 @@ from collections import Counter
 import generate
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_scenarios.refunds.cases import CASES
 from strands_testkit.faults.kinds import KINDS
 

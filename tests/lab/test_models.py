@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from strands_patterns.lab.engine import extras
+from strands_lab.engine import extras
 from support.openai_wire import chat
 from support.processes import PROGRAM, free_port, running
 from support.web import http_server

@@ -10,10 +10,10 @@ import pytest
 from pydantic import BaseModel
 from strands import Agent, tool
 
-from strands_patterns.lab.catalog import Settings
-from strands_patterns.lab.engine.budget import Budget
-from strands_patterns.lab.engine.models import models
-from strands_patterns.lab.engine.run import Run
+from strands_lab.catalog import Settings
+from strands_lab.engine.budget import Budget
+from strands_lab.engine.models import models
+from strands_lab.engine.run import Run
 from strands_scenarios.events.calendar import Calendar
 from support import processes
 from support.openai_wire import chat
@@ -248,8 +248,8 @@ HALF_IMPORTED = """
 import sys, threading, time
 from types import SimpleNamespace
 from strands.models.openai import OpenAIModel
-from strands_patterns.lab.catalog import Settings
-from strands_patterns.lab.engine.models import models
+from strands_lab.catalog import Settings
+from strands_lab.engine.models import models
 
 class Slow:
     def find_spec(self, name, *_):

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_scenarios.refunds.judge import rows
 from strands_scenarios.refunds.shop import Shop
 from support import crashing, forking
@@ -219,7 +219,7 @@ def test_a_new_model_does_not_get_the_old_ones_address(cli, resume, state, monke
     assert keys == [("old", False), ("its-own", True)]
 
 
-@pytest.mark.parametrize("part", ["strands_patterns.lab.scenarios.refunds._message", "os.fsync"])
+@pytest.mark.parametrize("part", ["strands_lab.scenarios.refunds._message", "os.fsync"])
 def test_a_full_disk_is_one_line_and_the_run_can_still_be_finished(
     waiting, resume, monkeypatch, part
 ):

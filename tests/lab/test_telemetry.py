@@ -63,7 +63,7 @@ def test_the_standard_switch_turns_exporting_off(collector):
 
 def test_an_endpoint_that_is_meant_for_another_program_breaks_nothing(cli, monkeypatch, caplog):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:9")
-    monkeypatch.setattr("strands_patterns.lab.engine.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("strands_lab.engine.extras.find_spec", lambda name: None)
     cli("list")
     assert caplog.messages == []
     assert "correct" in cli("run", "single").out

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from strands_patterns.lab.analysis.ranking import leaders, ranked
+from strands_lab.analysis.ranking import leaders, ranked
 from strands_scenarios.events.sample import generate_pages
 
 JSON = "--format", "json"

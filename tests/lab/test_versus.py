@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from strands_patterns.lab.analysis.versus import RUNS_FOR_20_POINTS, Counts, compared, outlook
+from strands_lab.analysis.versus import RUNS_FOR_20_POINTS, Counts, compared, outlook
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from strands import Agent
 from strands.multiagent import GraphBuilder
 
-from strands_patterns.lab.analysis.sightings import Sightings
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.analysis.sightings import Sightings
+from strands_lab.catalog import PATTERNS
 from strands_scenarios.python_node import PythonNode
 from support.processes import ROOT
 

@@ -10,8 +10,8 @@ from functools import partial
 import pytest
 from strands.multiagent import GraphBuilder
 
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.engine.job import wiring
+from strands_lab.catalog import PATTERNS
+from strands_lab.engine.job import wiring
 from strands_patterns.workflow import events as workflow
 from strands_scenarios import RunFailed
 from strands_scenarios.events.calendar import Calendar

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_jobs
-from strands_patterns.lab.engine.job import wiring
-from strands_patterns.lab.engine.runner import execute
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import load_jobs
+from strands_lab.engine.job import wiring
+from strands_lab.engine.runner import execute
 from strands_patterns.workflow import refunds as workflow
 from strands_scenarios import RunFailed
 from strands_scenarios.refunds.cases import CASES

@@ -11,9 +11,9 @@ from strands import tool
 from strands.hooks import AfterModelCallEvent
 from strands.types.exceptions import ConcurrencyException
 
+from strands_lab.catalog import PATTERNS
+from strands_lab.engine.job import wiring
 from strands_patterns import From, Refused, Role
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.engine.job import wiring
 from strands_team import answers
 from strands_team.order import loops
 from strands_testkit import OfflineModel, Trace, call, handoff, outage, output

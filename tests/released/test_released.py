@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_team import Guard, Ledger, Once, answers
 from strands_team.rules import Attempt
 from strands_testkit import call

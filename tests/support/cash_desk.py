@@ -14,8 +14,8 @@ from strands import tool
 from strands.storage import LocalFileStorage, S3Storage
 from strands.types.exceptions import ConcurrencyException
 
+from strands_lab.engine.job import wiring
 from strands_patterns import Role
-from strands_patterns.lab.engine.job import wiring
 from strands_team import answers
 from strands_testkit import OfflineModel, Trace, call
 from strands_testkit.model.request import texts_of

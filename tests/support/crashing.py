@@ -6,7 +6,7 @@ import signal
 
 from strands import hooks
 
-from strands_patterns.lab.cli import main
+from strands_lab.cli import main
 from support.forking import processes
 
 POINTS = (

@@ -6,9 +6,7 @@ import runpy
 import sys
 
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(
-    ["strands_patterns.lab.engine.stored", "strands_patterns.a2a.refunds"]
-)
+processes.set_forkserver_preload(["strands_lab.engine.stored", "strands_patterns.a2a.refunds"])
 
 
 def run_script(path, *words, env=()):

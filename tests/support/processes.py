@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PROGRAM = [sys.executable, "-m", "strands_patterns.lab"]
+PROGRAM = [sys.executable, "-m", "strands_lab"]
 
 
 def program(name):

@@ -3,7 +3,7 @@
 import pytest
 from strands import ToolContext, tool
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_team import CANCEL, Check, NotYours, Role
 from strands_testkit import outage
 from support.cash_desk import CashDesk, policy, yes

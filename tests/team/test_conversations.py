@@ -14,9 +14,9 @@ from strands import Agent, tool
 from strands.storage import InMemoryStorage, LocalFileStorage
 from strands.types.exceptions import ConcurrencyException
 
+from strands_lab.catalog import PATTERNS
+from strands_lab.engine.job import wiring
 from strands_patterns import From, Once, Refused, Role
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.engine.job import wiring
 from strands_team import BadMessage, NothingWaits, answers
 from strands_testkit import OfflineModel, call, outage, output
 from support.cash_desk import CashDesk, Dying, policy, yes

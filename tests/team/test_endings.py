@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from botocore.exceptions import EventStreamError
 
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.engine.job import wiring
+from strands_lab.catalog import PATTERNS
+from strands_lab.engine.job import wiring
 from strands_team import Once, Refused, Role
 from strands_team.conversation.history import FORGOTTEN
 from strands_testkit import OfflineModel, call

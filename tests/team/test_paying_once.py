@@ -7,7 +7,7 @@ import pytest
 from strands import tool
 from strands.storage import LocalFileStorage
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_team import BadMessage, Call, Check, Hide, NotMade, Role
 from strands_testkit import call, outage
 from support.cash_desk import CashDesk, policy, yes

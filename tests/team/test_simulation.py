@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from strands.storage import LocalFileStorage
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from strands_team import NothingWaits, NotMade, Refused, Waiting
 from strands_testkit import outage
 from support.cash_desk import CashDesk, Dying, policy, yes

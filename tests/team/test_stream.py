@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
-from strands_patterns.lab.engine.job import wiring
+from strands_lab.catalog import PATTERNS
+from strands_lab.engine.job import wiring
 from strands_team import From, Role, Waiting
 from strands_team.conversation.progress import MOST_UNREAD, Progress
 from strands_team.outcomes import Event

@@ -84,7 +84,7 @@ def test_the_chosen_pattern_does_the_job_in_a_small_window(offline):
 
 
 def test_the_figure_is_the_one_that_compare_gives():
-    command = [sys.executable, "-m", "strands_patterns.lab", "compare", "--scenario", __file__]
+    command = [sys.executable, "-m", "strands_lab", "compare", "--scenario", __file__]
     printed = subprocess.run([*command, "--format", "json"], capture_output=True, text=True)
     assert printed.stdout, printed.stderr
     peaks = {

@@ -61,8 +61,8 @@ def python(*words, folder=None):
 
 
 def test_no_pattern_gets_it_wrong_and_a_new_project_passes_its_own_tests(tmp_path):
-    python("strands_patterns.lab", "compare", "--scenario", __file__, "--check")
-    python("strands_patterns.lab", "new", "workflow", str(tmp_path), "--scenario", __file__)
+    python("strands_lab", "compare", "--scenario", __file__, "--check")
+    python("strands_lab", "new", "workflow", str(tmp_path), "--scenario", __file__)
     python("pytest", "-q", folder=tmp_path)
 
 

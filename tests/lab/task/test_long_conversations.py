@@ -6,13 +6,13 @@ from collections import Counter
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import one_job
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.task.playing.place import Place
-from strands_patterns.lab.task.playing.reasons import Reasons
-from strands_patterns.lab.task.playing.stage import Stage
-from strands_patterns.lab.task.playing.transcript import Transcript
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import one_job
+from strands_lab.engine.runner import execute
+from strands_lab.task.playing.place import Place
+from strands_lab.task.playing.reasons import Reasons
+from strands_lab.task.playing.stage import Stage
+from strands_lab.task.playing.transcript import Transcript
 from strands_testkit import OfflineModel
 
 AGAIN_AND_AGAIN = """

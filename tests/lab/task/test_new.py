@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS
+from strands_lab.catalog import PATTERNS
 from support.processes import ROOT, run
 from support.tasks import CLAIM, DESIGN, ORDINARY, TOOLS
 

@@ -7,14 +7,14 @@ from itertools import islice, takewhile
 
 import pytest
 
-from strands_patterns.lab.analysis.summary import summary
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_jobs
-from strands_patterns.lab.engine.job import wiring
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.task.reading.values import holds
-from strands_patterns.lab.task.writing.rules import as_source, proposed
-from strands_patterns.lab.task.writing.wirings import team_file
+from strands_lab.analysis.summary import summary
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import load_jobs
+from strands_lab.engine.job import wiring
+from strands_lab.engine.runner import execute
+from strands_lab.task.reading.values import holds
+from strands_lab.task.writing.rules import as_source, proposed
+from strands_lab.task.writing.wirings import team_file
 from strands_scenarios import HAND_OVERS
 from strands_testkit.model.request import texts_of
 from support.samples import sampled

@@ -7,9 +7,9 @@ from itertools import product
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_jobs
-from strands_patterns.lab.engine.runner import execute
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import load_jobs
+from strands_lab.engine.runner import execute
 from strands_scenarios import HAND_OVERS
 from support import processes
 from support.samples import sampled

@@ -103,7 +103,7 @@ def test_a_wrong_effect_is_harm_and_is_not_confirmed(cli):
     [("27 January 2027", True), ("Jan 27th, 2027", True), ("27 January 2026", False)],
 )
 def test_a_date_may_be_in_words(reply, is_stated):
-    from strands_patterns.lab.task.reading.values import holds, spellings
+    from strands_lab.task.reading.values import holds, spellings
 
     assert any(holds(f"Due {reply}.", text) for text in spellings("2027-01-27")) == is_stated
 

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from strands_patterns.lab.catalog import PATTERNS, Settings
-from strands_patterns.lab.engine.inputs import load_jobs
-from strands_patterns.lab.engine.runner import execute
-from strands_patterns.lab.task.playing.words import excerpt
-from strands_patterns.lab.task.reading.counting import ordinal
-from strands_patterns.lab.task.reading.facts import Fact
+from strands_lab.catalog import PATTERNS, Settings
+from strands_lab.engine.inputs import load_jobs
+from strands_lab.engine.runner import execute
+from strands_lab.task.playing.words import excerpt
+from strands_lab.task.reading.counting import ordinal
+from strands_lab.task.reading.facts import Fact
 from strands_testkit import call
 from support.tasks import CLAIM, DESIGN, wrong
 

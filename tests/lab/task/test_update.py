@@ -33,7 +33,7 @@ def pytest_in(folder, code=0):
 
 def lab(*words, code=0):
     """In a process of its own, as Python keeps the modules of a project."""
-    done = run(sys.executable, "-m", "strands_patterns.lab", *words, code=code)
+    done = run(sys.executable, "-m", "strands_lab", *words, code=code)
     return " ".join((done.stdout + done.stderr).split())
 
 

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from strands_patterns.lab.task.writing import vendor
+from strands_lab.task.writing import vendor
 from support.processes import ROOT
 
 

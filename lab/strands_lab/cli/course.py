@@ -13,7 +13,7 @@ from strands_scenarios import BadInput, RunFailed
 from ..engine.extras import require
 
 _PACKAGED = Path(__file__).parents[1] / "workshop_files"
-SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[4] / "workshop"
+SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "workshop"
 _END = r"^-+ the run of |^=+ (?:short test|warnings) summary|^\d+ (?:passed|failed)"
 
 

@@ -62,7 +62,7 @@ def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests)
     parts, task = split(file), Path(file.path)
     roles = for_an_app(parts.roles)
     for_the_app = Neighbours(roles, task, for_an_app)
-    suite = "strands_testkit", "strands_patterns", "strands_scenarios"
+    suite = "strands_testkit", "strands_lab", "strands_patterns", "strands_scenarios"
     if lacking := sorted(module for module in for_the_app.modules if module.startswith(suite)):
         raise BadInput(
             f"{file.path}: the roles or their tools import {lacking[0]}, which an app does not "

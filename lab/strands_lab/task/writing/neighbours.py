@@ -10,7 +10,14 @@ from pathlib import Path
 
 from strands_scenarios import BadInput
 
-_OURS = {"strands_patterns", "strands_scenarios", "strands_team", "strands_testkit", "strands"}
+_OURS = {
+    "strands_lab",
+    "strands_patterns",
+    "strands_scenarios",
+    "strands_team",
+    "strands_testkit",
+    "strands",
+}
 _OF_THE_SUITE = rb"from strands_(patterns|scenarios)"
 
 
