@@ -98,7 +98,7 @@ def _caller(tokens: Sequence[str]) -> Caller:
 
 async def work(settings: Settings) -> None:
     require("temporal")
-    from strands_patterns.workflow.temporal import QUEUE, connect, worker
+    from strands_patterns.recipes.temporal import QUEUE, connect, worker
 
     model_for = models(settings, one_job(WORKER_SCENARIO, ()))
     stop, loop = asyncio.Event(), asyncio.get_running_loop()

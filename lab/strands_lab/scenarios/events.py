@@ -49,9 +49,10 @@ class EventsJob(Job):
         elif pattern == LEGACY:
             more["seconds"] = settings.timeout and run.inner_seconds
         elif settings.engine == "temporal":
-            engine = wiring(pattern, "temporal").engine
+            engine = wiring("recipes", "temporal").engine
             more["engine"] = await engine(settings.temporal, run.count, run.inner_seconds)
-        module = wiring("workflow", "legacy") if pattern == LEGACY else wiring(pattern, "events")
+        is_legacy = pattern == LEGACY
+        module = wiring("recipes", "legacy_workflow") if is_legacy else wiring(pattern, "events")
 
         async def send(_: None) -> None:
             calendar = await module.run(pages, model_for, **more)

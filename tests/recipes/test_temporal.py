@@ -22,7 +22,7 @@ def test_with_no_server_one_line_says_how_to_start_one(cli):
 
 @pytest.mark.slow
 def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
-    from strands_patterns.workflow.temporal import TASKS_PER_WORKER
+    from strands_patterns.recipes.temporal import TASKS_PER_WORKER
 
     fetches, arrived, killed = Counter(), threading.Semaphore(0), threading.Event()
 
@@ -92,7 +92,7 @@ def test_a_run_ends_when_its_last_worker_dies(cli, monkeypatch):
 
 LARGE_ARGUMENT = """
 import asyncio, sys
-from strands_patterns.workflow.temporal import Keep, connect
+from strands_patterns.recipes.temporal import Keep, connect
 
 async def main():
     client = await connect(sys.argv[1])

@@ -26,8 +26,8 @@ from strands_scenarios import ModelFor, RunFailed
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.usage import Usage
 
-from .dag import Task, check
-from .events import Engine, perform
+from ..workflow.dag import Task, check
+from ..workflow.events import Engine, perform
 from .temporal_dag import HEARTBEAT, Dag, Done, Keep, Plan, Work
 from .temporal_store import get, put
 

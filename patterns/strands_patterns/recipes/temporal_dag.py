@@ -7,7 +7,7 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-from .dag import Task
+from ..workflow.dag import Task
 
 FAN_OUT = 50  # Temporal stalls at 2,000 pending activities.
 ATTEMPTS = 3

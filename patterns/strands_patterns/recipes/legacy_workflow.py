@@ -23,8 +23,8 @@ from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
-from .dag import Task, check
-from .events import plan
+from ..workflow.dag import Task, check
+from ..workflow.events import plan
 
 _AS_TEXT = f"Reply with JSON alone, in this schema: {json.dumps(Calendar.model_json_schema())}"
 
