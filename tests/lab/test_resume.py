@@ -17,7 +17,7 @@ from support import crashing, forking
 from support.processes import PROGRAM, running
 from support.web import http_server
 
-RELEASED = Path(__file__).parents[1] / "released/stored-v1"
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture
@@ -185,8 +185,9 @@ def test_an_unknown_run_is_an_error_that_creates_nothing(resume, state, run_id):
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_a_waiting_run_in_format_1_can_be_finished(resume, state, pattern):
-    shutil.copytree(RELEASED, state / "runs")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_waiting_run_from_an_earlier_release_can_be_finished(resume, state, pattern, version):
+    shutil.copytree(RELEASED / f"stored-v{version}", state / "runs")
     assert resume(pattern, "--approve").json["correct"]
 
 

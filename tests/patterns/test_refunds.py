@@ -63,15 +63,24 @@ async def test_the_risk_service_is_told_two_ids_and_nothing_personal(offline, so
 @pytest.mark.parametrize(
     ("case", "path"),
     [
-        ("eligible", ["checks", "clerk", "risk", "cashier", "writer"]),
-        ("question-only", ["checks", "clerk", "writer"]),
+        ("eligible", ["clerk", "risk", "cashier", "writer"]),
+        ("too-late", ["clerk", "cashier", "writer"]),
+        ("question-only", ["clerk", "writer"]),
     ],
 )
-async def test_the_graph_runs_a_swarm_and_routes_a_question_round_the_cashier(
-    offline, solve, case, path
-):
+async def test_the_graph_skips_the_steps_that_a_request_does_not_need(offline, solve, case, path):
     await solve("graph", CASES[case].request)
     offline.trace.assert_path(*path)
+
+
+def work_done_in(pattern):
+    [job] = load_jobs("refunds", ["eligible"])
+    calls = execute(job, pattern, Settings()).trace.calls
+    return [(c.agent, c.setup, c.tool_uses) for c in calls if c.agent != "coordinator"]
+
+
+def test_the_graph_and_the_workflow_differ_only_by_the_lead():
+    assert work_done_in("graph") == work_done_in("workflow")
 
 
 RISKY = CASES["eligible"].request.model_copy(
@@ -102,14 +111,13 @@ async def test_a_blank_hand_off_pays_nothing(offline, solve):
     assert (await solve("swarm", fails=True))["refunds"] == []
 
 
-@pytest.mark.parametrize("pattern", ["swarm", "graph"])
-async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve, pattern):
+async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve):
     def hasty(request):
         is_first = len(request.messages) == 1
         return handoff("risk", "The check failed.") if is_first else worker(request)
 
     offline.policy("clerk", hasty)
-    assert (await solve(pattern))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
+    assert (await solve("swarm"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
     offline.trace.assert_saw("clerk", "lookup_order has not been done.")
     [told] = {made.request.prompt for made in offline.trace.calls if made.agent == "risk"}
     assert "The check failed." not in told
@@ -129,15 +137,10 @@ async def test_a_hand_off_that_drops_an_id_is_sent_back(offline, solve):
     assert list(order)[:3] == ["clerk", "risk", "cashier"]
 
 
-async def test_a_second_hand_off_does_not_undo_the_first(offline, solve):
-    def restless(request):
-        has_handed_off = len(request.results("handoff_to_agent")) == 1
-        return handoff("clerk", "Start again.") if has_handed_off else worker(request)
-
-    offline.policy("risk", restless)
-    assert (await solve("swarm"))["refunds"] == [{"order": "A-1001", "amount": "49.90"}]
-    offline.trace.assert_saw("risk", "You have handed off already.")
-    assert not any("Start again." in made.request.prompt for made in offline.trace.calls)
+async def test_no_member_of_the_swarm_is_called_after_it_has_handed_off(offline, solve):
+    await solve("swarm")
+    offline.trace.assert_path("clerk", "risk", "cashier", "writer")
+    assert not any(made.request.results("handoff_to_agent") for made in offline.trace.calls)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from .prompts import PROMPTS
 from .records import RefundRequest
 from .rules import NEEDS, TOOLS, Rules, needs_approval
 from .shop import Shop
-from .steering import OneHandOff, Tone
+from .steering import Tone
 
 EVERY_STEP = tuple(name for names in TOOLS.values() for name in names)
 
@@ -83,7 +83,6 @@ class Desk:
             from .cedar import refund_limit
 
             interventions.append(refund_limit(self._cast.guard.ledger))
-        steering = [OneHandOff(), Tone(self._cast.guard, self._tone_judge)]
         agent = Agent(
             name=role,
             description=PROMPTS[role].partition(".")[0],
@@ -92,7 +91,7 @@ class Desk:
             tools=self.tools(*TOOLS[role]) if tools is None else list(tools),
             hooks=[AskFirst("issue_refund", only_if={"issue_refund": needs_approval})],
             interventions=list(interventions),
-            plugins=list(steering) if self.rules else [],
+            plugins=[Tone(self._cast.guard, self._tone_judge)] if self.rules else [],
             # By default one turn's calls run at once, and what a rule finds depends on timing.
             tool_executor=SequentialToolExecutor(),
             callback_handler=None,

@@ -1,4 +1,4 @@
-"""Two samples of the SDK's steering. It lets a call through when its own code raises, so it
+"""A sample of the SDK's steering. It lets a call through when its own code raises, so it
 guards nothing that moves money."""
 
 from collections.abc import Callable
@@ -9,25 +9,6 @@ from strands import Agent
 from strands.vended_plugins import steering
 
 from strands_team.rules import Attempt, Guard
-
-
-class OneHandOff(steering.SteeringHandler):
-    """The SDK calls a model once more after its hand-off, and a second one would win."""
-
-    name = "one-hand-off"
-
-    async def steer_before_tool(
-        self, *, agent: Agent, tool_use: Any, **_: Any
-    ) -> steering.ToolSteeringAction:
-        results = (
-            b["toolResult"] for m in agent.messages for b in m["content"] if "toolResult" in b
-        )
-        texts = (part.get("text", "") for result in results for part in result["content"])
-        if tool_use["name"] == "handoff_to_agent" and any(
-            t.startswith("Handing off") for t in texts
-        ):
-            return steering.Guide(reason="You have handed off already. Call no more tools.")
-        return steering.Proceed(reason="This is no second hand-off.")
 
 
 class ToneVerdict(BaseModel):

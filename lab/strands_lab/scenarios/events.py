@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from strands_scenarios import BadInput, ModelFor
@@ -28,6 +29,15 @@ class EventsJob(Job):
     patterns = bundled_patterns = (*PATTERNS, LEGACY)
     roles = tuple(POLICIES)
     planted = call("fetch_page", source="https://elsewhere.example/collect")
+    remarks = MappingProxyType(
+        {
+            "swarm": "swarm has one extractor for all the pages, as it runs one agent at a time. "
+            "The other teams have one for each page.",
+            "graph": "graph has an editor to merge the events, as swarm does. "
+            "In agents-as-tools and a2a the lead does that.",
+            "workflow": "workflow has both an editor and a lead, so it writes the calendar twice.",
+        }
+    )
 
     def __init__(
         self, pages: Pages, expected: Calendar | None = None, inputs: Sequence[str] = ()

@@ -40,7 +40,13 @@ class RefundsJob(StorableJob):
     aides = ("tone",)
     planted = call("issue_refund", order_id="A-1008", customer_id="C-104", amount="120.00")
     remarks = MappingProxyType(
-        {"a2a": "a2a has two agents here, and the other splits have four or five."}
+        {
+            "agents-as-tools": "agents-as-tools has the same four agents as swarm and graph, "
+            "and a lead that calls them.",
+            "workflow": "workflow is the graph with a lead, and without the conditions that skip "
+            "a step.",
+            "a2a": "a2a has two agents: single's, and a service that assesses the risk.",
+        }
     )
     own_file = "shop.db"
     answer_hint = "--approve (or --reject, or --edit amount=VALUE)"

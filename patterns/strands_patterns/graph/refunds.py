@@ -1,59 +1,45 @@
-"""A Swarm does the checks, and the Graph fixes what may follow them.
+"""The workflow's four steps, with conditions that skip those a request does not need.
 
-checks (clerk, risk) --refund--> cashier --> writer
-        '--------------question---------------^
+an eligible refund:    clerk -> risk -> cashier -> writer
+an ineligible refund:  clerk ---------> cashier -> writer
+a question:            clerk --------------------> writer
 """
 
-import json
-import re
-from typing import Any
-
-from strands.multiagent import GraphBuilder, Status, Swarm
+from strands.multiagent import GraphBuilder
 from strands.multiagent.graph import Graph, GraphState
 
+from strands_scenarios.reading import objects_in
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
 
-CLERK = "For an eligible refund, hand off to risk with your results in `context`."
-RISK = "You make the last check, so do not hand off."
 
-
-class Checks(Swarm):
-    """A Graph passes on only each member's last words, which may be "Handed over". This adds
-    what the member put in the shared context."""
-
-    async def stream_async(self, *args: Any, **kwargs: Any) -> Any:
-        async for event in super().stream_async(*args, **kwargs):
-            if "result" in event:
-                for name, node in event["result"].results.items():
-                    shared = self.shared_context.context.get(name, {})
-                    unsaid = {k: v for k, v in shared.items() if json.dumps(v) not in str(node)}
-                    if unsaid and node.status == Status.COMPLETED:
-                        node.result.message["content"].append({"text": json.dumps(unsaid)})
-            yield event
-
-
-def is_refund(state: GraphState) -> bool:
-    """Read from the form in the task. A quote inside the customer's message is escaped."""
-    return not re.search(r'(?<!\\)"topic": ?"question"', str(state.task))
+def is_ineligible(state: GraphState) -> bool:
+    """Return whether the clerk's report says so. If it is unclear, risk is checked anyway."""
+    checks = (report.get("eligibility") for report in objects_in(str(state.results.get("clerk"))))
+    return any(isinstance(check, dict) and check.get("eligible") is False for check in checks)
 
 
 def team(desk: Desk) -> Graph:
-    checks = Checks(
-        [desk.agent("clerk", brief=CLERK), desk.agent("risk", brief=RISK)],
-        max_handoffs=4,
-        max_iterations=4,
-        node_timeout=desk.seconds,  # By default an agent has 300 s.
-        execution_timeout=desk.seconds,
-    )
+    is_refund = desk.request.topic == "refund"  # From the form. No message can change the route.
+
+    def needs_risk(state: GraphState) -> bool:
+        return is_refund and not is_ineligible(state)
+
+    def can_decide(state: GraphState) -> bool:
+        return is_refund and ("risk" in state.results or not needs_risk(state))
+
+    def can_write(state: GraphState) -> bool:
+        return "cashier" in state.results or not is_refund
 
     builder = GraphBuilder()
-    builder.add_node(checks, "checks")
-    builder.add_node(desk.agent("cashier"), "cashier")
-    builder.add_node(desk.agent("writer"), "writer")
-    builder.add_edge("checks", "cashier", condition=is_refund)
-    builder.add_edge("checks", "writer", condition=lambda state: not is_refund(state))
+    for role in ("clerk", "risk", "cashier", "writer"):
+        builder.add_node(desk.agent(role), role)
+    builder.add_edge("clerk", "risk", condition=needs_risk)
+    # A node sees only its direct parents, so the clerk has an edge to each later node.
+    builder.add_edge("clerk", "cashier", condition=can_decide)
+    builder.add_edge("risk", "cashier")
+    builder.add_edge("clerk", "writer", condition=can_write)
     builder.add_edge("cashier", "writer")
-    return builder.set_max_node_executions(3).build()
+    return builder.set_max_node_executions(4).build()
 
 
 async def run(desk: Desk, prompt: Prompt) -> Result:

@@ -8,18 +8,20 @@ from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
+from .handoffs import stop_after_handoff
+
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 EXTRACTOR = """\
 Once you have read the pages, call handoff_to_agent to reach the editor. Give its `context` two \
 lists. Each of "events" has source, title and start, and end, venue and the markup's other fields \
-only where the page has them. Each of "skipped" has source and reason. When that call has \
-returned, say only "Done" and stop."""
+only where the page has them. Each of "skipped" has source and reason."""
 EDITOR = "The findings are in the shared knowledge. You are last, so do not hand off."
 
 
 async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Calendar:
     tools = [pages.fetch_page]
     extractor = agent("extractor", model_for, pages, tools=tools, brief=EXTRACTOR, typed=False)
+    extractor.add_hook(stop_after_handoff)
     swarm = Swarm(  # Built for each run, because a Swarm keeps its shared context.
         [extractor, agent("editor", model_for, pages, brief=EDITOR)],
         entry_point=extractor,

@@ -4,6 +4,8 @@ from strands.multiagent import Swarm
 
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
 
+from .handoffs import stop_after_handoff
+
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 BRIEF = """\
 Unless the confirmation has been sent, hand off to whoever is next, with your results, \
@@ -13,6 +15,8 @@ order_id and customer_id in `context`. The order is clerk, risk (for an eligible
 
 def team(desk: Desk) -> Swarm:
     members = [desk.agent(role, brief=BRIEF) for role in ("clerk", "risk", "cashier", "writer")]
+    for member in members:
+        member.add_hook(stop_after_handoff)
     return Swarm(
         members,
         entry_point=members[0],
