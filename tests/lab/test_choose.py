@@ -1,5 +1,6 @@
 import pytest
 
+from strands_lab.catalog import PATTERNS
 from strands_scenarios.events.sample import generate_pages
 
 SMALL = "choose", "--tokens-per-item", 3000, "--context-window", 10_000, "--format", "json"
@@ -45,3 +46,10 @@ def test_the_ranking_starts_with_the_lowest_of_the_figures_that_compare_gives(
     assert values["graph"] == pytest.approx(
         run["seconds"] if figure == "seconds" else run["cost"]["uncached"], rel=0.05
     )
+
+
+def test_no_simpler_pattern_is_said_to_tie_with_the_winner(cli):
+    ranking = cli("choose", "--items", 1, "--priority", "isolation", "--format", "json").json
+    tied = [row["pattern"] for row in ranking["ranking"] if row["reason"].startswith("ties")]
+    order = list(PATTERNS)
+    assert tied and min(map(order.index, tied)) > order.index(ranking["winner"])

@@ -15,7 +15,7 @@ from ..catalog import ACROSS_TEAMS, PATTERNS, WINDOW, Settings
 from ..engine.job import Growth
 from ..engine.runner import execute
 from .prices import Prices
-from .ranking import against, is_tie, leaders, ranked
+from .ranking import against, leaders, ranked
 from .summary import FIGURES, Json, passed, summary
 
 PRIORITIES = {"cost": "cost", "latency": "seconds", "isolation": "peak"}
@@ -175,6 +175,6 @@ class Chooser:
             return trade
         if pattern == order[0]:
             return f"best {word}; {trade}"
-        if is_tie(values[pattern], values[order[0]]):
+        if pattern in leaders(values):
             return f"ties with {order[0]}; {trade}"
         return f"{word} {against(values[pattern], values[order[0]])}; {trade}"
