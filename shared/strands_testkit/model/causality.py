@@ -15,6 +15,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache, wraps
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -97,7 +98,8 @@ def tracking() -> Iterator[None]:
 
 @contextmanager
 def rooted(root: Callable[[], Branch]) -> Iterator[None]:
-    """Inside this block, work that is in no branch is in that one."""
+    """Inside this block, work that is in no branch is in that one, and every loop's tasks fork."""
+    _patch_asyncio()
     _roots.append(root)
     try:
         yield
@@ -105,7 +107,25 @@ def rooted(root: Callable[[], Branch]) -> Iterator[None]:
         _roots.remove(root)
 
 
-def branched() -> contextvars.Context:
+@cache
+def _patch_asyncio() -> None:
+    """Calling an agent starts a loop of its own, so no task factory can be set beforehand.
+
+    The patch stays, and does nothing outside `rooted`.
+    """
+    create: Any = asyncio.BaseEventLoop.create_task
+
+    @wraps(create)
+    def create_task(loop: asyncio.BaseEventLoop, coroutine: Any, **options: Any) -> Any:
+        is_a_clean_up = type(coroutine).__name__ == "async_generator_athrow"
+        if is_a_clean_up or not _roots or options.get("context") or loop.get_task_factory():
+            return create(loop, coroutine, **options)
+        return _branched().run(create, loop, coroutine, **options)
+
+    asyncio.BaseEventLoop.create_task = create_task  # type: ignore[method-assign,assignment]
+
+
+def _branched() -> contextvars.Context:
     """The context for a new task."""
     own = contextvars.copy_context()
     if parent := _current():
@@ -120,5 +140,5 @@ def _current() -> Branch | None:
 
 
 def _fork(loop: asyncio.AbstractEventLoop, coroutine: Any, /, **options: Any) -> asyncio.Task[Any]:
-    own = branched() if options.get("context") is None else contextvars.copy_context()
+    own = _branched() if options.get("context") is None else contextvars.copy_context()
     return own.run(lambda: asyncio.Task(coroutine, loop=loop, **options))

@@ -1,7 +1,7 @@
 """Assertions over a trace. None of them can pass because nothing happened."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -9,6 +9,7 @@ from ..errors import CannotTell
 from ..model.request import ToolUse, to_json
 from ..model.steps import ToolCall
 from .calls import UNLISTED, UNNAMED, Link, ModelCall, readings
+from .watching.summary import summary_of
 
 __tracebackhide__ = True
 
@@ -43,6 +44,14 @@ class Assertions:
             *(agent for agent in self.agents if agent not in agents), UNLISTED
         )
         return agents
+
+    def summary(self, facts: Mapping[str, str] | None = None) -> str:
+        """The route, the tools asked for, the number of calls, and who saw each of `facts`.
+
+        A fact is a label and the text to look for, such as `{"the card": "4111"}`.
+        """
+        seen_by = {label: self.seen_by(text) for label, text in (facts or {}).items()}
+        return summary_of(self.calls, seen_by)
 
     def _seen_by(self, text: str) -> list[str]:
         _require(text.strip(), "Give some text to look for: every request contains ''.")

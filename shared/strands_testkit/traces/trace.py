@@ -5,7 +5,8 @@ import json
 import threading
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -114,6 +115,17 @@ class Trace(Assertions):
     def calls(self) -> list[ModelCall]:
         """Every model call, each after those that it waited for."""
         return sorted(self._calls, key=_in_order)
+
+    @contextmanager
+    def tracking(self) -> Iterator[None]:
+        """Inside this block the trace can tell which calls ran in parallel.
+
+        Outside it they count as a sequence. The `offline` fixture does this by itself.
+        """
+        root = causality.Branch(follows_parents=True)
+        root.awaited += [call.point for call in self.calls[-1:]]
+        with causality.rooted(lambda: root):
+            yield
 
     def next_turn(self) -> None:
         """Mark the start of a conversation's next turn, so that `turn` can tell it apart."""
