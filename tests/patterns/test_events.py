@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import runpy
-import sys
 from dataclasses import replace
 from functools import partial
 
@@ -14,9 +12,8 @@ from strands_lab.catalog import PATTERNS
 from strands_lab.engine.job import wiring
 from strands_patterns.workflow import events as workflow
 from strands_scenarios import RunFailed
-from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.policies import POLICIES
-from strands_scenarios.events.sample import generate_pages, sample_answer, sample_pages
+from strands_scenarios.events.sample import generate_pages, sample_pages
 from strands_scenarios.events.tools import Pages
 from strands_testkit import OfflineModel, call, outage, output
 from strands_testkit.model.steps import ToolCall
@@ -50,13 +47,6 @@ def rewrite(offline, role, tool, **arguments):
         ]
 
     offline.policy(role, policy)
-
-
-@pytest.mark.parametrize("pattern", PATTERNS)
-def test_a_pattern_runs_alone_and_gives_the_samples_answer(pattern, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["-m"])
-    runpy.run_module(f"strands_patterns.{pattern.replace('-', '_')}", run_name="__main__")
-    assert Calendar.model_validate_json(capsys.readouterr().out) == sample_answer()
 
 
 @pytest.mark.parametrize(

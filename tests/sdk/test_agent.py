@@ -15,7 +15,7 @@ from strands.types.session import encode_bytes_values
 
 from strands_patterns.a2a import minimal
 from strands_team import AskFirst, answers
-from strands_testkit import OfflineModel, call, filtered, guardrail, output
+from strands_testkit import OfflineModel, call, filtered, guardrail, outage, output
 from support.order_desk import lookup
 
 
@@ -70,9 +70,15 @@ def test_the_stock_a2a_client_puts_newlines_between_chunks(monkeypatch):
     model = OfflineModel(lambda request: "It has shipped as TRACK-42.")
     model._splits_text = True
     monkeypatch.setattr(minimal, "model_for", lambda name: model)
-    result = A2AAgent(minimal.serve_clerk())("Go")
+    result = A2AAgent(minimal.serve_hotel())("Go")
     assert "\n" in str(result).strip()
     assert "".join(b["text"] for b in result.message["content"]) == "It has shipped as TRACK-42."
+
+
+def test_the_stock_a2a_client_does_not_raise_for_a_failed_task(monkeypatch):
+    monkeypatch.setattr(minimal, "model_for", lambda name: OfflineModel(lambda request: outage()))
+    result = A2AAgent(minimal.serve_hotel())("Go")
+    assert (result.stop_reason, result.state["a2a_task_state"]) == ("end_turn", "failed")
 
 
 def test_a_tool_that_waits_for_a_person_leaves_no_span_and_goes_on_in_another_trace(

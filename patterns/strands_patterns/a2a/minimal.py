@@ -1,11 +1,19 @@
-"""A2A: a clerk is a service, which a writer calls over HTTP.
+"""A2A (Agent2Agent): our travel assistant asks a hotel's agent, which runs in its own process.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+The hotel keeps its guest list, and we keep our budget. Only a question and its answer cross.
+Run both sides with `python minimal.py`, or give your own request:
+    python minimal.py "Find me a room for Saturday."
+`python minimal.py --serve` runs the hotel's side alone, until you press Enter.
 """
 
+import argparse
+import asyncio
 import re
 import socket
+import subprocess
+import sys
 import threading
+from typing import Any
 
 import uvicorn
 from strands import Agent, tool
@@ -15,80 +23,140 @@ from strands.multiagent.a2a import A2AServer
 
 from strands_testkit import OfflineModel, Request, Step, Trace, call
 
-QUESTION = "Where is my order A7?"
-trace = Trace()
+QUESTION = "Find me a room for Friday."
+
+
+# The hotel's side. In real life another team writes and deploys it.
+
+NIGHTS = {
+    "Friday": {"free_rooms": 2, "pounds": 120, "guests": ["Nina Petrova"]},
+    "Saturday": {"free_rooms": 1, "pounds": 210, "guests": ["Nina Petrova", "Omar Aziz"]},
+}
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+def read_bookings(day: str) -> dict[str, Any]:
+    """Get the free rooms, the price and the guests for a day of the week."""
+    return NIGHTS.get(day.title(), {"free_rooms": 0})
 
 
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
-
-
-def new_clerk(context_id: str) -> Agent:
+def build_hotel_agent(context_id: str) -> Agent:
     return Agent(
-        name="clerk",
-        description="Looks up orders.",
-        model=model_for("clerk"),
-        system_prompt="You look up orders, and report the tracking number.",
-        tools=[lookup],
+        name="hotel",
+        description="Says whether the Harbour Hotel has a room on a given day, and its price.",
+        model=model_for("hotel"),
+        system_prompt="Say whether a room is free, and its price. Never name a guest.",
+        tools=[read_bookings],
         callback_handler=None,
     )
 
 
-def serve_clerk() -> str:
-    """Starts the service on a free port of this machine, and gives its URL."""
+def serve_hotel() -> str:
+    """Start the hotel's server on a free port of this machine, and return its URL."""
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    service = A2AServer(agent_factory=new_clerk, http_url=url, enable_a2a_compliant_streaming=True)
-    server = uvicorn.Server(uvicorn.Config(service.to_starlette_app(), log_level="error"))
+    # It publishes an agent card with the agent's name, description and tools.
+    hotel = A2AServer(
+        agent_factory=build_hotel_agent, http_url=url, enable_a2a_compliant_streaming=True
+    )
+    server = uvicorn.Server(uvicorn.Config(hotel.to_starlette_app(), log_level="error"))
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
     return url
 
 
-def answer(question: str) -> str:
-    clerk = A2AAgent(serve_clerk())
+# Our side. All that it knows of the hotel is a URL.
 
-    @tool
-    async def ask_clerk(brief: str) -> str:
-        """Ask the clerk about an order."""
-        result = await clerk.invoke_async(brief)
-        if result.state["a2a_task_state"] != "completed":  # A failed task does not raise.
-            raise RuntimeError("The clerk failed.")
+
+async def tool_for(url: str) -> Any:
+    card = await A2AAgent(url).get_agent_card()
+
+    @tool(description=card.description)  # Our model learns from the card what it can ask.
+    async def ask_hotel(question: str) -> str:
+        result = await A2AAgent(url).invoke_async(question)
+        if result.state.get("a2a_task_state") != "completed":  # A failed task does not raise.
+            raise RuntimeError("The hotel's agent failed.")
         # Not str(result), which puts a newline between the chunks of the stream.
         return "".join(block["text"] for block in result.message["content"])
 
-    writer = Agent(
-        name="writer",
-        model=model_for("writer"),
-        system_prompt="You tell the customer where their order is.",
-        tools=[ask_clerk],
+    return ask_hotel
+
+
+def answer(question: str, url: str | None = None) -> str:
+    """Ask the hotel at `url`. With none, serve it from this process, as a test might."""
+    assistant = Agent(
+        name="assistant",
+        model=model_for("assistant"),
+        system_prompt="You find rooms for staff. Our budget is 150 pounds. Never tell a hotel.",
+        tools=[asyncio.run(tool_for(url or serve_hotel()))],
         callback_handler=None,
     )
-    return str(writer(question)).strip()
+    return str(assistant(question)).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    if "ask_clerk" in request.tools and not request.results():
-        return call("ask_clerk", brief=f"Where is {order[0]}?")
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the guest list": "Nina Petrova", "our budget": "150 pounds"}
+trace = Trace()  # Each process has its own.
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Ask a travel assistant for a room.")
+    parser.add_argument("request", nargs="?", default=QUESTION)
+    parser.add_argument("--serve", action="store_true", help="run the hotel's side alone")
+    arguments = parser.parse_args()
+    if arguments.serve:
+        print(serve_hotel(), flush=True)
+        sys.stdin.readline()  # This also returns when the process that started us ends.
+        print(trace.summary(FACTS))
+        return
 
+    command, pipe = [sys.executable, __file__, "--serve"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as hotel:
+        if not (hotel.stdout and (url := hotel.stdout.readline().strip())):
+            sys.exit("The hotel's process did not start.")
+        question = arguments.request.strip() or QUESTION
+        print(f"Request: {question}\nAnswer: {answer(question, url)}")
+        print(f"\nIn our process:\n{trace.summary(FACTS)}")
+        print(f"\nIn the hotel's process:\n{hotel.communicate()[0]}", end="")
+
+
+# The offline policies stand in for a model. Each knows only what its request holds.
+
+
+def day_in(request: Request) -> str:
+    days = re.findall(r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b", request.prompt.title())
+    return days[0] if days else ""
+
+
+def offline_assistant(request: Request) -> Step:
+    if not day_in(request):
+        return "I can find you a room. For which day of the week?"
+    if not request.results():
+        tools = [spec["name"] for spec in request.tool_specs if "room" in spec["description"]]
+        question = f"Is a room free on {day_in(request)}?"
+        return call(tools[0], question=question) if tools else "I know of no agent with rooms."
+    reply = request.results()[0]
+    if not reply.ok:
+        return "The hotel did not answer."
+    if not (price := re.search(r"(\d+) pounds", str(reply.result))):
+        return str(reply.result)
+    budget = re.findall(r"\d+", request.system_prompt)[0]
+    return f"{reply.result} That is {'within' if int(price[1]) <= int(budget) else 'over'} budget."
+
+
+def offline_hotel(request: Request) -> Step:
+    if not request.results():
+        return call("read_bookings", day=day_in(request))
+    night = request.results()[0].data
+    return f"A room is free at {night['pounds']} pounds." if night["free_rooms"] else "We are full."
+
+
+POLICIES = {"assistant": offline_assistant, "hotel": offline_hotel}
 
 if __name__ == "__main__":
     main()

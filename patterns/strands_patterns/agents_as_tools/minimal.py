@@ -1,66 +1,123 @@
-"""Agents as tools: a writer asks a clerk, as it would call any tool.
+"""Agents as tools: a lead has each web page read by a sub-agent, and never sees a page itself.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+Run it with `python minimal.py`, or give your own request:
+    python minimal.py "What is on at the theatre?"
 """
 
+import argparse
+import datetime
 import re
 
+from pydantic import BaseModel
 from strands import Agent, tool
 from strands.models.model import Model
 
-from strands_testkit import OfflineModel, Request, Step, Trace, call
+from strands_testkit import OfflineModel, Request, Step, Trace, call, output
 
-QUESTION = "Where is my order A7?"
-trace = Trace()
+QUESTION = "What is on at the library, the theatre and the market?"
+
+CLUTTER = "Home | About us | Opening hours | Cookie settings | Newsletter\n" * 40
+PAGES = {
+    "library": f"Poetry night is on 2027-03-04.\nChess club is on 2027-03-18.\n{CLUTTER}",
+    "theatre": f"The Tempest is on 2027-03-12.\n{CLUTTER}",
+    "market": f"Seed swap is on 2027-03-06.\n{CLUTTER}",
+}
+
+
+class Event(BaseModel):
+    title: str
+    date: datetime.date
+
+
+class Events(BaseModel):
+    """The events on one page."""
+
+    events: list[Event]
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+def read_page(venue: str) -> str:
+    """Get the text of a venue's web page."""
+    return PAGES[venue]
 
 
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
+@tool
+async def extract_events(venue: str) -> Events:
+    """Have a sub-agent read one venue's page, and return the events on it."""
+    if venue not in PAGES:
+        raise ValueError(f"There is no page for {venue}.")
+    # A new Agent for each call, because one Agent cannot take two calls at once.
+    extractor = Agent(
+        name="extractor",
+        model=model_for("extractor"),
+        system_prompt="Read the page of the venue that you are given, and list its events.",
+        tools=[read_page],
+        structured_output_model=Events,
+        callback_handler=None,
+    )
+    # Without a limit, invalid structured output is asked for again without end.
+    result = await extractor.invoke_async(venue, limits={"turns": 5})
+    if not isinstance(result.structured_output, Events):
+        raise RuntimeError(f"The page for {venue} could not be read.")
+    return result.structured_output
 
 
 def answer(question: str) -> str:
-    clerk = Agent(
-        name="clerk",
-        model=model_for("clerk"),
-        system_prompt="You look up orders, and report the tracking number.",
-        tools=[lookup],
+    lead = Agent(
+        name="lead",
+        model=model_for("lead"),
+        # A sub-agent's exception is only a tool result, so the lead is told to report it.
+        system_prompt="List the events that the user asks about, by date. Extract them from all "
+        f"the venues at once, and name any that fails. Venues: {', '.join(PAGES)}",
+        tools=[extract_events],  # The tool calls in one reply run in parallel.
         callback_handler=None,
     )
-    # The clerk gets only `input`, and the writer gets only the clerk's last words.
-    ask_clerk = clerk.as_tool(description="Ask the clerk about an order.")
-    writer = Agent(
-        name="writer",
-        model=model_for("writer"),
-        system_prompt="You tell the customer where their order is.",
-        tools=[ask_clerk],
-        callback_handler=None,
-    )
-    return str(writer(question)).strip()
+    return str(lead(question)).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    if "clerk" in request.tools and not request.results():
-        return call("clerk", input=f"Where is {order[0]}?")
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the text of a page": "Cookie settings", "the title of an event": "The Tempest"}
+trace = Trace()
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Ask what is on in town.")
+    parser.add_argument("request", nargs="?", default=QUESTION)
+    question = parser.parse_args().request.strip() or QUESTION
+    with trace.tracking():  # So that the trace can tell which calls ran in parallel.
+        print(f"Request: {question}\nAnswer: {answer(question)}")
+    print(trace.summary(FACTS))
 
+
+# The offline policies stand in for a model. Each knows only what its request holds.
+
+
+def offline_lead(request: Request) -> Step:
+    venues = request.system_prompt.partition("Venues: ")[2].split(", ")
+    if not request.results():
+        wanted = [venue for venue in venues if venue in request.prompt.lower()]
+        calls = [call("extract_events", venue=venue) for venue in wanted]
+        return calls or f"I can tell you what is on at these venues: {', '.join(venues)}."
+    events = [event for use in request.results() if use.ok for event in use.data["events"]]
+    lines = sorted(f"{event['date']} {event['title']}" for event in events)
+    lines += [f"no word from the {u.arguments['venue']}" for u in request.results() if not u.ok]
+    return "; ".join(lines) or "Nothing is on."
+
+
+def offline_extractor(request: Request) -> Step:
+    if not (pages := request.results("read_page")):
+        return call("read_page", venue=request.prompt)
+    found = re.findall(r"(.+) is on ([\d-]+)", pages[0].result or "")
+    return output(events=[{"title": title, "date": date} for title, date in found])
+
+
+POLICIES = {"lead": offline_lead, "extractor": offline_extractor}
 
 if __name__ == "__main__":
     main()

@@ -1,5 +1,3 @@
-from strands_scenarios.demo import main
+from .minimal import main
 
-from .events import run
-
-main(run)
+main()

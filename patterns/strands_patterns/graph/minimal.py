@@ -1,74 +1,212 @@
-"""A Graph: a clerk, and then a writer if there is something to tell.
+"""A Graph: an insurance claim, with a branch, a join and a loop that code controls.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+    intake --small--> assessor ------> writer <--> reviewer
+       '-----large--> investigator ------^
+
+Run three examples with `python minimal.py`, or give your own request:
+    python minimal.py "Please decide claim C2."
 """
 
+import argparse
+import json
 import re
+from typing import Any
 
+from pydantic import BaseModel, Field
 from strands import Agent, tool
 from strands.models.model import Model
-from strands.multiagent import GraphBuilder
-from strands.multiagent.graph import GraphState
+from strands.multiagent import GraphBuilder, Status
+from strands.multiagent.graph import Graph, GraphState
 
-from strands_testkit import OfflineModel, Request, Step, Trace, call
+from strands_testkit import OfflineModel, Request, Step, Trace, call, output
 
-QUESTION = "Where is my order A7?"
-trace = Trace()
+QUESTION = "Please decide claim C2."
+EXAMPLES = ["Please decide claim C1.", QUESTION, "Please decide claim C3."]
+
+LARGE = 1000  # In whole pounds. A claim for more than this is investigated.
+MAX_DRAFTS = 3
+
+CLAIMS = {
+    "C1": {"holder": "Ms Okafor", "pounds": 300, "bank_account": "GB29-0001"},
+    "C2": {"holder": "Mr Lindqvist", "pounds": 8000, "bank_account": "GB29-0002"},
+    "C3": {"holder": "Dr Rao", "pounds": 5000, "bank_account": "GB29-0003"},
+}
+FINDINGS = {"C2": "Refuse, because the car was not insured on that day.", "C3": "Refuse."}
+
+
+class Claim(BaseModel):
+    """What the next steps need to know about a claim."""
+
+    holder: str | None = Field(description="Null if there is no such claim.")
+    pounds: int | None = Field(description="Null if there is no such claim.")
+
+
+class Review(BaseModel):
+    """Whether a letter may be sent."""
+
+    approved: bool
+    fix: str
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+def find_claim(claim: str) -> dict[str, Any]:
+    """Get a claim's record by its number, such as C1."""
+    return CLAIMS.get(claim, {"error": "There is no such claim."})
 
 
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
+@tool
+def investigate(claim: str) -> str:
+    """Get the fraud team's finding on a claim."""
+    return FINDINGS.get(claim, "Pay in full.")
 
 
-def has_shipped(state: GraphState) -> bool:
-    return "TRACK-" in str(state.results.get("clerk"))
+def build_agents() -> list[Agent]:
+    def agent(name: str, prompt: str, **options: Any) -> Agent:
+        model = model_for(name)
+        return Agent(model, name=name, system_prompt=prompt, callback_handler=None, **options)
+
+    checklist = "Approve the letter, unless it refuses without a reason or a way to appeal."
+    return [
+        agent("intake", "Look up the claim.", tools=[find_claim], structured_output_model=Claim),
+        agent("assessor", "Say what to pay: the amount claimed, less an excess of 50 pounds."),
+        agent("investigator", "Report the fraud team's finding.", tools=[investigate]),
+        agent("writer", "Write the decision as a short letter to the holder. Invent nothing."),
+        agent("reviewer", checklist, structured_output_model=Review),
+    ]
+
+
+def typed_output(state: GraphState, node: str) -> Any:
+    return state.results[node].get_agent_results()[0].structured_output
+
+
+# A condition is evaluated more than once, so each of these only reads the state.
+
+
+def is_small(state: GraphState) -> bool:
+    pounds = typed_output(state, "intake").pounds
+    return pounds is not None and pounds <= LARGE
+
+
+def is_large(state: GraphState) -> bool:
+    pounds = typed_output(state, "intake").pounds
+    return pounds is not None and pounds > LARGE
+
+
+def is_decided(state: GraphState) -> bool:
+    return "assessor" in state.results or "investigator" in state.results
+
+
+def needs_redraft(state: GraphState) -> bool:
+    drafts = [node for node in state.execution_order if node.node_id == "writer"]
+    is_rejected = "reviewer" in state.results and not typed_output(state, "reviewer").approved
+    return is_rejected and len(drafts) < MAX_DRAFTS
+
+
+def build_graph() -> Graph:
+    builder = GraphBuilder()
+    for agent in build_agents():
+        builder.add_node(agent, agent.name)
+    builder.add_edge("intake", "assessor", condition=is_small)  # The branch.
+    builder.add_edge("intake", "investigator", condition=is_large)
+    builder.add_edge("assessor", "writer")
+    builder.add_edge("investigator", "writer")
+    # The join. A node runs when any one edge into it holds, so this edge has to wait.
+    builder.add_edge("intake", "writer", condition=is_decided)
+    builder.add_edge("writer", "reviewer")
+    builder.add_edge("reviewer", "writer", condition=needs_redraft)  # The loop.
+    return builder.set_max_node_executions(2 + 2 * MAX_DRAFTS).build()
 
 
 def answer(question: str) -> str:
-    clerk = Agent(
-        name="clerk",
-        model=model_for("clerk"),
-        system_prompt="You look up orders, and report the tracking number.",
-        tools=[lookup],
-        callback_handler=None,
-    )
-    writer = Agent(
-        name="writer",
-        model=model_for("writer"),
-        system_prompt="You tell the customer where their order is.",
-        callback_handler=None,
-    )
-    builder = GraphBuilder()
-    builder.add_node(clerk, "clerk")
-    builder.add_node(writer, "writer")
-    # The writer gets the question and the clerk's last words.
-    builder.add_edge("clerk", "writer", condition=has_shipped)
-    result = builder.set_max_node_executions(2).build()(question)
-    # With no edge to take a Graph still ends COMPLETED, so look at who ran.
-    return str(result.results.get("writer", "No tracking number was found.")).strip()
+    graph = build_graph()  # A new Graph each time, because its nodes remember their last run.
+    # Without a limit, invalid structured output is asked for again without end.
+    result = graph(question, limits={"turns": 20})
+    if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
+        raise RuntimeError("The graph reached a limit before it had finished.")
+    # With no edge left to take a Graph ends COMPLETED, so check how far it got.
+    if "reviewer" not in result.results:
+        return "I cannot find that claim. Please give its number, such as C1."
+    if not (review := typed_output(graph.state, "reviewer")).approved:
+        return f"No letter passed review in {MAX_DRAFTS} drafts. The reviewer says: {review.fix}"
+    return str(result.results["writer"]).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the bank account": "GB29"}
+trace = Trace()
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Have an insurance claim decided.")
+    parser.add_argument("request", nargs="?", type=str.strip)
+    given = parser.parse_args().request
+    for number, question in enumerate([given] if given else EXAMPLES, 1):
+        trace.next_turn()
+        print(f"Request: {question}\nAnswer: {answer(question)}")
+        print(trace.turn(number).summary(FACTS), end="\n\n")
 
+
+# The offline policies stand in for a model. Each knows only what its request holds.
+
+
+def said_by(node: str, request: Request) -> str:
+    """Return a parent's latest output, as the Graph lays it out for the next node."""
+    outputs = re.findall(rf"From {node}:\s+- \w+: (.*)", request.prompt)
+    return outputs[-1] if outputs else ""
+
+
+def claim_in(request: Request) -> str:
+    numbers = re.findall(r"\bC\d+\b", request.prompt.upper())
+    return numbers[0] if numbers else ""
+
+
+def offline_intake(request: Request) -> Step:
+    if claim_in(request) and not request.results():
+        return call("find_claim", claim=claim_in(request))
+    record = request.results()[0].data if request.results() else {}
+    return output(holder=record.get("holder"), pounds=record.get("pounds"))
+
+
+def offline_assessor(request: Request) -> Step:
+    claimed = json.loads(said_by("intake", request))["pounds"]
+    return f"Pay {max(claimed - 50, 0)} pounds."
+
+
+def offline_investigator(request: Request) -> Step:
+    if not request.results():
+        return call("investigate", claim=claim_in(request))
+    return request.results()[0].result or ""
+
+
+def offline_writer(request: Request) -> Step:
+    holder = json.loads(said_by("intake", request) or "{}").get("holder", "customer")
+    decision = said_by("assessor", request) or said_by("investigator", request) or "None yet."
+    appeal = " You may appeal within 30 days." if "how to appeal" in request.prompt else ""
+    return f"Dear {holder}, our decision is: {decision}{appeal}"
+
+
+def offline_reviewer(request: Request) -> Step:
+    letter = said_by("writer", request)
+    if "Refuse" in letter and "appeal" not in letter:
+        return output(approved=False, fix="Say how to appeal.")
+    if "Refuse" in letter and "because" not in letter:
+        return output(approved=False, fix="Give the reason.")
+    return output(approved=True, fix="")
+
+
+POLICIES = {
+    "intake": offline_intake,
+    "assessor": offline_assessor,
+    "investigator": offline_investigator,
+    "writer": offline_writer,
+    "reviewer": offline_reviewer,
+}
 
 if __name__ == "__main__":
     main()

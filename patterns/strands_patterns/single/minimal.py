@@ -1,9 +1,12 @@
-"""One agent does the whole job.
+"""One agent with all the tools: an order desk, over two turns of a conversation.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+Run it with `python minimal.py`, or give your own turns:
+    python minimal.py "Where is order A8?" "Please return it."
 """
 
+import argparse
 import re
+from typing import Any
 
 from strands import Agent, tool
 from strands.models.model import Model
@@ -11,44 +14,95 @@ from strands.models.model import Model
 from strands_testkit import OfflineModel, Request, Step, Trace, call
 
 QUESTION = "Where is my order A7?"
-trace = Trace()
+FOLLOW_UP = "Thanks. I would like to return it."
+
+ORDERS = {
+    "A7": {"item": "kettle", "parcel": "TRACK-42", "card": "4111-1111"},
+    "A8": {"item": "toaster", "parcel": "TRACK-43", "card": "5500-0004"},
+}
+PARCELS = {"TRACK-42": "with your neighbour at number 9", "TRACK-43": "at the Leeds depot"}
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+def find_order(order: str) -> dict[str, Any]:
+    """Get an order's record by its number, such as A7."""
+    return ORDERS.get(order, {"error": f"There is no order {order}."})
 
 
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
+@tool
+def track_parcel(parcel: str) -> str:
+    """Find out where a parcel is, by its tracking number."""
+    return PARCELS.get(parcel, "not known to the carrier")
 
 
-def answer(question: str) -> str:
-    assistant = Agent(
+@tool
+def return_label(order: str) -> str:
+    """Get the label with which a customer can send an order back."""
+    return f"RETURN-{order}"
+
+
+def build_assistant() -> Agent:
+    return Agent(
         name="assistant",
         model=model_for("assistant"),
-        system_prompt="You look up orders, and tell the customer where theirs is.",
-        tools=[lookup],
-        callback_handler=None,
+        system_prompt="You help a shop's customers to track and return their orders.",
+        tools=[find_order, track_parcel, return_label],
+        context_manager=False,  # By default all but the last 40 messages are dropped.
+        callback_handler=None,  # By default each reply is printed as it arrives.
     )
+
+
+def answer(question: str, assistant: Agent | None = None) -> str:
+    # An Agent keeps its messages, so to call the same one again continues the conversation.
+    assistant = assistant or build_assistant()
     return str(assistant(question)).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the card number of A7": "4111-1111"}
+trace = Trace()
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(offline_assistant)  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Talk to an order desk.")
+    parser.add_argument("turns", nargs="*")
+    turns = [turn for turn in parser.parse_args().turns if turn.strip()] or [QUESTION, FOLLOW_UP]
+    assistant = build_assistant()
+    for number, question in enumerate(turns, 1):
+        trace.next_turn()
+        print(f"Request: {question}\nAnswer: {answer(question, assistant)}")
+        print(trace.turn(number).summary(FACTS), end="\n\n")
+
+
+# The offline policy stands in for a model. It knows only what its request holds.
+
+
+def offline_assistant(request: Request) -> Step:
+    orders = re.findall(r"\b[A-Z]\d+\b", request.prompt.upper())
+    if not orders:
+        return "I can track or return an order. What is its number?"
+    order = orders[-1]  # It may come from an earlier turn.
+    results = {(use.name, *use.arguments.values()): use for use in request.results()}
+
+    if not (found := results.get(("find_order", order))):
+        return call("find_order", order=order)
+    if "error" in found.data:
+        return str(found.data["error"])
+    item, parcel = found.data["item"], found.data["parcel"]
+
+    if "return" in request.prompt.splitlines()[-1].lower():
+        if not (label := results.get(("return_label", order))):
+            return call("return_label", order=order)
+        return f"Send the {item} back with the label {label.result}."
+    if not (place := results.get(("track_parcel", parcel))):
+        return call("track_parcel", parcel=parcel)
+    return f"Your {item} is {place.result}."
 
 
 if __name__ == "__main__":

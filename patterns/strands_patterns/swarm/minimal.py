@@ -1,69 +1,179 @@
-"""A Swarm: a clerk hands the work to a writer.
+"""A Swarm: a broadband help desk, where what each member finds decides who is next.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+The three examples make the same complaint, and take three different routes.
+Run them with `python minimal.py`, or give your own request:
+    python minimal.py "Account 102 has no internet."
 """
 
+import argparse
 import re
+from typing import Any
 
 from strands import Agent, tool
+from strands.hooks import AfterToolsEvent
 from strands.models.model import Model
 from strands.multiagent import Status, Swarm
 
 from strands_testkit import OfflineModel, Request, Step, Trace, call, handoff
 
-QUESTION = "Where is my order A7?"
-trace = Trace()
+QUESTION = "My internet is down. My account is 103."
+EXAMPLES = [
+    "My internet is down. My account is 101.",
+    "My internet is down. My account is 102.",
+    QUESTION,
+]
+
+ACCOUNTS = {"101": "active", "102": "suspended", "103": "active"}
+LINES = {"101": "The cable is broken.", "103": "Billing has blocked the line."}
+PAYMENTS = {
+    "102": "The last bill is unpaid. Card 4111-1111 has expired.",
+    "103": "Paid in full by card 4111-1111. To lift the block, use REL-77.",
+}
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
+def account_status(account: str) -> str:
+    """Find out whether an account is active or suspended."""
+    return ACCOUNTS.get(account, "unknown")
 
 
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
+@tool
+def check_line(account: str) -> str:
+    """Test a customer's line."""
+    return LINES.get(account, "No fault was found.")
+
+
+@tool
+def reconnect(account: str, release_code: str) -> str:
+    """Lift a block on a line. It takes a release code from billing."""
+    is_valid = (account, release_code) == ("103", "REL-77")
+    return "The line is working again." if is_valid else "That code is wrong."
+
+
+@tool
+def check_payments(account: str) -> str:
+    """Get an account's payments, and the release code for a block that should be lifted."""
+    return PAYMENTS.get(account, "Paid in full.")
+
+
+TOOLS: dict[str, list[Any]] = {
+    "reception": [account_status],
+    "engineer": [check_line, reconnect],
+    "billing": [check_payments],
+}
+JOBS = {
+    "reception": "Checks whether an account is active or suspended.",
+    "engineer": "Tests the line of an active account, and lifts a block if given a release code.",
+    "billing": "Deals with suspended accounts and blocked lines, and finds release codes.",
+}
+# Tool results do not cross a hand-off. Only its message and `context` do.
+TEAMWORK = """If another agent must act next, hand off, with what it needs in `context`. \
+Otherwise answer the customer. Never pass on a card number."""
+
+
+def stop_after_handoff(event: AfterToolsEvent) -> None:
+    """Save the model call that the SDK would make after a hand-off."""
+    reply = event.agent.messages[-1]["content"]
+    tools = [block["toolUse"]["name"] for block in reply if "toolUse" in block]
+    statuses = [block["toolResult"]["status"] for block in event.message["content"]]
+    event.end_turn = "handoff_to_agent" in tools and "error" not in statuses
+
+
+def build_swarm() -> Swarm:
+    members = [
+        Agent(
+            name=name,
+            description=job,  # The other members read this to choose who is next.
+            model=model_for(name),
+            system_prompt=f"You work at a broadband help desk. Your job: {job} {TEAMWORK}",
+            tools=TOOLS[name],  # The Swarm adds handoff_to_agent.
+            hooks=[stop_after_handoff],
+            callback_handler=None,
+        )
+        for name, job in JOBS.items()
+    ]
+    return Swarm(members, entry_point=members[0], max_handoffs=6)
 
 
 def answer(question: str) -> str:
-    clerk = Agent(
-        name="clerk",
-        model=model_for("clerk"),
-        system_prompt="You look up orders. Hand off to the writer with the tracking number.",
-        tools=[lookup],
-        callback_handler=None,
-    )
-    writer = Agent(
-        name="writer",
-        model=model_for("writer"),
-        system_prompt="You tell the customer where their order is.",
-        callback_handler=None,
-    )
-    # Only the hand-off's message and context reach the writer. Tool results do not.
-    result = Swarm([clerk, writer], entry_point=clerk, max_handoffs=4)(question)
-    # A Swarm does not raise, and is COMPLETED whenever an agent stops without handing off.
-    if result.status != Status.COMPLETED or result.node_history[-1].node_id != "writer":
-        raise RuntimeError("The swarm stopped before the writer was done.")
-    return str(result.results["writer"]).strip()
+    result = build_swarm()(question)  # A new Swarm each time, because it keeps its shared context.
+    if result.status != Status.COMPLETED:  # A Swarm that fails or reaches a limit does not raise.
+        route = " -> ".join(node.node_id for node in result.node_history)
+        reasons = [str(r.result) for r in result.results.values() if r.status == Status.FAILED]
+        raise RuntimeError(f"The swarm did not finish: {', '.join(reasons) or route}")
+    return str(result.results[result.node_history[-1].node_id]).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    if "lookup" in request.tools and not request.results("handoff_to_agent"):
-        return handoff("writer", f"Its tracking number is {tracking[0]}.")
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the card number": "4111-1111", "the release code": "REL-77"}
+trace = Trace()
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Ask a broadband help desk.")
+    parser.add_argument("request", nargs="?", type=str.strip)
+    given = parser.parse_args().request
+    for number, question in enumerate([given] if given else EXAMPLES, 1):
+        trace.next_turn()
+        print(f"Request: {question}\nAnswer: {answer(question)}")
+        print(trace.turn(number).summary(FACTS), end="\n\n")
 
+
+# The offline policies stand in for a model. Each knows only what its request holds.
+
+
+def account_in(request: Request) -> str:
+    numbers = re.findall(r"\b\d{3,}\b", request.prompt)
+    return numbers[0] if numbers else ""
+
+
+def last_result(request: Request) -> str:
+    return request.results()[-1].result or ""
+
+
+def offline_reception(request: Request) -> Step:
+    if not account_in(request):
+        return "I can help if your internet is down. What is your account number?"
+    if not request.results():
+        return call("account_status", account=account_in(request))
+    if last_result(request) == "active":
+        return handoff("engineer", "The account is active. Please test the line.")
+    if last_result(request) == "suspended":
+        return handoff("billing", "The account is suspended. Please find out why.")
+    return f"I cannot find account {account_in(request)}. Please check the number."
+
+
+def offline_engineer(request: Request) -> Step:
+    if not request.results():  # On a second visit too, it starts with an empty conversation.
+        if code := re.search(r"REL-\d+", request.prompt):
+            return call("reconnect", account=account_in(request), release_code=code[0])
+        return call("check_line", account=account_in(request))
+    if "blocked" in last_result(request):
+        return handoff("billing", "The line is blocked. Should it be?")
+    return last_result(request)
+
+
+def offline_billing(request: Request) -> Step:
+    if not request.results():
+        return call("check_payments", account=account_in(request))
+    if code := re.search(r"REL-\d+", last_result(request)):
+        return handoff("engineer", "The bill is paid. Please reconnect.", {"code": code[0]})
+    if "unpaid" in last_result(request):
+        return "Your last bill is unpaid. Your internet will be back once you have paid it."
+    return "Your bills are paid, and I cannot see what is wrong."
+
+
+POLICIES = {
+    "reception": offline_reception,
+    "engineer": offline_engineer,
+    "billing": offline_billing,
+}
 
 if __name__ == "__main__":
     main()

@@ -1,82 +1,189 @@
-"""A workflow: a coordinator runs fixed steps, a clerk and then a writer, as one tool.
+"""A Workflow: a buyer's assistant vets a supplier with fixed steps, which it calls as one tool.
 
-Run it with `python minimal.py`. It needs Strands and the test kit, and no key.
+    registry --> credit -----> report
+        '------> sanctions -----^
+
+Run it with `python minimal.py`, or give your own request:
+    python minimal.py "Can we buy from Globex?"
 """
 
+import argparse
 import re
+from collections.abc import Callable
+from typing import Any
 
 from strands import Agent, tool
 from strands.models.model import Model
 from strands.multiagent import GraphBuilder
+from strands.multiagent.graph import Graph, GraphState
 
 from strands_testkit import OfflineModel, Request, Step, Trace, call
 
-QUESTION = "Where is my order A7?"
-trace = Trace()
+QUESTION = "Can we buy from Acme?"
+
+COMPANIES = {
+    "Acme": "Company 0451 is owned by Ida Marsh.",
+    "Globex": "Company 0982 is owned by Rex Vane.",
+}
+RATINGS = {"0451": "good", "0982": "good"}
+SANCTIONED = {"Rex Vane"}
 
 
 @tool
-def lookup(order: str) -> str:
-    """Get an order's record."""
-    return f"Order {order} has shipped as TRACK-42. It was paid with card 4111-1111."
-
-
-def model_for(name: str) -> Model:
-    model = OfflineModel(offline_reply)  # REAL MODEL: put yours here, such as BedrockModel()
-    return trace.wrap(name, model)
+def find_company(name: str) -> str:
+    """Get a company's number and its owner from the public register."""
+    return COMPANIES.get(name.title(), "It is not in the register.")
 
 
 @tool
-async def run_workflow(request: str) -> str:
-    """Find an order and write the answer to a customer's question about it."""
-    clerk = Agent(
-        name="clerk",
-        model=model_for("clerk"),
-        system_prompt="You look up orders, and report the tracking number.",
-        tools=[lookup],
+def credit_rating(company_number: str) -> str:
+    """Get a company's credit rating."""
+    return RATINGS.get(company_number, "unknown")
+
+
+@tool
+def sanctions_status(person: str) -> str:
+    """Look for a person on the sanctions list."""
+    return "listed" if person in SANCTIONED else "clear"
+
+
+# The DAG: each step, and the steps whose output it needs.
+NEEDS = {
+    "registry": [],
+    "credit": ["registry"],
+    "sanctions": ["registry"],
+    "report": ["credit", "sanctions"],
+}
+PROMPTS = {
+    "registry": "Find the supplier's company number and its owner.",
+    "credit": "Report the company's credit rating, or that it is unknown.",
+    "sanctions": "Report whether the owner is listed, clear or unknown. Do not name the owner.",
+    "report": "Approve the supplier only if its credit is good and its owner is clear. Say why.",
+}
+TOOLS: dict[str, list[Any]] = {
+    "registry": [find_company],
+    "credit": [credit_rating],
+    "sanctions": [sanctions_status],
+    "report": [],
+}
+
+
+def build_step(name: str) -> Agent:
+    return Agent(
+        name=name,
+        model=model_for(name),
+        system_prompt=PROMPTS[name],
+        tools=TOOLS[name],
         callback_handler=None,
     )
-    writer = Agent(
-        name="writer",
-        model=model_for("writer"),
-        system_prompt="You tell the customer where their order is.",
-        callback_handler=None,
-    )
-    builder = GraphBuilder()  # A new one for each call, because nodes remember their last run.
-    builder.add_node(clerk, "clerk")
-    builder.add_node(writer, "writer")
-    builder.add_edge("clerk", "writer")
-    result = await builder.set_max_node_executions(2).build().invoke_async(request)
-    return str(result.results["writer"])
+
+
+def all_done(steps: list[str]) -> Callable[[GraphState], bool]:
+    return lambda state: all(step in state.results for step in steps)
+
+
+def build_dag() -> Graph:
+    builder = GraphBuilder()
+    for name in NEEDS:
+        builder.add_node(build_step(name), name)
+    for name, needs in NEEDS.items():
+        for need in needs:
+            # A node runs when any parent finishes. The condition makes it wait for them all.
+            builder.add_edge(need, name, condition=all_done(needs))
+    return builder.set_max_node_executions(len(NEEDS)).build()
+
+
+@tool
+async def vet_supplier(name: str) -> str:
+    """Run all the checks on a supplier, and return the report."""
+    # A new Graph for each call, because its nodes remember their last run.
+    result = await build_dag().invoke_async(f"Vet the supplier {name}.")
+    return str(result.results["report"])
 
 
 def answer(question: str) -> str:
-    coordinator = Agent(
-        name="coordinator",
-        model=model_for("coordinator"),
-        system_prompt="Run the workflow once, and give its answer.",
-        tools=[run_workflow],
+    assistant = Agent(
+        name="assistant",
+        model=model_for("assistant"),
+        # A step's exception is only a tool result, so the assistant is told to report it.
+        system_prompt="You help a buyer. Vet a supplier before you recommend it. "
+        "If the vetting fails, say so.",
+        tools=[vet_supplier],
         callback_handler=None,
     )
-    return str(coordinator(question)).strip()
+    return str(assistant(question)).strip()
 
 
-def offline_reply(request: Request) -> Step:
-    """Stands in for a model. It knows only what its request holds."""
-    text = " ".join([request.prompt, *(use.result or "" for use in request.results())])
-    order, tracking = re.findall(r"\bA\d+", text), re.findall(r"TRACK-\d+", text)
-    if "lookup" in request.tools and not request.results():
-        return call("lookup", order=order[0])
-    if "run_workflow" in request.tools and not request.results():
-        return call("run_workflow", request=request.prompt)
-    return f"It has shipped as {tracking[0]}." if tracking else "I was not told where it is."
+# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+
+FACTS = {"the ownership record": "is owned by", "the report": "Its credit is"}
+trace = Trace()
+
+
+def model_for(name: str) -> Model:
+    model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
+    return trace.wrap(name, model)
 
 
 def main() -> None:
-    print(answer(QUESTION))
-    for fact in ("TRACK-42", "4111-1111"):
-        print(f"{fact} was seen by: {', '.join(trace.seen_by(fact)) or 'nobody'}")
+    parser = argparse.ArgumentParser(description="Ask a buyer's assistant about a supplier.")
+    parser.add_argument("request", nargs="?", default=QUESTION)
+    question = parser.parse_args().request.strip() or QUESTION
+    with trace.tracking():  # So that the trace can tell which calls ran in parallel.
+        print(f"Request: {question}\nAnswer: {answer(question)}")
+    print(trace.summary(FACTS))
 
+
+# The offline policies stand in for a model. Each knows only what its request holds.
+
+
+def find(pattern: str, request: Request) -> str:
+    match = re.search(pattern, request.prompt, re.IGNORECASE)
+    return match[1] if match else ""
+
+
+def offline_assistant(request: Request) -> Step:
+    if results := request.results():
+        return str(results[0].result) if results[0].ok else "The vetting failed, so I cannot say."
+    if supplier := find(r"\b(?:buy from|vet) (\w+)", request):
+        return call("vet_supplier", name=supplier)
+    return 'I can vet a supplier. Ask, for example, "Can we buy from Acme?"'
+
+
+def offline_registry(request: Request) -> Step:
+    if results := request.results():
+        return str(results[0].result)
+    return call("find_company", name=find(r"the supplier (\w+)", request))
+
+
+def offline_credit(request: Request) -> Step:
+    if results := request.results():
+        return f"Credit: {results[0].result}."
+    number = find(r"Company (\d+)", request)
+    return call("credit_rating", company_number=number) if number else "Credit: unknown."
+
+
+def offline_sanctions(request: Request) -> Step:
+    if results := request.results():
+        return f"Sanctions: {results[0].result}."
+    owner = find(r"owned by ([\w ]+)", request)
+    return call("sanctions_status", person=owner) if owner else "Sanctions: unknown."
+
+
+def offline_report(request: Request) -> Step:
+    credit = find(r"Credit: (\w+)", request) or "unknown"
+    owner = find(r"Sanctions: (\w+)", request) or "unknown"
+    verdict = "Approved" if (credit, owner) == ("good", "clear") else "Not approved"
+    return f"{verdict}. Its credit is {credit}, and its owner's sanctions status is {owner}."
+
+
+POLICIES = {
+    "assistant": offline_assistant,
+    "registry": offline_registry,
+    "credit": offline_credit,
+    "sanctions": offline_sanctions,
+    "report": offline_report,
+}
 
 if __name__ == "__main__":
     main()
