@@ -9,10 +9,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import samples
 from printing import ROOT, data, printed
 
 from strands_lab.analysis import grid
@@ -20,14 +20,11 @@ from strands_lab.catalog import PATTERNS
 from strands_lab.views import choice
 from strands_lab.views.terminal import markdown_table
 from strands_scenarios.events.sample import generate_pages
-from strands_testkit import Trace
 from strands_testkit.faults.kinds import KINDS
-from strands_testkit.traces.watching.lines import label
-from strands_testkit.traces.watching.story import happenings
 
 PAGES = [
     page
-    for where in ("README.md", "docs/*.md", "patterns/*/*/README.md")
+    for where in ("README.md", "docs/*.md", "patterns/**/README.md")
     for page in sorted(ROOT.glob(where))
 ]
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
@@ -56,19 +53,6 @@ def advice() -> str:
     verdicts = data("compare")["verdicts"]
     rows = (f"| {task} | {v['advice']} |" for task, v in zip(tasks, verdicts, strict=True))
     return "\n".join(["| Task | Advice |", "|---|---|", *rows])
-
-
-def diagram(pattern: str) -> str:
-    """A run of the pattern's minimal.py."""
-    sample: Any = import_module(f"strands_patterns.{pattern.replace('-', '_')}.minimal")
-    sample.trace = Trace()
-    sample.answer(sample.QUESTION)
-    lines = ["```mermaid", "sequenceDiagram"]
-    for one in happenings(sample.trace.calls):
-        arrow = "-->>" if one.kind == "answers" else "->>"
-        words = re.sub("[#;]", " ", label(one, 110))  # Mermaid reads these two.
-        lines.append(f"    {one.sender}{arrow}{one.receiver}: {words}")
-    return "\n".join([*lines, "```", "", f"That took {len(sample.trace.calls)} model calls."])
 
 
 def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
@@ -160,7 +144,9 @@ FIGURES: dict[str, Callable[[], str]] = {
     "fault-kinds": lambda: markdown_table([["fault", "what happens"], *KINDS.items()]),
     "fault-totals": fault_totals,
     "real-model": real_model,
-    **{f"diagram-{name}": partial(diagram, name) for name in PATTERNS},
+    **{f"code-{name}": partial(samples.key_lines, name) for name in PATTERNS},
+    **{f"diagram-{name}": partial(samples.diagram, name) for name in PATTERNS},
+    **{f"output-{name}": partial(samples.output, name) for name in PATTERNS},
 }
 
 

@@ -18,7 +18,7 @@ from support.web import http_server
 
 PAGES = [
     page
-    for pattern in ("*.md", "docs/*.md", "workshop/*.md", "patterns/*/*/README.md")
+    for pattern in ("*.md", "docs/*.md", "workshop/*.md", "patterns/**/README.md")
     for page in sorted(ROOT.glob(pattern))
 ]
 
@@ -46,12 +46,21 @@ def test_the_python_blocks_pass(page, pytester):
 
 @each(PAGES)
 def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    link = r'\]\((?!http)([^)# ]*)#?([^) ]*)(?: "\w+")?\)'
+    for path, anchor in re.findall(link, page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_each_test_that_the_guide_cites_exists():
+    guide = ROOT / "patterns/README.md"
+    cited = re.findall(r'\]\((\S+) "(test_\w+)"\)', guide.read_text("utf-8"))
+    assert len(cited) == guide.read_text("utf-8").count("../tests/") > 0
+    for path, name in cited:
+        assert f"def {name}(" in (guide.parent / path).read_text("utf-8")
 
 
 def test_a_new_task_takes_under_30_lines():

@@ -277,15 +277,18 @@ def test_the_workshops_leader_can_run_a_sample_and_an_exercise_on_ollama(cli):
         body = json.loads(http.body)
         names = [tool["function"]["name"] for tool in body.get("tools") or ()]
         has_a_result = body["messages"][-1]["role"] == "tool"
-        for name, arguments in ({"lookup": {"order": "A7"}, "find_room": {"guests": 2}}).items():
+        for name, arguments in (
+            {"find_order": {"order": "A7"}, "find_room": {"guests": 2}}
+        ).items():
             if name in names and not has_a_result:
                 return ollama("", name, arguments)
         return ollama("It is TRACK-42.", None, None)
 
     with http_server(respond) as url:
         script = ROOT / "workshop/on_ollama.py"
-        said = processes.run(sys.executable, script, "graph", "m", env={"OLLAMA_HOST": url}).stdout
-        assert "clerk: lookup(order='A7')" in said and "clerk -> writer: It is TRACK-42." in said
+        command = sys.executable, script, "single", "m", "Where is A7?"
+        said = processes.run(*command, env={"OLLAMA_HOST": url}).stdout
+        assert "assistant: find_order(order='A7')" in said and "Answer: It is TRACK-42." in said
         task = "--scenario", ROOT / "workshop/exercises/15_your_own_task.py"
         words = "--model", "ollama:m", "--base-url", url, "--watch"
         assert "assistant: find_room(guests=2)" in cli("run", "single", *task, *words).out

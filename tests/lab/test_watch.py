@@ -72,7 +72,8 @@ def test_the_notebook_draws_each_pattern(monkeypatch):
     nbclient.NotebookClient(notebook, timeout=120).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     drawn = [output["data"]["text/html"] for output in outputs if "data" in output]
-    assert len(drawn) == 6 and all("TRACK-42" in html and "sequence" in html for html in drawn)
+    facts = "TRACK-42", "Seed swap", "REL-77", "Lindqvist", "Ida Marsh", "Nina Petrova"
+    assert all(fact in html and "sequence" in html for fact, html in zip(facts, drawn, strict=True))
 
 
 def test_what_goes_through_a_node_of_code_is_not_shown_as_the_users(offline):

@@ -114,7 +114,7 @@ class TestAgentsAsTools:
     def test_extractors_read_in_parallel_and_the_lead_sees_no_page(self, printed):
         out = printed("agents_as_tools")
         assert out["Answer"] == [
-            "2027-03-04 Poetry night; 2027-03-06 Seed swap; 2027-03-12 The Tempest; "
+            "2027-03-04 Poetry night, 2027-03-06 Seed swap, 2027-03-12 The Tempest, "
             "2027-03-18 Chess club"
         ]
         assert out["Route"] == ["lead -> extractor x3 -> lead"]
@@ -127,13 +127,19 @@ class TestAgentsAsTools:
         pages = [len(call.request.results("read_page")) for call in sample["trace"].calls]
         assert (max(pages), sum(pages)) == (1, 3)
 
+    def test_the_story_shows_each_typed_result_once(self, copied):
+        sample = runpy.run_path(copied("agents_as_tools"))
+        with sample["trace"].tracking():
+            sample["answer"](sample["QUESTION"])
+        assert sample["trace"].story().count('"Seed swap"') == 1
+
     def test_the_lead_knows_only_what_the_tool_returns(self, printed):
         edit = "return result.structured_output", "return Events(events=[])"
         assert printed("agents_as_tools", edit=edit)["Answer"] == ["Nothing is on."]
 
     def test_a_page_that_gives_no_valid_events_is_named(self, printed):
         [answer] = printed("agents_as_tools", edit=("2027-03-12", "2027-13-45"))["Answer"]
-        assert answer.endswith("Chess club; no word from the theatre")
+        assert answer.endswith("Chess club, no word from the theatre")
 
 
 class TestSwarm:

@@ -25,6 +25,12 @@ class TestLegacy:
 
         return run
 
+    def test_the_tool_says_that_it_is_deprecated(self):
+        from strands_tools.workflow import workflow
+
+        with pytest.warns(DeprecationWarning, match="workflow is deprecated"):
+            workflow(action="list")
+
     def test_it_gives_the_same_calendar(self, cli):
         run = cli("run", "workflow-legacy", "--format", "json").json
         assert run["result"] == sample_answer().model_dump()

@@ -51,15 +51,19 @@ def build_hotel_agent(context_id: str) -> Agent:
     )
 
 
+def build_server(url: str) -> A2AServer:
+    # It publishes an agent card with the agent's name, description and tools.
+    return A2AServer(
+        agent_factory=build_hotel_agent, http_url=url, enable_a2a_compliant_streaming=True
+    )
+
+
 def serve_hotel() -> str:
     """Start the hotel's server on a free port of this machine, and return its URL."""
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    # It publishes an agent card with the agent's name, description and tools.
-    hotel = A2AServer(
-        agent_factory=build_hotel_agent, http_url=url, enable_a2a_compliant_streaming=True
-    )
-    server = uvicorn.Server(uvicorn.Config(hotel.to_starlette_app(), log_level="error"))
+    app = build_server(url).to_starlette_app()
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
     return url
 

@@ -107,7 +107,7 @@ def offline_lead(request: Request) -> Step:
     events = [event for use in request.results() if use.ok for event in use.data["events"]]
     lines = sorted(f"{event['date']} {event['title']}" for event in events)
     lines += [f"no word from the {u.arguments['venue']}" for u in request.results() if not u.ok]
-    return "; ".join(lines) or "Nothing is on."
+    return ", ".join(lines) or "Nothing is on."
 
 
 def offline_extractor(request: Request) -> Step:

@@ -177,7 +177,7 @@ class Story:
         for other in [c for c in self._open if self._caller.get(c, (None, None))[1] is use]:
             yield from self._outcome(other, other)
         words = _words(inner)
-        is_its_answer = any(words.strip() in text for text in readings(use.result or ""))
+        is_its_answer = any(_tight(words) in _tight(text) for text in readings(use.result or ""))
         if use.ok and not is_its_answer:  # As of an agent that a hook asks, before the tool runs.
             yield self._between("answers", inner, call, words, inner)
             yield from self._used(use, call, holder)
@@ -247,6 +247,11 @@ def _words(call: ModelCall) -> str:
     blocks = call.reply.content if call.reply else ()
     typed = (to_json(use.arguments) for use in call.tool_uses if use.name == call.setup.output_tool)
     return "\n".join(texts_of([block for block in blocks if "text" in block])) or "".join(typed)
+
+
+def _tight(text: str) -> str:
+    """Remove white space, as a tool may return structured output as more compact JSON."""
+    return "".join(text.split())
 
 
 def _asked(call: ModelCall) -> str:
