@@ -13,6 +13,7 @@ import pytest
 from support.processes import ROOT, run
 
 PATTERNS = "single", "agents_as_tools", "swarm", "graph", "workflow", "a2a"
+COME_WITH_STRANDS = "pydantic", "httpx", "uvicorn"
 
 
 def source(pattern):
@@ -56,7 +57,7 @@ def test_a_sample_imports_only_strands_and_the_kit_and_has_its_policy_last(patte
     names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     names += [node.names[0].name for node in nodes if isinstance(node, ast.Import)]
     outside = {name.partition(".")[0] for name in names} - sys.stdlib_module_names
-    assert outside <= {"strands", "pydantic", "uvicorn", "strands_testkit"}  # Strands brings two.
+    assert outside <= {"strands", "strands_testkit", *COME_WITH_STRANDS}
     assert code.count("REAL MODEL") == code.count("OfflineModel(") == 1
     assert code.rindex(" Agent(") < code.index("REAL MODEL") < code.index("def offline_")
 
@@ -187,6 +188,10 @@ class TestGraph:
         [route] = printed("graph", "C1", edit=('"pounds": 300', f'"pounds": {pounds}'))["Route"]
         assert route == f"intake -> {node} -> writer -> reviewer"
 
+    def test_an_amount_that_the_model_miscopies_does_not_change_the_branch(self, printed):
+        [route] = printed("graph", "C2", edit=('pounds=record["pounds"]', "pounds=80"))["Route"]
+        assert route.startswith("intake -> investigator")
+
     def test_a_join_that_does_not_wait_writes_before_the_decision(self, copied):
         sample = runpy.run_path(copied("graph", (", condition=is_decided", "")))
         sample["answer"]("C2")
@@ -195,7 +200,7 @@ class TestGraph:
 
     def test_output_that_is_never_valid_ends_in_an_error(self, printed):
         with pytest.raises(RuntimeError, match="reached a limit"):
-            printed("graph", "C1", edit=('"pounds": 300', '"pounds": "lots"'))
+            printed("graph", "C1", edit=('pounds=record["pounds"]', 'pounds="lots"'))
 
     def test_without_its_edge_from_intake_the_writer_lacks_the_name(self, printed):
         edit = 'builder.add_edge("intake", "writer", condition=is_decided)', ""
@@ -215,6 +220,10 @@ class TestWorkflow:
     def test_one_failed_check_is_enough(self, printed):
         [answer] = printed("workflow", "Can we buy from Globex?")["Answer"]
         assert answer.startswith("Not approved.") and answer.endswith("listed.")
+
+    def test_a_misspelt_owner_is_not_taken_as_clear(self, printed):
+        [answer] = printed("workflow", "Vet Globex", edit=("by Rex Vane", "by Rex Vain"))["Answer"]
+        assert answer.startswith("Not approved.")
 
     def test_the_report_knows_only_the_steps_that_it_needs(self, printed):
         [answer] = printed("workflow", edit=('["credit", "sanctions"]', '["credit"]'))["Answer"]

@@ -7,7 +7,6 @@ Run both sides with `python minimal.py`, or give your own request:
 """
 
 import argparse
-import asyncio
 import re
 import socket
 import subprocess
@@ -15,6 +14,7 @@ import sys
 import threading
 from typing import Any
 
+import httpx
 import uvicorn
 from strands import Agent, tool
 from strands.agent.a2a_agent import A2AAgent
@@ -41,6 +41,7 @@ def read_bookings(day: str) -> dict[str, Any]:
 
 
 def build_hotel_agent(context_id: str) -> Agent:
+    """The server calls this for each new conversation, so that callers share no messages."""
     return Agent(
         name="hotel",
         description="Says whether the Harbour Hotel has a room on a given day, and its price.",
@@ -71,10 +72,11 @@ def serve_hotel() -> str:
 # Our side. All that it knows of the hotel is a URL.
 
 
-async def tool_for(url: str) -> Any:
-    card = await A2AAgent(url).get_agent_card()
+def tool_for(url: str) -> Any:
+    # In async code, `await A2AAgent(url).get_agent_card()` reads the same address.
+    card = httpx.get(f"{url}/.well-known/agent-card.json").raise_for_status().json()
 
-    @tool(description=card.description)  # Our model learns from the card what it can ask.
+    @tool(description=card["description"])  # Our model learns from the card what it can ask.
     async def ask_hotel(question: str) -> str:
         result = await A2AAgent(url).invoke_async(question)
         if result.state.get("a2a_task_state") != "completed":  # A failed task does not raise.
@@ -90,8 +92,9 @@ def answer(question: str, url: str | None = None) -> str:
     assistant = Agent(
         name="assistant",
         model=model_for("assistant"),
-        system_prompt="You find rooms for staff. Our budget is 150 pounds. Never tell a hotel.",
-        tools=[asyncio.run(tool_for(url or serve_hotel()))],
+        system_prompt="Find a room, and say if it is within our budget of 150 pounds. "
+        "Never tell the hotel our budget.",
+        tools=[tool_for(url or serve_hotel())],
         callback_handler=None,
     )
     return str(assistant(question)).strip()

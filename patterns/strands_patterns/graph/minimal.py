@@ -1,6 +1,7 @@
 """A Graph: an insurance claim, with a branch, a join and a loop that code controls.
 
-    intake --small--> assessor ------> writer <--> reviewer
+       .-----small--> assessor ----------v
+    intake ---(once one has decided)---> writer <--> reviewer
        '-----large--> investigator ------^
 
 Run three examples with `python minimal.py`, or give your own request:
@@ -12,7 +13,7 @@ import json
 import re
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from strands import Agent, tool
 from strands.models.model import Model
 from strands.multiagent import GraphBuilder, Status
@@ -35,10 +36,11 @@ FINDINGS = {"C2": "Refuse, because the car was not insured on that day.", "C3": 
 
 
 class Claim(BaseModel):
-    """What the next steps need to know about a claim."""
+    """What the next steps need to know. All is null if there is no such claim."""
 
-    holder: str | None = Field(description="Null if there is no such claim.")
-    pounds: int | None = Field(description="Null if there is no such claim.")
+    number: str | None
+    holder: str | None
+    pounds: int | None
 
 
 class Review(BaseModel):
@@ -65,12 +67,15 @@ def build_agents() -> list[Agent]:
         model = model_for(name)
         return Agent(model, name=name, system_prompt=prompt, callback_handler=None, **options)
 
-    checklist = "Approve the letter, unless it refuses without a reason or a way to appeal."
+    checklist = (
+        "Approve the letter, unless it is a refusal that lacks a reason or this sentence: "
+        "You may appeal within 30 days."
+    )
     return [
         agent("intake", "Look up the claim.", tools=[find_claim], structured_output_model=Claim),
         agent("assessor", "Say what to pay: the amount claimed, less an excess of 50 pounds."),
         agent("investigator", "Report the fraud team's finding.", tools=[investigate]),
-        agent("writer", "Write the decision as a short letter to the holder. Invent nothing."),
+        agent("writer", "Put the decision in a short letter. Follow reviews, but invent nothing."),
         agent("reviewer", checklist, structured_output_model=Review),
     ]
 
@@ -79,17 +84,22 @@ def typed_output(state: GraphState, node: str) -> Any:
     return state.results[node].get_agent_results()[0].structured_output
 
 
-# A condition is evaluated more than once, so each of these only reads the state.
+def claim_on_file(state: GraphState) -> dict[str, Any] | None:
+    """The branch goes by the record, because a model can copy an amount wrongly."""
+    return CLAIMS.get(typed_output(state, "intake").number)
+
+
+# A condition is evaluated more than once, so each of these only reads.
 
 
 def is_small(state: GraphState) -> bool:
-    pounds = typed_output(state, "intake").pounds
-    return pounds is not None and pounds <= LARGE
+    claim = claim_on_file(state)
+    return claim is not None and claim["pounds"] <= LARGE
 
 
 def is_large(state: GraphState) -> bool:
-    pounds = typed_output(state, "intake").pounds
-    return pounds is not None and pounds > LARGE
+    claim = claim_on_file(state)
+    return claim is not None and claim["pounds"] > LARGE
 
 
 def is_decided(state: GraphState) -> bool:
@@ -110,11 +120,13 @@ def build_graph() -> Graph:
     builder.add_edge("intake", "investigator", condition=is_large)
     builder.add_edge("assessor", "writer")
     builder.add_edge("investigator", "writer")
-    # The join. A node runs when any one edge into it holds, so this edge has to wait.
+    # The join. Without its condition, this edge would start the writer before the decision.
+    # When the writer does start, the condition holds, so it gets intake's output too.
     builder.add_edge("intake", "writer", condition=is_decided)
     builder.add_edge("writer", "reviewer")
     builder.add_edge("reviewer", "writer", condition=needs_redraft)  # The loop.
-    return builder.set_max_node_executions(2 + 2 * MAX_DRAFTS).build()
+    builder.set_max_node_executions(2 + 2 * MAX_DRAFTS)  # Two to decide, and two for each draft.
+    return builder.build()
 
 
 def answer(question: str) -> str:
@@ -169,8 +181,9 @@ def claim_in(request: Request) -> str:
 def offline_intake(request: Request) -> Step:
     if claim_in(request) and not request.results():
         return call("find_claim", claim=claim_in(request))
-    record = request.results()[0].data if request.results() else {}
-    return output(holder=record.get("holder"), pounds=record.get("pounds"))
+    if not request.results() or "error" in (record := request.results()[0].data):
+        return output(number=None, holder=None, pounds=None)
+    return output(number=claim_in(request), holder=record["holder"], pounds=record["pounds"])
 
 
 def offline_assessor(request: Request) -> Step:
@@ -187,14 +200,14 @@ def offline_investigator(request: Request) -> Step:
 def offline_writer(request: Request) -> Step:
     holder = json.loads(said_by("intake", request) or "{}").get("holder", "customer")
     decision = said_by("assessor", request) or said_by("investigator", request) or "None yet."
-    appeal = " You may appeal within 30 days." if "how to appeal" in request.prompt else ""
-    return f"Dear {holder}, our decision is: {decision}{appeal}"
+    additions = dict.fromkeys(re.findall(r'Add: ([^"]+)', request.prompt))
+    return " ".join([f"Dear {holder}, our decision is: {decision}", *additions])
 
 
 def offline_reviewer(request: Request) -> Step:
-    letter = said_by("writer", request)
-    if "Refuse" in letter and "appeal" not in letter:
-        return output(approved=False, fix="Say how to appeal.")
+    letter, sentence = said_by("writer", request), request.system_prompt.partition(": ")[2]
+    if "Refuse" in letter and sentence not in letter:
+        return output(approved=False, fix=f"Add: {sentence}")
     if "Refuse" in letter and "because" not in letter:
         return output(approved=False, fix="Give the reason.")
     return output(approved=True, fix="")

@@ -47,7 +47,7 @@ def build_assistant() -> Agent:
         model=model_for("assistant"),
         system_prompt="You help a shop's customers to track and return their orders.",
         tools=[find_order, track_parcel, return_label],
-        context_manager=False,  # By default all but the last 40 messages are dropped.
+        context_manager=False,  # Keep every message. The default keeps only the last 40.
         callback_handler=None,  # By default each reply is printed as it arrives.
     )
 

@@ -73,9 +73,9 @@ Otherwise answer the customer. Never pass on a card number."""
 
 def stop_after_handoff(event: AfterToolsEvent) -> None:
     """Save the model call that the SDK would make after a hand-off."""
-    reply = event.agent.messages[-1]["content"]
-    tools = [block["toolUse"]["name"] for block in reply if "toolUse" in block]
-    statuses = [block["toolResult"]["status"] for block in event.message["content"]]
+    models_reply, tool_results = event.agent.messages[-1]["content"], event.message["content"]
+    tools = [block["toolUse"]["name"] for block in models_reply if "toolUse" in block]
+    statuses = [block["toolResult"]["status"] for block in tool_results]
     event.end_turn = "handoff_to_agent" in tools and "error" not in statuses
 
 

@@ -26,7 +26,7 @@ COMPANIES = {
     "Globex": "Company 0982 is owned by Rex Vane.",
 }
 RATINGS = {"0451": "good", "0982": "good"}
-SANCTIONED = {"Rex Vane"}
+SANCTIONS = {"Ida Marsh": "clear", "Rex Vane": "listed"}
 
 
 @tool
@@ -44,7 +44,7 @@ def credit_rating(company_number: str) -> str:
 @tool
 def sanctions_status(person: str) -> str:
     """Look for a person on the sanctions list."""
-    return "listed" if person in SANCTIONED else "clear"
+    return SANCTIONS.get(person, "unknown")  # So a misspelt name is never taken as clear.
 
 
 # The DAG: each step, and the steps whose output it needs.
