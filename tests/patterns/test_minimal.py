@@ -214,8 +214,7 @@ class TestWorkflow:
             "assistant -> registry -> credit + sanctions -> report -> assistant"
         ]
         assert out["Answer"][0].startswith("Approved.")
-        assert out["Who saw the ownership record"] == ["registry, credit, sanctions"]
-        assert out["Who saw the report"] == ["assistant"]
+        assert out["Who saw the name of Acme's owner"] == ["registry, credit, sanctions"]
 
     def test_one_failed_check_is_enough(self, printed):
         [answer] = printed("workflow", "Can we buy from Globex?")["Answer"]

@@ -7,6 +7,7 @@ Run it with `python minimal.py`, or give your own request:
 import argparse
 import datetime
 import re
+from typing import Any
 
 from pydantic import BaseModel
 from strands import Agent, tool
@@ -35,23 +36,28 @@ class Events(BaseModel):
     events: list[Event]
 
 
-@tool
-def read_page(venue: str) -> str:
-    """Get the text of a venue's web page."""
-    return PAGES[venue]
+def reader_for(venue: str) -> Any:
+    """Return a tool that can read this venue's page and no other."""
+    if venue.lower() not in PAGES:
+        raise ValueError(f"There is no page for {venue}.")
+
+    @tool
+    def read_page() -> str:
+        """Get the text of the venue's web page."""
+        return PAGES[venue.lower()]
+
+    return read_page
 
 
 @tool
 async def extract_events(venue: str) -> Events:
     """Have a sub-agent read one venue's page, and return the events on it."""
-    if venue not in PAGES:
-        raise ValueError(f"There is no page for {venue}.")
     # A new Agent for each call, because one Agent cannot take two calls at once.
     extractor = Agent(
         name="extractor",
         model=model_for("extractor"),
-        system_prompt="Read the page of the venue that you are given, and list its events.",
-        tools=[read_page],
+        system_prompt="Read the venue's page, and list every event that has a date.",
+        tools=[reader_for(venue)],
         structured_output_model=Events,
         callback_handler=None,
     )
@@ -112,7 +118,7 @@ def offline_lead(request: Request) -> Step:
 
 def offline_extractor(request: Request) -> Step:
     if not (pages := request.results("read_page")):
-        return call("read_page", venue=request.prompt)
+        return call("read_page")
     found = re.findall(r"(.+) is on ([\d-]+)", pages[0].result or "")
     return output(events=[{"title": title, "date": date} for title, date in found])
 

@@ -13,7 +13,7 @@ import json
 import re
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from strands import Agent, tool
 from strands.models.model import Model
 from strands.multiagent import GraphBuilder, Status
@@ -47,7 +47,7 @@ class Review(BaseModel):
     """Whether a letter may be sent."""
 
     approved: bool
-    fix: str
+    fix: str = Field(description="What the writer must add or change, if it is not approved.")
 
 
 @tool

@@ -31,14 +31,14 @@ def find_order(order: str) -> dict[str, Any]:
 
 @tool
 def track_parcel(parcel: str) -> str:
-    """Find out where a parcel is, by its tracking number."""
+    """Find out where a parcel is, by the tracking number in its order's record."""
     return PARCELS.get(parcel, "not known to the carrier")
 
 
 @tool
 def return_label(order: str) -> str:
     """Get the label with which a customer can send an order back."""
-    return f"RETURN-{order}"
+    return f"RETURN-{order}" if order in ORDERS else f"There is no order {order}."
 
 
 def build_assistant() -> Agent:

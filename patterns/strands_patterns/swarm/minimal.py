@@ -67,8 +67,8 @@ JOBS = {
     "billing": "Deals with suspended accounts and blocked lines, and finds release codes.",
 }
 # Tool results do not cross a hand-off. Only its message and `context` do.
-TEAMWORK = """If another agent must act next, hand off, with what it needs in `context`. \
-Otherwise answer the customer. Never pass on a card number."""
+TEAMWORK = """If another agent must act next, call handoff_to_agent, with what it needs in \
+`context`. Otherwise answer the customer. Never pass on a card number."""
 
 
 def stop_after_handoff(event: AfterToolsEvent) -> None:

@@ -116,7 +116,7 @@ def answer(question: str) -> str:
 
 # Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
 
-FACTS = {"the ownership record": "is owned by", "the report": "Its credit is"}
+FACTS = {"the name of Acme's owner": "Ida Marsh", "the name of Globex's owner": "Rex Vane"}
 trace = Trace()
 
 
