@@ -20,7 +20,7 @@ def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     [said] = printed["verdicts"]
     assert [said["winner"], said["runner_up"]] == sorted(costs, key=costs.get)[:2]
     assert re.fullmatch(
-        r"Use workflow\. It costs least .*single.*\. If agents pass on whole .*", said["advice"]
+        r"Use graph\. It costs least .*workflow.*\. If agents pass on whole .*", said["advice"]
     )
     assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
 

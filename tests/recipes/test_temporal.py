@@ -60,7 +60,7 @@ def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
 
 @pytest.mark.slow
 def test_findings_far_past_the_size_of_one_argument_arrive_whole(cli, tmp_path, monkeypatch):
-    from strands_patterns.workflow import temporal
+    from strands_patterns.recipes import temporal
 
     letters = random.Random(0)
     titles = ["".join(letters.choices("абвгдежзиклмнопрст", k=150)) for _ in range(5000)]
@@ -80,7 +80,7 @@ def test_findings_far_past_the_size_of_one_argument_arrive_whole(cli, tmp_path, 
 
 @pytest.mark.slow
 def test_a_run_ends_when_its_last_worker_dies(cli, monkeypatch):
-    from strands_patterns.workflow import temporal
+    from strands_patterns.recipes import temporal
 
     monkeypatch.setattr(temporal, "PATIENCE", 5)
     with temporal_server(program("temporal")) as address:

@@ -32,7 +32,7 @@ def _stages(calls: Sequence[ModelCall]) -> list[Counter[str]]:
     stages = []
     working: Counter[str] = Counter()
     for _, together in groupby(calls, key=lambda call: call.depth):
-        agents = Counter(call.agent for call in together)
+        agents = Counter(sorted(call.agent for call in together))
         if started := agents - working:
             stages.append(started)
         working = agents
