@@ -5,9 +5,9 @@ from strands.multiagent import GraphBuilder
 from strands_testkit import OfflineModel, Trace
 
 
-def run_a_diamond(trace):
+def run_a_diamond(trace, names="abcd"):
     builder = GraphBuilder()
-    for name in "abcd":
+    for name in names:
         model = trace.wrap(name, OfflineModel(lambda request, name=name: f"Said by {name}."))
         builder.add_node(Agent(model, callback_handler=None), name)
     for edge in ("ab", "ac", "bd", "cd"):
@@ -15,10 +15,11 @@ def run_a_diamond(trace):
     builder.set_max_node_executions(4).build()("Go")
 
 
-def test_a_summary_has_the_route_the_calls_and_who_saw_each_fact():
+@pytest.mark.parametrize("names", ["abcd", "acbd"])
+def test_a_summary_has_the_route_the_calls_and_who_saw_each_fact(names):
     trace = Trace()
     with trace.tracking():
-        run_a_diamond(trace)
+        run_a_diamond(trace, names)
     assert trace.summary({"a's words": "Said by a", "a secret": "hunter2"}).splitlines() == [
         "Route: a -> b + c -> d",
         "Tools: none",

@@ -10,7 +10,10 @@ from .lines import cut
 
 
 def summary_of(calls: Sequence[ModelCall], seen_by: Mapping[str, Sequence[str]]) -> str:
-    """`calls` are in the trace's order, and `seen_by` has the agents that saw each fact."""
+    """`seen_by` has the agents that saw each fact."""
+    # Parallel agents can start in any order, so they are listed by name.
+    calls = sorted(calls, key=lambda call: (call.depth, call.agent))
+    order = list(dict.fromkeys(call.agent for call in calls))
     tools = Counter(
         use.name
         for call in calls
@@ -23,7 +26,8 @@ def summary_of(calls: Sequence[ModelCall], seen_by: Mapping[str, Sequence[str]])
         f"Model calls: {len(calls)}, with {sum(call.size for call in calls):,} input tokens",
     ]
     for fact, agents in seen_by.items():
-        lines.append(f"Who saw {fact}: {_counted(Counter(agents), ', ') or 'nobody'}")
+        readers = Counter(sorted(agents, key=order.index))
+        lines.append(f"Who saw {fact}: {_counted(readers, ', ') or 'nobody'}")
     return "\n".join(lines)
 
 
@@ -32,7 +36,7 @@ def _stages(calls: Sequence[ModelCall]) -> list[Counter[str]]:
     stages = []
     working: Counter[str] = Counter()
     for _, together in groupby(calls, key=lambda call: call.depth):
-        agents = Counter(sorted(call.agent for call in together))
+        agents = Counter(call.agent for call in together)
         if started := agents - working:
             stages.append(started)
         working = agents
