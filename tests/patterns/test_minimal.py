@@ -120,7 +120,7 @@ class TestAgentsAsTools:
         ]
         assert out["Route"] == ["lead -> extractor x3 -> lead"]
         assert out["Who saw the text of a page"] == ["extractor"]
-        assert out["Who saw the title of an event"] == ["extractor, lead"]
+        assert out["Who saw the title of an event"] == ["lead, extractor"]
 
     def test_each_extractor_sees_one_page(self, copied):
         sample = runpy.run_path(copied("agents_as_tools"))
