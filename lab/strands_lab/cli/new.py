@@ -9,7 +9,8 @@ import click
 
 from strands_scenarios import BadInput
 
-from ..catalog import PATTERNS, PROJECT_SCENARIO, Settings
+from ..catalog import PATTERNS, Settings
+from . import options
 
 if TYPE_CHECKING:
     from ..task.job import TaskJob
@@ -21,13 +22,7 @@ _FOLDER, _FILE = click.Path(file_okay=False, path_type=Path), click.Path(path_ty
 @click.command()
 @click.argument("pattern", type=click.Choice(list(PATTERNS)))
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@click.option(
-    "--scenario",
-    default=PROJECT_SCENARIO,
-    show_default=True,
-    metavar="FILE",
-    help="Your task file.",
-)
+@options.task_file
 @click.option("--case", metavar="NAME", help="The one case to make tests from. By default all.")
 def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
     """Write a project to start from: your roles in that pattern, in plain Strands, with tests."""

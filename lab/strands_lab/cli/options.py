@@ -13,7 +13,7 @@ from platformdirs import user_state_path
 
 from strands_scenarios import BadInput
 
-from ..catalog import DEFAULT_SCENARIO, SCENARIOS, VARIANTS, WINDOW, Settings
+from ..catalog import DEFAULT_SCENARIO, PROJECT_SCENARIO, SCENARIOS, VARIANTS, WINDOW, Settings
 
 
 class Number(click.FloatRange):
@@ -113,6 +113,13 @@ price = click.option(
     metavar="[ROLE=]MODEL",
     help="Give the cost in dollars, as at anthropic:claude-sonnet-4-5. "
     "Repeat it with ROLE= for one role's, or lead= for each pattern's lead.",
+)
+task_file = click.option(
+    "--scenario",
+    default=PROJECT_SCENARIO,
+    show_default=True,
+    metavar="FILE",
+    help="Your task file.",
 )
 limits = _all(
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Model calls in one run."),

@@ -4,18 +4,12 @@ import click
 
 from strands_scenarios import BadInput
 
-from ..catalog import PROJECT_SCENARIO
+from . import options
 
 
 @click.command()
 @click.argument("cases", nargs=-1, metavar="[CASE]...")
-@click.option(
-    "--scenario",
-    default=PROJECT_SCENARIO,
-    show_default=True,
-    metavar="FILE",
-    help="Your task file.",
-)
+@options.task_file
 def rules(cases: tuple[str, ...], scenario: str) -> None:
     """Print RULES for your task, proposed from its examples, to paste into its file."""
     from ..engine.inputs import load_jobs
