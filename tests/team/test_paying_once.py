@@ -141,6 +141,28 @@ async def test_a_cancelled_message_starts_no_effect(pattern, tmp_path):
 
 
 @every_pattern
+async def test_no_effect_starts_while_a_cancel_is_on_its_way(pattern, tmp_path, monkeypatch):
+    async def in_this_thread(function, *args, **kwargs):
+        return function(*args, **kwargs)
+
+    monkeypatch.setattr(asyncio, "to_thread", in_this_thread)  # So that each tick is repeatable.
+    for ticks in itertools.count():
+        desk, is_asked = CashDesk(pattern, tmp_path / str(ticks)), asyncio.Event()
+        desk.policy = lambda request, is_asked=is_asked: is_asked.set() or policy(request)
+        sending = asyncio.create_task(desk.send("Pay A-1."))
+        await is_asked.wait()
+        for _ in range(ticks):
+            await asyncio.sleep(0)
+        if desk.paid:  # A cancel has now been tried at every tick before the payment.
+            await sending
+            break
+        sending.cancel()
+        await asyncio.wait([sending])
+        assert not desk.paid
+    assert ticks
+
+
+@every_pattern
 async def test_a_cancel_does_not_cut_off_an_effect_that_is_running(pattern, tmp_path):
     async def slowly(order):
         sending.cancel()

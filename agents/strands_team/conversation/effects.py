@@ -51,6 +51,16 @@ class Effects:
         self._made_by: dict[str, list[Effect]] = {}
         self._lost = [e for e in noted if e.content and not e.is_in_the_ledger]
         self._is_stopped, self._running = False, 0
+        self._sender = asyncio.current_task()
+        self._earlier_cancels = self._cancels()
+
+    def _cancels(self) -> int:
+        return self._sender.cancelling() if self._sender else 0
+
+    def _raise_if_cancelled(self) -> None:
+        """A cancel takes a few loop ticks to reach `stop`, but its task counts it at once."""
+        if self._is_stopped or self._cancels() > self._earlier_cancels:
+            raise RuntimeError(CANCELLED)
 
     def stop(self) -> Awaitable[None]:
         """No further effect starts. Await it for the end of those that are running."""
@@ -123,13 +133,11 @@ class Effects:
         """If this cannot be written down, the effect is not made."""
         arguments, about = plain(call.arguments), sorted(about_of(call, self.ledger))
         effect = Effect(tool=call.tool, arguments=arguments, said=self.said, about=about)
-        if self._is_stopped:
-            raise RuntimeError(CANCELLED)
+        self._raise_if_cancelled()
         self.noted.append(effect)
         try:
             await self.save()
-            if self._is_stopped:
-                raise RuntimeError(CANCELLED)
+            self._raise_if_cancelled()
         except BaseException:
             self.noted[:] = without(self.noted, effect)
             await self._save_if_possible()
