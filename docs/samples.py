@@ -54,7 +54,9 @@ def diagram(pattern: str) -> str:
         steps.append(replace(last, receiver=CODE))
         last = replace(last, sender=CODE, text=answer)
 
-    lines = ["```mermaid", "sequenceDiagram"]
+    # Unless long labels wrap, they make the diagram so wide that it is too small to read.
+    wrap = '%%{init: {"sequence": {"wrap": true, "width": 140}}}%%'
+    lines = ["```mermaid", wrap, "sequenceDiagram"]
     for one in (*steps, last):
         ends = [one.sender, one.receiver]
         if pattern != "swarm":  # There, a name that comes again is the same member.
