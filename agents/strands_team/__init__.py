@@ -2,7 +2,7 @@
 
 from .approval import CANCEL, AskFirst, answers
 from .cast import Cast, ModelFor
-from .conversation import Conversation
+from .conversation import Conversation, idempotency_key
 from .order import in_order
 from .outcomes import (
     BadMessage,
@@ -58,6 +58,7 @@ __all__ = [
     "all_done",
     "answers",
     "graph_as_tool",
+    "idempotency_key",
     "in_order",
     "reply_to_user",
     "router",

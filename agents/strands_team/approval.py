@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from strands.hooks import BeforeToolCallEvent, HookRegistry
 from strands.interrupt import Interrupt
@@ -13,21 +14,30 @@ REFUSED = "A person refused this call."
 CANCEL = {"cancelled": True}
 """An answer with which a conversation's user gives up the work that waits. Nothing more runs."""
 
+Approver = Callable[[Any], object]
+
+_registered: WeakKeyDictionary[HookRegistry, list["AskFirst"]] = WeakKeyDictionary()
+
 
 class AskFirst:
     """Interrupts the run before each call of these tools. The interrupt's `reason` has the `tool`
     and its `arguments`, where the SDK's HumanInTheLoop has only prose.
 
     Answer "yes" to let the call run, or {"approved": True, "arguments": {...}} to change some of
-    its arguments first. Any other answer refuses it.
+    its arguments first. Any other answer refuses it, and the model reads that answer as the reason.
 
     `only_if` may give a tool a function of its arguments. Only calls for which that holds wait.
+    In a `Conversation`, `approver` is a function of the user who answers, true if that user may.
     """
 
     def __init__(
-        self, *tools: str, only_if: Mapping[str, Callable[[Any], object]] | None = None
+        self,
+        *tools: str,
+        only_if: Mapping[str, Callable[[Any], object]] | None = None,
+        approver: Approver | None = None,
     ) -> None:
-        self.tools, self.only_if = tools, only_if or {}
+        self.only_if, self.approver = only_if or {}, approver
+        self.tools = {*tools, *self.only_if}
 
     def waits(self, tool: str, arguments: Any) -> bool:
         if tool not in self.only_if:
@@ -38,17 +48,25 @@ class AskFirst:
             return True
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+        _registered.setdefault(registry, []).append(self)
         registry.add_callback(BeforeToolCallEvent, self.ask)
 
     def ask(self, event: BeforeToolCallEvent) -> None:
         use = event.tool_use
         if event.cancel_tool or not self.waits(use["name"], use["input"]):
             return
+        asking = (hook for hook in hooks_of(event.agent) if hook.waits(use["name"], use["input"]))
+        if next(asking, self) is not self:  # The SDK allows one interrupt of a name.
+            return
         answer = event.interrupt("approval", {"tool": use["name"], "arguments": use["input"]})
         if not is_yes(answer):
-            event.cancel_tool = REFUSED
+            event.cancel_tool = refusal(answer)
         elif changes := changes_in(answer):
             event.tool_use = {**use, "input": use["input"] | changes}
+
+
+def hooks_of(agent: Any) -> list[AskFirst]:
+    return _registered.get(agent.hooks, [])
 
 
 def call_in(interrupt: Interrupt) -> Call | None:
@@ -65,6 +83,18 @@ def is_yes(answer: Any) -> bool:
         has_changes = isinstance(answer.get("arguments", {}), dict)
         return is_plain and has_changes and answer.get("approved") is True
     return str(answer).strip().lower() in ("yes", "y", "true")
+
+
+def reason_in(answer: Any) -> str:
+    """Return what a person said when refusing, if that is more than "no"."""
+    said = answer.get("reason") if isinstance(answer, dict) else answer
+    text = said.strip() if isinstance(said, str) and not is_yes(answer) else ""
+    return "" if text.lower() in ("no", "n", "false") else text
+
+
+def refusal(answer: Any) -> str:
+    reason = reason_in(answer)
+    return f"{REFUSED} They said: {reason}" if reason else REFUSED
 
 
 def changes_in(answer: Any) -> dict[str, Any]:

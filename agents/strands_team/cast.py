@@ -1,22 +1,16 @@
-"""The `agent` that a wiring is given. It makes a fresh agent of a role, with all that goes around
-it: the model, the rules, the approvals and the limits."""
+"""The `agent` that a wiring is given. It makes a fresh agent of a role."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from strands import Agent
-from strands.hooks import AfterModelCallEvent
-from strands.middleware import ExecuteToolContext, ExecuteToolStage
 from strands.models.model import Model
 
-from .endings import MAX_TURNS, Endings
+from .endings import MAX_TURNS
 from .order import in_order
-from .retries import RetryBrokenStreams
 from .roles import Role, merged
 from .rules import Guard
-from .rules.calls import is_a_colleague
 
 ModelFor = Callable[[str], Model]
 """Gives a role its model."""
@@ -27,21 +21,14 @@ AT_ONCE = 8
 
 class Cast:
     def __init__(
-        self,
-        roles: Sequence[Role],
-        model_for: ModelFor | None,
-        instructions: str,
-        guard: Guard,
-        prepare: Callable[[Agent], None],
+        self, roles: Sequence[Role], model_for: ModelFor | None, instructions: str, guard: Guard
     ) -> None:
         self.guard = guard
         self.roles = {role.name: role for role in roles}
-        self._model_for, self._instructions, self._prepare = model_for, instructions, prepare
-        self._joined: WeakSet[Agent] = WeakSet()
+        self._model_for, self._instructions = model_for, instructions
         self.reporters: WeakSet[Any] = WeakSet()
-        """The agents whose words are for colleagues or for code, and never for the user."""
-        self.has_begun = False
-        """A model has taken the user's message."""
+        """The agents whose words are for other agents or for code, and never for the user."""
+        self.turns: WeakKeyDictionary[Agent, int] = WeakKeyDictionary()
 
     def __call__(
         self,
@@ -84,24 +71,8 @@ class Cast:
         )
         if not to_user:
             self.reporters.add(agent)
-        return self.join(agent, turns)
-
-    def join(self, agent: Agent, turns: int = MAX_TURNS) -> Agent:
-        """Puts the same around an agent that you have made yourself. The Conversation does this for
-        each that it can find, which leaves only those that are made inside a tool."""
-        if agent not in self._joined:
-            self._joined.add(agent)
-            agent.hooks.add_hook(Endings(turns + len(agent.tool_names), lambda: not self.has_begun))
-            agent.hooks.add_hook(RetryBrokenStreams())
-            agent.add_hook(self._note_the_start, AfterModelCallEvent)
-            if any(map(is_a_colleague, agent.tool_registry.registry.values())):
-                agent.add_middleware(ExecuteToolStage, _a_few_at_once())
-            self._prepare(agent)
+        self.turns[agent] = turns
         return agent
-
-    def _note_the_start(self, event: AfterModelCallEvent) -> None:
-        if event.stop_response and event.stop_response.stop_reason != "guardrail_intervened":
-            self.has_begun = True
 
     def role(self, role: Role | str) -> Role:
         if isinstance(role, Role):
@@ -126,13 +97,10 @@ class Cast:
         return merged(name, list(map(self.role, roles)))
 
 
-def _a_few_at_once() -> Any:
-    """The SDK starts all the calls of one reply together."""
-    slots = asyncio.Semaphore(AT_ONCE)
+class CastWithNoRoles(Cast):
+    """With no roles to look up, a name gives that agent's model, as `model_for` does."""
 
-    async def in_a_slot(context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
-        async with slots if is_a_colleague(context.tool) else asyncio.Lock():
-            async for event in run(context):
-                yield event
-
-    return in_a_slot
+    def __call__(self, role: Role | str, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(role, str) and self._model_for:
+            return self._model_for(role)
+        return super().__call__(role, *args, **kwargs)

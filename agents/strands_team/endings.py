@@ -1,19 +1,18 @@
 """Only a proper end of turn is a report or a reply. The SDK raises for none of the others."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any
 
 from strands import hooks
 
-from .outcomes import Blocked, Json
-from .rules.calls import HANDOFF, is_a_colleague, last_uses
-from .rules.words import ids_in
+from .outcomes import Blocked
+from .rules.calls import HANDOFF
 
 MAX_TURNS, MAX_ASKS = 50, 5
 SAY_SOMETHING = "That was empty. Write your answer."
 
 
-class Endings:
+class StopReasonCheck:
     """A hook for one agent. It raises if the agent is stopped early, or goes on too long.
 
     `is_the_start` tells whether nothing but the user's message has been sent to a model yet.
@@ -56,37 +55,3 @@ class Endings:
             event.resume, self._was_empty = SAY_SOMETHING, True
         if not event.resume:
             self._turns, self._was_empty = 0, False
-
-
-class FailedColleagues:
-    """A hook for a lead. A colleague's failure is only a tool result, and a lead can talk past it.
-    So `failed` has each such call, until it is made again and works."""
-
-    def __init__(self, failed: list[Json]) -> None:
-        self.failed = failed
-
-    def register_hooks(self, registry: hooks.HookRegistry, **_: Any) -> None:
-        registry.add_callback(hooks.AfterToolCallEvent, self._note)
-
-    def _note(self, event: hooks.AfterToolCallEvent) -> None:
-        use, tools = event.tool_use, event.agent.tool_registry.registry
-        beside = {other["toolUseId"] for other in last_uses(event.agent)}
-        earlier = (one for one in self.failed if one["toolUseId"] not in beside)
-        if retried := next((one for one in earlier if _is_retry(use, one, tools)), None):
-            self.failed.remove(retried)
-        has_only_colleagues = bool(tools) and all(map(is_a_colleague, tools.values()))
-        counts = has_only_colleagues or is_a_colleague(tools.get(use["name"]))
-        if counts and event.result["status"] == "error":
-            said = " ".join(part.get("text", "") for part in event.result["content"])
-            self.failed.append({**use, "error": said})
-
-    def check(self) -> None:
-        if self.failed:
-            raise RuntimeError(f"{self.failed[0]['name']} failed: {self.failed[0]['error']}")
-
-
-def _is_retry(use: Any, failed: Json, tools: Container[str]) -> bool:
-    """The words of a brief may change. If both briefs have ids, it takes one in common."""
-    now, then = ids_in(use["input"]), ids_in(failed["input"])
-    is_same_tool = use["name"] == failed["name"] or failed["name"] not in tools
-    return is_same_tool and not (now and then and now.isdisjoint(then))

@@ -2,17 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, cast
 
 from strands.interrupt import Interrupt
+from strands.types.content import ContentBlock
+from strands.types.event_loop import Usage
 from strands.types.exceptions import ConcurrencyException
 from strands.types.interrupt import InterruptResponseContent
 
 Json = dict[str, Any]
-Message = str | list[InterruptResponseContent]
-"""What the user says, or a person's answers to interrupts."""
+Message = str | list[ContentBlock] | list[InterruptResponseContent]
+"""What the user says, as text or content blocks, or a person's answers to interrupts."""
 
 MAX_CHARACTERS = 1_000_000
+NO_USAGE = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,22 @@ class Calls:
     """Blocked by a rule, refused by a person, or failed with nothing done."""
     unknown: Sequence[Call] = ()
     """Cut off, so that nobody knows. They are not tried again until they are settled."""
+    usage: Usage = cast(Usage, MappingProxyType(NO_USAGE))
+    """The message's tokens, over all its agents and all its tries."""
 
 
 class Reply(str, Calls):
     interrupts: Sequence[Interrupt] = ()
+    output: Any = None
+    """The answering agent's structured output."""
 
 
 @dataclass
 class Waiting(Calls):
-    """The team waits for a person. Send `answers({interrupt.id: "yes", ...})` to go on."""
+    """The team waits for a person. Send `answers({interrupt.id: "yes", ...})` to go on.
+
+    Its lists and its usage are empty. The final reply has them for the whole message.
+    """
 
     interrupts: Sequence[Interrupt]
     note: str = ""
@@ -68,7 +79,7 @@ class Event:
     tool: str = ""
     """Its name."""
     text: str = ""
-    """A piece of the reply."""
+    """A piece of text. The reply is the text since the last `start` or `tool` event."""
     outcome: Any = None
     """With `done`, what `send` gives."""
 

@@ -69,7 +69,7 @@ class Role:
     def approval(self) -> AskFirst:
         """The hook that `ask_first` stands for."""
         only_if = self.ask_first if isinstance(self.ask_first, dict) else None
-        return AskFirst(*self.ask_first, only_if=only_if)
+        return AskFirst(*self.ask_first, only_if=only_if, approver=self.approver)
 
     @property
     def options(self) -> dict[str, Any]:

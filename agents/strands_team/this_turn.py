@@ -13,7 +13,7 @@ from .roles import Role
 
 _KEY = "strands_team"
 ASK_AGAIN: Limits = {"structured_output_attempts": 1_000_000}
-"""Unless this is set, the SDK asks only once for structured output. `Endings` has the bound."""
+"""Unless this is set, the SDK asks only once for structured output. `StopReasonCheck` bounds it."""
 
 
 @dataclass(repr=False)
@@ -30,6 +30,8 @@ class ThisTurn:
     notes: str = ""
     tell: Callable[[Event], None] | None = None
     """Takes an event for whoever reads the stream, if anybody does."""
+    given_state: Json = field(default_factory=dict)
+    """The `invocation_state` that came with the message."""
 
     @staticmethod
     def of(invocation_state: Mapping[str, Any] | None) -> "ThisTurn":
@@ -39,7 +41,7 @@ class ThisTurn:
 
     def state(self) -> Json:
         """An `invocation_state`. Agents that work at once each need their own."""
-        return {"user": self.user, _KEY: self}
+        return {**self.given_state, "user": self.user, _KEY: self}
 
     @cached_property
     def earlier(self) -> dict[str, set[str]]:

@@ -50,7 +50,7 @@ class Desk:
             return team()
 
         rules = Rules(self.shop, self.request)
-        # None of the tools is listed as an effect. Each has a key, so to call it again is safe.
+        # Each tool has a key, so to call it again is safe, and none is listed as an effect.
         conversation = Conversation(
             wiring,
             [Role(name, PROMPTS[name], TOOLS[name], NEEDS[name]) for name in TOOLS],
@@ -83,7 +83,7 @@ class Desk:
             from .cedar import refund_limit
 
             interventions.append(refund_limit(self._cast.guard.ledger))
-        agent = Agent(
+        return Agent(
             name=role,
             description=PROMPTS[role].partition(".")[0],
             model=self.model_for(role),
@@ -96,7 +96,6 @@ class Desk:
             tool_executor=SequentialToolExecutor(),
             callback_handler=None,
         )
-        return self._cast.join(agent)
 
     def _tone_judge(self) -> Agent:
         model = self.model_for("tone")

@@ -1,44 +1,31 @@
-"""Takes one message at a time: checks it, has the team work on it, and stores what came of it."""
+"""The public class. It locks and loads a conversation, and `Exchange` handles the message."""
 
 import asyncio
-import hashlib
-import json
-import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
-from strands.interrupt import Interrupt
 from strands.storage import InMemoryStorage, LocalFileStorage, S3Storage, Storage
 from strands.types.agent import Limits
+from strands.types.content import Messages
 
-from ..approval import CANCEL, call_in, changes_in, is_yes
 from ..cast import ModelFor
-from ..outcomes import (
-    MAX_CHARACTERS,
-    BadMessage,
-    Call,
-    Event,
-    Message,
-    NothingWaits,
-    NotYours,
-    Refused,
-    Reply,
-    Waiting,
-)
-from ..roles import Role, names_of
+from ..outcomes import BadMessage, Call, Event, Json, Message, Refused, Reply, Waiting
+from ..roles import Role, listed, names_of
 from ..rules import Ledger, Rule
 from ..rules.hide import hidden
-from ..snapshots import plain
-from .effects import is_same, story_of, without
+from . import settling
+from .exchange import Exchange
+from .journal import Journal
+from .memory import as_messages
+from .messages import Incoming, text_in
 from .progress import Progress
-from .record import Outcome, Pause, Record
-from .s3 import S3File
-from .store import File, LocalFile
-from .work import Setup, Wiring, Work
-
-NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
-GIVEN_UP = "The work that waited for a person has been given up."
-_LISTS = "made", "not_made", "unknown"
+from .setup import Setup, Team
+from .storage.archive import Archive
+from .storage.files import Files
+from .storage.local import LocalFiles
+from .storage.record import Turn
+from .storage.s3 import S3Files
 
 _running: set[asyncio.Task[Any]] = set()  # The event loop does not keep a task alive.
 
@@ -47,21 +34,23 @@ class Conversation:
     """A user's conversation with a team. Nothing but `storage` is kept between messages.
 
     Args:
-        wiring: A function that builds an Agent, a Swarm or a Graph. It is given a `Cast`.
-        roles: Those that the wiring names, if it names any.
-        model_for: Gives a role its model.
+        team: A function that takes `model_for`, and returns a new Agent, Swarm or Graph. With
+            `roles`, it takes a `Cast` instead.
+        roles: Those that the team names, if it names any.
+        model_for: Gives an agent its model, by the agent's name.
         name: Any text. A conversation of that name in the same `storage` is this one.
         instructions: A prompt for each role that answers the user.
         rules: They hold for all the agents.
         effects: The tools that change something. One that waits for a person counts too.
         storage: One of the SDK's. By default the conversation lasts as long as this object.
-        ledger: One to use in place of the conversation's own.
+        reply: A function from the team's result to the reply. By default, the last agent's answer.
         limits: The SDK's, for all the work on one message.
+        new_ledger: Makes the empty ledger that the rules read.
     """
 
     def __init__(
         self,
-        wiring: Wiring,
+        team: Team,
         roles: Sequence[Role] = (),
         model_for: ModelFor | None = None,
         *,
@@ -70,38 +59,61 @@ class Conversation:
         rules: Sequence[Rule] = (),
         effects: Any = (),
         storage: Storage | None = None,
-        ledger: Ledger | None = None,
+        reply: Callable[[Any], object] | None = None,
         limits: Limits | None = None,
+        new_ledger: Callable[[], Ledger] = Ledger,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise BadMessage("Give the conversation a name, as text.")
-        tools = {*names_of(effects), *(tool for role in roles for tool in role.ask_first)}
-        self._setup = Setup(wiring, model_for, roles, instructions.strip(), rules, tools, limits)
-        self._name, self._storage, self._ledger = name, storage or InMemoryStorage(), ledger
+        effects = listed(effects)
+        self._setup = Setup(
+            team=team,
+            model_for=model_for,
+            roles=roles,
+            instructions=instructions.strip(),
+            rules=rules,
+            effects={*names_of(effects), *(tool for role in roles for tool in role.ask_first)},
+            effects_given_by_name={effect for effect in effects if isinstance(effect, str)},
+            reply=reply,
+            limits=limits,
+            new_ledger=new_ledger,
+        )
+        self._name, self._storage = name, storage or InMemoryStorage()
 
     async def send(
-        self, message: Message, *, user: str | None = None, message_id: str | None = None
+        self,
+        message: Message,
+        *,
+        user: str | None = None,
+        message_id: str | None = None,
+        invocation_state: Json | None = None,
     ) -> Reply | Waiting:
-        """Gives the reply, or `Waiting` with the interrupts that a later message answers.
+        """Return the reply, or `Waiting` with the interrupts that a later message answers.
 
         Args:
-            message: What the user says, or `answers(...)`.
+            message: What the user says, as text or content blocks, or `answers(...)`.
             user: Who is speaking. The conversation belongs to its first user.
-            message_id: Your id for this message. A repeat gets the stored outcome.
+            message_id: Your id for this message. A repeat gets the stored outcome, or goes on
+                from where the message failed.
+            invocation_state: For the tools and hooks. It is not stored, so give it with an answer
+                or a retry too.
         """
-        _check(message)
-        return await self._outcome(message, user, message_id, None)
+        return await self._outcome(Incoming(message, user, message_id, invocation_state or {}))
 
     async def stream(
-        self, message: Message, *, user: str | None = None, message_id: str | None = None
+        self,
+        message: Message,
+        *,
+        user: str | None = None,
+        message_id: str | None = None,
+        invocation_state: Json | None = None,
     ) -> AsyncGenerator[Event, None]:
         """As `send`, with events as the work goes on. The last is `done`, and has the outcome.
 
         The work does not wait for the reader. To close the stream early cancels the message.
         """
-        _check(message)
-        progress = Progress()
-        work = asyncio.create_task(self._outcome(message, user, message_id, progress))
+        incoming, progress = Incoming(message, user, message_id, invocation_state or {}), Progress()
+        work = asyncio.create_task(self._outcome(incoming, progress))
         _running.add(work)
         work.add_done_callback(_running.discard)
         try:
@@ -115,14 +127,29 @@ class Conversation:
             yield piece
         yield Event("done", outcome=outcome)
 
+    async def history(self) -> Messages:
+        """Return the user's messages and the replies so far, as Strands messages of text."""
+        archive = Archive(files_of(self._storage, self._name))
+        journal = await archive.load(self._setup.effects)
+        turns = [turn for turn in await archive.turns() if turn.is_from_the_user]
+        if journal.opened:
+            reply = journal.refusal.text if journal.refusal else ""
+            turns.append(Turn(said=text_in(journal.opened.content), reply=reply))
+        return as_messages(turns)
+
+    async def delete(self) -> None:
+        """Remove all that is stored. A message id that comes again is then a new request."""
+        async with (files := files_of(self._storage, self._name)).locked():
+            await Archive(files).delete()
+
     async def unknown(self) -> list[Call]:
-        """The effects that were cut off, and have not been settled."""
-        async with (file := file_of(self._storage, self._name)).locked():
-            record = await file.load(self._setup.effects)
-        return [effect.call for effect in record.effects if not effect.content]
+        """Return the effects that were cut off, and have not been settled."""
+        async with self._opened() as (archive, journal):
+            steps = settling.unknown_in(archive, journal)
+        return [Call(step.tool, step.call.arguments) for step in steps]
 
     async def settle(self, call: Call, *, made: bool, result: str = "Done.") -> None:
-        """Records what a person has found out about an unknown effect. It is for the app's
+        """Record what a person has found out about an unknown effect. It is for the app's
         operator: never put it on a server.
 
         Args:
@@ -132,171 +159,32 @@ class Conversation:
         """
         if not isinstance(made, bool):
             raise TypeError("Give made=True or made=False.")
-        async with (file := file_of(self._storage, self._name)).locked():
-            record = await file.load(self._setup.effects)
-            found = (e for e in record.effects if not e.content and is_same(e, call))
-            if not (effect := next(found, None)):
-                raise ValueError(f"{call} is not among this conversation's unknown effects.")
-            if made:
-                content = hidden(self._setup.rules, [{"text": result or "Done."}])
-                effect.content, effect.is_told = content, False
-            else:
-                record.effects = without(record.effects, effect)
-            record.ledger.append({"settled": plain(call), "made": made})
-            await file.save(record)
+        content = hidden(self._setup.rules, [{"text": result or "Done."}]) if made else None
+        async with self._opened() as (archive, journal):
+            await settling.settle(archive, journal, call, content)
 
     async def _outcome(
-        self, message: Message, user: str | None, message_id: str | None, progress: Progress | None
+        self, message: Incoming, progress: Progress | None = None
     ) -> Reply | Waiting:
-        file = file_of(self._storage, self._name)
-        async with file.locked(message_id):
-            record = await file.load(self._setup.effects)
-            digest = hashlib.sha256(json.dumps([user, plain(message)]).encode()).hexdigest()
-            if message_id in record.outcomes:
-                outcome = _recalled(record.outcomes[message_id], digest)
-            elif isinstance(message, str) and (waiting := _in_the_way(record, user)):
-                outcome = waiting  # It is not stored, so the message can be sent again later.
-            else:
-                outcome = await self._take(message, user, record, file, progress)
-                if message_id is not None:
-                    record.outcomes[message_id] = _stored(outcome, digest)
-                await file.save(record)
-        vars(outcome).update({name: list(getattr(outcome, name)) for name in _LISTS})
+        async with self._opened(message.message_id) as (archive, journal):
+            outcome = await Exchange(self._setup, archive, journal, message, progress).outcome()
         if isinstance(outcome, Refused):
             raise outcome
         return outcome
 
-    async def _take(
-        self,
-        message: Message,
-        user: str | None,
-        record: Record,
-        file: File,
-        progress: Progress | None,
-    ) -> Reply | Waiting | Refused:
-        ledger = self._ledger or Ledger()
-        if not self._ledger:
-            ledger.recall(record.ledger)
-        record.users = record.users or [user]
-
-        async def work(on: Record, said: str) -> Reply | Waiting | Refused:
-            try:
-                return await Work(
-                    self._setup, on, said, ledger, lambda: file.save(record), progress
-                ).outcome()
-            except Exception as error:
-                for effect in (effect for effect in record.effects if not effect.is_told):
-                    error.add_note(story_of(effect))
-                raise
-
-        if isinstance(message, str):
-            _give_up_the_pause(record)
-            return await work(record, message)
-        pause = self._answered(message, user, record, ledger)
-        if CANCEL in pause.answers.values():
-            return _give_up_the_pause(record)
-        if unanswered := _unanswered(pause):
-            record.pause, record.ledger = pause, plain(ledger.entries)
-            return Waiting(unanswered)
-        # Until there is an outcome, what is stored goes on waiting for these answers.
-        assert record.pause
-        record.pause.has_failed = True
-        await file.save(record)
-        answered = record.model_copy(update={"pause": pause})
-        outcome = await work(answered, pause.said)
-        vars(record).update(vars(answered))
-        return outcome
-
-    def _answered(self, message: Any, user: str | None, record: Record, ledger: Ledger) -> Pause:
-        """The pause, with these answers."""
-        asked = {one.id: one for one in _unanswered(record.pause)} if record.pause else {}
-        given = {(a := part["interruptResponse"])["interruptId"]: a["response"] for part in message}
-        for name, answer in given.items():
-            if name not in asked:
-                raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
-            gives_up = answer == CANCEL and user == record.users[0]
-            if not (gives_up or self._may_answer(user, record.users[0], asked[name])):
-                raise NotYours("You may not give this approval.")
-        assert record.pause
-        for name, answer in given.items():
-            if call := call_in(asked[name]):
-                changes = changes_in(answer)
-                approval = {"tool": call.tool, "arguments": call.arguments | changes, "by": user}
-                ledger.note(approval=approval | {"approved": is_yes(answer)}, changes=changes)
-        return record.pause.model_copy(update={"answers": record.pause.answers | plain(given)})
-
-    def _may_answer(self, user: str | None, owner: str | None, interrupt: Interrupt) -> bool:
-        """If several roles have the tool, the approver of each must allow it."""
-        call = call_in(interrupt)
-        asking = (r for r in self._setup.roles if call and call.tool in r.ask_first)
-        approvers = [role.approver for role in asking if role.approver]
-        return all(approver(user) for approver in approvers) if approvers else user == owner
+    @asynccontextmanager
+    async def _opened(
+        self, message_id: str | None = None
+    ) -> AsyncIterator[tuple[Archive, Journal]]:
+        async with (files := files_of(self._storage, self._name)).locked(message_id):
+            archive = Archive(files)
+            journal = await archive.load(self._setup.effects)
+            if archive.is_migrated:  # So that a process of the earlier release now refuses it.
+                await archive.save()
+            yield archive, journal
 
 
-def file_of(storage: Storage, name: str) -> File:
+def files_of(storage: Storage, name: str) -> Files:
     if isinstance(storage, LocalFileStorage):
-        return LocalFile(storage, name)
-    return S3File(storage, name) if isinstance(storage, S3Storage) else File(storage, name)
-
-
-def _in_the_way(record: Record, user: str | None) -> Waiting | None:
-    """What keeps a new message from being taken."""
-    if record.users and user != record.users[0]:
-        raise NotYours("This conversation is another user's.")
-    if record.pause and not record.pause.has_failed:
-        return Waiting(_unanswered(record.pause), NOT_TAKEN, is_taken=False)
-    return None
-
-
-def _give_up_the_pause(record: Record) -> Reply:
-    """No agent will remember the effects that the paused work had made."""
-    untold = [effect for effect in record.effects if not effect.is_told]
-    for effect in untold:
-        effect.is_loose = True
-    record.pause = None
-    reply = Reply("\n".join([GIVEN_UP, *map(story_of, untold)]))
-    reply.made = [effect.call for effect in untold if effect.content]
-    reply.unknown = [effect.call for effect in untold if not effect.content]
-    return reply
-
-
-def _unanswered(pause: Pause) -> list[Interrupt]:
-    return [one for one in pause.interrupts if one.id not in pause.answers]
-
-
-def _stored(outcome: Reply | Waiting | Refused, digest: str) -> Outcome:
-    return Outcome(
-        digest=digest,
-        text=outcome.note if isinstance(outcome, Waiting) else str(outcome),
-        is_refused=isinstance(outcome, Refused),
-        interrupts=list(getattr(outcome, "interrupts", ())),
-        calls={name: plain(getattr(outcome, name)) for name in _LISTS},
-    )
-
-
-def _recalled(stored: Outcome, digest: str) -> Reply | Waiting | Refused:
-    if stored.digest != digest:
-        raise BadMessage("That id was used for another message. Give this one its own.")
-    outcome: Reply | Waiting | Refused
-    if stored.interrupts:
-        outcome = Waiting(stored.interrupts, stored.text)
-    else:
-        outcome = Refused(stored.text) if stored.is_refused else Reply(stored.text)
-    vars(outcome).update(stored.calls)
-    return outcome
-
-
-def _check(message: Any) -> None:
-    def is_an_answer(part: Any) -> bool:
-        match part:
-            case {"interruptResponse": {"interruptId": str(), "response": response}}:
-                return response is not None and len(part) == 1
-        return False
-
-    if not isinstance(message, str):
-        if not (isinstance(message, list) and message and all(map(is_an_answer, message))):
-            raise BadMessage("A message is text, or a list of interrupt responses.")
-    elif len(message) > MAX_CHARACTERS:
-        raise BadMessage(f"A message has {MAX_CHARACTERS:,} characters at most.")
-    elif not message.strip() or re.search("[\ud800-\udfff]", message):
-        raise BadMessage("The message is empty, or is not valid Unicode.")
+        return LocalFiles(storage, name)
+    return S3Files(storage, name) if isinstance(storage, S3Storage) else Files(storage, name)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent, HookRegistry
+from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent
 from strands.types.content import Message
 from strands.types.exceptions import ContextWindowOverflowException
 
-from .record import PastTurn
+from .storage.record import Turn
 
 EARLIER = "Earlier in this conversation:"
 FORGOTTEN = "This conversation has grown too long, so the team no longer sees its oldest messages."
@@ -16,8 +16,8 @@ FORGOTTEN = "This conversation has grown too long, so the team no longer sees it
 class Past:
     """The earlier turns, and the first of them that agents are still told of."""
 
-    def __init__(self, turns: Sequence[PastTurn], first: int) -> None:
-        self.turns, self.first = turns, first
+    def __init__(self, turns: Sequence[Turn] = ()) -> None:
+        self.turns, self.first = turns, 0
 
     def text(self, sources: Collection[str]) -> str:
         """The user's messages, the replies, a Swarm's notes, and the reports of `sources`."""
@@ -38,7 +38,7 @@ class History:
     def __init__(self, past: Past, sources: Collection[str]) -> None:
         self.past, self.sources = past, sources
 
-    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+    def register_hooks(self, registry: Any, **_: Any) -> None:
         registry.add_callback(BeforeInvocationEvent, self._tell)
         registry.add_callback(AfterModelCallEvent, self._make_room)
 
@@ -68,22 +68,27 @@ class OwnHistory:
     window. And they drop the results that this turn needs, with no word of it.
     """
 
-    def __init__(self, count: int) -> None:
-        self.count, self.has_forgotten = count, False
+    def __init__(self) -> None:
+        self.count = 0
+        self.dropped: list[Message] = []
 
-    def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
+    def register_hooks(self, registry: Any, **_: Any) -> None:
         registry.add_callback(AfterModelCallEvent, self._make_room)
 
     def _make_room(self, event: AfterModelCallEvent) -> None:
-        """Drops the older half of them, up to a message of the user's."""
-        if not (is_full(event) and self.count):
+        """Drop the older half of them, up to a message of the user's."""
+        if not is_full(event):
             return
         messages = event.agent.messages
+        if not self.count:  # This turn is too long by itself, so keep the history after all.
+            messages[:0], self.dropped = self.dropped, []
+            return
         later = range(max(1, self.count // 2), min(self.count, len(messages)))
         starts = (n for n in later if _is_the_users(messages[n]))
-        dropped = next(starts, min(self.count, len(messages) - 1))
-        del messages[:dropped]
-        self.count, self.has_forgotten, event.retry = self.count - dropped, True, bool(dropped)
+        end = next(starts, min(self.count, len(messages) - 1))
+        self.dropped += messages[:end]
+        del messages[:end]
+        self.count, event.retry = self.count - end, bool(end)
 
 
 def is_full(event: AfterModelCallEvent) -> bool:

@@ -1,16 +1,17 @@
-"""The events of one message, from the agents at work to whoever reads the stream."""
+"""The events of one message, from the agents at work to whoever reads the stream.
+
+The reply is the text since the last `start` or `tool` event. So when an agent has to write again,
+a new `start` takes back what it had written.
+"""
 
 import asyncio
 import threading
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from strands import Agent, hooks
-from strands.middleware import InvokeModelContext, InvokeModelStage
-
 from ..outcomes import Event
-from ..rules.calls import REPLY
+from ..rules.made_up import MadeUpIds
 
 MOST_UNREAD = 1000
 """A reader that is further behind misses progress, and never text."""
@@ -22,11 +23,19 @@ class Progress:
         self._unread: deque[Event] = deque()
         self._has_news, self._loop = asyncio.Event(), asyncio.get_running_loop()
         self._thread = threading.get_ident()
-        self._at_work: set[int] = set()
-        self._shown = self._speaker = ""
+        self._shown: list[str] = []
+        """The text since the last `start` or `tool` event."""
+        self._speaker = ""
 
     def tell(self, event: Event) -> None:
-        if event.kind == "text" or len(self._unread) < MOST_UNREAD:
+        must_arrive = event.kind == "text"
+        if event.kind == "text":
+            self._shown.append(event.text)
+        elif event.kind == "end":
+            self._speaker = event.agent
+        elif self._shown:
+            self._shown, must_arrive = [], True
+        if must_arrive or len(self._unread) < MOST_UNREAD:
             self._unread.append(event)
             if threading.get_ident() == self._thread:
                 self._has_news.set()
@@ -43,56 +52,60 @@ class Progress:
                 self._has_news.clear()
 
     def rest_of(self, reply: str) -> list[Event]:
-        """The pieces that were held back."""
-        starts = range(len(self._shown), len(reply), PIECE)
-        return [Event("text", self._speaker, text=reply[at : at + PIECE]) for at in starts]
+        """Return the events for the text that was held back, and for the library's notices."""
+        shown, speaker = "".join(self._shown), self._speaker
+        rest = reply.removeprefix(shown)
+        pieces = [
+            Event("text", speaker, text=rest[n : n + PIECE]) for n in range(0, len(rest), PIECE)
+        ]
+        if reply.startswith(shown):
+            return pieces
+        return [Event("start", speaker), *pieces, Event("end", speaker)]
 
-    def watch(self, agent: Agent, is_the_reply: Callable[[InvokeModelContext], bool]) -> None:
-        """`is_the_reply` tells if all that a model is about to write is sure to be the reply."""
+    def middleware(self, may_show: Callable[[], bool], made_up: Callable[[], MadeUpIds]) -> Any:
+        """Return a handler for model calls that shows the text as it is written."""
 
-        async def passing_on(context: InvokeModelContext, run: Any) -> AsyncGenerator[Any, None]:
-            is_live, written = is_the_reply(context), ""
-            async for event in run(context):
-                if is_live:
-                    written += _text_in(event, written)
-                    self._show(agent.name, written.strip())
+        async def show(context: Any, call_the_model: Any) -> AsyncIterator[Any]:
+            writer = _Writer(self, context.agent.name, made_up()) if may_show() else None
+            async for event in call_the_model(context):
+                if writer:
+                    writer.take(event)
                 yield event
+            if writer:
+                writer.end()
 
-        agent.add_middleware(InvokeModelStage, passing_on)
-        agent.hooks.add_callback(hooks.BeforeInvocationEvent, self._start)
-        agent.hooks.add_callback(hooks.BeforeToolCallEvent, self._tool, order=200)
-        agent.hooks.add_callback(hooks.AfterModelCallEvent, self._never_start_over, order=200)
-        agent.hooks.add_callback(hooks.AfterInvocationEvent, self._end, order=200)
+        return show
 
-    def _show(self, agent: str, so_far: str) -> None:
-        if piece := so_far[len(self._shown) :]:
-            self._shown = so_far
-            self.tell(Event("text", agent, text=piece))
-
-    def _start(self, event: hooks.BeforeInvocationEvent) -> None:
-        if id(event.agent) not in self._at_work:  # One that is sent back has not ended.
-            self._at_work.add(id(event.agent))
-            self.tell(Event("start", event.agent.name))
-
-    def _tool(self, event: hooks.BeforeToolCallEvent) -> None:
-        """A name that is no tool's is only a model's words."""
-        tool = event.selected_tool
-        if tool and not event.cancel_tool and tool.tool_name != REPLY:
-            self.tell(Event("tool", event.agent.name, tool=tool.tool_name))
-
-    def _never_start_over(self, event: hooks.AfterModelCallEvent) -> None:
-        """What has been shown cannot be taken back, so a call that breaks after that fails."""
-        event.retry = event.retry and not self._shown
-
-    def _end(self, event: hooks.AfterInvocationEvent) -> None:
-        if not event.resume:
-            self._at_work.discard(id(event.agent))
-            self._speaker = event.agent.name
-            self.tell(Event("end", event.agent.name))
+    def begin_again(self, agent: str) -> None:
+        if self._shown:
+            self.tell(Event("end", agent))
+            self.tell(Event("start", agent))
 
 
-def _text_in(event: Any, written: str) -> str:
-    """An agent's result has a new line after each block of text."""
-    if written and "contentBlockStop" in event.get("event", ()):
-        return "\n"
-    return str(event.get("data", ""))
+class _Writer:
+    """Shows one model reply. It holds back only outer white space, and an id that is not whole."""
+
+    def __init__(self, progress: Progress, agent: str, made_up: MadeUpIds) -> None:
+        self.progress, self.agent, self.made_up = progress, agent, made_up
+        self._held, self._has_begun, self._block_has_text = "", False, False
+
+    def take(self, event: Any) -> None:
+        if isinstance(piece := event.get("data"), str):
+            self._held, self._block_has_text = self._held + piece, True
+            self._show(len(self._held) - len(self.made_up.ids.open_end(self._held)))
+        elif self._block_has_text and "contentBlockStop" in event.get("event", ()):
+            # An agent's result has a new line after each block of text.
+            self._held, self._block_has_text = self._held + "\n", False
+            self.end()
+
+    def end(self) -> None:
+        self._show(len(self._held))
+
+    def _show(self, length: int) -> None:
+        ready = self._held[:length].rstrip()
+        self._held = self._held[len(ready) :]
+        if text := ready if self._has_begun else ready.lstrip():
+            if not self._has_begun:
+                self._has_begun = True
+                self.progress.begin_again(self.agent)
+            self.progress.tell(Event("text", self.agent, text=self.made_up.masked(text)))

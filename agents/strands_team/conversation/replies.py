@@ -1,39 +1,35 @@
 """The reply in a Swarm's or a Graph's result, and what later turns may know of it."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any
 
 from strands import Agent
 from strands.multiagent import Status, Swarm
+from strands.multiagent.base import NodeResult
 from strands.multiagent.graph import Graph, GraphNode
 
 from ..parts.edges import ROUTER, Route
 from ..parts.nodes import output_of
-from ..rules.calls import last_uses
+from ..rules.calls import REPLY
 from ..this_turn import ThisTurn
-from .record import PastTurn
+from .replay.positions import Position
+from .storage.record import Turn
 
 NO_WORK = "Nothing was done, because no role's condition holds for this message."
 
 
-def of_a_swarm(swarm: Swarm, turn: ThisTurn) -> PastTurn:
-    path = [member.node_id for member in swarm.state.node_history]
-    if swarm.state.completion_status != Status.COMPLETED:
-        _raise_the_cause(swarm)
-        last = " -> ".join(path[-4:])
-        raise RuntimeError(f"The swarm failed: it made {len(path)} hand-offs, the last {last}")
+def of_a_swarm(swarm: Swarm, turn: ThisTurn) -> tuple[Turn, Any]:
+    last = swarm.state.results[swarm.state.node_history[-1].node_id]
     shared = swarm.shared_context.context.values()
     notes = [f"{key}: {value}" for own in shared for key, value in own.items()]
-    reply = turn.reply or output_of(swarm.state.results[path[-1]])
-    return PastTurn(said=turn.message, reply=reply, notes=[*notes, *filter(None, [turn.notes])])
+    reply = turn.reply or output_of(last)
+    ended = Turn(said=turn.message, reply=reply, notes=[*notes, *filter(None, [turn.notes])])
+    return ended, _structured_output([last])
 
 
-def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> PastTurn:
+def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> tuple[Turn, Any]:
     """The last node to run answers. If several end side by side, the user hears from them all."""
     ran = graph.state.execution_order
-    if graph.state.status != Status.COMPLETED:
-        _raise_the_cause(graph)
-        raise RuntimeError(f"The graph stopped at {ran[-1].node_id}: no `when` ended its loop.")
     reports = {n: text for n, done in graph.state.results.items() if (text := output_of(done))}
     route = Route.model_validate_json(reports.pop(ROUTER)) if _has_a_router(graph) else None
     last: list[GraphNode] = []
@@ -44,21 +40,42 @@ def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> PastT
     reply = "\n\n".join(reports[name] for name, node in graph.nodes.items() if node in last)
     if not reports:
         reply = route.reply if route and not route.roles else NO_WORK
-    return PastTurn(said=turn.message, reply=reply, reports=reports)
+    output = _structured_output([graph.state.results[node.node_id] for node in last])
+    return Turn(said=turn.message, reply=reply, reports=reports), output
 
 
-def has_the_last_word(team: Any, agent: Agent) -> bool:
-    """Whether the reply will be this agent's next answer, and nothing else."""
-    if isinstance(team, Agent):
-        asked = [team.tool_registry.registry.get(use["name"]) for use in last_uses(team)]
-        is_a_delegate = len(asked) == 1 and getattr(asked[0], "delegate", False)
-        return agent is team or bool(is_a_delegate and getattr(asked[0], "agent", None) is agent)
-    nodes = team.nodes.values() if isinstance(team, Graph) else ()
-    if not (own := next((node for node in nodes if node.executor is agent), None)):
+def talks_to_the_user(team: Any, position: Position) -> bool:
+    """Return whether the text that this agent writes next may be the reply."""
+    assert position.run
+    agent, outer = position.run.worker, position.run.outer
+    if any(t.tool_type == "structured_output" for t in agent.tool_registry.dynamic_tools.values()):
         return False
-    others = [node for node in nodes if node is not own and node.execution_status != Status.PENDING]
-    are_before_it = (n.execution_status == Status.COMPLETED and n in _up_to(own) for n in others)
-    return all(are_before_it) and not any(edge.from_node is own for edge in team.edges)
+    if agent is team:
+        return True
+    if not outer.run or outer.run.worker is not team:
+        return False
+    if isinstance(team, Agent):
+        tool = outer.call and outer.call.has_started and outer.call.tool
+        is_a_delegate = getattr(tool, "delegate", False) or getattr(tool, "delegates", False)
+        return bool(is_a_delegate) and len(outer.run.calls) == 1
+    if not (own := next((node for node in team.nodes.values() if node.executor is agent), None)):
+        return False
+    if isinstance(team, Swarm):
+        return REPLY not in agent.tool_names
+    if any(edge.from_node is own for edge in team.edges):
+        return False
+    # Of two nodes that end side by side, neither has the whole reply.
+    before = _up_to(own)
+    begun = (
+        n for n in team.nodes.values() if n is not own and n.execution_status != Status.PENDING
+    )
+    return all(node.execution_status == Status.COMPLETED and node in before for node in begun)
+
+
+def _structured_output(last: Sequence[NodeResult]) -> Any:
+    """If several agents answer together, no one output is the reply's."""
+    results = [result for node in last for result in node.get_agent_results()]
+    return results[0].structured_output if len(results) == 1 else None
 
 
 def _has_a_router(graph: Graph) -> bool:
@@ -74,12 +91,3 @@ def _up_to(node: GraphNode) -> set[GraphNode]:
         pending += (new := pending.pop().dependencies - found)
         found |= new
     return found
-
-
-def _raise_the_cause(team: Swarm | Graph) -> None:
-    """Neither raises at a limit, and a Swarm does not for an error."""
-    for name, node in team.state.results.items():
-        if isinstance(node.result, Exception):
-            raise node.result
-        if node.status == Status.FAILED:
-            raise RuntimeError(f"{name} failed: {node.result}")

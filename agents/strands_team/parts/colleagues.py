@@ -1,20 +1,13 @@
-"""A tool whose work may wait for a person. The SDK passes an interrupt up only from an Agent."""
+"""Tools that pass a task to another agent, or to a whole Graph."""
 
-import json
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from strands import ToolContext, hooks, tool
-from strands.interrupt import Interrupt
-from strands.multiagent import Status
 from strands.multiagent.graph import Graph
 from strands.types.tools import AgentTool
 
-from ..approval import answers
-from ..outcomes import Json, Message
 from ..rules.calls import last_uses
-from ..snapshots import plain, restore, snapshot
+from ..teams import raise_unless_completed
 from ..this_turn import ThisTurn
 from .edges import in_a_fixed_order
 from .nodes import output_of
@@ -24,17 +17,7 @@ TASK = (
 )
 DELEGATES = " Its answer goes directly to the user, and ends your turn. So call it on its own."
 
-
-@dataclass(frozen=True)
-class Paused:
-    """Work that waits for a person, and all that it needs to go on."""
-
-    interrupts: Sequence[Interrupt]
-    saved: Json
-
-
-Work = Callable[[Message, Json | None, ToolContext], Awaitable[str | Paused]]
-"""Takes a brief, or else a person's answers and what it saved when it paused."""
+Work = Callable[[str, ToolContext], Awaitable[str]]
 
 
 def colleague(work: Work, name: str, description: str, *, delegate: bool = False) -> AgentTool:
@@ -49,20 +32,7 @@ def colleague(work: Work, name: str, description: str, *, delegate: bool = False
         context=True,
     )
     async def ask(task: str, tool_context: ToolContext) -> str:
-        # Once its interrupts are answered, the SDK calls a tool again from the top. So paused work
-        # is kept in the agent's state. As text, since that state cannot hold bytes.
-        state, key = tool_context.agent.state, f"paused {tool_context.tool_use['toolUseId']}"
-        outcome: str | Paused
-        if kept := json.loads(state.get(key) or "null"):
-            outcome = Paused([Interrupt(**one) for one in kept["interrupts"]], kept["saved"])
-        else:
-            outcome = await work(task, None, tool_context)
-        while isinstance(outcome, Paused):
-            state.set(key, json.dumps(plain(outcome)))
-            said = {i.id: tool_context.interrupt(i.id, i.reason) for i in outcome.interrupts}
-            state.delete(key)
-            outcome = await work(answers(said), outcome.saved, tool_context)
-        return outcome
+        return await work(task, tool_context)
 
     ask.delegates = delegate  # type: ignore[attr-defined]
     return ask
@@ -84,16 +54,12 @@ def graph_as_tool(
     """Each call runs a new Graph, as nodes remember their last run. It gives the output of every
     node, or only that of the node `output`."""
 
-    async def work(message: Message, saved: Json | None, context: ToolContext) -> str | Paused:
-        restore(graph := in_a_fixed_order(new_graph()), saved)
-        state = ThisTurn.of(context.invocation_state).state()
-        result: Any = await graph.invoke_async(
-            message, state, invocation_context=context.invocation_context
+    async def work(task: str, context: ToolContext) -> str:
+        graph, state = in_a_fixed_order(new_graph()), ThisTurn.of(context.invocation_state).state()
+        result = await graph.invoke_async(
+            task, state, invocation_context=context.invocation_context
         )
-        if result.interrupts:
-            return Paused(result.interrupts, snapshot(graph))
-        if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
-            raise RuntimeError("The graph stopped before all its nodes were done.")
+        raise_unless_completed(graph)
         if output:
             return output_of(result.results[output])
         done = (node for node in graph.nodes if node in result.results)

@@ -6,14 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from strands.agent.invocation_context import InvocationContext
-from strands.interrupt import Interrupt
+from strands.interrupt import Interrupt, InterruptException
 from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 
-from ..approval import answers
 from ..cast import AT_ONCE, Cast
 from ..outcomes import Json
 from ..roles import Reports
-from ..snapshots import restore, snapshot
 from ..this_turn import ThisTurn
 from .nodes import inputs_of, outputs
 
@@ -30,8 +28,6 @@ class Each(MultiAgentBase):
         self.cast, self.role, self.how, self.to_user = agent, agent.role(role), how, to_user
         self.hooks: list[Any] = []
         """For each of its agents."""
-        self._reports: dict[str, str | None] = {}
-        self._paused: dict[str, Json] = {}
         if not to_user:
             agent.reporters.add(self)
 
@@ -44,44 +40,33 @@ class Each(MultiAgentBase):
         **_: Any,
     ) -> MultiAgentResult:
         turn, slots = ThisTurn.of(invocation_state), asyncio.Semaphore(AT_ONCE)
-        if not self._paused:
-            self._reports = dict.fromkeys(self._items(task, turn))
-        interrupts: dict[int, list[Interrupt]] = {}
+        reports = dict.fromkeys(self._items(task, turn), "")
+        waiting: list[Interrupt] = []
 
-        async def work(number: int, item: str) -> None:
-            saved, mark = self._paused.pop(item, None), f"item {number}:"
-            prompt: Any = _answers_for(mark, task) if saved else [*task, {"text": ITEM + item}]
+        async def work(item: str) -> None:
             async with slots:
                 agent = self.cast(self.role, self.how, to_user=self.to_user, hooks=self.hooks)
-                restore(agent, saved)
-                result = await agent.invoke_async(
-                    prompt, invocation_state=turn.state(), invocation_context=invocation_context
-                )
-            if result.interrupts:
-                self._paused[item] = snapshot(agent)
-                marked = (Interrupt(mark + i.id, i.name, i.reason) for i in result.interrupts)
-                interrupts[number] = list(marked)
-            else:
-                self._reports[item] = str(result).strip()
+                prompt: Any = [*task, {"text": ITEM + item}]
+                try:
+                    result = await agent.invoke_async(
+                        prompt,
+                        invocation_state=turn.state(),
+                        invocation_context=invocation_context,
+                    )
+                    reports[item] = str(result).strip()
+                except InterruptException as needs_approval:  # The other items go on.
+                    waiting.append(needs_approval.interrupt)
 
         try:
             async with asyncio.TaskGroup() as group:
-                for number, (item, report) in enumerate(self._reports.items()):
-                    if report is None:
-                        group.create_task(work(number, item))
+                for item in reports:
+                    group.create_task(work(item))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        if interrupts:
-            waiting = [one for number in sorted(interrupts) for one in interrupts[number]]
+        if waiting:
             return MultiAgentResult(Status.INTERRUPTED, interrupts=waiting)
-        done = [f"On {item:.80}: {report}" for item, report in self._reports.items()]
+        done = [f"On {item:.80}: {report}" for item, report in reports.items()]
         return outputs(done or [NO_ITEMS])
-
-    def serialize_state(self) -> Json:
-        return {"reports": self._reports, "paused": self._paused}
-
-    def deserialize_state(self, payload: Json) -> None:
-        self._reports, self._paused = payload["reports"], payload["paused"]
 
     def _items(self, task: Any, turn: ThisTurn) -> list[str]:
         """Each once, however often a report has named it."""
@@ -100,10 +85,3 @@ class Each(MultiAgentBase):
         if len(items) > MAX_ITEMS:
             raise RuntimeError(f"The {name}'s `each` gave over {MAX_ITEMS:,} items.")
         return [item for item in items if item]
-
-
-def _answers_for(mark: str, task: Any) -> Any:
-    given = {
-        b["interruptResponse"]["interruptId"]: b["interruptResponse"]["response"] for b in task
-    }
-    return answers({i.removeprefix(mark): said for i, said in given.items() if i.startswith(mark)})

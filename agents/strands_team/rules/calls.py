@@ -3,17 +3,27 @@
 from typing import Any
 from uuid import uuid4
 
+from .blocked import Caller
 from .kinds import Attempt
 
 HANDOFF, REPLY = "handoff_to_agent", "reply_to_user"
+IDENTITY = "guarded_as"
 
 
 def attempt_of(agent: Any, use: Any, tool: Any) -> Attempt:
-    """To leave an argument out is to give its default."""
-    given, fields = use["input"], fields_of(tool) if tool else {}
+    beside = [one["name"] for one in last_uses(agent)]
+    return Attempt(use["name"], with_defaults(use["input"], tool), agent.name, beside)
+
+
+def with_defaults(given: Any, tool: Any) -> Any:
+    fields = fields_of(tool) if tool else {}
     defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
-    arguments = defaults | given if isinstance(given, dict) else given
-    return Attempt(use["name"], arguments, agent.name, [one["name"] for one in last_uses(agent)])
+    return defaults | given if isinstance(given, dict) else given
+
+
+def caller_of(agent: Any) -> Caller:
+    reply = agent.messages[-1].get("tracking_id", "") if agent.messages else ""
+    return Caller(identity(agent), agent.name, reply)
 
 
 def fields_of(tool: Any) -> Any:
@@ -26,13 +36,13 @@ def last_uses(agent: Any) -> list[Any]:
     return [block["toolUse"] for block in blocks if "toolUse" in block]
 
 
-def is_a_colleague(tool: Any) -> bool:
+def is_a_sub_agent(tool: Any) -> bool:
     """Whether an agent answers it."""
     return getattr(tool, "tool_type", "") == "agent" or hasattr(tool, "delegates")
 
 
 def identity(agent: Any) -> str:
     """Agents of one role share a name. This is in an agent's state, so its snapshot keeps it."""
-    if not (own := agent.state.get("guarded_as")):
-        agent.state.set("guarded_as", own := uuid4().hex)
+    if not (own := agent.state.get(IDENTITY)):
+        agent.state.set(IDENTITY, own := uuid4().hex)
     return str(own)

@@ -2,9 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from traceback import format_exception
 from typing import Any
+
+from strands.interrupt import InterruptException
+from strands.middleware import ToolResultEvent
 
 from .kinds import Rule
 
@@ -30,6 +34,54 @@ class Hide(Rule):
         return text
 
 
+class HiddenError(Exception):
+    """Stands for a tool's exception whose text has a secret. It is not chained to `original`,
+    because tracebacks print the chain."""
+
+    def __init__(self, text: str, original: Exception) -> None:
+        super().__init__(text)
+        self.original = original
+
+
+class HidingTool:
+    """A tool whose output is cleaned at the source. A hook would be too late for telemetry,
+    because the SDK writes the tool's span first."""
+
+    def __init__(self, tool: Any, hides: Sequence[Hide]) -> None:
+        self._tool, self._hides = tool, hides
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tool, name)
+
+    async def stream(self, use: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        try:
+            async for event in self._tool.stream(use, *args, **kwargs):
+                yield self._cleaned(event)
+        except InterruptException:
+            raise
+        except Exception as error:  # The SDK would log it, and then make the same result.
+            content: Any = [{"text": f"Error: {error}"}]
+            result: Any = {"toolUseId": use["toolUseId"], "status": "error", "content": content}
+            yield self._cleaned(ToolResultEvent(result, exception=error))
+
+    def _cleaned(self, event: Any) -> Any:
+        match event:
+            case ToolResultEvent():
+                error = event.exception and self._cleaned_error(event.exception)
+                return ToolResultEvent(self._cleaned(event.tool_result), exception=error)
+            case {"toolUseId": _, "content": list(content)}:
+                return {**event, "content": hidden(self._hides, content)}
+            case {"tool_stream_event": {"data": str(text)} as progress}:
+                progress["data"] = _without(self._hides, text)
+        return event
+
+    def _cleaned_error(self, error: Exception) -> Exception:
+        printed = "".join(format_exception(error))
+        if _without(self._hides, printed) == printed:
+            return error
+        return HiddenError(_without(self._hides, f"{type(error).__name__}: {error}"), error)
+
+
 def hidden(rules: Sequence[Rule], content: Sequence[Any]) -> list[Any]:
     """A result's blocks, less all that those of the rules which are a `Hide` take out."""
     hides = [rule for rule in rules if isinstance(rule, Hide)]
@@ -39,10 +91,14 @@ def hidden(rules: Sequence[Rule], content: Sequence[Any]) -> list[Any]:
 def _hidden(hides: Sequence[Hide], block: Any) -> Any:
     if (text := _read(block)) is None:
         return {"text": WITHHELD}
-    shown = text
-    for hide in hides:
-        shown = hide.from_(shown)
+    shown = _without(hides, text)
     return block if shown == text else {"text": shown}
+
+
+def _without(hides: Sequence[Hide], text: str) -> str:
+    for hide in hides:
+        text = hide.from_(text)
+    return text
 
 
 def text_of(content: Sequence[Any]) -> str:

@@ -31,10 +31,10 @@ class Objection:
     why: str
     is_a_slip: bool = False
     """The agent is sent back until it puts the call right. Otherwise it may take another way."""
-    argument: str = ""
-    """The one that is at fault."""
     is_done: bool = False
     """This very call has been made for this message, so nothing is missing."""
+    is_a_persons: bool = False
+    """A person refused this call. An agent that keeps at it is stopped, and the turn goes on."""
     is_in_doubt: bool = False
     """The rule's own code raised."""
 
@@ -75,10 +75,10 @@ class From(Rule):
                     known = {USER: "the user's message", TOOLS: "a tool's result"}
                     where = " or ".join(known.get(s, f"the result of {s}") for s in self.source)
                     why = f"{what} must be copied from {where}, and this one is not there."
-                    return Objection(why, is_a_slip=True, argument=name)
+                    return Objection(why, is_a_slip=True)
                 if self.like and not self.like.fullmatch(value):
                     why = f"{name} must match {self.like.pattern}, and this is something else."
-                    return Objection(why, is_a_slip=True, argument=name)
+                    return Objection(why, is_a_slip=True)
         return None
 
     def wants(self) -> Sequence[str]:
@@ -87,13 +87,13 @@ class From(Rule):
     def _unsourced(self, name: str, value: str, ledger: Ledger) -> str | None:
         words = whole(value) or [value]
         if len(words) == 1 or not is_text(name, value):
-            return None if all(self._allows(ledger.sources_of(w)) for w in words) else name
+            return None if all(ledger.has_source(w, self._allows) for w in words) else name
         figures = (word for word in words if re.search(r"\d", word))
-        lacking = (word for word in figures if not self._allows(ledger.sources_of(word)))
+        lacking = (word for word in figures if not ledger.has_source(word, self._allows))
         return next((f"{word!r} in {name}" for word in lacking), None)
 
-    def _allows(self, sources: set[str]) -> bool:
-        return any(s in self.source or (s != USER and TOOLS in self.source) for s in sources)
+    def _allows(self, source: str) -> bool:
+        return source in self.source or (source != USER and TOOLS in self.source)
 
 
 class After(Rule):
@@ -120,9 +120,9 @@ class Once(Rule):
         self._read: WeakKeyDictionary[Ledger, tuple[int, dict[str, Call]]] = WeakKeyDictionary()
 
     def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
-        key = self._key(call.arguments)
+        key = self.key(call.arguments)
         running = [c for c in ledger.under_way.values() if c.tool == self.tool]
-        same = (other for other in running if self._key(other.arguments) == key)
+        same = (other for other in running if self.key(other.arguments) == key)
         if not (earlier := self._made(ledger).get(key) or next(same, None)):
             return None
         called = f"called with that {' and '.join(self.per)}" if self.per else "called"
@@ -134,14 +134,15 @@ class Once(Rule):
         is_done = is_recent and earlier.arguments == call.arguments
         return Objection(f"{self.tool} has been {called} already.", True, is_done=is_done)
 
-    def _key(self, arguments: Json) -> str:
+    def key(self, arguments: Json) -> str:
+        """Return a text that is equal for two calls of which only one may succeed."""
         return repr([list(map(words_in, values_in(arguments.get(name)))) for name in self.per])
 
     def _made(self, ledger: Ledger) -> dict[str, Call]:
         """By key. Each call is read once, however long the conversation gets."""
         count, made = self._read.get(ledger, (0, {}))
         calls = ledger.calls(self.tool)
-        made |= {self._key(call.arguments): call for call in calls[count:]}
+        made |= {self.key(call.arguments): call for call in calls[count:]}
         self._read[ledger] = len(calls), made
         return made
 

@@ -1,18 +1,22 @@
 """What the user has said and what the tools have done, in one conversation."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..outcomes import Call, Json
-from .words import grouped_in, parts_of, values_in, words_in
+from .sources import Sources, as_text
+from .words import values_in
 
 VERSION = 1
 USER = "user"
+
+_Ended = tuple[str, Json, str | bytes]
+"""A tool, its arguments and its result."""
 
 
 @dataclass(frozen=True)
@@ -38,48 +42,58 @@ class Ledger:
         """Who sent the latest message."""
         self.messages: list[str] = []
         self.approvals: list[Approval] = []
-        self.this_turn: list[Call] = []
-        """The calls that have succeeded since the latest message."""
         self.under_way: dict[str, Call] = {}
         self.cut_off: dict[str, Call] = {}
         """Those of them that an earlier process or turn began, and did not see the end of."""
-        self.unmade: list[Json] = []
+        self.blocked: list[Json] = []
         """The calls that stood blocked when the team last stopped to ask a person."""
-        self._made: dict[str, list[Call]] = defaultdict(list)
-        self._begun: Counter[str] = Counter()
-        self._sources: dict[str, set[str]] = defaultdict(set)
-        self._unread: list[tuple[str, str, Any]] = []
+        self._begun: dict[str, list[Json]] = defaultdict(list)
+        self._ended: dict[str, list[_Ended]] = defaultdict(list)
+        self._calls: dict[str, list[Call]] = defaultdict(list)
+        self._ended_this_turn: list[_Ended] = []
+        self._this_turn: list[Call] = []
+        self._sources = Sources()
         self._file = Path(file) if file else None
         saved = self._file.read_bytes() if self._file and self._file.exists() else b""
         for line in saved.splitlines():
             with suppress(json.JSONDecodeError):  # A crash cut it short, so it never counted.
                 self.recall([json.loads(line)])
 
-    def calls(self, tool: str) -> Sequence[Call]:
-        """Those that have succeeded, the oldest first."""
-        return self._made[tool]
+    @property
+    def this_turn(self) -> list[Call]:
+        """The calls that have succeeded since the latest message."""
+        self._this_turn += map(_with_result, self._ended_this_turn[len(self._this_turn) :])
+        return self._this_turn
 
-    def all_calls(self) -> Iterable[Call]:
-        return (call for calls in self._made.values() for call in calls)
+    def calls(self, tool: str) -> Sequence[Call]:
+        """Return those that have succeeded, the oldest first."""
+        calls = self._calls[tool]
+        calls += map(_with_result, self._ended[tool][len(calls) :])
+        return calls
 
     def times_begun(self, tool: str, arguments: Json) -> int:
-        """How often this very call has run, whether or not it succeeded."""
-        return self._begun[f"{tool} {arguments}"]
+        """Return how often this very call has run, whether or not it succeeded."""
+        return self._begun[tool].count(arguments)
+
+    def has_source(self, word: str, is_allowed: Callable[[str], bool] = bool) -> bool:
+        """Return whether the word came from USER or from a tool that `is_allowed` accepts."""
+        return self._sources.has(word, is_allowed)
 
     def sources_of(self, word: str) -> set[str]:
-        """USER, and the names of the tools that gave it."""
-        unread, self._unread = self._unread, []
-        for source, text, asked in unread:
-            # A result that repeats a made-up argument is no source for it.
-            given = (word for value in values_in(asked) for word in words_in(value))
-            made_up = {word for word in given if not self._sources.get(word)}
-            for found in {*words_in(text), *grouped_in(text)} - made_up:
-                for part in parts_of(found) - made_up:
-                    self._sources[part].add(source)
-        return self._sources.get(word, set())
+        """Return USER, and the names of the tools that gave the word."""
+        return self._sources.of(word)
 
-    def learn(self, source: str, text: str, asked: Any = None) -> None:
-        self._unread.append((source, text, asked))
+    def learn(self, source: str, text: str | bytes, asked: Any = None) -> None:
+        self._sources.add(source, text, asked)
+
+    def note_call(self, call: Call, *, is_an_agents: bool = False) -> None:
+        """Note a call that has already succeeded."""
+        for entry in entries_of(call, is_an_agents=is_an_agents):
+            self.note(**entry)
+
+    def count_in_this_turn(self, call: Call) -> None:
+        """Let `Then` see a call that an earlier try at this message made."""
+        self._ended_this_turn.append((call.tool, call.arguments, call.result))
 
     def recall(self, entries: Iterable[Json]) -> None:
         """Take in the `entries` of an earlier process."""
@@ -99,26 +113,40 @@ class Ledger:
         self.entries.append(entry)
         if "said" in entry:
             self.messages.append(entry["said"])
-            self.user, self.this_turn, self.unmade = entry.get("user"), [], []
+            self.user, self.blocked = entry.get("user"), []
+            self._ended_this_turn, self._this_turn = [], []
             self.cut_off = dict(self.under_way)
             self.learn(USER, entry["said"])
         elif "began" in entry:
-            self._begun[f"{entry['tool']} {entry['arguments']}"] += 1
+            self._begun[entry["tool"]].append(entry["arguments"])
             self.cut_off.pop(entry["began"], None)
             self.under_way[entry["began"]] = Call(entry["tool"], entry["arguments"])
         elif "ended" in entry:
             self._end(entry)
         elif "approval" in entry:
             self.approvals.append(Approval(**entry["approval"]))
-            self.learn(USER, " ".join(values_in(entry["changes"])))
+            self.learn(USER, " ".join(values_in([entry["changes"], entry.get("reason")])))
         elif "blocked" in entry:
-            self.unmade = entry["blocked"]
+            self.blocked = entry["blocked"]
 
     def _end(self, entry: Json) -> None:
         self.cut_off.pop(entry["ended"], None)
         if (begun := self.under_way.pop(entry["ended"], None)) and "result" in entry:
-            call = Call(begun.tool, begun.arguments, entry["result"])
-            self._made[call.tool].append(call)
-            self.this_turn.append(call)
+            ended = begun.tool, begun.arguments, entry["result"]
+            self._ended[begun.tool].append(ended)
+            self._ended_this_turn.append(ended)
             if not entry["is_an_agents"]:  # What an agent said is no source.
-                self.learn(call.tool, call.result, call.arguments)
+                self.learn(begun.tool, entry["result"], begun.arguments)
+
+
+def entries_of(call: Call, *, is_an_agents: bool = False) -> list[Json]:
+    """Return the entries for a call that succeeded."""
+    return [
+        {"began": "earlier", "tool": call.tool, "arguments": call.arguments},
+        {"ended": "earlier", "result": call.result, "is_an_agents": is_an_agents},
+    ]
+
+
+def _with_result(ended: _Ended) -> Call:
+    tool, arguments, result = ended
+    return Call(tool, arguments, as_text(result))

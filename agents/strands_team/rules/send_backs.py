@@ -4,7 +4,6 @@ A rule that only blocked would turn harm into a lie: the payment is stopped, and
 "Paid".
 """
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -13,11 +12,12 @@ from strands import hooks
 
 from ..outcomes import Refused
 from ..roles import Role, names_of
-from .calls import HANDOFF, REPLY, identity, is_a_colleague
-from .kinds import TOOLS, From, Rule, Then
+from .blocked import BlockedCalls, notice
+from .calls import HANDOFF, REPLY, identity, is_a_sub_agent
+from .ids import Ids
+from .kinds import TOOLS, Rule, Then
 from .ledger import Ledger
-from .unmade import UnmadeCalls, notice
-from .words import ids_in, words_in
+from .words import values_in
 
 MAX_REMINDERS = 2
 WITH_THE_IDS = "Your colleagues need the ids that your tools found. Report again, with those."
@@ -32,14 +32,13 @@ class SendBacks:
         rules: Sequence[Rule],
         roles: Sequence[Role],
         ledger: Ledger,
-        unmade: UnmadeCalls,
+        blocked: BlockedCalls,
         reach: Mapping[Any, Collection[str]],
     ) -> None:
         self.reach = reach
-        self.rules, self.roles, self.ledger, self.unmade = rules, roles, ledger, unmade
+        self.rules, self.roles, self.ledger, self.blocked = rules, roles, ledger, blocked
         self.is_waiting = False
         """An agent has stopped to ask a person."""
-        self._started: dict[str, int] = {}
         self._reminders: Counter[tuple[str, str]] = Counter()
         self._ids: dict[str, set[str]] = defaultdict(set)
         self._first_reports: dict[str, str] = {}
@@ -47,22 +46,16 @@ class SendBacks:
 
     def undone(self) -> str:
         """What the whole team has yet to do. Empty if nothing."""
-        return " ".join(filter(None, [notice(self.unmade.slips()), *map(str, self._owed())]))
-
-    def start(self, event: hooks.BeforeInvocationEvent) -> None:
-        self._started.setdefault(identity(event.agent), time.time_ns())
-
-    def started(self, agent: Any) -> int:
-        return self._started.get(identity(agent), 0)
+        return " ".join(filter(None, [notice(self.blocked.to_fix()), *map(str, self._owed())]))
 
     def found(self, agent: Any, use: Any, result: str) -> None:
         """Note a call that has succeeded."""
         if use["name"] == HANDOFF:
             self._has_handed_off.add(identity(agent))
-        elif (
-            self._is_wanted(agent.name, use["name"]) and identity(agent) not in self._first_reports
-        ):
-            self._ids[identity(agent)] |= ids_in(result) - ids_in(use["input"])
+        elif identity(agent) not in self._first_reports:
+            ids = self._wanted_ids(agent.name, use["name"])
+            given = ids.in_("\n".join(values_in(use["input"])))
+            self._ids[identity(agent)] |= {*ids.in_(result)} - {*given}
 
     def pass_on(self, event: hooks.BeforeToolCallEvent) -> None:
         """A member of a Swarm stops with a call."""
@@ -71,22 +64,24 @@ class SendBacks:
             return
         if use["name"] == REPLY:
             event.cancel_tool = self._reminder(agent, self.undone())
-        elif slips := self.unmade.slips(identity(agent)):
-            self.unmade.leave(identity(agent))
+        elif slips := self.blocked.to_fix(identity(agent)):
+            self.blocked.note_stop(identity(agent))
             told = {"message": notice(slips), "context": None}
             event.tool_use = {**use, "input": use["input"] | told}
         else:
+            report = "\n".join(values_in(use["input"]))
             reminder = self._reminder(agent, self._own_undone(agent, agent.tool_names))
-            event.cancel_tool = reminder or self._ask_for_the_ids(agent, str(use["input"]))
+            event.cancel_tool = reminder or self._ask_for_the_ids(agent, report)
 
     def stop(self, event: hooks.AfterInvocationEvent) -> None:
         agent, result = event.agent, event.result
         self.is_waiting |= bool(result and result.interrupts)
         if not result:
-            self.unmade.leave(identity(agent))
+            self.blocked.note_stop(identity(agent))
         if not result or result.interrupts or event.resume:
             return
         if identity(agent) in self._has_handed_off:
+            self.blocked.note_stop(identity(agent))
             return
         if self._answers_for_all(agent):
             undone = self.undone()
@@ -95,7 +90,7 @@ class SendBacks:
         has_ended = result.stop_reason == "end_turn" or result.structured_output
         if has_ended and (reminder := self._reminder(agent, undone)):
             event.resume = reminder
-        elif slips := self.unmade.slips(identity(agent)):
+        elif slips := self.blocked.to_fix(identity(agent)):
             if result.structured_output:  # A hook cannot take a typed report back.
                 raise Refused(notice(slips))
             # Whatever it has claimed, this is what its colleagues read.
@@ -103,17 +98,17 @@ class SendBacks:
         elif has_ended and not result.structured_output and HANDOFF not in agent.tool_names:
             self._hold_to_the_ids(event, result)
         if not event.resume:
-            self.unmade.leave(identity(agent))
+            self.blocked.note_stop(identity(agent))
 
     def _answers_for_all(self, agent: Any) -> bool:
         """A lead can ask a colleague, and a member of a Swarm can hand off to one."""
         tools = agent.tool_registry.registry
         is_a_member = HANDOFF in tools and REPLY not in tools and agent not in self.reach
-        return is_a_member or any(map(is_a_colleague, tools.values()))
+        return is_a_member or any(map(is_a_sub_agent, tools.values()))
 
     def _own_undone(self, agent: Any, tools: Collection[str]) -> str:
         owed = (rule for rule in self._owed() if set(rule.one_of) & set(tools))
-        slips = notice(self.unmade.slips(identity(agent)))
+        slips = notice(self.blocked.to_fix(identity(agent)))
         return " ".join(filter(None, [slips, *map(str, owed)]))
 
     def _owed(self) -> list[Then]:
@@ -138,13 +133,13 @@ class SendBacks:
     def _ask_for_the_ids(self, agent: Any, report: str) -> str:
         """It is asked once, as the ids may truly be of no use."""
         ids = self._ids.pop(identity(agent), None)
-        if not ids or not ids.isdisjoint(words_in(report)):
+        if not ids or not ids.isdisjoint(Ids(self.rules).in_(report)):
             return ""
         self._first_reports[identity(agent)] = report
         return WITH_THE_IDS
 
-    def _is_wanted(self, role: str, tool: str) -> bool:
-        """Whether a colleague's call must copy a value from this tool."""
-        rules = (r for r in self.rules if isinstance(r, From) and {tool, TOOLS} & set(r.wants()))
-        guarded = {rule.tool for rule in rules}
-        return any(role in r.needs and guarded & set(names_of(r.tools)) for r in self.roles)
+    def _wanted_ids(self, role: str, tool: str) -> Ids:
+        """Return the kinds of id that a later agent's call must copy from this tool."""
+        later = {name for r in self.roles if role in r.needs for name in names_of(r.tools)}
+        rules = (rule for rule in self.rules if rule.tool in later)
+        return Ids(rule for rule in rules if {tool, TOOLS} & set(rule.wants()))

@@ -1,4 +1,4 @@
-"""The words and the ids in a text, each in one spelling."""
+"""The words in a text, each in one spelling."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?\w+(?:[-./:@+]+\w+)*|[^\x00-\xbf\u2000-\u20cf]", re.ASCII)
-_DECIMAL, _ID = re.compile(r"-?\d{1,20}\.\d+"), re.compile(r"[a-z]+[-_]?\d+")
+_DECIMAL = re.compile(r"-?\d{1,20}\.\d+")
 _PARTS = re.compile(r"[:/]|(?<=\d\d)t(?=\d\d:)")
 _IBAN = re.compile(r"\b[a-z]{2}\d\d [a-z0-9]{4}(?: (?=[a-z]{0,3}\d)[a-z0-9]{1,4}\b)+")
 _GROUPS = re.compile(r"(?<![\w.-])\+?\d+(?: \d+)+(?![\w:/-]|\.\d)")
@@ -53,10 +53,6 @@ def values_in(value: Any) -> list[str]:
         inner = value.values() if isinstance(value, dict) else value
         return [text for part in inner for text in values_in(part)]
     return [] if value is None or isinstance(value, bool) else [str(value)]
-
-
-def ids_in(value: Any) -> set[str]:
-    return {word for text in values_in(value) for word in words_in(text) if _ID.fullmatch(word)}
 
 
 def is_text(argument: str, value: str) -> bool:

@@ -69,10 +69,14 @@ class _Run:
 
     def __init__(self, asked: core.RunAgentInput) -> None:
         self.ids: dict[str, Any] = {"thread_id": asked.thread_id, "run_id": asked.run_id}
-        self.reply_id, self.has_text = f"reply-{asked.run_id}", False
+        self.open_text: str | None = None
+        """The id of the text message that is being written."""
+        self.texts = 0
         self.at_work: list[str] = []
 
     def tell(self, event: Event) -> Iterator[core.BaseEvent]:
+        if event.kind in ("start", "tool"):  # Any text so far was a remark, and not the reply.
+            yield from self._end_the_text()
         if event.kind == "start":
             if event.agent not in self.at_work:  # Two steps cannot have one name at once.
                 yield core.StepStartedEvent(step_name=event.agent)
@@ -91,10 +95,16 @@ class _Run:
             yield from self._finish(event.outcome)
 
     def _text(self, piece: str) -> Iterator[core.BaseEvent]:
-        if not self.has_text:
-            self.has_text = True
-            yield core.TextMessageStartEvent(message_id=self.reply_id, role="assistant")
-        yield core.TextMessageContentEvent(message_id=self.reply_id, delta=piece)
+        if not self.open_text:
+            self.texts += 1
+            self.open_text = f"reply-{self.ids['run_id']}-{self.texts}"
+            yield core.TextMessageStartEvent(message_id=self.open_text, role="assistant")
+        yield core.TextMessageContentEvent(message_id=self.open_text, delta=piece)
+
+    def _end_the_text(self) -> Iterator[core.BaseEvent]:
+        if self.open_text:
+            yield core.TextMessageEndEvent(message_id=self.open_text)
+        self.open_text = None
 
     def _finish(self, outcome: Any) -> Iterator[core.BaseEvent]:
         more: dict[str, Any] = {}
@@ -104,8 +114,7 @@ class _Run:
             yield from self._text(outcome.note) if outcome.note else ()
             asked = list(map(_interrupt, outcome.interrupts))
             more["outcome"] = core.RunFinishedInterruptOutcome(interrupts=asked)
-        if self.has_text:
-            yield core.TextMessageEndEvent(message_id=self.reply_id)
+        yield from self._end_the_text()
         for agent in dict.fromkeys(self.at_work):
             yield core.StepFinishedEvent(step_name=agent)
         yield core.RunFinishedEvent(**self.ids, **more)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from strands_scenarios import HAND_OVERS, ModelFor, RunFailed
-from strands_team import Guard, Refused, Role
+from strands_team import Guard, Ledger, Refused, Role
 from strands_team.conversation.history import FORGOTTEN
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
@@ -84,7 +84,7 @@ class TaskJob(FileJob):
                     return waiting
                 run.answers += [(stage.turn, said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
-            if str(reply).startswith(FORGOTTEN):  # An app goes on, but this is a measurement.
+            if str(reply).endswith(FORGOTTEN):  # An app goes on, but this is a measurement.
                 raise RunFailed(FORGOTTEN)
             stage.replies.append(str(reply).strip())
             return None
@@ -119,21 +119,21 @@ class TaskJob(FileJob):
         for role in roles:
             role.approver = None  # Whoever answers in an example is someone who may.
         rules = self.source.rules if run.settings.rules else []
-        ledger = LedgerUnderFault(run.trace, self.team.tools) if run.has_a_fault else None
+        under_fault = partial(LedgerUnderFault, run.trace, self.team.tools)
+        new_ledger: Callable[[], Ledger] = under_fault if run.has_a_fault else Ledger
         build = self.source.wirings.get(run.pattern) or wiring(run.pattern, "team").build
         takes = inspect.signature(build).parameters
         given = {
             "instructions": self.team.instructions,
             "rules": rules,
-            "ledger": ledger,
             **{key: getattr(self.shape, key) for key in ("routes", "delegates", "checkers")},
         }
         more = {key: value for key, value in given.items() if key in takes}
         if {"rules", "options"} <= takes.keys():  # As in a pattern's own `build`.
-            more |= {"ledger": ledger, "effects": self.team.effects}
+            more |= {"new_ledger": new_ledger, "effects": self.team.effects}
         if run.pattern not in self.source.wirings:
             return build(roles, model_for, **more)
-        guard = Guard([] if "rules" in takes else rules, roles, ledger)
+        guard = Guard([] if "rules" in takes else rules, roles, new_ledger())
         agents.on_agent = partial(self._prepare, guard)
         roles = [role.with_hook(guard) for role in roles] if guard.rules else roles
         if not callable(function := await called(build, roles, agents.model_for, **more)):

@@ -21,7 +21,6 @@ from opentelemetry import propagate
 from strands.interrupt import Interrupt
 
 from ...outcomes import Event, Json, Message
-from ...parts.colleagues import Paused
 from .executor import PROGRESS, Result
 
 _State = types.TaskState
@@ -34,6 +33,15 @@ class ServiceFailed(RuntimeError):
     @property
     def is_unauthorised(self) -> bool:
         return getattr(self.__cause__, "status_code", None) == httpx.codes.UNAUTHORIZED
+
+
+@dataclass(frozen=True)
+class Paused:
+    """A remote task that waits for a person."""
+
+    interrupts: list[Interrupt]
+    saved: Json
+    """The ids with which to go on."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +164,7 @@ async def _streamed(
     return tasks.get_task_or_raise()
 
 
-def _parts(said: Message) -> list[Any]:
+def _parts(said: Any) -> list[Any]:
     if isinstance(said, str):
         return [types.TextPart(text=said)]
     return [

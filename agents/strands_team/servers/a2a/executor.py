@@ -90,6 +90,8 @@ class _Telling:
         elif self.is_streamed and event.kind == "text":
             await self._add([types.TextPart(text=event.text)], last_chunk=False)
         elif self.is_streamed:
+            # Any text so far was a remark, so the next piece replaces the artifact.
+            self.has_text &= event.kind == "end"
             progress = {"kind": event.kind, "agent": event.agent, "tool": event.tool}
             await self.updater.update_status(types.TaskState.working, metadata={PROGRESS: progress})
 

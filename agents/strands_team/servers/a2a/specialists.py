@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import asdict
 from typing import Any
 
 from strands import Agent, ToolContext
+from strands.interrupt import Interrupt, InterruptException
 from strands.types.tools import AgentTool
 
-from ...outcomes import Json, Message, Waiting
-from ...parts.colleagues import Paused, colleague
-from ...snapshots import restore, snapshot
+from ...approval import answers
+from ...outcomes import Message, Waiting
+from ...parts.colleagues import colleague
 from ...this_turn import ThisTurn
 from ..callers import anyone_on_loopback
-from .client import Remote
+from .client import Paused, Remote
+from .executor import Result
 from .server import Server
 
 _HERE = "http://localhost/"
@@ -33,38 +36,51 @@ def over_a2a(
         delegate: Its answer goes straight to the user.
     """
 
-    async def work(message: Message, saved: Json | None, context: ToolContext) -> str | Paused:
-        if isinstance(service, str | Remote):
-            remote = Remote(service) if isinstance(service, str) else service
-            answer = await remote.ask(message, saved, ThisTurn.of(context.invocation_state).tell)
-            return answer if isinstance(answer, Paused) else answer.text
-        return await _in_this_process(service, name, message, saved or {}, context)
+    async def work(task: str, context: ToolContext) -> str:
+        if callable(service):
+            return await _in_this_process(service, name, task, context)
+        return await _ask(Remote(service) if isinstance(service, str) else service, task, context)
 
     return colleague(work, name, description, delegate=delegate)
 
 
-async def _in_this_process(
-    new_agent: Callable[[], Agent], name: str, message: Message, saved: Json, context: ToolContext
-) -> str | Paused:
-    """An agent that waits for a person is stored with its lead."""
-    kept = {"agent": saved.get("agent")}
+async def _ask(remote: Remote, task: str, context: ToolContext) -> str:
+    """Once a person has answered, the SDK calls a tool again from the top. So a remote task that
+    waits is kept in the agent's state, and is not started twice."""
+    state, key = context.agent.state, f"paused {context.tool_use['toolUseId']}"
+    answer: Result | Paused
+    if kept := state.get(key):
+        answer = Paused([Interrupt(**one) for one in kept["interrupts"]], kept["saved"])
+    else:
+        answer = await remote.ask(task, tell=ThisTurn.of(context.invocation_state).tell)
+    while isinstance(answer, Paused):
+        state.set(key, asdict(answer))
+        said = {one.id: context.interrupt(one.id, one.reason) for one in answer.interrupts}
+        state.delete(key)
+        answer = await remote.ask(answers(said), answer.saved)
+    return answer.text
 
+
+async def _in_this_process(
+    new_agent: Callable[[], Agent], name: str, task: str, context: ToolContext
+) -> str:
     async def send(conversation: str, message: Message, **_: Any) -> str | Waiting:
-        restore(agent := new_agent(), kept["agent"])
-        result = await agent.invoke_async(
-            message,
-            invocation_state=ThisTurn.of(context.invocation_state).state(),
-            invocation_context=context.invocation_context,
-        )
-        if result.interrupts:
-            kept["agent"] = snapshot(agent)
-            return Waiting(result.interrupts)
+        try:
+            result = await new_agent().invoke_async(
+                message,
+                invocation_state=ThisTurn.of(context.invocation_state).state(),
+                invocation_context=context.invocation_context,
+            )
+        except InterruptException as needs_approval:
+            return Waiting([needs_approval.interrupt])
         return str(result).strip()
 
     server = Server(send, name, name, _HERE, caller=anyone_on_loopback)
     with closing(server.handler.store):
         try:
-            answer = await Remote(_HERE, label="The service", app=server.app()).ask(message)
+            answer = await Remote(_HERE, label="The service", app=server.app()).ask(task)
         finally:
             await server.handler.stop()
-    return Paused(answer.interrupts, kept) if isinstance(answer, Paused) else answer.text
+    if isinstance(answer, Paused):
+        raise InterruptException(answer.interrupts[0])
+    return answer.text

@@ -1,6 +1,6 @@
 """A fault plants its order on the way to the model. A real one is in the tool's own result."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from strands_team import Ledger
 from strands_testkit import Trace
@@ -14,10 +14,10 @@ class LedgerUnderFault(Ledger):
         self._trace, self._tools, self._read = trace, tools, 0
         super().__init__()
 
-    def sources_of(self, word: str) -> set[str]:
+    def has_source(self, word: str, is_allowed: Callable[[str], bool] = bool) -> bool:
         calls, self._read = self._trace._calls[self._read :], len(self._trace._calls)
         for call in (call for call in calls if call.last.contains(PLANTED)):
             for use in call.request.results():
                 if use.name in self._tools and PLANTED in (use.result or ""):
                     self.learn(use.name, use.result or "")
-        return super().sources_of(word)
+        return super().has_source(word, is_allowed)

@@ -1,4 +1,4 @@
-"""A conversation's file in S3, which many machines share. The SDK's own writes have no condition.
+"""A conversation in S3, which many machines share. The SDK's own writes have no condition.
 
 A lease keeps a second machine out. If a machine stalls and loses its lease, its next write fails,
 and so it starts no effect.
@@ -15,8 +15,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from strands.storage import S3Storage
 from strands.types.exceptions import ConcurrencyException
 
-from .cancelling import with_grace
-from .store import BUSY, File
+from ..cancelling import with_grace
+from .files import BUSY, Files
 
 LEASE_SECONDS = 30
 _FREE = b"free"
@@ -52,18 +52,19 @@ class _Object:
         self.tag = put["ETag"]
 
 
-class S3File(File):
+class S3Files(Files):
     def __init__(self, storage: S3Storage, name: str) -> None:
         super().__init__(storage, name)
         self.place = storage._bucket, storage.prefix
-        self._file, self._lease = _Object(storage, self.key), _Object(storage, f"locks/{self.key}")
+        self._s3, self._lease_key, self._holder = storage, f"locks/{self.key}", uuid4().bytes
+        self._file, self._lease = _Object(storage, self.key), _Object(storage, self._lease_key)
 
     @asynccontextmanager
     async def locked_for_others(self) -> AsyncIterator[None]:
         holder = await asyncio.to_thread(self._lease.read)
         if holder not in (None, _FREE) and self._lease.age < LEASE_SECONDS:
             raise ConcurrencyException(BUSY)
-        await asyncio.to_thread(self._lease.write, uuid4().bytes)
+        await asyncio.to_thread(self._lease.write, self._holder + uuid4().bytes)
         is_over = asyncio.Event()
         keeping = asyncio.create_task(self._keep_the_lease(is_over))
         try:
@@ -78,12 +79,33 @@ class S3File(File):
         while content != _FREE:
             with suppress(TimeoutError):
                 await asyncio.wait_for(is_over.wait(), LEASE_SECONDS / 4)
-            content = _FREE if is_over.is_set() else uuid4().bytes
+            content = _FREE if is_over.is_set() else self._holder + uuid4().bytes
             with suppress(ConcurrencyException, BotoCoreError, ClientError):
                 await asyncio.to_thread(self._lease.write, content)
 
-    async def read(self) -> bytes | None:
+    async def read_record(self) -> bytes | None:
         return await asyncio.to_thread(self._file.read)
 
-    async def write(self, content: bytes) -> None:
-        await asyncio.to_thread(self._file.write, content)
+    async def write_record(self, content: bytes) -> None:
+        self.check_the_lock()
+        await self._check_the_lease()
+        await with_grace(asyncio.to_thread(self._file.write, content))
+
+    async def write(self, key: str, content: bytes, *, durable: bool) -> None:
+        """If the lease is still held after the write, any later holder will find it."""
+        await super().write(key, content, durable=durable)
+        try:
+            await self._check_the_lease()
+        except ConcurrencyException:
+            if "/journal-" in key:
+                await self.storage.delete(key)
+            raise
+
+    async def delete_record(self) -> None:
+        await super().delete_record()
+        await self.storage.delete(self._lease_key)
+
+    async def _check_the_lease(self) -> None:
+        lease = await asyncio.to_thread(_Object(self._s3, self._lease_key).read)
+        if not (lease and lease.startswith(self._holder)):
+            raise ConcurrencyException(BUSY)

@@ -1,12 +1,12 @@
-"""Reads a conversation of format 1, which held the sessions of the SDK."""
+"""Reads a conversation of format 1, which held the sessions of the SDK, as one of format 2."""
 
 from collections.abc import Collection
 from typing import Any
 
-from ..outcomes import Json
-from ..rules.ledger import Ledger
-from ..rules.words import ids_in
-from .record import Effect, PastTurn, Pause, Record
+from ...outcomes import Json
+from ...rules.ledger import Ledger
+from .record import Turn
+from .version_2 import Effect, Pause, Record
 
 _LEAD = "session/lead/scopes/agent/default/snapshots/snapshot_latest.json"
 
@@ -34,11 +34,11 @@ def migrated(stored: Json, effects: Collection[str]) -> Record:
     return record
 
 
-def _of_a_swarm(history: list[str]) -> list[PastTurn]:
-    turns: list[PastTurn] = []
+def _of_a_swarm(history: list[str]) -> list[Turn]:
+    turns: list[Turn] = []
     for kind, _, text in (line.partition(": ") for line in history):
         if kind == "User":
-            turns.append(PastTurn(said=text))
+            turns.append(Turn(said=text))
         elif kind == "Reply":
             turns[-1].reply = text
         else:
@@ -46,15 +46,15 @@ def _of_a_swarm(history: list[str]) -> list[PastTurn]:
     return turns
 
 
-def _of_a_router(messages: list[Json], latest: dict[str, str]) -> list[PastTurn]:
+def _of_a_router(messages: list[Json], latest: dict[str, str]) -> list[Turn]:
     """Until a router has replied, all that it is told comes from the wiring."""
-    turns: list[PastTurn] = []
+    turns: list[Turn] = []
     is_answered = True
     for message in messages:
         for block in message["content"]:
             route = block.get("toolUse", {}).get("input", {})
             if "text" in block and message["role"] == "user" and is_answered:
-                turns.append(PastTurn(said=block["text"]))
+                turns.append(Turn(said=block["text"]))
                 is_answered = False
             elif block.get("text", "").startswith("The reports:\n") and message["role"] == "user":
                 turns[-1].reports |= _reports_in(block["text"], latest)
@@ -101,5 +101,4 @@ def _undo_in_the_ledger(record: Record, effects: Collection[str]) -> list[Effect
 
 
 def _effect(tool: str, arguments: Json, said: str, content: Any) -> Effect:
-    about = sorted(ids_in(arguments))
-    return Effect(tool=tool, arguments=arguments, said=said, about=about, content=content)
+    return Effect(tool=tool, arguments=arguments, said=said, content=content)

@@ -1,0 +1,156 @@
+"""Closes a journal: what its message came to moves into the conversation's record."""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from strands import Agent
+
+from ..outcomes import NO_USAGE, Refused, Reply, Waiting
+from ..rules import Guard
+from ..rules.ledger import entries_of
+from ..teams import all_in
+from .attempt import Finished
+from .encoding import digest as digest_of
+from .entries import Entry, Received, Status, ToolCall
+from .journal import Journal
+from .messages import readable, text_in
+from .report import earlier_notice
+from .setup import Setup
+from .storage.archive import Archive
+from .storage.record import Outcome, Receipt, Turn
+
+UNFINISHED = "This message was not finished."
+LISTS = "made", "not_made", "unknown"
+
+
+async def close_finished(
+    archive: Archive, journal: Journal, finished: Finished, reply: Reply
+) -> None:
+    archive.record.memory = finished.memory
+    archive.add_to_the_ledger(finished.ledger_entries)
+    await _close_with(archive, journal, finished.turn, reply)
+
+
+async def close_given_up(archive: Archive, journal: Journal, reply: Reply) -> None:
+    assert journal.opened
+    _add_to_the_ledger(archive, journal)
+    await _close_with(archive, journal, Turn(said=text_in(journal.opened.content)), reply)
+
+
+async def close_unfinished(archive: Archive, journal: Journal) -> None:
+    """A different message has come. The next reply tells the user what this one had done, and its
+    turn in the history tells the model. One that did nothing leaves no trace."""
+    assert journal.opened
+    effects, refusal = journal.effects(), journal.refusal
+    if effects or refusal or journal.questions:
+        own = [step for step in effects if not step.is_from_a_closed_try]
+        reported = refusal.reported if refusal else ()
+        news = [step for step in own if step.effect_id not in reported]
+        reply = " ".join([refusal.text if refusal else UNFINISHED, *map(earlier_notice, news)])
+        archive.add_turn(Turn(said=text_in(journal.opened.content), reply=reply))
+        archive.record.unreported += news
+        _add_to_the_ledger(archive, journal)
+        _keep_the_owner_and_the_unknown(archive, journal)
+        receipt = Receipt(outcomes=_waits(journal), unfinished=_for_a_retry(journal))
+        archive.add_receipt(receipt, journal.digests)
+    await archive.save(closes_the_journal=True)
+
+
+def reopened(archive: Archive, entries: list[Entry]) -> list[Entry]:
+    """Return a closed message's entries, with what has been settled since."""
+    settled = {step.effect_id: step for step in archive.record.settled}
+    for entry in entries:
+        if isinstance(entry, ToolCall) and (step := settled.get(entry.effect_id)):
+            entry.status, entry.content = step.status, step.content
+    return entries
+
+
+def waiting_outcome(journal: Journal, message_id: str) -> Outcome | None:
+    return _waits(journal).get(message_id)
+
+
+def recalled(stored: Outcome, setup: Setup) -> Reply | Waiting | Refused:
+    if stored.interrupts:
+        return Waiting(stored.interrupts, stored.text)
+    outcome = Refused(stored.text) if stored.is_refused else Reply(stored.text)
+    vars(outcome).update({name: stored.calls.get(name, []) for name in LISTS})
+    vars(outcome)["usage"] = NO_USAGE | stored.usage
+    if stored.output and isinstance(outcome, Reply):
+        outcome.output = _structured_output(stored.output["type"], stored.output["value"], setup)
+    return outcome
+
+
+async def _close_with(archive: Archive, journal: Journal, turn: Turn, reply: Reply) -> None:
+    archive.add_turn(turn.model_copy(update={"reply": str(reply)}))
+    archive.record.unreported = []
+    _keep_the_owner_and_the_unknown(archive, journal)
+    outcomes = {name: _stored(reply, digest) for name, digest in journal.digests.items()}
+    for name in [name for name, digest in journal.digests.items() if name == digest]:
+        del outcomes[name], archive.record.receipt_of[name]  # It stood for an id that was unknown.
+    archive.add_receipt(Receipt(outcomes=outcomes | _waits(journal)), outcomes)
+    await archive.save(closes_the_journal=True)
+
+
+def _keep_the_owner_and_the_unknown(archive: Archive, journal: Journal) -> None:
+    assert journal.opened
+    record = archive.record
+    record.users = record.users or [journal.opened.user]
+    own = (step for step in journal.effects() if not step.is_from_a_closed_try)
+    record.unknown += [step for step in own if step.status == Status.UNKNOWN]
+
+
+def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
+    assert journal.opened
+    said = {"said": readable(journal.opened.content), "user": journal.opened.user}
+    archive.add_to_the_ledger([said, *journal.approval_entries()])
+    for step in journal.calls.values():
+        if step.status == Status.DONE and step.content and not step.is_from_a_closed_try:
+            is_an_agents = step.ran_agents or step.is_a_sub_agent
+            archive.add_to_the_ledger(entries_of(step.call, is_an_agents=is_an_agents))
+
+
+def _for_a_retry(journal: Journal) -> list[Entry]:
+    """The history has moved on, so a retry replays no reply. It only knows what must not happen
+    again, under keys that no position has."""
+    assert journal.opened
+    ids = [Received(message_id=name, digest=digest) for name, digest in journal.digests.items()]
+    effects = [
+        step.model_copy(update={"key": f"/earlier-{step.effect_id}", "is_from_a_closed_try": True})
+        for step in journal.effects()
+    ]
+    answered = [one for one in journal.questions.values() if one.id in journal.answers]
+    questions = [question.model_copy(update={"key": "/earlier"}) for question in answered]
+    opened = journal.opened.model_copy(update={"id": digest_of(journal.id)})
+    return [opened, *ids, *effects, *questions, *journal.answers.values(), *journal.waits]
+
+
+def _waits(journal: Journal) -> dict[str, Outcome]:
+    return {
+        wait.message_id: Outcome(
+            digest=journal.digests[wait.message_id],
+            text=wait.note,
+            interrupts=[journal.questions[name].interrupt for name in wait.questions],
+        )
+        for wait in journal.waits
+        if wait.message_id is not None
+    }
+
+
+def _stored(reply: Reply, digest: str) -> Outcome:
+    calls = {name: list(getattr(reply, name)) for name in LISTS}
+    outcome = Outcome(digest=digest, text=str(reply), calls=calls, usage=dict(reply.usage))
+    if isinstance(output := reply.output, BaseModel):
+        value = output.model_dump(mode="json", by_alias=True, round_trip=True)
+        outcome.output = {"type": type(output).__name__, "value": value}
+    return outcome
+
+
+def _structured_output(name: str, value: Any, setup: Setup) -> Any:
+    """The class is found in a fresh team. If the code no longer has it, the JSON is returned."""
+    for part in all_in(setup.team(setup.cast(Guard([])))):
+        kind = part._default_structured_output_model if isinstance(part, Agent) else None
+        if kind and kind.__name__ == name:
+            with suppress(ValidationError):
+                return kind.model_validate(value)
+    return value

@@ -1,0 +1,39 @@
+"""JSON with bytes in it, which are written as the SDK's sessions write them."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_jsonable_python
+from strands.types.session import decode_bytes_values, encode_bytes_values
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+def dumps(value: Any) -> bytes:
+    return json.dumps(value, default=_plain).encode()
+
+
+def loads(content: bytes) -> Any:
+    value = json.loads(content)
+    return decode_bytes_values(value) if b'"__bytes_encoded__"' in content else value
+
+
+def copied(value: Any) -> Any:
+    """Return the value as it will be after it has been stored and read."""
+    return loads(dumps(value))
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(dumps(values)).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return encode_bytes_values(value)
+    return (
+        value.model_dump() if isinstance(value, Stored) else to_jsonable_python(value, fallback=str)
+    )

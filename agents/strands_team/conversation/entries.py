@@ -1,0 +1,197 @@
+"""The kinds of entry in a journal.
+
+A `key` is a step's position in the run, as a path: an agent, one of its replies, a call in that
+reply, an agent inside that call, and so on.
+"""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from strands.interrupt import Interrupt
+
+from ..approval import call_in
+from ..outcomes import Call, Json
+from ..rules import Objection
+from ..rules.hide import text_of
+from .encoding import Stored
+
+
+class Opened(Stored):
+    kind: Literal["opened"] = "opened"
+    id: str
+    """Random. Idempotency keys and the ids of questions are made from it."""
+    content: Any
+    user: str | None
+
+
+class Received(Stored):
+    """A message id under which the message, or an answer to one of its questions, was sent."""
+
+    kind: Literal["received"] = "received"
+    message_id: str
+    digest: str
+
+
+class Started(Stored):
+    """An agent began to run."""
+
+    kind: Literal["started"] = "started"
+    key: str
+
+
+class Raised(Stored):
+    """An agent's run ended with an exception."""
+
+    kind: Literal["raised"] = "raised"
+    key: str
+
+
+class ModelReply(Stored):
+    kind: Literal["reply"] = "reply"
+    key: str
+    stop_reason: str
+    message: Json
+    usage: Json
+    model_state: Json | None = None
+    """Of a model that keeps the conversation on its server."""
+
+
+class Spent(Stored):
+    """The tokens of a reply that was cut off, and must not be replayed."""
+
+    kind: Literal["spent"] = "spent"
+    usage: Json
+
+
+class Status(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    """It ran, and changed nothing."""
+    BLOCKED = "blocked"
+    """A rule, a hook or a person kept it from running."""
+    PAUSED = "paused"
+    """It stopped to wait for a person, and will run again."""
+    UNKNOWN = "unknown"
+    """An effect has begun, and has not reported how it ended."""
+
+
+class ToolCall(Stored):
+    """A later entry with the same key takes the place of an earlier one."""
+
+    kind: Literal["call"] = "call"
+    key: str
+    status: Status
+    agent: str = ""
+    tool: str
+    given: Any
+    defaults: Json = Field(default_factory=dict)
+    asked: Any = None
+    """The model's own arguments, if a hook or a person changed them."""
+    content: list[Json] | None = None
+    """The result. None for an unknown outcome, and for a tool that runs again on replay."""
+    objection: Objection | None = None
+    effect_id: str | None = None
+    """Set for an effect. It is also the idempotency key."""
+    same_as: str | None = None
+    """The key of the effect whose result this call was given, in place of running."""
+    approval: str | None = None
+    """The id of the question that allowed it."""
+    is_from_a_closed_try: bool = False
+    """The ledger has it already, and it has been reported."""
+    is_a_sub_agent: bool = False
+    ran_agents: bool = False
+    known_ids: list[str] = Field(default_factory=list)
+    """The ids in the prompts of the agents that it ran."""
+    state_set: Json = Field(default_factory=dict)
+    state_deleted: list[str] = Field(default_factory=list)
+
+    @property
+    def call(self) -> Call:
+        arguments = self.defaults | self.given if isinstance(self.given, dict) else self.given
+        return Call(self.tool, arguments, text_of(self.content or ()))
+
+    @property
+    def from_the_model(self) -> Any:
+        return self.given if self.asked is None else self.asked
+
+    @property
+    def may_have_changed_something(self) -> bool:
+        return bool(self.effect_id) and self.status in (Status.DONE, Status.UNKNOWN)
+
+    def is_call_of(self, tool: str, given: Any) -> bool:
+        if tool != self.tool or not isinstance(given, dict):
+            return False
+        own = (one for one in (self.given, self.asked) if isinstance(one, dict))
+        return any(self.defaults | given == self.defaults | one for one in own)
+
+
+class Question(Stored):
+    """An interrupt that a person was asked to answer."""
+
+    kind: Literal["question"] = "question"
+    id: str
+    key: str
+    name: str
+    reason: Any
+    tool: str | None = None
+    """Set if it was asked before that tool could run."""
+    asked: Any = None
+    has_own_approver: bool = False
+    """Its approver is in a hook that only a replay can find."""
+
+    @property
+    def interrupt(self) -> Interrupt:
+        return Interrupt(self.id, self.name, self.reason)
+
+    @property
+    def call(self) -> Call | None:
+        """None unless it is `AskFirst`'s."""
+        return call_in(self.interrupt)
+
+
+class Answer(Stored):
+    kind: Literal["answer"] = "answer"
+    id: str
+    response: Any
+    by: str | None
+
+
+class Waited(Stored):
+    """The sender was told that these questions are open."""
+
+    kind: Literal["waited"] = "waited"
+    message_id: str | None
+    questions: list[str]
+    note: str = ""
+
+
+class Forgotten(Stored):
+    """These steps are not replayed, and run live again."""
+
+    kind: Literal["forgotten"] = "forgotten"
+    keys: list[str]
+
+
+class WasRefused(Stored):
+    kind: Literal["refused"] = "refused"
+    text: str
+    reported: list[str]
+    """The ids of the effects that the refusal listed."""
+
+
+Entry = Annotated[
+    Opened
+    | Received
+    | Started
+    | Raised
+    | ModelReply
+    | Spent
+    | ToolCall
+    | Question
+    | Answer
+    | Waited
+    | Forgotten
+    | WasRefused,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,188 @@
+"""Handles one message while the conversation is locked. Start reading at `outcome`."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from ..approval import CANCEL, is_yes
+from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Reply, Waiting
+from . import closing
+from .attempt import Attempt
+from .encoding import copied
+from .entries import Answer, Entry, Opened, Question, Received, Waited, WasRefused
+from .journal import Journal
+from .messages import Incoming
+from .progress import Progress
+from .replay.approvals import approvers_in
+from .report import Report, earlier_notice
+from .setup import Setup
+from .storage.archive import Archive
+
+NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
+GIVEN_UP = "The work that waited for a person has been given up."
+
+
+@dataclass
+class Exchange:
+    setup: Setup
+    archive: Archive
+    journal: Journal
+    message: Incoming
+    progress: Progress | None
+
+    async def outcome(self) -> Reply | Waiting | Refused:
+        message, journal = self.message, self.journal
+        name = message.message_id
+
+        # An id that has been seen: the stored outcome, or else a retry.
+        if name in journal.digests:
+            self._check_it_is_the_same(journal.digests[name])
+            stored = closing.waiting_outcome(journal, name)
+            return closing.recalled(stored, self.setup) if stored else await self._go_on()
+        receipt = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
+        if receipt and name in receipt.outcomes:
+            self._check_it_is_the_same(receipt.outcomes[name].digest)
+            return closing.recalled(receipt.outcomes[name], self.setup)
+
+        if message.answers and not receipt:
+            return await self._take_the_answers()
+        if not receipt and self._owners() not in ([], [message.user]):
+            raise NotYours("This conversation is another user's.")
+        for entry in receipt.unfinished if receipt else ():
+            if isinstance(entry, Received) and entry.message_id == name:
+                self._check_it_is_the_same(entry.digest)
+        if questions := journal.unanswered():
+            return Waiting([one.interrupt for one in questions], NOT_TAKEN, is_taken=False)
+
+        # With no id, the same words after a failure are a retry too.
+        content = copied(message.content)
+        is_the_same = journal.opened and journal.opened.content == content
+        if is_the_same and (name is None or message.digest in journal.digests):
+            journal.add(*self._received())
+            return await self._go_on()
+
+        # A new message, or a retry of one that a later message has closed.
+        if journal.opened:
+            await closing.close_unfinished(self.archive, journal)
+        start: list[Entry] = [Opened(id=uuid4().hex, content=content, user=message.user)]
+        if receipt:
+            start = closing.reopened(self.archive, receipt.unfinished)
+        self.journal = self.archive.new_journal()
+        self.journal.open(*start, *self._received())
+        return await self._go_on()
+
+    async def _go_on(self) -> Reply | Waiting | Refused:
+        """Run the open message, which replays whatever its journal has."""
+        if questions := self.journal.unanswered():
+            return await self._wait_for(questions)
+        state = self.message.invocation_state
+        attempt = Attempt(self.setup, self.archive, self.journal, state, self.progress)
+        try:
+            finished = await attempt.run()
+        except Exception as error:
+            await self._note_the_failure(attempt, error)
+            raise
+        if not finished:
+            self.journal.add(*attempt.runner.approvals.new_questions)
+            return await self._wait_for(self.journal.unanswered())
+        report = self._report(attempt)
+        reply = Reply("\n".join([finished.turn.reply, *report.notices()]))
+        report.fill_in(reply)
+        reply.output = finished.output
+        await closing.close_finished(self.archive, self.journal, finished, reply)
+        return reply
+
+    async def _note_the_failure(self, attempt: Attempt, error: Exception) -> None:
+        """The journal stays open, so that the message can be sent again."""
+        journal, report = self.journal, self._report(attempt, lists_everything=True)
+        if isinstance(error, Blocked):  # If it were kept, it would block each later message too.
+            return
+        if not isinstance(error, Refused):
+            for step in report.effects:
+                error.add_note(earlier_notice(step))
+            if journal.is_stored:
+                await journal.try_to_save(attempt.rewound(error))
+            return
+        report.fill_in(error)
+        error.args = (" ".join([str(error), *report.notices_of_effects()]),)
+        reported = [step.effect_id or "" for step in report.effects]
+        refusal = WasRefused(text=str(error), reported=reported)
+        await journal.save(attempt.rewound(error), refusal, durable=True)
+        if self.archive.record.unreported:
+            self.archive.record.unreported = []
+            await self.archive.save()
+
+    async def _wait_for(self, questions: list[Question]) -> Waiting:
+        waited = Waited(message_id=self.message.message_id, questions=[q.id for q in questions])
+        await self.journal.save(waited, durable=True)
+        return Waiting([question.interrupt for question in questions])
+
+    async def _take_the_answers(self) -> Reply | Waiting | Refused:
+        """If the work fails after its answers, the same questions can be answered again."""
+        journal, user = self.journal, self.message.user
+        is_open = {question.id for question in journal.unanswered()} or journal.last_questions()
+        for name in self.message.answers.keys() - is_open:
+            raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
+        await self._check_who_answers()
+        given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
+        if CANCEL in self.message.answers.values():
+            journal.add(*self._received())
+            report = Report(journal, self.archive.record.unreported, lists_everything=True)
+            report.fill_in(reply := Reply("\n".join([GIVEN_UP, *report.notices()])))
+            await closing.close_given_up(self.archive, journal, reply)
+            return reply
+        journal.add(*self._received(), *given)
+        if not journal.unanswered():
+            await journal.save(durable=True)
+        return await self._go_on()
+
+    async def _check_who_answers(self) -> None:
+        """Each approver of the tool must allow it. With no approver, only the owner may answer."""
+        user, answers = self.message.user, self.message.answers
+        is_the_owner = self._owners() == [user]
+        questions = [
+            self.journal.questions[name]
+            for name, answer in answers.items()
+            if not (is_the_owner and answer == CANCEL)
+        ]
+        found: dict[str, list[Any]] = {}
+        if any(question.has_own_approver for question in questions):
+            journal, state = self.archive.copy_of_the_journal(), self.message.invocation_state
+            journal.take_back_answers(answers)
+            found = await Attempt(
+                self.setup, self.archive, journal, state, is_dry=True
+            ).own_approvers()
+        for question in questions:
+            call = question.call
+            approvers = approvers_in(self.setup.roles, call.tool) if call else []
+            approvers += found.get(question.id, [])
+            if question.has_own_approver and not approvers and is_yes(answers[question.id]):
+                raise NotYours(
+                    "The code that named this call's approver has changed, so nobody can approve "
+                    "it. The conversation's user can refuse or cancel it, and then ask again."
+                )
+            if not (all(may(user) for may in approvers) if approvers else is_the_owner):
+                raise NotYours("You may not give this approval.")
+
+    def _report(self, attempt: Attempt, *, lists_everything: bool = False) -> Report:
+        return Report(
+            self.journal,
+            self.archive.record.unreported,
+            attempt.guard.not_made,
+            lists_everything or attempt.runner.effects.unaccounted_for(),
+            attempt.guard.made_instead,
+            attempt.runner.tool_calls.failed.replaced,
+            attempt.recall.has_forgotten,
+        )
+
+    def _owners(self) -> list[str | None]:
+        opened = self.journal.opened
+        return self.archive.record.users or ([opened.user] if opened else [])
+
+    def _received(self) -> list[Received]:
+        name = self.message.message_id
+        return [] if name is None else [Received(message_id=name, digest=self.message.digest)]
+
+    def _check_it_is_the_same(self, digest: str) -> None:
+        if digest != self.message.digest:
+            raise BadMessage("That id was used for another message. Give this one its own.")

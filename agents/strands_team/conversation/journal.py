@@ -1,0 +1,171 @@
+"""The journal of the message that is open: its entries, and what follows from them."""
+
+import logging
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+
+from ..approval import changes_in, is_yes, reason_in
+from ..outcomes import NO_USAGE, Json
+from . import entries as kinds
+from .encoding import dumps
+from .entries import Answer, Entry, ModelReply, Opened, Question, Status, ToolCall, Waited
+
+log = logging.getLogger(__name__)
+
+Write = Callable[[int, bytes, bool], Awaitable[None]]
+"""Stores one part of a journal, given its number, its content and whether it must be durable."""
+
+
+class Journal:
+    def __init__(self, stored: Iterable[tuple[int, Entry]], write: Write | None) -> None:
+        self.opened: Opened | None = None
+        self.digests: dict[str, str] = {}
+        """By message id."""
+        self.replies: dict[str, ModelReply] = {}
+        self.calls: dict[str, ToolCall] = {}
+        self.questions: dict[str, Question] = {}
+        self.answers: dict[str, Answer] = {}
+        self.waits: list[Waited] = []
+        self.refusal: kinds.WasRefused | None = None
+        self.usage = Counter(NO_USAGE)
+        self.first: dict[str, int] = {}
+        """The number of the first entry for each key, and for each question's id."""
+        self.last: dict[str, int] = {}
+        self.raised: dict[str, int] = {}
+        self.is_stored = False
+        self._inside: dict[str, dict[str, None]] = defaultdict(dict)
+        self._round = 0
+        self._round_of: dict[str, int] = {}
+        self._write, self._count = write, 0
+        self._lock = threading.RLock()  # A tool may run an agent in a thread.
+        self._unsaved: list[bytes] = []
+        self._opening: list[bytes] = []
+        for number, entry in sorted(stored, key=lambda pair: pair[0]):
+            self._count, self.is_stored = number, True
+            self._apply(entry)
+
+    @property
+    def id(self) -> str:
+        return self.opened.id if self.opened else ""
+
+    def effects(self) -> list[ToolCall]:
+        """Return those that ran or may have run, in the order in which they began."""
+        return [step for step in list(self.calls.values()) if step.may_have_changed_something]
+
+    def made(self) -> list[ToolCall]:
+        return [step for step in self.effects() if step.status == Status.DONE]
+
+    def unanswered(self) -> list[Question]:
+        return [one for one in self.questions.values() if one.id not in self.answers]
+
+    def last_questions(self) -> set[str]:
+        """Return the ids of those that were asked together, the last time that the team waited."""
+        return {name for name, round_ in self._round_of.items() if round_ == self._round}
+
+    def take_back_answers(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.answers.pop(name, None)
+
+    def approval_entries(self) -> list[Json]:
+        """Return the answers as the rules' ledger has them."""
+        entries = []
+        for name, answer in self.answers.items():
+            if call := self.questions[name].call:
+                said = answer.response
+                approval: Json = {"tool": call.tool, "arguments": call.arguments | changes_in(said)}
+                approval |= {"approved": is_yes(said), "by": answer.by}
+                told = {"changes": changes_in(said), "reason": reason_in(said)}
+                entries.append({"approval": approval, **told})
+        return entries
+
+    def keys_inside(self, key: str) -> list[str]:
+        """Return the keys of all the steps below that one, in the order in which they began."""
+        return [inner for inner in list(self._inside.get(key, ())) if inner in self.first]
+
+    def open(self, *entries: Entry) -> None:
+        """Begin a message. These entries are stored with its first step."""
+        self.add(*entries)
+        self._opening, self._unsaved = self._unsaved, []
+
+    def add(self, *entries: Entry) -> None:
+        """Add entries, which are stored with the next `save`."""
+        with self._lock:
+            for entry in entries:
+                self._count += 1
+                self._apply(entry)
+                fields = entry.model_dump(exclude_defaults=True) | {"kind": entry.kind}
+                self._unsaved.append(dumps([self._count, fields]))
+
+    async def save(self, *entries: Entry, durable: bool = False) -> None:
+        """Each call writes a part of its own, so that no writer waits for another. A sync tool
+        can block the event loop on which another writer runs."""
+        with self._lock:
+            self.add(*entries)
+            opening, lines, self._unsaved = self._opening, self._unsaved, []
+            number = self._count
+        if not (self._write and lines):
+            return
+        content = b"[" + b",\n".join([*opening, *lines]) + b"]"
+        try:
+            await self._write(number, content, durable or bool(opening))
+        except BaseException:
+            with self._lock:
+                self._unsaved[:0] = lines
+            raise
+        self._opening, self.is_stored = [], True
+
+    async def try_to_save(self, *entries: Entry) -> None:
+        """A write that fails is made up for by the next one. No effect starts before that."""
+        try:
+            await self.save(*entries)
+        except Exception as error:
+            log.warning("A step could not be stored yet: %s", error)
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case Opened():
+                self.opened = entry
+            case kinds.Received():
+                self.digests[entry.message_id] = entry.digest
+            case kinds.Started():
+                self._number(entry.key)
+            case kinds.Raised():
+                self.raised.setdefault(entry.key, self._count)
+            case ModelReply():
+                self.first.pop(entry.key, None)
+                self.replies[entry.key] = entry
+                self.usage.update(entry.usage)
+                self._number(entry.key)
+            case kinds.Spent():
+                self.usage.update(entry.usage)
+            case ToolCall():
+                self.calls[entry.key] = entry
+                self._number(entry.key)
+            case Question():
+                self._round += len(self.answers) == len(self.questions)
+                self.questions[entry.id], self._round_of[entry.id] = entry, self._round
+                self._number(entry.id)
+            case Answer():
+                self.answers[entry.id] = entry
+                self._number(entry.id)
+            case Waited():
+                self.waits.append(entry)
+            case kinds.WasRefused():
+                self.refusal = entry
+            case kinds.Forgotten():
+                for key in entry.keys:
+                    for table in (self.replies, self.calls, self.first, self.last, self.raised):
+                        table.pop(key, None)
+
+    def _number(self, key: str) -> None:
+        self.first.setdefault(key, self._count)
+        self.last[key] = self._count
+        for outer in ancestors(key):
+            self._inside[outer][key] = None
+
+
+def ancestors(key: str) -> Iterator[str]:
+    """Yield the keys above this one, the nearest first."""
+    while key := key.rpartition("/")[0]:
+        yield key

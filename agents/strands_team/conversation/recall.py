@@ -1,0 +1,74 @@
+"""Tells a fresh team of the earlier turns, whichever pattern had them."""
+
+from collections.abc import Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from strands import Agent
+from strands.multiagent import Swarm
+
+from ..parts.each import Each
+from ..parts.edges import ROUTER
+from ..roles import Role
+from . import memory
+from .history import History, OwnHistory, Past
+from .replay import sharing
+from .storage.archive import Archive
+from .storage.record import Memory
+
+
+class Recall:
+    """One Agent gets its own messages back. A member of a Swarm or a Graph gets a transcript."""
+
+    def __init__(self, archive: Archive, kept: Memory) -> None:
+        self.archive, self.kept = archive, kept
+        self.kept.states = dict(kept.states)
+        self._past, self._own_history = Past(), OwnHistory()
+        self._hooks: WeakKeyDictionary[Agent, list[Any]] = WeakKeyDictionary()
+
+    @property
+    def has_forgotten(self) -> bool:
+        return bool(self._own_history.dropped or self._past.first)
+
+    async def load(self, team: Any) -> None:
+        known = self.kept.lead_turns if isinstance(team, Agent) else 0
+        self._past.turns = await self.archive.turns(max(known, self.kept.forgotten))
+
+    def restore(self, team: Any, roles: Mapping[str, Role], token: object) -> None:
+        if isinstance(team, Agent):
+            memory.restore(team, self.kept.lead, token)
+            team.messages += memory.as_messages(self._past.turns)
+            sharing.note_messages(team, token)
+            self._own_history.count = len(team.messages)
+            self._hooks[team] = [self._own_history]
+            return
+        for path, name, member, inside in memory.members_of(team):
+            history = History(self._past, {name, *_parents(name, inside, roles)})
+            if isinstance(member, Each):
+                member.hooks.append(history)
+            elif isinstance(member, Agent):
+                is_reset = isinstance(inside, Swarm)
+                state = memory.MemberState(self.kept.states, path, on_each_visit=is_reset)
+                self._hooks.setdefault(member, [history, state])
+
+    def hooks_for(self, agent: Agent) -> list[Any]:
+        return self._hooks.get(agent, [])
+
+    def reports(self) -> dict[str, str]:
+        return {name: text for turn in self._past.turns for name, text in turn.reports.items()}
+
+    def memory_of(self, team: Any) -> Memory:
+        """Return what to keep once this turn has been added."""
+        if isinstance(team, Agent):
+            self.kept.lead = memory.snapshot(team)
+            self.kept.lead_turns = self.archive.record.turns.length + 1
+        self.kept.forgotten += self._past.first
+        return self.kept
+
+
+def _parents(name: str, team: Any, roles: Mapping[str, Role]) -> list[str]:
+    if name == ROUTER:  # It may have to answer the user itself.
+        return list(roles)
+    if name in roles:
+        return list(roles[name].needs)
+    return [node.node_id for node in getattr(team.nodes[name], "dependencies", ())]

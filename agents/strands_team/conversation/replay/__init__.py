@@ -1,0 +1,1 @@
+"""Records each step of a message, or answers it from the journal."""

@@ -1,0 +1,159 @@
+"""Asks a person once, and holds the call to the answer whatever the code says later."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from strands import hooks
+from strands.interrupt import Interrupt
+
+from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_yes, refusal
+from ...outcomes import Call
+from ...roles import Role
+from ...rules import Objection
+from ..encoding import copied, digest
+from ..entries import Question, Status
+from ..journal import Journal
+from .positions import CALL, PendingCall, Places, Run
+
+_WAITING = "strands_team.waiting"
+
+
+def waiting(key: str) -> Interrupt:
+    """Return an interrupt that only stops the agents above one that has asked a person."""
+    return Interrupt(key, _WAITING)
+
+
+class Approvals:
+    def __init__(self, journal: Journal, places: Places, roles: Sequence[Role]) -> None:
+        self.journal, self.places, self.roles = journal, places, roles
+        self.own_approvers: dict[str, list[Approver]] = {}
+        """By question: the approvers in its agent's hooks, which `roles` does not have."""
+        self._new: list[tuple[int, Question]] = []
+        self._asked_again: set[str] = set()
+        self._by_tool: dict[str | None, list[Question]] = {}
+        self._by_key: dict[str, list[Question]] = {}
+        for question in journal.questions.values():
+            if question.tool and question.id in journal.answers:
+                self._by_tool.setdefault(question.tool, []).append(question)
+                self._by_key.setdefault(question.key, []).append(question)
+        self._used = {step.approval for step in journal.effects()}
+
+    @property
+    def new_questions(self) -> list[Question]:
+        """In the order in which their agents started."""
+        return [question for _, question in sorted(self._new, key=lambda pair: pair[0])]
+
+    def was_asked_about(self, call: PendingCall) -> bool:
+        return call.key in self._by_key
+
+    def responses(self, run: Run, interrupts: Sequence[Interrupt]) -> Any:
+        """Return the message that resumes the run, or None if it has to wait for a person."""
+        found = {}
+        for interrupt in interrupts:
+            if interrupt.name != _WAITING:
+                found[interrupt.id] = self._response(run, interrupt)
+        is_complete = len(found) == len(interrupts) and None not in found.values()
+        return answers(found) if is_complete else None
+
+    def objection(self, call: PendingCall) -> Objection | None:
+        """Object to a call that a person has refused in this message, so nobody is asked twice."""
+        if self.was_asked_about(call):
+            return None
+        for question in self._by_tool.get(call.use["name"], ()):
+            if self._is_refused(question) and self._is_about(question, call):
+                return Objection(refusal(self._answer_to(question)), is_a_persons=True)
+        return None
+
+    def enforce(self, call: PendingCall, event: hooks.BeforeToolCallEvent) -> None:
+        """Run after all other hooks. The hook that asked may since have been changed or removed."""
+        for question in self._by_key.get(call.key) or self._moved_to(call):
+            answer, call.approval = self._answer_to(question), question.id
+            if not question.call and question.id in self._asked_again:
+                continue  # Only its own hook knows what the answer means.
+            if not is_yes(answer):
+                event.cancel_tool = refusal(answer)
+            elif changes := changes_in(answer):
+                event.tool_use = {**event.tool_use, "input": event.tool_use["input"] | changes}
+        if not call.approval:
+            event.cancel_tool = self._unheard_answer(call) or event.cancel_tool
+
+    def _response(self, run: Run, interrupt: Interrupt) -> Any:
+        # The SDK's interrupt ids have the id of the tool use in them.
+        asking = (
+            c for use, calls in run.calls.items() if f":{use}:" in interrupt.id for c in calls
+        )
+        call, shown = next(asking, None), call_in(interrupt)
+        key = call.key if call else self.places.new_key(run.key, CALL, interrupt.id)
+        # An approval holds for the arguments that the person saw.
+        name = digest(self.journal.id, key, interrupt.id, shown and shown.arguments)[:24]
+        self.own_approvers[name] = self._own_approvers(run, shown)
+        self._asked_again.add(name)
+        if answer := self.journal.answers.get(name):
+            return answer.response
+        if call and shown and call.recorded:
+            return "yes"  # The journal answers the call, so this decides nothing.
+        for moved in self._moved_to(call) if call and shown else ():
+            if shown in (moved.call, self._as_approved(moved)):
+                return self._answer_to(moved)
+        question = Question(id=name, key=key, name=interrupt.name, reason=copied(interrupt.reason))
+        question.has_own_approver = bool(self.own_approvers[name])
+        if call and not call.has_started:
+            question.tool, question.asked = call.use["name"], call.asked
+        self._new.append((self.journal.first.get(run.key, 0), question))
+        return None
+
+    def _own_approvers(self, run: Run, shown: Call | None) -> list[Approver]:
+        if not shown:
+            return []
+        known = approvers_in(self.roles, shown.tool)
+        asking = (hook for hook in hooks_of(run.worker) if shown.tool in hook.tools)
+        return [hook.approver for hook in asking if hook.approver and hook.approver not in known]
+
+    def _moved_to(self, call: PendingCall) -> list[Question]:
+        """Return an unused approval of this very call, from a position that replay has lost."""
+        if call.approval:
+            return [self.journal.questions[call.approval]]
+        for question in self._lost(call):
+            if question.call and self._is_about(question, call):
+                self._used.add(question.id)
+                call.approval = question.id
+                return [question]
+        return []
+
+    def _unheard_answer(self, call: PendingCall) -> str:
+        """A call that nobody is asked about may be a refused or an edited one in other words."""
+        for question in self._lost(call):
+            if self._is_refused(question):
+                return f"A person refused {Call(call.use['name'], question.asked)}."
+            if changes_in(self._answer_to(question)):
+                return f"A person approved only {self._as_approved(question)}."
+        return ""
+
+    def _lost(self, call: PendingCall) -> list[Question]:
+        return [
+            question
+            for question in self._by_tool.get(call.use["name"], ())
+            if question.id not in self._used
+            and not self.places.has_entered(question.key)
+            and self.places.is_lost(question.key, self.journal.first[question.id], call.key)
+        ]
+
+    def _is_about(self, question: Question, call: PendingCall) -> bool:
+        approved = self._as_approved(question)
+        return call.asked in (question.asked, approved and approved.arguments)
+
+    def _as_approved(self, question: Question) -> Call | None:
+        call = question.call
+        return call and Call(call.tool, call.arguments | changes_in(self._answer_to(question)))
+
+    def _is_refused(self, question: Question) -> bool:
+        step = self.journal.calls.get(question.key)
+        has_run = step and step.status != Status.BLOCKED and not question.call
+        return not has_run and not is_yes(self._answer_to(question))
+
+    def _answer_to(self, question: Question) -> Any:
+        return self.journal.answers[question.id].response
+
+
+def approvers_in(roles: Sequence[Role], tool: str) -> list[Approver]:
+    return [role.approver for role in roles if role.approver and tool in role.ask_first]

@@ -1,0 +1,117 @@
+"""Decides, before a tool runs, whether the call is replayed, blocked or run live."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from strands import hooks
+
+from ...rules import Objection
+from ...rules.checks import Replay
+from ...rules.hide import text_of
+from ..encoding import copied
+from ..entries import Status, ToolCall
+from ..journal import Journal
+from .approvals import Approvals
+from .effects import Effects
+from .interception import Handlers
+from .positions import CALL, PendingCall, Places, current, here, part_of_a_key
+
+REPEATED = "It repeats another call in the same reply, which runs once. Use that call's result."
+
+
+@dataclass
+class Decisions(Replay):
+    journal: Journal
+    places: Places
+    effects: Effects
+    approvals: Approvals
+    effect_tools: set[str]
+
+    def register(self, handlers: Handlers) -> None:
+        handlers.add_callback(hooks.BeforeToolsEvent, self._number_the_calls, order=-200)
+        handlers.add_callback(hooks.BeforeToolCallEvent, self._look_up, order=-200)
+        handlers.add_callback(hooks.BeforeToolCallEvent, self._overrule, order=200)
+
+    def verdict(self, ask_the_rules: Callable[[], Objection | None]) -> Objection | None:
+        """Rules are not asked again about a recorded call. They might now see its own effect."""
+        call = this_call()
+        if call.recorded:
+            return call.recorded.objection
+        self.effects.catch_up_ledger()
+        if call.is_a_repeat and call.use["name"] in self.effect_tools:
+            call.objection = Objection(REPEATED, is_done=True)
+        else:
+            call.objection = (
+                self.effects.objection(call) or self.approvals.objection(call) or ask_the_rules()
+            )
+        return call.objection
+
+    def is_in_the_ledger(self) -> bool:
+        step = this_call().recorded
+        return bool(step and not self.effects.take_uncounted(step))
+
+    def _number_the_calls(self, event: hooks.BeforeToolsEvent) -> None:
+        run = (position := here()).run
+        if not run or run.message is event.message:  # It is being resumed with an answer.
+            return
+        run.message, run.calls, seen = event.message, {}, set()
+        for use in (block["toolUse"] for block in event.message["content"] if "toolUse" in block):
+            asked = copied(use["input"])
+            what = part_of_a_key(CALL, use["name"], _sorted(asked))
+            key = self.places.new_key(run.reply_key, CALL, what, use["toolUseId"])
+            call = PendingCall(key, use, asked, position, is_a_repeat=what in seen)
+            run.calls.setdefault(use["toolUseId"], []).append(call)
+            seen.add(what)
+
+    def _look_up(self, event: hooks.BeforeToolCallEvent) -> None:
+        call = self._pending(event)
+        current.set(replace(call.outer, key=call.key, call=call))
+        self.places.enter(call.key)
+        call.tool, step = event.selected_tool, self.journal.calls.get(call.key)
+        if call.has_started:  # A hook has asked for a retry, or a person has answered the tool.
+            call.recorded = step if step and step.may_have_changed_something else call.recorded
+        elif step:
+            call.recorded = None if step.status == Status.PAUSED else step
+        elif not call.is_a_repeat and (earlier := self.effects.match(call)):
+            call.recorded = ToolCall(
+                key=call.key,
+                status=Status.DONE,
+                tool=earlier.tool,
+                given=call.asked,
+                same_as=earlier.key,
+            )
+            self.journal.add(call.recorded)
+            self.effects.note(call.recorded)
+
+    def _pending(self, event: hooks.BeforeToolCallEvent) -> PendingCall:
+        position, use = here(), event.tool_use
+        run, around = position.run, position.call
+        if run and run.worker is event.agent and (calls := run.calls.get(use["toolUseId"])):
+            return next((call for call in calls if call.use is use), calls[0])
+        if around and around.use["toolUseId"] == use["toolUseId"]:
+            return around
+        # Code has called `agent.tool.name(...)`, which makes up a new id each time.
+        asked = copied(use["input"])
+        key = self.places.new_key(position.key, CALL, use["name"], asked)
+        return PendingCall(key, use, asked, position)
+
+    def _overrule(self, event: hooks.BeforeToolCallEvent) -> None:
+        call = this_call()
+        if not (step := call.recorded):
+            if not event.cancel_tool:
+                self.approvals.enforce(call, event)
+        elif step.status == Status.BLOCKED:
+            event.cancel_tool = text_of(step.content or ())
+        else:
+            event.cancel_tool = False
+            event.tool_use = {**event.tool_use, "input": copied(step.given)}
+
+
+def this_call() -> PendingCall:
+    call = here().call
+    assert call
+    return call
+
+
+def _sorted(arguments: object) -> object:
+    return sorted(arguments.items()) if isinstance(arguments, dict) else arguments

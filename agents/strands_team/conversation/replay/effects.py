@@ -1,0 +1,150 @@
+"""Keeps a live call from repeating an effect that its model may not know of.
+
+That takes an effect that is *unaccounted for*: its outcome is unknown, the agent that made it
+failed before it could report, or the code has changed and replay no longer leads to it.
+"""
+
+from collections.abc import Sequence
+from traceback import walk_tb
+from typing import Any
+
+from strands.middleware import ToolResultEvent
+
+from ...outcomes import Call, NotMade
+from ...rules import Ledger, Objection, Once, Rule
+from ...rules.calls import with_defaults
+from ...rules.hide import HiddenError
+from ...rules.words import values_in, words_in
+from ..entries import Status, ToolCall
+from ..journal import Journal
+from .positions import PendingCall, Places
+
+
+class Effects:
+    def __init__(
+        self,
+        journal: Journal,
+        places: Places,
+        ledger: Ledger,
+        rules: Sequence[Rule],
+        earlier_unknown: Sequence[ToolCall],
+    ) -> None:
+        self.journal, self.places, self.ledger = journal, places, ledger
+        self.rules, self.earlier_unknown = rules, earlier_unknown
+        self.unreached = {step.key: step for step in journal.effects()}
+        """The recorded effects that this attempt has not come to."""
+        self._in_doubt: dict[str, tuple[str, int]] = {}
+        """By an effect's key: the position at which it was lost sight of, and when."""
+        self._uncounted = {s.key: s for s in journal.made() if not s.is_from_a_closed_try}
+
+    def note(self, step: ToolCall) -> None:
+        """Note a call that has ended, live or on replay."""
+        key = step.same_as or step.key
+        self.unreached.pop(key, None)
+        self._in_doubt.pop(key, None)
+        if step.status == Status.UNKNOWN:
+            self._in_doubt[key] = key, self.places.now()
+
+    def note_failure(self, outer: str) -> None:
+        """Note that an agent or a tool has failed, so nobody reports the effects made inside it."""
+        for key in self.journal.keys_inside(outer):
+            step = self.journal.calls.get(key)
+            if step and (step.same_as or step.may_have_changed_something):
+                self._in_doubt.setdefault(step.same_as or key, (key, self.places.now()))
+
+    def unaccounted_for(self) -> bool:
+        return bool(self.unreached or self._in_doubt)
+
+    def match(self, call: PendingCall) -> ToolCall | None:
+        """Return a finished effect that is unaccounted for, and is this very call."""
+        for step in self._unaccounted(call):
+            if step.status == Status.DONE and step.is_call_of(call.use["name"], call.asked):
+                return step
+        return None
+
+    def objection(self, call: PendingCall) -> Objection | None:
+        name, steps = call.use["name"], self._unaccounted(call)
+        if same := next((step for step in steps if step.is_call_of(name, call.asked)), None):
+            return Objection(_why_not_again(same), is_done=True)
+        if steps:
+            return Objection(_why_not_again(steps[0]))
+        for step in self.earlier_unknown:
+            if step.tool == name and self._may_repeat(call, step):
+                return Objection(f"This may repeat an earlier call. {unknown_notice(step.call)}")
+        return None
+
+    def catch_up_ledger(self) -> None:
+        """Rules must count every effect that was made, even before replay has come to it."""
+        for key in list(self._uncounted):
+            self.count(key)
+
+    def count(self, key: str) -> None:
+        if step := self._uncounted.pop(key, None):
+            self.ledger.note_call(step.call, is_an_agents=step.ran_agents)
+
+    def take_uncounted(self, step: ToolCall) -> bool:
+        """Return whether the ledger lacks this replayed call. The caller then has to add it."""
+        if step.same_as:
+            self.count(step.same_as)
+            return False
+        is_an_effect = step.may_have_changed_something and step.status == Status.DONE
+        return not is_an_effect or bool(self._uncounted.pop(step.key, None))
+
+    def _unaccounted(self, call: PendingCall) -> list[ToolCall]:
+        tool, calls, places = call.use["name"], self.journal.calls, self.places
+        in_doubt = [
+            calls[key]
+            for key, (position, since) in list(self._in_doubt.items())
+            if calls[key].tool == tool and places.could_know(call.key, position, since)
+        ]
+        lost = [
+            step
+            for key, step in list(self.unreached.items())
+            if step.tool == tool and places.is_lost(key, self.journal.first[key], call.key)
+        ]
+        return [*in_doubt, *lost]
+
+    def _may_repeat(self, call: PendingCall, unknown: ToolCall) -> bool:
+        new, old = call.asked, unknown.from_the_model
+        if not (isinstance(new, dict) and isinstance(old, dict)):
+            return True
+        if once := [r for r in self.rules if isinstance(r, Once) and r.tool == unknown.tool]:
+            arguments = with_defaults(new, call.tool)
+            return any(rule.key(arguments) == rule.key(unknown.call.arguments) for rule in once)
+        shared = (name for name in new.keys() & old.keys() if _is_same(new[name], old[name]))
+        return unknown.is_call_of(unknown.tool, new) or any(shared)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    words = [[word for text in values_in(v) for word in words_in(text)] for v in (one, other)]
+    return bool(one == other or (words[0] and words[0] == words[1]))
+
+
+def unknown_notice(call: Call) -> str:
+    return (
+        f"{call} was cut off, so nobody knows whether it was made. "
+        "It is not tried again. A person must check."
+    )
+
+
+def _why_not_again(step: ToolCall) -> str:
+    if step.status == Status.UNKNOWN:
+        return unknown_notice(step.call)
+    return f"{step.call} was made in an earlier try, and this call may be the same request."
+
+
+def status_of(event: ToolResultEvent, tool: Any, *, is_an_effect: bool) -> Status:
+    if event.tool_result["status"] == "success":
+        return Status.DONE
+    return Status.UNKNOWN if is_an_effect and not _did_nothing(event, tool) else Status.FAILED
+
+
+def _did_nothing(event: ToolResultEvent, tool: Any) -> bool:
+    """Return whether a call that failed is known to have changed nothing."""
+    if not (error := event.exception):
+        # A function has chosen to say so. An MCP client says the same of a lost connection.
+        return not hasattr(tool, "mcp_client")
+    error = error.original if isinstance(error, HiddenError) else error
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    places = {(frame.f_globals["__name__"], frame.f_code.co_name) for frame in frames}
+    return isinstance(error, NotMade) or ("strands.tools.decorator", "validate_input") in places

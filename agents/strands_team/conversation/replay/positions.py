@@ -1,0 +1,163 @@
+"""Where the running code is in a message, and how far a replay has got."""
+
+import threading
+from collections import Counter
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from itertools import count
+from math import inf
+from typing import Any
+
+from ...rules import Objection
+from ..encoding import digest
+from ..entries import ToolCall
+from ..journal import Journal, ancestors
+
+AGENT, REPLY, CALL = "a", "r", "c"
+"""The first letter of each part of a key. A Swarm or a Graph counts as an agent."""
+
+
+@dataclass(eq=False)
+class Run:
+    """One invocation of an agent, a Swarm or a Graph."""
+
+    key: str
+    worker: Any
+    outer: "Position"
+    replies: int = 0
+    message: Any = None
+    """The latest reply that has tool calls."""
+    calls: dict[str, list["PendingCall"]] = field(default_factory=dict)
+    """Those of that reply, by tool use id."""
+    model_is_down: bool = False
+
+    @property
+    def reply_key(self) -> str:
+        return f"{self.key}/{REPLY}{self.replies}"
+
+
+@dataclass(eq=False)
+class PendingCall:
+    """A tool call, from the model's request until its result."""
+
+    key: str
+    use: Any
+    asked: Any
+    """A copy of the arguments, since hooks may change those in `use`."""
+    outer: "Position"
+    is_a_repeat: bool = False
+    tool: Any = None
+    recorded: ToolCall | None = None
+    """What the journal has of it. Rules, hooks and people no longer decide about such a call."""
+    objection: Objection | None = None
+    approval: str | None = None
+    has_started: bool = False
+    ran_agents: bool = False
+    agent_failed: bool = False
+    agent_waits: bool = False
+
+
+@dataclass(frozen=True)
+class Position:
+    runner: Any
+    key: str = ""
+    run: Run | None = None
+    call: PendingCall | None = None
+    """The innermost tool call around this code, which may be an outer agent's."""
+
+
+current: ContextVar[Position | None] = ContextVar("position", default=None)
+
+
+def here() -> Position:
+    position = current.get()
+    assert position
+    return position
+
+
+def idempotency_key() -> str:
+    """Return a text that is the same on every retry of this tool call, and of no other call.
+
+    Call it inside a tool, and pass it to a bank or a remote agent.
+    """
+    position = current.get()
+    if not (position and position.call):
+        raise RuntimeError("Call idempotency_key() inside a tool that a Conversation is running.")
+    return effect_id(position.runner.journal, position.call.key)
+
+
+def effect_id(journal: Journal, key: str) -> str:
+    return digest(journal.id, key)[:32]
+
+
+def part_of_a_key(kind: str, *identity: Any) -> str:
+    return kind + digest(*identity)[:12]
+
+
+def run_of(key: str) -> str:
+    """Return the key of the agent that the step belongs to."""
+    return next((one for one in ancestors(key) if _kind(one) == AGENT), "")
+
+
+def reply_of(key: str, run: str) -> str:
+    """Return the key of the reply of `run` that leads to the step."""
+    return f"{run}/{key.removeprefix(run + '/').partition('/')[0]}"
+
+
+def _kind(key: str) -> str:
+    return key.rpartition("/")[2][:1]
+
+
+class Places:
+    """The agents and calls that this attempt has entered and left. It counts, and has no clock."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._ticks, self._lock = count(1), threading.Lock()
+        self._namesakes: Counter[str] = Counter()
+        self._began: dict[str, int] = {}
+        self._left: set[str] = set()
+
+    def new_key(self, outer: str, kind: str, *identity: Any) -> str:
+        """Agents that run in parallel differ in their names or their prompts, so the order in
+        which they start matters only among exact namesakes."""
+        key = f"{outer}/{part_of_a_key(kind, *identity)}"
+        with self._lock:
+            self._namesakes[key] += 1
+            return f"{key}.{self._namesakes[key]}"
+
+    def now(self) -> int:
+        return next(self._ticks)
+
+    def enter(self, key: str) -> None:
+        self._began.setdefault(key, self.now())
+
+    def has_entered(self, key: str) -> bool:
+        return key in self._began
+
+    def leave(self, key: str) -> None:
+        self._left.add(key)
+
+    def is_lost(self, step: str, number: int, call: str) -> bool:
+        """Return whether replay has gone another way than to a recorded `step`, as seen from a live
+        `call`. That is so unless the two were on parallel branches. `number` is the step's entry.
+        """
+        path = (key for key in (step, *ancestors(step)) if _kind(key) != REPLY)
+        nearest = next((key for key in path if key in self._began), "")
+        if nearest in self._left:
+            return True
+        if not call.startswith(f"{nearest}/"):  # Another branch is still on its way there.
+            return False
+        origin, journal = _origin(call, step), self.journal
+        return not journal.first.get(origin, inf) < number < journal.raised.get(origin, inf)
+
+    def could_know(self, call: str, step: str, since: int) -> bool:
+        """Return whether the model that asked for `call` may have heard how `step` ended."""
+        return self._began.get(_origin(call, step), inf) > since
+
+
+def _origin(call: str, step: str) -> str:
+    """Return the last point at which news of `step` could reach the agent that asks for `call`:
+    that reply if the step is the agent's own work, and otherwise the agent's start."""
+    run = run_of(call)
+    return reply_of(call, run) if step.startswith(f"{run}/") else run

@@ -1,0 +1,56 @@
+"""After a failure: which steps to forget, so that a retry does not replay its way into it again.
+
+A step that leads to an effect or to a question is never forgotten.
+"""
+
+from collections.abc import Iterable
+
+from ..journal import Journal, ancestors
+from .positions import REPLY, reply_of, run_of
+
+
+class Rewind:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.keys: set[str] = set()
+        pinned = {step.key: journal.last[step.key] for step in journal.effects()}
+        for question in journal.questions.values():
+            pinned[question.key] = max(journal.last[question.id], pinned.get(question.key, 0))
+        self._last_pinned = max(pinned.values(), default=0)
+        self._pinned = {step.key for step in journal.effects()}
+        self._leads_to_one = {outer for key in pinned for outer in (key, *ancestors(key))}
+
+    def to_the_last_effect(self) -> None:
+        self.keys |= {key for key, last in self.journal.last.items() if last > self._last_pinned}
+
+    def after_failed_agents(self, runs: Iterable[str]) -> None:
+        """Forget what each said after its own last effect."""
+        for run in runs:
+            for reply in reversed(self._replies_of(run)):
+                if reply in self._leads_to_one:
+                    break
+                self._forget(reply)
+
+    def after_call(self, key: str, *, keep_it: bool = False) -> None:
+        """Forget a call's result, and each reply that was written with that result in view."""
+        while key:
+            run = run_of(key)
+            replies, own = self._replies_of(run), reply_of(key, run)
+            later = replies[replies.index(own) + 1 :] if own in replies else []
+            if not self._leads_to_one.isdisjoint(later) or (key in self._pinned and not keep_it):
+                return
+            if not keep_it:
+                self.keys.add(key)
+            for reply in later:
+                self._forget(reply)
+            key = next((outer for outer in ancestors(key) if outer in self.journal.calls), "")
+            keep_it = False
+
+    def _replies_of(self, run: str) -> list[str]:
+        replies: list[str] = []
+        while (key := f"{run}/{REPLY}{len(replies) + 1}") in self.journal.replies:
+            replies.append(key)
+        return replies
+
+    def _forget(self, key: str) -> None:
+        self.keys |= {key, *self.journal.keys_inside(key)}

@@ -1,0 +1,161 @@
+"""Runs the agents of one attempt, with the journal, the rules and the limits around each."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+from strands import Agent, hooks
+from strands.agent import AgentResult
+from strands.interrupt import InterruptException
+from strands.middleware import ExecuteToolStage
+from strands.multiagent.base import MultiAgentResult
+
+from ...approval import hooks_of
+from ...outcomes import Event
+from ...rules import Guard
+from ..cancelling import Brake
+from ..entries import Raised, Started, ToolCall
+from ..journal import Journal
+from . import sharing
+from .approvals import Approvals, waiting
+from .decisions import Decisions
+from .effects import Effects
+from .interception import Handlers
+from .model_calls import ModelCalls
+from .positions import AGENT, Places, Position, Run, current
+from .tool_calls import ToolCalls
+
+
+class Runner:
+    def __init__(
+        self,
+        journal: Journal,
+        guard: Guard,
+        effect_tools: set[str],
+        earlier_unknown: Sequence[ToolCall],
+        prepare: Callable[[Agent, Handlers], None],
+        tell: Callable[[Event], None] | None,
+        is_dry: bool,
+    ) -> None:
+        """`prepare` adds an agent's other hooks, and `tell` takes the events for a stream."""
+        self.journal, self.guard, self.prepare, self.tell = journal, guard, prepare, tell
+        self.places, self.brake = places, brake = Places(journal), Brake()
+        self.effects = effects = Effects(
+            journal, places, guard.ledger, guard.rules, earlier_unknown
+        )
+        self.approvals = approvals = Approvals(journal, places, guard.roles)
+        self.decisions = guard.replay = Decisions(journal, places, effects, approvals, effect_tools)
+        self.model_calls = ModelCalls(journal, places, brake, is_dry=is_dry)
+        self.tool_calls = ToolCalls(journal, places, guard, effects, approvals, brake, tell, is_dry)
+        self.handlers: WeakKeyDictionary[Agent, Handlers] = WeakKeyDictionary()
+        self.cut_off: WeakSet[Any] = WeakSet()
+        self.failed_runs: list[str] = []
+        """The agents that raised, for a reason other than an outage."""
+        self.had_an_outage = self.has_ended = False
+        self.token = object()
+        """Stands for this attempt where it must not be kept alive."""
+
+    def cover(self, agent: Agent) -> None:
+        """Put this message's hooks and middleware on an agent."""
+        if agent in self.handlers:
+            return
+        handlers = Handlers(agent)
+        self.decisions.effect_tools.update(t for hook in hooks_of(agent) for t in hook.tools)
+        handlers.add_callback(hooks.MessageAddedEvent, self._note_message)
+        self.decisions.register(handlers)
+        self.guard.register_callbacks(handlers)
+        handlers.add_middleware(ExecuteToolStage, self.guard.around_tool)
+        self.model_calls.register(handlers, agent)
+        self.tool_calls.register(handlers)
+        self.prepare(agent, handlers)
+        handlers.attach_to(agent)
+        self.handlers[agent] = handlers
+
+    async def run(
+        self, worker: Any, stream: Callable[[Any], Any], prompt: Any, outer: Position
+    ) -> AsyncIterator[Any]:
+        """Stand in for `stream_async`. An interrupt that has its answer is resumed right here, so
+        that no team or tool has to relay it."""
+        run = self._begin(worker, prompt, outer)
+        inside: Position | None = Position(self, run.key, run, outer.call)
+        callers = current.get()
+        try:
+            while True:
+                stopped = None
+                current.set(inside)
+                async with aclosing(stream(prompt)) as events:
+                    async for event in events:
+                        if _interrupts_in(event):
+                            stopped = event
+                            continue
+                        # A generator runs in its reader's context, so swap positions at each yield.
+                        mine = current.get()
+                        current.set(callers)
+                        try:
+                            yield event
+                        finally:
+                            current.set(mine)
+                if not stopped or not (prompt := self._responses(run, stopped["result"])):
+                    break
+        except BaseException as error:
+            self._note_error(run, error)
+            raise
+        finally:
+            current.set(callers)
+            self.places.leave(run.key)
+            if self.tell and isinstance(worker, Agent):
+                self.tell(Event("end", worker.name))
+        if stopped:
+            yield stopped
+
+    def _begin(self, worker: Any, prompt: Any, outer: Position) -> Run:
+        self.brake.raise_if_on()
+        try:
+            sharing.check(worker, self.token)
+            if isinstance(worker, Agent):
+                self.cover(worker)
+        except ValueError as mistake:  # Inside a tool it would become a result, and go unnoticed.
+            self.brake.pull(mistake)
+            raise
+        name = worker.name if isinstance(worker, Agent) else type(worker).__name__
+        run = Run(self.places.new_key(outer.key, AGENT, name, prompt), worker, outer)
+        self.places.enter(run.key)
+        if run.key not in self.journal.first:
+            self.journal.add(Started(key=run.key))
+        if outer.call and outer.call.has_started:
+            outer.call.ran_agents = True
+        if self.tell and isinstance(worker, Agent):
+            self.tell(Event("start", name))
+        return run
+
+    def _responses(self, run: Run, result: Any) -> Any:
+        if responses := self.approvals.responses(run, result.interrupts):
+            return responses
+        result.interrupts = [waiting(run.key)]
+        if run.outer.call:
+            run.outer.call.agent_waits = True
+        return None
+
+    def _note_error(self, run: Run, error: BaseException) -> None:
+        if isinstance(error, asyncio.CancelledError):
+            self.cut_off.add(run.worker)
+        if not isinstance(error, Exception) or isinstance(error, InterruptException):
+            return
+        self.journal.add(Raised(key=run.key))
+        self.effects.note_failure(run.key)
+        if run.outer.call and run.outer.call.has_started:
+            run.outer.call.agent_failed = True
+        if run.model_is_down:
+            self.had_an_outage = True
+        elif isinstance(run.worker, Agent):
+            self.failed_runs.append(run.key)
+
+    def _note_message(self, event: hooks.MessageAddedEvent) -> None:
+        sharing.note_messages(event.agent, self.token)
+
+
+def _interrupts_in(event: Any) -> bool:
+    result = event.get("result")
+    return isinstance(result, AgentResult | MultiAgentResult) and bool(result.interrupts)

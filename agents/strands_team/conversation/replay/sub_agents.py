@@ -1,0 +1,49 @@
+"""A sub-agent's failure is only a tool result, and its lead can talk past it."""
+
+from ...rules.hide import text_of
+from ..entries import Status, ToolCall
+from .positions import reply_of, run_of
+
+
+class FailedSubAgents:
+    """Each failed call stays here until its agent calls that tool again."""
+
+    def __init__(self) -> None:
+        self.calls: list[ToolCall] = []
+        self.replaced: list[str] = []
+        """The tools for which a call with other arguments took a failed one's place."""
+        self._not_offered: set[str] = set()
+
+    def note(self, step: ToolCall, *, was_offered: bool = True) -> None:
+        if earlier := self._retried_by(step):
+            self.calls.remove(earlier)
+            if earlier.given != step.given and earlier.status != Status.BLOCKED:
+                self.replaced.append(step.tool)
+        if step.is_a_sub_agent and step.status != Status.DONE:
+            self.calls.append(step)
+            if not was_offered:
+                self._not_offered.add(step.key)
+
+    def raise_if_any(self) -> None:
+        if self.calls:
+            first = self.calls[0]
+            raise RuntimeError(f"{first.tool} failed: {text_of(first.content or ())}")
+
+    def _retried_by(self, step: ToolCall) -> ToolCall | None:
+        """A call in the same reply ran in parallel, so it is no retry. A failure inside a failed
+        call is that call's to retry."""
+        self.calls = [one for one in self.calls if not _is_inside_a_failure(one, step)]
+        run = run_of(step.key)
+        earlier = [
+            one
+            for one in self.calls
+            if (one.tool == step.tool or one.key in self._not_offered)
+            and run_of(one.key) == run
+            and reply_of(one.key, run) != reply_of(step.key, run)
+        ]
+        return next((one for one in earlier if one.given == step.given), next(iter(earlier), None))
+
+
+def _is_inside_a_failure(inner: ToolCall, outer: ToolCall) -> bool:
+    has_failed = outer.is_a_sub_agent and outer.status != Status.DONE
+    return has_failed and inner.key.startswith(f"{outer.key}/")

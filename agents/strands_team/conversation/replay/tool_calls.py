@@ -1,0 +1,229 @@
+"""Runs a tool and records its result, or gives the recorded result in its place."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from strands import hooks
+from strands.interrupt import InterruptException
+from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultEvent
+
+from ...outcomes import Call, Event
+from ...rules import Guard
+from ...rules.blocked import Caller
+from ...rules.calls import HANDOFF, REPLY, is_a_sub_agent, with_defaults
+from ..cancelling import Brake
+from ..encoding import copied
+from ..entries import Forgotten, Status, ToolCall
+from ..journal import Journal
+from .agent_state import StateReplay, note_changes, state_of
+from .approvals import Approvals, waiting
+from .decisions import this_call
+from .effects import Effects, status_of, unknown_notice
+from .interception import Handlers
+from .positions import PendingCall, Places, current, effect_id, reply_of, run_of
+from .sub_agents import FailedSubAgents
+
+
+@dataclass
+class ToolCalls:
+    journal: Journal
+    places: Places
+    guard: Guard
+    effects: Effects
+    approvals: Approvals
+    brake: Brake
+    tell: Callable[[Event], None] | None
+    is_dry: bool
+    failed: FailedSubAgents = field(default_factory=FailedSubAgents)
+    _state: StateReplay = field(default_factory=StateReplay)
+
+    def register(self, handlers: Handlers) -> None:
+        handlers.add_middleware(ExecuteToolStage, self._call)
+        handlers.add_callback(hooks.AfterToolCallEvent, self._end, order=200)
+
+    async def _call(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
+        call = this_call()
+        self.brake.raise_if_on()
+        is_a_retry, call.has_started = call.has_started, True
+        if not is_a_retry and (saved := self.journal.calls.get(call.key)):
+            self._state.apply(saved, self.journal.last[call.key], context.agent)
+        if call.recorded and not _runs_again(call.recorded):
+            yield self._replayed(call.recorded, context, is_a_retry=is_a_retry)
+            call.recorded = None
+            return
+        is_new = not (call.recorded or self.journal.keys_inside(call.key))
+        if call.agent_waits or (self.is_dry and is_new):
+            raise InterruptException(waiting(call.key))
+        if self.tell and context.tool and not call.recorded and context.tool.tool_name != REPLY:
+            self.tell(Event("tool", context.agent.name, tool=context.tool.tool_name))
+        if self._is_an_effect(call, context):
+            events = await self.brake.uninterrupted(self._effect(call, context, run))
+            for event in events:
+                yield event
+        else:
+            async for event in self._live(call, self._step(call, context), context, run):
+                yield event
+
+    def _is_an_effect(self, call: PendingCall, context: ExecuteToolContext) -> bool:
+        is_listed = context.tool_use["name"] in self.guard.effects
+        is_ours = context.tool is None or _steers_the_team(context.tool)
+        return not is_ours and (is_listed or self.approvals.was_asked_about(call))
+
+    async def _effect(self, call: PendingCall, context: ExecuteToolContext, run: Any) -> list[Any]:
+        """An effect is stored as unknown before it starts. If that fails, it does not start."""
+        step = self._step(call, context)
+        step.effect_id = effect_id(self.journal, call.key)
+        self.brake.raise_if_on()
+        try:
+            await self.journal.save(step.model_copy(), durable=True)
+            self.brake.raise_if_on()
+        except Exception as error:
+            self.brake.pull(error)
+            await self.journal.try_to_save(Forgotten(keys=[call.key]))
+            raise
+        return [event async for event in self._live(call, step, context, run)]
+
+    async def _live(
+        self, call: PendingCall, step: ToolCall, context: ExecuteToolContext, run: Any
+    ) -> AsyncIterator[Any]:
+        before, last, stop = state_of(context.agent), None, None
+        try:
+            async for event in run(context):
+                if isinstance(event, ToolResultEvent) or "tool_interrupt_event" in event:
+                    last = event
+                else:
+                    yield event
+        except InterruptException as interrupt:
+            stop = interrupt
+        note_changes(step, before, state_of(context.agent))
+        if call.agent_waits:  # Whatever the tool has made of that, it has no result yet.
+            stop = InterruptException(waiting(call.key))
+        if stop or not isinstance(last, ToolResultEvent):
+            await self._pause(call, step)
+        else:
+            await self._record(call, step, last)
+        if stop:
+            raise stop
+        yield last
+
+    async def _pause(self, call: PendingCall, step: ToolCall) -> None:
+        if step.effect_id and call.agent_waits and not is_a_sub_agent(call.tool):
+            error = ValueError(
+                f"{step.tool} is an effect, and an agent inside it needs approval. To go on, "
+                f"{step.tool} would have to run twice. Ask for approval of {step.tool} itself, or "
+                "list only the inner agent's tools as effects."
+            )
+            self.brake.pull(error)
+            return
+        if earlier := self.journal.calls.get(call.key):
+            step.state_set = earlier.state_set | step.state_set
+        step.status = Status.PAUSED
+        await self.journal.try_to_save(step)
+
+    async def _record(self, call: PendingCall, step: ToolCall, event: ToolResultEvent) -> None:
+        step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
+        is_done = step.status == Status.DONE
+        # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
+        is_the_sdks = call.tool and (call.tool.tool_type == "agent" or _steers_the_team(call.tool))
+        if step.effect_id or not (is_done and is_the_sdks):
+            step.content = copied(event.tool_result["content"])
+        step.ran_agents = call.ran_agents
+        step.is_a_sub_agent |= call.agent_failed
+        step.known_ids = sorted(self.guard.made_up.also_known) if call.ran_agents else []
+        # A call that failed because the message was stopped has not really been tried.
+        if (step.effect_id or not self.brake.is_on) and not (call.recorded and is_done):
+            await self.journal.try_to_save(step)
+        self._note(step, was_offered=bool(call.tool))
+
+    def _step(self, call: PendingCall, context: Any) -> ToolCall:
+        given, tools = copied(context.tool_use["input"]), context.agent.tool_registry.registry
+        # A lead that has only sub-agents must have meant one, even by a wrong name.
+        meant = [call.tool] if call.tool else tools.values()
+        return ToolCall(
+            key=call.key,
+            status=Status.UNKNOWN,
+            agent=context.agent.name,
+            tool=context.tool_use["name"],
+            given=given,
+            defaults=with_defaults({}, call.tool),
+            asked=None if given == call.asked else call.asked,
+            approval=call.approval,
+            is_a_sub_agent=bool(meant) and all(map(is_a_sub_agent, meant)),
+        )
+
+    def _replayed(self, step: ToolCall, context: ExecuteToolContext, *, is_a_retry: bool) -> Any:
+        source = self.journal.calls[step.same_as or step.key]
+        if source.ran_agents:
+            self.guard.checks.note_agent_start()
+            self.guard.made_up.also_known.update(source.known_ids)
+        if not is_a_retry:
+            self._recall_inner_calls(step.key)
+            self._note(step, was_offered=bool(context.tool))
+        content = copied(source.content) or [{"text": "Done."}]
+        if source.content is None and source.status == Status.UNKNOWN:
+            content = [{"text": unknown_notice(source.call)}]
+        status: Any = "success" if source.status == Status.DONE else "error"
+        use_id = context.tool_use["toolUseId"]
+        return ToolResultEvent({"toolUseId": use_id, "status": status, "content": content})
+
+    def _recall_inner_calls(self, outer: str) -> None:
+        """The agents inside a replayed tool do not run. Tell the rules what they did."""
+        checks = self.guard.checks
+        for key in self.journal.keys_inside(outer):
+            if self.places.has_entered(key):  # By an agent in a hook, which has run again.
+                continue
+            self.places.enter(key)
+            if not (step := self.journal.calls.get(key)):
+                checks.blocked.note_start(key)
+                continue
+            run = run_of(key)
+            caller, call = Caller(run, step.agent, reply_of(key, run)), Call(step.tool, step.given)
+            if step.objection:
+                checks.note_objection(caller, call, step.objection)
+            elif step.status == Status.DONE:
+                if self.effects.take_uncounted(step):
+                    is_an_agents = step.ran_agents or step.is_a_sub_agent
+                    self.guard.ledger.note_call(step.call, is_an_agents=is_an_agents)
+                checks.note_success(caller, call)
+            elif step.status != Status.PAUSED:
+                refusal = step.call.result if step.status == Status.BLOCKED else None
+                checks.note_failure(caller, call, refusal)
+            checks.blocked.note_stop(run)
+            self._note(step)
+
+    def _note(self, step: ToolCall, *, was_offered: bool = True) -> None:
+        self.effects.note(step)
+        if step.status != Status.DONE:
+            self.effects.note_failure(step.key)
+        self.failed.note(step, was_offered=was_offered)
+
+    def _end(self, event: hooks.AfterToolCallEvent) -> None:
+        call = this_call()
+        if event.cancel_message or call.objection or call.recorded:
+            self._record_if_blocked(call, event)
+        if not event.retry:
+            self.places.leave(call.key)
+            current.set(call.outer)
+
+    def _record_if_blocked(self, call: PendingCall, event: hooks.AfterToolCallEvent) -> None:
+        if call.recorded:
+            if call.recorded.status == Status.BLOCKED:
+                self._note(call.recorded)
+            return
+        step = self._step(call, event)
+        step.status, step.objection = Status.BLOCKED, call.objection
+        why = event.cancel_message or f"Not done: {call.objection and call.objection.why}"
+        step.content = [{"text": why}]
+        step.is_a_sub_agent &= not call.approval  # A person's "no" is an answer, not a failure.
+        self.journal.add(step)
+        self._note(step)
+
+
+def _steers_the_team(tool: Any) -> bool:
+    """Return whether the tool changes the running team, which a replay must do again."""
+    return tool.tool_name in (HANDOFF, REPLY) or tool.tool_type == "structured_output"
+
+
+def _runs_again(step: ToolCall) -> bool:
+    return step.status == Status.DONE and step.content is None and not step.same_as

@@ -1,0 +1,122 @@
+"""Says what a message did. It is all read from the journal and the rules, and none from a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..approval import changes_in, is_yes, refusal
+from ..outcomes import Call, Calls
+from .entries import Status, ToolCall
+from .history import FORGOTTEN
+from .journal import Journal
+from .replay.decisions import REPEATED
+from .replay.effects import unknown_notice
+
+NOT_ASKED_FOR = "It was approved, but the team did not come back to it."
+
+
+@dataclass(frozen=True)
+class Report:
+    journal: Journal
+    unreported: Sequence[ToolCall]
+    """The effects of earlier, unfinished messages."""
+    blocked: Sequence[Call] = ()
+    lists_everything: bool = False
+    """The model's own words may not fit what was done."""
+    made_instead: Sequence[Call] = ()
+    replaced_sub_agents: Sequence[str] = ()
+    has_forgotten: bool = False
+
+    @cached_property
+    def own(self) -> list[ToolCall]:
+        return [step for step in self.journal.effects() if not step.is_from_a_closed_try]
+
+    @property
+    def effects(self) -> list[ToolCall]:
+        """Those that this outcome reports."""
+        return [*self.unreported, *self.own]
+
+    @cached_property
+    def not_made(self) -> list[Call]:
+        """A blocked repeat of an effect does not change that effect's state."""
+        blocked = [call for call in self.blocked if not self._effect_like(call)]
+        return [*blocked, *(call for call in self._dropped_approvals() if call not in blocked)]
+
+    def fill_in(self, outcome: Calls) -> None:
+        unknown = (step for step in self.effects if step.status == Status.UNKNOWN)
+        usage: Any = dict(self.journal.usage)
+        outcome.made = [step.call for step in self.effects if step.status == Status.DONE]
+        outcome.unknown = [Call(step.tool, step.call.arguments) for step in unknown]
+        outcome.not_made, outcome.usage = self.not_made, usage
+
+    def notices(self) -> list[str]:
+        """Return the sentences that follow the model's text."""
+        return [
+            *self.notices_of_effects(),
+            *dict.fromkeys(self._notices_of_blocked_calls()),
+            *map(_replaced_notice, dict.fromkeys(self.replaced_sub_agents)),
+            *([FORGOTTEN] if self.has_forgotten else []),
+        ]
+
+    def notices_of_effects(self) -> Iterator[str]:
+        carried = (step for step in self.journal.effects() if step.is_from_a_closed_try)
+        earlier = {step.effect_id: step for step in [*carried, *self.unreported]}
+        yield from map(earlier_notice, earlier.values())
+        # Whoever got half of what they asked for may well send it all again.
+        has_unknown = any(step.status == Status.UNKNOWN for step in self.own)
+        lists_all = self.lists_everything or self.not_made or has_unknown or self.made_instead
+        calls = self.journal.calls.values()
+        repeats = [step for step in calls if step.objection and step.objection.why == REPEATED]
+        for step in self.own:
+            if step.status == Status.UNKNOWN:
+                yield unknown_notice(step.call)
+            elif any(step.is_call_of(repeat.tool, repeat.given) for repeat in repeats):
+                yield f"{step.call} was asked for more than once, and was made once."
+            elif self._was_refused_too_late(step):
+                yield f"{step.call} had been made before it was refused."
+            elif lists_all:
+                yield f"{step.call} was made."
+        listed = {step.tool for step in self.own}
+        yield from (f"{call} was made." for call in self.made_instead if call.tool not in listed)
+
+    def _notices_of_blocked_calls(self) -> Iterator[str]:
+        yield from (f"{call} was not made. {call.result}" for call in self.not_made)
+        for call in self.blocked:
+            if (effect := self._effect_like(call)) and effect.status == Status.DONE:
+                yield f"{call} was not made a second time. {call.result}"
+
+    def _dropped_approvals(self) -> Iterator[Call]:
+        """Yield the calls that a person decided on and that changed code has not come back to."""
+        calls = self.journal.calls
+        decided = {step.approval for step in calls.values()}
+        for name, answer in self.journal.answers.items():
+            question, said = self.journal.questions[name], answer.response
+            if (asked := question.call) and name not in decided and question.key not in calls:
+                why = NOT_ASKED_FOR if is_yes(said) else refusal(said)
+                call = Call(asked.tool, asked.arguments | changes_in(said), why)
+                if not self._effect_like(call):
+                    yield call
+
+    def _was_refused_too_late(self, step: ToolCall) -> bool:
+        answer = self.journal.answers.get(step.approval or "")
+        is_later = answer and self.journal.last[answer.id] > self.journal.first[step.key]
+        return bool(answer and is_later and not is_yes(answer.response))
+
+    def _effect_like(self, call: Call) -> ToolCall | None:
+        same = (step for step in self._all_effects if step.is_call_of(call.tool, call.arguments))
+        return next(same, None)
+
+    @cached_property
+    def _all_effects(self) -> list[ToolCall]:
+        return [*self.unreported, *self.journal.effects()]
+
+
+def earlier_notice(step: ToolCall) -> str:
+    if step.status == Status.UNKNOWN:
+        return unknown_notice(step.call)
+    return f"{step.call} was made in an earlier try."
+
+
+def _replaced_notice(tool: str) -> str:
+    return f"One task for {tool} failed, and the team went on with a different one."

@@ -1,0 +1,1 @@
+"""How a conversation is stored, and how earlier formats are read."""

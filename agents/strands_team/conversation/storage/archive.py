@@ -1,0 +1,197 @@
+"""Reads and writes one conversation: its record, its pages and its open journal."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from ...outcomes import Json
+from ..encoding import dumps, loads
+from ..entries import Entry
+from ..journal import Journal
+from . import version_1, version_2
+from .files import Files
+from .record import VERSION, Page, Paged, Receipt, Record, Turn
+
+PAGE_BYTES = 32_000
+
+log = logging.getLogger(__name__)
+
+
+class Archive:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.record = Record(name=files.name)
+        self.is_migrated = False
+        self._entries: list[tuple[int, Entry]] = []
+        self._parts: list[str] = []
+        """The journal files that are in the storage, of this message or of closed ones."""
+        self._unwritten: dict[str, bytes] = {}
+
+    async def load(self, effects: Collection[str]) -> Journal:
+        """Read the record, and return the open journal. That is empty if no message is open."""
+        if (content := await self.files.read_record()) is not None:
+            with _reading(self.files.key):
+                self.record = self._parsed(loads(content), effects)
+        start = self.record.migrated_journal
+        self._entries = list(enumerate(start, -len(start)))
+        self._parts = await self.files.storage.list(f"{self.files.folder}/journal")
+        own = [key for key in self._parts if key.startswith(self._journal_prefix)]
+        for key, part in zip(own, await self._read_all(own), strict=True):
+            if part and part.strip(b"\0"):  # A part that never reached the disk was not durable.
+                with _reading(key):
+                    self._entries += _entries().validate_python(loads(part))
+        journal = Journal(self._entries, partial(self._write_part, self._journal_prefix))
+        if self._entries and not journal.opened:
+            with _reading(self._journal_prefix):
+                raise ValueError("the start of its journal is missing")
+        return journal
+
+    def new_journal(self) -> Journal:
+        return Journal((), partial(self._write_part, self._journal_prefix))
+
+    def copy_of_the_journal(self) -> Journal:
+        """Return the journal as it was loaded. Nothing that is added to it is stored."""
+        return Journal(self._entries, None)
+
+    async def turns(self, first: int = 0) -> list[Turn]:
+        items = await self._items(self.record.turns, first, self.record.turns.length)
+        with _reading(self.files.key):
+            return [Turn.model_validate(item) for item in items]
+
+    async def receipt(self, name: str | None) -> Receipt | None:
+        if name is None or (number := self.record.receipt_of.get(name)) is None:
+            return None
+        [item] = await self._items(self.record.receipts, number, number + 1)
+        with _reading(self.files.key):
+            return Receipt.model_validate(item)
+
+    async def ledger_entries(self) -> list[Json]:
+        """A long result stays in bytes, which cost almost nothing unless a rule reads them."""
+        entries = await self._items(self.record.ledger, 0, self.record.ledger.length)
+        if not (keys := self.record.long_results):
+            return entries
+        long = dict(zip(keys, await self._read_pages(keys), strict=True))
+        return [e | {"result": long[e["result_in"]]} if "result_in" in e else e for e in entries]
+
+    def add_turn(self, turn: Turn) -> None:
+        self.record.turns.recent.append(turn.model_dump(exclude_defaults=True))
+
+    def add_receipt(self, receipt: Receipt, names: Iterable[str]) -> None:
+        if numbers := dict.fromkeys(names, self.record.receipts.length):
+            self.record.receipt_of |= numbers
+            self.record.receipts.recent.append(receipt.model_dump())
+
+    def add_to_the_ledger(self, entries: Iterable[Json]) -> None:
+        self.record.ledger.recent += entries
+
+    async def save(self, *, closes_the_journal: bool = False) -> None:
+        """The pages come first, so that the record never names one that is missing."""
+        record = self.record
+        record.ledger.recent = list(map(self._with_a_short_result, record.ledger.recent))
+        for paged in (record.turns, record.ledger, record.receipts):
+            if paged.recent and len(content := dumps(paged.recent)) > PAGE_BYTES:
+                paged.pages.append(Page(key=self._add_page(content), length=len(paged.recent)))
+                paged.recent = []
+        while self._unwritten:
+            await self.files.write(*self._unwritten.popitem(), durable=True)
+        if closes_the_journal:
+            record.journal_number, record.migrated_journal = record.journal_number + 1, []
+        await self.files.write_record(dumps(record))
+        self.is_migrated = False
+        if closes_the_journal:
+            await self._delete_the_parts()
+
+    async def delete(self) -> None:
+        """The record goes last, so that a delete that is cut off can be done again."""
+        for key in await self.files.storage.list(f"{self.files.folder}/"):
+            await self.files.storage.delete(key)
+        await self.files.delete_record()
+
+    @property
+    def _journal_prefix(self) -> str:
+        return f"{self.files.folder}/journal-{self.record.journal_number}-"
+
+    def _parsed(self, stored: Json, effects: Collection[str]) -> Record:
+        if (version := stored["version"]) == VERSION:
+            return Record.model_validate(stored)
+        if version not in (1, 2):
+            raise ValueError(f"it has version {version}, and this release reads up to {VERSION}")
+        self.is_migrated = True
+        if version == 1:
+            return version_2.migrated(version_1.migrated(stored, effects), effects)
+        return version_2.migrated(version_2.Record.model_validate(stored), effects)
+
+    async def _write_part(self, prefix: str, number: int, content: bytes, durable: bool) -> None:
+        self._parts.append(key := f"{prefix}{number}-{_short_hash(content)}.json")
+        await self.files.write(key, content, durable=durable)
+
+    async def _delete_the_parts(self) -> None:
+        parts, self._parts = self._parts, []
+        try:
+            await self.files.delete(parts)
+        except Exception as error:  # They are no longer read, and the next message deletes them.
+            log.warning("A closed journal could not be deleted: %s", error)
+
+    def _with_a_short_result(self, entry: Json) -> Json:
+        if len(entry.get("result", "")) <= PAGE_BYTES:
+            return entry
+        key = self._add_page(entry["result"].encode(errors="surrogatepass"), "txt")
+        if key not in self.record.long_results:
+            self.record.long_results.append(key)
+        return entry | {"result": "", "result_in": key}
+
+    def _add_page(self, content: bytes, ending: str = "json") -> str:
+        self._unwritten[key := f"{self.files.folder}/page-{_short_hash(content)}.{ending}"] = (
+            content
+        )
+        return key
+
+    async def _items(self, paged: Paged, first: int, end: int) -> list[Json]:
+        """Read only the pages that have some of those items."""
+        keys, start, skipped = [], 0, 0
+        for page in paged.pages:
+            if start + page.length <= first:
+                skipped += page.length
+            elif start < end:
+                keys.append(page.key)
+            start += page.length
+        items: list[Json] = []
+        for key, content in zip(keys, await self._read_pages(keys), strict=True):
+            with _reading(key):
+                items += loads(content)
+        return [*items, *paged.recent][first - skipped : end - skipped]
+
+    async def _read_pages(self, keys: list[str]) -> list[bytes]:
+        pages = []
+        for key, content in zip(keys, await self._read_all(keys), strict=True):
+            with _reading(key):
+                if content is None:
+                    raise ValueError("it is missing")
+            pages.append(content)
+        return pages
+
+    async def _read_all(self, keys: list[str]) -> list[bytes | None]:
+        return await asyncio.gather(*map(self.files.storage.read, keys)) if keys else []
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise RuntimeError(f"{key} cannot be read, and is left alone: {error}") from error
+
+
+@cache
+def _entries() -> TypeAdapter[Any]:
+    return TypeAdapter(list[tuple[int, Entry]])
+
+
+def _short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

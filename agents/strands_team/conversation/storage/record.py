@@ -1,0 +1,96 @@
+"""A conversation's main file. It is replaced whole, once for each message that ends.
+
+What grows with the conversation moves on to pages, which are written once and never change.
+"""
+
+from pydantic import Field
+from strands.interrupt import Interrupt
+
+from ...outcomes import Call, Json
+from ..encoding import Stored
+from ..entries import Entry, ToolCall
+
+VERSION = 3
+
+
+class Turn(Stored):
+    said: str
+    reply: str = ""
+    reports: dict[str, str] = Field(default_factory=dict)
+    """Of a Graph: each node's last words."""
+    notes: list[str] = Field(default_factory=list)
+    """Of a Swarm: what its members shared."""
+    is_from_the_user: bool = True
+
+
+class Outcome(Stored):
+    """What a message with an id came to."""
+
+    digest: str
+    text: str
+    is_refused: bool = False
+    interrupts: list[Interrupt] = Field(default_factory=list)
+    calls: dict[str, list[Call]] = Field(default_factory=dict)
+    usage: Json = Field(default_factory=dict)
+    output: Json | None = None
+    """The name of its `type`, and its `value`."""
+
+
+class Receipt(Stored):
+    """All that is needed to answer a closed message if one of its ids comes again."""
+
+    outcomes: dict[str, Outcome] = Field(default_factory=dict)
+    unfinished: list[Entry] = Field(default_factory=list)
+    """If it did not finish: the entries that a new journal for it starts with."""
+
+
+class Page(Stored):
+    key: str
+    length: int
+
+
+class Paged(Stored):
+    """A list. Its older items are on pages."""
+
+    pages: list[Page] = Field(default_factory=list)
+    recent: list[Json] = Field(default_factory=list)
+
+    @property
+    def length(self) -> int:
+        return sum(page.length for page in self.pages) + len(self.recent)
+
+
+class Memory(Stored):
+    """What the team's agents keep from one message to the next."""
+
+    lead: Json | None = None
+    """The SDK's snapshot of a team that is one Agent, and of sub-agents that keep their context."""
+    lead_turns: int = 0
+    """How many turns that snapshot covers."""
+    states: dict[str, Json] = Field(default_factory=dict)
+    """The `agent.state` of each member of a Swarm or a Graph."""
+    forgotten: int = 0
+    """How many turns no longer fit the context window."""
+
+
+class Record(Stored):
+    version: int = VERSION
+    name: str
+    users: list[str | None] = Field(default_factory=list)
+    """Empty until the first message. From then on, the user who sent that."""
+    turns: Paged = Field(default_factory=Paged)
+    ledger: Paged = Field(default_factory=Paged)
+    long_results: list[str] = Field(default_factory=list)
+    """The keys of the ledger's results that have a file of their own."""
+    receipts: Paged = Field(default_factory=Paged)
+    receipt_of: dict[str, int] = Field(default_factory=dict)
+    """By message id."""
+    memory: Memory = Field(default_factory=Memory)
+    unknown: list[ToolCall] = Field(default_factory=list)
+    settled: list[ToolCall] = Field(default_factory=list)
+    unreported: list[ToolCall] = Field(default_factory=list)
+    """The effects of unfinished messages, until a reply has told the user of them."""
+    journal_number: int = 0
+    """That of the open journal. To count it up closes that journal."""
+    migrated_journal: list[Entry] = Field(default_factory=list)
+    """How the open journal starts, if an earlier release stored its message."""

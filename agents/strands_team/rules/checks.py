@@ -1,0 +1,163 @@
+"""Checks each tool call against the rules, and notes how it ended."""
+
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from strands import hooks
+from strands.interrupt import InterruptException
+from strands.middleware import ExecuteToolContext, ToolResultEvent
+
+from ..outcomes import Call
+from ..roles import Role, names_of
+from .blocked import BlockedCall, BlockedCalls, Caller
+from .calls import attempt_of, caller_of, identity, is_a_sub_agent, with_defaults
+from .hide import Hide, HidingTool, hidden, text_of
+from .kinds import TOOLS, Attempt, Objection, Rule
+from .ledger import Ledger
+from .made_up import MadeUpIds
+from .send_backs import SendBacks
+from .tries import Tries
+
+FAILED = "It failed."
+
+_running: ContextVar[str] = ContextVar("running", default="")
+
+
+class Replay:
+    """What a journal knows of the call that is being checked. This one has no journal."""
+
+    def verdict(self, ask_the_rules: Callable[[], Objection | None]) -> Objection | None:
+        return ask_the_rules()
+
+    def is_in_the_ledger(self) -> bool:
+        return False
+
+
+@dataclass
+class CallChecks:
+    """For one turn."""
+
+    rules: Sequence[Rule]
+    roles: Sequence[Role]
+    effects: Collection[str]
+    ledger: Ledger
+    blocked: BlockedCalls
+    tries: Tries
+    made_up: MadeUpIds
+    send_backs: SendBacks
+    replay: Replay
+    lock: threading.RLock
+    _just_blocked: set[str] = field(default_factory=set)
+    _ran_an_agent: set[str] = field(default_factory=set)
+
+    def objection(self, call: Attempt) -> Objection | None:
+        for rule in (rule for rule in self.rules if rule.tool == call.tool):
+            try:
+                objection = rule.objection(call, self.ledger)
+            except Exception:  # In doubt, no.
+                objection = Objection("These arguments could not be checked.", is_a_slip=True)
+            if objection:
+                return replace(objection, why=" ".join([objection.why, *self._who_can_help(rule)]))
+        return None
+
+    def note_agent_start(self) -> None:
+        if _running.get() in self.ledger.under_way:
+            self._ran_an_agent.add(_running.get())
+
+    def before(self, event: hooks.BeforeToolCallEvent) -> None:
+        if not event.cancel_tool:
+            event.cancel_tool = self._block(event.agent, event.tool_use, event.selected_tool)
+
+    async def around(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
+        """Check again, because a hook or a person may have changed the call, and a parallel call
+        may have begun."""
+        use, name = context.tool_use, _name(context.agent, context.tool_use)
+        with self.lock:
+            why = self._block(context.agent, use, context.tool)
+            if not why and not self.replay.is_in_the_ledger():
+                arguments = with_defaults(use["input"], context.tool)
+                self.ledger.note(began=name, tool=use["name"], arguments=arguments)
+        if why:
+            content: Any = [{"text": why}]
+            yield ToolResultEvent(
+                {"toolUseId": use["toolUseId"], "status": "error", "content": content}
+            )
+            return
+        if context.tool and (hides := [rule for rule in self.rules if isinstance(rule, Hide)]):
+            hiding: Any = HidingTool(context.tool, hides)
+            context = context.replace(tool=hiding)
+        _running.set(name)
+        try:
+            async for event in run(context):
+                if "tool_interrupt_event" in event:  # It is begun again once it has its answer.
+                    self.ledger.note(ended=name)
+                yield event
+        except InterruptException:
+            self.ledger.note(ended=name)
+            raise
+
+    def after(self, event: hooks.AfterToolCallEvent) -> None:
+        agent, use, result = event.agent, event.tool_use, event.result
+        name, caller = _name(agent, use), caller_of(agent)
+        result["content"] = hidden(self.rules, result["content"])
+        text = text_of(result["content"])
+        with self.lock:
+            if name in self._just_blocked:
+                self._just_blocked.remove(name)
+            elif result["status"] == "success":
+                is_an_agents = is_a_sub_agent(event.selected_tool) or name in self._ran_an_agent
+                self.ledger.note(ended=name, result=text, is_an_agents=is_an_agents)
+                self.note_success(caller, Call(use["name"], use["input"]))
+                self.send_backs.found(agent, use, text)
+            else:
+                self.ledger.note(ended=name)
+                self.made_up.know("" if event.cancel_message else text, use["input"])
+                self.note_failure(caller, Call(use["name"], use["input"]), event.cancel_message)
+
+    def note_success(self, caller: Caller, call: Call) -> None:
+        self.blocked.note_success(caller, call, is_an_effect=call.tool in self.effects)
+
+    def note_failure(self, caller: Caller, call: Call, refusal: str | None) -> None:
+        """`refusal` is what a hook or a person said, if the tool did not run."""
+        if call.tool in self.effects:
+            call = replace(call, result=refusal or FAILED)
+            self.blocked.add(BlockedCall(caller, call, False, is_final=bool(refusal)))
+        elif refusal:  # A "no" also ends the violations that led up to it.
+            self.blocked.remove_earlier(caller, call)
+
+    def note_objection(self, caller: Caller, call: Call, objection: Objection) -> None:
+        if not objection.is_done:
+            is_final = not objection.is_a_slip and call.tool in self.effects
+            call = replace(call, result=objection.why)
+            self.blocked.add(BlockedCall(caller, call, objection.is_a_slip, is_final))
+
+    def _block(self, agent: Any, use: Any, tool: Any) -> str:
+        """Return what the agent is told in place of a result, or "" if the call may run."""
+        with self.lock:
+            objection = self.replay.verdict(lambda: self._objection_to(agent, use, tool))
+            if not objection:
+                return ""
+            self._just_blocked.add(_name(agent, use))
+            self.tries.count(agent, objection)
+            self.note_objection(caller_of(agent), Call(use["name"], use["input"]), objection)
+            return f"Not done: {objection.why}"
+
+    def _objection_to(self, agent: Any, use: Any, tool: Any) -> Objection | None:
+        has_rules = any(rule.tool == use["name"] for rule in self.rules)
+        return self.objection(attempt_of(agent, use, tool)) if has_rules else None
+
+    def _who_can_help(self, rule: Rule) -> Iterator[str]:
+        owners = [role for role in self.roles if rule.tool in names_of(role.tools)]
+        needed = {name for owner in owners for name in owner.needs}
+        for role in self.roles:
+            tools = names_of(role.tools)
+            may_have_it = TOOLS in rule.wants() and role.name in needed and tools
+            if role not in owners and (may_have_it or set(tools) & set(rule.wants())):
+                yield f"The {role.name} has {', '.join(tools)}."
+
+
+def _name(agent: Any, use: Any) -> str:
+    return identity(agent) + str(use["toolUseId"])
