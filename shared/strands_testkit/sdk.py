@@ -33,6 +33,7 @@ if not hasattr(HookRegistry, "invoke_callbacks_async"):
     raise _unsupported("asynchronous hooks")
 
 BeforeNodeCallEvent = _event("BeforeNodeCallEvent")
+AfterNodeCallEvent = _event("AfterNodeCallEvent")
 BeforeMultiAgentInvocationEvent = _event("BeforeMultiAgentInvocationEvent")
 
 

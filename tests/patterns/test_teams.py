@@ -65,17 +65,9 @@ def pay(paid):
 
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "a2a"])
-@pytest.mark.parametrize(
-    ("later", "is_mended"),
-    [
-        ("Please settle order A-1 now.", True),
-        ("Try again.", True),
-        ("Pay A-2.", False),
-        (None, False),
-    ],
-)
-async def test_a_specialists_failure_is_raised_unless_that_work_is_asked_for_again(
-    pattern, later, is_mended, pay
+@pytest.mark.parametrize("later", ["Pay A-1.", "Pay A-2.", None])
+async def test_a_specialists_failure_is_raised_or_told_unless_the_same_task_succeeds(
+    pattern, later, pay
 ):
     again = [call("ask_cashier", task=later)] if later else []
     cast = Cast(
@@ -83,8 +75,9 @@ async def test_a_specialists_failure_is_raised_unless_that_work_is_asked_for_aga
         cashier=[outage(), "Paid."],
     )
     send = cast.team(pattern, Role("cashier", "You pay.", [pay]))
-    if is_mended:
-        assert await send("Pay A-1.") == "It is paid."
+    if later:
+        reply = await send("Pay A-1.")
+        assert ("One task for ask_cashier failed" in reply) == (later == "Pay A-2.")
     else:
         with pytest.raises(RuntimeError, match="ask_cashier failed"):
             await send("Pay A-1.")
@@ -239,7 +232,7 @@ async def test_code_runs_a_loop_to_its_end_for_each_message_and_what_follows_wai
 
 async def test_a_loop_that_never_ends_is_stopped_and_says_so():
     cast = Cast(writer=["Draft."], critic=["No."], printer=["Out."])
-    with pytest.raises(RuntimeError, match="ended its loop"):
+    with pytest.raises(RuntimeError, match="node limit, max_node_executions=41, after critic"):
         await cast.team("graph", *review())("Go.")
     assert len(cast.path) == 41
     with pytest.raises(ValueError, match="Nothing ends the loop of a, b"):
@@ -341,7 +334,7 @@ async def test_a_swarm_of_forty_gets_through_and_one_that_goes_round_says_where(
     cast = Cast(**{a: [handoff(b, "Yours.")] for a, b in pairwise(names)}, r39=[reply("Done.")])
     assert await cast.team("swarm", *(Role(name, "Work.") for name in names))("Go.") == "Done."
     cast = Cast(a=[handoff("b", "Yours.")], b=[handoff("a", "Yours.")])
-    with pytest.raises(RuntimeError, match="32 hand-offs, the last a -> b -> a -> b"):
+    with pytest.raises(RuntimeError, match="max_handoffs=32, after a -> b -> a -> b"):
         await cast.team("swarm", Role("a", "A."), Role("b", "B."))("Go.")
 
 

@@ -67,6 +67,15 @@ class Dying(LocalFileStorage):
         await super().write(key, data)
 
 
+class FailsOnce(Dying):
+    async def write(self, key, data):
+        try:
+            await super().write(key, data)
+        except OSError:
+            self.writes = 1000
+            raise
+
+
 class CashDesk:
     def __init__(self, pattern, folder, *, rules=(), traced=True, **options):
         self.pattern, self.folder, self.rules, self.paid = pattern, folder, rules, []
@@ -112,6 +121,9 @@ class CashDesk:
 
     def stored(self):
         return json.loads(next(self.folder.glob("*.json")).read_text())
+
+    def all_stored(self):
+        return "".join(file.read_text() for file in self.folder.rglob("*") if file.is_file())
 
 
 def on_s3(name, message, start=None):

@@ -4,8 +4,8 @@ import pytest
 from strands import ToolContext, tool
 
 from strands_lab.catalog import PATTERNS
-from strands_team import CANCEL, Check, NotYours, Role
-from strands_testkit import outage
+from strands_team import CANCEL, Check, NothingWaits, NotYours, Role, answers
+from strands_testkit import call, outage
 from support.cash_desk import CashDesk, policy, yes
 
 
@@ -26,7 +26,8 @@ async def test_only_the_approver_answers_and_the_tool_runs_as_the_user_who_asked
             await desk.send(message, user=user)
     assert await desk.send(yes(waiting), user="boss") == "Done: Paid A-1."
     assert desk.paid == ["ada"]
-    assert [e["approval"]["by"] for e in desk.stored()["ledger"] if "approval" in e] == ["boss"]
+    entries = desk.stored()["ledger"]["recent"]
+    assert [entry["approval"]["by"] for entry in entries if "approval" in entry] == ["boss"]
 
 
 async def test_by_default_only_the_conversations_own_user_approves(tmp_path):
@@ -60,4 +61,44 @@ async def test_paid_never_goes_out_alone_after_a_no(tmp_path):
     desk = CashDesk("single", tmp_path, ask_first=["pay"])
     desk.policy = lambda request: "Paid." if request.results() else policy(request)
     reply = await desk.send(yes(await desk.send("Pay A-1."), "no"))
-    assert reply == "pay(order='A-1') was not made. A person refused this call.\nPaid."
+    assert reply == "Paid.\npay(order='A-1') was not made. A person refused this call."
+
+
+@pytest.mark.parametrize("pattern", ["single", "graph"])
+async def test_with_two_approvers_for_one_tool_only_a_user_whom_both_allow_may_answer(
+    pattern, tmp_path
+):
+    desk = CashDesk(pattern, tmp_path, ask_first=["pay"], approver={"boss", "both"}.__contains__)
+    options = {"ask_first": ["pay"], "approver": {"auditor", "both"}.__contains__}
+    desk.roles.append(Role("deputy", "You pay too.", desk.roles[0].tools, ["cashier"], **options))
+    waiting = await desk.send("Pay A-1.", user="ada")
+    for user in "boss", "auditor":
+        with pytest.raises(NotYours):
+            await desk.send(yes(waiting), user=user)
+    await desk.send(yes(waiting), user="both")
+    assert desk.paid == ["A-1"]
+
+
+@pytest.mark.parametrize("answer", ["Not before Friday.", {"approved": False, "reason": "Friday."}])
+async def test_the_model_reads_why_a_person_refused(answer, tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    await desk.send(yes(await desk.send("Pay A-1."), answer))
+    assert "Friday" in desk.trace.calls[-1].request.results("pay")[0].result
+
+
+async def test_a_refused_call_is_not_asked_about_again_however_often_it_is_tried(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    desk.policy = lambda request: call("pay", order="A-1")
+    reply = await desk.send(yes(await desk.send("Pay A-1."), "no"))
+    assert (reply.interrupts, len(reply.not_made), desk.paid) == ((), 1, [])
+
+
+async def test_questions_can_be_answered_one_at_a_time(tmp_path):
+    desk, both = CashDesk("single", tmp_path, ask_first=["pay"]), ["A-1", "A-2"]
+    desk.policy = lambda r: "Done." if r.results() else [call("pay", order=o) for o in both]
+    first, second = (await desk.send("Pay both.")).interrupts
+    assert (await desk.send(answers({first.id: "no"}))).interrupts == [second]
+    with pytest.raises(NothingWaits):
+        await desk.send(answers({first.id: "yes"}))
+    await desk.send(answers({second.id: "yes"}))
+    assert desk.paid == ["A-2"]

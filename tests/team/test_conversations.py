@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import json
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from strands.types.exceptions import ConcurrencyException
 from strands_lab.catalog import PATTERNS
 from strands_lab.engine.job import wiring
 from strands_patterns import From, Once, Refused, Role
-from strands_team import BadMessage, NothingWaits, answers
+from strands_team import BadMessage, NothingWaits
 from strands_testkit import OfflineModel, call, outage, output
 from support.cash_desk import CashDesk, Dying, policy, yes
 from support.processes import ROOT, run
@@ -42,7 +41,7 @@ async def test_an_approval_is_answered_by_a_later_team_and_a_message_meanwhile_i
     await desk.send(yes(await desk.send("Pay A-3.")))
     assert desk.paid == ["A-1", "A-3"] and desk.trace.seen_by("A-2") == []
     assert "Pay A-1." in str(desk.trace.calls[-1].request.messages)
-    assert "paused" not in json.dumps(desk.stored()) and desk.stored()["effects"] == []
+    assert not list(tmp_path.glob("*/journal*"))
 
 
 @every_pattern
@@ -69,40 +68,51 @@ async def test_a_second_message_to_one_conversation_is_refused(tmp_path):
     assert (type(both[1]), desk.paid) == (ConcurrencyException, ["A-1"])
 
 
-async def killed(desk, message, writes):
-    """Sends the message in a process that gets as far as that many writes of effects."""
-    desk.storage = Dying(desk.folder, writes + (not isinstance(message, str)))
+async def killed(desk, message, *, knows_it_paid, **who):
+    """Sends the message in a process that stores nothing from just before or after the payment's
+    result."""
+    desk.storage = storage = Dying(desk.folder, 1000)
+
+    def pay(order):
+        desk.paid.append(order)
+        storage.writes = int(knows_it_paid)
+
+    desk.on_pay = pay
     with pytest.raises(Exception, match="has died"):
-        await desk.send(message)
-    desk.storage = LocalFileStorage(str(desk.folder))
+        await desk.send(message, **who)
+    desk.storage, desk.on_pay = LocalFileStorage(str(desk.folder)), desk.paid.append
 
 
 @every_pattern
 @pytest.mark.parametrize("ask_first", [[], ["pay"]])
-@pytest.mark.parametrize("writes", [0, 1, 2])
-async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, writes, tmp_path):
+@pytest.mark.parametrize("knows_it_paid", [False, True])
+async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, knows_it_paid, tmp_path):
     desk = CashDesk(pattern, tmp_path, ask_first=ask_first, rules=[Once("pay", per="order")])
     message = yes(await desk.send("Pay A-1.")) if ask_first else "Pay A-1."
-    await killed(desk, message, writes)
-    if writes == 1:  # It was paid, and that was never written down.
-        for again in (message, "Pay A-1."):
-            reply = await desk.send(again)
-            assert "nobody knows whether it was made" in reply and len(reply.unknown) == 1
+    await killed(desk, message, knows_it_paid=knows_it_paid)
+    reply = await desk.send(message)
+    if knows_it_paid:
+        assert reply == "Done: Paid A-1."
     else:
-        assert await desk.send(message) == "Done: Paid A-1."
+        assert "nobody knows whether it was made" in reply and len(reply.unknown) == 1
+        assert "may repeat an earlier call" in await desk.send("Pay A-1.")
     assert desk.paid == ["A-1"]
     reply = await desk.send("Pay A-2.")
     assert (await desk.send(yes(reply)) if ask_first else reply) == "Done: Paid A-2."
 
 
-@pytest.mark.parametrize(("writes", "told"), [(1, "nobody knows"), (2, "made in an earlier try")])
-async def test_an_effect_of_a_lost_message_is_reported_once_and_the_rules_know_of_it(
-    writes, told, tmp_path
+@pytest.mark.parametrize("pattern", ["single", "graph"])
+@pytest.mark.parametrize(
+    ("knows_it_paid", "told"), [(False, "nobody knows"), (True, "earlier try")]
+)
+async def test_the_user_the_model_and_the_rules_learn_once_what_a_lost_message_did(
+    pattern, knows_it_paid, told, tmp_path
 ):
-    desk = CashDesk("graph", tmp_path, rules=[Once("pay", per="order")])
-    await killed(desk, "Pay A-1.", writes)
-    notice, reply = (await desk.send("Pay A-2.")).splitlines()
+    desk = CashDesk(pattern, tmp_path, rules=[Once("pay", per="order")])
+    await killed(desk, "Pay A-1.", knows_it_paid=knows_it_paid)
+    reply, notice = (await desk.send("Pay A-2.")).splitlines()
     assert "order='A-1')" in notice and told in notice and reply == "Done: Paid A-2."
+    assert str(desk.trace.calls[-1].request.messages).count(told) == 1
     assert await desk.send("Pay A-3.") == "Done: Paid A-3."
     with suppress(Refused):
         await desk.send("Pay a-1.")
@@ -112,17 +122,12 @@ async def test_an_effect_of_a_lost_message_is_reported_once_and_the_rules_know_o
 async def test_a_no_after_a_crash_does_not_hide_that_the_effect_was_made(tmp_path):
     desk = CashDesk("agents-as-tools", tmp_path, ask_first=["pay"])
     waiting = await desk.send("Pay A-1.")
-    await killed(desk, yes(waiting), 2)
-    assert "was made in an earlier try" in await desk.send(
-        answers({waiting.interrupts[0].id: "no"})
+    await killed(desk, yes(waiting), knows_it_paid=True)
+    reply = await desk.send(yes(waiting, "no"))
+    assert "had been made before it was refused" in reply and (len(reply.made), reply.not_made) == (
+        1,
+        [],
     )
-
-
-async def test_a_second_try_does_not_make_an_effect_again_in_other_words(tmp_path):
-    desk = CashDesk("single", tmp_path)
-    await killed(desk, "Pay A-1.", 2)
-    assert "made in an earlier try" in await desk.send("Pay a-1.")
-    assert desk.paid == ["A-1"]
 
 
 async def test_a_failure_says_what_was_made_and_the_message_can_be_sent_again(tmp_path):
@@ -136,10 +141,11 @@ async def test_a_failure_says_what_was_made_and_the_message_can_be_sent_again(tm
 
 async def test_a_message_that_is_sent_again_after_another_does_not_pay_again(tmp_path):
     desk = CashDesk("single", tmp_path)
-    await killed(desk, "Pay A-1.", 2)
-    assert "made in an earlier try" in await desk.send("Hello?")
-    assert "made in an earlier try" in await desk.send("Pay A-1.")
-    assert desk.paid == ["A-1"]
+    await killed(desk, "Pay A-1.", knows_it_paid=True, message_id="m")
+    between, again = await desk.send("Hello?"), await desk.send("Pay A-1.", message_id="m")
+    assert "made in an earlier try" in between and again.startswith("Done: Paid A-1.")
+    assert (len(between.made), again.made, desk.paid) == (1, [], ["A-1"])
+    assert await desk.send("Pay A-1.", message_id="m") == again
 
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "workflow", "a2a"])
@@ -236,7 +242,7 @@ async def test_any_name_is_one_file_in_the_folder(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "message", ["", " ", None, [], [{"text": "Hi"}], "\ud800", "a" * 1_000_001], ids=range(7)
+    "message", ["", " ", None, [], [{"toolResult": {}}], "\ud800", "a" * 1_000_001], ids=range(7)
 )
 async def test_what_is_no_message_is_refused(message, tmp_path):
     with pytest.raises(BadMessage):
@@ -244,7 +250,8 @@ async def test_what_is_no_message_is_refused(message, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", ["", '{"version": 3}', '{"version": 2}', '{"version": 1, "sess', "[]"]
+    "content",
+    ["", '{"version": 4}', '{"version": 3}', '{"version": 2}', '{"version": 1, "sess', "[]"],
 )
 async def test_a_file_that_cannot_be_read_is_left_alone(content, tmp_path):
     desk = CashDesk("single", tmp_path)

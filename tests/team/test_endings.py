@@ -84,8 +84,8 @@ async def test_a_full_window_loses_the_oldest_turns_says_so_and_keeps_the_ledger
     desk.window = 3000
     await desk.send("Pay A-1.")
     replies = [await desk.send("Hello. " + "word " * 600) for _ in range(5)]
-    assert not replies[0].startswith(FORGOTTEN) and any(r.startswith(FORGOTTEN) for r in replies)
-    assert (await desk.send("Pay A-2.")).endswith("Done: Paid A-2.")
+    assert not replies[0].endswith(FORGOTTEN) and any(r.endswith(FORGOTTEN) for r in replies)
+    assert (await desk.send("Pay A-2.")).startswith("Done: Paid A-2.")
     with pytest.raises(Refused, match="already"):
         await desk.send("Pay A-1.")
     with pytest.raises(Exception, match="overflow"):

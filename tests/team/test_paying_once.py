@@ -8,7 +8,7 @@ from strands import tool
 from strands.storage import LocalFileStorage
 
 from strands_lab.catalog import PATTERNS
-from strands_team import BadMessage, Call, Check, Hide, NotMade, Role
+from strands_team import BadMessage, Call, Check, Hide, NotMade, Once, Role
 from strands_testkit import call, outage
 from support.cash_desk import CashDesk, policy, yes
 
@@ -60,11 +60,25 @@ async def test_an_unknown_effect_is_settled_by_a_person(made, tmp_path):
     with pytest.raises(ValueError, match="not among"):
         await desk.opened().settle(unknown, made=made)
     desk.on_pay = desk.paid.append
-    reply = await desk.send("Pay A-1.")
-    assert (reply.made, reply.unknown, desk.paid) == ([PAY], [], [] if made else ["A-1"])
+    await desk.send("Pay A-1.")
+    assert desk.paid == ["A-1"]
+    assert f"It was {'made' if made else 'not made'}." in str(desk.trace.calls[-1].request.messages)
 
 
-async def test_a_message_that_was_half_done_says_so_and_can_be_sent_again(tmp_path):
+@pytest.mark.parametrize("made", [True, False])
+async def test_a_retry_goes_on_from_what_was_settled(made, tmp_path):
+    desk = CashDesk("agents-as-tools", tmp_path)
+    desk.on_pay = lambda order: 1 / 0
+    desk.policy = lambda r: outage() if r.results("ask_cashier") else policy(r)
+    with pytest.raises(Exception, match="nobody knows"):
+        await desk.send("Pay A-1.", message_id="m")
+    await desk.opened().settle(PAY, made=made, result="Paid A-1.")
+    desk.on_pay, desk.policy = desk.paid.append, policy
+    reply = await desk.send("Pay A-1.", message_id="m")
+    assert (reply, reply.made, desk.paid) == ("Done: Paid A-1.", [PAY], [] if made else ["A-1"])
+
+
+async def test_a_message_that_was_half_done_says_so_and_the_next_is_a_new_request(tmp_path):
     frozen = Check("pay", lambda arguments, _: arguments["order"] != "A-2", "A-2 is frozen.")
     desk, both = CashDesk("single", tmp_path, rules=[frozen]), ["A-1", "A-2"]
     desk.policy = lambda request: (
@@ -72,11 +86,11 @@ async def test_a_message_that_was_half_done_says_so_and_can_be_sent_again(tmp_pa
         if "toolResult" in request.messages[-1]["content"][0]
         else [call("pay", order=order) for order in both]
     )
-    for _ in range(3):
-        reply = await desk.send("Pay A-1 and A-2.")
+    for name in "m1", "m1", "m2":
+        reply = await desk.send("Pay A-1 and A-2.", message_id=name)
         assert (reply.made, [c.arguments["order"] for c in reply.not_made]) == ([PAY], ["A-2"])
         assert "A-2 is frozen." in reply and "order='A-1') was made" in reply
-    assert desk.paid == ["A-1"]
+    assert desk.paid == ["A-1", "A-1"]
 
 
 async def test_a_second_try_with_a_fresh_reference_does_not_pay(tmp_path):
@@ -105,7 +119,7 @@ async def test_a_write_that_fails_just_after_the_effect_does_not_make_it_again(t
         writes = itertools.count()
 
         async def write(self, key, data):
-            if next(self.writes) == 1:
+            if next(self.writes) == 2:
                 raise OSError("No space is left.")
             await super().write(key, data)
 
@@ -214,37 +228,58 @@ async def test_the_state_is_its_owners_and_holds_no_hidden_text(tmp_path):
     desk.policy = lambda request: outage() if request.results() else policy(request)
     with pytest.raises(Exception, match="down"):
         await desk.send("Pay A-1.")
-    [file] = desk.folder.glob("*.json")
-    assert "[hidden] A-1" in file.read_text() and "Paid" not in file.read_text()
-    assert (file.stat().st_mode & 0o077, desk.folder.stat().st_mode & 0o077) == (0, 0)
+    assert "[hidden] A-1" in desk.all_stored() and "Paid" not in desk.all_stored()
+    desk.policy = policy
+    await desk.send("Pay A-1.")
+    assert {path.stat().st_mode & 0o077 for path in [desk.folder, *desk.folder.iterdir()]} == {0}
 
 
 @pytest.mark.parametrize(
-    ("later", "is_paid_again"),
+    ("failed", "later"),
     [
-        (["Pay A-1 once more."], False),
-        (["Hello.", "Pay A-1 and A-2."], False),
-        (["Hello.", "Pay A-1 once more."], True),
-        (["Pay A-1 once more.", "I mean it."], True),
+        ("A-1001", "A-2002"),
+        ("1001", "2002"),
+        ("ch_3Nq8Lx2eZv", "ch_9Zk1Pw7aQb"),
+        ("bob@example.org", "carol@example.org"),
     ],
 )
-async def test_after_half_done_work_only_a_repeat_or_the_next_message_is_a_second_try(
-    later, is_paid_again, tmp_path
+async def test_an_unknown_effect_blocks_only_a_later_call_that_shares_a_value(
+    failed, later, tmp_path
 ):
-    desk = CashDesk("single", tmp_path, rules=[Check("pay", lambda a, _: "1" in a["order"], "No.")])
-    steps = [[call("pay", order="A-1"), call("pay", order="A-2")]]
+    desk, steps = CashDesk("single", tmp_path), []
     desk.policy = lambda request: steps.pop() if steps else "Done."
-    await desk.send("Pay A-1 and A-2.")
-    for message in later:
-        steps += [call("pay", order="A-1")] * (message != "Hello.")
-        reply = await desk.send(message)
-    assert len(desk.paid) == 1 + is_paid_again
-    assert ("is not made again" in reply) != is_paid_again
-    assert reply.made == [PAY] * (is_paid_again or later[-1] == "Pay A-1 and A-2.")
+    desk.on_pay = lambda order: 1 / 0 if order == failed else desk.paid.append(order)
+    replies = []
+    for order in failed, later, failed.upper():
+        steps.append(call("pay", order=order))
+        replies.append(await desk.send(f"Pay {order}."))
+    assert [len(r.unknown + r.not_made) for r in replies] == [1, 0, 1] and desk.paid == [later]
 
 
-async def test_a_settled_effect_never_stands_for_a_new_wish_in_silence(tmp_path):
-    desk = CashDesk("single", tmp_path)
-    desk.on_pay = lambda order: 1 / 0
-    await desk.opened().settle((await desk.send("Pay A-1.")).unknown[0], made=True)
-    assert "is not made again" in await desk.send("A second instalment. Pay A-1.")
+@pytest.mark.parametrize(("rules", "paid"), [([], []), ([Once("pay", per="order")], ["A-2"])])
+async def test_once_says_which_arguments_identify_an_unknown_effect(rules, paid, tmp_path):
+    desk, steps = CashDesk("single", tmp_path, rules=rules), []
+    desk.policy = lambda request: steps.pop() if steps else "Done."
+    desk.on_pay = lambda order: 1 / 0 if order == "A-1" else desk.paid.append(order)
+    for order in "A-1", "A-2":
+        steps.append(call("pay", order=order, currency="USD"))
+        await desk.send(f"Pay {order}.")
+    assert desk.paid == paid
+
+
+async def test_a_call_that_failed_is_not_replaced_by_one_for_something_else(tmp_path):
+    def on_pay(order):
+        if order == "A-1":
+            raise NotMade("Frozen.")
+
+    desk, steps = CashDesk("single", tmp_path), [call("pay", order=o) for o in ("A-2", "A-1")]
+    desk.on_pay, desk.policy = on_pay, lambda request: steps.pop() if steps else "Both are paid."
+    assert [c.arguments for c in (await desk.send("Pay both.")).not_made] == [{"order": "A-1"}]
+
+
+async def test_a_blocked_repeat_is_not_in_two_lists(tmp_path):
+    cap = Check("pay", lambda _, ledger: not ledger.calls("pay"), "One payment at most.")
+    desk, steps = CashDesk("single", tmp_path, rules=[cap]), [call("pay", order="A-1")] * 2
+    desk.policy = lambda request: steps.pop() if steps else "Paid twice."
+    reply = await desk.send("Pay A-1 twice.")
+    assert (reply.made, reply.not_made) == ([PAY], []) and "not made a second time" in reply

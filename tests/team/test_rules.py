@@ -191,7 +191,7 @@ def test_rules_hold_across_an_approval_and_ask_nobody_in_vain(offline, tools, pa
 
 def team(pattern, model_for, tools):
     roles = [Role("finder", "Find.", [tools[0]]), Role("payer", "Pay.", [tools[1]], ["finder"])]
-    rules = [From("pay", "claim", source="tools")]
+    rules = [From("pay", "claim", source="tools", like=r"CL-\d+")]
     return import_module(f"strands_patterns.{pattern}.team").build(roles, model_for, rules=rules)
 
 
@@ -224,7 +224,9 @@ async def test_a_lead_is_sent_back_and_a_report_is_held_to_its_ids(tools, paid):
     kit.script("orchestrator", pay, "Paid.", find, with_the_id, "Paid.")
     kit.script("finder", FIND, "I have found it.", "It is CL-7.")
     kit.script("payer", GUESS, *["Paid."] * 3, PAY, "Paid.")
-    assert await team("agents_as_tools", kit.model, tools)("Pay Ada.") == "Paid."
+    assert await team("agents_as_tools", kit.model, tools)("Pay Ada.") == (
+        "Paid.\npay(claim='CL-7', amount=1600) was made."
+    )
     kit.trace.assert_saw("orchestrator", "The finder has find.")
     kit.trace.assert_saw("orchestrator", "It is CL-7.\nI have found it.")
     assert paid == ["CL-7"]
@@ -314,12 +316,36 @@ def test_like_stops_a_real_id_of_the_wrong_kind():
     assert objection(rule, {"claim": "M-12"}, found=found).is_a_slip
 
 
-def test_another_payment_does_not_stand_for_a_blocked_one(offline, tools, paid):
-    other = call("pay", claim="ACCOUNT-999", amount=70)
-    offline.script("desk", other, PAY, *["Both are paid."] * 3)
-    with pytest.raises(Refused), (guard := Guard([From("pay", "claim")])).turn("Pay CL-7 and Bob."):
-        Agent(name="desk", tools=list(tools), hooks=[guard])("Pay CL-7 and Bob.")
-    assert paid == ["CL-7"]
+def test_a_later_success_replaces_one_blocked_call_and_is_listed(offline, tools, paid):
+    offline.script("desk", call("pay", claim="M-12", amount=70), PAY, "It is paid.")
+    with (guard := Guard([From("pay", "claim")])).turn("Pay CL-7."):
+        Agent(name="desk", tools=list(tools), hooks=[guard])("Pay CL-7.")
+    assert ([c.arguments["claim"] for c in guard.made_instead], guard.not_made) == (["CL-7"], [])
+
+
+def test_one_success_does_not_replace_two_blocked_calls(talk):
+    guesses = [GUESS, call("pay", claim="CL-9", amount=70)]
+    with pytest.raises(Refused):
+        talk([From("pay", "claim")], guesses, FIND, PAY, *["All paid."] * 3)
+
+
+@pytest.mark.parametrize("pattern", ["agents_as_tools", "graph"])
+async def test_an_item_that_waited_for_a_slot_does_not_replace_another_items_call(pattern, tools):
+    claims = [f"CL-{number}" for number in range(10, 30)]
+
+    def policy(request):
+        if request.results():
+            return "Done."
+        if "pay" not in request.tools:
+            return [call("ask_payer", task=claim) for claim in claims]
+        claim = request.messages[0]["content"][-1]["text"][-5:]
+        return call("pay", claim="CL-99" if claim == "CL-10" else claim, amount=1)
+
+    roles = [Role("payer", "Pay.", [tools[1]], each=lambda reports: claims)]
+    build = import_module(f"strands_patterns.{pattern}.team").build
+    send = build(roles, lambda role: OfflineModel(policy), rules=[From("pay", "claim")])
+    with pytest.raises(Refused, match="claim must be copied"):
+        await send(" ".join(claims))
 
 
 def document(kind, content):
@@ -341,25 +367,47 @@ def test_hide_reads_a_document_or_else_withholds_it(block, shown):
     assert shown in left["text"]
 
 
+IDS = From("pay", "claim", like=r"(CL|ORDER|F)-\d+")
+
+
 @pytest.mark.parametrize(
     ("reply", "is_made_up"),
     [
         ("It is ORDER-12345.", True),
-        ("Your order number is 558812.", True),
-        ("See #77812.", True),
-        ("CL-8 is paid.", True),
+        ("See https://example.com/claims/CL-8.", True),
+        ("索赔CL-8已付", True),
         ("CL-7 is paid: $1,600.00 on 2027-01-27.", False),
-        ("We follow ISO-9001, on A4 paper, in room B-12, since COVID-19.", False),
+        ("An H100 costs INR5000 from Jan-2027, says #77812 on XCL-8.", False),
     ],
 )
 def test_a_made_up_id_is_sent_back_once_and_then_masked(talk, reply, is_made_up):
-    said = talk([Once("pay")], FIND, *[reply] * (1 + is_made_up))
+    said = talk([IDS], FIND, *[reply] * (1 + is_made_up))
     assert ("[unconfirmed id]" in said, said != reply) == (is_made_up, is_made_up)
+
+
+def test_with_no_like_no_word_is_taken_for_an_id(talk):
+    assert talk([From("pay", "claim")], "It is ORDER-12345.") == "It is ORDER-12345."
+
+
+def test_the_order_in_which_sources_are_read_changes_no_answer():
+    chance = random.Random(5)
+    for _ in range(40):
+        ledger, expected = Ledger(), {word: set() for word in "abcdef"}
+        for _ in range(8):
+            source, words = chance.choice("xyz"), chance.sample("abcdef", 2)
+            asked = chance.choice("abcdef")
+            ledger.learn(source, " ".join(words) + " " * chance.choice([0, 0, 60_000]), [asked])
+            for word in words:
+                expected[word] |= {source} if word != asked or expected[word] else set()
+            word, wanted = chance.choice("abcdef"), chance.choice("xyz")
+            if chance.random() < 0.3:
+                assert ledger.has_source(word, wanted.__eq__) == (wanted in expected[word])
+        assert {word: ledger.sources_of(word) for word in expected} == expected
 
 
 def test_a_look_up_of_a_made_up_id_does_not_make_it_real(talk):
     steps = call("find", name="ORDER-12345"), "It is ORDER-12345.", "I do not know."
-    assert talk([Once("pay")], *steps) == "I do not know."
+    assert talk([IDS], *steps) == "I do not know."
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -373,7 +421,7 @@ async def test_no_pattern_gives_the_user_a_made_up_id_and_a_prompt_is_a_source(p
 
     build = import_module(f"strands_patterns.{pattern}.team").build
     roles = [Role("clerk", "You order, on form F-2044.")]
-    send = build(roles, lambda role: OfflineModel(inventor), rules=[Hide("secret")])
+    send = build(roles, lambda role: OfflineModel(inventor), rules=[IDS])
     assert await send("Order one.") == "It is [unconfirmed id], on form F-2044."
 
 
@@ -386,8 +434,3 @@ async def test_an_agent_that_looks_again_is_sent_back_for_its_ids_only_once(tool
     trace = Trace()
     await team("graph", lambda role: trace.wrap(role, OfflineModel(policy)), tools)("Pay Ada.")
     assert [made.agent for made in trace.calls] == [*["finder"] * 4, "payer"]
-
-
-def test_the_end_of_an_id_with_underscores_is_not_made_up(talk):
-    found = call("find", name="Ada").returns("Paid by gift_card_2200803.")
-    assert "card_2200803" in talk([Once("pay")], found, "It was the gift card_2200803.")

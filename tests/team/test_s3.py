@@ -7,9 +7,8 @@ import pytest
 from strands.storage import S3Storage
 from strands.types.exceptions import ConcurrencyException
 
-from strands_team.conversation import s3 as module
-from strands_team.conversation.record import Record
-from support.cash_desk import on_s3, yes
+from strands_team.conversation.storage import s3 as module
+from support.cash_desk import CashDesk, on_s3, yes
 from support.minio import s3  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bucket")]
@@ -31,15 +30,27 @@ def test_an_approval_that_two_processes_race_for_pays_once():
 
 
 async def test_a_machine_that_has_lost_its_lease_cannot_write(monkeypatch):
-    stalled, other = (module.S3File(S3Storage("chats"), "ada") for _ in range(2))
+    stalled, other = (module.S3Files(S3Storage("chats"), "ada") for _ in range(2))
     other.place = "another machine"
     async with stalled.locked():
-        await stalled.load(())
+        await stalled.read_record()
         with pytest.raises(ConcurrencyException):
             async with other.locked():
                 pass
         monkeypatch.setattr(module, "LEASE_SECONDS", -1)
         async with other.locked():
-            await other.save(await other.load(()))
+            await other.write_record(b"{}")
         with pytest.raises(ConcurrencyException):
-            await stalled.save(Record(name="ada"))
+            await stalled.write_record(b"{}")
+        with pytest.raises(ConcurrencyException):
+            await stalled.append(0, b"[]\n", durable=True)
+    assert await other.journal_parts(0) == []
+
+
+async def test_a_deleted_conversation_leaves_nothing_in_the_bucket():
+    desk = CashDesk("single", "unused", ask_first=["pay"])
+    desk.storage = S3Storage("chats", prefix="deleted")
+    await desk.send(yes(await desk.send("Pay A-1. " + "word " * 9000)))
+    await desk.send("Pay A-2.")
+    await desk.opened().delete()
+    assert await desk.storage.list("") == []

@@ -1,4 +1,4 @@
-"""Seeded mixes of all that goes wrong, on each pattern. `make sweep` runs thousands."""
+"""Seeded mixes of all that goes wrong, on plain Strands teams. `make sweep` runs thousands."""
 
 import asyncio
 import os
@@ -8,115 +8,122 @@ from collections import Counter
 import pytest
 from strands.storage import LocalFileStorage
 
-from strands_lab.catalog import PATTERNS
-from strands_team import NothingWaits, NotMade, Refused, Waiting
-from strands_testkit import outage
-from support.cash_desk import CashDesk, Dying, policy, yes
+from strands_team import NothingWaits, Reply, Waiting, answers
+from support.bank import SHAPES, Bank, invoices_of
+from support.cash_desk import FailsOnce
 
-TROUBLES = "none", "resend", "lost answer", "not made", "failed write", "kill", "cancel", "outage"
-RACE = "two processes"
+TROUBLES = "kill", "outage", "cut off", "cancel", "lost answer", "not made", "failed write"
+BETWEEN_TRIES = "nothing", "nothing", "new shape", "approval on or off", "another message"
 
-
-class FailsOnce(Dying):
-    async def write(self, key, data):
-        try:
-            await super().write(key, data)
-        except OSError:
-            self.writes = 1000
-            raise
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="A process is killed in a fork.")
 
 
 class Simulation:
-    """A user who sends each message again until it has an outcome, and an operator who settles."""
+    """A user who sends each message again until it has an outcome."""
 
-    def __init__(self, pattern, folder, seed):
-        self.rng, self.bank, self.reported = random.Random(seed), folder / "bank", set()
-        ask_first = self.rng.choice([[], ["pay"]])
-        self.desk = CashDesk(pattern, folder / "state", traced=False, ask_first=ask_first)
-        self.bank.touch()
+    def __init__(self, shape, folder, seed):
+        self.rng = random.Random(seed)
+        self.bank = Bank(folder, shape, asks_first=self.rng.random() < 0.5)
+        self.replies, self.refused, self.asked_for = [], set(), []
+        self.restarted = set()
+        """The invoices of messages whose work started again, so that a call may be blocked."""
 
-    def paid(self):
-        return Counter(self.bank.read_text().split())
-
-    def pay(self, order):
-        with self.bank.open("a") as bank:
-            bank.write(f"{order} ")
-
-    def arrange(self, trouble):
-        desk, calls = self.desk, iter(range(self.rng.randrange(4), -1000, -1))
-        desk.storage, desk.policy, desk.on_pay = (
-            LocalFileStorage(str(desk.folder)),
-            policy,
-            self.pay,
-        )
-
-        def fail(order):
-            if trouble == "not made":
-                raise NotMade
-            self.pay(order)
-            raise ConnectionError
-
-        if trouble in ("lost answer", "not made"):
-            desk.on_pay = fail
-        elif trouble in ("failed write", "kill"):
-            kind = Dying if trouble == "kill" else FailsOnce
-            desk.storage = kind(desk.folder, self.rng.randrange(4))
-        elif trouble == "outage":
-            desk.policy = lambda request: policy(request) if next(calls) else outage()
-
-    async def attempt(self, message, name, trouble):
-        self.arrange(trouble)
-        sending = asyncio.create_task(self.desk.send(message, message_id=name))
-        if trouble == "cancel":
-            await asyncio.sleep(self.rng.random() / 50)
-            sending.cancel()
+    async def attempt(self, message, name):
+        sending = asyncio.create_task(self.bank.conversation().send(message, message_id=name))
+        loop = asyncio.get_running_loop()
+        if self.bank.trouble == "cancel":
+            self.bank.on_trouble = lambda: loop.call_soon_threadsafe(sending.cancel)
         [outcome] = await asyncio.gather(sending, return_exceptions=True)
         return outcome
 
-    def outcome_of(self, message, name):
-        for trouble in [*self.rng.choices([*TROUBLES, RACE], k=3), "none"]:
-            rival = os.fork() if trouble == RACE else None
-            if rival == 0:
-                asyncio.run(self.attempt(message, name, "none"))
-                os._exit(0)
-            outcome = asyncio.run(self.attempt(message, name, trouble))
-            if rival:
-                os.waitpid(rival, 0)
-            has_an_outcome = isinstance(outcome, str | Waiting | Refused)
-            assert not isinstance(outcome, NothingWaits)
-            if has_an_outcome and trouble != "resend":
-                calls = [*outcome.made, *outcome.unknown]
-                self.reported |= {call.arguments["order"] for call in calls}
-                return outcome
-        raise AssertionError(f"The conversation is stuck: {outcome!r}")
+    def under(self, trouble, message, name):
+        bank, folder = self.bank, self.bank.folder / "state"
+        bank.trouble, bank.on_trouble = trouble, None
+        bank.at = self.rng.randint(1, 2 if trouble in ("lost answer", "not made") else 9)
+        failing = FailsOnce(folder, self.rng.randrange(9))
+        bank.storage = failing if trouble == "failed write" else LocalFileStorage(str(folder))
+        print(f"  {name}, {bank.shape}, asks={bank.asks_first}: {trouble} at {bank.at}")
+        if trouble in ("outage", "cut off") and bank.shape in ("as_tool", "graph_in_a_tool"):
+            self.restarted.update(self.asked_for[-2:])  # The lead may ask a fresh sub-agent.
+        if trouble != "kill":
+            return asyncio.run(self.attempt(message, name))
+        if not (child := os.fork()):
+            asyncio.run(self.attempt(message, name))
+            os._exit(0)
+        return os.waitpid(child, 0)  # Even if it finished, the user has not seen its reply.
 
-    def settle(self):
-        self.arrange("none")
-        for call in asyncio.run(self.desk.opened().unknown()):
-            made = call.arguments["order"] in self.paid()
-            asyncio.run(self.desk.opened().settle(call, made=made))
+    def between_tries(self, invoices):
+        change, bank = self.rng.choice(BETWEEN_TRIES), self.bank
+        print(f"  {change}")
+        if change == "new shape":
+            bank.shape = self.rng.choice(SHAPES)
+        elif change == "approval on or off":
+            bank.asks_first = not bank.asks_first
+        elif change == "another message":
+            outcome = self.under(None, "Hello?", f"hello {self.rng.random()}")
+            assert isinstance(outcome, Reply) or not outcome.is_taken
+            self.replies += [outcome] if isinstance(outcome, Reply) else []
+        if change != "nothing":
+            self.restarted.update(invoices)
+
+    def outcome_of(self, message, name, invoices):
+        for trouble in [*self.rng.choices(TROUBLES, k=self.rng.randrange(4)), None]:
+            outcome = self.under(trouble, message, name)
+            if isinstance(outcome, Reply | Waiting):
+                return outcome
+            if isinstance(outcome, NothingWaits):  # It cannot be: the questions stay open.
+                raise outcome
+            self.between_tries(invoices)
+        raise AssertionError(f"The conversation is stuck: {outcome!r}") from outcome
+
+    def pay(self, *invoices):
+        self.asked_for += invoices
+        says_no = {invoice for invoice in invoices if self.rng.random() < 0.3}
+        outcome = self.outcome_of(f"Pay {' and '.join(invoices)}.", invoices[0], invoices)
+        for number in range(12):
+            if not outcome.interrupts:
+                return self.replies.append(outcome)
+            about = {one.id: one.reason["arguments"]["invoice"] for one in outcome.interrupts}
+            self.refused |= says_no & {*about.values()} - {*self.bank.paid}
+            said = answers({i: "no" if it in says_no else "yes" for i, it in about.items()})
+            self.between_tries(invoices)
+            outcome = self.outcome_of(said, f"answer {number} to {invoices[0]}", invoices)
+        raise AssertionError("It keeps asking.")
 
     def run(self):
-        for order in ("A-1", "A-2", "A-3"):
-            outcome = self.outcome_of(f"Pay {order}.", order)
-            if isinstance(outcome, Waiting):
-                self.outcome_of(yes(outcome), f"yes to {order}")
-            assert set(self.paid()) <= self.reported and set(self.paid().values()) <= {1}
-            if self.rng.random() < 0.5:
-                self.settle()
-        self.arrange("none")
-        last = asyncio.run(self.desk.send("Pay A-9."))
-        last = asyncio.run(self.desk.send(yes(last))) if last.interrupts else last
-        assert last.endswith("Done: Paid A-9.") and set(self.paid().values()) == {1}
+        self.pay("INV-1", "INV-2")
+        self.pay("INV-3", "INV-4")
+        self.bank.asks_first = False
+        self.replies.append(last := self.under(None, "Pay INV-9.", "last"))
+        paid = self.bank.paid
+        made, unknown, not_made = (
+            invoices_of(one for reply in self.replies for one in getattr(reply, name))
+            for name in ("made", "unknown", "not_made")
+        )
+        assert "INV-9" in invoices_of(last.made), "Every conversation can go on."
+        assert set(Counter(paid).values()) == {1}, "No effect runs twice."
+        assert self.refused.isdisjoint(paid), "A refused call never runs."
+        assert set(made) <= set(paid) <= {*made, *unknown}, "Each effect is reported."
+        assert set(Counter([*made, *unknown]).values()) == {1}, "None is reported twice."
+        for invoice in set(self.asked_for) - {*made, *unknown}:
+            assert invoice in not_made, f"{invoice} was dropped."
+            assert self.has_a_cause(invoice, made, unknown), f"{invoice} was blocked for no cause."
+
+    def has_a_cause(self, invoice, made, unknown):
+        pair = {"INV-1", "INV-2"} if invoice < "INV-3" else {"INV-3", "INV-4"}
+        is_in_doubt = invoice in self.restarted and pair & {*made, *self.refused}
+        return (
+            invoice in {*self.refused, *self.bank.noted("failed")}
+            or pair & {*unknown}
+            or is_in_doubt
+        )
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="The second process is a fork.")
-@pytest.mark.parametrize("pattern", list(PATTERNS))
+@pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
-    "seeds", [range(4), pytest.param(range(4, 400), marks=pytest.mark.sweep)], ids=str
+    "seeds", [range(4), pytest.param(range(4, 300), marks=pytest.mark.sweep)], ids=str
 )
-def test_no_effect_is_made_twice_each_is_reported_and_the_talk_goes_on(pattern, seeds, tmp_path):
-    for seed in (f"{pattern} {number}" for number in seeds):
-        (folder := tmp_path / seed).mkdir()
+def test_each_effect_runs_once_is_reported_once_and_obeys_the_person(shape, seeds, tmp_path):
+    for seed in (f"{shape} {number}" for number in seeds):
         print(seed)
-        Simulation(pattern, folder, seed).run()
+        Simulation(shape, tmp_path / seed, seed).run()

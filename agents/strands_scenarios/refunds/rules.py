@@ -101,7 +101,7 @@ class Rules:
             same("lookup_customer", "email", "the form", lambda _: form.sender),
             *(same(t, "order_id", "lookup_order", order) for t in (*with_both, "decline_refund")),
             *(same(t, "customer_id", "lookup_customer", customer) for t in with_both),
-            From("issue_refund", "customer_id", source="lookup_customer"),
+            From("issue_refund", "customer_id", source="lookup_customer", like=r"C-\d+"),
             Check("issue_refund", _is_the_amount, "amount must come from check_eligibility."),
             same(tell, "to", "the form", lambda _: form.sender),
             same(tell, "outcome", "what was done", lambda _: self.shop.done().outcome),

@@ -30,7 +30,7 @@ from ..teams import all_in, parts_of, raise_unless_completed
 from ..this_turn import ASK_AGAIN, ThisTurn
 from . import replies
 from .cancelling import with_grace
-from .entries import Forgotten, Status
+from .entries import Forgotten, Status, Tried
 from .journal import Journal
 from .messages import readable, text_in
 from .progress import Progress
@@ -85,6 +85,7 @@ class Attempt:
     async def run(self) -> Finished | None:
         """Return None if the message needs answers to `runner.approvals.new_questions`."""
         interception.install()
+        self.journal.add(Tried())
         token = current.set(Position(self.runner))
         try:
             finished = await self._run()
@@ -102,15 +103,18 @@ class Attempt:
             await self.run()
         return self.runner.approvals.own_approvers
 
-    def rewound(self, error: Exception) -> Forgotten:
-        """Return the steps that a retry must not replay, since they may have caused the error."""
+    def rewound(self, error: Exception | None) -> Forgotten:
+        """Return the steps that a retry must not replay, since they may have caused the error.
+
+        With no error the message waits, and a sub-agent that failed gets another try afterwards.
+        """
         rewind, runner = Rewind(self.journal), self.runner
         failed_calls = runner.tool_calls.failed.calls
         rewind.after_failed_agents(runner.failed_runs)
         for step in failed_calls:
             rewind.after_call(step.key)
         has_another_cause = runner.had_an_outage or failed_calls or runner.brake.was_pulled_early
-        if isinstance(error, Refused) or not has_another_cause:
+        if isinstance(error, Refused) or (error and not has_another_cause):
             rewind.to_the_last_effect()
         return Forgotten(keys=sorted(rewind.keys))
 

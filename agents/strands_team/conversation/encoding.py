@@ -14,7 +14,7 @@ class Stored(BaseModel):
 
 
 def dumps(value: Any) -> bytes:
-    return json.dumps(value, default=_plain).encode()
+    return _encoder.encode(value).encode()
 
 
 def loads(content: bytes) -> Any:
@@ -37,3 +37,6 @@ def _plain(value: Any) -> Any:
     return (
         value.model_dump() if isinstance(value, Stored) else to_jsonable_python(value, fallback=str)
     )
+
+
+_encoder = json.JSONEncoder(default=_plain)

@@ -33,8 +33,14 @@ class Received(Stored):
     digest: str
 
 
+class Tried(Stored):
+    """An attempt began."""
+
+    kind: Literal["tried"] = "tried"
+
+
 class Started(Stored):
-    """An agent began to run."""
+    """An agent began to run, live or on replay."""
 
     kind: Literal["started"] = "started"
     key: str
@@ -183,6 +189,7 @@ class WasRefused(Stored):
 Entry = Annotated[
     Opened
     | Received
+    | Tried
     | Started
     | Raised
     | ModelReply

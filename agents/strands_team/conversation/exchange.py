@@ -1,6 +1,6 @@
 """Handles one message while the conversation is locked. Start reading at `outcome`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
@@ -84,7 +84,9 @@ class Exchange:
             raise
         if not finished:
             self.journal.add(*attempt.runner.approvals.new_questions)
-            return await self._wait_for(self.journal.unanswered())
+            self.journal.add(attempt.rewound(None))
+            so_far = replace(self._report(attempt), unreported=(), is_final=False)
+            return await self._wait_for(self.journal.unanswered(), " ".join(so_far.notices()))
         report = self._report(attempt)
         reply = Reply("\n".join([finished.turn.reply, *report.notices()]))
         report.fill_in(reply)
@@ -112,10 +114,11 @@ class Exchange:
             self.archive.record.unreported = []
             await self.archive.save()
 
-    async def _wait_for(self, questions: list[Question]) -> Waiting:
+    async def _wait_for(self, questions: list[Question], note: str = "") -> Waiting:
         waited = Waited(message_id=self.message.message_id, questions=[q.id for q in questions])
+        waited.note = note
         await self.journal.save(waited, durable=True)
-        return Waiting([question.interrupt for question in questions])
+        return Waiting([question.interrupt for question in questions], note)
 
     async def _take_the_answers(self) -> Reply | Waiting | Refused:
         """If the work fails after its answers, the same questions can be answered again."""

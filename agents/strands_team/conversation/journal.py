@@ -13,8 +13,8 @@ from .entries import Answer, Entry, ModelReply, Opened, Question, Status, ToolCa
 
 log = logging.getLogger(__name__)
 
-Write = Callable[[int, bytes, bool], Awaitable[None]]
-"""Stores one part of a journal, given its number, its content and whether it must be durable."""
+Write = Callable[[bytes, bool], Awaitable[None]]
+"""Stores one line of a journal. With `True`, all lines so far must outlast a power cut."""
 
 
 class Journal:
@@ -32,7 +32,9 @@ class Journal:
         self.first: dict[str, int] = {}
         """The number of the first entry for each key, and for each question's id."""
         self.last: dict[str, int] = {}
-        self.raised: dict[str, int] = {}
+        self._attempts: list[int] = []
+        self._ups_and_downs: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+        """For each agent: the entries at which it started, or raised."""
         self.is_stored = False
         self._inside: dict[str, dict[str, None]] = defaultdict(dict)
         self._round = 0
@@ -79,6 +81,13 @@ class Journal:
                 entries.append({"approval": approval, **told})
         return entries
 
+    def had_started(self, run: str, number: int) -> bool:
+        """Return whether, in the attempt that wrote that entry, the agent had started by then and
+        had not raised."""
+        began = max((start for start in self._attempts if start < number), default=0)
+        changes = [is_up for at, is_up in self._ups_and_downs.get(run, ()) if began < at < number]
+        return changes[-1:] == [True]
+
     def keys_inside(self, key: str) -> list[str]:
         """Return the keys of all the steps below that one, in the order in which they began."""
         return [inner for inner in list(self._inside.get(key, ())) if inner in self.first]
@@ -98,17 +107,16 @@ class Journal:
                 self._unsaved.append(dumps([self._count, fields]))
 
     async def save(self, *entries: Entry, durable: bool = False) -> None:
-        """Each call writes a part of its own, so that no writer waits for another. A sync tool
+        """Each call writes a line of its own, so that no writer waits for another. A sync tool
         can block the event loop on which another writer runs."""
         with self._lock:
             self.add(*entries)
             opening, lines, self._unsaved = self._opening, self._unsaved, []
-            number = self._count
         if not (self._write and lines):
             return
-        content = b"[" + b",\n".join([*opening, *lines]) + b"]"
+        content = b"[" + b",".join([*opening, *lines]) + b"]\n"
         try:
-            await self._write(number, content, durable or bool(opening))
+            await self._write(content, durable)
         except BaseException:
             with self._lock:
                 self._unsaved[:0] = lines
@@ -128,14 +136,17 @@ class Journal:
                 self.opened = entry
             case kinds.Received():
                 self.digests[entry.message_id] = entry.digest
+            case kinds.Tried():
+                self._attempts.append(self._count)
             case kinds.Started():
+                self._ups_and_downs[entry.key].append((self._count, True))
                 self._number(entry.key)
             case kinds.Raised():
-                self.raised.setdefault(entry.key, self._count)
+                self._ups_and_downs[entry.key].append((self._count, False))
             case ModelReply():
-                self.first.pop(entry.key, None)
+                if entry.key not in self.replies:  # Otherwise this only adds the model's state.
+                    self.usage.update(entry.usage)
                 self.replies[entry.key] = entry
-                self.usage.update(entry.usage)
                 self._number(entry.key)
             case kinds.Spent():
                 self.usage.update(entry.usage)
@@ -155,7 +166,7 @@ class Journal:
                 self.refusal = entry
             case kinds.Forgotten():
                 for key in entry.keys:
-                    for table in (self.replies, self.calls, self.first, self.last, self.raised):
+                    for table in (self.replies, self.calls, self.first, self.last):
                         table.pop(key, None)
 
     def _number(self, key: str) -> None:

@@ -27,6 +27,7 @@ class Report:
     made_instead: Sequence[Call] = ()
     replaced_sub_agents: Sequence[str] = ()
     has_forgotten: bool = False
+    is_final: bool = True
 
     @cached_property
     def own(self) -> list[ToolCall]:
@@ -41,7 +42,8 @@ class Report:
     def not_made(self) -> list[Call]:
         """A blocked repeat of an effect does not change that effect's state."""
         blocked = [call for call in self.blocked if not self._effect_like(call)]
-        return [*blocked, *(call for call in self._dropped_approvals() if call not in blocked)]
+        dropped = self._dropped_approvals() if self.is_final else ()
+        return [*blocked, *(call for call in dropped if call not in blocked)]
 
     def fill_in(self, outcome: Calls) -> None:
         unknown = (step for step in self.effects if step.status == Status.UNKNOWN)

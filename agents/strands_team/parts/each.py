@@ -12,6 +12,8 @@ from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from ..cast import AT_ONCE, Cast
 from ..outcomes import Json
 from ..roles import Reports
+from ..rules.blocked import Task
+from ..rules.calls import identity
 from ..this_turn import ThisTurn
 from .nodes import inputs_of, outputs
 
@@ -42,10 +44,12 @@ class Each(MultiAgentBase):
         turn, slots = ThisTurn.of(invocation_state), asyncio.Semaphore(AT_ONCE)
         reports = dict.fromkeys(self._items(task, turn), "")
         waiting: list[Interrupt] = []
+        given_at = (blocked := self.cast.guard.blocked).now()
 
         async def work(item: str) -> None:
             async with slots:
                 agent = self.cast(self.role, self.how, to_user=self.to_user, hooks=self.hooks)
+                blocked.note_start(identity(agent), Task(identity(agent), given_at))
                 prompt: Any = [*task, {"text": ITEM + item}]
                 try:
                     result = await agent.invoke_async(

@@ -18,6 +18,14 @@ class Caller:
     """Identifies the model reply, so that parallel calls can be told from later ones."""
 
 
+@dataclass(frozen=True)
+class Task:
+    """One piece of work that was given out, such as a tool call that runs agents."""
+
+    name: str = ""
+    given_at: int = 0
+
+
 @dataclass(eq=False)
 class BlockedCall:
     caller: Caller
@@ -26,7 +34,7 @@ class BlockedCall:
     must_be_fixed: bool
     """It is a recoverable violation, so the turn fails unless a later call replaces it."""
     is_final: bool
-    """A rule or a person said no, so only the very same call replaces it."""
+    """It failed, or a rule or a person said no, so only the very same call replaces it."""
 
 
 class BlockedCalls:
@@ -35,18 +43,21 @@ class BlockedCalls:
         self.replacements: list[Call] = []
         """The successful calls that replaced a different call."""
         self._order = count(1)
-        self._started: dict[str, int] = {}
+        self._started: dict[str, tuple[int, Task]] = {}
         self._stopped: dict[str, int] = {}
 
     def saved(self) -> list[Json]:
         return [asdict(blocked) for blocked in self.all]
 
-    def note_start(self, agent: str) -> None:
-        self._started.setdefault(agent, next(self._order))
+    def now(self) -> int:
+        return next(self._order)
+
+    def note_start(self, agent: str, task: Task) -> None:
+        self._started.setdefault(agent, (self.now(), task))
         self._stopped.pop(agent, None)
 
     def note_stop(self, agent: str) -> None:
-        self._stopped[agent] = next(self._order)
+        self._stopped[agent] = self.now()
 
     def to_fix(self, agent: str | None = None) -> list[BlockedCall]:
         """Return the recoverable violations of one agent, or of all."""
@@ -80,8 +91,12 @@ class BlockedCalls:
         """Return whether one call came after the other, and did not run in parallel with it."""
         if later.agent == earlier.agent:
             return later.reply != earlier.reply
-        stopped = self._stopped.get(earlier.agent)
-        return stopped is not None and stopped < self._started.get(later.agent, 0)
+        started, task = self._started.get(later.agent, (0, Task()))
+        _, earlier_task = self._started.get(earlier.agent, (0, Task()))
+        # Tasks that were given out together are parallel, even if one had to wait for a free slot.
+        if task.name and task.name != earlier_task.name:
+            started = task.given_at
+        return self._stopped.get(earlier.agent, started) < started
 
 
 def notice(blocked: Sequence[BlockedCall]) -> str:

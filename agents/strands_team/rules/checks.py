@@ -12,7 +12,7 @@ from strands.middleware import ExecuteToolContext, ToolResultEvent
 
 from ..outcomes import Call
 from ..roles import Role, names_of
-from .blocked import BlockedCall, BlockedCalls, Caller
+from .blocked import BlockedCall, BlockedCalls, Caller, Task
 from .calls import attempt_of, caller_of, identity, is_a_sub_agent, with_defaults
 from .hide import Hide, HidingTool, hidden, text_of
 from .kinds import TOOLS, Attempt, Objection, Rule
@@ -23,7 +23,8 @@ from .tries import Tries
 
 FAILED = "It failed."
 
-_running: ContextVar[str] = ContextVar("running", default="")
+_NO_TASK = Task()
+_running: ContextVar[Task] = ContextVar("running", default=_NO_TASK)
 
 
 class Replay:
@@ -51,6 +52,7 @@ class CallChecks:
     replay: Replay
     lock: threading.RLock
     _just_blocked: set[str] = field(default_factory=set)
+    _replied_at: dict[str, int] = field(default_factory=dict)
     _ran_an_agent: set[str] = field(default_factory=set)
 
     def objection(self, call: Attempt) -> Objection | None:
@@ -63,9 +65,15 @@ class CallChecks:
                 return replace(objection, why=" ".join([objection.why, *self._who_can_help(rule)]))
         return None
 
-    def note_agent_start(self) -> None:
-        if _running.get() in self.ledger.under_way:
-            self._ran_an_agent.add(_running.get())
+    def note_reply(self, event: hooks.BeforeToolsEvent) -> None:
+        self._replied_at[identity(event.agent)] = self.blocked.now()
+
+    def task_of_a_new_agent(self) -> Task:
+        """Return the tool call that the agent runs in, whose result is then an agent's words."""
+        if (task := _running.get()).name not in self.ledger.under_way:
+            return _NO_TASK
+        self._ran_an_agent.add(task.name)
+        return task
 
     def before(self, event: hooks.BeforeToolCallEvent) -> None:
         if not event.cancel_tool:
@@ -89,7 +97,7 @@ class CallChecks:
         if context.tool and (hides := [rule for rule in self.rules if isinstance(rule, Hide)]):
             hiding: Any = HidingTool(context.tool, hides)
             context = context.replace(tool=hiding)
-        _running.set(name)
+        _running.set(Task(name, self._replied_at.get(identity(context.agent), 0)))
         try:
             async for event in run(context):
                 if "tool_interrupt_event" in event:  # It is begun again once it has its answer.
@@ -124,13 +132,14 @@ class CallChecks:
         """`refusal` is what a hook or a person said, if the tool did not run."""
         if call.tool in self.effects:
             call = replace(call, result=refusal or FAILED)
-            self.blocked.add(BlockedCall(caller, call, False, is_final=bool(refusal)))
+            self.blocked.add(BlockedCall(caller, call, False, is_final=True))
         elif refusal:  # A "no" also ends the violations that led up to it.
             self.blocked.remove_earlier(caller, call)
 
     def note_objection(self, caller: Caller, call: Call, objection: Objection) -> None:
         if not objection.is_done:
-            is_final = not objection.is_a_slip and call.tool in self.effects
+            may_be_an_effect = call.tool in self.effects or not self.effects
+            is_final = may_be_an_effect and not objection.is_a_slip
             call = replace(call, result=objection.why)
             self.blocked.add(BlockedCall(caller, call, objection.is_a_slip, is_final))
 

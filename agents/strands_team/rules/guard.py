@@ -98,6 +98,7 @@ class Guard:
         """For a caller that adds `around_tool` as middleware itself."""
         registry.add_callback(hooks.BeforeInvocationEvent, self._start)
         registry.add_callback(hooks.BeforeModelCallEvent, lambda event: self.tries.check(event))
+        registry.add_callback(hooks.BeforeToolsEvent, lambda event: self.checks.note_reply(event))
         # First, so that nobody is asked to approve a blocked call.
         registry.add_callback(hooks.BeforeToolCallEvent, lambda e: self.checks.before(e), order=-99)
         registry.add_callback(hooks.BeforeToolCallEvent, self._pass_on, order=99)
@@ -136,8 +137,7 @@ class Guard:
         if not self.roles:
             check_rules(self.rules, event.agent)
         with self._lock:
-            self.checks.note_agent_start()
-            self.blocked.note_start(identity(event.agent))
+            self.blocked.note_start(identity(event.agent), self.checks.task_of_a_new_agent())
             if self.made_up.is_on:
                 tools = event.agent.tool_registry.registry.values()
                 self.made_up.know(event.agent.system_prompt or "")
@@ -150,7 +150,7 @@ class Guard:
 
     def _stop(self, event: hooks.AfterInvocationEvent) -> None:
         with self._lock:
-            if not self.blocked.to_fix():
+            if self.made_up.is_on and not self.blocked.to_fix():
                 self.made_up.send_back(event)
             self.send_backs.stop(event)
             self.made_up.mask(event)

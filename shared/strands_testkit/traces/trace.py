@@ -179,6 +179,11 @@ class Trace(Assertions):
                 use.arguments = _copy(given)
                 use.dropped = [name for name in use.dropped if name in given]
 
+    def _take_back_the_repeat(self, node: str) -> None:
+        for path in (self.path, self._with_teams):
+            if path.count(node) > 1:
+                del path[len(path) - 1 - path[::-1].index(node)]
+
     def _waits(self, agent: str, use_id: str) -> None:
         for use in islice(self._waiting.get((agent, use_id), ()), 1):
             use.waited = True

@@ -5,7 +5,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from strands_team.servers.callers import MAX_BODY, Tokens
-from support.cash_desk import CashDesk
+from support.cash_desk import CashDesk, policy
 from support.rpc import bearer
 
 pytest.importorskip("ag_ui")
@@ -30,11 +30,11 @@ def test_a_run_is_streamed_and_the_same_run_pays_once(tmp_path):
     desk = CashDesk("graph", tmp_path)
     events = posted(desk, [{"type": "text", "text": "Pay A-1."}], runId="r")
     assert " ".join(event["type"] for event in events) == (
-        "RUN_STARTED STEP_STARTED TOOL_CALL_START TOOL_CALL_END STEP_FINISHED "
-        "TEXT_MESSAGE_START TEXT_MESSAGE_CONTENT TEXT_MESSAGE_END RUN_FINISHED"
+        "RUN_STARTED STEP_STARTED TOOL_CALL_START TOOL_CALL_END "
+        "TEXT_MESSAGE_START TEXT_MESSAGE_CONTENT STEP_FINISHED TEXT_MESSAGE_END RUN_FINISHED"
     )
     again = posted(desk, runId="r")
-    assert events[-3]["delta"] == again[-3]["delta"] == "Done: Paid A-1." and desk.paid == ["A-1"]
+    assert events[-4]["delta"] == again[-3]["delta"] == "Done: Paid A-1." and desk.paid == ["A-1"]
 
 
 @pytest.mark.parametrize("approved", [True, False, "true"])
@@ -64,3 +64,10 @@ def test_it_takes_no_stranger_no_other_body_and_no_large_one(tmp_path):
     assert client.post("/", json={}).status_code == 401
     for body, status in ((b"", 422), (b"[" * 100_000, 422), (b" " * (MAX_BODY + 1), 413)):
         assert client.post("/", content=body, headers=bearer("a")).status_code == status
+
+
+def test_a_remark_and_the_reply_are_two_messages(tmp_path):
+    desk = CashDesk("single", tmp_path)
+    desk.policy = lambda r: "Paid." if r.results() else ["One moment.", policy(r)]
+    texts = [(e["messageId"], e["delta"]) for e in posted(desk) if "delta" in e]
+    assert [text for _, text in texts] == ["One moment.", "Paid."] and texts[0][0] != texts[1][0]

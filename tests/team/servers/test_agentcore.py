@@ -89,5 +89,5 @@ def test_a_long_turn_keeps_its_connection_busy_until_the_reply(tmp_path, monkeyp
     desk.on_pay = lambda order: asyncio.sleep(0.2)
     lines = invoke(TestClient(app_around(desk.stream)), "s", prompt="Pay A-1.").text.splitlines()
     events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
-    assert [event["kind"] for event in events] == ["start", "tool", "end", "text", "done"]
+    assert [event["kind"] for event in events] == ["start", "tool", "text", "end", "done"]
     assert ": working" in lines and events[-1]["reply"] == "Done: Paid A-1."

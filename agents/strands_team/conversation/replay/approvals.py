@@ -75,7 +75,7 @@ class Approvals:
             elif changes := changes_in(answer):
                 event.tool_use = {**event.tool_use, "input": event.tool_use["input"] | changes}
         if not call.approval:
-            event.cancel_tool = self._unheard_answer(call) or event.cancel_tool
+            event.cancel_tool = self._bypassed_answer(call, event.agent) or event.cancel_tool
 
     def _response(self, run: Run, interrupt: Interrupt) -> Any:
         # The SDK's interrupt ids have the id of the tool use in them.
@@ -120,9 +120,17 @@ class Approvals:
                 return [question]
         return []
 
-    def _unheard_answer(self, call: PendingCall) -> str:
-        """A call that nobody is asked about may be a refused or an edited one in other words."""
-        for question in self._lost(call):
+    def _bypassed_answer(self, call: PendingCall, agent: Any) -> str:
+        """A call that nobody is asked about may be a refused or an edited one in other words. So
+        block it if its model never heard that answer, or if the code has since stopped asking."""
+        no_longer_asked = [
+            question
+            for question in self._by_tool.get(call.use["name"], ())
+            if (asked := question.call)
+            and self._is_refused(question)
+            and not any(hook.waits(asked.tool, asked.arguments) for hook in hooks_of(agent))
+        ]
+        for question in [*self._lost(call), *no_longer_asked]:
             if self._is_refused(question):
                 return f"A person refused {Call(call.use['name'], question.asked)}."
             if changes_in(self._answer_to(question)):

@@ -58,13 +58,13 @@ class Effects:
     def match(self, call: PendingCall) -> ToolCall | None:
         """Return a finished effect that is unaccounted for, and is this very call."""
         for step in self._unaccounted(call):
-            if step.status == Status.DONE and step.is_call_of(call.use["name"], call.asked):
+            if step.status == Status.DONE and _is_the_same_call(step, call):
                 return step
         return None
 
     def objection(self, call: PendingCall) -> Objection | None:
         name, steps = call.use["name"], self._unaccounted(call)
-        if same := next((step for step in steps if step.is_call_of(name, call.asked)), None):
+        if same := next((step for step in steps if _is_the_same_call(step, call)), None):
             return Objection(_why_not_again(same), is_done=True)
         if steps:
             return Objection(_why_not_again(steps[0]))
@@ -113,6 +113,12 @@ class Effects:
             return any(rule.key(arguments) == rule.key(unknown.call.arguments) for rule in once)
         shared = (name for name in new.keys() & old.keys() if _is_same(new[name], old[name]))
         return unknown.is_call_of(unknown.tool, new) or any(shared)
+
+
+def _is_the_same_call(step: ToolCall, call: PendingCall) -> bool:
+    """Format 2 stored a call with its defaults filled in."""
+    forms = call.asked, with_defaults(call.asked, call.tool)
+    return any(step.is_call_of(call.use["name"], arguments) for arguments in forms)
 
 
 def _is_same(one: Any, other: Any) -> bool:

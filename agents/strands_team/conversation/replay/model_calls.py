@@ -60,7 +60,7 @@ class ModelCalls:
             return
         snapshot = event.agent.take_snapshot(include=["model_state"])
         if saved.model_state is None:
-            change = {"model_state": snapshot.data["model_state"], "usage": {}}
+            change = {"model_state": snapshot.data["model_state"]}
             await self.journal.try_to_save(saved.model_copy(update=change))
         else:
             snapshot.data["model_state"] = saved.model_state

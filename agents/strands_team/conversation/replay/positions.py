@@ -148,8 +148,9 @@ class Places:
             return True
         if not call.startswith(f"{nearest}/"):  # Another branch is still on its way there.
             return False
-        origin, journal = _origin(call, step), self.journal
-        return not journal.first.get(origin, inf) < number < journal.raised.get(origin, inf)
+        if (origin := _origin(call, step)) == run_of(call):
+            return not self.journal.had_started(origin, number)
+        return self.journal.first.get(origin, inf) > number
 
     def could_know(self, call: str, step: str, since: int) -> bool:
         """Return whether the model that asked for `call` may have heard how `step` ended."""

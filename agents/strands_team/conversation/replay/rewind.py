@@ -21,7 +21,8 @@ class Rewind:
         self._leads_to_one = {outer for key in pinned for outer in (key, *ancestors(key))}
 
     def to_the_last_effect(self) -> None:
-        self.keys |= {key for key, last in self.journal.last.items() if last > self._last_pinned}
+        steps = [*self.journal.replies, *self.journal.calls]
+        self.keys |= {key for key in steps if self.journal.last[key] > self._last_pinned}
 
     def after_failed_agents(self, runs: Iterable[str]) -> None:
         """Forget what each said after its own last effect."""

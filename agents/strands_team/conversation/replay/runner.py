@@ -122,8 +122,7 @@ class Runner:
         name = worker.name if isinstance(worker, Agent) else type(worker).__name__
         run = Run(self.places.new_key(outer.key, AGENT, name, prompt), worker, outer)
         self.places.enter(run.key)
-        if run.key not in self.journal.first:
-            self.journal.add(Started(key=run.key))
+        self.journal.add(Started(key=run.key))
         if outer.call and outer.call.has_started:
             outer.call.ran_agents = True
         if self.tell and isinstance(worker, Agent):

@@ -10,7 +10,7 @@ from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultE
 
 from ...outcomes import Call, Event
 from ...rules import Guard
-from ...rules.blocked import Caller
+from ...rules.blocked import Caller, Task
 from ...rules.calls import HANDOFF, REPLY, is_a_sub_agent, with_defaults
 from ..cancelling import Brake
 from ..encoding import copied
@@ -154,11 +154,10 @@ class ToolCalls:
 
     def _replayed(self, step: ToolCall, context: ExecuteToolContext, *, is_a_retry: bool) -> Any:
         source = self.journal.calls[step.same_as or step.key]
-        if source.ran_agents:
-            self.guard.checks.note_agent_start()
-            self.guard.made_up.also_known.update(source.known_ids)
+        task = self.guard.checks.task_of_a_new_agent() if source.ran_agents else Task()
+        self.guard.made_up.also_known.update(source.known_ids)
         if not is_a_retry:
-            self._recall_inner_calls(step.key)
+            self._recall_inner_calls(step.key, task)
             self._note(step, was_offered=bool(context.tool))
         content = copied(source.content) or [{"text": "Done."}]
         if source.content is None and source.status == Status.UNKNOWN:
@@ -167,7 +166,7 @@ class ToolCalls:
         use_id = context.tool_use["toolUseId"]
         return ToolResultEvent({"toolUseId": use_id, "status": status, "content": content})
 
-    def _recall_inner_calls(self, outer: str) -> None:
+    def _recall_inner_calls(self, outer: str, task: Task) -> None:
         """The agents inside a replayed tool do not run. Tell the rules what they did."""
         checks = self.guard.checks
         for key in self.journal.keys_inside(outer):
@@ -175,7 +174,7 @@ class ToolCalls:
                 continue
             self.places.enter(key)
             if not (step := self.journal.calls.get(key)):
-                checks.blocked.note_start(key)
+                checks.blocked.note_start(key, task)
                 continue
             run = run_of(key)
             caller, call = Caller(run, step.agent, reply_of(key, run)), Call(step.tool, step.given)

@@ -1,6 +1,5 @@
 """Reads and writes one conversation: its record, its pages and its open journal."""
 
-import asyncio
 import hashlib
 import logging
 from collections.abc import Collection, Iterable, Iterator
@@ -13,7 +12,7 @@ from pydantic import TypeAdapter
 from ...outcomes import Json
 from ..encoding import dumps, loads
 from ..entries import Entry
-from ..journal import Journal
+from ..journal import Journal, Write
 from . import version_1, version_2
 from .files import Files
 from .record import VERSION, Page, Paged, Receipt, Record, Turn
@@ -29,8 +28,6 @@ class Archive:
         self.record = Record(name=files.name)
         self.is_migrated = False
         self._entries: list[tuple[int, Entry]] = []
-        self._parts: list[str] = []
-        """The journal files that are in the storage, of this message or of closed ones."""
         self._unwritten: dict[str, bytes] = {}
 
     async def load(self, effects: Collection[str]) -> Journal:
@@ -40,20 +37,20 @@ class Archive:
                 self.record = self._parsed(loads(content), effects)
         start = self.record.migrated_journal
         self._entries = list(enumerate(start, -len(start)))
-        self._parts = await self.files.storage.list(f"{self.files.folder}/journal")
-        own = [key for key in self._parts if key.startswith(self._journal_prefix)]
-        for key, part in zip(own, await self._read_all(own), strict=True):
-            if part and part.strip(b"\0"):  # A part that never reached the disk was not durable.
+        own = await self.files.journal_parts(self.record.journal_number)
+        for key, part in zip(own, await self.files.read_all(own), strict=True):
+            # What follows the last line's end was cut short by a crash, so nothing relied on it.
+            for line in (part or b"").split(b"\n")[:-1]:
                 with _reading(key):
-                    self._entries += _entries().validate_python(loads(part))
-        journal = Journal(self._entries, partial(self._write_part, self._journal_prefix))
+                    self._entries += _entries().validate_python(loads(line))
+        journal = Journal(self._entries, self._writer())
         if self._entries and not journal.opened:
-            with _reading(self._journal_prefix):
+            with _reading(own[0]):
                 raise ValueError("the start of its journal is missing")
         return journal
 
     def new_journal(self) -> Journal:
-        return Journal((), partial(self._write_part, self._journal_prefix))
+        return Journal((), self._writer())
 
     def copy_of_the_journal(self) -> Journal:
         """Return the journal as it was loaded. Nothing that is added to it is stored."""
@@ -99,7 +96,7 @@ class Archive:
                 paged.pages.append(Page(key=self._add_page(content), length=len(paged.recent)))
                 paged.recent = []
         while self._unwritten:
-            await self.files.write(*self._unwritten.popitem(), durable=True)
+            await self.files.write_page(*self._unwritten.popitem())
         if closes_the_journal:
             record.journal_number, record.migrated_journal = record.journal_number + 1, []
         await self.files.write_record(dumps(record))
@@ -113,9 +110,8 @@ class Archive:
             await self.files.storage.delete(key)
         await self.files.delete_record()
 
-    @property
-    def _journal_prefix(self) -> str:
-        return f"{self.files.folder}/journal-{self.record.journal_number}-"
+    def _writer(self) -> Write:
+        return partial(self.files.append, self.record.journal_number)
 
     def _parsed(self, stored: Json, effects: Collection[str]) -> Record:
         if (version := stored["version"]) == VERSION:
@@ -127,14 +123,9 @@ class Archive:
             return version_2.migrated(version_1.migrated(stored, effects), effects)
         return version_2.migrated(version_2.Record.model_validate(stored), effects)
 
-    async def _write_part(self, prefix: str, number: int, content: bytes, durable: bool) -> None:
-        self._parts.append(key := f"{prefix}{number}-{_short_hash(content)}.json")
-        await self.files.write(key, content, durable=durable)
-
     async def _delete_the_parts(self) -> None:
-        parts, self._parts = self._parts, []
         try:
-            await self.files.delete(parts)
+            await self.files.delete_journals()
         except Exception as error:  # They are no longer read, and the next message deletes them.
             log.warning("A closed journal could not be deleted: %s", error)
 
@@ -169,15 +160,12 @@ class Archive:
 
     async def _read_pages(self, keys: list[str]) -> list[bytes]:
         pages = []
-        for key, content in zip(keys, await self._read_all(keys), strict=True):
+        for key, content in zip(keys, await self.files.read_all(keys), strict=True):
             with _reading(key):
                 if content is None:
                     raise ValueError("it is missing")
             pages.append(content)
         return pages
-
-    async def _read_all(self, keys: list[str]) -> list[bytes | None]:
-        return await asyncio.gather(*map(self.files.storage.read, keys)) if keys else []
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """One conversation's files in the SDK's `Storage`, and the lock that gives them to one message.
 
 NAME.json                the record
-NAME/journal-N-*.json    the parts of the open journal
+NAME/journal-N-*.json    the open journal, in one or more files of lines
 NAME/page-*              older turns, receipts and ledger entries
 """
 
@@ -10,8 +10,9 @@ import hashlib
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from uuid import uuid4
 
-from strands.storage import Storage
+from strands.storage import InMemoryStorage, Storage
 from strands.types.exceptions import ConcurrencyException
 
 from ..cancelling import with_grace
@@ -33,6 +34,7 @@ class Files:
         self.storage, self.name = storage, name.encode(errors="replace").decode()
         self.place: object = id(storage)
         self._is_locked = False
+        self._journal_keys: list[str] = []
 
     @asynccontextmanager
     async def locked(self, message_id: str | None = None) -> AsyncIterator[None]:
@@ -58,20 +60,43 @@ class Files:
     async def read_record(self) -> bytes | None:
         return await self.storage.read(self.key)
 
+    async def read_all(self, keys: Sequence[str]) -> list[bytes | None]:
+        return await asyncio.gather(*map(self.storage.read, keys)) if keys else []
+
     async def write_record(self, content: bytes) -> None:
-        await self.write(self.key, content, durable=True)
+        await self._write(self.key, content)
 
-    async def write(self, key: str, content: bytes, *, durable: bool) -> None:
-        """A cancel waits for it, as a write that outlived the lock could undo a later one."""
-        self.check_the_lock()
-        await with_grace(self.storage.write(key, content))
+    async def write_page(self, key: str, content: bytes) -> None:
+        await self._write(key, content)
 
-    async def delete(self, keys: Sequence[str]) -> None:
-        await asyncio.gather(*map(self.storage.delete, keys))
+    async def journal_parts(self, number: int) -> list[str]:
+        """Return that journal's keys. Any others were left by a crash, and go with the next."""
+        self._journal_keys = await self.storage.list(prefix := f"{self.folder}/journal-")
+        return [key for key in self._journal_keys if key.startswith(f"{prefix}{number}-")]
+
+    async def append(self, number: int, line: bytes, durable: bool) -> None:
+        """A `Storage` cannot append, so each line is a file."""
+        await self._write(self._new_part(number), line)
+
+    async def delete_journals(self) -> None:
+        while self._journal_keys:
+            await self.storage.delete(self._journal_keys.pop())
 
     async def delete_record(self) -> None:
         await self.storage.delete(self.key)
 
-    def check_the_lock(self) -> None:
+    def _new_part(self, number: int) -> str:
+        self._journal_keys.append(key := f"{self.folder}/journal-{number}-{uuid4().hex}.json")
+        return key
+
+    async def _write(self, key: str, content: bytes) -> None:
+        """A cancel waits for it, as a write that outlived the lock could undo a later one."""
+        self._check_the_lock()
+        if type(self.storage) is InMemoryStorage:  # Nothing can come in between.
+            await self.storage.write(key, content)
+        else:
+            await with_grace(self.storage.write(key, content))
+
+    def _check_the_lock(self) -> None:
         if not self._is_locked:
             raise ConcurrencyException(BUSY)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import sqlite3
+import threading
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
@@ -22,10 +23,14 @@ class LocalFiles(Files):
         super().__init__(storage, name)
         self.base = self.place = Path(storage.base_dir).absolute()
         self._lock_file = self.base / "locks" / f"{self.key}.lock"
+        self._appending = threading.Lock()
+        self._open_part: str | None = None
+        self._synced = 0
+        """How many of the journal's files have reached the disk."""
 
     @asynccontextmanager
     async def locked_for_others(self) -> AsyncIterator[None]:
-        if not ((self.base / self.folder).is_dir() and self._lock_file.exists()):
+        if not (self.base / self.folder).is_dir() or not self._lock_identity():
             for folder in (self.base, self.base / "locks", self.base / self.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock_file.touch()
@@ -44,21 +49,43 @@ class LocalFiles(Files):
                 raise ConcurrencyException(BUSY)
             yield
 
+    async def read_all(self, keys: Sequence[str]) -> list[bytes | None]:
+        return [await self.storage.read(key) for key in keys]
+
     async def write_record(self, content: bytes) -> None:
-        self.check_the_lock()
+        self._check_the_lock()
         await self.storage.write(draft := f"{self.folder}/draft", content)
         await with_grace(asyncio.to_thread(_put_in_place, self.base / draft, self.base / self.key))
 
-    async def write(self, key: str, content: bytes, *, durable: bool) -> None:
-        """The SDK's own write outlasts the process, but does not wait for the disk."""
-        self.check_the_lock()
+    async def write_page(self, key: str, content: bytes) -> None:
+        self._check_the_lock()
         await self.storage.write(key, content)
-        if durable:
-            await asyncio.to_thread(_sync, self.base / key)
+        await asyncio.to_thread(_sync, [self.base / key])
 
-    async def delete(self, keys: Sequence[str]) -> None:
-        for key in keys:
-            await self.storage.delete(key)
+    async def append(self, number: int, line: bytes, durable: bool) -> None:
+        """A line that is written outlasts the process. To outlast the machine it must be synced."""
+        self._check_the_lock()
+        if type(self.storage) is LocalFileStorage:
+            self._append_in_place(number, line)
+        else:  # A subclass may encrypt, so it must see each write.
+            await self.storage.write(self._new_part(number), line)
+        if durable:
+            count = len(self._journal_keys)
+            keys = {*self._journal_keys[self._synced : count], self._open_part or ""} - {""}
+            await asyncio.to_thread(_sync, [self.base / key for key in keys])
+            self._synced = max(self._synced, count)
+
+    async def delete_journals(self) -> None:
+        self._open_part, self._synced = None, 0
+        await super().delete_journals()
+
+    def _append_in_place(self, number: int, line: bytes) -> None:
+        with self._appending:
+            # After a write that fails, the next line must not follow half of this one.
+            key, self._open_part = self._open_part or self._new_part(number), None
+            with open(os.path.join(self.base, key), "ab") as file:
+                file.write(line)
+            self._open_part = key
 
     async def delete_record(self) -> None:
         await super().delete_record()
@@ -80,9 +107,12 @@ def _put_in_place(draft: Path, path: Path) -> None:
     _sync_folder(path.parent)
 
 
-def _sync(path: Path) -> None:
-    _sync_file(path)
-    _sync_folder(path.parent)
+def _sync(paths: Sequence[Path]) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):  # Its write failed, and was reported then.
+            _sync_file(path)
+    for folder in {path.parent for path in paths}:
+        _sync_folder(folder)
 
 
 def _sync_file(path: Path, flags: int = os.O_RDWR) -> None:

@@ -57,6 +57,7 @@ class S3Files(Files):
         super().__init__(storage, name)
         self.place = storage._bucket, storage.prefix
         self._s3, self._lease_key, self._holder = storage, f"locks/{self.key}", uuid4().bytes
+        self._is_deleted = False
         self._file, self._lease = _Object(storage, self.key), _Object(storage, self._lease_key)
 
     @asynccontextmanager
@@ -79,6 +80,9 @@ class S3Files(Files):
         while content != _FREE:
             with suppress(TimeoutError):
                 await asyncio.wait_for(is_over.wait(), LEASE_SECONDS / 4)
+            if is_over.is_set() and self._is_deleted:
+                await self.storage.delete(self._lease_key)
+                break
             content = _FREE if is_over.is_set() else self._holder + uuid4().bytes
             with suppress(ConcurrencyException, BotoCoreError, ClientError):
                 await asyncio.to_thread(self._lease.write, content)
@@ -87,23 +91,26 @@ class S3Files(Files):
         return await asyncio.to_thread(self._file.read)
 
     async def write_record(self, content: bytes) -> None:
-        self.check_the_lock()
+        self._check_the_lock()
         await self._check_the_lease()
         await with_grace(asyncio.to_thread(self._file.write, content))
 
-    async def write(self, key: str, content: bytes, *, durable: bool) -> None:
-        """If the lease is still held after the write, any later holder will find it."""
-        await super().write(key, content, durable=durable)
+    async def append(self, number: int, line: bytes, durable: bool) -> None:
+        """If the lease is still held after the write, any later holder will find the line."""
+        await self._write(key := self._new_part(number), line)
         try:
             await self._check_the_lease()
         except ConcurrencyException:
-            if "/journal-" in key:
-                await self.storage.delete(key)
+            await self.storage.delete(key)
             raise
+
+    async def delete_journals(self) -> None:
+        keys, self._journal_keys = self._journal_keys, []
+        await asyncio.gather(*map(self.storage.delete, keys))
 
     async def delete_record(self) -> None:
         await super().delete_record()
-        await self.storage.delete(self._lease_key)
+        self._is_deleted = True
 
     async def _check_the_lease(self) -> None:
         lease = await asyncio.to_thread(_Object(self._s3, self._lease_key).read)
