@@ -2,7 +2,7 @@
 
 The bare wiring is the same Agent or Graph with nothing around it, given the same ten messages. The
 Conversation has rules, and stores itself on disk. For streaming, the model takes its time: it waits
-before its first piece, and between the others.
+before its first piece, and between the others. That agent has a tool, and a rule that masks ids.
 """
 
 import asyncio
@@ -72,7 +72,10 @@ class Slow(OfflineModel):
 
 
 def writer() -> Conversation:
-    return Conversation(lambda _: Agent(Slow(lambda _: "Word. "), callback_handler=None))
+    def team(_: Any) -> Agent:
+        return Agent(Slow(lambda _: "Word. "), tools=[pay], callback_handler=None)
+
+    return Conversation(team, rules=[From("pay", "order", like=r"A-\d+")], effects=[pay])
 
 
 async def first_piece() -> float:

@@ -24,6 +24,7 @@ from strands_lab.engine.runner import execute
 from strands_lab.scenarios.bundled_task import path_of
 from strands_lab.task.writing.visits import text_of
 from strands_patterns import From, Guard, Ledger, Once
+from strands_team.rules.ids import Ids
 from strands_team.rules.kinds import Attempt
 from strands_team.rules.made_up import MadeUpIds
 from strands_testkit import Runs
@@ -53,7 +54,7 @@ def harms_stopped(source: Path, folder: Path) -> None:
 def is_blocked(rules: list[Any], chat: Any, folder: Path) -> bool:
     (file := folder / "one.json").write_text(json.dumps(chat))
     guard, [trace] = Guard(rules), Runs(file)
-    ids = MadeUpIds(guard.ledger, chat["effects"], is_on=True)
+    ids = MadeUpIds(guard.ledger, Ids(rules), chat["effects"])
     for number, call in enumerate(trace.calls):
         guard.ledger.note(said=call.request.prompt)
         ids.is_on = True

@@ -164,7 +164,7 @@ def test_of_two_racing_resumes_one_wins_whole(waiting, state, pattern):
     assert (len(paid) + len(declined), sent) == (1, 1)
 
 
-@pytest.mark.parametrize("part", ["run.json", "shop.db", "session-1/*/*.json"])
+@pytest.mark.parametrize("part", ["run.json", "shop.db", "session-1/*.json", "session-1/*/*.json"])
 @pytest.mark.parametrize("damage", [os.remove, lambda file: os.truncate(file, 100)])
 def test_a_damaged_run_is_named_and_left_untouched(waiting, resume, state, part, damage):
     damage(next((state / "runs" / (run_id := waiting())).glob(part)))
@@ -174,8 +174,8 @@ def test_a_damaged_run_is_named_and_left_untouched(waiting, resume, state, part,
 
 
 def test_a_run_from_a_later_release_is_left_untouched(waiting, resume, state):
-    (state / "runs" / (run_id := waiting()) / "run.json").write_text(json.dumps({"version": 3}))
-    assert "has format 3. Upgrade" in resume(run_id, code=1).err
+    (state / "runs" / (run_id := waiting()) / "run.json").write_text(json.dumps({"version": 4}))
+    assert "has format 4. Upgrade" in resume(run_id, code=1).err
 
 
 @pytest.mark.parametrize("run_id", ["nothing", "..", "../runs"])

@@ -119,7 +119,7 @@ async def test_a_write_that_fails_just_after_the_effect_does_not_make_it_again(t
         writes = itertools.count()
 
         async def write(self, key, data):
-            if next(self.writes) == 2:
+            if next(self.writes) == 3:
                 raise OSError("No space is left.")
             await super().write(key, data)
 

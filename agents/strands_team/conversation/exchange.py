@@ -64,6 +64,8 @@ class Exchange:
         # A new message, or a retry of one that a later message has closed.
         if journal.opened:
             await closing.close_unfinished(self.archive, journal)
+        elif not self.archive.exists:  # The record has the format's version, so it comes first.
+            await self.archive.save()
         start: list[Entry] = [Opened(id=uuid4().hex, content=content, user=message.user)]
         if receipt:
             start = closing.reopened(self.archive, receipt.unfinished)

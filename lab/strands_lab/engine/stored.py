@@ -37,7 +37,7 @@ from .models import models
 from .run import Run
 from .runner import execute
 
-VERSION = 2
+VERSION = 3
 
 Json = dict[str, Any]
 
@@ -152,7 +152,7 @@ class StoredRun:
             if answer and is_waiting:
                 waiting = Waiting(record.interrupts, record.output["pending"])
                 message = self.job.keep_answer(self.folder, waiting, answer, record.settings)
-                if record.version < VERSION:
+                if record.version == 1:  # Its sessions cannot go on, so the run starts again.
                     message, record.attempt = None, record.attempt + 1
             elif answer and answer != self.job.kept_answer(self.folder):
                 raise BadInput(f"Run {self.id} is not waiting for an answer. Resume it with none.")

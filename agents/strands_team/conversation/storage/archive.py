@@ -26,7 +26,7 @@ class Archive:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.record = Record(name=files.name)
-        self.is_migrated = False
+        self.is_migrated = self.exists = False
         self._entries: list[tuple[int, Entry]] = []
         self._unwritten: dict[str, bytes] = {}
 
@@ -34,7 +34,7 @@ class Archive:
         """Read the record, and return the open journal. That is empty if no message is open."""
         if (content := await self.files.read_record()) is not None:
             with _reading(self.files.key):
-                self.record = self._parsed(loads(content), effects)
+                self.record, self.exists = self._parsed(loads(content), effects), True
         start = self.record.migrated_journal
         self._entries = list(enumerate(start, -len(start)))
         own = await self.files.journal_parts(self.record.journal_number)
@@ -100,7 +100,7 @@ class Archive:
         if closes_the_journal:
             record.journal_number, record.migrated_journal = record.journal_number + 1, []
         await self.files.write_record(dumps(record))
-        self.is_migrated = False
+        self.is_migrated, self.exists = False, True
         if closes_the_journal:
             await self._delete_the_parts()
 
