@@ -101,8 +101,9 @@ def growth(team: Any, root: Path) -> None:
     target(f"{name}, CPU after a 5 MB result / without", took["large"] / took["short"], at_most=2)
 
 
-def recorded_calls_with_a_retry(shape: str, trouble: str, at: int, folder: Path) -> int | None:
-    """Return the model calls that finished in both tries, or None if the first had no trouble."""
+def repeats(shape: str, trouble: str, at: int, folder: Path) -> tuple[int, int]:
+    """Return how many of the first try's finished model calls the retry makes again, and of how
+    many. The trouble strikes at step `at`."""
     bank = Bank(folder, shape)
     if not (child := os.fork()):
         bank.trouble, bank.at = trouble, at
@@ -111,27 +112,27 @@ def recorded_calls_with_a_retry(shape: str, trouble: str, at: int, folder: Path)
             os._exit(0)
         os._exit(1)
     if not os.waitpid(child, 0)[1]:
-        return None
+        return 0, 0
+    finished = len(bank.noted("model calls"))
     bank.send(BOTH, "m")
-    return len(bank.noted("model calls"))
+    return bank.repeated_model_calls, finished
 
 
-def retries(shape: str, root: Path) -> None:
-    (clean := Bank(root / shape, shape)).send(BOTH)
-    for trouble in ("kill", "outage"):
-        tries = (
-            recorded_calls_with_a_retry(shape, trouble, at, root / f"{shape} {trouble} {at}")
-            for at in range(1, 16)
-        )
-        most = max(calls for calls in tries if calls)
-        what = f"{shape}, model calls with a retry after the worst {trouble} / clean"
-        target(what, most / len(clean.noted("model calls")), at_most=1)
+def retries(trouble: str, root: Path) -> None:
+    tries = [
+        repeats(shape, trouble, at, root / f"{shape} {trouble} {at}")
+        for shape in SHAPES
+        for at in range(1, 18)
+    ]
+    repeated, finished = map(sum, zip(*tries, strict=True))
+    what = f"{trouble} at each step, model calls repeated / {finished} finished"
+    target(what, repeated / finished, at_most=0)
 
 
 logging.disable(logging.CRITICAL)
 with tempfile.TemporaryDirectory() as temporary:
-    for shape in SHAPES:
-        retries(shape, Path(temporary))
+    for kind in ("kill", "outage"):
+        retries(kind, Path(temporary))
     for one in (single, graph):
         growth(one, Path(temporary))
 finish()

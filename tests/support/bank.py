@@ -5,6 +5,7 @@ import asyncio
 import os
 import re
 from dataclasses import replace
+from hashlib import sha256
 from uuid import uuid4
 
 from strands import Agent, tool
@@ -75,8 +76,14 @@ class Model(OfflineModel):
         reply = await super().reply_to(request, **options)
         if trouble == "cut off":
             return replace(reply, stop_reason="max_tokens")
-        self.bank.note("model calls", "finished")
         return reply
+
+    async def stream(self, messages, tool_specs=None, system_prompt=None, **options):
+        async for event in super().stream(messages, tool_specs, system_prompt, **options):
+            yield event
+        asked = [message["content"] for message in messages], tool_specs
+        number = system_prompt if (system_prompt or "").startswith("Pay only") else ""
+        self.bank.note("model calls", sha256(repr([asked, number]).encode()).hexdigest())
 
 
 class Bank:
@@ -99,6 +106,10 @@ class Bank:
     @property
     def paid(self):
         return sorted(self.noted("paid"))
+
+    @property
+    def repeated_model_calls(self):
+        return len(finished := self.noted("model calls")) - len(set(finished))
 
     def step(self, kind):
         """Return the trouble, if it strikes now and the step has to act on it."""

@@ -61,12 +61,8 @@ def test_a_retry_after_an_outage_at_any_call_repeats_no_finished_call(shape, tmp
         except Exception:
             reply = bank.send(BOTH, "m")
             assert bank.paid == invoices_of(reply.made) == INVOICES
-            # A lead's words about the failure are dropped, and so is a call that was in flight.
-            assert (
-                calls
-                <= len(bank.noted("model calls"))
-                <= calls + (shape not in ("single", "swarm"))
-            )
+            # The one call more is a lead's reaction to the failure, which the retry drops.
+            assert not bank.repeated_model_calls and len(bank.noted("model calls")) <= calls + 1
         assert len(bank.paid) == len(set(bank.paid))
 
 
@@ -85,6 +81,7 @@ def test_a_process_that_is_killed_at_any_step_pays_once_and_drops_nothing(shape,
         assert invoices_of([*reply.made, *reply.unknown, *reply.not_made]) == INVOICES
         assert set(bank.paid) <= {*invoices_of([*reply.made, *reply.unknown])}
         assert len(bank.paid) == len(set(bank.paid)) and (reply.unknown or not reply.not_made)
+        assert not bank.repeated_model_calls or "sync" in shape  # A thread may die as it records.
     assert at > 8
 
 
