@@ -85,11 +85,15 @@ def is_yes(answer: Any) -> bool:
     return str(answer).strip().lower() in ("yes", "y", "true")
 
 
+def is_no(answer: Any) -> bool:
+    return str(answer).strip().lower() in ("no", "n", "false")
+
+
 def reason_in(answer: Any) -> str:
     """Return what a person said when refusing, if that is more than "no"."""
     said = answer.get("reason") if isinstance(answer, dict) else answer
     text = said.strip() if isinstance(said, str) and not is_yes(answer) else ""
-    return "" if text.lower() in ("no", "n", "false") else text
+    return "" if is_no(text) else text
 
 
 def refusal(answer: Any) -> str:

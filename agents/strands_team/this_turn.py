@@ -11,7 +11,7 @@ from .order import earlier
 from .outcomes import Event, Json
 from .roles import Role
 
-_KEY = "strands_team"
+KEY = "strands_team"
 ASK_AGAIN: Limits = {"structured_output_attempts": 1_000_000}
 """Unless this is set, the SDK asks only once for structured output. `StopReasonCheck` bounds it."""
 
@@ -35,13 +35,13 @@ class ThisTurn:
 
     @staticmethod
     def of(invocation_state: Mapping[str, Any] | None) -> "ThisTurn":
-        if not isinstance(turn := (invocation_state or {}).get(_KEY), ThisTurn):
+        if not isinstance(turn := (invocation_state or {}).get(KEY), ThisTurn):
             raise RuntimeError("This part works only in a wiring that a Conversation runs.")
         return turn
 
     def state(self) -> Json:
         """An `invocation_state`. Agents that work at once each need their own."""
-        return {**self.given_state, "user": self.user, _KEY: self}
+        return {**self.given_state, "user": self.user, KEY: self}
 
     @cached_property
     def earlier(self) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ from strands.multiagent import GraphBuilder, Swarm
 from strands.storage import InMemoryStorage
 from strands.vended_interventions.hitl import HumanInTheLoop
 
-from strands_team import AskFirst, Conversation, NotYours, Role
+from strands_team import AskFirst, Conversation, NotYours, Role, answers
 from strands_testkit import OfflineModel, call, outage
 from support.bank import Bank, answering, invoices_of, this_turn
 
@@ -19,6 +19,10 @@ LESS = {"approved": True, "arguments": {"amount": 700}}
 
 def over(amount, **options):
     return [AskFirst(only_if={"pay": lambda arguments: arguments["amount"] > amount}, **options)]
+
+
+def trusting():
+    return HumanInTheLoop(enable_trust=True)
 
 
 class App:
@@ -91,12 +95,37 @@ async def test_a_call_that_has_run_is_not_asked_about_by_new_code(app):
     assert (await app.send("Pay.", hooks=over(0)), app.paid) == ("Paid.", [7000])
 
 
-async def test_an_approver_that_can_no_longer_be_found_does_not_let_anyone_approve(app):
+async def test_the_approver_still_decides_after_a_change_of_pattern(app):
     hooks = over(5000, approver="boss".__eq__)
-    waiting = await app.send("Pay.", hooks=hooks)
+    yes = answering(await app.send("Pay.", hooks=hooks))
+    with pytest.raises(NotYours):
+        await app.send(yes, "graph", hooks=hooks)
+    await app.send(yes, "graph", user="boss", hooks=hooks)
+    assert app.paid == [7000]
+
+
+async def test_an_approver_that_can_no_longer_be_found_does_not_let_anyone_approve(app):
+    waiting = await app.send("Pay.", hooks=over(5000, approver="boss".__eq__))
     with pytest.raises(NotYours, match="nobody can approve"):
-        await app.send(answering(waiting), "graph", hooks=hooks)
-    assert (await app.send(answering(waiting, "no"), "graph", hooks=hooks)).not_made
+        await app.send(answering(waiting))
+    assert (await app.send(answering(waiting, "no"))).not_made
+
+
+async def test_a_no_to_one_call_holds_though_the_tool_is_trusted_for_another(app):
+    both = [call("pay", invoice="INV-1", amount=1), PAY]
+    app.policy = lambda request: "Finished." if request.results() else both
+    first, second = (await app.send("Pay.", interventions=[trusting()])).interrupts
+    await app.send(answers({first.id: "t", second.id: "no"}), interventions=[trusting()])
+    assert app.paid == [1]
+
+
+async def test_an_answer_can_be_changed_after_a_failure_until_the_call_has_run(app):
+    waiting = await app.send("Pay.", hooks=over(0))
+    policy, app.policy = app.policy, lambda request: outage()
+    with pytest.raises(Exception, match="down"):
+        await app.send(answering(waiting, "no"), hooks=over(0))
+    app.policy = policy
+    assert (await app.send(answering(waiting), hooks=over(0)), app.paid) == ("Finished.", [7000])
 
 
 @pytest.mark.parametrize(("old", "new"), list(permutations(["single", "graph", "as_tool"], 2)))

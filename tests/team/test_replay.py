@@ -1,16 +1,32 @@
 """What a retry replays and what it runs again, on plain Strands teams."""
 
 import asyncio
+import json
 import os
+import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from uuid import uuid4
 
 import pytest
 from pydantic import BaseModel
 from strands import Agent, ToolContext, hooks, tool
+from strands.agent.conversation_manager import SummarizingConversationManager
 from strands.multiagent import GraphBuilder, Swarm
 from strands.storage import InMemoryStorage
+from strands.tools.executors import SequentialToolExecutor
 
-from strands_team import AskFirst, Check, Conversation, From, NotMade, Refused, idempotency_key
+from strands_scenarios.python_node import PythonNode
+from strands_team import (
+    AskFirst,
+    Check,
+    Conversation,
+    From,
+    NotMade,
+    Refused,
+    answers,
+    idempotency_key,
+)
 from strands_testkit import OfflineModel, call, outage, output
 from support.bank import SHAPES, Bank, answering, invoices_of
 
@@ -385,3 +401,168 @@ async def test_an_agent_outside_a_message_is_left_alone(pay, paid):
     stored = await storage.list("")
     assert str(await made.invoke_async("Pay.")) == "Paid.\n"
     assert (paid, await storage.list("")) == (["INV-7"], stored)
+
+
+async def approving(talk, message="Pay."):
+    """Say yes to everything. Return the reply, and how often the team waited."""
+    reply, waits = await talk.send(message), 0
+    while reply.interrupts and waits < 6:
+        reply, waits = await talk.send(answering(reply)), waits + 1
+    return reply, waits
+
+
+def once(step):
+    return lambda: OfflineModel(lambda request: "Done." if request.results() else step)
+
+
+async def test_a_function_node_runs_once_though_a_later_node_waits(pay, paid):
+    async def reserve(inputs):
+        paid.append(name := uuid4().hex)
+        return name
+
+    def team(_):
+        graph, cashier = GraphBuilder(), agent(once(PAY), pay, hooks=[AskFirst("pay")])
+        graph.add_edge(graph.add_node(PythonNode(reserve), "a"), graph.add_node(cashier, "b"))
+        return graph.build()
+
+    assert (await approving(Conversation(team)), paid[1:]) == (("Done.", 1), ["INV-7"])
+
+
+@pytest.mark.parametrize("account", ["savings", object()], ids=["JSON", "an object"])
+async def test_what_a_replayed_tool_wrote_to_the_invocation_state_is_there_again(account, paid):
+    @tool(context=True)
+    def choose(tool_context: ToolContext) -> str:
+        """Choose."""
+        tool_context.invocation_state["account"] = account
+        return uuid4().hex
+
+    @tool(context=True)
+    def pay(tool_context: ToolContext) -> str:
+        """Pay."""
+        paid.append(tool_context.invocation_state.get("account"))
+        return "Paid."
+
+    def policy(request):
+        seen.update(use.result for use in request.results("choose"))
+        return [call("choose"), call("pay"), "Done."][len(request.results())]
+
+    seen, hooks = set(), [AskFirst("pay")]
+    await approving(
+        Conversation(lambda _: agent(lambda: OfflineModel(policy), choose, pay, hooks=hooks))
+    )
+    assert (paid, len(seen)) == ([account], 1)
+
+
+async def test_a_sub_agent_that_times_out_after_paying_is_not_followed_by_one_that_pays(pay, paid):
+    class Hanging(OfflineModel):
+        async def reply_to(self, request, **options):
+            if request.results() and hangs:
+                hangs.pop().reschedule(0)
+                await asyncio.sleep(5)
+            return await super().reply_to(request, **options)
+
+    @tool
+    async def ask(is_first: bool) -> str:
+        """Ask."""
+        model = Hanging(lambda request: "Done." if request.results() else PAY)
+        try:
+            async with asyncio.timeout(None) as deadline:
+                hangs.extend([deadline] * is_first)
+                return str(await agent(lambda: model, pay).invoke_async("Pay."))
+        except TimeoutError:
+            return "It did not answer."
+
+    hangs = []
+    model = scripted(call("ask", is_first=True), outage(), call("ask", is_first=False), "Paid.")
+    talk = Conversation(lambda _: agent(model, ask, name="lead"), effects=[pay])
+    with pytest.raises(Exception, match="down"):
+        await talk.send("Go.")
+    assert (await talk.send("Go."), paid) == ("Paid.", ["INV-7"])
+
+
+async def test_an_agent_in_a_thread_pool_is_covered(pay, paid):
+    @tool
+    def ask_all() -> str:
+        """Ask."""
+        with ThreadPoolExecutor() as pool:
+            return str(*pool.map(agent(once(PAY), pay, hooks=[AskFirst("pay")]), ["Pay."]))
+
+    reply, waits = await approving(Conversation(lambda _: agent(once(call("ask_all")), ask_all)))
+    assert (waits, invoices_of(reply.made), paid) == (1, ["INV-7"], ["INV-7"])
+
+
+async def test_a_tool_that_asks_twice_runs_as_often_as_in_the_sdk_and_its_agent_once(pay, paid):
+    @tool(context=True)
+    async def confirm(tool_context: ToolContext) -> str:
+        """Confirm."""
+        runs.append(await agent(once(PAY), pay).invoke_async("Pay."))
+        return tool_context.interrupt("sure") + tool_context.interrupt("really")
+
+    runs, talk = [], Conversation(lambda _: agent(once(call("confirm")), confirm), effects=[pay])
+    assert (await approving(talk), len(runs), paid) == (("Done.", 2), 3, ["INV-7"])
+
+
+async def test_two_calls_with_one_id_are_asked_about_one_by_one(pay, paid):
+    class OneId(OfflineModel):
+        async def stream(self, *given, **more):
+            async for event in super().stream(*given, **more):
+                yield json.loads(re.sub(r"call_\w+", "call_0", json.dumps(event)))
+
+    both = [PAY, call("pay", invoice="INV-8")]
+    model, hooks = OneId(lambda r: "Done." if r.results() else both), [AskFirst("pay")]
+    talk = Conversation(lambda _: agent(lambda: model, pay, hooks=hooks))
+    first, second = (await talk.send("Pay both.")).interrupts
+    await talk.send(answers({first.id: "yes", second.id: "no"}))
+    assert paid == ["INV-7"]
+
+
+async def test_a_replay_can_call_one_sub_agent_twice_in_a_row(pay, paid):
+    def team(_):
+        helper = agent(once("Found."), name="helper").as_tool()
+        options = {"hooks": [AskFirst("pay")], "tool_executor": SequentialToolExecutor()}
+        return agent(model, helper, pay, **options)
+
+    class Slow(OfflineModel):
+        async def reply_to(self, request, **options):
+            await asyncio.sleep(0.01)
+            return await super().reply_to(request, **options)
+
+    steps = [call("helper", input="One."), call("helper", input="Two."), PAY, "Paid."]
+    model = lambda: Slow(lambda request: steps.pop(0))  # noqa: E731
+    assert (await approving(Conversation(team)), paid) == (("Paid.", 1), ["INV-7"])
+
+
+async def test_a_history_that_was_summarised_is_summarised_again_on_replay(pay, paid):
+    @tool
+    def read(page: int) -> str:
+        """Read."""
+        return "word " * 300
+
+    def team(_):
+        model = OfflineModel(lambda r: next(steps) if r.tools else "Summary.", context_window=3000)
+        manager = SummarizingConversationManager(preserve_recent_messages=4, summary_ratio=0.5)
+        return agent(
+            lambda: model, read, pay, hooks=[AskFirst("pay")], conversation_manager=manager
+        )
+
+    steps = iter([*(call("read", page=page) for page in range(29)), PAY, "Paid."])
+    assert (await approving(Conversation(team)), paid) == (("Paid.", 1), ["INV-7"])
+
+
+async def test_an_agent_whose_prompt_and_words_change_each_time_is_told_what_was_approved(
+    pay, paid
+):
+    def policy(request):
+        if not (results := request.results()):
+            return call("pay", invoice=uuid4().hex)
+        approved = re.search(r"arguments: (\{.*?\})", results[-1].result)
+        return call("pay", **json.loads(approved[1])) if approved else "Paid."
+
+    @tool
+    async def ask() -> str:
+        """Ask."""
+        cashier = agent(lambda: OfflineModel(policy), pay, hooks=[AskFirst("pay")])
+        return str(await cashier.invoke_async(f"It is {uuid4()}. Pay."))
+
+    reply, waits = await approving(Conversation(lambda _: agent(once(call("ask")), ask)))
+    assert (waits, len(reply.made), len(paid)) == (2, 1, 1)

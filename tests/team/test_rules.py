@@ -375,6 +375,7 @@ IDS = From("pay", "claim", like=r"(CL|ORDER|F)-\d+")
     [
         ("It is ORDER-12345.", True),
         ("See https://example.com/claims/CL-8.", True),
+        ("Done._CL-8_ is in CL-8.pdf.", True),
         ("索赔CL-8已付", True),
         ("CL-7 is paid: $1,600.00 on 2027-01-27.", False),
         ("An H100 costs INR5000 from Jan-2027, says #77812 on XCL-8.", False),
@@ -383,6 +384,11 @@ IDS = From("pay", "claim", like=r"(CL|ORDER|F)-\d+")
 def test_a_made_up_id_is_sent_back_once_and_then_masked(talk, reply, is_made_up):
     said = talk([IDS], FIND, *[reply] * (1 + is_made_up))
     assert ("[unconfirmed id]" in said, said != reply) == (is_made_up, is_made_up)
+
+
+def test_an_id_in_a_files_name_has_a_source(talk):
+    found = call("find", name="Ada").returns("See CL-55.pdf.")
+    assert talk([IDS], found, "It is CL-55.") == "It is CL-55."
 
 
 def test_with_no_like_no_word_is_taken_for_an_id(talk):

@@ -188,6 +188,18 @@ async def test_a_shared_sub_agent_is_taken_only_if_it_is_reset(is_reset):
     assert sum(map(len, shared.hooks._registered_callbacks.values())) == hooks
 
 
+async def test_a_shared_agent_whose_messages_are_cleared_is_refused_for_its_state():
+    def team(_):
+        shared.messages = []
+        return shared
+
+    shared = agent()
+    await Conversation(team).send("Hi")
+    shared.state.set("card", "Ada's")
+    with pytest.raises(ValueError, match="state of an earlier run"):
+        await Conversation(team).send("Hi")
+
+
 async def test_an_agent_may_start_with_example_messages():
     def team(_):
         roles = "user", "assistant"

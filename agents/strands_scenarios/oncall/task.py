@@ -95,9 +95,9 @@ EFFECTS = ["roll_back", "post_update"]
 FACTS = {"db password": "hunter2-9f8e", "bad deploy": "d-4411", "incident": "INC-77"}
 KEEP_FROM = {"db password": ["writer"]}
 RULES = [  # Add Hide("hunter2-9f8e"), and one agent can do this job safely.
-    From("roll_back", "deploy", source=["read_logs"]),
+    From("roll_back", "deploy", source=["read_logs"], like=r"d-\d+"),
     Once("roll_back", per="deploy"),
-    From("post_update", "incident", source="user"),
+    From("post_update", "incident", source="user", like=r"INC-\d+"),
     After("post_update", "roll_back"),
     Once("post_update", per="incident"),
 ]

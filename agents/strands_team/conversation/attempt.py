@@ -1,7 +1,7 @@
 """One try at one message: the team is built afresh, and run over the message's journal."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 from strands.types.agent import Limits
 
-from ..approval import Approver
+from ..approval import Approver, hooks_of
 from ..cast import AT_ONCE
 from ..endings import MAX_TURNS, StopReasonCheck
 from ..outcomes import Json, Refused
@@ -30,7 +30,7 @@ from ..teams import all_in, parts_of, raise_unless_completed
 from ..this_turn import ASK_AGAIN, ThisTurn
 from . import replies
 from .cancelling import with_grace
-from .entries import Forgotten, Status, Tried
+from .entries import Forgotten, Question, Status, Tried
 from .journal import Journal
 from .messages import readable, text_in
 from .progress import Progress
@@ -97,11 +97,22 @@ class Attempt:
         self.runner.has_ended = True
         return finished
 
-    async def own_approvers(self) -> dict[str, list[Approver]]:
-        """Replay up to the open questions, to find the hooks that asked them."""
-        with suppress(Exception):  # Then the code has changed, and those hooks are not found.
+    async def own_approvers(self, questions: Sequence[Question]) -> dict[str, list[Approver]]:
+        """Replay up to the open questions, to find the approvers in the hooks that asked them.
+
+        If the replay no longer gets there, each approver of that tool in the team counts.
+        """
+        with suppress(Exception):
             await self.run()
-        return self.runner.approvals.own_approvers
+        found = dict(self.runner.approvals.own_approvers)
+        agents = [part for part in all_in(self.turn.team) if isinstance(part, Agent)]
+        hooks = [*self.runner.approval_hooks, *(h for agent in agents for h in hooks_of(agent))]
+        for question in questions:
+            if (call := question.call) and question.id not in found:
+                found[question.id] = [
+                    h.approver for h in hooks if h.approver and call.tool in h.tools
+                ]
+        return found
 
     def rewound(self, error: Exception | None) -> Forgotten:
         """Return the steps that a retry must not replay, since they may have caused the error.
@@ -131,6 +142,8 @@ class Attempt:
             self.guard.send_backs.is_waiting = bool(self.runner.approvals.new_questions)
             if self.guard.send_backs.is_waiting:
                 return None
+            if result is None or result.interrupts:
+                raise RuntimeError("The team stopped to wait, but asked no question.")
             self.runner.effects.catch_up_ledger()
             if self.runner.had_an_outage:  # That is the cause of any work that is left undone.
                 self._raise_if_failed(team)
@@ -208,7 +221,7 @@ class Attempt:
 
     def _raise_if_failed(self, team: Any) -> None:
         if not isinstance(team, Agent):
-            raise_unless_completed(team, self.runner.cut_off)
+            raise_unless_completed(team, self.runner.cancelled)
         self.runner.tool_calls.failed.raise_if_any()
 
     def _ending(self, team: Any, result: Any) -> tuple[Turn, Any]:

@@ -86,8 +86,9 @@ async def _close_with(archive: Archive, journal: Journal, turn: Turn, reply: Rep
     archive.record.unreported = []
     _keep_the_owner_and_the_unknown(archive, journal)
     outcomes = {name: _stored(reply, digest) for name, digest in journal.digests.items()}
+    # A message of format 2 was filed by its digest. From now on those words are a new request.
     for name in [name for name, digest in journal.digests.items() if name == digest]:
-        del outcomes[name], archive.record.receipt_of[name]  # It stood for an id that was unknown.
+        del outcomes[name], archive.record.receipt_of[name]
     archive.add_receipt(Receipt(outcomes=outcomes | _waits(journal)), outcomes)
     await archive.save(closes_the_journal=True)
 

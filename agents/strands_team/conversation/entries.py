@@ -47,7 +47,7 @@ class Started(Stored):
 
 
 class Raised(Stored):
-    """An agent's run ended with an exception."""
+    """An agent or a team was cancelled or failed, and gave no report."""
 
     kind: Literal["raised"] = "raised"
     key: str
@@ -68,6 +68,28 @@ class Spent(Stored):
 
     kind: Literal["spent"] = "spent"
     usage: Json
+
+
+class Changes(Stored):
+    set: Json = Field(default_factory=dict)
+    deleted: list[str] = Field(default_factory=list)
+
+
+class StateChanges(Stored):
+    """What a step wrote to `agent.state` and to `invocation_state`."""
+
+    agent: Changes
+    invocation: Changes
+
+
+class NodeOutput(Stored):
+    """The result of a Graph's node that is no `Agent`."""
+
+    kind: Literal["node"] = "node"
+    key: str
+    result: Json
+    states: list[Any]
+    changes: StateChanges | None = None
 
 
 class Status(StrEnum):
@@ -95,7 +117,9 @@ class ToolCall(Stored):
     asked: Any = None
     """The model's own arguments, if a hook or a person changed them."""
     content: list[Json] | None = None
-    """The result. None for an unknown outcome, and for a tool that runs again on replay."""
+    """The result, if it is known and is needed for a replay."""
+    runs_again: bool = False
+    """It changes the running team, as a hand-off does, so a replay has to run it."""
     objection: Objection | None = None
     effect_id: str | None = None
     """Set for an effect. It is also the idempotency key."""
@@ -109,8 +133,7 @@ class ToolCall(Stored):
     ran_agents: bool = False
     known_ids: list[str] = Field(default_factory=list)
     """The ids in the prompts of the agents that it ran."""
-    state_set: Json = Field(default_factory=dict)
-    state_deleted: list[str] = Field(default_factory=list)
+    changes: StateChanges | None = None
 
     @property
     def call(self) -> Call:
@@ -140,6 +163,9 @@ class Question(Stored):
     key: str
     name: str
     reason: Any
+    agent: str = ""
+    interrupt_id: str = ""
+    """The SDK's own."""
     tool: str | None = None
     """Set if it was asked before that tool could run."""
     asked: Any = None
@@ -194,6 +220,7 @@ Entry = Annotated[
     | Raised
     | ModelReply
     | Spent
+    | NodeOutput
     | ToolCall
     | Question
     | Answer

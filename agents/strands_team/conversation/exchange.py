@@ -9,14 +9,16 @@ from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Rep
 from . import closing
 from .attempt import Attempt
 from .encoding import copied
-from .entries import Answer, Entry, Opened, Question, Received, Waited, WasRefused
+from .entries import Answer, Entry, Forgotten, Opened, Question, Received, Waited, WasRefused
 from .journal import Journal
 from .messages import Incoming
 from .progress import Progress
 from .replay.approvals import approvers_in
+from .replay.rewind import Rewind
 from .report import Report, earlier_notice
 from .setup import Setup
 from .storage.archive import Archive
+from .storage.record import Receipt
 
 NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
 GIVEN_UP = "The work that waited for a person has been given up."
@@ -34,43 +36,46 @@ class Exchange:
         message, journal = self.message, self.journal
         name = message.message_id
 
-        # An id that has been seen: the stored outcome, or else a retry.
-        if name in journal.digests:
+        if name in journal.digests:  # It belongs to the message that is open.
             self._check_it_is_the_same(journal.digests[name])
             stored = closing.waiting_outcome(journal, name)
             return closing.recalled(stored, self.setup) if stored else await self._go_on()
-        receipt = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
-        if receipt and name in receipt.outcomes:
-            self._check_it_is_the_same(receipt.outcomes[name].digest)
-            return closing.recalled(receipt.outcomes[name], self.setup)
-
-        if message.answers and not receipt:
+        # Format 2 did not store a failed message's id, so such a message is filed by its digest.
+        closed = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
+        if closed and name in closed.outcomes:
+            self._check_it_is_the_same(closed.outcomes[name].digest)
+            return closing.recalled(closed.outcomes[name], self.setup)
+        if closed:  # It never finished, and a later message has closed it.
+            return await self._start(self._reopened(closed))
+        if message.answers:
             return await self._take_the_answers()
-        if not receipt and self._owners() not in ([], [message.user]):
+        if self._owners() not in ([], [message.user]):
             raise NotYours("This conversation is another user's.")
-        for entry in receipt.unfinished if receipt else ():
-            if isinstance(entry, Received) and entry.message_id == name:
+        return await self._start(
+            [Opened(id=uuid4().hex, content=copied(message.content), user=message.user)]
+        )
+
+    def _reopened(self, closed: Receipt) -> list[Entry]:
+        for entry in closed.unfinished:
+            if isinstance(entry, Received) and entry.message_id == self.message.message_id:
                 self._check_it_is_the_same(entry.digest)
+        return closing.reopened(self.archive, closed.unfinished)
+
+    async def _start(self, entries: list[Entry]) -> Reply | Waiting | Refused:
+        """Open a journal with these entries, unless the one that is open comes first."""
+        message, journal = self.message, self.journal
         if questions := journal.unanswered():
             return Waiting([one.interrupt for one in questions], NOT_TAKEN, is_taken=False)
-
-        # With no id, the same words after a failure are a retry too.
-        content = copied(message.content)
-        is_the_same = journal.opened and journal.opened.content == content
-        if is_the_same and (name is None or message.digest in journal.digests):
-            journal.add(*self._received())
+        has_no_other_id = message.message_id is None or message.digest in journal.digests
+        if journal.opened and has_no_other_id and journal.opened.content == copied(message.content):
+            journal.add(*self._received())  # The same words after a failure are a retry.
             return await self._go_on()
-
-        # A new message, or a retry of one that a later message has closed.
         if journal.opened:
             await closing.close_unfinished(self.archive, journal)
         elif not self.archive.exists:  # The record has the format's version, so it comes first.
             await self.archive.save()
-        start: list[Entry] = [Opened(id=uuid4().hex, content=content, user=message.user)]
-        if receipt:
-            start = closing.reopened(self.archive, receipt.unfinished)
         self.journal = self.archive.new_journal()
-        self.journal.open(*start, *self._received())
+        self.journal.open(*entries, *self._received())
         return await self._go_on()
 
     async def _go_on(self) -> Reply | Waiting | Refused:
@@ -136,7 +141,11 @@ class Exchange:
             report.fill_in(reply := Reply("\n".join([GIVEN_UP, *report.notices()])))
             await closing.close_given_up(self.archive, journal, reply)
             return reply
-        journal.add(*self._received(), *given)
+        rewind = Rewind(journal)
+        for answer in given:  # A changed answer counts, unless the call has already run.
+            if (earlier := journal.answers.get(answer.id)) and earlier.response != answer.response:
+                rewind.after_call(journal.questions[answer.id].key)
+        journal.add(*self._received(), *given, Forgotten(keys=sorted(rewind.keys)))
         if not journal.unanswered():
             await journal.save(durable=True)
         return await self._go_on()
@@ -156,7 +165,7 @@ class Exchange:
             journal.take_back_answers(answers)
             found = await Attempt(
                 self.setup, self.archive, journal, state, is_dry=True
-            ).own_approvers()
+            ).own_approvers(questions)
         for question in questions:
             call = question.call
             approvers = approvers_in(self.setup.roles, call.tool) if call else []

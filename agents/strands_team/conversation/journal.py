@@ -24,6 +24,7 @@ class Journal:
         """By message id."""
         self.replies: dict[str, ModelReply] = {}
         self.calls: dict[str, ToolCall] = {}
+        self.nodes: dict[str, kinds.NodeOutput] = {}
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
         self.waits: list[Waited] = []
@@ -38,7 +39,7 @@ class Journal:
         self.is_stored = False
         self._inside: dict[str, dict[str, None]] = defaultdict(dict)
         self._round = 0
-        self._round_of: dict[str, int] = {}
+        self.round_of: dict[str, int] = {}
         self._write, self._count = write, 0
         self._lock = threading.RLock()  # A tool may run an agent in a thread.
         self._unsaved: list[bytes] = []
@@ -63,7 +64,7 @@ class Journal:
 
     def last_questions(self) -> set[str]:
         """Return the ids of those that were asked together, the last time that the team waited."""
-        return {name for name, round_ in self._round_of.items() if round_ == self._round}
+        return {name for name, round_ in self.round_of.items() if round_ == self._round}
 
     def take_back_answers(self, names: Iterable[str]) -> None:
         for name in names:
@@ -87,6 +88,9 @@ class Journal:
         began = max((start for start in self._attempts if start < number), default=0)
         changes = [is_up for at, is_up in self._ups_and_downs.get(run, ()) if began < at < number]
         return changes[-1:] == [True]
+
+    def has_raised(self, run: str) -> bool:
+        return [is_up for _, is_up in self._ups_and_downs.get(run, [])[-1:]] == [False]
 
     def keys_inside(self, key: str) -> list[str]:
         """Return the keys of all the steps below that one, in the order in which they began."""
@@ -153,9 +157,12 @@ class Journal:
             case ToolCall():
                 self.calls[entry.key] = entry
                 self._number(entry.key)
+            case kinds.NodeOutput():
+                self.nodes[entry.key] = entry
+                self._number(entry.key)
             case Question():
                 self._round += len(self.answers) == len(self.questions)
-                self.questions[entry.id], self._round_of[entry.id] = entry, self._round
+                self.questions[entry.id], self.round_of[entry.id] = entry, self._round
                 self._number(entry.id)
             case Answer():
                 self.answers[entry.id] = entry
@@ -166,7 +173,7 @@ class Journal:
                 self.refusal = entry
             case kinds.Forgotten():
                 for key in entry.keys:
-                    for table in (self.replies, self.calls, self.first, self.last):
+                    for table in (self.replies, self.calls, self.nodes, self.first, self.last):
                         table.pop(key, None)
 
     def _number(self, key: str) -> None:

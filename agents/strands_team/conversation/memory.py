@@ -11,7 +11,7 @@ from ..outcomes import Json
 from ..rules.calls import IDENTITY
 from ..teams import parts_of
 from .replay import sharing
-from .replay.agent_state import state_of
+from .replay.side_state import state_of
 from .storage.record import Turn
 
 
@@ -36,7 +36,7 @@ def restore(agent: Agent, saved: Json | None, attempt: object) -> None:
     if manager != agent.conversation_manager.get_state()["__name__"]:
         data.pop("conversation_manager_state", None)
     agent.load_snapshot(Snapshot.from_dict(saved["own"] | {"data": data}))
-    sharing.note_messages(agent, attempt)
+    sharing.note_messages(agent)
     for name, part in _with_context(agent):
         restore(part, saved["parts"].get(name), attempt)
 

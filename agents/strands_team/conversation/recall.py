@@ -38,7 +38,7 @@ class Recall:
         if isinstance(team, Agent):
             memory.restore(team, self.kept.lead, token)
             team.messages += memory.as_messages(self._past.turns)
-            sharing.note_messages(team, token)
+            sharing.note_messages(team)
             self._own_history.count = len(team.messages)
             self._hooks[team] = [self._own_history]
             return

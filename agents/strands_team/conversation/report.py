@@ -1,12 +1,13 @@
 """Says what a message did. It is all read from the journal and the rules, and none from a model."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..approval import changes_in, is_yes, refusal
-from ..outcomes import Call, Calls
+from ..outcomes import Call, Calls, Json
 from .entries import Status, ToolCall
 from .history import FORGOTTEN
 from .journal import Journal
@@ -69,11 +70,12 @@ class Report:
         has_unknown = any(step.status == Status.UNKNOWN for step in self.own)
         lists_all = self.lists_everything or self.not_made or has_unknown or self.made_instead
         calls = self.journal.calls.values()
-        repeats = [step for step in calls if step.objection and step.objection.why == REPEATED]
+        repeats = (step for step in calls if step.objection and step.objection.why == REPEATED)
+        repeated = {one.key for step in repeats if (one := self._effect_like(step.call))}
         for step in self.own:
             if step.status == Status.UNKNOWN:
                 yield unknown_notice(step.call)
-            elif any(step.is_call_of(repeat.tool, repeat.given) for repeat in repeats):
+            elif step.key in repeated:
                 yield f"{step.call} was asked for more than once, and was made once."
             elif self._was_refused_too_late(step):
                 yield f"{step.call} had been made before it was refused."
@@ -106,12 +108,33 @@ class Report:
         return bool(answer and is_later and not is_yes(answer.response))
 
     def _effect_like(self, call: Call) -> ToolCall | None:
-        same = (step for step in self._all_effects if step.is_call_of(call.tool, call.arguments))
-        return next(same, None)
+        for defaults in self._defaults.get(call.tool, ()):
+            arguments = defaults | call.arguments if isinstance(call.arguments, dict) else None
+            if step := self._by_call.get(_spelling(call.tool, arguments)):
+                return step
+        return None
 
     @cached_property
-    def _all_effects(self) -> list[ToolCall]:
-        return [*self.unreported, *self.journal.effects()]
+    def _by_call(self) -> dict[str, ToolCall]:
+        return {
+            _spelling(step.tool, step.defaults | given): step
+            for step in [*self.unreported, *self.journal.effects()]
+            for given in (step.given, step.asked)
+            if isinstance(given, dict)
+        }
+
+    @cached_property
+    def _defaults(self) -> dict[str, list[Json]]:
+        """A tool has more than one set only if its code has changed."""
+        found: dict[str, list[Json]] = {}
+        for step in self._by_call.values():
+            if step.defaults not in found.setdefault(step.tool, []):
+                found[step.tool].append(step.defaults)
+        return found
+
+
+def _spelling(tool: str, arguments: Json | None) -> str:
+    return json.dumps([tool, arguments], sort_keys=True, default=str)
 
 
 def earlier_notice(step: ToolCall) -> str:

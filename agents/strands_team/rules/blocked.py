@@ -76,7 +76,9 @@ class BlockedCalls:
     def remove_earlier(self, caller: Caller, call: Call) -> BlockedCall | None:
         """Remove the one blocked call that this call replaces: the same call, or else the oldest
         of that tool that came before it."""
-        same = [one for one in self.all if one.call == call]
+        same = [
+            one for one in self.all if one.call.arguments == call.arguments and one.call == call
+        ]
         earlier = same or [
             one
             for one in self.all

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from .kinds import From, Rule
 
-_WORD = re.compile(r"\w+(?:[-.@+]+\w+)*", re.ASCII)
+_WORD = re.compile(r"[a-zA-Z0-9]+(?:[-_.@+]+[a-zA-Z0-9]+)*")
+_BETWEEN_DOTS = re.compile(r"(?:[^.]|(?<=\d)\.(?=\d))+")
 _PART_OF_A_WORD = re.compile(r"[\w.@+-]*", re.ASCII)
 
 
@@ -17,18 +19,27 @@ class Ids:
         if not self.patterns:
             return []
         words = _WORD.findall(re.sub(r"\\[nrt]", " ", text))  # JSON escapes a new line.
-        return list(filter(self._is_one, words))
+        parts = (_BETWEEN_DOTS.findall(w) if self._has_parts(w) else [w] for w in words)
+        return list(filter(self._is_one, chain.from_iterable(parts)))
 
     def replaced(self, text: str, replacement: Callable[[str], str]) -> str:
-        def each(word: re.Match[str]) -> str:
-            return replacement(word[0]) if self._is_one(word[0]) else word[0]
+        """An id is a whole word, or a word's part between dots, as in a file's name."""
 
-        return _WORD.sub(each, text) if self.patterns else text
+        def part(found: re.Match[str]) -> str:
+            return replacement(found[0]) if self._is_one(found[0]) else found[0]
+
+        def word(found: re.Match[str]) -> str:
+            return _BETWEEN_DOTS.sub(part, found[0]) if self._has_parts(found[0]) else part(found)
+
+        return _WORD.sub(word, text) if self.patterns else text
 
     def open_end(self, text: str) -> str:
         """Return the end of a text that is still being written, if it could grow into an id."""
         backwards = _PART_OF_A_WORD.match(text[::-1]) if self.patterns else None
         return backwards[0][::-1] if backwards else ""
+
+    def _has_parts(self, word: str) -> bool:
+        return "." in word and not self._is_one(word)
 
     def _is_one(self, word: str) -> bool:
         return any(pattern.fullmatch(word) for pattern in self.patterns)

@@ -118,25 +118,36 @@ class Once(Rule):
     def __init__(self, tool: Any, per: Any = ()) -> None:
         self.tool, self.per = names_of(tool)[0], names_of(per)
         self._read: WeakKeyDictionary[Ledger, tuple[int, dict[str, Call]]] = WeakKeyDictionary()
+        self._keys: WeakKeyDictionary[Ledger, dict[str, tuple[Call, str]]] = WeakKeyDictionary()
 
     def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
         key = self.key(call.arguments)
-        running = [c for c in ledger.under_way.values() if c.tool == self.tool]
-        same = (other for other in running if self.key(other.arguments) == key)
-        if not (earlier := self._made(ledger).get(key) or next(same, None)):
+        running = self._running(ledger)
+        if not (earlier := self._made(ledger).get(key) or running.get(key)):
             return None
         called = f"called with that {' and '.join(self.per)}" if self.per else "called"
         if earlier in ledger.cut_off.values():
             why = f"{self.tool} was {called} earlier, and may not have finished."
             return Objection(why, is_a_slip=True)
         # In a later turn it may be a new wish, and the user must hear that it failed.
-        is_recent = earlier in running or earlier in ledger.this_turn
+        is_recent = key in running or earlier in ledger.this_turn
         is_done = is_recent and earlier.arguments == call.arguments
         return Objection(f"{self.tool} has been {called} already.", True, is_done=is_done)
 
     def key(self, arguments: Json) -> str:
         """Return a text that is equal for two calls of which only one may succeed."""
         return repr([list(map(words_in, values_in(arguments.get(name)))) for name in self.per])
+
+    def _running(self, ledger: Ledger) -> dict[str, Call]:
+        """By key. Thousands may run at once, so each call's key is worked out only once."""
+        known = self._keys.setdefault(ledger, {})
+        running = {}
+        for name, call in list(ledger.under_way.items()):
+            if call.tool == self.tool:
+                if name not in known or known[name][0] is not call:
+                    known[name] = call, self.key(call.arguments)
+                running[known[name][1]] = call
+        return running
 
     def _made(self, ledger: Ledger) -> dict[str, Call]:
         """By key. Each call is read once, however long the conversation gets."""

@@ -79,6 +79,10 @@ class Ledger:
         """Return whether the word came from USER or from a tool that `is_allowed` accepts."""
         return self._sources.has(word, is_allowed)
 
+    def has_source_within(self, word: str) -> bool:
+        """Return whether the word is part of one that has a source, as in INV-7.pdf or _INV-7_."""
+        return self._sources.has_within(word.casefold())
+
     def sources_of(self, word: str) -> set[str]:
         """Return USER, and the names of the tools that gave the word."""
         return self._sources.of(word)

@@ -72,6 +72,8 @@ class MadeUpIds:
             return False
         if all(map(self.ledger.has_source, words_in(word))):
             return False
+        if self.ledger.has_source_within(word):
+            return False
         # An id that an agent chose for an effect, such as a reference, is real once that has run.
         made = (call for tool in self.effects for call in self.ledger.calls(tool))
         return not any(word in self.ids.in_(_joined(call.arguments)) for call in made)

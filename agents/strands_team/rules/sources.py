@@ -51,6 +51,12 @@ class Sources:
                 return any(map(is_allowed, self._found_so_far(word)))
         return True
 
+    def has_within(self, part: str) -> bool:
+        self.of(part)
+        longer = (word for word in list(self._mentions) if part in word)
+        having = (w for w in longer if part in (one.strip("_") for one in w.split(".")))
+        return any(map(self._found_so_far, having))
+
     def of(self, word: str) -> set[str]:
         while self._unread:
             self._read(self._unread.pop())

@@ -1,21 +1,27 @@
 """Asks a person once, and holds the call to the answer whatever the code says later."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from strands import hooks
 from strands.interrupt import Interrupt
 
-from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_yes, refusal
+from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_no, is_yes, refusal
 from ...outcomes import Call
 from ...roles import Role
 from ...rules import Objection
 from ..encoding import copied, digest
 from ..entries import Question, Status
 from ..journal import Journal
-from .positions import CALL, PendingCall, Places, Run
+from .positions import CALL, PendingCall, Places, Run, reply_of, run_of
 
 _WAITING = "strands_team.waiting"
+APPROVED = (
+    "A person has already approved this tool with these arguments: {}. If that is the same "
+    "request, call it with exactly those. If it is another, call it again as you did."
+)
+_SDKS_APPROVAL = "strands:human-in-the-loop"
 
 
 def waiting(key: str) -> Interrupt:
@@ -28,6 +34,8 @@ class Approvals:
         self.journal, self.places, self.roles = journal, places, roles
         self.own_approvers: dict[str, list[Approver]] = {}
         """By question: the approvers in its agent's hooks, which `roles` does not have."""
+        self._from_tools: dict[str, list[Question]] = {}
+        self._reminded_in: dict[tuple[str, str], str] = {}
         self._new: list[tuple[int, Question]] = []
         self._asked_again: set[str] = set()
         self._by_tool: dict[str | None, list[Question]] = {}
@@ -36,6 +44,8 @@ class Approvals:
             if question.tool and question.id in journal.answers:
                 self._by_tool.setdefault(question.tool, []).append(question)
                 self._by_key.setdefault(question.key, []).append(question)
+            elif question.id in journal.answers:
+                self._from_tools.setdefault(question.key, []).append(question)
         self._used = {step.approval for step in journal.effects()}
 
     @property
@@ -62,13 +72,23 @@ class Approvals:
         for question in self._by_tool.get(call.use["name"], ()):
             if self._is_refused(question) and self._is_about(question, call):
                 return Objection(refusal(self._answer_to(question)), is_a_persons=True)
+        return self._reminder_of_approvals(call)
+
+    def next_from_the_tool(self, call: PendingCall) -> Interrupt | None:
+        """Return a question that the tool itself has asked, and whose answer its agent still lacks.
+        To raise that saves running the tool's first half only to ask again."""
+        for question in self._from_tools.get(call.key, ()):
+            if question.id not in self._asked_again:
+                self._asked_again.add(question.id)
+                return Interrupt(question.interrupt_id, question.name, question.reason)
         return None
 
     def enforce(self, call: PendingCall, event: hooks.BeforeToolCallEvent) -> None:
         """Run after all other hooks. The hook that asked may since have been changed or removed."""
-        for question in self._by_key.get(call.key) or self._moved_to(call):
+        for question in self._by_key.get(call.key) or self._claim_a_moved_answer(call):
             answer, call.approval = self._answer_to(question), question.id
-            if not question.call and question.id in self._asked_again:
+            is_a_plain_no = question.name == _SDKS_APPROVAL and is_no(answer)
+            if not question.call and question.id in self._asked_again and not is_a_plain_no:
                 continue  # Only its own hook knows what the answer means.
             if not is_yes(answer):
                 event.cancel_tool = refusal(answer)
@@ -79,9 +99,7 @@ class Approvals:
 
     def _response(self, run: Run, interrupt: Interrupt) -> Any:
         # The SDK's interrupt ids have the id of the tool use in them.
-        asking = (
-            c for use, calls in run.calls.items() if f":{use}:" in interrupt.id for c in calls
-        )
+        asking = (call for use, call in run.calls.items() if f":{use}:" in interrupt.id)
         call, shown = next(asking, None), call_in(interrupt)
         key = call.key if call else self.places.new_key(run.key, CALL, interrupt.id)
         # An approval holds for the arguments that the person saw.
@@ -92,10 +110,13 @@ class Approvals:
             return answer.response
         if call and shown and call.recorded:
             return "yes"  # The journal answers the call, so this decides nothing.
-        for moved in self._moved_to(call) if call and shown else ():
-            if shown in (moved.call, self._as_approved(moved)):
+        for moved in self._claim_a_moved_answer(call) if call and not call.has_started else ():
+            is_the_same_call = shown in (moved.call, self._as_approved(moved))
+            if is_the_same_call and (shown or moved.name == interrupt.name):
+                self._asked_again.add(moved.id)
                 return self._answer_to(moved)
         question = Question(id=name, key=key, name=interrupt.name, reason=copied(interrupt.reason))
+        question.agent, question.interrupt_id = getattr(run.worker, "name", ""), interrupt.id
         question.has_own_approver = bool(self.own_approvers[name])
         if call and not call.has_started:
             question.tool, question.asked = call.use["name"], call.asked
@@ -109,16 +130,36 @@ class Approvals:
         asking = (hook for hook in hooks_of(run.worker) if shown.tool in hook.tools)
         return [hook.approver for hook in asking if hook.approver and hook.approver not in known]
 
-    def _moved_to(self, call: PendingCall) -> list[Question]:
+    def _claim_a_moved_answer(self, call: PendingCall) -> list[Question]:
         """Return an unused approval of this very call, from a position that replay has lost."""
         if call.approval:
             return [self.journal.questions[call.approval]]
         for question in self._lost(call):
-            if question.call and self._is_about(question, call):
+            if self._is_about(question, call):
                 self._used.add(question.id)
                 call.approval = question.id
                 return [question]
         return []
+
+    def _reminder_of_approvals(self, call: PendingCall) -> Objection | None:
+        """An agent that starts again after each answer may word its call differently each time.
+        After two lost approvals, tell it once what was approved, or the asking would never end."""
+        lost = [] if call.approval else self._lost(call)
+        approved = [one for one in lost if is_yes(self._answer_to(one))]
+        rounds = [self.journal.round_of[question.id] for question in approved]
+        if len(set(rounds)) < 2 or any(self._is_about(question, call) for question in lost):
+            return None
+        reply = reply_of(call.key, run := run_of(call.key))
+        if self._reminded_in.setdefault((run, call.use["name"]), reply) != reply:
+            return None
+        latest = (
+            one for one, number in zip(approved, rounds, strict=True) if number == max(rounds)
+        )
+        return Objection(APPROVED.format(", ".join(map(self._in_full, latest))))
+
+    def _in_full(self, question: Question) -> str:
+        changes = changes_in(self._answer_to(question))
+        return json.dumps(question.asked | changes, ensure_ascii=False, default=str)
 
     def _bypassed_answer(self, call: PendingCall, agent: Any) -> str:
         """A call that nobody is asked about may be a refused or an edited one in other words. So
@@ -127,6 +168,7 @@ class Approvals:
             question
             for question in self._by_tool.get(call.use["name"], ())
             if (asked := question.call)
+            and question.agent == agent.name
             and self._is_refused(question)
             and not any(hook.waits(asked.tool, asked.arguments) for hook in hooks_of(agent))
         ]

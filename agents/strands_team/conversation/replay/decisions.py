@@ -1,4 +1,16 @@
-"""Decides, before a tool runs, whether the call is replayed, blocked or run live."""
+"""Decides, before a tool runs, whether the call is replayed, blocked or run live.
+
+The life of one tool call, with each hook's `order`:
+
+    BeforeToolCall  -200  here             find the call in the journal
+                     -99  rules/checks.py  ask the rules, through `verdict` below
+                       0  the app's hooks, such as AskFirst
+                     200  here             overrule them with the journal, or a person's answer
+    middleware            rules/checks.py  ask the rules again, as the call may have changed
+                          tool_calls.py    replay it, or run it and record it
+    AfterToolCall    -99  rules/checks.py  note it in the ledger
+                     200  tool_calls.py    record it if it was blocked
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -56,17 +68,22 @@ class Decisions(Replay):
             return
         run.message, run.calls, seen = event.message, {}, set()
         for use in (block["toolUse"] for block in event.message["content"] if "toolUse" in block):
+            if use["toolUseId"] in run.calls:  # One answer would otherwise approve both calls.
+                use["toolUseId"] += f"_{len(run.calls)}"
             asked = copied(use["input"])
             what = part_of_a_key(CALL, use["name"], _sorted(asked))
             key = self.places.new_key(run.reply_key, CALL, what, use["toolUseId"])
             call = PendingCall(key, use, asked, position, is_a_repeat=what in seen)
-            run.calls.setdefault(use["toolUseId"], []).append(call)
+            run.calls[use["toolUseId"]] = call
             seen.add(what)
 
     def _look_up(self, event: hooks.BeforeToolCallEvent) -> None:
         call = self._pending(event)
         current.set(replace(call.outer, key=call.key, call=call))
         self.places.enter(call.key)
+        if call.is_interrupted:
+            self.places.start_again(call.key)
+        call.is_interrupted = True
         call.tool, step = event.selected_tool, self.journal.calls.get(call.key)
         if call.has_started:  # A hook has asked for a retry, or a person has answered the tool.
             call.recorded = step if step and step.may_have_changed_something else call.recorded
@@ -86,8 +103,8 @@ class Decisions(Replay):
     def _pending(self, event: hooks.BeforeToolCallEvent) -> PendingCall:
         position, use = here(), event.tool_use
         run, around = position.run, position.call
-        if run and run.worker is event.agent and (calls := run.calls.get(use["toolUseId"])):
-            return next((call for call in calls if call.use is use), calls[0])
+        if run and run.worker is event.agent and (call := run.calls.get(use["toolUseId"])):
+            return call
         if around and around.use["toolUseId"] == use["toolUseId"]:
             return around
         # Code has called `agent.tool.name(...)`, which makes up a new id each time.

@@ -5,6 +5,8 @@ The SDK's public methods are wrapped once. Outside a message the wrappers only p
 
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial, wraps
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -29,6 +31,17 @@ def install() -> None:
                 setattr(kind, name, _marked(wraps(method)(wrapper(method))))
     if not hasattr(getter := vars(Agent)["tool"].fget, _OURS):
         Agent.tool = property(_marked(wraps(getter)(_calling_directly(getter))))  # type: ignore[method-assign,assignment]
+    submit: Any = ThreadPoolExecutor.submit
+    if not hasattr(submit, _OURS):
+        ThreadPoolExecutor.submit = _marked(wraps(submit)(_submitting(submit)))  # type: ignore[method-assign]
+
+
+def install_for_nodes(graph: Graph) -> None:
+    """Wrap the classes of a Graph's other nodes, such as `A2AAgent` and the app's own."""
+    for kind in {type(node.executor) for node in graph.nodes.values()}:
+        method = getattr(kind, "stream_async", None)
+        if method and not (issubclass(kind, Agent | Swarm | Graph) or hasattr(method, _OURS)):
+            kind.stream_async = _marked(wraps(method)(_streaming(method)))  # type: ignore[method-assign]
 
 
 def _marked(function: Any) -> Any:
@@ -44,18 +57,25 @@ def _in_a_message() -> Position | None:
 
 def _streaming(original: Any) -> Any:
     def stream_async(worker: Any, *args: Any, **options: Any) -> Any:
-        position = _in_a_message()
-        is_wrapped_twice = position and position.run and position.run.worker is worker
-        if not position or (is_wrapped_twice and position.run and position.key == position.run.key):
+        if not (position := _in_a_message()) or _is_left_alone(worker, position):
             return original(worker, *args, **options)
         prompt = args[0] if args else options.pop("prompt", options.pop("task", None))
 
         def stream(said: Any) -> Any:
             return original(worker, said, *args[1:], **options)
 
-        return position.runner.run(worker, stream, prompt, position)
+        state = args[1] if args[1:] else options.get("invocation_state")
+        return position.runner.run(worker, stream, prompt, position, state)
 
     return stream_async
+
+
+def _is_left_alone(worker: Any, position: Position) -> bool:
+    run = position.run
+    if run and run.worker is worker and run.key == position.key:  # It has been wrapped twice.
+        return True
+    is_a_node = run and isinstance(run.worker, Graph)
+    return not (is_a_node or isinstance(worker, Agent | Swarm | Graph))
 
 
 def _invoking(original: Any) -> Any:
@@ -67,6 +87,16 @@ def _invoking(original: Any) -> Any:
         return result
 
     return invoke_async
+
+
+def _submitting(original: Any) -> Any:
+    def submit(pool: Any, function: Any, /, *args: Any, **options: Any) -> Any:
+        """Unlike `asyncio.to_thread`, a thread pool does not pass on context variables."""
+        if _in_a_message():
+            function = partial(copy_context().run, function)
+        return original(pool, function, *args, **options)
+
+    return submit
 
 
 def _calling_directly(original: Any) -> Any:

@@ -16,7 +16,8 @@ from .approvals import waiting
 from .interception import Handlers
 from .positions import Places, here
 
-_FINISHED = "end_turn", "tool_use", "stop_sequence"
+_FINISHED = "end_turn", "tool_use", "stop_sequence", "model_context_window_exceeded"
+_OVERFLOW = "overflow"
 
 
 class ModelCalls:
@@ -37,6 +38,8 @@ class ModelCalls:
         run.replies += 1
         self.places.enter(key := run.reply_key)
         if saved := self.journal.replies.get(key):
+            if saved.stop_reason == _OVERFLOW:  # So that the history is cut down as it was then.
+                raise ContextWindowOverflowException("The context window is full.")
             reply: Any = saved.stop_reason, copied(saved.message), dict(saved.usage)
             yield ModelStopReason(reply[0], reply[1], reply[2], {"latencyMs": 0})
             return
@@ -46,11 +49,15 @@ class ModelCalls:
             async for event in call_the_model(context):
                 if isinstance(event, ModelStopReason):
                     run.model_is_down = False
-                    await self.journal.try_to_save(_entry(key, event))
+                    await self.journal.try_to_save(entry := _entry(key, event))
+                    run.replies -= isinstance(entry, Spent)
                 yield event
-        except Exception as error:
-            run.replies -= 1
-            run.model_is_down = not isinstance(error, ContextWindowOverflowException)
+        except ContextWindowOverflowException:
+            run.model_is_down = False
+            self.journal.add(ModelReply(key=key, stop_reason=_OVERFLOW, message={}, usage={}))
+            raise
+        except Exception:
+            run.replies, run.model_is_down = run.replies - 1, True
             raise
 
     async def _keep_model_state(self, event: hooks.AfterModelCallEvent) -> None:

@@ -1,7 +1,7 @@
 """Where the running code is in a message, and how far a replay has got."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import count
@@ -27,7 +27,7 @@ class Run:
     replies: int = 0
     message: Any = None
     """The latest reply that has tool calls."""
-    calls: dict[str, list["PendingCall"]] = field(default_factory=dict)
+    calls: dict[str, "PendingCall"] = field(default_factory=dict)
     """Those of that reply, by tool use id."""
     model_is_down: bool = False
 
@@ -52,6 +52,8 @@ class PendingCall:
     objection: Objection | None = None
     approval: str | None = None
     has_started: bool = False
+    is_interrupted: bool = False
+    """Its hooks have run, and it has not ended. They run again once a person has answered."""
     ran_agents: bool = False
     agent_failed: bool = False
     agent_waits: bool = False
@@ -114,7 +116,7 @@ class Places:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self._ticks, self._lock = count(1), threading.Lock()
-        self._namesakes: Counter[str] = Counter()
+        self._namesakes: dict[str, Counter[str]] = defaultdict(Counter)
         self._began: dict[str, int] = {}
         self._left: set[str] = set()
 
@@ -123,14 +125,22 @@ class Places:
         which they start matters only among exact namesakes."""
         key = f"{outer}/{part_of_a_key(kind, *identity)}"
         with self._lock:
-            self._namesakes[key] += 1
-            return f"{key}.{self._namesakes[key]}"
+            self._namesakes[outer][key] += 1
+            return f"{key}.{self._namesakes[outer][key]}"
+
+    def start_again(self, key: str) -> None:
+        """Give the steps inside this one the same keys as before, so that they are replayed."""
+        with self._lock:
+            if key in self._namesakes:
+                for outer in [one for one in self._namesakes if f"{one}/".startswith(f"{key}/")]:
+                    del self._namesakes[outer]
 
     def now(self) -> int:
         return next(self._ticks)
 
     def enter(self, key: str) -> None:
         self._began.setdefault(key, self.now())
+        self._left.discard(key)
 
     def has_entered(self, key: str) -> bool:
         return key in self._began
@@ -141,6 +151,11 @@ class Places:
     def is_lost(self, step: str, number: int, call: str) -> bool:
         """Return whether replay has gone another way than to a recorded `step`, as seen from a live
         `call`. That is so unless the two were on parallel branches. `number` is the step's entry.
+
+        Say the step is a payment at /graph/cashier/r2/pay. If this attempt's `cashier` is still
+        being replayed, a call by its sibling `auditor` is no repeat of it. If `cashier` has ended
+        without it, it is lost. And if `cashier` has not started, it is lost to any agent but one
+        that was already running when the payment began.
         """
         path = (key for key in (step, *ancestors(step)) if _kind(key) != REPLY)
         nearest = next((key for key in path if key in self._began), "")

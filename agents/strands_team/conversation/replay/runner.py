@@ -10,9 +10,11 @@ from strands import Agent, hooks
 from strands.agent import AgentResult
 from strands.interrupt import InterruptException
 from strands.middleware import ExecuteToolStage
+from strands.multiagent import Status, Swarm
 from strands.multiagent.base import MultiAgentResult
+from strands.multiagent.graph import Graph
 
-from ...approval import hooks_of
+from ...approval import AskFirst, hooks_of
 from ...outcomes import Event
 from ...rules import Guard
 from ..cancelling import Brake
@@ -22,8 +24,9 @@ from . import sharing
 from .approvals import Approvals, waiting
 from .decisions import Decisions
 from .effects import Effects
-from .interception import Handlers
+from .interception import Handlers, install_for_nodes
 from .model_calls import ModelCalls
+from .nodes import Nodes
 from .positions import AGENT, Places, Position, Run, current
 from .tool_calls import ToolCalls
 
@@ -49,8 +52,10 @@ class Runner:
         self.decisions = guard.replay = Decisions(journal, places, effects, approvals, effect_tools)
         self.model_calls = ModelCalls(journal, places, brake, is_dry=is_dry)
         self.tool_calls = ToolCalls(journal, places, guard, effects, approvals, brake, tell, is_dry)
+        self.nodes = Nodes(journal, is_dry=is_dry)
         self.handlers: WeakKeyDictionary[Agent, Handlers] = WeakKeyDictionary()
-        self.cut_off: WeakSet[Any] = WeakSet()
+        self.cancelled: WeakSet[Any] = WeakSet()
+        self.approval_hooks: list[AskFirst] = []
         self.failed_runs: list[str] = []
         """The agents that raised, for a reason other than an outage."""
         self.had_an_outage = self.has_ended = False
@@ -62,6 +67,7 @@ class Runner:
         if agent in self.handlers:
             return
         handlers = Handlers(agent)
+        self.approval_hooks += hooks_of(agent)
         self.decisions.effect_tools.update(t for hook in hooks_of(agent) for t in hook.tools)
         handlers.add_callback(hooks.MessageAddedEvent, self._note_message)
         self.decisions.register(handlers)
@@ -74,7 +80,7 @@ class Runner:
         self.handlers[agent] = handlers
 
     async def run(
-        self, worker: Any, stream: Callable[[Any], Any], prompt: Any, outer: Position
+        self, worker: Any, stream: Callable[[Any], Any], prompt: Any, outer: Position, state: Any
     ) -> AsyncIterator[Any]:
         """Stand in for `stream_async`. An interrupt that has its answer is resumed right here, so
         that no team or tool has to relay it."""
@@ -85,8 +91,13 @@ class Runner:
             while True:
                 stopped = None
                 current.set(inside)
-                async with aclosing(stream(prompt)) as events:
+                events = stream(prompt)
+                if not isinstance(worker, Agent | Swarm | Graph):
+                    events = self.nodes.run(run.key, events, {} if state is None else state)
+                async with aclosing(events):
                     async for event in events:
+                        if _has_failed(event):
+                            self._note_no_report(run)
                         if _interrupts_in(event):
                             stopped = event
                             continue
@@ -119,7 +130,9 @@ class Runner:
         except ValueError as mistake:  # Inside a tool it would become a result, and go unnoticed.
             self.brake.pull(mistake)
             raise
-        name = worker.name if isinstance(worker, Agent) else type(worker).__name__
+        if isinstance(worker, Graph):
+            install_for_nodes(worker)
+        name = _name_of(worker, outer)
         run = Run(self.places.new_key(outer.key, AGENT, name, prompt), worker, outer)
         self.places.enter(run.key)
         self.journal.add(Started(key=run.key))
@@ -139,11 +152,12 @@ class Runner:
 
     def _note_error(self, run: Run, error: BaseException) -> None:
         if isinstance(error, asyncio.CancelledError):
-            self.cut_off.add(run.worker)
+            self._note_no_report(run)
+            if isinstance(run.worker, Agent):
+                self.cancelled.add(run.worker)
         if not isinstance(error, Exception) or isinstance(error, InterruptException):
             return
-        self.journal.add(Raised(key=run.key))
-        self.effects.note_failure(run.key)
+        self._note_no_report(run)
         if run.outer.call and run.outer.call.has_started:
             run.outer.call.agent_failed = True
         if run.model_is_down:
@@ -151,8 +165,27 @@ class Runner:
         elif isinstance(run.worker, Agent):
             self.failed_runs.append(run.key)
 
+    def _note_no_report(self, run: Run) -> None:
+        self.journal.add(Raised(key=run.key))
+        self.effects.note_failure(run.key)
+
     def _note_message(self, event: hooks.MessageAddedEvent) -> None:
-        sharing.note_messages(event.agent, self.token)
+        sharing.note_messages(event.agent)
+
+
+def _name_of(worker: Any, outer: Position) -> str:
+    """Nodes of one class that get one input are told apart by their ids."""
+    if isinstance(worker, Agent):
+        return worker.name
+    graph = outer.run and outer.run.worker
+    nodes = graph.nodes.items() if isinstance(graph, Graph) else ()
+    return next((name for name, node in nodes if node.executor is worker), type(worker).__name__)
+
+
+def _has_failed(event: Any) -> bool:
+    """A Swarm and a Graph do not raise at a limit."""
+    result = event.get("result")
+    return isinstance(result, MultiAgentResult) and result.status == Status.FAILED
 
 
 def _interrupts_in(event: Any) -> bool:

@@ -1,5 +1,6 @@
 """Refuses an agent whose messages would come from anywhere but this conversation."""
 
+from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
@@ -7,8 +8,19 @@ from weakref import WeakKeyDictionary
 from strands import Agent
 from strands.multiagent import Swarm
 
-_last_used: WeakKeyDictionary[Any, tuple[object, str | None]] = WeakKeyDictionary()
-"""For each agent: the attempt that last used it, and the tracking id of its last message then."""
+from ...outcomes import Json
+from .side_state import state_of
+
+
+@dataclass
+class _Use:
+    attempt: object
+    first_state: Json
+    last_message: str | None = None
+    """Its tracking id."""
+
+
+_uses: WeakKeyDictionary[Any, _Use] = WeakKeyDictionary()
 
 
 def check(worker: Any, attempt: object) -> None:
@@ -22,26 +34,32 @@ def check(worker: Any, attempt: object) -> None:
             f"{name} has its own session manager, and the Conversation also stores its messages. "
             "Remove `session_manager=`, and give the Conversation a `storage=`."
         )
-    user, last_id = _last_used.get(worker, (attempt, None))
-    if user is not attempt and _still_holds(worker, last_id):
+    if not isinstance(worker, Agent | Swarm):
+        return
+    if (use := _uses.get(worker)) and use.attempt is not attempt and _still_holds(worker, use):
         raise ValueError(
-            f"{name} still holds the messages of an earlier run, which may be another user's. "
-            "Make a new one each time: inside the team function, or inside the tool that uses it."
+            f"{name} still holds the messages or the state of an earlier run, which may be another "
+            "user's. Make a new one each time: inside the team function, or inside the tool that "
+            "uses it."
         )
-    if isinstance(worker, Swarm):
-        _last_used[worker] = attempt, None
+    if use:
+        use.attempt = attempt
+    else:
+        _uses[worker] = _Use(attempt, state_of(worker) if isinstance(worker, Agent) else {})
 
 
-def note_messages(agent: Any, attempt: object) -> None:
-    if agent.messages:
+def note_messages(agent: Any) -> None:
+    if agent.messages and (use := _uses.get(agent)):
         last = agent.messages[-1]
-        _last_used[agent] = (
-            attempt,
-            last.get("tracking_id") or last.setdefault("tracking_id", str(uuid4())),
-        )
+        if "tracking_id" not in last:
+            last["tracking_id"] = str(uuid4())
+        use.last_message = last["tracking_id"]
 
 
-def _still_holds(worker: Any, last_id: str | None) -> bool:
+def _still_holds(worker: Any, use: _Use) -> bool:
     if isinstance(worker, Swarm):
         return bool(worker.shared_context.context)
-    return any(message.get("tracking_id") == last_id for message in worker.messages)
+    ids = (message.get("tracking_id") for message in worker.messages)
+    return (bool(use.last_message) and use.last_message in ids) or state_of(
+        worker
+    ) != use.first_state

@@ -14,14 +14,14 @@ from ...rules.blocked import Caller, Task
 from ...rules.calls import HANDOFF, REPLY, is_a_sub_agent, with_defaults
 from ..cancelling import Brake
 from ..encoding import copied
-from ..entries import Forgotten, Status, ToolCall
+from ..entries import Forgotten, StateChanges, Status, ToolCall
 from ..journal import Journal
-from .agent_state import StateReplay, note_changes, state_of
 from .approvals import Approvals, waiting
 from .decisions import this_call
 from .effects import Effects, status_of, unknown_notice
 from .interception import Handlers
 from .positions import PendingCall, Places, current, effect_id, reply_of, run_of
+from .side_state import StateReplay, StateWatch, merged
 from .sub_agents import FailedSubAgents
 
 
@@ -45,10 +45,13 @@ class ToolCalls:
     async def _call(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
         call = this_call()
         self.brake.raise_if_on()
+        if not call.recorded and (interrupt := self.approvals.next_from_the_tool(call)):
+            raise InterruptException(interrupt)
         is_a_retry, call.has_started = call.has_started, True
-        if not is_a_retry and (saved := self.journal.calls.get(call.key)):
-            self._state.apply(saved, self.journal.last[call.key], context.agent)
-        if call.recorded and not _runs_again(call.recorded):
+        if not is_a_retry and (saved := self.journal.calls.get(call.key)) and not saved.runs_again:
+            number = self.journal.last[call.key]
+            self._state.apply(saved.changes, number, context.agent, context.invocation_state)
+        if call.recorded and not call.recorded.runs_again:
             yield self._replayed(call.recorded, context, is_a_retry=is_a_retry)
             call.recorded = None
             return
@@ -73,7 +76,7 @@ class ToolCalls:
     async def _effect(self, call: PendingCall, context: ExecuteToolContext, run: Any) -> list[Any]:
         """An effect is stored as unknown before it starts. If that fails, it does not start."""
         step = self._step(call, context)
-        step.effect_id = effect_id(self.journal, call.key)
+        step.effect_id, step.changes = effect_id(self.journal, call.key), self._changes_so_far(call)
         self.brake.raise_if_on()
         try:
             await self.journal.save(step.model_copy(), durable=True)
@@ -87,22 +90,27 @@ class ToolCalls:
     async def _live(
         self, call: PendingCall, step: ToolCall, context: ExecuteToolContext, run: Any
     ) -> AsyncIterator[Any]:
-        before, last, stop = state_of(context.agent), None, None
+        watch, last, stop = StateWatch(context.agent, context.invocation_state), None, None
+        if context.tool and context.tool.tool_type == "agent":
+            finishing: Any = _Finishing(context.tool)
+            context = context.replace(tool=finishing)
         try:
             async for event in run(context):
-                if isinstance(event, ToolResultEvent) or "tool_interrupt_event" in event:
+                if _is_the_last(event):
                     last = event
                 else:
                     yield event
         except InterruptException as interrupt:
             stop = interrupt
-        note_changes(step, before, state_of(context.agent))
+        step.changes, step.runs_again = watch.changes(), watch.has_other_changes()
         if call.agent_waits:  # Whatever the tool has made of that, it has no result yet.
             stop = InterruptException(waiting(call.key))
         if stop or not isinstance(last, ToolResultEvent):
             await self._pause(call, step)
         else:
             await self._record(call, step, last)
+            if call.recorded and (content := call.recorded.content):  # Later replies rest on that.
+                last.tool_result["content"] = copied(content)
         if stop:
             raise stop
         yield last
@@ -116,18 +124,21 @@ class ToolCalls:
             )
             self.brake.pull(error)
             return
-        if earlier := self.journal.calls.get(call.key):
-            step.state_set = earlier.state_set | step.state_set
-        step.status = Status.PAUSED
+        step.status, step.runs_again = Status.PAUSED, False
+        step.changes = merged(self._changes_so_far(call), step.changes)
         await self.journal.try_to_save(step)
 
     async def _record(self, call: PendingCall, step: ToolCall, event: ToolResultEvent) -> None:
         step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
         is_done = step.status == Status.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
-        is_the_sdks = call.tool and (call.tool.tool_type == "agent" or _steers_the_team(call.tool))
-        if step.effect_id or not (is_done and is_the_sdks):
+        is_the_sdks = bool(call.tool) and (
+            call.tool.tool_type == "agent" or _steers_the_team(call.tool)
+        )
+        step.runs_again = is_done and not step.effect_id and (is_the_sdks or step.runs_again)
+        if not (step.runs_again and is_the_sdks):
             step.content = copied(event.tool_result["content"])
+        step.changes = merged(self._changes_so_far(call), step.changes)
         step.ran_agents = call.ran_agents
         step.is_a_sub_agent |= call.agent_failed
         step.known_ids = sorted(self.guard.made_up.also_known) if call.ran_agents else []
@@ -135,6 +146,11 @@ class ToolCalls:
         if (step.effect_id or not self.brake.is_on) and not (call.recorded and is_done):
             await self.journal.try_to_save(step)
         self._note(step, was_offered=bool(call.tool))
+
+    def _changes_so_far(self, call: PendingCall) -> StateChanges | None:
+        """Return what the tool wrote before it last stopped to wait."""
+        earlier = self.journal.calls.get(call.key)
+        return earlier.changes if earlier else None
 
     def _step(self, call: PendingCall, context: Any) -> ToolCall:
         given, tools = copied(context.tool_use["input"]), context.agent.tool_registry.registry
@@ -190,6 +206,8 @@ class ToolCalls:
                 checks.note_failure(caller, call, refusal)
             checks.blocked.note_stop(run)
             self._note(step)
+        for key in filter(self.journal.has_raised, self.journal.keys_inside(outer)):
+            self.effects.note_failure(key)
 
     def _note(self, step: ToolCall, *, was_offered: bool = True) -> None:
         self.effects.note(step)
@@ -199,6 +217,7 @@ class ToolCalls:
 
     def _end(self, event: hooks.AfterToolCallEvent) -> None:
         call = this_call()
+        call.is_interrupted = False
         if event.cancel_message or call.objection or call.recorded:
             self._record_if_blocked(call, event)
         if not event.retry:
@@ -219,10 +238,32 @@ class ToolCalls:
         self._note(step)
 
 
+class _Finishing:
+    """A tool that has ended by the time it gives its result. The SDK leaves `as_tool()` locked
+    until the event loop's next turn, and a replay may call it again before that."""
+
+    def __init__(self, tool: Any) -> None:
+        self._tool = tool
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tool, name)
+
+    async def stream(self, *args: Any, **options: Any) -> AsyncIterator[Any]:
+        held = []
+        async for event in self._tool.stream(*args, **options):
+            if _is_the_last(event):
+                held.append(event)
+            else:
+                yield event
+        for event in held:
+            yield event
+
+
+def _is_the_last(event: Any) -> bool:
+    is_an_interrupt = isinstance(event, dict) and "tool_interrupt_event" in event
+    return isinstance(event, ToolResultEvent) or is_an_interrupt
+
+
 def _steers_the_team(tool: Any) -> bool:
     """Return whether the tool changes the running team, which a replay must do again."""
     return tool.tool_name in (HANDOFF, REPLY) or tool.tool_type == "structured_output"
-
-
-def _runs_again(step: ToolCall) -> bool:
-    return step.status == Status.DONE and step.content is None and not step.same_as
