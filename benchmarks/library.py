@@ -19,6 +19,7 @@ from strands.storage import LocalFileStorage
 from targets import figure, finish, interleaved, target
 
 from strands_team import Conversation, From, Once
+from strands_team.conversation.storage.local import LocalFiles
 from strands_testkit import OfflineModel, Request, call
 
 MESSAGES = [f"Pay A-{n}." for n in range(100, 110)]
@@ -62,6 +63,18 @@ async def in_a_conversation(wiring: Callable[[Any], Any], on_disk: bool) -> None
             assert len((await conversation.send(message)).made) == 1
 
 
+async def only_the_disk(wiring: Callable[[], Any]) -> None:
+    """The least that durability takes: a lock, and a synced write before and after the work."""
+    with tempfile.TemporaryDirectory() as folder:
+        storage, team = LocalFileStorage(folder), wiring()
+        for message in MESSAGES:
+            async with (files := LocalFiles(storage, "main")).locked():
+                await files.append(0, message.encode(), durable=True)
+                await team.invoke_async(message)
+                await files.write_record(message.encode())
+                await files.delete_journals()
+
+
 class Slow(OfflineModel):
     async def stream(self, *given: Any, **options: Any) -> AsyncIterator[Any]:
         await asyncio.sleep(DELAY)
@@ -100,10 +113,12 @@ for wiring in (single, graph):
         15,
         bare=partial(cpu, bare, wiring),
         memory=partial(cpu, in_a_conversation, wiring, False),
+        floor=partial(cpu, only_the_disk, wiring),
         disk=partial(cpu, in_a_conversation, wiring, True),
     )
     what = f"{wiring.__name__}, CPU in a Conversation / bare"
     figure(f"{what}, in memory", took["memory"] / took["bare"])
+    figure(f"{wiring.__name__}, bare with two synced writes / bare", took["floor"] / took["bare"])
     target(f"{what}, on disk", took["disk"] / took["bare"], at_most=2)
 took = interleaved(
     9,

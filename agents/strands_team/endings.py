@@ -48,7 +48,7 @@ class StopReasonCheck:
             raise RuntimeError(f"The {event.agent.name} stopped early: {result.stop_reason}")
 
     def _check_the_words(self, event: hooks.AfterInvocationEvent) -> None:
-        is_a_member = HANDOFF in event.agent.tool_names  # Its hand-off speaks for it.
+        is_a_member = HANDOFF in event.agent.tool_registry.registry  # Its hand-off speaks for it.
         if event.result and not (event.resume or is_a_member or str(event.result).strip()):
             if self._was_empty:
                 raise RuntimeError(f"The {event.agent.name} gave an empty answer.")

@@ -94,7 +94,7 @@ class Attempt:
             raise
         finally:
             current.reset(token)
-        self.runner.has_ended = True
+        self.runner.end()
         return finished
 
     async def own_approvers(self, questions: Sequence[Question]) -> dict[str, list[Approver]]:
@@ -166,12 +166,12 @@ class Attempt:
         await self.recall.load(team)
         for part in all_in(team):
             if isinstance(part, Agent):
-                self._tools.update(part.tool_names)
+                self._tools.update(part.tool_registry.registry)
             elif isinstance(part, Graph):
                 in_a_fixed_order(part)
             elif isinstance(part, Swarm) and part is not team:
                 members = [member for _, member in parts_of(part)]
-                tools = [tool for member in members for tool in member.tool_names]
+                tools = [tool for member in members for tool in member.tool_registry.registry]
                 self.guard.reach.update(dict.fromkeys(members, tools))
         check_effects(self.setup.effects_given_by_name, self._tools)
         self.recall.restore(team, self.cast.roles, self.runner.token)
@@ -180,10 +180,10 @@ class Attempt:
 
     def _prepare(self, agent: Agent, handlers: Any) -> None:
         """Add the hooks that every agent gets, besides the journal's and the rules'."""
-        if not self._tools.issuperset(agent.tool_names):
-            self._tools.update(agent.tool_names)
+        if not self._tools.issuperset(agent.tool_registry.registry):
+            self._tools.update(agent.tool_registry.registry)
             check_effects(self.setup.effects_given_by_name, self._tools)
-        turns = self.cast.turns.get(agent, MAX_TURNS) + len(agent.tool_names)
+        turns = self.cast.turns.get(agent, MAX_TURNS) + len(agent.tool_registry.registry)
         own: list[Any] = [StopReasonCheck(turns, lambda: not self._has_begun), RetryBrokenStreams()]
         for hook in [*own, *self.recall.hooks_for(agent)]:
             hook.register_hooks(handlers)

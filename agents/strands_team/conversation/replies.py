@@ -61,7 +61,7 @@ def talks_to_the_user(team: Any, position: Position) -> bool:
     if not (own := next((node for node in team.nodes.values() if node.executor is agent), None)):
         return False
     if isinstance(team, Swarm):
-        return REPLY not in agent.tool_names and not team.state.handoff_node
+        return REPLY not in agent.tool_registry.registry and not team.state.handoff_node
     if any(edge.from_node is own for edge in team.edges):
         return False
     # Of two nodes that end side by side, neither has the whole reply.

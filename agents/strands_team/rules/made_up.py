@@ -36,7 +36,10 @@ class MadeUpIds:
 
     def send_back(self, event: hooks.AfterInvocationEvent) -> None:
         result = event.result
-        is_read = HANDOFF not in event.agent.tool_names or REPLY not in event.agent.tool_names
+        is_read = (
+            HANDOFF not in event.agent.tool_registry.registry
+            or REPLY not in event.agent.tool_registry.registry
+        )
         if result and result.stop_reason == "end_turn" and is_read and not event.resume:
             event.resume = self._objection(event.agent, str(result)) or None
 

@@ -70,7 +70,7 @@ class SendBacks:
             event.tool_use = {**use, "input": use["input"] | told}
         else:
             report = "\n".join(values_in(use["input"]))
-            reminder = self._reminder(agent, self._own_undone(agent, agent.tool_names))
+            reminder = self._reminder(agent, self._own_undone(agent, agent.tool_registry.registry))
             event.cancel_tool = reminder or self._ask_for_the_ids(agent, report)
 
     def stop(self, event: hooks.AfterInvocationEvent) -> None:
@@ -86,7 +86,7 @@ class SendBacks:
         if self._answers_for_all(agent):
             undone = self.undone()
         else:
-            undone = self._own_undone(agent, self.reach.get(agent, agent.tool_names))
+            undone = self._own_undone(agent, self.reach.get(agent, agent.tool_registry.registry))
         has_ended = result.stop_reason == "end_turn" or result.structured_output
         if has_ended and (reminder := self._reminder(agent, undone)):
             event.resume = reminder
@@ -95,7 +95,11 @@ class SendBacks:
                 raise Refused(notice(slips))
             # Whatever it has claimed, this is what its colleagues read.
             result.message["content"] = [{"text": notice(slips)}]
-        elif has_ended and not result.structured_output and HANDOFF not in agent.tool_names:
+        elif (
+            has_ended
+            and not result.structured_output
+            and HANDOFF not in agent.tool_registry.registry
+        ):
             self._hold_to_the_ids(event, result)
         if not event.resume:
             self.blocked.note_stop(identity(agent))

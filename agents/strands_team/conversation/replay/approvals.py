@@ -145,7 +145,7 @@ class Approvals:
         """An agent that starts again after each answer may word its call differently each time.
         After two lost approvals, tell it once what was approved, or the asking would never end."""
         lost = [] if call.approval else self._lost(call)
-        approved = [one for one in lost if is_yes(self._answer_to(one))]
+        approved = [q for q in lost if is_yes(self._answer_to(q)) and _are_in_line(q.key, call.key)]
         rounds = [self.journal.round_of[question.id] for question in approved]
         if len(set(rounds)) < 2 or any(self._is_about(question, call) for question in lost):
             return None
@@ -203,6 +203,12 @@ class Approvals:
 
     def _answer_to(self, question: Question) -> Any:
         return self.journal.answers[question.id].response
+
+
+def _are_in_line(one: str, other: str) -> bool:
+    """Return whether two keys are at the same depth in the same team."""
+    first, second = one.split("/"), other.split("/")
+    return len(first) == len(second) and first[1] == second[1]
 
 
 def approvers_in(roles: Sequence[Role], tool: str) -> list[Approver]:

@@ -62,6 +62,13 @@ class Runner:
         self.token = object()
         """Stands for this attempt where it must not be kept alive."""
 
+    def end(self) -> None:
+        """Let go of the agents and the hooks, so that they are freed without the garbage collector.
+        After a failure they stay, to stop any thread that is still running."""
+        self.has_ended = True
+        self.handlers.clear()
+        del self.prepare
+
     def cover(self, agent: Agent) -> None:
         """Put this message's hooks and middleware on an agent."""
         if agent in self.handlers:
@@ -116,6 +123,7 @@ class Runner:
         finally:
             current.set(callers)
             self.places.leave(run.key)
+            run.calls = {}
             if self.tell and isinstance(worker, Agent):
                 self.tell(Event("end", worker.name))
         if stopped:
