@@ -52,6 +52,7 @@ class CallChecks:
     replay: Replay
     lock: threading.RLock
     _just_blocked: set[str] = field(default_factory=set)
+    _hiding: dict[str, HidingTool] = field(default_factory=dict)
     _replied_at: dict[str, int] = field(default_factory=dict)
     _ran_an_agent: set[str] = field(default_factory=set)
 
@@ -96,6 +97,7 @@ class CallChecks:
             return
         if context.tool and (hides := [rule for rule in self.rules if isinstance(rule, Hide)]):
             hiding: Any = HidingTool(context.tool, hides)
+            self._hiding[name] = hiding
             context = context.replace(tool=hiding)
         _running.set(Task(name, self._replied_at.get(identity(context.agent), 0)))
         try:
@@ -110,7 +112,9 @@ class CallChecks:
     def after(self, event: hooks.AfterToolCallEvent) -> None:
         agent, use, result = event.agent, event.tool_use, event.result
         name, caller = _name(agent, use), caller_of(agent)
-        result["content"] = hidden(self.rules, result["content"])
+        hiding = self._hiding.pop(name, None)
+        if not hiding or hiding.cleaned is not result["content"]:  # As when a hook has answered.
+            result["content"] = hidden(self.rules, result["content"])
         text = text_of(result["content"])
         with self.lock:
             if name in self._just_blocked:

@@ -49,6 +49,8 @@ class HidingTool:
 
     def __init__(self, tool: Any, hides: Sequence[Hide]) -> None:
         self._tool, self._hides = tool, hides
+        self.cleaned: list[Any] | None = None
+        """The content of the result that it gave."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tool, name)
@@ -70,7 +72,8 @@ class HidingTool:
                 error = event.exception and self._cleaned_error(event.exception)
                 return ToolResultEvent(self._cleaned(event.tool_result), exception=error)
             case {"toolUseId": _, "content": list(content)}:
-                return {**event, "content": hidden(self._hides, content)}
+                self.cleaned = hidden(self._hides, content)
+                return {**event, "content": self.cleaned}
             case {"tool_stream_event": {"data": str(text)} as progress}:
                 progress["data"] = _without(self._hides, text)
         return event

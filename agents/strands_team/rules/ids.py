@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import chain
 
 from .kinds import From, Rule
 
@@ -13,14 +12,16 @@ _PART_OF_A_WORD = re.compile(r"[\w.@+-]*", re.ASCII)
 
 class Ids:
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self.patterns = {rule.like for rule in rules if isinstance(rule, From) and rule.like}
+        self.patterns = [rule.like for rule in rules if isinstance(rule, From) and rule.like]
 
     def in_(self, text: str) -> list[str]:
         if not self.patterns:
             return []
-        words = _WORD.findall(re.sub(r"\\[nrt]", " ", text))  # JSON escapes a new line.
-        parts = (_BETWEEN_DOTS.findall(w) if self._has_parts(w) else [w] for w in words)
-        return list(filter(self._is_one, chain.from_iterable(parts)))
+        plain = re.sub(r"\\[nrt]", " ", text)  # JSON escapes a new line.
+        words = dict.fromkeys(_WORD.findall(plain))
+        for word in list(filter(self._has_parts, words)):
+            words |= dict.fromkeys(_BETWEEN_DOTS.findall(word))
+        return [word for pattern in self.patterns for word in filter(pattern.fullmatch, words)]
 
     def replaced(self, text: str, replacement: Callable[[str], str]) -> str:
         """An id is a whole word, or a word's part between dots, as in a file's name."""
