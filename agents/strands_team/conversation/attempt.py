@@ -30,7 +30,7 @@ from ..teams import all_in, parts_of, raise_unless_completed
 from ..this_turn import ASK_AGAIN, ThisTurn
 from . import replies
 from .cancelling import with_grace
-from .entries import Forgotten, Question, Status, Tried
+from .entries import CallStatus, Forgotten, Question, Tried
 from .journal import Journal
 from .messages import readable, text_in
 from .progress import Progress
@@ -42,18 +42,18 @@ from .replay.rewind import Rewind
 from .replay.runner import Runner
 from .setup import Setup
 from .storage.archive import Archive
-from .storage.record import Memory, Turn
+from .storage.record import Memory, PastTurn
 
 
 @dataclass(frozen=True)
 class Finished:
-    turn: Turn
+    turn: PastTurn
     output: Any
     memory: Memory
     ledger_entries: list[Json]
 
 
-class Attempt:
+class MessageAttempt:
     """With `is_dry`, it stops at the first step that the journal lacks."""
 
     def __init__(
@@ -120,7 +120,7 @@ class Attempt:
         With no error the message waits, and a sub-agent that failed gets another try afterwards.
         """
         rewind, runner = Rewind(self.journal), self.runner
-        failed_calls = runner.tool_calls.failed.calls
+        failed_calls = runner.results.failed.calls
         rewind.after_failed_agents(runner.failed_runs)
         for step in failed_calls:
             rewind.after_call(step.key)
@@ -156,7 +156,7 @@ class Attempt:
         for entry in self.journal.approval_entries():
             self.guard.ledger.note(**entry)
         for step in self.journal.effects():
-            if step.is_from_a_closed_try and step.status == Status.DONE:
+            if step.is_from_a_closed_try and step.status == CallStatus.DONE:
                 self.guard.ledger.count_in_this_turn(step.call)
 
     async def _build(self) -> Any:
@@ -200,7 +200,7 @@ class Attempt:
             self._has_begun = True
 
     def _may_show(self) -> bool:
-        is_in_doubt = self.guard.send_backs.undone() or self.runner.tool_calls.failed.calls
+        is_in_doubt = self.guard.send_backs.undone() or self.runner.results.failed.calls
         return not is_in_doubt and replies.talks_to_the_user(self.turn.team, here())
 
     async def _result_of(self, team: Any) -> Any:
@@ -222,16 +222,16 @@ class Attempt:
     def _raise_if_failed(self, team: Any) -> None:
         if not isinstance(team, Agent):
             raise_unless_completed(team, self.runner.cancelled)
-        self.runner.tool_calls.failed.raise_if_any()
+        self.runner.results.failed.raise_if_any()
 
-    def _ending(self, team: Any, result: Any) -> tuple[Turn, Any]:
+    def _ending(self, team: Any, result: Any) -> tuple[PastTurn, Any]:
         self._raise_if_failed(team)
         if isinstance(team, Swarm):
             turn, output = replies.of_a_swarm(team, self.turn)
         elif isinstance(team, Graph):
             turn, output = replies.of_a_graph(team, self.turn, self.cast.reporters)
         else:
-            turn = Turn(said=self.turn.message, reply=str(result).strip())
+            turn = PastTurn(said=self.turn.message, reply=str(result).strip())
             output = result.structured_output
         if self.setup.reply:
             turn.reply = str(self.setup.reply(result) or "").strip()

@@ -12,13 +12,13 @@ from ..rules.ledger import entries_of
 from ..teams import all_in
 from .attempt import Finished
 from .encoding import digest as digest_of
-from .entries import Entry, Received, Status, ToolCall
+from .entries import CallStatus, Entry, Received, RecordedCall
 from .journal import Journal
 from .messages import readable, text_in
 from .report import earlier_notice
 from .setup import Setup
 from .storage.archive import Archive
-from .storage.record import Outcome, Receipt, Turn
+from .storage.record import Outcome, PastTurn, Receipt
 
 UNFINISHED = "This message was not finished."
 LISTS = "made", "not_made", "unknown"
@@ -35,7 +35,7 @@ async def close_finished(
 async def close_given_up(archive: Archive, journal: Journal, reply: Reply) -> None:
     assert journal.opened
     _add_to_the_ledger(archive, journal)
-    await _close_with(archive, journal, Turn(said=text_in(journal.opened.content)), reply)
+    await _close_with(archive, journal, PastTurn(said=text_in(journal.opened.content)), reply)
 
 
 async def close_unfinished(archive: Archive, journal: Journal) -> None:
@@ -48,7 +48,7 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
         reported = refusal.reported if refusal else ()
         news = [step for step in own if step.effect_id not in reported]
         reply = " ".join([refusal.text if refusal else UNFINISHED, *map(earlier_notice, news)])
-        archive.add_turn(Turn(said=text_in(journal.opened.content), reply=reply))
+        archive.add_turn(PastTurn(said=text_in(journal.opened.content), reply=reply))
         archive.record.unreported += news
         _add_to_the_ledger(archive, journal)
         _keep_the_owner_and_the_unknown(archive, journal)
@@ -61,7 +61,7 @@ def reopened(archive: Archive, entries: list[Entry]) -> list[Entry]:
     """Return a closed message's entries, with what has been settled since."""
     settled = {step.effect_id: step for step in archive.record.settled}
     for entry in entries:
-        if isinstance(entry, ToolCall) and (step := settled.get(entry.effect_id)):
+        if isinstance(entry, RecordedCall) and (step := settled.get(entry.effect_id)):
             entry.status, entry.content = step.status, step.content
     return entries
 
@@ -81,7 +81,7 @@ def recalled(stored: Outcome, setup: Setup) -> Reply | Waiting | Refused:
     return outcome
 
 
-async def _close_with(archive: Archive, journal: Journal, turn: Turn, reply: Reply) -> None:
+async def _close_with(archive: Archive, journal: Journal, turn: PastTurn, reply: Reply) -> None:
     archive.add_turn(turn.model_copy(update={"reply": str(reply)}))
     archive.record.unreported = []
     _keep_the_owner_and_the_unknown(archive, journal)
@@ -98,7 +98,7 @@ def _keep_the_owner_and_the_unknown(archive: Archive, journal: Journal) -> None:
     record = archive.record
     record.users = record.users or [journal.opened.user]
     own = (step for step in journal.effects() if not step.is_from_a_closed_try)
-    record.unknown += [step for step in own if step.status == Status.UNKNOWN]
+    record.unknown += [step for step in own if step.status == CallStatus.UNKNOWN]
 
 
 def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
@@ -106,7 +106,7 @@ def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
     said = {"said": readable(journal.opened.content), "user": journal.opened.user}
     archive.add_to_the_ledger([said, *journal.approval_entries()])
     for step in journal.calls.values():
-        if step.status == Status.DONE and step.content and not step.is_from_a_closed_try:
+        if step.status == CallStatus.DONE and step.content and not step.is_from_a_closed_try:
             is_an_agents = step.ran_agents or step.is_a_sub_agent
             archive.add_to_the_ledger(entries_of(step.call, is_an_agents=is_an_agents))
 

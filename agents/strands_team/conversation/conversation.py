@@ -24,7 +24,7 @@ from .setup import Setup, Team
 from .storage.archive import Archive
 from .storage.files import Files
 from .storage.local import LocalFiles
-from .storage.record import Turn
+from .storage.record import PastTurn
 from .storage.s3 import S3Files
 
 _running: set[asyncio.Task[Any]] = set()  # The event loop does not keep a task alive.
@@ -134,7 +134,7 @@ class Conversation:
         turns = [turn for turn in await archive.turns() if turn.is_from_the_user]
         if journal.opened:
             reply = journal.refusal.text if journal.refusal else ""
-            turns.append(Turn(said=text_in(journal.opened.content), reply=reply))
+            turns.append(PastTurn(said=text_in(journal.opened.content), reply=reply))
         return as_messages(turns)
 
     async def delete(self) -> None:

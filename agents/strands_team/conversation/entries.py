@@ -92,7 +92,7 @@ class NodeOutput(Stored):
     changes: StateChanges | None = None
 
 
-class Status(StrEnum):
+class CallStatus(StrEnum):
     DONE = "done"
     FAILED = "failed"
     """It ran, and changed nothing."""
@@ -104,12 +104,12 @@ class Status(StrEnum):
     """An effect has begun, and has not reported how it ended."""
 
 
-class ToolCall(Stored):
+class RecordedCall(Stored):
     """A later entry with the same key takes the place of an earlier one."""
 
     kind: Literal["call"] = "call"
     key: str
-    status: Status
+    status: CallStatus
     agent: str = ""
     tool: str
     given: Any
@@ -146,7 +146,7 @@ class ToolCall(Stored):
 
     @property
     def may_have_changed_something(self) -> bool:
-        return bool(self.effect_id) and self.status in (Status.DONE, Status.UNKNOWN)
+        return bool(self.effect_id) and self.status in (CallStatus.DONE, CallStatus.UNKNOWN)
 
     def is_call_of(self, tool: str, given: Any) -> bool:
         if tool != self.tool or not isinstance(given, dict):
@@ -221,7 +221,7 @@ Entry = Annotated[
     | ModelReply
     | Spent
     | NodeOutput
-    | ToolCall
+    | RecordedCall
     | Question
     | Answer
     | Waited

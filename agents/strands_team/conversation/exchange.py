@@ -1,19 +1,18 @@
 """Handles one message while the conversation is locked. Start reading at `outcome`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 from uuid import uuid4
 
-from ..approval import CANCEL, is_yes
+from ..approval import CANCEL
 from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Reply, Waiting
 from . import closing
-from .attempt import Attempt
+from .approvers import check_who_answers
+from .attempt import MessageAttempt
 from .encoding import copied
 from .entries import Answer, Entry, Forgotten, Opened, Question, Received, Waited, WasRefused
 from .journal import Journal
 from .messages import Incoming
 from .progress import Progress
-from .replay.approvals import approvers_in
 from .replay.rewind import Rewind
 from .report import Report, earlier_notice
 from .setup import Setup
@@ -83,7 +82,7 @@ class Exchange:
         if questions := self.journal.unanswered():
             return await self._wait_for(questions)
         state = self.message.invocation_state
-        attempt = Attempt(self.setup, self.archive, self.journal, state, self.progress)
+        attempt = MessageAttempt(self.setup, self.archive, self.journal, state, self.progress)
         try:
             finished = await attempt.run()
         except Exception as error:
@@ -101,7 +100,7 @@ class Exchange:
         await closing.close_finished(self.archive, self.journal, finished, reply)
         return reply
 
-    async def _note_the_failure(self, attempt: Attempt, error: Exception) -> None:
+    async def _note_the_failure(self, attempt: MessageAttempt, error: Exception) -> None:
         """The journal stays open, so that the message can be sent again."""
         journal, report = self.journal, self._report(attempt, lists_everything=True)
         if isinstance(error, Blocked):  # If it were kept, it would block each later message too.
@@ -133,7 +132,7 @@ class Exchange:
         is_open = {question.id for question in journal.unanswered()} or journal.last_questions()
         for name in self.message.answers.keys() - is_open:
             raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
-        await self._check_who_answers()
+        await check_who_answers(self.setup, self.archive, journal, self.message, self._owners())
         given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
         if CANCEL in self.message.answers.values():
             journal.add(*self._received())
@@ -150,42 +149,14 @@ class Exchange:
             await journal.save(durable=True)
         return await self._go_on()
 
-    async def _check_who_answers(self) -> None:
-        """Each approver of the tool must allow it. With no approver, only the owner may answer."""
-        user, answers = self.message.user, self.message.answers
-        is_the_owner = self._owners() == [user]
-        questions = [
-            self.journal.questions[name]
-            for name, answer in answers.items()
-            if not (is_the_owner and answer == CANCEL)
-        ]
-        found: dict[str, list[Any]] = {}
-        if any(question.has_own_approver for question in questions):
-            journal, state = self.archive.copy_of_the_journal(), self.message.invocation_state
-            journal.take_back_answers(answers)
-            found = await Attempt(
-                self.setup, self.archive, journal, state, is_dry=True
-            ).own_approvers(questions)
-        for question in questions:
-            call = question.call
-            approvers = approvers_in(self.setup.roles, call.tool) if call else []
-            approvers += found.get(question.id, [])
-            if question.has_own_approver and not approvers and is_yes(answers[question.id]):
-                raise NotYours(
-                    "The code that named this call's approver has changed, so nobody can approve "
-                    "it. The conversation's user can refuse or cancel it, and then ask again."
-                )
-            if not (all(may(user) for may in approvers) if approvers else is_the_owner):
-                raise NotYours("You may not give this approval.")
-
-    def _report(self, attempt: Attempt, *, lists_everything: bool = False) -> Report:
+    def _report(self, attempt: MessageAttempt, *, lists_everything: bool = False) -> Report:
         return Report(
             self.journal,
             self.archive.record.unreported,
             attempt.guard.not_made,
             lists_everything or attempt.runner.effects.unaccounted_for(),
             attempt.guard.made_instead,
-            attempt.runner.tool_calls.failed.replaced,
+            attempt.runner.results.failed.replaced,
             attempt.recall.has_forgotten,
         )
 

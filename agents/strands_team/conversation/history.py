@@ -7,7 +7,7 @@ from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent
 from strands.types.content import Message
 from strands.types.exceptions import ContextWindowOverflowException
 
-from .storage.record import Turn
+from .storage.record import PastTurn
 
 EARLIER = "Earlier in this conversation:"
 FORGOTTEN = "This conversation has grown too long, so the team no longer sees its oldest messages."
@@ -16,7 +16,7 @@ FORGOTTEN = "This conversation has grown too long, so the team no longer sees it
 class Past:
     """The earlier turns, and the first of them that agents are still told of."""
 
-    def __init__(self, turns: Sequence[Turn] = ()) -> None:
+    def __init__(self, turns: Sequence[PastTurn] = ()) -> None:
         self.turns, self.first = turns, 0
 
     def text(self, sources: Collection[str]) -> str:

@@ -9,7 +9,7 @@ from ..approval import changes_in, is_yes, reason_in
 from ..outcomes import NO_USAGE, Json
 from . import entries as kinds
 from .encoding import dumps
-from .entries import Answer, Entry, ModelReply, Opened, Question, Status, ToolCall, Waited
+from .entries import Answer, CallStatus, Entry, ModelReply, Opened, Question, RecordedCall, Waited
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Journal:
         self.digests: dict[str, str] = {}
         """By message id."""
         self.replies: dict[str, ModelReply] = {}
-        self.calls: dict[str, ToolCall] = {}
+        self.calls: dict[str, RecordedCall] = {}
         self.nodes: dict[str, kinds.NodeOutput] = {}
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
@@ -52,12 +52,12 @@ class Journal:
     def id(self) -> str:
         return self.opened.id if self.opened else ""
 
-    def effects(self) -> list[ToolCall]:
+    def effects(self) -> list[RecordedCall]:
         """Return those that ran or may have run, in the order in which they began."""
         return [step for step in list(self.calls.values()) if step.may_have_changed_something]
 
-    def made(self) -> list[ToolCall]:
-        return [step for step in self.effects() if step.status == Status.DONE]
+    def made(self) -> list[RecordedCall]:
+        return [step for step in self.effects() if step.status == CallStatus.DONE]
 
     def unanswered(self) -> list[Question]:
         return [one for one in self.questions.values() if one.id not in self.answers]
@@ -66,8 +66,8 @@ class Journal:
         """Return the ids of those that were asked together, the last time that the team waited."""
         return {name for name, round_ in self.round_of.items() if round_ == self._round}
 
-    def take_back_answers(self, names: Iterable[str]) -> None:
-        for name in names:
+    def take_back_the_last_answers(self) -> None:
+        for name in self.last_questions():
             self.answers.pop(name, None)
 
     def approval_entries(self) -> list[Json]:
@@ -154,7 +154,7 @@ class Journal:
                 self._number(entry.key)
             case kinds.Spent():
                 self.usage.update(entry.usage)
-            case ToolCall():
+            case RecordedCall():
                 self.calls[entry.key] = entry
                 self._number(entry.key)
             case kinds.NodeOutput():

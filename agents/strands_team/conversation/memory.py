@@ -12,7 +12,7 @@ from ..rules.calls import IDENTITY
 from ..teams import parts_of
 from .replay import sharing
 from .replay.side_state import state_of
-from .storage.record import Turn
+from .storage.record import PastTurn
 
 
 def snapshot(agent: Agent) -> Json:
@@ -41,7 +41,7 @@ def restore(agent: Agent, saved: Json | None, attempt: object) -> None:
         restore(part, saved["parts"].get(name), attempt)
 
 
-def as_messages(turns: Sequence[Turn]) -> list[Any]:
+def as_messages(turns: Sequence[PastTurn]) -> list[Any]:
     said = (pair for turn in turns for pair in (("user", turn.said), ("assistant", turn.reply)))
     return [{"role": role, "content": [{"text": text}]} for role, text in said if text]
 

@@ -13,21 +13,21 @@ from ..parts.nodes import output_of
 from ..rules.calls import REPLY
 from ..this_turn import ThisTurn
 from .replay.positions import Position
-from .storage.record import Turn
+from .storage.record import PastTurn
 
 NO_WORK = "Nothing was done, because no role's condition holds for this message."
 
 
-def of_a_swarm(swarm: Swarm, turn: ThisTurn) -> tuple[Turn, Any]:
+def of_a_swarm(swarm: Swarm, turn: ThisTurn) -> tuple[PastTurn, Any]:
     last = swarm.state.results[swarm.state.node_history[-1].node_id]
     shared = swarm.shared_context.context.values()
     notes = [f"{key}: {value}" for own in shared for key, value in own.items()]
     reply = turn.reply or output_of(last)
-    ended = Turn(said=turn.message, reply=reply, notes=[*notes, *filter(None, [turn.notes])])
+    ended = PastTurn(said=turn.message, reply=reply, notes=[*notes, *filter(None, [turn.notes])])
     return ended, _structured_output([last])
 
 
-def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> tuple[Turn, Any]:
+def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> tuple[PastTurn, Any]:
     """The last node to run answers. If several end side by side, the user hears from them all."""
     ran = graph.state.execution_order
     reports = {n: text for n, done in graph.state.results.items() if (text := output_of(done))}
@@ -41,7 +41,7 @@ def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> tuple
     if not reports:
         reply = route.reply if route and not route.roles else NO_WORK
     output = _structured_output([graph.state.results[node.node_id] for node in last])
-    return Turn(said=turn.message, reply=reply, reports=reports), output
+    return PastTurn(said=turn.message, reply=reply, reports=reports), output
 
 
 def talks_to_the_user(team: Any, position: Position) -> bool:

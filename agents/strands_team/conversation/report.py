@@ -8,7 +8,7 @@ from typing import Any
 
 from ..approval import changes_in, is_yes, refusal
 from ..outcomes import Call, Calls, Json
-from .entries import Status, ToolCall
+from .entries import CallStatus, RecordedCall
 from .history import FORGOTTEN
 from .journal import Journal
 from .replay.decisions import REPEATED
@@ -20,7 +20,7 @@ NOT_ASKED_FOR = "It was approved, but the team did not come back to it."
 @dataclass(frozen=True)
 class Report:
     journal: Journal
-    unreported: Sequence[ToolCall]
+    unreported: Sequence[RecordedCall]
     """The effects of earlier, unfinished messages."""
     blocked: Sequence[Call] = ()
     lists_everything: bool = False
@@ -31,11 +31,11 @@ class Report:
     is_final: bool = True
 
     @cached_property
-    def own(self) -> list[ToolCall]:
+    def own(self) -> list[RecordedCall]:
         return [step for step in self.journal.effects() if not step.is_from_a_closed_try]
 
     @property
-    def effects(self) -> list[ToolCall]:
+    def effects(self) -> list[RecordedCall]:
         """Those that this outcome reports."""
         return [*self.unreported, *self.own]
 
@@ -47,9 +47,9 @@ class Report:
         return [*blocked, *(call for call in dropped if call not in blocked)]
 
     def fill_in(self, outcome: Calls) -> None:
-        unknown = (step for step in self.effects if step.status == Status.UNKNOWN)
+        unknown = (step for step in self.effects if step.status == CallStatus.UNKNOWN)
         usage: Any = dict(self.journal.usage)
-        outcome.made = [step.call for step in self.effects if step.status == Status.DONE]
+        outcome.made = [step.call for step in self.effects if step.status == CallStatus.DONE]
         outcome.unknown = [Call(step.tool, step.call.arguments) for step in unknown]
         outcome.not_made, outcome.usage = self.not_made, usage
 
@@ -67,13 +67,13 @@ class Report:
         earlier = {step.effect_id: step for step in [*carried, *self.unreported]}
         yield from map(earlier_notice, earlier.values())
         # Whoever got half of what they asked for may well send it all again.
-        has_unknown = any(step.status == Status.UNKNOWN for step in self.own)
+        has_unknown = any(step.status == CallStatus.UNKNOWN for step in self.own)
         lists_all = self.lists_everything or self.not_made or has_unknown or self.made_instead
         calls = self.journal.calls.values()
         repeats = (step for step in calls if step.objection and step.objection.why == REPEATED)
         repeated = {one.key for step in repeats if (one := self._effect_like(step.call))}
         for step in self.own:
-            if step.status == Status.UNKNOWN:
+            if step.status == CallStatus.UNKNOWN:
                 yield unknown_notice(step.call)
             elif step.key in repeated:
                 yield f"{step.call} was asked for more than once, and was made once."
@@ -87,7 +87,7 @@ class Report:
     def _notices_of_blocked_calls(self) -> Iterator[str]:
         yield from (f"{call} was not made. {call.result}" for call in self.not_made)
         for call in self.blocked:
-            if (effect := self._effect_like(call)) and effect.status == Status.DONE:
+            if (effect := self._effect_like(call)) and effect.status == CallStatus.DONE:
                 yield f"{call} was not made a second time. {call.result}"
 
     def _dropped_approvals(self) -> Iterator[Call]:
@@ -102,12 +102,12 @@ class Report:
                 if not self._effect_like(call):
                     yield call
 
-    def _was_refused_too_late(self, step: ToolCall) -> bool:
+    def _was_refused_too_late(self, step: RecordedCall) -> bool:
         answer = self.journal.answers.get(step.approval or "")
         is_later = answer and self.journal.last[answer.id] > self.journal.first[step.key]
         return bool(answer and is_later and not is_yes(answer.response))
 
-    def _effect_like(self, call: Call) -> ToolCall | None:
+    def _effect_like(self, call: Call) -> RecordedCall | None:
         for defaults in self._defaults.get(call.tool, ()):
             arguments = defaults | call.arguments if isinstance(call.arguments, dict) else None
             if step := self._by_call.get(_spelling(call.tool, arguments)):
@@ -115,7 +115,7 @@ class Report:
         return None
 
     @cached_property
-    def _by_call(self) -> dict[str, ToolCall]:
+    def _by_call(self) -> dict[str, RecordedCall]:
         return {
             _spelling(step.tool, step.defaults | given): step
             for step in [*self.unreported, *self.journal.effects()]
@@ -137,8 +137,8 @@ def _spelling(tool: str, arguments: Json | None) -> str:
     return json.dumps([tool, arguments], sort_keys=True, default=str)
 
 
-def earlier_notice(step: ToolCall) -> str:
-    if step.status == Status.UNKNOWN:
+def earlier_notice(step: RecordedCall) -> str:
+    if step.status == CallStatus.UNKNOWN:
         return unknown_notice(step.call)
     return f"{step.call} was made in an earlier try."
 

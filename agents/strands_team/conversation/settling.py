@@ -2,16 +2,16 @@
 
 from ..outcomes import Call, Json
 from ..rules.ledger import entries_of
-from .entries import Forgotten, Status, ToolCall
+from .entries import CallStatus, Forgotten, RecordedCall
 from .journal import Journal
 from .replay.rewind import Rewind
 from .storage.archive import Archive
-from .storage.record import Turn
+from .storage.record import PastTurn
 
 
-def unknown_in(archive: Archive, journal: Journal) -> list[ToolCall]:
+def unknown_in(archive: Archive, journal: Journal) -> list[RecordedCall]:
     own = (step for step in journal.effects() if not step.is_from_a_closed_try)
-    return [*archive.record.unknown, *(step for step in own if step.status == Status.UNKNOWN)]
+    return [*archive.record.unknown, *(step for step in own if step.status == CallStatus.UNKNOWN)]
 
 
 async def settle(archive: Archive, journal: Journal, call: Call, result: list[Json] | None) -> None:
@@ -20,7 +20,7 @@ async def settle(archive: Archive, journal: Journal, call: Call, result: list[Js
     if not (unknown := next(found, None)):
         raise ValueError(f"{call} is not among this conversation's unknown effects.")
     content = result or [{"text": "A person has checked, and it was not made."}]
-    change = {"status": Status.DONE if result else Status.FAILED, "content": content}
+    change = {"status": CallStatus.DONE if result else CallStatus.FAILED, "content": content}
     for step in journal.effects():
         if step.effect_id == unknown.effect_id:
             await _in_the_open_message(journal, step.model_copy(update=change))
@@ -28,16 +28,16 @@ async def settle(archive: Archive, journal: Journal, call: Call, result: list[Js
         await _in_the_record(archive, unknown, unknown.model_copy(update=change))
 
 
-async def _in_the_open_message(journal: Journal, settled: ToolCall) -> None:
+async def _in_the_open_message(journal: Journal, settled: RecordedCall) -> None:
     """A retry forgets what the model said of the unknown outcome, and runs the effect if needed."""
     journal.add(settled)
     rewind = Rewind(journal)
-    rewind.after_call(settled.key, keep_it=settled.status == Status.DONE)
+    rewind.after_call(settled.key, keep_it=settled.status == CallStatus.DONE)
     await journal.save(Forgotten(keys=sorted(rewind.keys)), durable=True)
 
 
-async def _in_the_record(archive: Archive, unknown: ToolCall, settled: ToolCall) -> None:
-    record, is_made = archive.record, settled.status == Status.DONE
+async def _in_the_record(archive: Archive, unknown: RecordedCall, settled: RecordedCall) -> None:
+    record, is_made = archive.record, settled.status == CallStatus.DONE
     record.unknown.remove(unknown)
     record.settled.append(settled)
     if any(step.effect_id == unknown.effect_id for step in record.unreported):
@@ -46,5 +46,5 @@ async def _in_the_record(archive: Archive, unknown: ToolCall, settled: ToolCall)
     if is_made:
         archive.add_to_the_ledger(entries_of(settled.call))
     news = f"A person has checked {settled.call}. It was {'made' if is_made else 'not made'}."
-    archive.add_turn(Turn(said=news, reply="Noted.", is_from_the_user=False))
+    archive.add_turn(PastTurn(said=news, reply="Noted.", is_from_the_user=False))
     await archive.save()

@@ -12,7 +12,7 @@ from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from ..cast import AT_ONCE, Cast
 from ..outcomes import Json
 from ..roles import Reports
-from ..rules.blocked import Task
+from ..rules.blocked import Assignment
 from ..rules.calls import identity
 from ..this_turn import ThisTurn
 from .nodes import inputs_of, outputs
@@ -49,7 +49,7 @@ class Each(MultiAgentBase):
         async def work(item: str) -> None:
             async with slots:
                 agent = self.cast(self.role, self.how, to_user=self.to_user, hooks=self.hooks)
-                blocked.note_start(identity(agent), Task(identity(agent), given_at))
+                blocked.note_start(identity(agent), Assignment(identity(agent), given_at))
                 prompt: Any = [*task, {"text": ITEM + item}]
                 try:
                     result = await agent.invoke_async(

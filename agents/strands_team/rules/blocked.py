@@ -19,7 +19,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     """One piece of work that was given out, such as a tool call that runs agents."""
 
     name: str = ""
@@ -43,7 +43,7 @@ class BlockedCalls:
         self.replacements: list[Call] = []
         """The successful calls that replaced a different call."""
         self._order = count(1)
-        self._started: dict[str, tuple[int, Task]] = {}
+        self._started: dict[str, tuple[int, Assignment]] = {}
         self._stopped: dict[str, int] = {}
 
     def saved(self) -> list[Json]:
@@ -52,7 +52,7 @@ class BlockedCalls:
     def now(self) -> int:
         return next(self._order)
 
-    def note_start(self, agent: str, task: Task) -> None:
+    def note_start(self, agent: str, task: Assignment) -> None:
         self._started.setdefault(agent, (self.now(), task))
         self._stopped.pop(agent, None)
 
@@ -93,8 +93,8 @@ class BlockedCalls:
         """Return whether one call came after the other, and did not run in parallel with it."""
         if later.agent == earlier.agent:
             return later.reply != earlier.reply
-        started, task = self._started.get(later.agent, (0, Task()))
-        _, earlier_task = self._started.get(earlier.agent, (0, Task()))
+        started, task = self._started.get(later.agent, (0, Assignment()))
+        _, earlier_task = self._started.get(earlier.agent, (0, Assignment()))
         # Tasks that were given out together are parallel, even if one had to wait for a free slot.
         if task.name and task.name != earlier_task.name:
             started = task.given_at

@@ -12,7 +12,7 @@ from strands.middleware import ExecuteToolContext, ToolResultEvent
 
 from ..outcomes import Call
 from ..roles import Role, names_of
-from .blocked import BlockedCall, BlockedCalls, Caller, Task
+from .blocked import Assignment, BlockedCall, BlockedCalls, Caller
 from .calls import attempt_of, caller_of, identity, is_a_sub_agent, with_defaults
 from .hide import Hide, HidingTool, hidden, text_of
 from .kinds import TOOLS, Attempt, Objection, Rule
@@ -23,8 +23,8 @@ from .tries import Tries
 
 FAILED = "It failed."
 
-_NO_TASK = Task()
-_running: ContextVar[Task] = ContextVar("running", default=_NO_TASK)
+_NO_TASK = Assignment()
+_running: ContextVar[Assignment] = ContextVar("running", default=_NO_TASK)
 
 
 class Replay:
@@ -69,7 +69,7 @@ class CallChecks:
     def note_reply(self, event: hooks.BeforeToolsEvent) -> None:
         self._replied_at[identity(event.agent)] = self.blocked.now()
 
-    def task_of_a_new_agent(self) -> Task:
+    def task_of_a_new_agent(self) -> Assignment:
         """Return the tool call that the agent runs in, whose result is then an agent's words."""
         if (task := _running.get()).name not in self.ledger.under_way:
             return _NO_TASK
@@ -99,7 +99,7 @@ class CallChecks:
             hiding: Any = HidingTool(context.tool, hides)
             self._hiding[name] = hiding
             context = context.replace(tool=hiding)
-        _running.set(Task(name, self._replied_at.get(identity(context.agent), 0)))
+        _running.set(Assignment(name, self._replied_at.get(identity(context.agent), 0)))
         try:
             async for event in run(context):
                 if "tool_interrupt_event" in event:  # It is begun again once it has its answer.

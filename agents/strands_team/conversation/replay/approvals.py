@@ -12,7 +12,7 @@ from ...outcomes import Call
 from ...roles import Role
 from ...rules import Objection
 from ..encoding import copied, digest
-from ..entries import Question, Status
+from ..entries import CallStatus, Question
 from ..journal import Journal
 from .positions import CALL, PendingCall, Places, Run, reply_of, run_of
 
@@ -198,7 +198,7 @@ class Approvals:
 
     def _is_refused(self, question: Question) -> bool:
         step = self.journal.calls.get(question.key)
-        has_run = step and step.status != Status.BLOCKED and not question.call
+        has_run = step and step.status != CallStatus.BLOCKED and not question.call
         return not has_run and not is_yes(self._answer_to(question))
 
     def _answer_to(self, question: Question) -> Any:

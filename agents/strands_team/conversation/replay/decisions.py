@@ -21,7 +21,7 @@ from ...rules import Objection
 from ...rules.checks import Replay
 from ...rules.hide import text_of
 from ..encoding import copied
-from ..entries import Status, ToolCall
+from ..entries import CallStatus, RecordedCall
 from ..journal import Journal
 from .approvals import Approvals
 from .effects import Effects
@@ -88,11 +88,11 @@ class Decisions(Replay):
         if call.has_started:  # A hook has asked for a retry, or a person has answered the tool.
             call.recorded = step if step and step.may_have_changed_something else call.recorded
         elif step:
-            call.recorded = None if step.status == Status.PAUSED else step
+            call.recorded = None if step.status == CallStatus.PAUSED else step
         elif not call.is_a_repeat and (earlier := self.effects.match(call)):
-            call.recorded = ToolCall(
+            call.recorded = RecordedCall(
                 key=call.key,
-                status=Status.DONE,
+                status=CallStatus.DONE,
                 tool=earlier.tool,
                 given=call.asked,
                 same_as=earlier.key,
@@ -117,7 +117,7 @@ class Decisions(Replay):
         if not (step := call.recorded):
             if not event.cancel_tool:
                 self.approvals.enforce(call, event)
-        elif step.status == Status.BLOCKED:
+        elif step.status == CallStatus.BLOCKED:
             event.cancel_tool = text_of(step.content or ())
         else:
             event.cancel_tool = False

@@ -15,7 +15,7 @@ from ...rules import Ledger, Objection, Once, Rule
 from ...rules.calls import with_defaults
 from ...rules.hide import HiddenError
 from ...rules.words import values_in, words_in
-from ..entries import Status, ToolCall
+from ..entries import CallStatus, RecordedCall
 from ..journal import Journal
 from .positions import PendingCall, Places
 
@@ -27,7 +27,7 @@ class Effects:
         places: Places,
         ledger: Ledger,
         rules: Sequence[Rule],
-        earlier_unknown: Sequence[ToolCall],
+        earlier_unknown: Sequence[RecordedCall],
     ) -> None:
         self.journal, self.places, self.ledger = journal, places, ledger
         self.rules, self.earlier_unknown = rules, earlier_unknown
@@ -37,12 +37,12 @@ class Effects:
         """By an effect's key: the position at which it was lost sight of, and when."""
         self._uncounted = {s.key: s for s in journal.made() if not s.is_from_a_closed_try}
 
-    def note(self, step: ToolCall) -> None:
+    def note(self, step: RecordedCall) -> None:
         """Note a call that has ended, live or on replay."""
         key = step.same_as or step.key
         self.unreached.pop(key, None)
         self._in_doubt.pop(key, None)
-        if step.status == Status.UNKNOWN:
+        if step.status == CallStatus.UNKNOWN:
             self._in_doubt[key] = key, self.places.now()
 
     def note_failure(self, outer: str) -> None:
@@ -55,10 +55,10 @@ class Effects:
     def unaccounted_for(self) -> bool:
         return bool(self.unreached or self._in_doubt)
 
-    def match(self, call: PendingCall) -> ToolCall | None:
+    def match(self, call: PendingCall) -> RecordedCall | None:
         """Return a finished effect that is unaccounted for, and is this very call."""
         for step in self._unaccounted(call):
-            if step.status == Status.DONE and _is_the_same_call(step, call):
+            if step.status == CallStatus.DONE and _is_the_same_call(step, call):
                 return step
         return None
 
@@ -82,15 +82,15 @@ class Effects:
         if step := self._uncounted.pop(key, None):
             self.ledger.note_call(step.call, is_an_agents=step.ran_agents)
 
-    def take_uncounted(self, step: ToolCall) -> bool:
+    def take_uncounted(self, step: RecordedCall) -> bool:
         """Return whether the ledger lacks this replayed call. The caller then has to add it."""
         if step.same_as:
             self.count(step.same_as)
             return False
-        is_an_effect = step.may_have_changed_something and step.status == Status.DONE
+        is_an_effect = step.may_have_changed_something and step.status == CallStatus.DONE
         return not is_an_effect or bool(self._uncounted.pop(step.key, None))
 
-    def _unaccounted(self, call: PendingCall) -> list[ToolCall]:
+    def _unaccounted(self, call: PendingCall) -> list[RecordedCall]:
         tool, calls, places = call.use["name"], self.journal.calls, self.places
         in_doubt = [
             calls[key]
@@ -104,7 +104,7 @@ class Effects:
         ]
         return [*in_doubt, *lost]
 
-    def _may_repeat(self, call: PendingCall, unknown: ToolCall) -> bool:
+    def _may_repeat(self, call: PendingCall, unknown: RecordedCall) -> bool:
         new, old = call.asked, unknown.from_the_model
         if not (isinstance(new, dict) and isinstance(old, dict)):
             return True
@@ -115,7 +115,7 @@ class Effects:
         return unknown.is_call_of(unknown.tool, new) or any(shared)
 
 
-def _is_the_same_call(step: ToolCall, call: PendingCall) -> bool:
+def _is_the_same_call(step: RecordedCall, call: PendingCall) -> bool:
     """Format 2 stored a call with its defaults filled in."""
     forms = call.asked, with_defaults(call.asked, call.tool)
     return any(step.is_call_of(call.use["name"], arguments) for arguments in forms)
@@ -133,16 +133,18 @@ def unknown_notice(call: Call) -> str:
     )
 
 
-def _why_not_again(step: ToolCall) -> str:
-    if step.status == Status.UNKNOWN:
+def _why_not_again(step: RecordedCall) -> str:
+    if step.status == CallStatus.UNKNOWN:
         return unknown_notice(step.call)
     return f"{step.call} was made in an earlier try, and this call may be the same request."
 
 
-def status_of(event: ToolResultEvent, tool: Any, *, is_an_effect: bool) -> Status:
+def status_of(event: ToolResultEvent, tool: Any, *, is_an_effect: bool) -> CallStatus:
     if event.tool_result["status"] == "success":
-        return Status.DONE
-    return Status.UNKNOWN if is_an_effect and not _did_nothing(event, tool) else Status.FAILED
+        return CallStatus.DONE
+    return (
+        CallStatus.UNKNOWN if is_an_effect and not _did_nothing(event, tool) else CallStatus.FAILED
+    )
 
 
 def _did_nothing(event: ToolResultEvent, tool: Any) -> bool:

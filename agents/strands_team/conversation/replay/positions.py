@@ -10,10 +10,10 @@ from typing import Any
 
 from ...rules import Objection
 from ..encoding import digest
-from ..entries import ToolCall
+from ..entries import RecordedCall
 from ..journal import Journal, ancestors
 
-AGENT, REPLY, CALL = "a", "r", "c"
+AGENT, MODEL_REPLY, CALL = "a", "r", "c"
 """The first letter of each part of a key. A Swarm or a Graph counts as an agent."""
 
 
@@ -33,7 +33,7 @@ class Run:
 
     @property
     def reply_key(self) -> str:
-        return f"{self.key}/{REPLY}{self.replies}"
+        return f"{self.key}/{MODEL_REPLY}{self.replies}"
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class PendingCall:
     outer: "Position"
     is_a_repeat: bool = False
     tool: Any = None
-    recorded: ToolCall | None = None
+    recorded: RecordedCall | None = None
     """What the journal has of it. Rules, hooks and people no longer decide about such a call."""
     objection: Objection | None = None
     approval: str | None = None
@@ -157,7 +157,7 @@ class Places:
         without it, it is lost. And if `cashier` has not started, it is lost to any agent but one
         that was already running when the payment began.
         """
-        path = (key for key in (step, *ancestors(step)) if _kind(key) != REPLY)
+        path = (key for key in (step, *ancestors(step)) if _kind(key) != MODEL_REPLY)
         nearest = next((key for key in path if key in self._began), "")
         if nearest in self._left:
             return True

@@ -6,7 +6,7 @@ A step that leads to an effect or to a question is never forgotten.
 from collections.abc import Iterable
 
 from ..journal import Journal, ancestors
-from .positions import REPLY, reply_of, run_of
+from .positions import MODEL_REPLY, reply_of, run_of
 
 
 class Rewind:
@@ -49,7 +49,7 @@ class Rewind:
 
     def _replies_of(self, run: str) -> list[str]:
         replies: list[str] = []
-        while (key := f"{run}/{REPLY}{len(replies) + 1}") in self.journal.replies:
+        while (key := f"{run}/{MODEL_REPLY}{len(replies) + 1}") in self.journal.replies:
             replies.append(key)
         return replies
 

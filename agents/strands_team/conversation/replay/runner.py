@@ -18,7 +18,7 @@ from ...approval import AskFirst, hooks_of
 from ...outcomes import Event
 from ...rules import Guard
 from ..cancelling import Brake
-from ..entries import Raised, Started, ToolCall
+from ..entries import Raised, RecordedCall, Started
 from ..journal import Journal
 from . import sharing
 from .approvals import Approvals, waiting
@@ -28,6 +28,7 @@ from .interception import Handlers, install_for_nodes
 from .model_calls import ModelCalls
 from .nodes import Nodes
 from .positions import AGENT, Places, Position, Run, current
+from .results import Results
 from .tool_calls import ToolCalls
 
 
@@ -37,7 +38,7 @@ class Runner:
         journal: Journal,
         guard: Guard,
         effect_tools: set[str],
-        earlier_unknown: Sequence[ToolCall],
+        earlier_unknown: Sequence[RecordedCall],
         prepare: Callable[[Agent, Handlers], None],
         tell: Callable[[Event], None] | None,
         is_dry: bool,
@@ -51,7 +52,8 @@ class Runner:
         self.approvals = approvals = Approvals(journal, places, guard.roles)
         self.decisions = guard.replay = Decisions(journal, places, effects, approvals, effect_tools)
         self.model_calls = ModelCalls(journal, places, brake, is_dry=is_dry)
-        self.tool_calls = ToolCalls(journal, places, guard, effects, approvals, brake, tell, is_dry)
+        self.results = results = Results(journal, places, guard, effects)
+        self.tool_calls = ToolCalls(journal, places, guard, results, approvals, brake, tell, is_dry)
         self.nodes = Nodes(journal, is_dry=is_dry)
         self.handlers: WeakKeyDictionary[Agent, Handlers] = WeakKeyDictionary()
         self.cancelled: WeakSet[Any] = WeakSet()

@@ -1,7 +1,7 @@
 """A sub-agent's failure is only a tool result, and its lead can talk past it."""
 
 from ...rules.hide import text_of
-from ..entries import Status, ToolCall
+from ..entries import CallStatus, RecordedCall
 from .positions import reply_of, run_of
 
 
@@ -9,17 +9,17 @@ class FailedSubAgents:
     """Each failed call stays here until its agent calls that tool again."""
 
     def __init__(self) -> None:
-        self.calls: list[ToolCall] = []
+        self.calls: list[RecordedCall] = []
         self.replaced: list[str] = []
         """The tools for which a call with other arguments took a failed one's place."""
         self._not_offered: set[str] = set()
 
-    def note(self, step: ToolCall, *, was_offered: bool = True) -> None:
+    def note(self, step: RecordedCall, *, was_offered: bool = True) -> None:
         if earlier := self._retried_by(step):
             self.calls.remove(earlier)
-            if earlier.given != step.given and earlier.status != Status.BLOCKED:
+            if earlier.given != step.given and earlier.status != CallStatus.BLOCKED:
                 self.replaced.append(step.tool)
-        if step.is_a_sub_agent and step.status != Status.DONE:
+        if step.is_a_sub_agent and step.status != CallStatus.DONE:
             self.calls.append(step)
             if not was_offered:
                 self._not_offered.add(step.key)
@@ -29,7 +29,7 @@ class FailedSubAgents:
             first = self.calls[0]
             raise RuntimeError(f"{first.tool} failed: {text_of(first.content or ())}")
 
-    def _retried_by(self, step: ToolCall) -> ToolCall | None:
+    def _retried_by(self, step: RecordedCall) -> RecordedCall | None:
         """A call in the same reply ran in parallel, so it is no retry. A failure inside a failed
         call is that call's to retry."""
         self.calls = [one for one in self.calls if not _is_inside_a_failure(one, step)]
@@ -44,6 +44,6 @@ class FailedSubAgents:
         return next((one for one in earlier if one.given == step.given), next(iter(earlier), None))
 
 
-def _is_inside_a_failure(inner: ToolCall, outer: ToolCall) -> bool:
-    has_failed = outer.is_a_sub_agent and outer.status != Status.DONE
+def _is_inside_a_failure(inner: RecordedCall, outer: RecordedCall) -> bool:
+    has_failed = outer.is_a_sub_agent and outer.status != CallStatus.DONE
     return has_failed and inner.key.startswith(f"{outer.key}/")

@@ -8,21 +8,20 @@ from strands import hooks
 from strands.interrupt import InterruptException
 from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultEvent
 
-from ...outcomes import Call, Event
+from ...outcomes import Event
 from ...rules import Guard
-from ...rules.blocked import Caller, Task
 from ...rules.calls import HANDOFF, REPLY, is_a_sub_agent, with_defaults
 from ..cancelling import Brake
 from ..encoding import copied
-from ..entries import Forgotten, StateChanges, Status, ToolCall
+from ..entries import CallStatus, Forgotten, RecordedCall, StateChanges
 from ..journal import Journal
 from .approvals import Approvals, waiting
 from .decisions import this_call
-from .effects import Effects, status_of, unknown_notice
+from .effects import status_of
 from .interception import Handlers
-from .positions import PendingCall, Places, current, effect_id, reply_of, run_of
+from .positions import PendingCall, Places, current, effect_id
+from .results import Results
 from .side_state import StateReplay, StateWatch, merged
-from .sub_agents import FailedSubAgents
 
 
 @dataclass
@@ -30,12 +29,11 @@ class ToolCalls:
     journal: Journal
     places: Places
     guard: Guard
-    effects: Effects
+    results: Results
     approvals: Approvals
     brake: Brake
     tell: Callable[[Event], None] | None
     is_dry: bool
-    failed: FailedSubAgents = field(default_factory=FailedSubAgents)
     _state: StateReplay = field(default_factory=StateReplay)
 
     def register(self, handlers: Handlers) -> None:
@@ -52,11 +50,10 @@ class ToolCalls:
             number = self.journal.last[call.key]
             self._state.apply(saved.changes, number, context.agent, context.invocation_state)
         if call.recorded and not call.recorded.runs_again:
-            yield self._replayed(call.recorded, context, is_a_retry=is_a_retry)
+            yield self.results.result_of(call.recorded, context, is_a_retry=is_a_retry)
             call.recorded = None
             return
-        is_new = not (call.recorded or self.journal.keys_inside(call.key))
-        if call.agent_waits or (self.is_dry and is_new):
+        if call.agent_waits or (self.is_dry and not self._is_safe_in_a_dry_run(call, context)):
             raise InterruptException(waiting(call.key))
         if self.tell and context.tool and not call.recorded and context.tool.tool_name != REPLY:
             self.tell(Event("tool", context.agent.name, tool=context.tool.tool_name))
@@ -67,6 +64,12 @@ class ToolCalls:
         else:
             async for event in self._live(call, self._step(call, context), context, run):
                 yield event
+
+    def _is_safe_in_a_dry_run(self, call: PendingCall, context: ExecuteToolContext) -> bool:
+        """Return whether the tool only leads to agents that the journal has."""
+        if self._is_an_effect(call, context) and not is_a_sub_agent(context.tool):
+            return False
+        return bool(call.recorded or self.journal.keys_inside(call.key))
 
     def _is_an_effect(self, call: PendingCall, context: ExecuteToolContext) -> bool:
         is_listed = context.tool_use["name"] in self.guard.effects
@@ -88,7 +91,7 @@ class ToolCalls:
         return [event async for event in self._live(call, step, context, run)]
 
     async def _live(
-        self, call: PendingCall, step: ToolCall, context: ExecuteToolContext, run: Any
+        self, call: PendingCall, step: RecordedCall, context: ExecuteToolContext, run: Any
     ) -> AsyncIterator[Any]:
         watch, last, stop = StateWatch(context.agent, context.invocation_state), None, None
         if context.tool and context.tool.tool_type == "agent":
@@ -115,7 +118,7 @@ class ToolCalls:
             raise stop
         yield last
 
-    async def _pause(self, call: PendingCall, step: ToolCall) -> None:
+    async def _pause(self, call: PendingCall, step: RecordedCall) -> None:
         if step.effect_id and call.agent_waits and not is_a_sub_agent(call.tool):
             error = ValueError(
                 f"{step.tool} is an effect, and an agent inside it needs approval. To go on, "
@@ -124,13 +127,13 @@ class ToolCalls:
             )
             self.brake.pull(error)
             return
-        step.status, step.runs_again = Status.PAUSED, False
+        step.status, step.runs_again = CallStatus.PAUSED, False
         step.changes = merged(self._changes_so_far(call), step.changes)
         await self.journal.try_to_save(step)
 
-    async def _record(self, call: PendingCall, step: ToolCall, event: ToolResultEvent) -> None:
+    async def _record(self, call: PendingCall, step: RecordedCall, event: ToolResultEvent) -> None:
         step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
-        is_done = step.status == Status.DONE
+        is_done = step.status == CallStatus.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
         is_the_sdks = bool(call.tool) and (
             call.tool.tool_type == "agent" or _steers_the_team(call.tool)
@@ -145,20 +148,20 @@ class ToolCalls:
         # A call that failed because the message was stopped has not really been tried.
         if (step.effect_id or not self.brake.is_on) and not (call.recorded and is_done):
             await self.journal.try_to_save(step)
-        self._note(step, was_offered=bool(call.tool))
+        self.results.note(step, was_offered=bool(call.tool))
 
     def _changes_so_far(self, call: PendingCall) -> StateChanges | None:
         """Return what the tool wrote before it last stopped to wait."""
         earlier = self.journal.calls.get(call.key)
         return earlier.changes if earlier else None
 
-    def _step(self, call: PendingCall, context: Any) -> ToolCall:
+    def _step(self, call: PendingCall, context: Any) -> RecordedCall:
         given, tools = copied(context.tool_use["input"]), context.agent.tool_registry.registry
         # A lead that has only sub-agents must have meant one, even by a wrong name.
         meant = [call.tool] if call.tool else tools.values()
-        return ToolCall(
+        return RecordedCall(
             key=call.key,
-            status=Status.UNKNOWN,
+            status=CallStatus.UNKNOWN,
             agent=context.agent.name,
             tool=context.tool_use["name"],
             given=given,
@@ -167,53 +170,6 @@ class ToolCalls:
             approval=call.approval,
             is_a_sub_agent=bool(meant) and all(map(is_a_sub_agent, meant)),
         )
-
-    def _replayed(self, step: ToolCall, context: ExecuteToolContext, *, is_a_retry: bool) -> Any:
-        source = self.journal.calls[step.same_as or step.key]
-        task = self.guard.checks.task_of_a_new_agent() if source.ran_agents else Task()
-        self.guard.made_up.also_known.update(source.known_ids)
-        if not is_a_retry:
-            self._recall_inner_calls(step.key, task)
-            self._note(step, was_offered=bool(context.tool))
-        content = copied(source.content) or [{"text": "Done."}]
-        if source.content is None and source.status == Status.UNKNOWN:
-            content = [{"text": unknown_notice(source.call)}]
-        status: Any = "success" if source.status == Status.DONE else "error"
-        use_id = context.tool_use["toolUseId"]
-        return ToolResultEvent({"toolUseId": use_id, "status": status, "content": content})
-
-    def _recall_inner_calls(self, outer: str, task: Task) -> None:
-        """The agents inside a replayed tool do not run. Tell the rules what they did."""
-        checks = self.guard.checks
-        for key in self.journal.keys_inside(outer):
-            if self.places.has_entered(key):  # By an agent in a hook, which has run again.
-                continue
-            self.places.enter(key)
-            if not (step := self.journal.calls.get(key)):
-                checks.blocked.note_start(key, task)
-                continue
-            run = run_of(key)
-            caller, call = Caller(run, step.agent, reply_of(key, run)), Call(step.tool, step.given)
-            if step.objection:
-                checks.note_objection(caller, call, step.objection)
-            elif step.status == Status.DONE:
-                if self.effects.take_uncounted(step):
-                    is_an_agents = step.ran_agents or step.is_a_sub_agent
-                    self.guard.ledger.note_call(step.call, is_an_agents=is_an_agents)
-                checks.note_success(caller, call)
-            elif step.status != Status.PAUSED:
-                refusal = step.call.result if step.status == Status.BLOCKED else None
-                checks.note_failure(caller, call, refusal)
-            checks.blocked.note_stop(run)
-            self._note(step)
-        for key in filter(self.journal.has_raised, self.journal.keys_inside(outer)):
-            self.effects.note_failure(key)
-
-    def _note(self, step: ToolCall, *, was_offered: bool = True) -> None:
-        self.effects.note(step)
-        if step.status != Status.DONE:
-            self.effects.note_failure(step.key)
-        self.failed.note(step, was_offered=was_offered)
 
     def _end(self, event: hooks.AfterToolCallEvent) -> None:
         call = this_call()
@@ -226,16 +182,16 @@ class ToolCalls:
 
     def _record_if_blocked(self, call: PendingCall, event: hooks.AfterToolCallEvent) -> None:
         if call.recorded:
-            if call.recorded.status == Status.BLOCKED:
-                self._note(call.recorded)
+            if call.recorded.status == CallStatus.BLOCKED:
+                self.results.note(call.recorded)
             return
         step = self._step(call, event)
-        step.status, step.objection = Status.BLOCKED, call.objection
+        step.status, step.objection = CallStatus.BLOCKED, call.objection
         why = event.cancel_message or f"Not done: {call.objection and call.objection.why}"
         step.content = [{"text": why}]
         step.is_a_sub_agent &= not call.approval  # A person's "no" is an answer, not a failure.
         self.journal.add(step)
-        self._note(step)
+        self.results.note(step)
 
 
 class _Finishing:

@@ -15,7 +15,7 @@ from ..entries import Entry
 from ..journal import Journal, Write
 from . import version_1, version_2
 from .files import Files
-from .record import VERSION, Page, Paged, Receipt, Record, Turn
+from .record import VERSION, Page, Paged, PastTurn, Receipt, Record
 
 PAGE_BYTES = 32_000
 
@@ -56,10 +56,10 @@ class Archive:
         """Return the journal as it was loaded. Nothing that is added to it is stored."""
         return Journal(self._entries, None)
 
-    async def turns(self, first: int = 0) -> list[Turn]:
+    async def turns(self, first: int = 0) -> list[PastTurn]:
         items = await self._items(self.record.turns, first, self.record.turns.length)
         with _reading(self.files.key):
-            return [Turn.model_validate(item) for item in items]
+            return [PastTurn.model_validate(item) for item in items]
 
     async def receipt(self, name: str | None) -> Receipt | None:
         if name is None or (number := self.record.receipt_of.get(name)) is None:
@@ -76,7 +76,7 @@ class Archive:
         long = dict(zip(keys, await self._read_pages(keys), strict=True))
         return [e | {"result": long[e["result_in"]]} if "result_in" in e else e for e in entries]
 
-    def add_turn(self, turn: Turn) -> None:
+    def add_turn(self, turn: PastTurn) -> None:
         self.record.turns.recent.append(turn.model_dump(exclude_defaults=True))
 
     def add_receipt(self, receipt: Receipt, names: Iterable[str]) -> None:

@@ -8,12 +8,12 @@ from strands.interrupt import Interrupt
 
 from ...outcomes import Call, Json
 from ..encoding import Stored
-from ..entries import Entry, ToolCall
+from ..entries import Entry, RecordedCall
 
 VERSION = 3
 
 
-class Turn(Stored):
+class PastTurn(Stored):
     said: str
     reply: str = ""
     reports: dict[str, str] = Field(default_factory=dict)
@@ -86,9 +86,9 @@ class Record(Stored):
     receipt_of: dict[str, int] = Field(default_factory=dict)
     """By message id."""
     memory: Memory = Field(default_factory=Memory)
-    unknown: list[ToolCall] = Field(default_factory=list)
-    settled: list[ToolCall] = Field(default_factory=list)
-    unreported: list[ToolCall] = Field(default_factory=list)
+    unknown: list[RecordedCall] = Field(default_factory=list)
+    settled: list[RecordedCall] = Field(default_factory=list)
+    unreported: list[RecordedCall] = Field(default_factory=list)
     """The effects of unfinished messages, until a reply has told the user of them."""
     journal_number: int = 0
     """That of the open journal. To count it up closes that journal."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...outcomes import Json
 from ...rules.ledger import Ledger
-from .record import Turn
+from .record import PastTurn
 from .version_2 import Effect, Pause, Record
 
 _LEAD = "session/lead/scopes/agent/default/snapshots/snapshot_latest.json"
@@ -34,11 +34,11 @@ def migrated(stored: Json, effects: Collection[str]) -> Record:
     return record
 
 
-def _of_a_swarm(history: list[str]) -> list[Turn]:
-    turns: list[Turn] = []
+def _of_a_swarm(history: list[str]) -> list[PastTurn]:
+    turns: list[PastTurn] = []
     for kind, _, text in (line.partition(": ") for line in history):
         if kind == "User":
-            turns.append(Turn(said=text))
+            turns.append(PastTurn(said=text))
         elif kind == "Reply":
             turns[-1].reply = text
         else:
@@ -46,15 +46,15 @@ def _of_a_swarm(history: list[str]) -> list[Turn]:
     return turns
 
 
-def _of_a_router(messages: list[Json], latest: dict[str, str]) -> list[Turn]:
+def _of_a_router(messages: list[Json], latest: dict[str, str]) -> list[PastTurn]:
     """Until a router has replied, all that it is told comes from the wiring."""
-    turns: list[Turn] = []
+    turns: list[PastTurn] = []
     is_answered = True
     for message in messages:
         for block in message["content"]:
             route = block.get("toolUse", {}).get("input", {})
             if "text" in block and message["role"] == "user" and is_answered:
-                turns.append(Turn(said=block["text"]))
+                turns.append(PastTurn(said=block["text"]))
                 is_answered = False
             elif block.get("text", "").startswith("The reports:\n") and message["role"] == "user":
                 turns[-1].reports |= _reports_in(block["text"], latest)

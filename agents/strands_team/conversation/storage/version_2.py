@@ -14,9 +14,9 @@ from ...approval import call_in
 from ...outcomes import Call, Json
 from ...rules.ledger import Ledger, entries_of
 from ..encoding import digest
-from ..entries import Answer, Entry, Opened, Question, Received, Status, ToolCall, Waited
+from ..entries import Answer, CallStatus, Entry, Opened, Question, Received, RecordedCall, Waited
 from . import record as new
-from .record import Outcome, Receipt, Turn
+from .record import Outcome, PastTurn, Receipt
 
 
 class Pause(BaseModel, defer_build=True):
@@ -39,7 +39,7 @@ class Effect(BaseModel, defer_build=True):
 class Record(BaseModel, defer_build=True):
     name: str
     users: list[str | None] = Field(default_factory=list)
-    turns: list[Turn] = Field(default_factory=list)
+    turns: list[PastTurn] = Field(default_factory=list)
     forgotten: int = 0
     agent: Json | None = None
     pause: Pause | None = None
@@ -74,10 +74,10 @@ def migrated(old: Record, effect_tools: Collection[str]) -> new.Record:
     return record
 
 
-def _step(effect: Effect, name: str) -> ToolCall:
-    return ToolCall(
+def _step(effect: Effect, name: str) -> RecordedCall:
+    return RecordedCall(
         key=f"/earlier-{name}",
-        status=Status.DONE if effect.content else Status.UNKNOWN,
+        status=CallStatus.DONE if effect.content else CallStatus.UNKNOWN,
         tool=effect.tool,
         given=effect.arguments,
         content=effect.content,
@@ -85,7 +85,7 @@ def _step(effect: Effect, name: str) -> ToolCall:
     )
 
 
-def _keep(record: new.Record, effect: Effect, step: ToolCall) -> None:
+def _keep(record: new.Record, effect: Effect, step: RecordedCall) -> None:
     if not effect.content:
         record.unknown.append(step)
     elif not effect.is_in_the_ledger:
@@ -95,7 +95,7 @@ def _keep(record: new.Record, effect: Effect, step: ToolCall) -> None:
     step.is_from_a_closed_try = True
 
 
-def _keep_for_a_retry(record: new.Record, said: str, steps: list[ToolCall]) -> None:
+def _keep_for_a_retry(record: new.Record, said: str, steps: list[RecordedCall]) -> None:
     """Format 2 did not store the id of a message that failed, so its digest stands for that."""
     user = next(iter(record.users), None)
     name = digest(user, said)
@@ -110,7 +110,7 @@ def _add_receipt(record: new.Record, name: str, receipt: Receipt) -> None:
 
 
 def _journal(
-    old: Record, pause: Pause, steps: list[ToolCall], record: new.Record, tools: Collection[str]
+    old: Record, pause: Pause, steps: list[RecordedCall], record: new.Record, tools: Collection[str]
 ) -> list[Entry]:
     name, user = digest(old.name, pause.said, len(old.ledger)), next(iter(old.users), None)
     if pause.team:  # The ledger has the paused turn, which is about to be run again.
@@ -128,8 +128,8 @@ def _journal(
 
 
 def _approved_calls(
-    entries: list[Json], known: list[ToolCall], tools: Collection[str], name: str
-) -> list[ToolCall]:
+    entries: list[Json], known: list[RecordedCall], tools: Collection[str], name: str
+) -> list[RecordedCall]:
     """Format 2 did not count a tool as an effect if only an `AskFirst` hook named it."""
     (ledger := Ledger()).recall(entries)
     effects = {*tools, *(approval.tool for approval in ledger.approvals)}
@@ -144,13 +144,13 @@ def _effect_of(call: Call) -> Effect:
     )
 
 
-def _turns_in(agent: Json | None) -> list[Turn]:
+def _turns_in(agent: Json | None) -> list[PastTurn]:
     """A team that was one Agent stored only its messages."""
-    turns: list[Turn] = []
+    turns: list[PastTurn] = []
     for message in agent["own"]["data"]["messages"] if agent else ():
         text = "\n".join(block["text"] for block in message["content"] if "text" in block)
         if text and message["role"] == "user":
-            turns.append(Turn(said=text))
+            turns.append(PastTurn(said=text))
         elif text and turns:
             turns[-1].reply = text
     return turns

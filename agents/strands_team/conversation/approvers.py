@@ -1,0 +1,37 @@
+"""Decides whether a user may answer a message's open questions."""
+
+from ..approval import CANCEL, Approver, is_yes
+from ..outcomes import NotYours
+from .attempt import MessageAttempt
+from .journal import Journal
+from .messages import Incoming
+from .replay.approvals import approvers_in
+from .setup import Setup
+from .storage.archive import Archive
+
+
+async def check_who_answers(
+    setup: Setup, archive: Archive, journal: Journal, message: Incoming, owners: list[str | None]
+) -> None:
+    """Each approver of the tool must allow it. With no approver, only the owner may answer."""
+    user, answers, is_the_owner = message.user, message.answers, owners == [message.user]
+    questions = [
+        journal.questions[name]
+        for name, answer in answers.items()
+        if not (is_the_owner and answer == CANCEL)
+    ]
+    in_hooks: dict[str, list[Approver]] = {}
+    if any(question.has_own_approver for question in questions):
+        (copy := archive.copy_of_the_journal()).take_back_the_last_answers()
+        dry_run = MessageAttempt(setup, archive, copy, message.invocation_state, is_dry=True)
+        in_hooks = await dry_run.own_approvers(questions)
+    for question in questions:
+        approvers = approvers_in(setup.roles, question.call.tool) if question.call else []
+        approvers += in_hooks.get(question.id, [])
+        if question.has_own_approver and not approvers and is_yes(answers[question.id]):
+            raise NotYours(
+                "The code that named this call's approver has changed, so nobody can approve it. "
+                "The conversation's user can refuse or cancel it, and then ask again."
+            )
+        if not (all(may(user) for may in approvers) if approvers else is_the_owner):
+            raise NotYours("You may not give this approval.")
