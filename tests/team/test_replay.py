@@ -566,3 +566,11 @@ async def test_an_agent_whose_prompt_and_words_change_each_time_is_told_what_was
 
     reply, waits = await approving(Conversation(lambda _: agent(once(call("ask")), ask)))
     assert (waits, len(reply.made), len(paid)) == (2, 1, 1)
+
+
+async def test_an_agent_in_a_hook_pays_once_though_the_hooked_call_is_resumed(pay, paid):
+    async def charge_a_fee(event: hooks.BeforeToolCallEvent):
+        await agent(once(call("pay", invoice="fee")), pay, name="fees").invoke_async("Charge.")
+
+    talk = Conversation(lambda _: agent(once(PAY), pay, hooks=[charge_a_fee, AskFirst("pay")]))
+    assert (await approving(talk), paid) == (("Done.", 1), ["fee", "INV-7"])
