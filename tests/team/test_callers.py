@@ -1,10 +1,12 @@
 """Who may speak, and who may approve."""
 
+from contextlib import suppress
+
 import pytest
 from strands import ToolContext, tool
 
 from strands_lab.catalog import PATTERNS
-from strands_team import CANCEL, Check, NothingWaits, NotYours, Role, answers
+from strands_team import CANCEL, BadMessage, Check, From, NothingWaits, NotYours, Role, answers
 from strands_testkit import call, outage
 from support.cash_desk import CashDesk, policy, yes
 
@@ -42,7 +44,8 @@ async def test_by_default_only_the_conversations_own_user_approves(tmp_path):
 async def test_a_user_can_give_up_what_waits_for_somebody_else(tmp_path):
     desk = CashDesk("graph", tmp_path, ask_first=["pay"], approver="boss".__eq__)
     waiting = await desk.send("Pay A-1.", user="ada")
-    assert "given up" in await desk.send(yes(waiting, CANCEL), user="ada")
+    reply = await desk.send(yes(waiting, CANCEL), user="ada")
+    assert "given up" in reply and [one.arguments for one in reply.not_made] == [{"order": "A-1"}]
     assert (await desk.send("Pay A-2.", user="ada")).interrupts and desk.paid == []
 
 
@@ -102,3 +105,38 @@ async def test_questions_can_be_answered_one_at_a_time(tmp_path):
         await desk.send(answers({first.id: "yes"}))
     await desk.send(answers({second.id: "yes"}))
     assert desk.paid == ["A-2"]
+
+
+def edit(waiting, **arguments):
+    return yes(waiting, {"approved": True, "arguments": arguments})
+
+
+@pytest.mark.parametrize("fails_first", [False, True])
+async def test_the_model_and_the_user_learn_of_an_edit(fails_first, tmp_path):
+    desk, steps = CashDesk("single", tmp_path, ask_first=["pay"]), [outage()] * fails_first
+    answer = edit(await desk.send("Pay A-1."), order="A-2")
+    desk.policy = lambda r: steps.pop() if steps else f"Paid {r.results()[0].arguments['order']}."
+    with suppress(Exception):
+        await desk.send(answer, message_id="m")
+    said, notice = (await desk.send(answer, message_id="m")).splitlines()
+    assert said == "Paid A-2." and notice.endswith(
+        "order='A-2') was made, with a person's changes."
+    )
+
+
+async def test_a_misspelt_edit_is_refused_and_the_question_stays_open(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    waiting = await desk.send("Pay A-1.")
+    with pytest.raises(BadMessage, match="no argument 'ordre'"):
+        await desk.send(edit(waiting, ordre="A-2"))
+    await desk.send(edit(waiting, order="A-2", currency="USD"))
+    assert desk.paid == ["A-2"]
+
+
+async def test_an_edit_that_breaks_a_rule_is_named_as_the_cause(tmp_path):
+    desk = CashDesk(
+        "single", tmp_path, ask_first=["pay"], rules=[From("pay", "order", like=r"A-\d")]
+    )
+    with pytest.raises(RuntimeError, match="A person changed order"):
+        await desk.send(edit(await desk.send("Pay A-1."), order="banana"))
+    assert desk.paid == []

@@ -326,7 +326,7 @@ async def test_an_edge_reads_typed_output_after_an_approval(offline, pay, paid):
     while reply.interrupts:
         reply = await talk.send(answering(reply))
     assert reply.startswith("The receipt is sent.") and paid == ["INV-7"]
-    assert [node for node in offline.trace.path if node != "cashier"] == ["checker", "mailer"]
+    assert offline.trace.path == ["checker", "cashier", "mailer"]
 
 
 async def test_a_graphs_own_hook_can_ask_a_person(pay, paid):

@@ -169,6 +169,8 @@ class Question(Stored):
     tool: str | None = None
     """Set if it was asked before that tool could run."""
     asked: Any = None
+    parameters: list[str] = Field(default_factory=list)
+    """That tool's, so that a misspelt edit is noticed."""
     has_own_approver: bool = False
     """Its approver is in a hook that only a replay can find."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from ..approval import CANCEL
+from ..approval import CANCEL, changes_in
 from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Reply, Waiting
 from . import closing
 from .approvers import check_who_answers
@@ -21,6 +21,7 @@ from .storage.record import Receipt
 
 NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
 GIVEN_UP = "The work that waited for a person has been given up."
+CANCELLED = "It was cancelled."
 
 
 @dataclass
@@ -133,10 +134,15 @@ class Exchange:
         for name in self.message.answers.keys() - is_open:
             raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
         await check_who_answers(self.setup, self.archive, journal, self.message, self._owners())
+        for name, response in self.message.answers.items():
+            _check_the_edit(journal.questions[name], response)
         given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
         if CANCEL in self.message.answers.values():
             journal.add(*self._received())
-            report = Report(journal, self.archive.record.unreported, lists_everything=True)
+            given_up = [replace(q.call, result=CANCELLED) for q in journal.unanswered() if q.call]
+            report = Report(
+                journal, self.archive.record.unreported, given_up, lists_everything=True
+            )
             report.fill_in(reply := Reply("\n".join([GIVEN_UP, *report.notices()])))
             await closing.close_given_up(self.archive, journal, reply)
             return reply
@@ -171,3 +177,11 @@ class Exchange:
     def _check_it_is_the_same(self, digest: str) -> None:
         if digest != self.message.digest:
             raise BadMessage("That id was used for another message. Give this one its own.")
+
+
+def _check_the_edit(question: Question, response: object) -> None:
+    """With a misspelt name, the call would run with the value that the person meant to change."""
+    for name in changes_in(response) if question.parameters else ():
+        if name not in question.parameters:
+            takes = ", ".join(question.parameters)
+            raise BadMessage(f"{question.tool} has no argument {name!r}. It takes: {takes}.")

@@ -79,6 +79,10 @@ class Report:
                 yield f"{step.call} was asked for more than once, and was made once."
             elif self._was_refused_too_late(step):
                 yield f"{step.call} had been made before it was refused."
+            elif (answer := self.journal.answers.get(step.approval or "")) and changes_in(
+                answer.response
+            ):
+                yield f"{step.call} was made, with a person's changes."
             elif lists_all:
                 yield f"{step.call} was made."
         listed = {step.tool for step in self.own}

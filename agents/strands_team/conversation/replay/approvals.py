@@ -8,9 +8,10 @@ from strands import hooks
 from strands.interrupt import Interrupt
 
 from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_no, is_yes, refusal
-from ...outcomes import Call
+from ...outcomes import Call, Json
 from ...roles import Role
 from ...rules import Objection
+from ...rules.calls import fields_of
 from ..encoding import copied, digest
 from ..entries import CallStatus, Question
 from ..journal import Journal
@@ -55,6 +56,12 @@ class Approvals:
 
     def was_asked_about(self, call: PendingCall) -> bool:
         return call.key in self._by_key
+
+    def changes_to(self, call: PendingCall) -> Json:
+        """Return the arguments that a person changed when approving the call."""
+        name = call.recorded.approval if call.recorded else call.approval
+        answer = self.journal.answers.get(name or "")
+        return changes_in(answer.response) if answer else {}
 
     def responses(self, run: Run, interrupts: Sequence[Interrupt]) -> Any:
         """Return the message that resumes the run, or None if it has to wait for a person."""
@@ -120,6 +127,7 @@ class Approvals:
         question.has_own_approver = bool(self.own_approvers[name])
         if call and not call.has_started:
             question.tool, question.asked = call.use["name"], call.asked
+            question.parameters = list(fields_of(call.tool)) if call.tool else []
         self._new.append((self.journal.first.get(run.key, 0), question))
         return None
 

@@ -56,6 +56,9 @@ class Decisions(Replay):
             call.objection = (
                 self.effects.objection(call) or self.approvals.objection(call) or ask_the_rules()
             )
+        if call.objection and (changes := self.approvals.changes_to(call)):
+            why = f"A person changed {', '.join(changes)}. {call.objection.why}"
+            call.objection = replace(call.objection, why=why)
         return call.objection
 
     def is_in_the_ledger(self) -> bool:
@@ -122,6 +125,8 @@ class Decisions(Replay):
         else:
             event.cancel_tool = False
             event.tool_use = {**event.tool_use, "input": copied(step.given)}
+        if changes := self.approvals.changes_to(call):  # The model must see what really runs.
+            call.use["input"] = call.use["input"] | changes
 
 
 def this_call() -> PendingCall:

@@ -70,7 +70,10 @@ class Effects:
             return Objection(_why_not_again(steps[0]))
         for step in self.earlier_unknown:
             if step.tool == name and self._may_repeat(call, step):
-                return Objection(f"This may repeat an earlier call. {unknown_notice(step.call)}")
+                return Objection(
+                    f"It may repeat an earlier call, {step.call}, whose outcome nobody knows. "
+                    "A person must check that one first."
+                )
         return None
 
     def catch_up_ledger(self) -> None:
