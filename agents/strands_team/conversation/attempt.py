@@ -192,7 +192,7 @@ class MessageAttempt:
             _limit_parallel_sub_agents(handlers)
             handlers.add_callback(AfterToolsEvent, end_if_delegated)
         if self.progress and not self.setup.reply and agent not in self.cast.reporters:
-            showing = self.progress.middleware(self._may_show, lambda: self.guard.made_up)
+            showing = self.progress.middleware(self._may_show, self.guard.made_up)
             handlers.add_middleware(InvokeModelStage, showing)
 
     def _note_the_start(self, event: AfterModelCallEvent) -> None:

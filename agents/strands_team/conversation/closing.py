@@ -42,11 +42,10 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
     """A different message has come. The next reply tells the user what this one had done, and its
     turn in the history tells the model. One that did nothing leaves no trace."""
     assert journal.opened
-    effects, refusal = journal.effects(), journal.refusal
-    if effects or refusal or journal.questions:
-        own = [step for step in effects if not step.is_from_a_closed_try]
+    refusal = journal.refusal
+    if journal.effects() or refusal or journal.questions:
         reported = refusal.reported if refusal else ()
-        news = [step for step in own if step.effect_id not in reported]
+        news = [step for step in journal.own_effects() if step.effect_id not in reported]
         reply = " ".join([refusal.text if refusal else UNFINISHED, *map(earlier_notice, news)])
         archive.add_turn(PastTurn(said=text_in(journal.opened.content), reply=reply))
         archive.record.unreported += news
@@ -97,8 +96,7 @@ def _keep_the_owner_and_the_unknown(archive: Archive, journal: Journal) -> None:
     assert journal.opened
     record = archive.record
     record.users = record.users or [journal.opened.user]
-    own = (step for step in journal.effects() if not step.is_from_a_closed_try)
-    record.unknown += [step for step in own if step.status == CallStatus.UNKNOWN]
+    record.unknown += journal.unknown()
 
 
 def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:

@@ -121,6 +121,8 @@ class RecordedCall(Stored):
     runs_again: bool = False
     """It changes the running team, as a hand-off does, so a replay has to run it."""
     objection: Objection | None = None
+    is_a_repeat: bool = False
+    """It was blocked because the same reply had already asked for this effect."""
     effect_id: str | None = None
     """Set for an effect. It is also the idempotency key."""
     same_as: str | None = None

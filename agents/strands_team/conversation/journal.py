@@ -56,8 +56,15 @@ class Journal:
         """Return those that ran or may have run, in the order in which they began."""
         return [step for step in list(self.calls.values()) if step.may_have_changed_something]
 
+    def own_effects(self) -> list[RecordedCall]:
+        """Return the effects, except those of a closed try, which the record already has."""
+        return [step for step in self.effects() if not step.is_from_a_closed_try]
+
+    def unknown(self) -> list[RecordedCall]:
+        return [step for step in self.own_effects() if step.status == CallStatus.UNKNOWN]
+
     def made(self) -> list[RecordedCall]:
-        return [step for step in self.effects() if step.status == CallStatus.DONE]
+        return [step for step in self.own_effects() if step.status == CallStatus.DONE]
 
     def unanswered(self) -> list[Question]:
         return [one for one in self.questions.values() if one.id not in self.answers]

@@ -62,11 +62,11 @@ class Progress:
             return pieces
         return [Event("start", speaker), *pieces, Event("end", speaker)]
 
-    def middleware(self, may_show: Callable[[], bool], made_up: Callable[[], MadeUpIds]) -> Any:
+    def middleware(self, may_show: Callable[[], bool], made_up: MadeUpIds) -> Any:
         """Return a handler for model calls that shows the text as it is written."""
 
         async def show(context: Any, call_the_model: Any) -> AsyncIterator[Any]:
-            writer = _Writer(self, context.agent.name, made_up()) if may_show() else None
+            writer = _Writer(self, context.agent.name, made_up) if may_show() else None
             async for event in call_the_model(context):
                 if writer:
                     writer.take(event)

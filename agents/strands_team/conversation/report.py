@@ -11,7 +11,6 @@ from ..outcomes import Call, Calls, Json
 from .entries import CallStatus, RecordedCall
 from .history import FORGOTTEN
 from .journal import Journal
-from .replay.decisions import REPEATED
 from .replay.effects import unknown_notice
 
 NOT_ASKED_FOR = "It was approved, but the team did not come back to it."
@@ -32,7 +31,7 @@ class Report:
 
     @cached_property
     def own(self) -> list[RecordedCall]:
-        return [step for step in self.journal.effects() if not step.is_from_a_closed_try]
+        return self.journal.own_effects()
 
     @property
     def effects(self) -> list[RecordedCall]:
@@ -67,10 +66,9 @@ class Report:
         earlier = {step.effect_id: step for step in [*carried, *self.unreported]}
         yield from map(earlier_notice, earlier.values())
         # Whoever got half of what they asked for may well send it all again.
-        has_unknown = any(step.status == CallStatus.UNKNOWN for step in self.own)
+        has_unknown = self.journal.unknown()
         lists_all = self.lists_everything or self.not_made or has_unknown or self.made_instead
-        calls = self.journal.calls.values()
-        repeats = (step for step in calls if step.objection and step.objection.why == REPEATED)
+        repeats = (step for step in self.journal.calls.values() if step.is_a_repeat)
         repeated = {one.key for step in repeats if (one := self._effect_like(step.call))}
         for step in self.own:
             if step.status == CallStatus.UNKNOWN:

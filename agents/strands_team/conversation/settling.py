@@ -10,8 +10,7 @@ from .storage.record import PastTurn
 
 
 def unknown_in(archive: Archive, journal: Journal) -> list[RecordedCall]:
-    own = (step for step in journal.effects() if not step.is_from_a_closed_try)
-    return [*archive.record.unknown, *(step for step in own if step.status == CallStatus.UNKNOWN)]
+    return [*archive.record.unknown, *journal.unknown()]
 
 
 async def settle(archive: Archive, journal: Journal, call: Call, result: list[Json] | None) -> None:

@@ -35,7 +35,7 @@ class Effects:
         """The recorded effects that this attempt has not come to."""
         self._in_doubt: dict[str, tuple[str, int]] = {}
         """By an effect's key: the position at which it was lost sight of, and when."""
-        self._uncounted = {s.key: s for s in journal.made() if not s.is_from_a_closed_try}
+        self._uncounted = {step.key: step for step in journal.made()}
 
     def note(self, step: RecordedCall) -> None:
         """Note a call that has ended, live or on replay."""

@@ -60,6 +60,5 @@ def _still_holds(worker: Any, use: _Use) -> bool:
     if isinstance(worker, Swarm):
         return bool(worker.shared_context.context)
     ids = (message.get("tracking_id") for message in worker.messages)
-    return (bool(use.last_message) and use.last_message in ids) or state_of(
-        worker
-    ) != use.first_state
+    holds_messages = use.last_message is not None and use.last_message in ids
+    return holds_messages or state_of(worker) != use.first_state

@@ -189,6 +189,9 @@ class ToolCalls:
         step.status, step.objection = CallStatus.BLOCKED, call.objection
         why = event.cancel_message or f"Not done: {call.objection and call.objection.why}"
         step.content = [{"text": why}]
+        step.is_a_repeat = (
+            bool(call.objection) and call.is_a_repeat and step.tool in self.guard.effects
+        )
         step.is_a_sub_agent &= not call.approval  # A person's "no" is an answer, not a failure.
         self.journal.add(step)
         self.results.note(step)
