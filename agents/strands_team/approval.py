@@ -1,6 +1,6 @@
 """A hook that has an agent wait for a person before it runs certain tools."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -9,6 +9,7 @@ from strands.interrupt import Interrupt
 from strands.types.interrupt import InterruptResponseContent
 
 from .outcomes import Call
+from .schemas import fields_of
 
 REFUSED = "A person refused this call."
 CANCEL = {"cancelled": True}
@@ -59,8 +60,11 @@ class AskFirst:
         if next(asking, self) is not self:  # The SDK allows one interrupt of a name.
             return
         answer = event.interrupt("approval", {"tool": use["name"], "arguments": use["input"]})
+        takes = fields_of(event.selected_tool) if event.selected_tool else ()
         if not is_yes(answer):
             event.cancel_tool = refusal(answer)
+        elif mistake := misspelt_edit(answer, use["name"], takes):
+            event.cancel_tool = f"A person's edit was not understood. {mistake}"
         elif changes := changes_in(answer):
             event.tool_use = {**use, "input": use["input"] | changes}
 
@@ -103,6 +107,15 @@ def refusal(answer: Any) -> str:
 
 def changes_in(answer: Any) -> dict[str, Any]:
     return dict(answer.get("arguments", {})) if isinstance(answer, dict) and is_yes(answer) else {}
+
+
+def misspelt_edit(answer: Any, tool: str | None, takes: Collection[str]) -> str:
+    """Say what is wrong if an edit names an argument that the tool lacks. The call would otherwise
+    run with the value that the person meant to change."""
+    for name in changes_in(answer):
+        if takes and name not in takes:
+            return f"{tool} has no argument {name!r}. It takes: {', '.join(takes)}."
+    return ""
 
 
 def answers(responses: Mapping[str, Any]) -> list[InterruptResponseContent]:

@@ -50,3 +50,15 @@ async def test_the_rules_hold_and_an_approval_outlasts_the_agents(wire):
     reply = await conversation.send(answers({asked.id: "yes"}))
     assert (reply, paid) == ("Paid A-1.\npay(order='A-1') was made.", ["A-1"])
     assert [made.arguments for made in reply.made] == [{"order": "A-1"}]
+
+
+def test_with_no_conversation_a_misspelt_edit_does_not_run_the_call_unchanged():
+    paid = []
+    pay = tool(name="pay")(lambda order: paid.append(order))
+    model = OfflineModel(
+        lambda r: r.results()[0].result if r.results() else call("pay", order="A-1")
+    )
+    cashier = Agent(model, tools=[pay], hooks=[AskFirst("pay")], callback_handler=None)
+    edit = {"approved": True, "arguments": {"ordre": "A-2"}}
+    reply = cashier(answers({cashier("Pay.").interrupts[0].id: edit}))
+    assert "no argument 'ordre'" in str(reply) and paid == []

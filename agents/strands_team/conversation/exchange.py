@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from ..approval import CANCEL, changes_in
+from ..approval import CANCEL, misspelt_edit
 from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Reply, Waiting
 from . import closing
 from .approvers import check_who_answers
@@ -135,7 +135,9 @@ class Exchange:
             raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
         await check_who_answers(self.setup, self.archive, journal, self.message, self._owners())
         for name, response in self.message.answers.items():
-            _check_the_edit(journal.questions[name], response)
+            question = journal.questions[name]
+            if mistake := misspelt_edit(response, question.tool, question.parameters):
+                raise BadMessage(mistake)
         given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
         if CANCEL in self.message.answers.values():
             journal.add(*self._received())
@@ -177,11 +179,3 @@ class Exchange:
     def _check_it_is_the_same(self, digest: str) -> None:
         if digest != self.message.digest:
             raise BadMessage("That id was used for another message. Give this one its own.")
-
-
-def _check_the_edit(question: Question, response: object) -> None:
-    """With a misspelt name, the call would run with the value that the person meant to change."""
-    for name in changes_in(response) if question.parameters else ():
-        if name not in question.parameters:
-            takes = ", ".join(question.parameters)
-            raise BadMessage(f"{question.tool} has no argument {name!r}. It takes: {takes}.")

@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import uuid4
 
+from ..schemas import fields_of
 from .blocked import Caller
 from .kinds import Attempt
 
@@ -24,10 +25,6 @@ def with_defaults(given: Any, tool: Any) -> Any:
 def caller_of(agent: Any) -> Caller:
     reply = agent.messages[-1].get("tracking_id", "") if agent.messages else ""
     return Caller(identity(agent), agent.name, reply)
-
-
-def fields_of(tool: Any) -> Any:
-    return tool.tool_spec["inputSchema"].get("json", {}).get("properties", {})
 
 
 def last_uses(agent: Any) -> list[Any]:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from .calls import fields_of
+from ..schemas import fields_of
 from .kinds import Rule
 
 

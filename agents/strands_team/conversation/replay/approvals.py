@@ -11,7 +11,7 @@ from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_no,
 from ...outcomes import Call, Json
 from ...roles import Role
 from ...rules import Objection
-from ...rules.calls import fields_of
+from ...schemas import fields_of
 from ..encoding import copied, digest
 from ..entries import CallStatus, Question
 from ..journal import Journal
