@@ -105,8 +105,7 @@ def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
     archive.add_to_the_ledger([said, *journal.approval_entries()])
     for step in journal.calls.values():
         if step.status == CallStatus.DONE and step.content and not step.is_from_a_closed_try:
-            is_an_agents = step.ran_agents or step.is_a_sub_agent
-            archive.add_to_the_ledger(entries_of(step.call, is_an_agents=is_an_agents))
+            archive.add_to_the_ledger(entries_of(step.call, is_an_agents=step.is_an_agents))
 
 
 def _for_a_retry(journal: Journal) -> list[Entry]:

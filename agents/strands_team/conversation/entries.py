@@ -147,6 +147,11 @@ class RecordedCall(Stored):
         return self.given if self.asked is None else self.asked
 
     @property
+    def is_an_agents(self) -> bool:
+        """Its result is an agent's words, which no rule takes as a source."""
+        return self.ran_agents or self.is_a_sub_agent
+
+    @property
     def may_have_changed_something(self) -> bool:
         return bool(self.effect_id) and self.status in (CallStatus.DONE, CallStatus.UNKNOWN)
 

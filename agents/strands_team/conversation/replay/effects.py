@@ -83,7 +83,7 @@ class Effects:
 
     def count(self, key: str) -> None:
         if step := self._uncounted.pop(key, None):
-            self.ledger.note_call(step.call, is_an_agents=step.ran_agents)
+            self.ledger.note_call(step.call, is_an_agents=step.is_an_agents)
 
     def take_uncounted(self, step: RecordedCall) -> bool:
         """Return whether the ledger lacks this replayed call. The caller then has to add it."""

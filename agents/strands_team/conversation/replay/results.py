@@ -56,8 +56,7 @@ class Results:
                 checks.note_objection(caller, call, step.objection)
             elif step.status == CallStatus.DONE:
                 if self.effects.take_uncounted(step):
-                    is_an_agents = step.ran_agents or step.is_a_sub_agent
-                    self.guard.ledger.note_call(step.call, is_an_agents=is_an_agents)
+                    self.guard.ledger.note_call(step.call, is_an_agents=step.is_an_agents)
                 checks.note_success(caller, call)
             elif step.status != CallStatus.PAUSED:
                 refusal = step.call.result if step.status == CallStatus.BLOCKED else None
