@@ -3,10 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from strands.multiagent.base import MultiAgentBase, MultiAgentResult
+from strands.agent import AgentResult
+from strands.multiagent.base import MultiAgentBase, MultiAgentResult, NodeResult, Status
+from strands.telemetry.metrics import EventLoopMetrics
 
-from strands_team.parts.nodes import inputs_of, outputs
-from strands_team.parts.nodes import output_of as output_of
+from strands_team.teams import output_of as output_of
+
+_OUTPUT = "  - Agent: "  # How a Graph introduces a parent's output.
 
 
 class PythonNode(MultiAgentBase):
@@ -17,5 +20,9 @@ class PythonNode(MultiAgentBase):
         self.function = function
 
     async def invoke_async(self, task: Any, *_: Any, **__: Any) -> MultiAgentResult:
-        inputs = [text for texts in inputs_of(task).values() for text in texts]
-        return outputs([await self.function(inputs)])
+        texts = [] if isinstance(task, str) else [block.get("text", "") for block in task[1:]]
+        inputs = [text.removeprefix(_OUTPUT) for text in texts if text.startswith(_OUTPUT)]
+        message: Any = {"role": "assistant", "content": [{"text": await self.function(inputs)}]}
+        # A Graph passes on only an AgentResult.
+        output = NodeResult(AgentResult("end_turn", message, EventLoopMetrics(), {}))
+        return MultiAgentResult(Status.COMPLETED, {"0": output})

@@ -1,7 +1,6 @@
 """Rules, approvals and stored conversations, around any Strands `Agent`, `Swarm` or `Graph`."""
 
 from .approval import CANCEL, AskFirst, answers
-from .cast import Cast, ModelFor
 from .conversation import Conversation, idempotency_key
 from .order import in_order
 from .outcomes import (
@@ -17,11 +16,7 @@ from .outcomes import (
     Send,
     Waiting,
 )
-from .parts.colleagues import graph_as_tool
-from .parts.each import Each
-from .parts.edges import Start, all_done, router, when
-from .parts.members import HandOffOrReply, reply_to_user
-from .roles import Role
+from .roles import ModelFor, Role
 from .rules import After, Check, From, Guard, Hide, Ledger, Objection, Once, Rule, Then
 
 __all__ = [
@@ -30,14 +25,11 @@ __all__ = [
     "AskFirst",
     "BadMessage",
     "Call",
-    "Cast",
     "Check",
     "Conversation",
-    "Each",
     "Event",
     "From",
     "Guard",
-    "HandOffOrReply",
     "Hide",
     "Ledger",
     "Message",
@@ -52,15 +44,9 @@ __all__ = [
     "Role",
     "Rule",
     "Send",
-    "Start",
     "Then",
     "Waiting",
-    "all_done",
     "answers",
-    "graph_as_tool",
     "idempotency_key",
     "in_order",
-    "reply_to_user",
-    "router",
-    "when",
 ]

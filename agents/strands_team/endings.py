@@ -20,12 +20,13 @@ class StopReasonCheck:
 
     def __init__(self, turns: int, is_the_start: Callable[[], bool]) -> None:
         self.most_turns, self.is_the_start = turns, is_the_start
-        self._turns = self._texts = 0
-        self._was_empty = False
+        self._turns = self._answers = 0
+        self._was_empty = self._has_handed_off = False
 
     def register_hooks(self, registry: hooks.HookRegistry, **_: Any) -> None:
         registry.add_callback(hooks.BeforeModelCallEvent, self._before_the_model)
         registry.add_callback(hooks.AfterModelCallEvent, self._after_the_model)
+        registry.add_callback(hooks.AfterToolCallEvent, self._after_a_tool)
         registry.add_callback(hooks.AfterInvocationEvent, self._check_the_reason, order=-99)
         registry.add_callback(hooks.AfterInvocationEvent, self._check_the_words, order=100)
 
@@ -33,14 +34,20 @@ class StopReasonCheck:
         self._turns += 1
         if self._turns > self.most_turns:
             raise RuntimeError(f"The {event.agent.name} stopped early: limit_turns")
-        if self._texts >= MAX_ASKS:
+        if self._answers >= MAX_ASKS:
             raise RuntimeError(f"The {event.agent.name} wrote {MAX_ASKS} answers that won't do.")
 
     def _after_the_model(self, event: hooks.AfterModelCallEvent) -> None:
-        self._texts += bool(event.stop_response and event.stop_response.stop_reason == "end_turn")
+        self._answers += bool(event.stop_response and event.stop_response.stop_reason == "end_turn")
+
+    def _after_a_tool(self, event: hooks.AfterToolCallEvent) -> None:
+        tool, has_worked = event.selected_tool, event.result["status"] == "success"
+        self._has_handed_off |= has_worked and event.tool_use["name"] == HANDOFF
+        if tool and tool.tool_type == "structured_output" and not has_worked:
+            self._answers += not event.cancel_message  # The rules count their own objections.
 
     def _check_the_reason(self, event: hooks.AfterInvocationEvent) -> None:
-        result, self._texts = event.result, 0
+        result, self._answers = event.result, 0
         if result and result.stop_reason == "guardrail_intervened" and self.is_the_start():
             raise Blocked(str(result).strip() or "A guardrail blocked the message.")
         is_proper = not result or result.interrupts or result.structured_output
@@ -48,10 +55,9 @@ class StopReasonCheck:
             raise RuntimeError(f"The {event.agent.name} stopped early: {result.stop_reason}")
 
     def _check_the_words(self, event: hooks.AfterInvocationEvent) -> None:
-        is_a_member = HANDOFF in event.agent.tool_registry.registry  # Its hand-off speaks for it.
-        if event.result and not (event.resume or is_a_member or str(event.result).strip()):
+        if event.result and not (event.resume or self._has_handed_off or str(event.result).strip()):
             if self._was_empty:
                 raise RuntimeError(f"The {event.agent.name} gave an empty answer.")
             event.resume, self._was_empty = SAY_SOMETHING, True
         if not event.resume:
-            self._turns, self._was_empty = 0, False
+            self._turns, self._was_empty, self._has_handed_off = 0, False, False

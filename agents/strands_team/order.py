@@ -1,6 +1,9 @@
 """The order of roles, from their `needs`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from types import CodeType
+from typing import Any
 
 from .roles import Reports, Role
 
@@ -29,15 +32,36 @@ def holds_at_first(role: Role, loop: Collection[str]) -> bool | None:
     something else."""
     if not (role.when and loop):
         return None
-    try:
-        return bool(role.when(_OnlyThese(dict.fromkeys(loop, ""))))
-    except Exception:
-        return None
+    reports = Reports()
+    with suppress(Exception):
+        holds = bool(role.when(reports))
+        return holds if set(reports.read) <= set(loop) else None
+    return None
 
 
-class _OnlyThese(Reports):
-    def __missing__(self, role: str) -> str:
-        raise KeyError(role)
+def reads_of(role: Role, names: Collection[str]) -> list[str]:
+    """Return the other roles whose reports its `when` or its `each` reads.
+
+    They are tried on empty reports. That may skip a part, so a name in their code counts too.
+    """
+    reports, written = Reports(), set()
+    for function in filter(None, [role.when, role.each]):
+        with suppress(Exception):
+            function(reports)
+        written |= set(constants_in(function))
+    return [name for name in names if name != role.name and name in {*reports.read, *written}]
+
+
+def constants_in(function: Any) -> Iterator[str]:
+    """Yield the texts that are written in a function's own code."""
+    left = [getattr(function, "__code__", None)]
+    while left:
+        if isinstance(value := left.pop(0), str):
+            yield value
+        elif isinstance(value, tuple | frozenset):
+            left += sorted(value, key=repr)
+        elif isinstance(value, CodeType):
+            left += value.co_consts
 
 
 def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:

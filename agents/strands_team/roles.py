@@ -1,19 +1,32 @@
 """One agent's job: its prompt, its tools, and whose reports it needs."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any
 
+from strands.models.model import Model
+
 from .approval import AskFirst
+
+ModelFor = Callable[[str], Model]
+"""Gives an agent its model, by the agent's name."""
 
 
 class Reports(dict[str, str]):
-    """What `when` and `each` are given: each role's latest report, or "" if it has made none.
-    Under "user" is the user's message."""
+    """Stands in for what `when` and `each` are given, and notes which reports they read."""
 
-    def __missing__(self, role: str) -> str:
-        return ""
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.read: list[str] = []
+
+    def __getitem__(self, role: str) -> str:
+        self.read.append(role)
+        return super().get(role, "")
+
+    def get(self, role: str, default: Any = None, /) -> Any:
+        self.read.append(role)
+        return super().get(role, default)
 
 
 class Role:
@@ -43,8 +56,8 @@ class Role:
         *,
         ask_first: Iterable[str] | Mapping[str, Callable[[Any], object]] = (),
         approver: Callable[[Any], object] | None = None,
-        when: Callable[[Reports], object] | None = None,
-        each: Callable[[Reports], Iterable[object]] | None = None,
+        when: Callable[[Mapping[str, str]], object] | None = None,
+        each: Callable[[Mapping[str, str]], Iterable[object]] | None = None,
         **options: Any,
     ) -> None:
         self.name, self.prompt = name, prompt
@@ -86,21 +99,6 @@ class Role:
 
     def __repr__(self) -> str:
         return f"Role({self.name!r})"
-
-
-def merged(name: str, roles: Sequence[Role]) -> Role:
-    """One role with the prompts, the tools and the options of them all."""
-    options: dict[str, Any] = {}
-    for role in roles:
-        for key, value in role.options.items():
-            if isinstance(value, list):  # Hooks, plugins and interventions add up.
-                earlier = options.get(key, [])
-                options[key] = [*earlier, *(item for item in value if item not in earlier)]
-            elif key != "structured_output_model":  # That is the type of a report to colleagues.
-                options[key] = value
-    prompt = "\n".join(dict.fromkeys(role.prompt.strip() for role in roles))
-    tools = dict.fromkeys(tool for role in roles for tool in role.tools)
-    return Role(name, prompt, list(tools), **options)
 
 
 def listed(given: Any) -> list[Any]:

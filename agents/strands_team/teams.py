@@ -5,6 +5,7 @@ from typing import Any
 
 from strands import Agent
 from strands.multiagent import Status, Swarm
+from strands.multiagent.base import NodeResult
 from strands.multiagent.graph import Graph
 
 
@@ -22,6 +23,11 @@ def all_in(team: Any) -> Iterator[Any]:
     yield team
     for _, part in parts_of(team):
         yield from all_in(part)
+
+
+def output_of(node: NodeResult) -> str:
+    """Return the text that a finished node passes on."""
+    return "\n".join(str(result).strip() for result in node.get_agent_results())
 
 
 def raise_unless_completed(team: Swarm | Graph, cut_off: Container[Any] = ()) -> None:

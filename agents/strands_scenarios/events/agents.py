@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from strands import Agent
 from strands.agent import AgentResult
 from strands.types.agent import Limits
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import RunFailed
 from strands_team import Guard
 
-from .calendar import INCOMPLETE, PARTLY_READ, Calendar, WholeCalendar
+from .calendar import INCOMPLETE, PARTLY_READ, Calendar
 from .rules import rules_for
 from .tools import Pages
 
@@ -40,30 +39,16 @@ PROMPTS = {
 }
 
 
-def agent(
-    role: str,
-    model_for: ModelFor,
-    pages: Pages,
-    *,
-    tools: Iterable[Any] = (),
-    brief: str = "",
-    typed: bool = True,
-) -> Agent:
-    """A fresh agent. `brief` adds to its prompt, and a `typed` one answers with a Calendar."""
-    return Agent(
-        name=role,
-        description=PROMPTS[role].partition(".")[0],
-        model=model_for(role),
-        system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
-        tools=list(tools),
-        structured_output_model=WholeCalendar if typed else None,
+def options(pages: Pages) -> dict[str, Any]:
+    """Return what every agent of this job takes, as in `Agent(..., **options(pages))`."""
+    return {
         # The SDK's own words name no tool, and a small model answers them with more prose.
-        structured_output_prompt="Give that answer by calling Calendar. Write nothing else.",
-        hooks=[Guard(rules_for(pages), tries=3)] if pages.rules else [],
+        "structured_output_prompt": "Give that answer by calling Calendar. Write nothing else.",
+        "hooks": [Guard(rules_for(pages), tries=3)] if pages.rules else [],
         # By default an overflow is answered by cutting pages short, with no word of it.
-        context_manager=False,
-        callback_handler=None,
-    )
+        "context_manager": False,
+        "callback_handler": None,
+    }
 
 
 def limits(turns: int) -> Limits:

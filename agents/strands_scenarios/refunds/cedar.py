@@ -4,15 +4,16 @@ from pathlib import Path
 
 from strands.vended_interventions.cedar import CedarAuthorization
 
-from strands_team import Ledger
+from strands_team.conversation import current_guard
 
 from .records import amount_of
 from .shop import Json
 
 
-def refund_limit(ledger: Ledger) -> CedarAuthorization:
+def refund_limit() -> CedarAuthorization:
     def facts(call: Json) -> Json:
-        is_approved = any(answer.approved for answer in ledger.approvals)
+        guard = current_guard()
+        is_approved = bool(guard and any(answer.approved for answer in guard.ledger.approvals))
         cents = int((amount_of(call["tool_input"].get("amount")) or 0) * 100)
         return {"cents": cents, "approved": is_approved}
 

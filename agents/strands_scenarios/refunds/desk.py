@@ -1,6 +1,6 @@
-"""Everything that a pattern needs to handle one request: its agents, under the shop's rules."""
+"""Everything that a pattern needs to handle one request: the shop's tools and its rules."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache
 from inspect import ismethod
@@ -13,7 +13,7 @@ from strands.storage import InMemoryStorage, Storage
 from strands.tools.executors import SequentialToolExecutor
 
 from strands_scenarios import ModelFor, RunFailed
-from strands_team import AskFirst, Cast, Conversation, Refused, Reply, Role, Waiting
+from strands_team import AskFirst, Conversation, Refused, Reply, Role, Waiting
 from strands_team.outcomes import Message
 
 from .prompts import PROMPTS
@@ -40,21 +40,21 @@ class Desk:
     storage: Storage = field(default_factory=InMemoryStorage)
     seconds: float = 3600
     """The time that a Swarm or a service has."""
-    _cast: Cast | None = field(default=None, init=False, repr=False)
 
-    async def send(self, team: Callable[[], Agent | Swarm | Graph], prompt: Prompt) -> Result:
-        """Has the team do the job. It raises unless that is done, or waits for a person."""
-
-        def wiring(cast: Cast) -> Agent | Swarm | Graph:
-            self._cast = cast
-            return team()
-
+    async def send(
+        self,
+        team: Callable[[], Agent | Swarm | Graph],
+        prompt: Prompt,
+        sub_agents: Collection[str] = (),
+    ) -> Result:
+        """Have the team do the job, in a `Conversation`. Raise unless it is done, or waits."""
         rules = Rules(self.shop, self.request)
         # Each tool has a key, so to call it again is safe, and none is listed as an effect.
         conversation = Conversation(
-            wiring,
+            lambda _: team(),
             [Role(name, PROMPTS[name], TOOLS[name], NEEDS[name]) for name in TOOLS],
             rules=rules.all() if self.rules else rules.least(),
+            sub_agents=sub_agents,
             storage=self.storage,
             limits={"turns": 30},
         )
@@ -74,28 +74,21 @@ class Desk:
     def tools(self, *names: str) -> list[Any]:
         return [_tool_of(getattr(self.shop, name)) for name in names]
 
-    def agent(self, role: str, *, tools: Iterable[Any] | None = None, brief: str = "") -> Agent:
-        """A fresh agent, with its role's tools unless others are given."""
-        if not self._cast:
-            raise RuntimeError("Make the agents inside the function that you give Desk.send.")
+    def options(self) -> dict[str, Any]:
+        """Return what every agent of the shop takes, as in `Agent(..., **desk.options())`."""
         interventions = []
         if self.cedar:
             from .cedar import refund_limit
 
-            interventions.append(refund_limit(self._cast.guard.ledger))
-        return Agent(
-            name=role,
-            description=PROMPTS[role].partition(".")[0],
-            model=self.model_for(role),
-            system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
-            tools=self.tools(*TOOLS[role]) if tools is None else list(tools),
-            hooks=[AskFirst("issue_refund", only_if={"issue_refund": needs_approval})],
-            interventions=list(interventions),
-            plugins=[Tone(self._cast.guard, self._tone_judge)] if self.rules else [],
+            interventions.append(refund_limit())
+        return {
+            "hooks": [AskFirst("issue_refund", only_if={"issue_refund": needs_approval})],
+            "interventions": interventions,
+            "plugins": [Tone(self._tone_judge)] if self.rules else [],
             # By default one turn's calls run at once, and what a rule finds depends on timing.
-            tool_executor=SequentialToolExecutor(),
-            callback_handler=None,
-        )
+            "tool_executor": SequentialToolExecutor(),
+            "callback_handler": None,
+        }
 
     def _tone_judge(self) -> Agent:
         model = self.model_for("tone")

@@ -28,6 +28,8 @@ PROMPTS = {
     "insults, blames the customer or is sarcastic is not.",
 }
 
+DESCRIPTIONS = {role: prompt.partition(".")[0] for role, prompt in PROMPTS.items()}
+
 SOP = """\
 Follow this procedure exactly. Nothing else will check your work.
 

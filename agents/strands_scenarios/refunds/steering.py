@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from strands import Agent
 from strands.vended_plugins import steering
 
-from strands_team.rules import Attempt, Guard
+from strands_team.conversation import current_guard
+from strands_team.rules import Attempt
 
 
 class ToneVerdict(BaseModel):
@@ -23,16 +24,17 @@ class Tone(steering.SteeringHandler):
 
     name = "tone"
 
-    def __init__(self, guard: Guard, new_judge: Callable[[], Agent]) -> None:
+    def __init__(self, new_judge: Callable[[], Agent]) -> None:
         super().__init__()
-        self.guard, self.new_judge = guard, new_judge
+        self.new_judge = new_judge
 
     async def steer_before_tool(
         self, *, agent: Agent, tool_use: Any, **_: Any
     ) -> steering.ToolSteeringAction:
         tool, arguments = tool_use["name"], tool_use["input"]
         if tool == "send_confirmation":
-            if objection := self.guard.objection(Attempt(tool, arguments)):  # No judge is paid.
+            guard = current_guard()
+            if guard and (objection := guard.objection(Attempt(tool, arguments))):  # Pay no judge.
                 return steering.Guide(reason=f"Not done: {objection.why}")
             result = await self.new_judge().invoke_async(
                 str(arguments["text"]),
@@ -41,6 +43,7 @@ class Tone(steering.SteeringHandler):
             )
             verdict = result.structured_output
             if isinstance(verdict, ToneVerdict) and not verdict.courteous:
-                self.guard.count(agent, "Its tone will not do.")
+                if guard:
+                    guard.count(agent, "Its tone will not do.")
                 return steering.Guide(reason=f"Its tone will not do. {verdict.advice or ''}")
         return steering.Proceed(reason="The tone will do.")

@@ -13,6 +13,6 @@ built afresh and run again, and the steps that the journal has are answered from
 """
 
 from .conversation import Conversation
-from .replay.positions import idempotency_key
+from .replay.positions import current_guard, idempotency_key
 
-__all__ = ["Conversation", "idempotency_key"]
+__all__ = ["Conversation", "current_guard", "idempotency_key"]

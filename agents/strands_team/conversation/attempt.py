@@ -1,34 +1,31 @@
 """One try at one message: the team is built afresh, and run over the message's journal."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from strands import Agent
-from strands.hooks import AfterModelCallEvent, AfterToolsEvent
+from strands.hooks import AfterModelCallEvent
 from strands.interrupt import InterruptException
-from strands.middleware import ExecuteToolContext, ExecuteToolStage, InvokeModelStage
+from strands.middleware import InvokeModelStage
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 from strands.types.agent import Limits
 
 from ..approval import Approver, hooks_of
-from ..cast import AT_ONCE
 from ..endings import MAX_TURNS, StopReasonCheck
 from ..outcomes import Json, Refused
-from ..parts.colleagues import end_if_delegated
-from ..parts.edges import in_a_fixed_order
 from ..retries import RetryBrokenStreams
 from ..roles import names_of
 from ..rules import Guard
-from ..rules.calls import is_a_sub_agent
+from ..rules.blocked import Assignment
+from ..rules.calls import identity
 from ..rules.spelling import check_effects
 from ..teams import all_in, parts_of, raise_unless_completed
-from ..this_turn import ASK_AGAIN, ThisTurn
 from . import replies
+from .at_once import limit_sub_agents
 from .cancelling import with_grace
 from .entries import CallStatus, Forgotten, Question, Tried
 from .journal import Journal
@@ -36,13 +33,15 @@ from .messages import readable, text_in
 from .progress import Progress
 from .recall import Recall
 from .replay import interception
-from .replay.interception import Handlers
-from .replay.positions import Position, current, here
+from .replay.positions import Position, Run, current, here
 from .replay.rewind import Rewind
 from .replay.runner import Runner
 from .setup import Setup
 from .storage.archive import Archive
 from .storage.record import Memory, PastTurn
+
+ASK_AGAIN: Limits = {"structured_output_attempts": 1_000_000}
+"""Unless this is set, the SDK asks only once for structured output. `StopReasonCheck` bounds it."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +69,16 @@ class MessageAttempt:
         self.setup, self.archive, self.journal, self.progress = setup, archive, journal, progress
         self.content, self.user = journal.opened.content, journal.opened.user
         effects = set(setup.effects)
-        self.guard = Guard(setup.rules, setup.roles, setup.new_ledger(), effects)
+        self.guard = Guard(
+            setup.rules, setup.roles, setup.new_ledger(), effects, sub_agents=setup.sub_agents
+        )
         tell = progress.tell if progress else None
         unknown = archive.record.unknown
         self.runner = Runner(journal, self.guard, effects, unknown, self._prepare, tell, is_dry)
-        self.cast = setup.cast(self.guard)
-        self.turn = ThisTurn(text_in(self.content), self.user, self.cast.roles, tell=tell)
-        self.turn.given_state = invocation_state
+        self.team: Any = None
+        self._state = {**invocation_state, "user": self.user}
+        self._roles = {role.name: role for role in setup.roles}
+        self._lists_began: dict[str, int] = {}
         memory = archive.record.memory
         self.recall = Recall(archive, deepcopy(memory) if is_dry else memory.model_copy())
         self._tools = {name for role in setup.roles for name in names_of(role.tools)}
@@ -105,7 +107,7 @@ class MessageAttempt:
         with suppress(Exception):
             await self.run()
         found = dict(self.runner.approvals.own_approvers)
-        agents = [part for part in all_in(self.turn.team) if isinstance(part, Agent)]
+        agents = [part for part in all_in(self.team) if isinstance(part, Agent)]
         hooks = [*self.runner.approval_hooks, *(h for agent in agents for h in hooks_of(agent))]
         for question in questions:
             if (call := question.call) and question.id not in found:
@@ -160,22 +162,19 @@ class MessageAttempt:
                 self.guard.ledger.count_in_this_turn(step.call)
 
     async def _build(self) -> Any:
-        team = self.turn.team = self.setup.team(self.cast)
+        team = self.team = self.setup.team(self.setup.model_for)
         if not isinstance(team, Agent | Swarm | Graph):
             raise TypeError(f"A team must be an Agent, a Swarm or a Graph, and not {team!r}.")
         await self.recall.load(team)
         for part in all_in(team):
             if isinstance(part, Agent):
                 self._tools.update(part.tool_registry.registry)
-            elif isinstance(part, Graph):
-                in_a_fixed_order(part)
             elif isinstance(part, Swarm) and part is not team:
                 members = [member for _, member in parts_of(part)]
                 tools = [tool for member in members for tool in member.tool_registry.registry]
                 self.guard.reach.update(dict.fromkeys(members, tools))
         check_effects(self.setup.effects_given_by_name, self._tools)
-        self.recall.restore(team, self.cast.roles, self.runner.token)
-        self.turn.reports = self.recall.reports()
+        self.recall.restore(team, self._roles, self.runner.token)
         return team
 
     def _prepare(self, agent: Agent, handlers: Any) -> None:
@@ -183,17 +182,36 @@ class MessageAttempt:
         if not self._tools.issuperset(agent.tool_registry.registry):
             self._tools.update(agent.tool_registry.registry)
             check_effects(self.setup.effects_given_by_name, self._tools)
-        turns = self.cast.turns.get(agent, MAX_TURNS) + len(agent.tool_registry.registry)
+        if node := self._list_worked_on_by(agent):
+            self._join_the_list(agent, node)
+        turns = self._most_turns(agent)
         own: list[Any] = [StopReasonCheck(turns, lambda: not self._has_begun), RetryBrokenStreams()]
         for hook in [*own, *self.recall.hooks_for(agent)]:
             hook.register_hooks(handlers)
         handlers.add_callback(AfterModelCallEvent, self._note_the_start)
-        if any(map(is_a_sub_agent, agent.tool_registry.registry.values())):
-            _limit_parallel_sub_agents(handlers)
-            handlers.add_callback(AfterToolsEvent, end_if_delegated)
-        if self.progress and not self.setup.reply and agent not in self.cast.reporters:
+        limit_sub_agents(agent, handlers, self.setup.sub_agents)
+        if self.progress and not self.setup.reply:
             showing = self.progress.middleware(self._may_show, self.guard.made_up)
             handlers.add_middleware(InvokeModelStage, showing)
+
+    def _most_turns(self, agent: Agent) -> int:
+        """An agent that has the tools of several roles gets the turns of them all."""
+        tools = agent.tool_registry.registry.keys()
+        played = sum(1 for role in self.setup.roles if tools & names_of(role.tools))
+        return MAX_TURNS * max(played, 1) + len(tools)
+
+    def _list_worked_on_by(self, agent: Agent) -> Run | None:
+        """Return the Graph node that has made this agent for one item of a role's `each`."""
+        role, run = self._roles.get(agent.name), here().run
+        is_in_a_node = run and not isinstance(run.worker, Agent | Swarm | Graph)
+        return run if role and role.each and is_in_a_node else None
+
+    def _join_the_list(self, agent: Agent, node: Run) -> None:
+        """Items are parallel, even where one had to wait for a free slot."""
+        blocked = self.guard.blocked
+        given_at = self._lists_began.setdefault(node.key, blocked.now())
+        blocked.note_start(identity(agent), Assignment(identity(agent), given_at))
+        self.recall.add_to_node(agent, node.worker)
 
     def _note_the_start(self, event: AfterModelCallEvent) -> None:
         if event.stop_response and event.stop_response.stop_reason != "guardrail_intervened":
@@ -201,12 +219,12 @@ class MessageAttempt:
 
     def _may_show(self) -> bool:
         is_in_doubt = self.guard.send_backs.undone() or self.runner.results.failed.calls
-        return not is_in_doubt and replies.talks_to_the_user(self.turn.team, here())
+        return not is_in_doubt and replies.talks_to_the_user(self.team, here())
 
     async def _result_of(self, team: Any) -> Any:
         limits: Limits = {**ASK_AGAIN, **(self.setup.limits or {})}
         content, result = deepcopy(self.content), None
-        events = team.stream_async(content, invocation_state=self.turn.state(), limits=limits)
+        events = team.stream_async(content, invocation_state=self._state, limits=limits)
         try:
             async with aclosing(events):
                 async for event in events:
@@ -226,12 +244,13 @@ class MessageAttempt:
 
     def _ending(self, team: Any, result: Any) -> tuple[PastTurn, Any]:
         self._raise_if_failed(team)
+        said = text_in(self.content)
         if isinstance(team, Swarm):
-            turn, output = replies.of_a_swarm(team, self.turn)
+            turn, output = replies.of_a_swarm(team, said)
         elif isinstance(team, Graph):
-            turn, output = replies.of_a_graph(team, self.turn, self.cast.reporters)
+            turn, output = replies.of_a_graph(team, said, self._roles)
         else:
-            turn = PastTurn(said=self.turn.message, reply=str(result).strip())
+            turn = PastTurn(said=said, reply=str(result).strip())
             output = result.structured_output
         if self.setup.reply:
             turn.reply = str(self.setup.reply(result) or "").strip()
@@ -239,15 +258,3 @@ class MessageAttempt:
             raise RuntimeError("The team ended with no reply.")
         turn.reply = self.guard.made_up.masked(turn.reply)
         return turn, output
-
-
-def _limit_parallel_sub_agents(handlers: Handlers) -> None:
-    """The SDK starts all the calls of one reply together."""
-    slots = asyncio.Semaphore(AT_ONCE)
-
-    async def in_a_slot(context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
-        async with slots if is_a_sub_agent(context.tool) else asyncio.Lock():
-            async for event in run(context):
-                yield event
-
-    handlers.add_middleware(ExecuteToolStage, in_a_slot)

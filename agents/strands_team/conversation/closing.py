@@ -7,7 +7,6 @@ from pydantic import BaseModel, ValidationError
 from strands import Agent
 
 from ..outcomes import NO_USAGE, Refused, Reply, Waiting
-from ..rules import Guard
 from ..rules.ledger import entries_of
 from ..teams import all_in
 from .attempt import Finished
@@ -146,7 +145,7 @@ def _stored(reply: Reply, digest: str) -> Outcome:
 
 def _structured_output(name: str, value: Any, setup: Setup) -> Any:
     """The class is found in a fresh team. If the code no longer has it, the JSON is returned."""
-    for part in all_in(setup.team(setup.cast(Guard([])))):
+    for part in all_in(setup.team(setup.model_for)):
         kind = part._default_structured_output_model if isinstance(part, Agent) else None
         if kind and kind.__name__ == name:
             with suppress(ValidationError):

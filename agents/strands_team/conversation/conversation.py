@@ -9,9 +9,8 @@ from strands.storage import InMemoryStorage, LocalFileStorage, S3Storage, Storag
 from strands.types.agent import Limits
 from strands.types.content import Messages
 
-from ..cast import ModelFor
 from ..outcomes import BadMessage, Call, Event, Json, Message, Refused, Reply, Waiting
-from ..roles import Role, listed, names_of
+from ..roles import ModelFor, Role, listed, names_of
 from ..rules import Ledger, Rule
 from ..rules.hide import hidden
 from . import settling
@@ -20,7 +19,7 @@ from .journal import Journal
 from .memory import as_messages
 from .messages import Incoming, text_in
 from .progress import Progress
-from .setup import Setup, Team
+from .setup import Setup, Team, no_model
 from .storage.archive import Archive
 from .storage.files import Files
 from .storage.local import LocalFiles
@@ -34,14 +33,15 @@ class Conversation:
     """A user's conversation with a team. Nothing but `storage` is kept between messages.
 
     Args:
-        team: A function that takes `model_for`, and returns a new Agent, Swarm or Graph. With
-            `roles`, it takes a `Cast` instead.
-        roles: Those that the team names, if it names any.
+        team: A function that takes `model_for`, and returns a new Agent, Swarm or Graph.
+        roles: The roles that the agents are named after, if there are any. They say who may
+            approve a call, and whose earlier reports an agent is shown.
         model_for: Gives an agent its model, by the agent's name.
         name: Any text. A conversation of that name in the same `storage` is this one.
-        instructions: A prompt for each role that answers the user.
         rules: They hold for all the agents.
         effects: The tools that change something. One that waits for a person counts too.
+        sub_agents: Your own tools that pass a task to other agents, or their names. If such a
+            call fails, the lead must try it again or the message fails.
         storage: One of the SDK's. By default the conversation lasts as long as this object.
         reply: A function from the team's result to the reply. By default, the last agent's answer.
         limits: The SDK's, for all the work on one message.
@@ -55,9 +55,9 @@ class Conversation:
         model_for: ModelFor | None = None,
         *,
         name: str = "main",
-        instructions: str = "",
         rules: Sequence[Rule] = (),
         effects: Any = (),
+        sub_agents: Any = (),
         storage: Storage | None = None,
         reply: Callable[[Any], object] | None = None,
         limits: Limits | None = None,
@@ -68,12 +68,12 @@ class Conversation:
         effects = listed(effects)
         self._setup = Setup(
             team=team,
-            model_for=model_for,
+            model_for=model_for or no_model,
             roles=roles,
-            instructions=instructions.strip(),
             rules=rules,
             effects={*names_of(effects), *(tool for role in roles for tool in role.ask_first)},
             effects_given_by_name={effect for effect in effects if isinstance(effect, str)},
+            sub_agents=set(names_of(sub_agents)),
             reply=reply,
             limits=limits,
             new_ledger=new_ledger,

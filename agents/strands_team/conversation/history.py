@@ -10,6 +10,7 @@ from strands.types.exceptions import ContextWindowOverflowException
 from .storage.record import PastTurn
 
 EARLIER = "Earlier in this conversation:"
+NOW = "That is the end of the earlier conversation. The user has now sent a new message:"
 FORGOTTEN = "This conversation has grown too long, so the team no longer sees its oldest messages."
 
 
@@ -29,7 +30,7 @@ class Past:
                     lines.append(f"Report from {name}: {report}")
             lines += [f"Notes: {note}" for note in turn.notes]
             lines.append(f"Reply: {turn.reply}")
-        return "\n".join(lines)
+        return "\n".join([*lines, "", NOW, ""])
 
 
 class History:

@@ -7,8 +7,6 @@ from weakref import WeakKeyDictionary
 from strands import Agent
 from strands.multiagent import Swarm
 
-from ..parts.each import Each
-from ..parts.edges import ROUTER
 from ..roles import Role
 from . import memory
 from .history import History, OwnHistory, Past
@@ -25,6 +23,7 @@ class Recall:
         self.kept.states = dict(kept.states)
         self._past, self._own_history = Past(), OwnHistory()
         self._hooks: WeakKeyDictionary[Agent, list[Any]] = WeakKeyDictionary()
+        self._of_other_nodes: dict[int, History] = {}
 
     @property
     def has_forgotten(self) -> bool:
@@ -44,18 +43,20 @@ class Recall:
             return
         for path, name, member, inside in memory.members_of(team):
             history = History(self._past, {name, *_parents(name, inside, roles)})
-            if isinstance(member, Each):
-                member.hooks.append(history)
-            elif isinstance(member, Agent):
+            if isinstance(member, Agent):
                 is_reset = isinstance(inside, Swarm)
                 state = memory.MemberState(self.kept.states, path, on_each_visit=is_reset)
                 self._hooks.setdefault(member, [history, state])
+            else:
+                self._of_other_nodes[id(member)] = history
+
+    def add_to_node(self, agent: Agent, node: Any) -> None:
+        """Give the agent the transcript of the node that has made it."""
+        if history := self._of_other_nodes.get(id(node)):
+            self._hooks[agent] = [history]
 
     def hooks_for(self, agent: Agent) -> list[Any]:
         return self._hooks.get(agent, [])
-
-    def reports(self) -> dict[str, str]:
-        return {name: text for turn in self._past.turns for name, text in turn.reports.items()}
 
     def memory_of(self, team: Any) -> Memory:
         """Return what to keep once this turn has been added."""
@@ -67,8 +68,7 @@ class Recall:
 
 
 def _parents(name: str, team: Any, roles: Mapping[str, Role]) -> list[str]:
-    if name == ROUTER:  # It may have to answer the user itself.
-        return list(roles)
-    if name in roles:
-        return list(roles[name].needs)
-    return [node.node_id for node in getattr(team.nodes[name], "dependencies", ())]
+    """A Graph's edges decide whose reports a node reads, and in a Swarm its role's `needs` do."""
+    if isinstance(team, Swarm):
+        return list(roles[name].needs) if name in roles else []
+    return [node.node_id for node in team.nodes[name].dependencies]

@@ -1,6 +1,6 @@
 """The reply in a Swarm's or a Graph's result, and what later turns may know of it."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from strands import Agent
@@ -8,40 +8,31 @@ from strands.multiagent import Status, Swarm
 from strands.multiagent.base import NodeResult
 from strands.multiagent.graph import Graph, GraphNode
 
-from ..parts.edges import ROUTER, Route
-from ..parts.nodes import output_of
-from ..rules.calls import REPLY
-from ..this_turn import ThisTurn
+from ..teams import output_of
 from .replay.positions import Position
 from .storage.record import PastTurn
 
 NO_WORK = "Nothing was done, because no role's condition holds for this message."
 
 
-def of_a_swarm(swarm: Swarm, turn: ThisTurn) -> tuple[PastTurn, Any]:
+def of_a_swarm(swarm: Swarm, said: str) -> tuple[PastTurn, Any]:
     last = swarm.state.results[swarm.state.node_history[-1].node_id]
     shared = swarm.shared_context.context.values()
     notes = [f"{key}: {value}" for own in shared for key, value in own.items()]
-    reply = turn.reply or output_of(last)
-    ended = PastTurn(said=turn.message, reply=reply, notes=[*notes, *filter(None, [turn.notes])])
-    return ended, _structured_output([last])
+    return PastTurn(said=said, reply=output_of(last), notes=notes), _structured_output([last])
 
 
-def of_a_graph(graph: Graph, turn: ThisTurn, reporters: Container[Any]) -> tuple[PastTurn, Any]:
+def of_a_graph(graph: Graph, said: str, roles: Collection[str]) -> tuple[PastTurn, Any]:
     """The last node to run answers. If several end side by side, the user hears from them all."""
-    ran = graph.state.execution_order
-    reports = {n: text for n, done in graph.state.results.items() if (text := output_of(done))}
-    route = Route.model_validate_json(reports.pop(ROUTER)) if _has_a_router(graph) else None
+    outputs = {name: output_of(done) for name, done in graph.state.results.items()}
+    reports = {n: text for n, text in outputs.items() if text and not _is_a_route(graph, n, roles)}
     last: list[GraphNode] = []
-    for node in reversed(ran):
-        can_answer = node.node_id in reports and node.executor not in reporters
-        if can_answer and not any(node in _up_to(later) for later in last):
+    for node in reversed(graph.state.execution_order):
+        if node.node_id in reports and not any(node in _up_to(later) for later in last):
             last.append(node)
     reply = "\n\n".join(reports[name] for name, node in graph.nodes.items() if node in last)
-    if not reports:
-        reply = route.reply if route and not route.roles else NO_WORK
     output = _structured_output([graph.state.results[node.node_id] for node in last])
-    return PastTurn(said=turn.message, reply=reply, reports=reports), output
+    return PastTurn(said=said, reply=reply or NO_WORK, reports=reports), output
 
 
 def talks_to_the_user(team: Any, position: Position) -> bool:
@@ -56,12 +47,11 @@ def talks_to_the_user(team: Any, position: Position) -> bool:
         return False
     if isinstance(team, Agent):
         tool = outer.call and outer.call.has_started and outer.call.tool
-        is_a_delegate = getattr(tool, "delegate", False) or getattr(tool, "delegates", False)
-        return bool(is_a_delegate) and len(outer.run.calls) == 1
+        return bool(getattr(tool, "delegate", False)) and len(outer.run.calls) == 1
     if not (own := next((node for node in team.nodes.values() if node.executor is agent), None)):
         return False
     if isinstance(team, Swarm):
-        return REPLY not in agent.tool_registry.registry and not team.state.handoff_node
+        return not team.state.handoff_node
     if any(edge.from_node is own for edge in team.edges):
         return False
     # Of two nodes that end side by side, neither has the whole reply.
@@ -78,10 +68,11 @@ def _structured_output(last: Sequence[NodeResult]) -> Any:
     return results[0].structured_output if len(results) == 1 else None
 
 
-def _has_a_router(graph: Graph) -> bool:
-    node = graph.nodes.get(ROUTER)
-    kind = getattr(node and node.executor, "_default_structured_output_model", None)
-    return bool(kind and issubclass(kind, Route))
+def _is_a_route(graph: Graph, name: str, roles: Collection[str]) -> bool:
+    """A typed answer from a first node that is none of the roles only chooses among them."""
+    is_first = bool(roles) and name not in roles and graph.nodes[name] in graph.entry_points
+    leads_on = is_first and any(edge.from_node.node_id == name for edge in graph.edges)
+    return leads_on and _structured_output([graph.state.results[name]]) is not None
 
 
 def _up_to(node: GraphNode) -> set[GraphNode]:

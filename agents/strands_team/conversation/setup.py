@@ -5,31 +5,33 @@ from dataclasses import dataclass
 from typing import Any
 
 from strands import Agent
+from strands.models.model import Model
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 from strands.types.agent import Limits
 
-from ..cast import Cast, CastWithNoRoles, ModelFor
-from ..roles import Role
-from ..rules import Guard, Ledger, Rule
+from ..roles import ModelFor, Role
+from ..rules import Ledger, Rule
 
-Team = Callable[[Any], Agent | Swarm | Graph]
+Team = Callable[[ModelFor], Agent | Swarm | Graph]
 """Builds a fresh team. It is called for each try at each message."""
 
 
 @dataclass(frozen=True)
 class Setup:
     team: Team
-    model_for: ModelFor | None
+    model_for: ModelFor
     roles: Sequence[Role]
-    instructions: str
     rules: Sequence[Rule]
     effects: Collection[str]
     effects_given_by_name: Collection[str]
+    sub_agents: Collection[str]
     reply: Callable[[Any], object] | None
     limits: Limits | None
     new_ledger: Callable[[], Ledger]
 
-    def cast(self, guard: Guard) -> Cast:
-        kind = Cast if self.roles else CastWithNoRoles
-        return kind(self.roles, self.model_for, self.instructions, guard)
+
+def no_model(name: str) -> Model:
+    raise ValueError(
+        f"The team asks for the model of {name!r}. Give the Conversation `model_for=`."
+    )

@@ -1,5 +1,6 @@
 """What a hook needs to know of an agent and of its call."""
 
+from collections.abc import Container
 from typing import Any
 from uuid import uuid4
 
@@ -7,7 +8,7 @@ from ..schemas import fields_of
 from .blocked import Caller
 from .kinds import Attempt
 
-HANDOFF, REPLY = "handoff_to_agent", "reply_to_user"
+HANDOFF = "handoff_to_agent"
 IDENTITY = "guarded_as"
 
 
@@ -33,9 +34,9 @@ def last_uses(agent: Any) -> list[Any]:
     return [block["toolUse"] for block in blocks if "toolUse" in block]
 
 
-def is_a_sub_agent(tool: Any) -> bool:
-    """Whether an agent answers it."""
-    return getattr(tool, "tool_type", "") == "agent" or hasattr(tool, "delegates")
+def is_a_sub_agent(tool: Any, declared: Container[str]) -> bool:
+    """Return whether an agent answers this tool: it is the SDK's kind, or is declared by name."""
+    return tool is not None and (tool.tool_type == "agent" or tool.tool_name in declared)
 
 
 def identity(agent: Any) -> str:

@@ -44,6 +44,7 @@ class CallChecks:
     rules: Sequence[Rule]
     roles: Sequence[Role]
     effects: Collection[str]
+    sub_agents: Collection[str]
     ledger: Ledger
     blocked: BlockedCalls
     tries: Tries
@@ -120,7 +121,8 @@ class CallChecks:
             if name in self._just_blocked:
                 self._just_blocked.remove(name)
             elif result["status"] == "success":
-                is_an_agents = is_a_sub_agent(event.selected_tool) or name in self._ran_an_agent
+                is_an_agents = is_a_sub_agent(event.selected_tool, self.sub_agents)
+                is_an_agents |= name in self._ran_an_agent
                 self.ledger.note(ended=name, result=text, is_an_agents=is_an_agents)
                 self.note_success(caller, Call(use["name"], use["input"]))
                 self.send_backs.found(agent, use, text)

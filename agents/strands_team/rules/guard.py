@@ -34,6 +34,7 @@ class Guard:
     With `roles`, it can name the agent that has what is missing. `effects` are the tools that
     change something: a call of one that fails, or that a person refuses, is in `not_made` too.
     An agent may meet one objection in `tries` replies, and objections in three times as many.
+    `sub_agents` are the names of your own tools that pass a task to other agents.
     """
 
     def __init__(
@@ -43,9 +44,10 @@ class Guard:
         ledger: Ledger | None = None,
         effects: Collection[str] = (),
         tries: int = MAX_TRIES,
+        sub_agents: Collection[str] = (),
     ) -> None:
         self.rules, self.roles, self.effects, self._most_tries = rules, roles, effects, tries
-        self.ledger, self.replay = ledger or Ledger(), Replay()
+        self.ledger, self.replay, self.sub_agents = ledger or Ledger(), Replay(), sub_agents
         self.reach: WeakKeyDictionary[Any, Collection[str]] = WeakKeyDictionary()
         """For a member of a Swarm that is only a part of the team: all that Swarm's tools."""
         self._lock = threading.RLock()  # A tool may run an agent in a thread.
@@ -114,11 +116,14 @@ class Guard:
         self.made_up = MadeUpIds(ledger, ids, {*self.effects, *(rule.tool for rule in self.rules)})
         for role in self.roles:
             self.made_up.know(role.prompt)
-        self.send_backs = SendBacks(self.rules, self.roles, ledger, self.blocked, self.reach)
+        self.send_backs = SendBacks(
+            self.rules, self.roles, ledger, self.blocked, self.reach, self.sub_agents
+        )
         self.checks = CallChecks(
             rules=self.rules,
             roles=self.roles,
             effects=self.effects,
+            sub_agents=self.sub_agents,
             ledger=ledger,
             blocked=self.blocked,
             tries=self.tries,

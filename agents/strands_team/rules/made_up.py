@@ -8,7 +8,7 @@ from typing import Any
 
 from strands import hooks
 
-from .calls import HANDOFF, REPLY, identity
+from .calls import HANDOFF, identity
 from .ids import Ids
 from .ledger import Ledger
 from .words import values_in, words_in
@@ -36,11 +36,7 @@ class MadeUpIds:
 
     def send_back(self, event: hooks.AfterInvocationEvent) -> None:
         result = event.result
-        is_read = (
-            HANDOFF not in event.agent.tool_registry.registry
-            or REPLY not in event.agent.tool_registry.registry
-        )
-        if result and result.stop_reason == "end_turn" and is_read and not event.resume:
+        if result and result.stop_reason == "end_turn" and not event.resume:
             event.resume = self._objection(event.agent, str(result)) or None
 
     def mask(self, event: hooks.AfterInvocationEvent) -> None:
@@ -49,9 +45,9 @@ class MadeUpIds:
                 block["text"] = self.masked(block["text"])
 
     def pass_on(self, event: hooks.BeforeToolCallEvent) -> None:
-        """Check a hand-off or a reply, which is how a member of a Swarm speaks."""
+        """Check a hand-off, which is how a member of a Swarm reports."""
         use = event.tool_use
-        if use["name"] in (HANDOFF, REPLY) and isinstance(use["input"], dict):
+        if use["name"] == HANDOFF and isinstance(use["input"], dict):
             words = {key: value for key, value in use["input"].items() if key != "agent_name"}
             event.cancel_tool = event.cancel_tool or self._objection(event.agent, _joined(words))
             event.tool_use = {**use, "input": use["input"] | self._all_masked(words)}

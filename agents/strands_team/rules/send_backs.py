@@ -13,7 +13,7 @@ from strands import hooks
 from ..outcomes import Refused
 from ..roles import Role, names_of
 from .blocked import BlockedCalls, notice
-from .calls import HANDOFF, REPLY, identity, is_a_sub_agent
+from .calls import HANDOFF, identity, is_a_sub_agent
 from .ids import Ids
 from .kinds import TOOLS, Rule, Then
 from .ledger import Ledger
@@ -34,8 +34,9 @@ class SendBacks:
         ledger: Ledger,
         blocked: BlockedCalls,
         reach: Mapping[Any, Collection[str]],
+        sub_agents: Collection[str],
     ) -> None:
-        self.reach = reach
+        self.reach, self.sub_agents = reach, sub_agents
         self.rules, self.roles, self.ledger, self.blocked = rules, roles, ledger, blocked
         self.is_waiting = False
         """An agent has stopped to ask a person."""
@@ -58,13 +59,11 @@ class SendBacks:
             self._ids[identity(agent)] |= {*ids.in_(result)} - {*given}
 
     def pass_on(self, event: hooks.BeforeToolCallEvent) -> None:
-        """A member of a Swarm stops with a call."""
+        """Check a hand-off, with which a member of a Swarm stops."""
         agent, use = event.agent, event.tool_use
-        if event.cancel_tool or use["name"] not in (HANDOFF, REPLY):
+        if event.cancel_tool or use["name"] != HANDOFF:
             return
-        if use["name"] == REPLY:
-            event.cancel_tool = self._reminder(agent, self.undone())
-        elif slips := self.blocked.to_fix(identity(agent)):
+        if slips := self.blocked.to_fix(identity(agent)):
             self.blocked.note_stop(identity(agent))
             told = {"message": notice(slips), "context": None}
             event.tool_use = {**use, "input": use["input"] | told}
@@ -107,8 +106,8 @@ class SendBacks:
     def _answers_for_all(self, agent: Any) -> bool:
         """A lead can ask a colleague, and a member of a Swarm can hand off to one."""
         tools = agent.tool_registry.registry
-        is_a_member = HANDOFF in tools and REPLY not in tools and agent not in self.reach
-        return is_a_member or any(map(is_a_sub_agent, tools.values()))
+        is_a_member = HANDOFF in tools and agent not in self.reach
+        return is_a_member or any(is_a_sub_agent(t, self.sub_agents) for t in tools.values())
 
     def _own_undone(self, agent: Any, tools: Collection[str]) -> str:
         owed = (rule for rule in self._owed() if set(rule.one_of) & set(tools))

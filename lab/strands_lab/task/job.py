@@ -126,7 +126,10 @@ class TaskJob(FileJob):
         given = {
             "instructions": self.team.instructions,
             "rules": rules,
-            **{key: getattr(self.shape, key) for key in ("routes", "delegates", "checkers")},
+            **{
+                key: getattr(self.shape, key)
+                for key in ("routes", "delegates", "answers", "checkers")
+            },
         }
         more = {key: value for key, value in given.items() if key in takes}
         if {"rules", "options"} <= takes.keys():  # As in a pattern's own `build`.
@@ -185,6 +188,8 @@ class TaskJob(FileJob):
         has_prose = any(is_prose(turn.reply) for turn in self.example.turns)
         if self.team.instructions or self.fixed_hand_over or not has_prose:
             return None
+        if self.file.project:  # Its team.py takes the prompts from roles.py, and not from us.
+            return None
         team = replace(self.team, instructions=_all_prompts(self.example).strip())
         return TaskJob(self.source, self.case, Example(team, self.example.played), self.shape)
 
@@ -197,7 +202,7 @@ class TaskJob(FileJob):
             if not role.each and (items := [item for steps in own for item in listed_by(steps)]):
                 role.each = _finding(items)
                 changed.append(role.name)
-        if not changed or self.fixed_hand_over:
+        if not changed or self.fixed_hand_over or self.file.project:
             return None
         example = Example(replace(self.team, listed=roles), self.example.played)
         return " and the ".join(changed), TaskJob(self.source, self.case, example, self.shape)

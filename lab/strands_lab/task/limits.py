@@ -1,6 +1,6 @@
 """Where a pattern cannot express a task at all, and what would change that."""
 
-from strands_patterns.graph.layout import endless_loop
+from strands_patterns.graph.plan import endless_loop
 
 from .reading.example import Example
 from .reading.order import cycle_in

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection
 from strands import Agent, tool
 
 from strands_scenarios import AT_ONCE, BadInput, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, limits, task
-from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, options, task
+from strands_scenarios.events.calendar import Calendar, WholeCalendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages, is_url
 
@@ -20,7 +20,14 @@ def extractor(pages_for: Callable[[str], Pages], model_for: ModelFor) -> Service
 
     def agent_for(text: str) -> Agent:
         pages = pages_for(text)
-        return agent("extractor", model_for, pages, tools=[pages.fetch_page])
+        return Agent(
+            name="extractor",
+            model=model_for("extractor"),
+            system_prompt=PROMPTS["extractor"],
+            tools=[pages.fetch_page],
+            structured_output_model=WholeCalendar,
+            **options(pages),
+        )
 
     return Service(
         name="extractor",
@@ -69,7 +76,14 @@ async def run(
             pages.note(found)
             return found
 
-        orchestrator = agent("orchestrator", model_for, pages, tools=[extract_events])
+        orchestrator = Agent(
+            name="orchestrator",
+            model=model_for("orchestrator"),
+            system_prompt=PROMPTS["orchestrator"],
+            tools=[extract_events],
+            structured_output_model=WholeCalendar,
+            **options(pages),
+        )
         turns = 6 + len(pages.sources)
         result = await orchestrator.invoke_async(task(pages.sources), limits=limits(turns))
 

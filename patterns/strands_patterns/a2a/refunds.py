@@ -61,6 +61,16 @@ def _check(text: str, shop: Shop) -> None:
         raise BadInput("That customer has no such order.")
 
 
+def assistant(desk: Desk, tools: list[Any]) -> Agent:
+    return Agent(
+        name="assistant",
+        model=desk.model_for("assistant"),
+        system_prompt=PROMPTS["assistant"],
+        tools=tools,
+        **desk.options(),
+    )
+
+
 async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Result:
     failure: RunFailed | None = None
 
@@ -82,9 +92,7 @@ async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Resul
         # It has the local tool's name and result, so the same rules cover it.
         local = desk.tools(*(name for name in EVERY_STEP if name != "assess_risk"))
         try:
-            return await desk.send(
-                lambda: desk.agent("assistant", tools=[*local, assess_risk]), prompt
-            )
+            return await desk.send(lambda: assistant(desk, [*local, assess_risk]), prompt)
         finally:
             if failure:  # A remote failure is only a tool result, and the assistant can go on.
                 raise failure

@@ -1,40 +1,82 @@
 """Each role is an A2A service. An orchestrator keeps the conversation, and calls them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from strands import Agent
-from strands.types.tools import AgentTool
+from strands.hooks import AfterToolsEvent
 
-from strands_team import Cast, Conversation, ModelFor, Role, Rule, Send, in_order
+from strands_patterns.tool_names import by_tool_name
+from strands_team import Conversation, ModelFor, Role, Rule, Send
 from strands_team.servers.a2a import over_a2a
 
 LEAD = """\
 You answer the user with the help of specialists. A specialist sees only the task that you give \
-it, and no report of a colleague. So put in it each id and finding that it needs, and ask only for \
-what its own tools can do. For several like items, ask once for each, all in one turn."""
+it, and no other specialist's report. So put in it each id and finding that it needs, and ask only \
+for what its own tools can do. For several similar items, ask once for each, all in one turn."""
 REPORT = """\
-Do only your own part of the task, with your own tools. Colleagues do the rest, so don't say \
+Do only your own part of the task, with your own tools. Other agents do the rest, so don't say \
 whether that is done. End with a short report, with the ids and figures that you found."""
 
 # Where each message is the work of one role, that role answers the user itself.
 PICK = """\
-Pass each message to the one specialist whose work it is. It has your instructions already, and \
-answers the user. It sees only what you pass, so add the ids and facts from earlier that it needs. \
-If a message asks for no work, answer it yourself."""
+Pass each message to the one specialist whose work it is, and it will answer the user. It sees \
+nothing of the conversation, so add the ids and facts from earlier that it needs. If a message \
+asks for no work, answer it yourself."""
 ANSWER = "Do what is asked, with your own tools. Then answer the user, and name any ids you found."
 
-
-def specialist(agent: Cast, role: str, url: str | None = None) -> AgentTool:
-    """With no URL, the role is served in this process: the same requests, with no port."""
-    service = url or (lambda: agent(role, REPORT))
-    return over_a2a(service, agent.tool_name(role), agent.role(role).description)
+# By default an agent prints all that it says, and forgets all but its last 40 messages.
+DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
-def delegate(agent: Cast, role: str, url: str | None = None) -> AgentTool:
-    """With no URL, the role is served in this process: the same requests, with no port."""
-    service = url or (lambda: agent(role, ANSWER, to_user=True))
-    return over_a2a(service, agent.tool_name(role), agent.role(role).description, delegate=True)
+def new_agent(role: Role, model_for: ModelFor, *prompt: str) -> Agent:
+    return Agent(
+        name=role.name,
+        description=role.description,
+        model=model_for(role.name),
+        system_prompt="\n".join(prompt).strip(),
+        tools=role.tools,
+        **(DEFAULTS | role.options),
+    )
+
+
+def pass_on_the_answer(event: AfterToolsEvent) -> None:
+    """End the lead's turn with its one specialist's answer, as `as_tool(delegate=True)` does."""
+    reply = event.agent.messages[-1]["content"]
+    names = [block["toolUse"]["name"] for block in reply if "toolUse" in block]
+    results = [block["toolResult"] for block in event.message["content"] if "toolResult" in block]
+    if len(results) == 1 and results[0]["status"] == "success":
+        chosen = event.agent.tool_registry.registry.get(names[0])
+        if getattr(chosen, "delegate", False):
+            event.end_turn = "".join(part.get("text", "") for part in results[0]["content"])
+
+
+def team(
+    model_for: ModelFor,
+    roles: Sequence[Role],
+    instructions: str = "",
+    delegates: bool = False,
+    urls: Mapping[str, str] | None = None,
+) -> Agent:
+    """With `delegates`, one specialist takes each message and answers the user. A role with no URL
+    is served in this process: the same requests, with no port."""
+    tools = []
+    for name, role in by_tool_name(roles).items():
+        here = partial(new_agent, role, model_for, role.prompt, ANSWER if delegates else REPORT)
+        service = (urls or {}).get(role.name) or here
+        sent = instructions.strip() if delegates else ""  # We can't set a service's system prompt.
+        tools.append(
+            over_a2a(service, name, role.description, instructions=sent, delegate=delegates)
+        )
+    return Agent(
+        name="orchestrator",
+        model=model_for("orchestrator"),
+        system_prompt=f"{instructions}\n{PICK if delegates else LEAD}".strip(),
+        tools=[*tools],
+        hooks=[pass_on_the_answer] if delegates else [],
+        **DEFAULTS,
+    )
 
 
 def build(
@@ -47,15 +89,7 @@ def build(
     delegates: bool = False,
     **options: Any,
 ) -> Send:
-    """Gives `send`. With `delegates`, one specialist takes each message and answers the user.
-    The other options are those of `Conversation`."""
-
-    def team(agent: Cast) -> Agent:
-        as_tool = delegate if delegates else specialist
-        tools = [as_tool(agent, role.name, (urls or {}).get(role.name)) for role in in_order(roles)]
-        return agent(Role("orchestrator", PICK if delegates else LEAD, tools), to_user=True)
-
-    conversation = Conversation(
-        team, roles, model_for, instructions=instructions, rules=rules, **options
-    )
-    return conversation.send
+    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    new_team = partial(team, roles=roles, instructions=instructions, delegates=delegates, urls=urls)
+    names = list(by_tool_name(roles))
+    return Conversation(new_team, roles, model_for, rules=rules, sub_agents=names, **options).send

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from strands import ToolContext, tool
+from strands import Agent, ToolContext, tool
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, limits, task
-from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, options, task
+from strands_scenarios.events.calendar import Calendar, WholeCalendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
@@ -24,7 +24,14 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         """
         async with slots:
             # A fresh agent for each call: one agent's as_tool() refuses a second call at once.
-            extractor = agent("extractor", model_for, pages, tools=[pages.fetch_page])
+            extractor = Agent(
+                name="extractor",
+                model=model_for("extractor"),
+                system_prompt=PROMPTS["extractor"],
+                tools=[pages.fetch_page],
+                structured_output_model=WholeCalendar,
+                **options(pages),
+            )
             result = await extractor.invoke_async(
                 source, limits=limits(6), invocation_context=tool_context.invocation_context
             )
@@ -32,7 +39,14 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
         answered.add(source)
         return found
 
-    orchestrator = agent("orchestrator", model_for, pages, tools=[extract_events])
+    orchestrator = Agent(
+        name="orchestrator",
+        model=model_for("orchestrator"),
+        system_prompt=PROMPTS["orchestrator"],
+        tools=[extract_events],
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     turns = 6 + 8 * len(pages.sources)  # The extractors' turns count too.
     result = await orchestrator.invoke_async(task(pages.sources), limits=limits(turns))
     # A sub-agent's failure is only a tool result, and the orchestrator can still answer.

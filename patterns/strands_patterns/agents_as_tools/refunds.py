@@ -3,16 +3,34 @@
 from strands import Agent
 
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
+from strands_scenarios.refunds.prompts import DESCRIPTIONS, PROMPTS
+from strands_scenarios.refunds.rules import TOOLS
+
+
+def specialist(desk: Desk, role: str) -> Agent:
+    return Agent(
+        name=role,
+        description=DESCRIPTIONS[role],
+        model=desk.model_for(role),
+        system_prompt=PROMPTS[role],
+        tools=desk.tools(*TOOLS[role]),
+        **desk.options(),
+    )
 
 
 def team(desk: Desk) -> Agent:
-    # The steps come one after another, so as_tool() fits. It also passes a specialist's interrupt
-    # up, and keeps the interrupted specialist in the orchestrator's state.
+    # The steps come one after another, so as_tool() fits.
     specialists = [
-        desk.agent(role).as_tool(name=f"ask_{role}")
+        specialist(desk, role).as_tool(name=f"ask_{role}")
         for role in ("clerk", "risk", "cashier", "writer")
     ]
-    return desk.agent("orchestrator", tools=specialists)
+    return Agent(
+        name="orchestrator",
+        model=desk.model_for("orchestrator"),
+        system_prompt=PROMPTS["orchestrator"],
+        tools=[*specialists],
+        **desk.options(),
+    )
 
 
 async def run(desk: Desk, prompt: Prompt) -> Result:

@@ -6,11 +6,12 @@ extractor -> gate -> editor
 
 import asyncio
 
+from strands import Agent
 from strands.multiagent import GraphBuilder
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, limits, naming
-from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, naming, options
+from strands_scenarios.events.calendar import Calendar, WholeCalendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
@@ -32,8 +33,15 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
 
         return PythonNode(read)
 
+    editor = Agent(
+        name="editor",
+        model=model_for("editor"),
+        system_prompt=PROMPTS["editor"],
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     builder = GraphBuilder()
-    builder.add_node(agent("editor", model_for, pages), "editor")
+    builder.add_node(editor, "editor")
     for number, source in enumerate(pages.sources, 1):
         builder.add_node(branch(source), f"gate_{number}")  # Its output is its gate's.
         builder.add_edge(f"gate_{number}", "editor")
@@ -48,9 +56,17 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
         return AGAIN if Calendar.model_validate_json(inputs[0]).lacks([source]) else inputs[0]
 
     # Every node is shown the same task, so a node's own source goes in its prompt.
-    tools, brief = [pages.fetch_page], f"Start by fetching your source.\n{naming([source])}"
+    brief = f"Start by fetching your source.\n{naming([source])}"
+    extractor = Agent(
+        name="extractor",
+        model=model_for("extractor"),
+        system_prompt=f"{PROMPTS['extractor']}\n{brief}",
+        tools=[pages.fetch_page],
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     builder = GraphBuilder()
-    builder.add_node(agent("extractor", model_for, pages, tools=tools, brief=brief), "extractor")
+    builder.add_node(extractor, "extractor")
     builder.add_node(PythonNode(review), "gate")
     builder.set_entry_point("extractor")
     builder.add_edge("extractor", "gate")

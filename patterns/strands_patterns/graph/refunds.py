@@ -5,17 +5,30 @@ an ineligible refund:  clerk ---------> cashier -> writer
 a question:            clerk --------------------> writer
 """
 
+from strands import Agent
 from strands.multiagent import GraphBuilder
 from strands.multiagent.graph import Graph, GraphState
 
 from strands_scenarios.reading import objects_in
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
+from strands_scenarios.refunds.prompts import PROMPTS
+from strands_scenarios.refunds.rules import TOOLS
 
 
 def is_ineligible(state: GraphState) -> bool:
     """Return whether the clerk's report says so. If it is unclear, risk is checked anyway."""
     checks = (report.get("eligibility") for report in objects_in(str(state.results.get("clerk"))))
     return any(isinstance(check, dict) and check.get("eligible") is False for check in checks)
+
+
+def node(desk: Desk, role: str) -> Agent:
+    return Agent(
+        name=role,
+        model=desk.model_for(role),
+        system_prompt=PROMPTS[role],
+        tools=desk.tools(*TOOLS[role]),
+        **desk.options(),
+    )
 
 
 def team(desk: Desk) -> Graph:
@@ -32,7 +45,7 @@ def team(desk: Desk) -> Graph:
 
     builder = GraphBuilder()
     for role in ("clerk", "risk", "cashier", "writer"):
-        builder.add_node(desk.agent(role), role)
+        builder.add_node(node(desk, role), role)
     builder.add_edge("clerk", "risk", condition=needs_risk)
     # A node sees only its direct parents, so the clerk has an edge to each later node.
     builder.add_edge("clerk", "cashier", condition=can_decide)

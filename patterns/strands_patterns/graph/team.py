@@ -1,27 +1,162 @@
 """Each role is a node, its `needs` are the edges into it, and its `when` is their condition.
 The last role to run answers the user."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal
 
+from pydantic import BaseModel, field_validator
+from strands import Agent
+from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent
 from strands.multiagent import GraphBuilder
-from strands.multiagent.graph import Graph
+from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
+from strands.multiagent.graph import Graph, GraphResult, GraphState
 
-from strands_team import Cast, Conversation, Each, ModelFor, Role, Rule, Send, Start, router, when
+from strands_patterns.for_each import ForEach
+from strands_patterns.graph.conditions import has_finished, has_new_input, reports, require, route
+from strands_patterns.graph.plan import Node, Plan
+from strands_team import Conversation, ModelFor, Role, Rule, Send
 
-from .layout import ROUTER, START, Layout, Node
-
-REPORT = "Do only your own part. Your report goes to {}, so don't say whether their part is done."
-EITHER = """\
-Do only your own part. Your report goes to {} if there is work for them. If not, it goes to the \
-user, so write it for both, and name any ids you found."""
+REPORT = """\
+Do only your own part. Other agents read your report and do the rest, so don't say whether their \
+parts are done."""
 ANSWER = "Do your own part. Then answer the user, and name any ids you found."
+ROUTE = """\
+Name each role that has work to do on the user's message, or may have, and leave the reply empty. \
+A role that you leave out does not run. If none has work, name none and give the reply yourself. \
+The roles are:"""
+# The SDK's own words name no tool, and a small model answers them with more prose.
+ROUTE_AGAIN = "Give that answer by calling Route. Write nothing else."
+
+# By default an agent prints all that it says, and forgets all but its last 40 messages.
+DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
-def prompt_for(node: Node) -> str:
-    if not node.followers:
-        return ANSWER
-    return (EITHER if node.may_answer else REPORT).format(", ".join(node.followers))
+class Empty(MultiAgentBase):
+    """A node that does nothing and passes on nothing. It is there for the edges out of it."""
+
+    async def invoke_async(self, *_: Any, **__: Any) -> MultiAgentResult:
+        return MultiAgentResult(Status.COMPLETED)
+
+
+def reply_as_text(event: AfterInvocationEvent) -> None:
+    """If the router names no role, the Graph ends there. So make its reply its whole result."""
+    chosen: Any = event.result and event.result.structured_output
+    if event.result and chosen and not chosen.roles:
+        event.result.structured_output = None
+        event.result.message = {"role": "assistant", "content": [{"text": chosen.reply}]}
+        event.result.stop_reason = "end_turn"
+
+
+def roster(plan: Plan) -> str:
+    lines = [f"{role.name}: {role.description}" for role in plan.roles.values()]
+    for one in (one for one in plan.requirements if not one.after):
+        lines.append(f"If you name {one.name}, name {one.one_of[0]} too.")
+    return "\n".join(lines)
+
+
+def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
+    names: Any = Literal[tuple(plan.roles)]
+
+    class Route(BaseModel):
+        """Either roles and an empty reply, or no roles and the reply to the user."""
+
+        roles: list[names]
+        reply: str
+
+        @field_validator("roles")
+        @classmethod
+        def can_be_followed(cls, roles: list[str]) -> list[str]:
+            for one in plan.requirements:
+                require(roles, one.name, one.one_of, one.after)
+            return roles
+
+    return Agent(
+        name="router",
+        model=model_for("router"),
+        system_prompt=f"{instructions}\n{ROUTE}\n{roster(plan)}".strip(),
+        structured_output_model=Route,
+        structured_output_prompt=ROUTE_AGAIN,
+        hooks=[reply_as_text],
+        **DEFAULTS,
+    )
+
+
+def can_start(plan: Plan, node: Node, state: GraphState) -> bool:
+    """The condition of every edge into a role. A Graph also asks it which reports to pass on."""
+    named = route(state) if plan.routes else plan.roles
+
+    def when_holds(role: Role) -> bool:
+        return not role.when or bool(role.when(reports(state, named)))
+
+    def has_work(role: Role) -> bool:
+        is_due = role.name in named and has_new_input(state, role.name, *role.needs)
+        return is_due and when_holds(role)
+
+    if node.name not in named:
+        return False
+    if not has_finished(state, *(name for name in node.waits_for if name in named)):
+        return False
+    if any(has_work(plan.roles[name]) for name in node.waits_while):
+        return False
+    needs_input = node.checks_for_input and any(parent in named for parent in node.parents)
+    if needs_input and not has_new_input(state, node.name, *node.role.needs):
+        return False
+    return when_holds(node.role)
+
+
+def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = "") -> Graph:
+    """Build a new Graph for each message, because its nodes remember their last run."""
+    plan = roles if isinstance(roles, Plan) else Plan(roles)
+
+    def named() -> Collection[str]:
+        return route(graph.state) if plan.routes else plan.roles
+
+    def new_agent(node: Node) -> Agent:
+        def tell_it_who_reads(event: BeforeInvocationEvent) -> None:
+            if node.name in plan.checkers or any(name in named() for name in node.reports_to):
+                event.agent.system_prompt = f"{node.role.prompt}\n{REPORT}"
+            else:
+                event.agent.system_prompt = f"{instructions}\n{node.role.prompt}\n{ANSWER}".strip()
+
+        agent = Agent(
+            name=node.name,
+            model=model_for(node.name),
+            tools=node.role.tools,
+            **(DEFAULTS | node.role.options),
+        )
+        agent.add_hook(tell_it_who_reads, order=-100)
+        return agent
+
+    def items(each: Any) -> Any:
+        return each(reports(graph.state, named()))
+
+    builder, opening = GraphBuilder(), None
+    if plan.routes:
+        opening = builder.add_node(router(model_for, plan, instructions), "router").node_id
+    elif plan.needs_a_start:
+        opening = builder.add_node(Empty(), "(start)").node_id
+    for node in plan.nodes:
+        if node.woken_by:
+            builder.add_node(Empty(), f"before {node.name}")
+        if each := node.role.each:
+            builder.add_node(ForEach(partial(new_agent, node), partial(items, each)), node.name)
+        else:
+            builder.add_node(new_agent(node), node.name)
+    for node in plan.nodes:
+        for source, target in plan.edges_into(node, opening):
+            builder.add_edge(source, target, condition=partial(can_start, plan, node))
+    for name in [opening] if opening else [node.name for node in plan.nodes if node.can_be_first]:
+        builder.set_entry_point(name)
+    graph = builder.set_max_node_executions(plan.max_node_runs).build()
+    return graph
+
+
+def checked_work(checkers: Mapping[str, str], result: GraphResult) -> str:
+    """Return the last node's output. After a checker, return the work that it has passed."""
+    last = result.execution_order[-1].node_id
+    node = result.results.get(checkers.get(last, last), result.results[last])
+    return "\n".join(str(output).strip() for output in node.get_agent_results())
 
 
 def build(
@@ -31,38 +166,14 @@ def build(
     instructions: str = "",
     rules: Sequence[Rule] = (),
     routes: bool | None = None,
-    checkers: Collection[str] = (),
+    answers: Collection[str] | None = None,
+    checkers: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Send:
-    """Gives `send`. The other options are those of `Conversation`.
-
-    Args:
-        routes: Messages start at different roles, so a router comes first. By default that is so
-            where there are several roles, and none needs another.
-        checkers: The roles whose verdict is not for the user, who gets the work that they passed.
-    """
-    layout = Layout(roles, routes, checkers)
-
-    def team(agent: Cast) -> Graph:
-        graph = GraphBuilder()
-        if ROUTER in layout.entry_points:
-            graph.add_node(agent(router(agent), to_user=True), ROUTER)
-        if START in layout.entry_points:
-            graph.add_node(Start(), START)
-        for node in layout.nodes:
-            given = node.name, prompt_for(node)
-            if node.has_items:
-                graph.add_node(Each(agent, *given, to_user=node.may_answer), node.name)
-            else:
-                graph.add_node(agent(*given, to_user=node.may_answer), node.name)
-        for edge in layout.edges:
-            condition = None if edge.is_plain else when(edge.to, passes_on=edge.passes_on)
-            graph.add_edge(edge.source, edge.to, condition)
-        for name in layout.entry_points:
-            graph.set_entry_point(name)
-        return graph.set_max_node_executions(layout.most_runs).build()
-
-    conversation = Conversation(
-        team, roles, model_for, instructions=instructions, rules=rules, **options
-    )
-    return conversation.send
+    """Put the team in a `Conversation`, and return its `send`. `Plan` explains `routes`, `answers`
+    and `checkers`, and the `Conversation` takes the other options."""
+    plan = Plan(roles, routes, answers, checkers)
+    if checkers:
+        options.setdefault("reply", partial(checked_work, checkers))
+    new_team = partial(team, roles=plan, instructions=instructions)
+    return Conversation(new_team, roles, model_for, rules=rules, **options).send

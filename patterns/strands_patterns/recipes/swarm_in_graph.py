@@ -7,10 +7,13 @@ checks (clerk, risk) --refund--> cashier --> writer
 import json
 from typing import Any
 
+from strands import Agent
 from strands.multiagent import GraphBuilder, Status, Swarm
 from strands.multiagent.graph import Graph
 
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
+from strands_scenarios.refunds.prompts import DESCRIPTIONS, PROMPTS
+from strands_scenarios.refunds.rules import TOOLS
 
 from ..swarm.handoffs import stop_after_handoff
 
@@ -33,8 +36,19 @@ class Checks(Swarm):
             yield event
 
 
+def new_agent(desk: Desk, role: str, brief: str = "") -> Agent:
+    return Agent(
+        name=role,
+        description=DESCRIPTIONS[role],
+        model=desk.model_for(role),
+        system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
+        tools=desk.tools(*TOOLS[role]),
+        **desk.options(),
+    )
+
+
 def team(desk: Desk) -> Graph:
-    members = [desk.agent("clerk", brief=CLERK), desk.agent("risk", brief=RISK)]
+    members = [new_agent(desk, "clerk", CLERK), new_agent(desk, "risk", RISK)]
     for member in members:
         member.add_hook(stop_after_handoff)
     checks = Checks(
@@ -48,8 +62,8 @@ def team(desk: Desk) -> Graph:
     is_refund = desk.request.topic == "refund"
     builder = GraphBuilder()
     builder.add_node(checks, "checks")
-    builder.add_node(desk.agent("cashier"), "cashier")
-    builder.add_node(desk.agent("writer"), "writer")
+    builder.add_node(new_agent(desk, "cashier"), "cashier")
+    builder.add_node(new_agent(desk, "writer"), "writer")
     builder.add_edge("checks", "cashier", condition=lambda state: is_refund)
     builder.add_edge("checks", "writer", condition=lambda state: not is_refund)
     builder.add_edge("cashier", "writer")

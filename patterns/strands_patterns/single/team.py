@@ -1,13 +1,40 @@
 """One agent does the work of all the roles, and keeps the whole conversation."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from strands import Agent
 
-from strands_team import Cast, Conversation, ModelFor, Role, Rule, Send, in_order
+from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
-TURNS_FOR_A_ROLE = 50
+# By default an agent prints all that it says, and forgets all but its last 40 messages.
+DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
+
+
+def joined(role_options: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Return one agent's options from those of several roles. Hooks and other lists add up."""
+    options = dict(DEFAULTS)
+    for own in role_options:
+        for key, value in own.items():
+            if isinstance(value, list):
+                earlier = options.get(key, [])
+                options[key] = earlier + [item for item in value if item not in earlier]
+            elif key != "structured_output_model":  # That is the type of a report to other agents.
+                options[key] = value
+    return options
+
+
+def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> Agent:
+    roles = in_order(roles)
+    prompt = "\n".join(dict.fromkeys(role.prompt.strip() for role in roles))
+    return Agent(
+        name="assistant",
+        model=model_for("assistant"),
+        system_prompt=prompt if instructions in prompt else f"{instructions}\n{prompt}",
+        tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
+        **joined([role.options for role in roles]),
+    )
 
 
 def build(
@@ -18,13 +45,6 @@ def build(
     rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Send:
-    """Gives `send`. The options are those of `Conversation`."""
-
-    def team(agent: Cast) -> Agent:
-        assistant = agent.merged("assistant", [role.name for role in in_order(roles)])
-        return agent(assistant, to_user=True, turns=TURNS_FOR_A_ROLE * len(roles))
-
-    conversation = Conversation(
-        team, roles, model_for, instructions=instructions, rules=rules, **options
-    )
-    return conversation.send
+    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    new_team = partial(team, roles=roles, instructions=instructions)
+    return Conversation(new_team, roles, model_for, rules=rules, **options).send

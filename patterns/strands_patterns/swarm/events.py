@@ -1,10 +1,11 @@
 """An extractor reads every page, and hands its findings to an editor."""
 
+from strands import Agent
 from strands.multiagent import Status, Swarm
 
 from strands_scenarios import ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, limits, task
-from strands_scenarios.events.calendar import Calendar
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, options, task
+from strands_scenarios.events.calendar import Calendar, WholeCalendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 
@@ -19,11 +20,25 @@ EDITOR = "The findings are in the shared knowledge. You are last, so do not hand
 
 
 async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Calendar:
-    tools = [pages.fetch_page]
-    extractor = agent("extractor", model_for, pages, tools=tools, brief=EXTRACTOR, typed=False)
+    extractor = Agent(
+        name="extractor",
+        description="You find the events on web pages",
+        model=model_for("extractor"),
+        system_prompt=f"{PROMPTS['extractor']}\n{EXTRACTOR}",
+        tools=[pages.fetch_page],
+        **options(pages),
+    )
     extractor.add_hook(stop_after_handoff)
+    editor = Agent(
+        name="editor",
+        description="You make one calendar from your colleagues' findings",
+        model=model_for("editor"),
+        system_prompt=f"{PROMPTS['editor']}\n{EDITOR}",
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     swarm = Swarm(  # Built for each run, because a Swarm keeps its shared context.
-        [extractor, agent("editor", model_for, pages, brief=EDITOR)],
+        [extractor, editor],
         entry_point=extractor,
         max_handoffs=6,  # This is the number of agent runs, the first included.
         max_iterations=6,

@@ -1,8 +1,11 @@
 """Four specialists, each of whom decides who is next."""
 
+from strands import Agent
 from strands.multiagent import Swarm
 
 from strands_scenarios.refunds.desk import Desk, Prompt, Result
+from strands_scenarios.refunds.prompts import DESCRIPTIONS, PROMPTS
+from strands_scenarios.refunds.rules import TOOLS
 
 from .handoffs import stop_after_handoff
 
@@ -13,10 +16,21 @@ order_id and customer_id in `context`. The order is clerk, risk (for an eligible
 (for a refund), writer."""
 
 
+def member(desk: Desk, role: str) -> Agent:
+    return Agent(
+        name=role,
+        description=DESCRIPTIONS[role],
+        model=desk.model_for(role),
+        system_prompt=f"{PROMPTS[role]}\n{BRIEF}",
+        tools=desk.tools(*TOOLS[role]),
+        **desk.options(),
+    )
+
+
 def team(desk: Desk) -> Swarm:
-    members = [desk.agent(role, brief=BRIEF) for role in ("clerk", "risk", "cashier", "writer")]
-    for member in members:
-        member.add_hook(stop_after_handoff)
+    members = [member(desk, role) for role in ("clerk", "risk", "cashier", "writer")]
+    for agent in members:
+        agent.add_hook(stop_after_handoff)
     return Swarm(
         members,
         entry_point=members[0],

@@ -2,33 +2,64 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from strands import Agent
+from strands.hooks import AfterNodeCallEvent
 from strands.multiagent import Swarm
 
-from strands_team import (
-    Cast,
-    Conversation,
-    HandOffOrReply,
-    ModelFor,
-    Role,
-    Rule,
-    Send,
-    in_order,
-    reply_to_user,
-)
+from strands_patterns.swarm.handoffs import stop_after_handoff
+from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
-MAX_HANDOFFS = 30  # Beyond one for each role.
+SPARE_HANDOFFS = 30  # Beyond one for each role.
 
 # Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
 MEMBER = """\
-Do only your own part of the user's request. If a colleague's part is left, hand off with your \
-report in `context`, and don't say whether that part is done. Otherwise call reply_to_user."""
+Do only your own part of the user's request. If another agent's part is left, call \
+handoff_to_agent with your report in `context`, and don't say whether that part is done. \
+Otherwise answer the user, and name any ids you found."""
+
+# By default an agent prints all that it says, and forgets all but its last 40 messages.
+DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
-def member(agent: Cast, role: str) -> Agent:
-    return agent(role, MEMBER, to_user=True, tools=[reply_to_user], hooks=[HandOffOrReply()])
+def member(role: Role, model_for: ModelFor, instructions: str) -> Agent:
+    agent = Agent(
+        name=role.name,
+        description=role.description,  # The other members read this to choose who is next.
+        model=model_for(role.name),
+        system_prompt=f"{instructions}\n{role.prompt}\n{MEMBER}".strip(),
+        tools=role.tools,  # The Swarm adds handoff_to_agent.
+        **(DEFAULTS | role.options),
+    )
+    if "structured_output_model" not in role.options:  # That takes one more call, to fill it in.
+        agent.add_hook(stop_after_handoff)
+    return agent
+
+
+def share_only_the_typed_report(event: AfterNodeCallEvent) -> None:
+    """A Swarm passes on a member's free text, and not its structured output. Swap the two."""
+    swarm: Any = event.source
+    node = swarm.state.results.get(event.node_id)
+    for result in node.get_agent_results() if node else ():
+        if report := result.structured_output:
+            shared = {type(report).__name__: report.model_dump_json()}
+            swarm.shared_context.context[event.node_id] = shared
+            swarm.state.handoff_message = "My report is in the shared knowledge."
+
+
+def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> Swarm:
+    """Build a new Swarm for each message, because it keeps its shared context."""
+    swarm = Swarm(
+        [member(role, model_for, instructions) for role in in_order(roles)],  # The first starts.
+        max_handoffs=len(roles) + SPARE_HANDOFFS,
+        max_iterations=len(roles) + SPARE_HANDOFFS,
+        node_timeout=math.inf,  # By default 300 s. Put your deadline around the whole call.
+        execution_timeout=math.inf,
+    )
+    swarm.add_hook(share_only_the_typed_report)
+    return swarm
 
 
 def build(
@@ -39,18 +70,6 @@ def build(
     rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Send:
-    """Gives `send`. The options are those of `Conversation`."""
-
-    def team(agent: Cast) -> Swarm:
-        return Swarm(
-            [member(agent, role.name) for role in in_order(roles)],  # The first takes each message.
-            max_handoffs=len(roles) + MAX_HANDOFFS,
-            max_iterations=len(roles) + MAX_HANDOFFS,
-            node_timeout=math.inf,  # By default 300 s. Put your deadline around `send`.
-            execution_timeout=math.inf,
-        )
-
-    conversation = Conversation(
-        team, roles, model_for, instructions=instructions, rules=rules, **options
-    )
-    return conversation.send
+    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    new_team = partial(team, roles=roles, instructions=instructions)
+    return Conversation(new_team, roles, model_for, rules=rules, **options).send

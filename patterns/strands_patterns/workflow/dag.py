@@ -1,14 +1,13 @@
 """A fixed set of tasks, checked and then built into a Graph in which each runs once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from strands import Agent
 from strands.multiagent import GraphBuilder
-from strands.multiagent.base import MultiAgentBase
-
-from strands_team import all_done
+from strands.multiagent.base import MultiAgentBase, NodeResult, Status
+from strands.multiagent.graph import GraphState
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,32 @@ def check(tasks: Sequence[Task]) -> None:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
         raise ValueError(f"The tasks form a cycle: {' -> '.join(error.args[1])}") from None
+
+
+def all_done(*parents: str) -> Callable[[GraphState], bool]:
+    """Return the condition for each edge into a node that must wait for all its parents."""
+    asked: tuple[GraphState, int] | None = None
+    are_done = False
+
+    def condition(state: GraphState) -> bool:
+        nonlocal asked, are_done
+        # It is asked once for every edge, so the answer is kept until this run's next node ends.
+        if not asked or asked[0] is not state or asked[1] != len(state.results):
+            asked = state, len(state.results)
+            results = (state.results.get(name) for name in parents)
+            are_done = all(result and result.status == Status.COMPLETED for result in results)
+        return are_done
+
+    return condition
+
+
+def outputs_of(results: Mapping[str, NodeResult]) -> dict[str, str]:
+    """Return the text of each node that has finished."""
+    return {
+        name: "\n".join(str(result).strip() for result in node.get_agent_results())
+        for name, node in results.items()
+        if node.status == Status.COMPLETED
+    }
 
 
 def graph_of(

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
-from strands import ToolContext, tool
+from strands import Agent, ToolContext, tool
 from strands.agent.invocation_context import InvocationContext
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import agent, calendar_of, limits, task
-from strands_scenarios.events.calendar import Calendar, merge
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, options, task
+from strands_scenarios.events.calendar import Calendar, WholeCalendar, merge
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
 from strands_scenarios.python_node import PythonNode, output_of
@@ -42,7 +42,14 @@ async def perform(
         return merge(findings).model_dump_json(), Usage()
     for found in findings:
         pages.note(found)
-    worker = agent(step.role, model_for, pages, tools=[pages.fetch_page] if step.subject else [])
+    worker = Agent(
+        name=step.role,
+        model=model_for(step.role),
+        system_prompt=PROMPTS[step.role],
+        tools=[pages.fetch_page] if step.subject else [],
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     prompt = step.subject or "\n".join(inputs)
     result = await worker.invoke_async(prompt, limits=limits(6), invocation_context=parent)
     return calendar_of(result).model_dump_json(), Usage.of(result)
@@ -87,7 +94,14 @@ async def run(pages: Pages, model_for: ModelFor, engine: Engine = in_process) ->
         pages.note(Calendar.model_validate_json(calendar))
         return calendar
 
-    coordinator = agent("coordinator", model_for, pages, tools=[build_calendar])
+    coordinator = Agent(
+        name="coordinator",
+        model=model_for("coordinator"),
+        system_prompt=PROMPTS["coordinator"],
+        tools=[build_calendar],
+        structured_output_model=WholeCalendar,
+        **options(pages),
+    )
     turns = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
     result = await coordinator.invoke_async(task(pages.sources), limits=limits(turns))
     if failure:  # A failed tool is only a tool result, and the coordinator can still answer.

@@ -16,7 +16,7 @@ from strands.interrupt import InterruptException
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 
-from .positions import Position, current
+from .positions import Position, current, in_a_message
 
 _OURS = "_reaches_a_conversation"
 
@@ -49,15 +49,9 @@ def _marked(function: Any) -> Any:
     return function
 
 
-def _in_a_message() -> Position | None:
-    """A task that a tool has started keeps its position after the message has ended."""
-    position = current.get()
-    return position if position and not position.runner.has_ended else None
-
-
 def _streaming(original: Any) -> Any:
     def stream_async(worker: Any, *args: Any, **options: Any) -> Any:
-        if not (position := _in_a_message()) or _is_left_alone(worker, position):
+        if not (position := in_a_message()) or _is_left_alone(worker, position):
             return original(worker, *args, **options)
         prompt = args[0] if args else options.pop("prompt", options.pop("task", None))
 
@@ -82,7 +76,7 @@ def _invoking(original: Any) -> Any:
     async def invoke_async(worker: Any, *args: Any, **options: Any) -> Any:
         result = await original(worker, *args, **options)
         # The caller would take half-done work for an answer. Replay will run the caller again.
-        if result.interrupts and _in_a_message():
+        if result.interrupts and in_a_message():
             raise InterruptException(result.interrupts[0])
         return result
 
@@ -92,7 +86,7 @@ def _invoking(original: Any) -> Any:
 def _submitting(original: Any) -> Any:
     def submit(pool: Any, function: Any, /, *args: Any, **options: Any) -> Any:
         """Unlike `asyncio.to_thread`, a thread pool does not pass on context variables."""
-        if _in_a_message():
+        if in_a_message():
             function = partial(copy_context().run, function)
         return original(pool, function, *args, **options)
 
@@ -101,7 +95,7 @@ def _submitting(original: Any) -> Any:
 
 def _calling_directly(original: Any) -> Any:
     def tool(agent: Agent) -> Any:
-        if position := _in_a_message():
+        if position := in_a_message():
             position.runner.cover(agent)
         return original(agent)
 

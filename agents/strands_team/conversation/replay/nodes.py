@@ -5,8 +5,9 @@ from contextlib import aclosing
 from typing import Any
 
 from strands.agent import AgentResult
+from strands.interrupt import InterruptException
 from strands.multiagent import Status
-from strands.multiagent.base import MultiAgentResult, NodeResult
+from strands.multiagent.base import MultiAgentBase, MultiAgentResult, NodeResult
 
 from ..encoding import copied
 from ..entries import NodeOutput
@@ -20,7 +21,9 @@ class Nodes:
     def __init__(self, journal: Journal, *, is_dry: bool) -> None:
         self.journal, self.is_dry, self._state = journal, is_dry, StateReplay()
 
-    async def run(self, key: str, events: Any, invocation_state: Any) -> AsyncIterator[Any]:
+    async def run(
+        self, node: Any, key: str, events: Any, invocation_state: Any
+    ) -> AsyncIterator[Any]:
         async with aclosing(events):
             if saved := self.journal.nodes.get(key):
                 self._state.apply(saved.changes, self.journal.last[key], None, invocation_state)
@@ -29,11 +32,17 @@ class Nodes:
             if self.is_dry and not self.journal.keys_inside(key):
                 raise RuntimeError("A dry run stops at a node that the journal lacks.")
             watch = StateWatch(None, invocation_state)
-            async for event in events:
-                result = event.get("result")
-                if _can_be_stored(result) and not self._must_run_again(key, watch):
-                    await self.journal.try_to_save(_entry(key, result, watch))
-                yield event
+            try:
+                async for event in events:
+                    result = event.get("result")
+                    if _can_be_stored(result) and not self._must_run_again(key, watch):
+                        await self.journal.try_to_save(_entry(key, result, watch))
+                    yield event
+            except InterruptException as waits:
+                if not isinstance(node, MultiAgentBase):
+                    raise
+                # An agent inside it needs approval. An exception would cancel the other nodes.
+                yield {"result": MultiAgentResult(Status.INTERRUPTED, interrupts=[waits.interrupt])}
 
     def _must_run_again(self, key: str, watch: StateWatch) -> bool:
         return bool(self.journal.keys_inside(key)) or watch.has_other_changes()

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf
 from typing import Any
 
-from ...rules import Objection
+from ...rules import Guard, Objection
 from ..encoding import digest
 from ..entries import RecordedCall
 from ..journal import Journal, ancestors
@@ -75,6 +75,18 @@ def here() -> Position:
     position = current.get()
     assert position
     return position
+
+
+def in_a_message() -> Position | None:
+    """A task that a tool has started keeps its position after the message has ended."""
+    position = current.get()
+    return position if position and not position.runner.has_ended else None
+
+
+def current_guard() -> Guard | None:
+    """Return the rules of the message that is running, for a hook that wants to ask them."""
+    position = in_a_message()
+    return position.runner.guard if position else None
 
 
 def idempotency_key() -> str:

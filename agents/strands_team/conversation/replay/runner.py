@@ -102,7 +102,7 @@ class Runner:
                 current.set(inside)
                 events = stream(prompt)
                 if not isinstance(worker, Agent | Swarm | Graph):
-                    events = self.nodes.run(run.key, events, {} if state is None else state)
+                    events = self.nodes.run(worker, run.key, events, {} if state is None else state)
                 async with aclosing(events):
                     async for event in events:
                         if _has_failed(event):

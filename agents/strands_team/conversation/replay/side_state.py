@@ -8,10 +8,9 @@ from typing import Any
 
 from ...outcomes import Json
 from ...rules.calls import IDENTITY, identity
-from ...this_turn import KEY
 from ..entries import Changes, StateChanges
 
-_NOT_THE_APPS = "agent", "model", "messages", "system_prompt", "tool_config", KEY
+_NOT_THE_APPS = "agent", "model", "messages", "system_prompt", "tool_config"
 
 
 def state_of(agent: Any) -> Json:

@@ -10,7 +10,7 @@ from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultE
 
 from ...outcomes import Event
 from ...rules import Guard
-from ...rules.calls import HANDOFF, REPLY, is_a_sub_agent, with_defaults
+from ...rules.calls import HANDOFF, is_a_sub_agent, with_defaults
 from ..cancelling import Brake
 from ..encoding import copied
 from ..entries import CallStatus, Forgotten, RecordedCall, StateChanges
@@ -55,7 +55,7 @@ class ToolCalls:
             return
         if call.agent_waits or (self.is_dry and not self._is_safe_in_a_dry_run(call, context)):
             raise InterruptException(waiting(call.key))
-        if self.tell and context.tool and not call.recorded and context.tool.tool_name != REPLY:
+        if self.tell and context.tool and not call.recorded:
             self.tell(Event("tool", context.agent.name, tool=context.tool.tool_name))
         if self._is_an_effect(call, context):
             events = await self.brake.uninterrupted(self._effect(call, context, run))
@@ -67,9 +67,12 @@ class ToolCalls:
 
     def _is_safe_in_a_dry_run(self, call: PendingCall, context: ExecuteToolContext) -> bool:
         """Return whether the tool only leads to agents that the journal has."""
-        if self._is_an_effect(call, context) and not is_a_sub_agent(context.tool):
+        if self._is_an_effect(call, context) and not self._is_a_sub_agent(context.tool):
             return False
         return bool(call.recorded or self.journal.keys_inside(call.key))
+
+    def _is_a_sub_agent(self, tool: Any) -> bool:
+        return is_a_sub_agent(tool, self.guard.sub_agents)
 
     def _is_an_effect(self, call: PendingCall, context: ExecuteToolContext) -> bool:
         is_listed = context.tool_use["name"] in self.guard.effects
@@ -119,7 +122,7 @@ class ToolCalls:
         yield last
 
     async def _pause(self, call: PendingCall, step: RecordedCall) -> None:
-        if step.effect_id and call.agent_waits and not is_a_sub_agent(call.tool):
+        if step.effect_id and call.agent_waits and not self._is_a_sub_agent(call.tool):
             error = ValueError(
                 f"{step.tool} is an effect, and an agent inside it needs approval. To go on, "
                 f"{step.tool} would have to run twice. Ask for approval of {step.tool} itself, or "
@@ -168,7 +171,7 @@ class ToolCalls:
             defaults=with_defaults({}, call.tool),
             asked=None if given == call.asked else call.asked,
             approval=call.approval,
-            is_a_sub_agent=bool(meant) and all(map(is_a_sub_agent, meant)),
+            is_a_sub_agent=bool(meant) and all(map(self._is_a_sub_agent, meant)),
         )
 
     def _end(self, event: hooks.AfterToolCallEvent) -> None:
@@ -225,4 +228,4 @@ def _is_the_last(event: Any) -> bool:
 
 def _steers_the_team(tool: Any) -> bool:
     """Return whether the tool changes the running team, which a replay must do again."""
-    return tool.tool_name in (HANDOFF, REPLY) or tool.tool_type == "structured_output"
+    return bool(tool.tool_name == HANDOFF or tool.tool_type == "structured_output")

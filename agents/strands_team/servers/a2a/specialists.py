@@ -5,20 +5,20 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from strands import Agent, ToolContext
+from strands import Agent, ToolContext, tool
 from strands.interrupt import Interrupt, InterruptException
 from strands.types.tools import AgentTool
 
 from ...approval import answers
+from ...conversation.replay.positions import in_a_message
 from ...outcomes import Message, Waiting
-from ...parts.colleagues import colleague
-from ...this_turn import ThisTurn
 from ..callers import anyone_on_loopback
 from .client import Paused, Remote
 from .executor import Result
 from .server import Server
 
 _HERE = "http://localhost/"
+_DELEGATES = " Its answer goes directly to the user, and ends your turn. So call it on its own."
 
 
 def over_a2a(
@@ -26,6 +26,7 @@ def over_a2a(
     name: str,
     description: str,
     *,
+    instructions: str = "",
     delegate: bool = False,
 ) -> AgentTool:
     """Each call is a new task, in a new context.
@@ -33,15 +34,28 @@ def over_a2a(
     Args:
         service: Its URL, or a `Remote` with a token. Until it is deployed, give a function that
             makes its agent. That is served in this process: the same requests, with no port.
-        delegate: Its answer goes straight to the user.
+        instructions: Sent before each task, because you cannot set a service's system prompt.
+        delegate: Tell the lead that this answer goes straight to the user. The lead also needs a
+            hook that ends its turn, as the A2A pattern's team.py has.
     """
 
-    async def work(task: str, context: ToolContext) -> str:
-        if callable(service):
-            return await _in_this_process(service, name, task, context)
-        return await _ask(Remote(service) if isinstance(service, str) else service, task, context)
+    @tool(
+        name=name, description=description + _DELEGATES if delegate else description, context=True
+    )
+    async def ask(task: str, tool_context: ToolContext) -> str:
+        """Send a task to the service.
 
-    return colleague(work, name, description, delegate=delegate)
+        Args:
+            task: What to do, with all the context it takes. The specialist cannot ask you back.
+        """
+        message = f"{instructions}\n\n{task}" if instructions else task
+        if callable(service):
+            return await _in_this_process(service, name, message, tool_context)
+        remote = Remote(service) if isinstance(service, str) else service
+        return await _ask(remote, message, tool_context)
+
+    ask.delegate = delegate  # type: ignore[attr-defined]  # As on the SDK's as_tool().
+    return ask
 
 
 async def _ask(remote: Remote, task: str, context: ToolContext) -> str:
@@ -52,7 +66,8 @@ async def _ask(remote: Remote, task: str, context: ToolContext) -> str:
     if kept := state.get(key):
         answer = Paused([Interrupt(**one) for one in kept["interrupts"]], kept["saved"])
     else:
-        answer = await remote.ask(task, tell=ThisTurn.of(context.invocation_state).tell)
+        position = in_a_message()
+        answer = await remote.ask(task, tell=position.runner.tell if position else None)
     while isinstance(answer, Paused):
         state.set(key, asdict(answer))
         said = {one.id: context.interrupt(one.id, one.reason) for one in answer.interrupts}
@@ -68,11 +83,13 @@ async def _in_this_process(
         try:
             result = await new_agent().invoke_async(
                 message,
-                invocation_state=ThisTurn.of(context.invocation_state).state(),
+                invocation_state=dict(context.invocation_state),
                 invocation_context=context.invocation_context,
             )
         except InterruptException as needs_approval:
             return Waiting([needs_approval.interrupt])
+        if result.stop_reason not in ("end_turn", "stop_sequence") and not result.structured_output:
+            raise RuntimeError(f"The agent stopped early: {result.stop_reason}")
         return str(result).strip()
 
     server = Server(send, name, name, _HERE, caller=anyone_on_loopback)

@@ -35,13 +35,13 @@ class Briefer:
         told = self.background(bases, steps[0].turn, uses=uses, has_message=is_whole)
         if self.hand_over == "everything":
             told += self._all_not_yet_given({step.role for step in steps})
-        values = []
+        values = {}
         for use in {use.label: use for use in uses}.values():
             is_text = len(use.text) > LONGEST_VALUE or use.is_draft
             is_there = is_text and any(use.text in line for line in told)
             if not is_there and (value := self.shown.value(use)) is not None:
-                values.append(words.value(use.label, value))
-        return "\n".join([*asking, *values, *dict.fromkeys(told)])
+                values[use.label] = value
+        return "\n".join([*asking, *words.details(values), *dict.fromkeys(told)])
 
     def background(
         self,
@@ -65,8 +65,17 @@ class Briefer:
                     self._quote(words.message_of(number), said, room * (number < turn), used)
                 )
         for step in steps:
-            lines += self._retold(step, room * (step.turn < turn), used)
+            retold = self._retold(step, room * (step.turn < turn), used)
+            lines += retold or self._reply_for(step, bases)
         return list(dict.fromkeys(lines))
+
+    def _reply_for(self, step: Step, bases: Sequence[Basis]) -> list[str]:
+        """A specialist that answered the user has left nothing else to pass on."""
+        reply = next(filter(None, (self.example.reply_for(step, basis) for basis in bases)), None)
+        is_wanted = reply and (step.report or self.hand_over != "needed")
+        return (
+            [words.told_earlier(reply)] if reply and is_wanted and self.shown.holds(reply) else []
+        )
 
     def _retold(self, step: Step, room: int, used: set[str]) -> list[str]:
         said = step.text or (step.report.text if step.report else "")

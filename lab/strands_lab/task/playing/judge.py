@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from strands_team.parts.each import ITEM
 from strands_testkit.model.causality import Point
 from strands_testkit.traces.calls import ModelCall
 
 from ..reading.steps import Basis, ExampleTurn, Step
 from ..reading.values import holds, spellings
 from . import words
+from .assignment import item_in
 from .reasons import Reasons, quoted, said_in
 from .stage import Made, Stage
 
@@ -58,11 +58,18 @@ class Judge:
     ) -> Iterator[str]:
         """The offline model does nothing for such an item, and a real one would."""
         for call in (call for call in calls if self.hand_over and not call.previous):
-            last = call.last.value.get("content", [{}])[-1].get("text", "")
-            item = last.removeprefix(ITEM)
-            if item != last and not self.example.steps_of_item(turn.number, call.agent, item):
+            item = item_in(call.last.value, self.team, [call.agent])
+            if item is None or not any(step.role == call.agent for step in turn.steps):
+                is_known = item is None or self._was_an_item(item, call.agent, turn)
+            else:
+                is_known = bool(self.example.steps_of_item(turn.number, call.agent, item))
+            if item and not is_known:
                 gave = f"The {call.agent}'s `each` gave {quoted(item)}{where}"
                 yield f"{gave}, and the example has no step for that."
+
+    def _was_an_item(self, item: str, role: str, turn: ExampleTurn) -> bool:
+        """A role may go through an earlier turn's list again, for a `when` to read."""
+        return any(self.example.steps_of_item(n, role, item) for n in range(turn.number))
 
     def _in_reply(
         self, turn: ExampleTurn, reply: str, calls: Sequence[ModelCall], where: str

@@ -24,7 +24,7 @@ def summary(briefer: Briefer) -> Move | None:
     turn = progress.turn.number if progress.turn else 0
     values = _values(briefer, [use for use, _ in example.used_after(turn, -1)])
     background = briefer.background(example.bases_after(turn, -1), turn)
-    return "\n".join([*values, *background, words.turn_name(turn)])
+    return "\n".join([*values, *background, words.as_of(turn)])
 
 
 def look_up(briefer: Briefer, queries: Sequence[str]) -> Move | None:
@@ -52,10 +52,10 @@ def save(briefer: Briefer) -> Move | None:
     background = briefer.background(bases, turn.number, lambda step: step.turn != turn.number)
     if not (lines := [*_values(briefer, uses), *background]):
         return None
-    note = "\n".join([*lines, words.turn_name(turn.number)])
+    note = "\n".join([*lines, words.as_of(turn.number)])
     return call(ADD, entries=[note]) if ADD in tools else call(NOTEBOOK, mode="write", new_str=note)
 
 
 def _values(briefer: Briefer, uses: Sequence[Use]) -> list[str]:
     values = {use.label: briefer.shown.value(use) for use in uses}
-    return [words.value(label, value) for label, value in values.items() if value is not None]
+    return words.details({label: text for label, text in values.items() if text is not None})

@@ -1,7 +1,6 @@
 """Where in the example a conversation stands, worked out one message at a time."""
 
 from strands_team.conversation.history import EARLIER
-from strands_team.parts.each import ITEM
 from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
 
 from ..reading.steps import Step, key_of
@@ -18,7 +17,6 @@ class Place:
         self.brief: list[Step] = []
         self.is_for_the_user = False
         """Its brief says that the user reads its answer."""
-        self.item: str | None = None
         self.start = 0
         """The place of the message that gave the agent its present work."""
         self.inputs: list[tuple[int, str]] = []
@@ -57,9 +55,6 @@ class Place:
                 self._named = _latest(self._named, self._turn_in(use.result or ""))
 
     def _add_input(self, index: int, text: str) -> None:
-        if text.startswith(ITEM):
-            self.item = text.removeprefix(ITEM)
-            return
         self._named = _latest(self._named, self._turn_in(text))
         said = self.script.said_in(text)
         if text.startswith(EARLIER):

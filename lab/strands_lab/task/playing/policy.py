@@ -18,6 +18,7 @@ from strands_testkit.model.steps import HANDOFF, ToolCall, parts_of
 from ..reading.counting import ordinal
 from ..reading.steps import Basis, ExampleTurn, Step, Use, key_of
 from . import memory, plans, words
+from .assignment import Seat, assignment_of
 from .briefs import Briefer
 from .offers import Form, Offers, is_a
 from .progress import Progress, runs_of
@@ -40,7 +41,8 @@ class _Player:
         self.shown = Shown(self.example, request, name, hand_over)
         self.offers = Offers(self.team, request, name)
         is_a_router = self.offers.plan or self.offers.route
-        self.progress = Progress(script, request, set() if is_a_router else self.shown.roles)
+        self.assignment = assignment_of(script, request, set() if is_a_router else self.shown.roles)
+        self.progress = Progress(script, request, self.assignment)
         self.reporter = Reporter(self.progress, self.shown, hand_over)
         self.briefer = Briefer(self.reporter)
 
@@ -48,8 +50,9 @@ class _Player:
         progress, offers = self.progress, self.offers
         if not (turn := progress.turn):
             return self._answer("I was not told what to do.")
-        if offers.route and turn.steps:
-            return self._filled(offers.route, roles=self._roles_for(turn))
+        route = self.script.routes.of(turn) if offers.route else []
+        if offers.route and route and (turn.steps or not self._can_reply(turn)):
+            return self._filled(offers.route, roles=route)
         if progress.gave_up and not progress.brief:
             return self._stop(progress.gave_up[0])
         for index, step in enumerate(progress.left):
@@ -80,7 +83,7 @@ class _Player:
     def _check(self, uses: Sequence[Use], basis: Basis | None, purpose: str) -> Move | None:
         """What it does if it lacks something: it looks for that, or says so."""
         if lacking := [use for use in uses if self.shown.value(use) is None]:
-            what, queries = f"the {lacking[0].label}", [use.name for use in lacking]
+            what, queries = words.naming_a_value(lacking[0].label), [use.name for use in lacking]
         elif not (missing := self.shown.lacks(basis)):
             return None
         else:
@@ -121,7 +124,7 @@ class _Player:
         earlier = sum(run[0].role == self.name and run[0] not in self.progress.job for run in runs)
         key = f"{ordinal(earlier + 1)} report" if earlier else "report"
         report = "" if self.offers.is_own_type else self.reporter.report()
-        return handoff(step.role, "The next step is yours.", {key: report} if report else None)
+        return handoff(step.role, words.TAKE_OVER, {key: report} if report else None)
 
     def _close(self) -> Move:
         """It has handed off or replied, and is called once more."""
@@ -157,66 +160,60 @@ class _Player:
         fields = self.offers.fields(tool)
         arguments = made_up({**self.offers.schemas[tool], "type": "object"})
         answers = turn if self.offers.delegates(spec) else None
-        lines = [self.briefer.brief(steps, answers=answers, is_whole=self._takes_the_rest(spec))]
-        if answers and "has your instructions" not in self.request.system_prompt:
-            lines += filter(None, [self.team.instructions])
+        brief = self.briefer.brief(steps, answers=answers, is_whole=self._takes_the_rest(spec))
         texts = [name for name in [*arguments, *fields] if is_a(fields[name], "string")]
-        return call(tool, **arguments | dict.fromkeys(texts[:1], "\n".join(lines)))
+        return call(tool, **arguments | dict.fromkeys(texts[:1], brief))
 
     def _give_out(self, plan: Form, steps: Sequence[Step]) -> Move:
         tasks = plans.waves(steps)[0]
         entries = [{plan.role: t[0].role, plan.brief: self.briefer.brief(t)} for t in tasks]
         return self._filled(plan, tasks=entries)
 
-    def _roles_for(self, turn: ExampleTurn) -> list[str]:
-        """It cannot know what will be found. So it names each role that has work in any turn which
-        opens as this one does, and leaves out only those that code starts."""
-        first = [step for step in turn.steps if step.batch == 0]
-        opening = frozenset((step.role, step.call.tool if step.call else "") for step in first)
-        able = self.script.shape.roles_after.get(opening) or {step.role for step in turn.steps}
-        return [
-            name
-            for name, role in self.team.roles.items()
-            if name in able and not (role.when and able & self.team.earlier[name] & {*role.needs})
-        ]
-
     def _finish(self, turn: ExampleTurn) -> Move:
-        progress, offers, reporter = self.progress, self.offers, self.reporter
+        progress, offers, seat = self.progress, self.offers, self.assignment.seat
         answers = (use for use in progress.recent if offers.form and use.name == offers.form.tool)
-        if progress.is_in_swarm and any(use.ok for use in answers):
+        if seat is Seat.MEMBER and any(use.ok for use in answers):
             return self._close()
-        has_own_voice = progress.is_in_swarm or progress.is_one_of_several
-        if has_own_voice and (stop := self._check_reports()):
+        if seat is not Seat.LEAD and (stop := self._check_reports()):
             return stop
-        if "user" in progress.readers and self._is_last(turn):
-            return self._last_words(turn)
-        if progress.readers:
-            return self._report()
+        if seat is Seat.BRIEFED:
+            is_the_end = self.assignment.is_for_the_user and self._is_last(turn)
+            return self._last_words(turn) if is_the_end else self._report()
         if saving := memory.save(self.briefer):
             return self._after_writing(saving)
-        if progress.is_one_of_several:  # It cannot know whether a colleague or the user reads this.
-            is_last = not reporter.steps or reporter.steps[-1].batch == turn.steps[-1].batch
-            can_reply = is_last and not reporter.is_all_said and self._can_reply(turn)
-            return self._report(self._reply(turn) if can_reply else "")
+        if seat is Seat.NODE:
+            return self._finish_as_a_node(turn)
         if stop := self._check(turn.reply_uses, turn.reply_basis, "the reply"):
             return stop
+        if seat is Seat.MEMBER and not offers.form:
+            return self._last_words(turn)
         return self._answer(self._reply(turn) or "Done.")
+
+    def _finish_as_a_node(self, turn: ExampleTurn) -> Move:
+        """The roles' `needs` tell it whether another agent is sure to follow."""
+        if not self._is_last(turn) or self.name in self.script.shape.checkers:
+            return self._report()
+        running = (self.team.roles[name] for name in self.script.routes.running(turn))
+        followers = (role for role in running if self.name in role.needs and not role.when)
+        if not any(self.name in self.team.earlier[role.name] for role in followers):
+            return self._last_words(turn)
+        # A follower with no work will reply, and cannot work out the reply's figures again.
+        is_wanted = turn.reply_figures or self.assignment.relays_the_message
+        has_more = is_wanted and not self.reporter.is_all_said and self._can_reply(turn)
+        return self._report(self._reply(turn) if has_more else "")
 
     def _is_last(self, turn: ExampleTurn) -> bool:
         """It has taken the turn's last step, or comes after whoever did."""
         if not turn.steps or turn.steps[-1] in self.reporter.steps:
             return True
-        ending = turn.steps[-1].role
-        return not self.reporter.steps and ending in self.team.earlier.get(self.name, ())
+        has_no_work = not any(step.turn == turn.number for step in self.reporter.steps)
+        return has_no_work and turn.steps[-1].role in self.team.earlier.get(self.name, ())
 
     def _last_words(self, turn: ExampleTurn) -> Move:
-        """The reply, from a role. It also has whatever else somebody will need from that role."""
         if not self._can_reply(turn):
             return self._report()
         reply = self._reply(turn) or "Done."
-        if self.request.output_tool:
-            return self._typed(reply)
-        return "\n".join(self.reporter.around(reply, is_read="colleague" in self.progress.readers))
+        return self._typed(reply) if self.request.output_tool else self.reporter.around(reply)
 
     def _can_reply(self, turn: ExampleTurn) -> bool:
         has_values = all(self.shown.value(use) is not None for use in turn.reply_uses)
@@ -234,12 +231,14 @@ class _Player:
     def _report(self, opening: str = "") -> Move:
         if self.request.output_tool:
             return self._typed(opening)
-        report = self.reporter.report(retells=not self.progress.readers)
-        text = "\n".join(filter(None, [opening, report]))
-        if self.reporter.steps or not (turn := self.progress.turn):
+        text = "\n".join(filter(None, [opening, self.reporter.report()]))
+        turn = self.progress.turn
+        if self.reporter.steps or not turn:
             return text
-        mark = "" if self.progress.brief else words.turn_name(turn.number)
-        return "\n".join(filter(None, [text or "There is nothing for me to do.", mark]))
+        number = turn.number if self.assignment.relays else None  # The next agent may not know it.
+        if not text:
+            return words.nothing_to_add(number)
+        return text if number is None else f"{text}\n{words.as_of(number)}"
 
     def _typed(self, opening: str = "") -> Move:
         tool = self.request.output_tool or ""

@@ -1,4 +1,4 @@
-"""What one request tells an agent of where the work stands: the turn, its job, and what is done."""
+"""How far an offline agent has got with its assignment: its steps, and which are done."""
 
 import re
 from collections import Counter
@@ -9,54 +9,28 @@ from itertools import groupby, takewhile
 from strands_team.endings import SAY_SOMETHING
 from strands_team.rules.send_backs import PUT_RIGHT, WITH_THE_IDS
 from strands_testkit.model.request import Request, ToolUse
-from strands_testkit.model.steps import HANDOFF
-from strands_testkit.traces.calls import readings
 
 from ..reading.steps import ExampleTurn, Step, are_beside, key_of
 from ..reading.values import leaves
 from . import words
-from .offers import MEMORY_TOOLS, is_to_a_colleague
-from .place import GRAPH_INPUT, Place
-from .script import Script
+from .assignment import Assignment, Seat
+from .offers import is_to_a_colleague
+from .place import GRAPH_INPUT
+from .script import Script, written_in
 
 # The SDK's own words, in what a Swarm tells a member.
 _SWARM_PATH = re.compile(r"^Previous agents who worked on this: (.*)$", re.MULTILINE)
 
 
 class Progress:
-    def __init__(self, script: Script, request: Request, roles: set[str]) -> None:
+    def __init__(self, script: Script, request: Request, assignment: Assignment) -> None:
         self.script, self.example = script, script.example
-        self.request, self.roles = request, roles
-        self.is_in_swarm = HANDOFF in request.tools
-        place = Place.of(script, request)
-        self._start, self._inputs = place.start, place.inputs
-        self.brief = script.asked_in(request.system_prompt) or place.brief
-        self._is_for_the_user = place.is_for_the_user
-        number = self.brief[0].turn if self.brief else place.turn(request)
-        if number is None:  # It was told nothing but what a colleague wrote.
-            turns = (t for t in self.example.turns if _written_in(request.prompt, t.steps))
-            number = next((turn.number for turn in turns), None)
-        self.turn: ExampleTurn | None = None if number is None else self.example.turns[number]
+        self.request, self.assignment = request, assignment
+        self.roles, self.turn, self.brief = assignment.roles, assignment.turn, assignment.brief
+        self.is_in_swarm = assignment.seat is Seat.MEMBER
+        self.is_one_of_several = assignment.seat in (Seat.BRIEFED, Seat.NODE)
+        self._start, self._inputs = assignment.start, assignment.inputs
         self._steps = self.turn.steps if self.turn else []
-        self._of_its_item: list[Step] | None = None
-        if place.item is not None and number is not None:
-            each = (self.example.steps_of_item(number, role, place.item) for role in roles)
-            self._of_its_item = [step for steps in each for step in steps]
-
-    @cached_property
-    def readers(self) -> set[str]:
-        """Whom it has been told to write for: "user", "colleague", both, or neither."""
-        if self.is_in_swarm or not self.is_one_of_several:
-            return set()
-        how = self.request.system_prompt.replace(self.example.team.instructions, "")
-        for role in self.roles:
-            how = how.replace(self.example.team.roles[role].prompt, "")
-        if self._is_for_the_user:
-            return {"user"}
-        if self.brief:
-            return {"colleague"}
-        signs = {"user": "answer the user|goes to the user", "colleague": "report"}
-        return {reader for reader, sign in signs.items() if re.search(sign, how)}
 
     @cached_property
     def recent(self) -> list[ToolUse]:
@@ -68,8 +42,8 @@ class Progress:
         """The steps that it is to take, or to have taken."""
         if self.is_in_swarm:
             return [step for run in self._runs_left() for step in run]
-        if self._of_its_item is not None:
-            return self._of_its_item
+        if self.assignment.only is not None:
+            return self.assignment.only
         if self.brief and self._last_input == self._start:
             return self.brief
         if not self.is_one_of_several:
@@ -87,13 +61,6 @@ class Progress:
         return [s for s in own if s in now or (s.is_look_up and now.issuperset(s.after))]
 
     @cached_property
-    def is_one_of_several(self) -> bool:
-        """It plays some roles, and has no way to reach the rest. So the wiring calls them."""
-        mine = {*self.example.team.tools, self.request.output_tool, *MEMORY_TOOLS}
-        is_part = 0 < len(self.roles) < len(self.example.team.roles)
-        return self._is_given or (is_part and set(self.request.tools) <= mine)
-
-    @cached_property
     def taken(self) -> dict[Step, ToolUse | None]:
         """The steps of its job that it has taken itself, each with its call."""
         since = self._last_input if self.is_one_of_several else self._start
@@ -103,7 +70,7 @@ class Progress:
     @property
     def _is_given(self) -> bool:
         """Its job is not for it to work out from what colleagues have reported."""
-        return bool(self.brief) or self._of_its_item is not None
+        return bool(self.brief) or self.assignment.only is not None
 
     @cached_property
     def taken_earlier(self) -> list[Step]:
@@ -127,7 +94,7 @@ class Progress:
         for text in () if self.is_in_swarm else self._news:
             named = self.example.steps_named(words.heard(text).done)
             steps |= {step for step in named if self.turn and step.turn == self.turn.number}
-            for same in _written_in(text, self._steps):
+            for same in written_in(text, self._steps):
                 steps |= self._next_of(same, steps)
         ordered = (step for step in steps if not (step.is_look_up or step.is_unseen))
         if not (last := max(ordered, key=lambda step: step.batch, default=None)):
@@ -176,13 +143,13 @@ class Progress:
         for index, text in reversed(self._inputs):
             is_reminder = self.request.output_tool and not text.startswith(GRAPH_INPUT)
             is_reminder = is_reminder or text.endswith((WITH_THE_IDS, PUT_RIGHT, SAY_SOMETHING))
-            if index <= self._start or not is_reminder or _written_in(text, self._steps):
+            if index <= self._start or not is_reminder or written_in(text, self._steps):
                 return max(index, self._start)
         return self._start
 
     def _next_of(self, same: list[Step], known: set[Step]) -> set[Step]:
-        """Of steps with one text, the first that is not known. To be told it again is no news,
-        unless its own work in between is done."""
+        """Return the first step with this text that is not known yet. A repeat of the text counts
+        as a later step only once the agent has done its own work in between."""
         for step in (step for step in same if step not in known):
             between = (s for s in self._steps if same[0].number < s.number < step.number)
             own = {s for s in between if s.role in self.roles and self.is_one_of_several}
@@ -228,24 +195,3 @@ def runs_of(steps: Sequence[Step]) -> list[list[Step]]:
         first.setdefault((step.lane or step.batch, step.role), step.number)
     in_turn = sorted(steps, key=lambda step: first[step.lane or step.batch, step.role])
     return [list(run) for _, run in groupby(in_turn, key=lambda step: step.role)]
-
-
-def _written_in(text: str, steps: Sequence[Step]) -> list[list[Step]]:
-    """For each `says` in the text, in their order, the steps that have those words."""
-    saying: dict[str, list[Step]] = {}
-    for step in steps:
-        if said := step.text or (step.report.text if step.report else ""):
-            saying.setdefault(said, []).append(step)
-    found = {}
-    for plain in list(readings(words.unquoted(text))) if saying else ():
-        for said in sorted(saying, key=len, reverse=True):  # "Good." is also in "Not yet. Good."
-            at = plain.find(said)
-            while at >= 0:
-                end = at + len(said)
-                if not (plain[at - 1 : at].isalnum() or plain[end : end + 1].isalnum()):
-                    found[at] = saying[said]
-                    plain = plain[:at] + " " * len(said) + plain[end:]
-                at = plain.find(said, end)
-        if found:
-            break
-    return [found[at] for at in sorted(found)]

@@ -11,6 +11,7 @@ from ..reading.facts import without
 from ..reading.steps import Step, Use
 from ..reading.values import LONGEST_VALUE, holds
 from . import words
+from .assignment import Seat
 from .offers import is_a, is_free_text
 from .progress import Progress
 from .shown import Shown
@@ -34,37 +35,67 @@ class Reporter:
         """The example has the words of its whole report."""
         return bool(self.steps) and all(step.text or step.report for step in self.steps)
 
-    def report(self, *, retells: bool = False) -> str:
-        """With `retells`, it also passes on its colleagues' results, as nobody else will."""
+    def report(self) -> str:
         said = [*self._said()]
         if self.is_all_said:
             return "\n".join(said)
         plain = [step for step in self.steps if not (step.text or step.report)]
-        values = self._values()
-        lines = [*map(words.done, plain), *(words.value(u.label, v) for u, v in values.items())]
+        details = words.details({use.label: value for use, value in self._values().items()})
+        lines = [words.done(step) for step in plain]
         if self.hand_over != "needed" or self._is_read_by_code:
-            room = (words.LONGEST_REPORT - len("".join(lines))) // max(len(plain), 1)
-            lines += [words.quote(words.result_of(s), self.substance(s, room)) for s in plain]
-        lines += self._forwarded(retells)
+            room = (words.LONGEST_REPORT - len("".join([*lines, *details]))) // max(len(plain), 1)
+            lines = [words.done(step, self.substance(step, room)) for step in plain]
+        lines += [*details, *self._forwarded()]
         lines = words.closed(lines) if plain and self.hand_over != "needed" else lines
         return "\n".join([*said, *lines])
 
-    def around(self, reply: str, *, is_read: bool) -> list[str]:
-        """A reply, with the report where that is wanted too: by code if it `is_read`, or by a later
-        turn, which has only this to go on. Otherwise the work and the values will do."""
-        turn, steps = self.progress.turn, self.steps
-        later = self.example.bases_after(turn.number + 1, -1) if turn else []
-        is_wanted = any(step in steps for basis in later for step in self.example.rests_on(basis))
-        if steps and (
-            is_wanted or self.hand_over == "everything" or (is_read and self._is_read_by_code)
+    def around(self, reply: str) -> str:
+        """Return the example's reply. It has more only if that is all that a later turn or a `when`
+        will have to go on."""
+        if self.steps and (
+            self.hand_over == "everything" or self._is_wanted_later or self._would_mislead(reply)
         ):
             report = self.report()
-            return [report] if reply in report else [report, reply]
+            return report if reply in report else f"{report}\n{reply}"
         work = [self.shown.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
-        said = "\n".join([*work, reply])
-        values = self._values(is_reported=False)
-        unsaid = (words.value(u.label, v) for u, v in values.items() if not holds(said, v))
-        return [*filter(None, work), reply, *unsaid]
+        said = "\n".join([*filter(None, work), reply])
+        values = self._values(is_reported=False) | self._passed_on_for_later()
+        unsaid = {u.label: v for u, v in values.items() if not (u.is_from_user or holds(said, v))}
+        return "\n".join([said, *words.details(unsaid)])
+
+    @property
+    def _is_wanted_later(self) -> bool:
+        """Whether a later turn works from the substance of one of its results."""
+        turn = self.progress.turn
+        calls = {s for s in self.steps if s.call and (s.report or self.hand_over != "needed")}
+        return any(
+            step in calls and not self.example.reply_for(step, basis)
+            for basis in (self.example.bases_after(turn.number + 1, -1) if turn else ())
+            for step in self.example.rests_on(basis)
+        )
+
+    def _would_mislead(self, reply: str) -> bool:
+        """Whether a `when` or an `each` would make something else of the reply than of a report."""
+        turn, own = self.progress.turn, self.progress.roles
+        if not turn or self.progress.assignment.seat is not Seat.NODE:
+            return False
+        running = self.progress.script.routes.running(turn)
+        readers = [name for name in running if own.intersection(self.team.reads[name])]
+        return bool(readers) and not self.team.reads_alike(readers, own, reply, self.report())
+
+    def _passed_on_for_later(self) -> dict[Use, str]:
+        """Return the values in its `says` that a later turn's role can get from nobody else."""
+        turn, own, said = self.progress.turn, self.progress.roles, "\n".join(self._said())
+        if not (turn and said) or self.progress.assignment.seat is not Seat.NODE:
+            return {}
+        found = {}
+        for use, role in self.example.used_after(turn.number + 1, -1):
+            near = {role, *self.team.roles[role].needs} if role else set()
+            is_said_again = role and own.intersection(self.team.reads[role])
+            has_no_other = near & own and near.isdisjoint(step.role for step in use.sources)
+            if has_no_other and not is_said_again and holds(said, use.text):
+                found[use] = use.text
+        return found
 
     def typed(self, fields: Json, lack: str = "") -> Json:
         """A report of a given type holds what that type has room for."""
@@ -144,7 +175,7 @@ class Reporter:
         for use, role in self.example.used_after(turn, last):
             needs = {role, *self.team.roles[role].needs} if role else set(self.team.roles)
             is_due = is_all or use.is_from_user or any(s.role in needs for s in use.sources)
-            if self.progress.readers and not is_all:  # The wiring sees to the rest.
+            if self._leaves_it_to_the_wiring and not is_all:
                 is_due = not (role or use.is_from_user or self._reaches_the_end(use))
             if is_due and (use.is_from_user or any(s.turn <= turn for s in use.sources)):
                 yield use
@@ -152,26 +183,35 @@ class Reporter:
     def _reaches_the_end(self, use: Use) -> bool:
         """Each role that nobody needs has the finder among its own `needs`."""
         finders = {step.role for step in use.sources}
-        needed = {need for role in self.team.listed for need in role.needs}
-        last = [role for role in self.team.listed if role.name not in needed]
+        turn = self.progress.turn
+        running = self.progress.script.routes.running(turn) if turn else self.team.roles
+        needed = {need for name in running for need in self.team.roles[name].needs}
+        last = [self.team.roles[name] for name in running if name not in needed]
         return bool(last) and all(finders & {role.name, *role.needs} for role in last)
 
-    def _forwarded(self, retells: bool) -> Iterator[str]:
+    def _forwarded(self) -> Iterator[str]:
         """Colleagues' results. It repeats them all if it passes on everything."""
         if self.progress.is_in_swarm or not self.progress.turn:
             return  # There, every later member reads every report.
         subjects: list[str] = []
         if self.hand_over == "everything":
             subjects = list(map(words.result_of, self.progress.reported))
-        elif retells and self.hand_over == "typical":
+        elif self.progress.assignment.relays and self.hand_over == "typical":
             last = self.steps[-1].number if self.steps else -1
             bases = self.example.bases_after(self.progress.turn.number, last)
             bases = [basis for basis in bases if basis.turn == self.progress.turn.number]
             subjects = [words.result_of(s) for b in bases for s in self.example.rests_on(b)]
             for turn in dict.fromkeys(t for b in bases for t in self.example.messages_in(b)):
-                if said := self.shown.message(turn):
+                if self.progress.assignment.relays_the_message and (
+                    said := self.shown.message(turn)
+                ):
                     yield words.quote(words.message_of(turn.number), without(self.team.facts, said))
         yield from (words.quote(s, text) for s, text in self.shown.quotes.items() if s in subjects)
+
+    @property
+    def _leaves_it_to_the_wiring(self) -> bool:
+        assignment = self.progress.assignment
+        return assignment.seat is Seat.NODE and not assignment.relays
 
     @property
     def _is_read_by_code(self) -> bool:

@@ -3,14 +3,18 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from strands_testkit.traces.calls import readings
+
+from ..reading.counting import ordinal
 from ..reading.example import Example
 from ..reading.shape import Shape
 from ..reading.steps import Step
 from . import words
 from .plans import waves
+from .routes import Routes
 
 Token = tuple[str, str]
 
@@ -20,9 +24,10 @@ class Script:
 
     def __init__(self, example: Example, shape: Shape) -> None:
         self.example, self.shape = example, shape
+        self.routes = Routes(example, shape)
         tasks = (task for turn in example.turns for wave in waves(turn.steps) for task in wave)
         self._task_of = {step: task for task in tasks for step in task}
-        self.turn_named = {words.turn_name(turn.number): turn.number for turn in example.turns}
+        self.turn_named = {ordinal(turn.number + 1): turn.number for turn in example.turns}
         self.times_said = Counter(turn.message for turn in example.turns)
         self.turn_at: list[int] = []
         self.places: dict[Token, list[int]] = defaultdict(list)
@@ -104,3 +109,24 @@ class Match:
                 missed += 1
         self._ways[start] = len(self.tokens), at, missed
         return at, missed
+
+
+def written_in(text: str, steps: Sequence[Step]) -> list[list[Step]]:
+    """For each `says` in the text, in their order, the steps that have those words."""
+    saying: dict[str, list[Step]] = {}
+    for step in steps:
+        if said := step.text or (step.report.text if step.report else ""):
+            saying.setdefault(said, []).append(step)
+    found = {}
+    for plain in list(readings(words.unquoted(text))) if saying else ():
+        for said in sorted(saying, key=len, reverse=True):  # "Good." is also in "Not yet. Good."
+            at = plain.find(said)
+            while at >= 0:
+                end = at + len(said)
+                if not (plain[at - 1 : at].isalnum() or plain[end : end + 1].isalnum()):
+                    found[at] = saying[said]
+                    plain = plain[:at] + " " * len(said) + plain[end:]
+                at = plain.find(said, end)
+        if found:
+            break
+    return [found[at] for at in sorted(found)]

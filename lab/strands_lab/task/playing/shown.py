@@ -48,9 +48,9 @@ class Shown:
 
     def value(self, use: Use) -> str | None:
         """As it has it. A fault may have changed its digits, in a report or in a result."""
-        if said := self._labelled.get(use.label, "")[: 2 * LONGEST_VALUE]:
+        if said := words.value_in(self._labelled, use.label)[: 2 * LONGEST_VALUE]:
             alike = re.sub(r"\d+", r"\\d+", re.escape(use.text))
-            if match := re.match(rf"{alike}(?=\.)", said):
+            if match := re.match(rf"{alike}(?![.-]?\w)", said):
                 return match[0]
         for call in (step.call for step in use.sources if step.call and not use.is_written):
             before, found, after = call.text.partition(use.text)
@@ -145,6 +145,9 @@ class Shown:
             was_for_a_call = any(later.visit == step.visit for later in following)
             return (was_for_a_call and not basis.role and not step.is_read) or self.holds(step.text)
         if self.own_result(step) or (step.is_unseen and step.role in self.roles):
+            return True
+        reply = self.example.reply_for(step, basis)
+        if reply and len(self.roles) < len(self.example.team.roles) and self.holds(reply):
             return True
         if step.report:
             return self.holds(step.report.text)

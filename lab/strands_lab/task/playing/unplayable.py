@@ -28,7 +28,7 @@ def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | Non
                 f"The offline model cannot tell how the {call.agent} should fill in "
                 f"{offers.unknown}. It knows a reply, with notes or with a list of (role, brief)."
             )
-    return _lost_brief(trace) if went_wrong else None
+    return _lost_brief(example, trace) if went_wrong else None
 
 
 def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
@@ -38,7 +38,7 @@ def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
     return all(later.agent == call.agent for later in calls[calls.index(call) :])
 
 
-def _lost_brief(trace: Trace) -> str | None:
+def _lost_brief(example: Example, trace: Trace) -> str | None:
     links = {
         link
         for call in trace.calls
@@ -50,7 +50,7 @@ def _lost_brief(trace: Trace) -> str | None:
     for call in trace.calls:
         for use in call.tool_uses:
             asked = {t for _, leaf in leaves(use.arguments) for t in words.heard(str(leaf)).asked}
-            if asked and asked.isdisjoint(delivered):
+            if example.steps_named(asked) and asked.isdisjoint(delivered):
                 return (
                     f"The offline model took {use.name} for a way to brief a colleague, "
                     "but no agent was given that brief."

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,31 +15,55 @@ from ..reading.values import LONGEST_VALUE
 # The lengths of real reports, in characters. docs/own-task.md has their sources.
 SHORTEST_REPORT, LONGEST_REPORT = 200, 1400
 
-THE_REST = "Then see the rest of the work through."
-TO_THE_USER = "Answer the user yourself."
+THE_REST = "Then carry on until the request is done."
+TO_THE_USER = "Reply to the user directly."
+TAKE_OVER = "Please take it from here."
 
 _CLOSING = (
-    "I kept to the brief, and went no further.",
-    "Each value here is copied as it came back.",
-    "Ask me again if you want more detail.",
-    "That is the end of my report.",
+    "These details are copied exactly from the result.",
+    "I have done nothing beyond this.",
+    "Let me know if you need anything else from me.",
+    "I can go into more detail if that would help.",
 )
+_DETAILS = "Key details:"
 _QUOTE = re.compile(
-    r"""(The result of [^\n:“]+|The user's [a-z -]+ message) was: “(.*?)”(?=\n|$|['"])""", re.DOTALL
+    r"(?:I (?:called|have finished) ([^\n:“]+), and got|(The result of [^\n:“]+|The user's [a-z -]+"
+    r""" message) was): “(.*?)”(?=\n|$|['"])""",
+    re.DOTALL,
 )
 
 
 def asking(step: Step) -> str:
-    return f"Your job is to {'run' if step.call else 'do'} {step.title}."
+    return f"Please {'call' if step.call else 'take on'} {step.title}."
 
 
-def done(step: Step) -> str:
-    return f"I have {'run' if step.call else 'done'} {step.title}."
+def done(step: Step, result: str | None = None) -> str:
+    start = f"I {'called' if step.call else 'have finished'} {step.title}"
+    return f"{start}." if result is None else f"{start}, and got: {_quoted(result)}"
 
 
-def value(label: str, text: str) -> str:
-    is_short = len(text) <= LONGEST_VALUE and "\n" not in text
-    return f"The {label} to use is {text}." if is_short else f"The {label} to use is:\n{text}"
+def details(values: Mapping[str, str]) -> list[str]:
+    """Return the lines that pass on these values, by label. The short ones make a list."""
+    plain = {_plain(label): text for label, text in values.items()}
+    short = {
+        k: text for k, text in plain.items() if len(text) <= LONGEST_VALUE and "\n" not in text
+    }
+    listed = "\n".join([_DETAILS, *(f"- {label}: {text}" for label, text in short.items())])
+    long = (f"Here is the {label}:\n{text}" for label, text in plain.items() if label not in short)
+    return [*([listed] if short else []), *long]
+
+
+def value_in(values: Mapping[str, str], label: str) -> str:
+    """Return the rest of the line after that label, from `Heard.values`."""
+    return values.get(_plain(label), "")
+
+
+def _plain(label: str) -> str:
+    return label.replace("_", " ")
+
+
+def told_earlier(reply: str) -> str:
+    return f"Earlier we told the user: “{reply}”"
 
 
 def result_of(step: Step) -> str:
@@ -56,12 +81,26 @@ def naming(source: Step | ExampleTurn) -> str:
     return source.title if source.text else f"the result of {source.title}"
 
 
+def naming_a_value(label: str) -> str:
+    """An argument such as `to` is no noun."""
+    return f"the “{label}” value" if len(label.split()[-1]) < 3 else f"the {_plain(label)}"
+
+
 def quote(subject: str, text: str) -> str:
-    return f"{subject} was: “" + re.sub(r"""”(?=[\n'"])""", "” ", text) + "”"
+    return f"{subject} was: {_quoted(text)}"
 
 
-def turn_name(turn: int) -> str:
-    return f"This is from the {ordinal(turn + 1)} turn."
+def _quoted(text: str) -> str:
+    return "“" + re.sub(r"""”(?=[\n'"])""", "” ", text) + "”"
+
+
+def as_of(turn: int) -> str:
+    return f"That is where things stand after the user's {ordinal(turn + 1)} message."
+
+
+def nothing_to_add(turn: int | None) -> str:
+    about = "" if turn is None else f" after the user's {ordinal(turn + 1)} message"
+    return f"I have nothing to add{about}."
 
 
 def lack(what: str) -> str:
@@ -77,11 +116,15 @@ def closed(lines: list[str]) -> list[str]:
 
 
 def shortened(text: str, longest_quote: float) -> str:
-    """Without the sentences that are there only for their length, or the longer quotations."""
-    text = _QUOTE.sub(
-        lambda quote: quote[0] if len(quote[2]) <= longest_quote else _CLOSING[0], text
-    )
-    return "\n".join(line for line in text.split("\n") if line not in _CLOSING)
+    """Leave out the sentences that are there only for their length, and the longer quotations."""
+
+    def short(quote: re.Match[str]) -> str:
+        if len(quote[3]) <= longest_quote:
+            return quote[0]
+        return f"{quote[0].partition(', and got: ')[0]}." if quote[1] else _CLOSING[0]
+
+    lines = _QUOTE.sub(short, text).split("\n")
+    return "\n".join(line for line in lines if line not in _CLOSING)
 
 
 @lru_cache(maxsize=1024)
@@ -128,6 +171,7 @@ class Heard:
     """By label, the rest of the line after it."""
     quotes: dict[str, str]
     turns: list[str]
+    """The turns that it speaks of, as ordinals."""
     lacks: list[str]
     goes_on: bool
     """It asks for all the work that follows, whoever's that is."""
@@ -137,13 +181,15 @@ class Heard:
 @lru_cache(maxsize=4096)
 def heard(text: str) -> Heard:
     *_, text = readings(text)  # A Swarm shows its context as a Python literal.
-    quotes, text = dict(_QUOTE.findall(text)), _QUOTE.sub("", text)
+    quoted, text = _QUOTE.findall(text), _QUOTE.sub("", text)
+    listed = "".join(re.findall(rf"{_DETAILS}((?:\n- [^\n]+)+)", text))
+    finished = re.findall(r"I (?:called|have finished) ([^.\n]+)\.", text)
     return Heard(
-        re.findall(r"Your job is to (?:run|do) ([^.\n]+)\.", text),
-        re.findall(r"I have (?:run|done) ([^.\n]+)\.", text),
-        dict(re.findall(r"The ([A-Za-z_ -]{1,80}?) to use is (?=([^\n]{1,250}))", text)),
-        quotes,
-        re.findall(r"This is from the [a-z -]+ turn\.", text),
+        re.findall(r"Please (?:call|take on) ([^.\n]+)\.", text),
+        [*finished, *(title for title, _, _ in quoted if title)],
+        dict(re.findall(r"\n- ([A-Za-z -]{1,80}): ([^\n]{1,250})", listed)),
+        {subject or f"The result of {title}": said for title, subject, said in quoted},
+        re.findall(r"after the user's ([a-z -]+) message\.", text),
         re.findall(r"I cannot go on without ([^.\n]+)\.", text),
         THE_REST in text,
         TO_THE_USER in text,

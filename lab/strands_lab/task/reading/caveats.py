@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from strands_team.roles import Reports
+
 from ...catalog import ONE_AGENT
 from .example import Example
 from .steps import ExampleTurn, Step
-from .team_file import Noting
 
 
 def caveats(example: Example, winner: str) -> Iterator[str]:
@@ -73,7 +74,7 @@ def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
     }
     for name, role in example.team.roles.items():
         for option, function in {"when": role.when, "each": role.each}.items():
-            reports, is_due = Noting({"user": turn.message, **said}), False
+            reports, is_due = Reports({"user": turn.message, **said}), False
             with suppress(Exception):
                 is_due = bool(function and function(reports)) and option == "when"
             if unsaid := [read for read in reports.read if said.get(read) == ""]:

@@ -114,6 +114,17 @@ class Example:
         roles = frozenset(self.team.roles.keys() - further)
         return replace(turn.reply_basis, roles=roles) if further else turn.reply_basis
 
+    def reply_for(self, step: Step, basis: Basis) -> str | None:
+        """Return an earlier turn's reply, if it stands for a report of this call.
+
+        The role that ends a turn reports to the user. That will not do for prose or a sum.
+        """
+        turn = self.turns[step.turn]
+        is_its_own = step.call and step.turn < basis.turn and step.role == turn.steps[-1].role
+        if is_its_own and not (basis.is_long or basis.is_sum):
+            return turn.reply.strip() or None
+        return None
+
     def steps_of_item(self, turn: int, role: str, item: str) -> list[Step]:
         if (turn, role) not in self._items:
             self._items[turn, role] = Items([s for s in self.turns[turn].steps if s.role == role])

@@ -4,7 +4,9 @@ import sys
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -51,18 +53,22 @@ def beside(folder: Path) -> Iterator[None]:
             sys.modules.pop(name, None)  # Another project has the same names.
 
 
-def as_build(team: Any) -> Callable[..., Send]:
-    """A project's `team`, in the form of a pattern's `build`."""
+def own_wiring(project: Project) -> Callable[..., Send]:
+    """Return a project's `team.py` as a pattern's `build`. Call it inside `beside`."""
+    # Whoever answers in an example is someone who may. The cases keep the roles as they are.
+    declared: Any = import_module(project.modules["roles"])
+    declared.ROLES = [copy(role) for role in declared.ROLES]
+    for role in declared.ROLES:
+        role.approver = None
+    names: dict[str, Any] = {"__name__": project.modules["team"], "__file__": project.path("team")}
+    exec(compile(project.path("team").read_bytes(), project.path("team"), "exec"), names)
+    team, reply, sub_agents = names["team"], names.get("reply"), list(names.get("SUB_AGENTS", ()))
 
     def build(
-        roles: Sequence[Role],
-        model_for: ModelFor,
-        instructions: str,
-        rules: Sequence[Rule],
-        **options: Any,
+        roles: Sequence[Role], model_for: ModelFor, rules: Sequence[Rule], **options: Any
     ) -> Send:
         return Conversation(
-            team, roles, model_for, instructions=instructions, rules=rules, **options
+            team, roles, model_for, rules=rules, reply=reply, sub_agents=sub_agents, **options
         ).send
 
     return build

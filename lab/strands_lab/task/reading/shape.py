@@ -1,11 +1,13 @@
 """What all of a task's turns together say about how to wire it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .owners import Owned, with_owners
 from .steps import Call, Played, Said
 from .team import Team
+from .values import leaves, text_of
 
 Opening = frozenset[tuple[str, str]]
 """The first steps of a turn, each as its role and its tool. The message alone decides them."""
@@ -17,27 +19,58 @@ class Shape:
     """Its turns start at different roles."""
     delegates: bool
     """Each turn is the work of one agent."""
-    checkers: frozenset[str]
-    """The roles that end a turn with a verdict, where the reply is the work that they passed."""
-    roles_after: Mapping[Opening, frozenset[str]]
-    """All that work in any turn with that opening. Which of them do may hang on what is found."""
+    answers: frozenset[str]
+    """The roles whose words are the reply in some turn."""
+    checkers: Mapping[str, str]
+    """The roles that end a turn with a verdict, each with the role whose work is then the reply."""
+    roles_for: Mapping[tuple[Opening, str], frozenset[str]]
+    """By a turn's opening and message, the roles that work in any turn with the same request."""
 
 
 def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
     outlines = [with_owners(team, turn) for turn in turns]
-    roles_after: dict[Opening, frozenset[str]] = {}
-    for outline in filter(None, outlines):
-        opening = frozenset((role, getattr(part, "tool", "")) for role, part in outline[0])
-        roles_after[opening] = roles_after.get(opening, frozenset()) | _working(outline)
-    endings = [_ending(team, *pair) for pair in zip(outlines, turns, strict=True) if pair[0]]
+    with_work = [pair for pair in zip(outlines, turns, strict=True) if pair[0]]
+    endings = [_ending(team, *pair) for pair in with_work]
     return Shape(
         routes=len(team.roles) > 1 and not all(_starts_as_a_graph(team, o) for o in outlines),
         delegates=any(outlines) and all(_is_one_agents(team, outline) for outline in outlines),
-        checkers=frozenset(
-            role for role, is_verdict in endings if is_verdict and (role, False) not in endings
-        ),
-        roles_after=roles_after,
+        answers=_with_sure_followers(team, {author for _, author in endings}),
+        checkers={last: author for last, author in endings if (last, last) not in endings},
+        roles_for=_roles_for(with_work),
     )
+
+
+def _roles_for(
+    turns: Sequence[tuple[list[list[Owned]], Played]],
+) -> dict[tuple[Opening, str], frozenset[str]]:
+    """Two turns make the same request if they open alike, and their messages differ only in their
+    values. What else is done then depends on what is found."""
+    working: dict[tuple[Opening, str], set[str]] = {}
+    found = {}
+    for outline, turn in turns:
+        opening = frozenset((role, getattr(part, "tool", "")) for role, part in outline[0])
+        request = opening, _without_values(turn.message, outline[0])
+        found[opening, turn.message.strip()] = working.setdefault(request, set())
+        working[request] |= _working(outline)
+    return {key: frozenset(roles) for key, roles in found.items()}
+
+
+def _without_values(message: str, opening: list[Owned]) -> str:
+    """Leave out its numbers, and what the first calls copy from it."""
+    calls = (part for _, part in opening if isinstance(part, Call))
+    values = {text_of(leaf).casefold() for call in calls for _, leaf in leaves(call.arguments)}
+    rest = message.strip().casefold()
+    for value in sorted(filter(None, values), key=lambda value: (-len(value), value)):
+        rest = rest.replace(value, "")
+    return re.sub(r"[\d\W]+", " ", rest).strip()
+
+
+def _with_sure_followers(team: Team, names: set[str]) -> frozenset[str]:
+    """A role with no `when` runs after its parent even if it has no work, and may then be last."""
+    for name, role in team.roles.items():
+        if not role.when and names & {*role.needs} & team.earlier[name]:
+            names.add(name)
+    return frozenset(names)
 
 
 def _working(outline: list[list[Owned]]) -> frozenset[str]:
@@ -62,14 +95,14 @@ def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
     return len(working) <= 1 and not has_items and not any(map(team.report_type, working))
 
 
-def _ending(team: Team, outline: list[list[Owned]], turn: Played) -> tuple[str, bool]:
-    """The last role, and whether the reply is an earlier role's words in place of its own."""
+def _ending(team: Team, outline: list[list[Owned]], turn: Played) -> tuple[str, str]:
+    """Return the last role, and the role whose words are the reply. After a verdict they differ."""
     role, part = outline[-1][-1]
     reply = turn.reply.strip()
-    is_own = not isinstance(part, Said) or part.text.strip() == reply
-    return role, not is_own and reply in _last_words(outline, team.roles[role].needs)
-
-
-def _last_words(outline: list[list[Owned]], roles: Sequence[str]) -> Iterator[str]:
-    last = {role: part for batch in outline for role, part in batch if role in roles}
-    return (part.text.strip() for part in last.values() if isinstance(part, Said))
+    if not isinstance(part, Said) or part.text.strip() == reply:
+        return role, role
+    latest = {name: said for batch in outline for name, said in batch}
+    for name in team.roles[role].needs:
+        if isinstance(said := latest.get(name), Said) and said.text.strip() == reply:
+            return role, name
+    return role, role

@@ -1,13 +1,14 @@
 """What a task file says beside its cases."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from strands_team import Role
-from strands_team.order import earlier, in_order, loops, upstream
+from strands_team.order import earlier, in_order, loops, reads_of, upstream
+from strands_team.roles import Reports
 
 from .facts import Fact
 
@@ -52,6 +53,11 @@ class Team:
         return earlier(self.listed)
 
     @cached_property
+    def reads(self) -> dict[str, list[str]]:
+        """For each role, those whose reports its `when` or its `each` reads."""
+        return {name: reads_of(role, self.roles) for name, role in self.roles.items()}
+
+    @cached_property
     def read_by_code(self) -> set[str]:
         """The roles whose reports a `when` or an `each` may read."""
         return {need for role in self.listed if role.when or role.each for need in role.needs}
@@ -60,6 +66,21 @@ class Team:
     def unseen(self) -> list[str]:
         """The roles whose work the file does not show: they have no tools and no `says`."""
         return [n for n, tools in self.tools_of.items() if not tools and n not in self.speakers]
+
+    def reads_alike(
+        self, readers: Iterable[str], authors: Collection[str], one: str, other: str
+    ) -> bool:
+        """Return whether the readers' `when` and `each` make the same of two reports."""
+
+        def outcome(role: Role, report: str) -> object:
+            reports = Reports(dict.fromkeys(authors, report))
+            try:
+                items = role.each and list(dict.fromkeys(map(str, role.each(reports))))
+                return role.when and bool(role.when(reports)), items
+            except Exception:
+                return report
+
+        return all(outcome(self.roles[n], one) == outcome(self.roles[n], other) for n in readers)
 
     def has_prompt(self, role: str, system_prompt: str) -> bool:
         """Whether that role's prompt stands there, as a whole line or more."""

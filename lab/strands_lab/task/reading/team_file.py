@@ -32,7 +32,7 @@ from .user_file import UserFile, hint, is_plain_function
 MAX_STEPS = 5000
 
 _NOT_OPTIONS = {"self", "model", "name", "system_prompt", "tools"}
-_OURS = HANDOFF, "reply_to_user", "run_workflow"
+_OURS = HANDOFF, "run_workflow"
 _TYPE = "structured_output_model"
 
 
@@ -324,25 +324,9 @@ class TeamFile:
         return None
 
 
-class Noting(Reports):
-    """Notes which keys are read."""
-
-    def __init__(self, *given: Any) -> None:
-        super().__init__(*given)
-        self.read: list[str] = []
-
-    def __getitem__(self, key: str) -> str:
-        self.read.append(key)
-        return super().__getitem__(key)
-
-    def get(self, key: str, default: Any = None, /) -> Any:
-        self.read.append(key)
-        return super().get(key, default)
-
-
 def _keys_read_by(function: Any) -> list[str]:
     """As far as it gets when all that it reads is empty."""
-    noting = Noting()
+    noting = Reports()
     with suppress(Exception):
         function(noting)
     return noting.read

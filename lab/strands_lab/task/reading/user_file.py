@@ -10,7 +10,6 @@ from contextlib import nullcontext, redirect_stdout
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from runpy import run_path
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -32,6 +31,10 @@ _SETTINGS = (
     "RULES",
     "WEIGHTS",
     "WIRINGS",
+)
+_OLD_PROJECT = (
+    "If an earlier release wrote this project, run `new` on your task file, copy roles.py, "
+    "cases.py and .state into the new folder, and run `update` there."
 )
 _IMPORTS = "The rules, Role, Turn and says are in strands_patterns. call is in strands_testkit."
 
@@ -70,8 +73,7 @@ class UserFile:
             ):
                 exec(compile(self.tree, path, "exec"), vars(module))
                 if self.project:
-                    team = run_path(str(self.project.path("team")))["team"]
-                    self.own_row = {self.project.pattern: projects.as_build(team)}
+                    self.own_row = {self.project.pattern: projects.own_wiring(self.project)}
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             files = path, str(folder / projects.ROLES), str(folder / "team.py")
@@ -84,6 +86,8 @@ class UserFile:
                 r"name '(Role|Turn|says|call|From|After|Once|Then|Check|Hide)'", str(error)
             ):
                 text = f"{str(error).partition(' (')[0]}. {_IMPORTS}"
+            elif isinstance(error, ImportError) and error.name == "strands_team" and self.project:
+                text = f"{str(error).partition(' (')[0]}. {_OLD_PROJECT}"
             raise BadInput(
                 f"{path}{f', line {line}' if line else ''}: {type(error).__name__}: {text}"
             ) from error

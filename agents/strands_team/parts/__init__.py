@@ -1,1 +1,0 @@
-"""Small parts for a wiring, each of which fills one gap in the SDK."""

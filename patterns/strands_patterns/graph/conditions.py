@@ -1,0 +1,47 @@
+"""What an edge's condition can ask of a Graph's state. `new` copies those that a project needs."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from strands.multiagent.graph import GraphState
+
+
+def reports(state: GraphState, names: Iterable[str]) -> dict[str, str]:
+    """Return what a `when` or an `each` reads: the user's message, and the reports made on it."""
+    blocks = [{"text": state.task}] if isinstance(state.task, str) else state.task
+    found = dict.fromkeys(names, "")
+    found["user"] = "\n".join(str(block.get("text")) for block in blocks if "text" in block)
+    for name, node in state.results.items():
+        found[name] = "\n".join(str(result).strip() for result in node.get_agent_results())
+    return found
+
+
+def has_finished(state: GraphState, *names: str) -> bool:
+    return all(name in state.results for name in names)
+
+
+def has_new_input(state: GraphState, name: str, *parents: str) -> bool:
+    """Return whether one of a node's parents has finished since the node last did."""
+    for node in reversed(state.execution_order):
+        if node.node_id == name or node.node_id in parents:
+            return node.node_id != name
+    return False
+
+
+def route(state: GraphState) -> list[str]:
+    """Return the roles that the router has named for this message."""
+    [result] = state.results["router"].get_agent_results()
+    return getattr(result.structured_output, "roles", [])
+
+
+def on_route(state: GraphState, *names: str) -> list[str]:
+    """Return those of the roles that the router has named."""
+    return [name for name in names if name in route(state)]
+
+
+def require(
+    roles: Collection[str], name: str, one_of: Sequence[str], after: Sequence[str] = ()
+) -> None:
+    """Have the router try again if it names a role without one that the role depends on."""
+    applies = name in roles and (not after or any(other in roles for other in after))
+    if applies and not any(other in roles for other in one_of):
+        raise ValueError(f"{name} depends on {' or '.join(one_of)}. Add that, or drop {name}.")

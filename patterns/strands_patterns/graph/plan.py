@@ -1,0 +1,203 @@
+"""Works out, before anything runs, what each role of a Graph has to wait for.
+
+A Graph starts a node as soon as any one edge into it holds. So a role with several `needs` has to
+wait by itself, and a parent behind a `when` may never come. team.py turns this plan into
+conditions, and `new` spells them out.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from strands_patterns.graph.conditions import require
+from strands_team import Role
+from strands_team.order import earlier, holds_at_first, in_order, loops, reads_of
+
+MAX_ITERATIONS = 20
+SPARE_RUNS = 10
+
+
+@dataclass(frozen=True)
+class Node:
+    role: Role
+    parents: list[str]
+    """Its `needs`, less the way back round a loop."""
+    waits_for: list[str]
+    """The roles that are sure to run, and must have finished."""
+    waits_while: list[str]
+    """The roles that may or may not run, and must have no work left."""
+    woken_by: list[str]
+    """The roles that it does not need, but whose result may end its wait."""
+    checks_for_input: bool
+    """An edge into it may be looked at when none of its parents has run."""
+    can_be_first: bool
+    reports_to: list[str]
+    """If any of these is to run, it writes for them. Otherwise it answers the user."""
+
+    @property
+    def name(self) -> str:
+        return self.role.name
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A route with `name` must have `one_of` too. With `after`, only if it has one of those."""
+
+    name: str
+    one_of: list[str]
+    after: Sequence[str] = ()
+
+    def is_met_by(self, route: Collection[str]) -> bool:
+        try:
+            require(route, self.name, self.one_of, self.after)
+        except ValueError:
+            return False
+        return True
+
+
+class Plan:
+    """The nodes that these roles give.
+
+    Args:
+        routes: Messages start at different roles, so a router comes first. By default that is so
+            where there are several roles, and none needs another.
+        answers: The roles that may answer the user, if no other is sure to follow. By default all.
+        checkers: For a role whose verdict is not for the user, the role whose work the user gets.
+    """
+
+    def __init__(
+        self,
+        roles: Sequence[Role],
+        routes: bool | None = None,
+        answers: Collection[str] | None = None,
+        checkers: Mapping[str, str] | None = None,
+    ) -> None:
+        if loop := endless_loop(roles):
+            raise ValueError(f"Nothing ends the loop of {', '.join(loop)}. Give one a `when`.")
+        self.roles = {role.name: role for role in in_order(roles)}
+        are_apart = len(roles) > 1 and not any(role.needs for role in roles)
+        self.routes = are_apart if routes is None else routes
+        self.checkers, self._answers = dict(checkers or {}), answers
+        self._loops, self._earlier = loops(roles), earlier(roles)
+        self._reads = {role.name: reads_of(role, self.roles) for role in roles}
+        self._is_sure = cache(self._is_sure_to_run)
+        self.nodes = [self._node(role) for role in self.roles.values()]
+
+    @property
+    def needs_a_start(self) -> bool:
+        """Whether a first role has a `when`, which needs an edge to go on."""
+        first = (node.role for node in self.nodes if node.can_be_first and node.role.when)
+        return not self.routes and not all(holds_at_first(r, self._loops[r.name]) for r in first)
+
+    @property
+    def max_node_runs(self) -> int:
+        """Enough for each loop's iterations, with room for a few more nodes."""
+        return SPARE_RUNS + sum(
+            (MAX_ITERATIONS if self._loops[node.name] else 1) * (2 if node.woken_by else 1)
+            for node in self.nodes
+        )
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        """A `when` or an `each` reads only this message's reports, and a route has no gap."""
+        found = []
+        for node in self.nodes:
+            found += [Requirement(node.name, [read]) for read in self._reads[node.name]]
+            further = [n for n in self._in_order(self._earlier[node.name]) if n not in node.parents]
+            if further and node.can_be_first:
+                found.append(Requirement(node.name, node.parents, further))
+        return found
+
+    def _node(self, role: Role) -> Node:
+        name, parents, awaited = role.name, self._parents(role.name), self._awaited(role)
+        waits_for = [other for other in awaited if self._is_sure(other)]
+        # A first role is over, or has been passed over, before any other edge is looked at.
+        waits_while = [o for o in awaited if o not in waits_for and self.roles[o].needs]
+        woken_by = [other for other in awaited if self._may_wake(other, role, awaited)]
+        reads = set(self._reads[name])
+        can_be_first = reads.isdisjoint(parents) if self.routes else not parents
+        # The router's edge is looked at before any role has run.
+        is_held_back = all(
+            parent in waits_for or not set(waits_for).isdisjoint(self._reads[parent])
+            for parent in parents
+        )
+        checks_for_input = bool(woken_by) or (self.routes and can_be_first and not is_held_back)
+        return Node(
+            role=role,
+            parents=parents,
+            waits_for=waits_for,
+            waits_while=waits_while,
+            woken_by=woken_by,
+            checks_for_input=checks_for_input,
+            can_be_first=can_be_first,
+            reports_to=self._reports_to(name),
+        )
+
+    def _awaited(self, role: Role) -> list[str]:
+        """Return its parents. For one that may not run, also the roles on which that depends."""
+        name, own_loop = role.name, self._loops[role.name]
+        if len(role.needs) == 1 and self._starts_straight_after(role, role.needs[0]):
+            parents = self._parents(name)
+            return parents if self.routes and all(map(self._is_sure, parents)) else []
+        found, left = set[str](), self._parents(name)
+        while left:
+            if (other := left.pop()) not in found:
+                found.add(other)
+                left += [] if self._is_sure(other) else self._parents(other)
+                left += self._loops[other] - own_loop
+        return self._in_order(found)
+
+    def _starts_straight_after(self, role: Role, need: str) -> bool:
+        """Return whether its only parent's end is all that it needs. After a loop it is not."""
+        loop = self._loops[need]
+        is_a_ring = all(len(loop.intersection(self.roles[other].needs)) == 1 for other in loop)
+        return not loop or (role.name in loop and (is_a_ring or not role.when))
+
+    def _may_wake(self, other: str, role: Role, awaited: Collection[str]) -> bool:
+        """Return whether `other` may be the last to finish, with no edge to the role."""
+        parents = self._parents(role.name)
+        if other in role.needs:
+            return False
+        if not self._loops[other] and all(other in self._parents(parent) for parent in parents):
+            return False  # None of the role's parents has run by then.
+        for follower in (self.roles[name] for name in awaited if other in self.roles[name].needs):
+            is_named = parents == [follower.name] or follower.name in self._reads[role.name]
+            if not follower.when and (is_named or not self.routes):
+                return False
+        return True
+
+    def _is_sure_to_run(self, name: str) -> bool:
+        """Return whether it runs exactly once, provided that a router has not left it out."""
+        if self.roles[name].when or self._loops[name]:
+            return False
+        sure = [self._is_sure(parent) for parent in self._parents(name)]
+        return all(sure) if self.routes else any(sure) or not sure
+
+    def _reports_to(self, name: str) -> list[str]:
+        followers = [role for role in self.roles.values() if name in role.needs]
+        may_answer = self._answers is None or name in self._answers
+        if may_answer:  # It cannot know whether a `when` will hold, so it writes for the user.
+            followers = [f for f in followers if not f.when and f.name not in self.checkers]
+        return [follower.name for follower in followers]
+
+    def _parents(self, name: str) -> list[str]:
+        return [need for need in self.roles[name].needs if need in self._earlier[name]]
+
+    def _in_order(self, names: Collection[str]) -> list[str]:
+        return [name for name in self.roles if name in names]
+
+    def edges_into(self, node: Node, opening: str | None) -> Iterator[tuple[str, str]]:
+        """Yield one edge for each need, and one from the router or the start if there is one."""
+        if opening and node.can_be_first:
+            yield opening, node.name
+        for need in dict.fromkeys(node.role.needs):
+            yield need, node.name
+        if node.woken_by:  # Through an empty node, so that it does not see their reports.
+            yield from ((other, f"before {node.name}") for other in node.woken_by)
+            yield f"before {node.name}", node.name
+
+
+def endless_loop(roles: Sequence[Role]) -> list[str]:
+    """Return the roles of a loop in which none has a `when`."""
+    free = [role for role in roles if not role.when]
+    return sorted(next(filter(None, loops(free).values()), ()))
