@@ -19,7 +19,7 @@ from strands_team.order import loops
 from strands_testkit import OfflineModel, Trace, call, handoff, outage, output
 
 
-class Cast:
+class Scripts:
     """A script for each agent. Its last step is given again and again."""
 
     def __init__(self, **scripts):
@@ -41,10 +41,6 @@ class Cast:
 
 def route(*roles, reply=""):
     return output(roles=list(roles), reply=reply)
-
-
-def reply(text):
-    return call("reply_to_user", reply=text)
 
 
 @pytest.fixture
@@ -70,7 +66,7 @@ async def test_a_specialists_failure_is_raised_or_told_unless_the_same_task_succ
     pattern, later, pay
 ):
     again = [call("ask_cashier", task=later)] if later else []
-    cast = Cast(
+    cast = Scripts(
         orchestrator=[call("ask_cashier", task="Pay A-1."), *again, "It is paid."],
         cashier=[outage(), "Paid."],
     )
@@ -87,20 +83,20 @@ async def test_a_specialists_failure_is_raised_or_told_unless_the_same_task_succ
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "a2a"])
 async def test_roles_whose_names_differ_by_a_dash_each_get_a_tool(pattern):
     asks = [call("ask_a-b", task="Go."), call("ask_a_b_2", task="Go.")]
-    cast = Cast(orchestrator=[asks, "Done."], **{"a-b": ["One."], "a_b": ["Two."]})
+    cast = Scripts(orchestrator=[asks, "Done."], **{"a-b": ["One."], "a_b": ["Two."]})
     await cast.team(pattern, Role("a_b", "You two."), Role("a-b", "You one."))("Go.")
     assert {"a-b", "a_b"} < set(cast.path)
 
 
 async def test_a_workflow_that_never_ran_is_not_a_reply():
-    cast = Cast(coordinator=[call("run_workflow", request="Read."), "All is read."])
+    cast = Scripts(coordinator=[call("run_workflow", request="Read."), "All is read."])
     with pytest.raises(RuntimeError, match="run_workflow failed"):
         await cast.team("workflow", Role("reader", "You read."))("Read.")
 
 
 @pytest.mark.parametrize("pattern", ["graph", "workflow"])
 async def test_a_join_waits_for_all_its_parents(pattern):
-    cast = Cast(
+    cast = Scripts(
         coordinator=[call("run_workflow", task="Go."), "Done."],
         **{name: [f"{name} is done."] for name in "abz"},
     )
@@ -118,7 +114,7 @@ async def test_a_join_waits_for_all_its_parents(pattern):
 
 
 async def test_a_pipeline_makes_one_call_for_each_role_and_tells_each_who_reads_it():
-    cast = Cast(a=["One."], b=["Two."], c=["Three."])
+    cast = Scripts(a=["One."], b=["Two."], c=["Three."])
     roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="b")
     assert await cast.team("graph", *roles, instructions="Be kind.")("Go.") == "Three."
     first, _, last = (made.request.system_prompt for made in cast.trace.calls)
@@ -127,7 +123,7 @@ async def test_a_pipeline_makes_one_call_for_each_role_and_tells_each_who_reads_
 
 
 async def test_roles_that_end_side_by_side_all_answer():
-    cast = Cast(a=["Found."], b=["Paid."], c=["Mailed."])
+    cast = Scripts(a=["Found."], b=["Paid."], c=["Mailed."])
     roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="a")
     assert await cast.team("graph", *roles)("Go.") == "Paid.\n\nMailed."
 
@@ -145,14 +141,14 @@ def branches():
 @pytest.mark.parametrize(("verdict", "branch"), [("Yes.", "payer"), ("No.", "refuser")])
 async def test_code_takes_the_branch_whatever_a_router_asks_for(asked, verdict, branch):
     others = {name: [f"The {name} is done."] for name in ("payer", "refuser", "writer")}
-    cast = Cast(router=[route(*asked or ())], judge=[verdict], **others)
+    cast = Scripts(router=[route(*asked or ())], judge=[verdict], **others)
     assert await cast.team("graph", *branches(), routes=bool(asked))("Go.") == "The writer is done."
     assert cast.path == [*["router"] * bool(asked), "judge", branch, "writer"]
 
 
 async def test_a_router_cannot_start_a_role_whose_condition_fails_in_a_later_turn():
     routes = [route("judge"), route("payer"), route(reply="Bye.")]
-    cast = Cast(router=routes, judge=["Hm."], payer=["."], refuser=["."], writer=["."])
+    cast = Scripts(router=routes, judge=["Hm."], payer=["."], refuser=["."], writer=["."])
     send = cast.team("graph", *branches(), routes=True)
     assert await send("Judge.") == "Hm."
     assert "Nothing was done" in await send("Pay anyway.")
@@ -161,13 +157,13 @@ async def test_a_router_cannot_start_a_role_whose_condition_fails_in_a_later_tur
 
 
 async def test_a_router_that_misspells_a_role_is_told_the_names():
-    cast = Cast(router=[route("billling"), route("billing")], billing=["It is 5."], tech=["."])
+    cast = Scripts(router=[route("billling"), route("billing")], billing=["It is 5."], tech=["."])
     assert await cast.team("graph", Role("billing", "B."), Role("tech", "T."))("Hm?") == "It is 5."
     cast.trace.assert_saw("router", "'billing' or 'tech'")
 
 
 async def test_a_first_role_may_have_a_condition_on_the_users_message():
-    cast = Cast(payer=["Paid."], finder=["Found."])
+    cast = Scripts(payer=["Paid."], finder=["Found."])
     roles = (Role(n, "Work.", when=lambda r, n=n: n[:3] in r["user"]) for n in ("payer", "finder"))
     send = cast.team("graph", *roles, routes=False)
     assert [await send("Do pay."), await send("Do find.")] == ["Paid.", "Found."]
@@ -189,7 +185,7 @@ async def test_in_any_graph_a_role_runs_once_after_its_parents_if_its_condition_
         due += [name] * bool(has_work and holds[name] is not False)
     when = {n: None if holds[n] is None else lambda _, n=n: holds[n] for n in names}
     roles = [Role(name, "Work.", needs=needs[name], when=when[name]) for name in names]
-    cast = Cast(router=[route(*chosen or ())], **{name: [f"<{name}>"] for name in names})
+    cast = Scripts(router=[route(*chosen or ())], **{name: [f"<{name}>"] for name in names})
     await cast.team("graph", *roles, routes=bool(chosen))("Go.")
     assert sorted(set(cast.path) - {"router"}) == due and len(cast.path) == len(set(cast.path))
     for made in (made for made in cast.trace.calls if made.agent != "router"):
@@ -198,7 +194,7 @@ async def test_in_any_graph_a_role_runs_once_after_its_parents_if_its_condition_
 
 
 async def test_a_later_turn_has_the_replies_and_only_the_reports_that_a_role_needs():
-    cast = Cast(a=["X-1"], b=["Y-2"], c=["Z-3", "Again."])
+    cast = Scripts(a=["X-1"], b=["Y-2"], c=["Z-3", "Again."])
     roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="b")
     send = cast.team("graph", *roles)
     await send("First."), await send("Second.")
@@ -207,7 +203,7 @@ async def test_a_later_turn_has_the_replies_and_only_the_reports_that_a_role_nee
 
 
 async def test_a_swarm_remembers_its_own_replies_and_notes():
-    cast = Cast(a=[call("reply_to_user", reply="It is B-7.", notes="Kept in K-2."), reply("So.")])
+    cast = Scripts(a=[call("reply_to_user", reply="It is B-7.", notes="Kept in K-2."), reply("So.")])
     send = cast.team("swarm", Role("a", "A."))
     await send("Which?"), await send("And?")
     told = cast.trace.calls[-1].request.prompt
@@ -223,7 +219,7 @@ def review():
 
 
 async def test_code_runs_a_loop_to_its_end_for_each_message_and_what_follows_waits():
-    cast = Cast(writer=["Draft."], critic=["No.", "Good."] * 2, printer=["Out."])
+    cast = Scripts(writer=["Draft."], critic=["No.", "Good."] * 2, printer=["Out."])
     send = cast.team("graph", *review())
     await send("One."), await send("Two.")
     assert cast.path == [*["writer", "critic"] * 2, "printer"] * 2
@@ -231,7 +227,7 @@ async def test_code_runs_a_loop_to_its_end_for_each_message_and_what_follows_wai
 
 
 async def test_a_loop_that_never_ends_is_stopped_and_says_so():
-    cast = Cast(writer=["Draft."], critic=["No."], printer=["Out."])
+    cast = Scripts(writer=["Draft."], critic=["No."], printer=["Out."])
     with pytest.raises(RuntimeError, match="node limit, max_node_executions=41, after critic"):
         await cast.team("graph", *review())("Go.")
     assert len(cast.path) == 41
@@ -253,7 +249,7 @@ def pays_its_item(request):
 
 @pytest.mark.parametrize("pattern", ["graph", "workflow"])
 async def test_each_item_gets_a_fresh_agent_once_and_may_wait_for_a_person(pattern, pay, paid):
-    cast = Cast(
+    cast = Scripts(
         coordinator=[call("run_workflow", task="Go."), "Done."], lister=["A-1, A-2, A-3, A-1"]
     )
     others = cast.model_for
@@ -271,7 +267,7 @@ async def test_each_item_gets_a_fresh_agent_once_and_may_wait_for_a_person(patte
 
 
 async def test_an_empty_list_starts_no_agent_and_a_text_is_no_list(pay):
-    cast, (lister, cashier) = Cast(lister=["None."]), listing(pay)
+    cast, (lister, cashier) = Scripts(lister=["None."]), listing(pay)
     assert await cast.team("graph", lister, cashier)("Go.") == "There were no items."
     cashier.each = lambda reports: reports["lister"]
     with pytest.raises(RuntimeError, match=r"`each` failed: it gave 'None\.', and not a list"):
@@ -280,7 +276,7 @@ async def test_an_empty_list_starts_no_agent_and_a_text_is_no_list(pay):
 
 @pytest.mark.parametrize(("pattern", "field"), [("agents-as-tools", "input"), ("a2a", "task")])
 async def test_a_specialist_that_is_delegated_to_answers_the_user_itself(pattern, field, pay, paid):
-    cast = Cast(
+    cast = Scripts(
         orchestrator=[call("ask_cashier", **{field: "Pay A-1."})],
         cashier=[call("pay", order="A-1"), "It is paid."],
     )
@@ -299,20 +295,20 @@ def test_a_workflow_refuses_a_loop():
         "printer": set(),
     }
     with pytest.raises(ValueError, match="form a cycle"):
-        Cast().team("workflow", *review())
+        Scripts().team("workflow", *review())
 
 
 async def test_a_member_that_writes_its_hand_off_as_prose_may_still_make_it():
-    cast = Cast(a=["Over to b.", handoff("b", "Yours.")], b=[reply("Done.")])
+    cast = Scripts(a=["Over to b.", handoff("b", "Yours.")], b=["Done."])
     assert await cast.team("swarm", Role("a", "A."), Role("b", "B."))("Go.") == "Done."
     again = cast.trace.calls[1].request
     assert again.tool_choice is None and {"handoff_to_agent", "reply_to_user"} == set(again.tools)
     with pytest.raises(RuntimeError, match="The a neither handed off nor replied"):
-        await Cast(a=["Over to b."], b=["."]).team("swarm", Role("a", "A."), Role("b", "B."))("Go.")
+        await Scripts(a=["Over to b."], b=["."]).team("swarm", Role("a", "A."), Role("b", "B."))("Go.")
 
 
 async def test_a_member_cannot_reply_before_its_tool_has_answered(pay):
-    cast = Cast(a=[[call("pay", order="A-1"), reply("I guess so.")], reply("Paid.")])
+    cast = Scripts(a=[[call("pay", order="A-1"), reply("I guess so.")], reply("Paid.")])
     assert await cast.team("swarm", Role("a", "A.", [pay]))("Go.") == "Paid."
 
 
@@ -321,7 +317,7 @@ async def test_a_member_with_a_type_passes_on_that_report_and_nothing_else():
         deploy: str
 
     chatty = handoff("b", "The key is K-9.", {"key": "K-9"})
-    cast = Cast(a=[chatty, output(deploy="d-1")], b=[reply("Done.")])
+    cast = Scripts(a=[chatty, output(deploy="d-1")], b=["Done."])
     await cast.team("swarm", Role("a", "A.", structured_output_model=Finding), Role("b", "B."))(
         "Go."
     )
@@ -331,20 +327,20 @@ async def test_a_member_with_a_type_passes_on_that_report_and_nothing_else():
 
 async def test_a_swarm_of_forty_gets_through_and_one_that_goes_round_says_where():
     names = [f"r{n:02}" for n in range(40)]
-    cast = Cast(**{a: [handoff(b, "Yours.")] for a, b in pairwise(names)}, r39=[reply("Done.")])
+    cast = Scripts(**{a: [handoff(b, "Yours.")] for a, b in pairwise(names)}, r39=["Done."])
     assert await cast.team("swarm", *(Role(name, "Work.") for name in names))("Go.") == "Done."
-    cast = Cast(a=[handoff("b", "Yours.")], b=[handoff("a", "Yours.")])
+    cast = Scripts(a=[handoff("b", "Yours.")], b=[handoff("a", "Yours.")])
     with pytest.raises(RuntimeError, match="max_handoffs=32, after a -> b -> a -> b"):
         await cast.team("swarm", Role("a", "A."), Role("b", "B."))("Go.")
 
 
 def paying(pattern, pay, **options):
     order = call("pay", order="A-1")
-    cast = Cast(
+    cast = Scripts(
         assistant=[order, "Done."],
         orchestrator=[call("ask_cashier", task="Pay A-1."), "Done."],
         coordinator=[call("run_workflow", task="Pay A-1."), "Done."],
-        cashier=[order, reply("Done.") if pattern == "swarm" else "Done."],
+        cashier=[order, "Done."],
     )
     return cast, cast.team(pattern, Role("cashier", "You pay.", [pay], **options))
 

@@ -38,10 +38,7 @@ def policy(request):
         }.items():
             if name in request.tools:
                 return call(name, **{key: order if name == "pay" else f"Pay {order}."})
-    done = "Done: " + next(iter(re.findall(r"Paid [Aa]-\d+\.", said)), "Nothing.")
-    if "reply_to_user" in request.tools:
-        return call("reply_to_user", reply=done)
-    return done
+    return "Done: " + next(iter(re.findall(r"Paid [Aa]-\d+\.", said)), "Nothing.")
 
 
 async def called(function, *arguments):

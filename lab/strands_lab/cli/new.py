@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
             f"{scenario} wires {pattern} itself. `new` writes this project's patterns, from ROLES."
         )
     tests = _tests(jobs, pattern)
-    team = team_file(pattern, jobs[0].team.listed, jobs[0].shape)
+    team = partial(team_file, pattern, jobs[0].team.listed, jobs[0].shape)
     write(project_of(jobs[0].file, folder.absolute().name, pattern, team, tests), folder)
     say(f"Wrote {folder}, and its tests pass{', but for these:' if tests.left_to_do else '.'}")
     for sentence in tests.left_to_do:
@@ -65,7 +66,7 @@ def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> Non
     jobs, pattern = _jobs(str(folder), []), project.pattern
     work, job = Update(folder, keep, overwrite), jobs[0]
     try:
-        team = team_file(pattern, job.team.listed, job.shape)
+        team = team_file(pattern, job.team.listed, job.shape, project.modules["roles"])
     except ValueError as error:
         raise BadInput(f"{pattern} cannot have these roles. {error}") from error
     if work.offer(project.path("team").relative_to(folder), team):

@@ -38,8 +38,8 @@ class Attempt:
     """For each fact and agent that must not have met, a sentence that says so."""
     unplayable: str | None = None
     """Why the offline model cannot play a user's wiring. Such a run is no evidence."""
-    answers: list[tuple[int, Any]] = field(default_factory=list)
-    """What a person said, each with its turn. Those asked at once are in their questions' order."""
+    answers: list[tuple[int, str | None, Any]] = field(default_factory=list)
+    """What a person said, each with its turn and its tool, in the order of the questions."""
     approvals: Counter[str] = field(default_factory=Counter)
     """How often it waited for a person, by tool where that is known."""
     elsewhere: list[Charge] = field(default_factory=list)

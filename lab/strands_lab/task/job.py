@@ -82,7 +82,7 @@ class TaskJob(FileJob):
                 run.note_the_wait(waiting)
                 if not (answers := stage.answers(waiting)):
                     return waiting
-                run.answers += [(stage.turn, said) for said in _by_question(waiting, answers)]
+                run.answers += [(stage.turn, *said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
             if str(reply).endswith(FORGOTTEN):  # An app goes on, but this is a measurement.
                 raise RunFailed(FORGOTTEN)
@@ -268,10 +268,17 @@ class _Loader:
         return TaskJob(source, case, example, shape_in(source))
 
 
-def _by_question(waiting: Waiting, answers: Sequence[Any]) -> list[Any]:
-    questions = map(json.dumps, waiting.pending if waiting.ids[1:] else [waiting.pending])
-    pairs = sorted(zip(questions, answers, strict=True), key=lambda pair: pair[0])
-    return [answer["interruptResponse"]["response"] for _, answer in pairs]
+def _by_question(waiting: Waiting, answers: Sequence[Any]) -> list[tuple[str | None, Any]]:
+    """Return each question's tool, if it names one, with its answer."""
+    reasons = waiting.pending if waiting.ids[1:] else [waiting.pending]
+    pairs = sorted(zip(reasons, answers, strict=True), key=lambda pair: json.dumps(pair[0]))
+    return [
+        (
+            reason.get("tool") if isinstance(reason, dict) else None,
+            said["interruptResponse"]["response"],
+        )
+        for reason, said in pairs
+    ]
 
 
 def _remarks(shape: Shape) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from strands import Agent
 from strands.hooks import AfterToolsEvent
 
+from strands_patterns.prompts import prompt_of
 from strands_patterns.tool_names import by_tool_name
 from strands_team import Conversation, ModelFor, Role, Rule, Send
 from strands_team.servers.a2a import over_a2a
@@ -35,7 +36,7 @@ def new_agent(role: Role, model_for: ModelFor, *prompt: str) -> Agent:
         name=role.name,
         description=role.description,
         model=model_for(role.name),
-        system_prompt="\n".join(prompt).strip(),
+        system_prompt=prompt_of(*prompt),
         tools=role.tools,
         **(DEFAULTS | role.options),
     )
@@ -72,7 +73,7 @@ def team(
     return Agent(
         name="orchestrator",
         model=model_for("orchestrator"),
-        system_prompt=f"{instructions}\n{PICK if delegates else LEAD}".strip(),
+        system_prompt=prompt_of(instructions, PICK if delegates else LEAD),
         tools=[*tools],
         hooks=[pass_on_the_answer] if delegates else [],
         **DEFAULTS,

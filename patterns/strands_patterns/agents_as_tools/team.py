@@ -7,6 +7,7 @@ from typing import Any
 from strands import Agent, ToolContext, tool
 from strands.types.tools import AgentTool
 
+from strands_patterns.prompts import prompt_of
 from strands_patterns.tool_names import by_tool_name
 from strands_team import Conversation, ModelFor, Role, Rule, Send
 
@@ -34,7 +35,7 @@ def new_agent(role: Role, model_for: ModelFor, *prompt: str) -> Agent:
         name=role.name,
         description=role.description,
         model=model_for(role.name),
-        system_prompt="\n".join(prompt).strip(),
+        system_prompt=prompt_of(*prompt),
         tools=role.tools,
         **(DEFAULTS | role.options),
     )
@@ -76,7 +77,7 @@ def team(
     return Agent(
         name="orchestrator",
         model=model_for("orchestrator"),
-        system_prompt=f"{instructions}\n{PICK if delegates else LEAD}".strip(),
+        system_prompt=prompt_of(instructions, PICK if delegates else LEAD),
         tools=[*tools],
         **DEFAULTS,
     )

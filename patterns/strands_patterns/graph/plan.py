@@ -7,7 +7,7 @@ conditions, and `new` spells them out.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from strands_patterns.graph.conditions import require
 from strands_team import Role
@@ -37,6 +37,11 @@ class Node:
     @property
     def name(self) -> str:
         return self.role.name
+
+    @property
+    def waker(self) -> str:
+        """The empty node through which `woken_by` start it, so it does not see their reports."""
+        return f"(before {self.name})"
 
 
 @dataclass(frozen=True)
@@ -83,11 +88,35 @@ class Plan:
         self._is_sure = cache(self._is_sure_to_run)
         self.nodes = [self._node(role) for role in self.roles.values()]
 
+    @cached_property
+    def opening(self) -> str | None:
+        """The node before the roles: a router, or an empty one if a first role's `when` needs an
+        edge to go on."""
+        if self.routes:
+            return "router"
+        gated = (node.role for node in self.nodes if node.can_be_first and node.role.when)
+        return None if all(holds_at_first(r, self._loops[r.name]) for r in gated) else "(start)"
+
     @property
-    def needs_a_start(self) -> bool:
-        """Whether a first role has a `when`, which needs an edge to go on."""
-        first = (node.role for node in self.nodes if node.can_be_first and node.role.when)
-        return not self.routes and not all(holds_at_first(r, self._loops[r.name]) for r in first)
+    def entry_points(self) -> list[str]:
+        first = [node.name for node in self.nodes if node.can_be_first]
+        return [self.opening] if self.opening else first
+
+    @property
+    def advice(self) -> list[str]:
+        """What the router is told of the requirements, so that it seldom has to try again."""
+        reads = (one for one in self.requirements if not one.after)
+        return [f"If you name {one.name}, name {one.one_of[0]} too." for one in reads]
+
+    def edges_into(self, node: Node) -> Iterator[tuple[str, str]]:
+        """Yield one edge for each need, and one from the opening node if the role can be first."""
+        if self.opening and node.can_be_first:
+            yield self.opening, node.name
+        for need in dict.fromkeys(node.role.needs):
+            yield need, node.name
+        if node.woken_by:
+            yield from ((other, node.waker) for other in node.woken_by)
+            yield node.waker, node.name
 
     @property
     def max_node_runs(self) -> int:
@@ -185,16 +214,6 @@ class Plan:
 
     def _in_order(self, names: Collection[str]) -> list[str]:
         return [name for name in self.roles if name in names]
-
-    def edges_into(self, node: Node, opening: str | None) -> Iterator[tuple[str, str]]:
-        """Yield one edge for each need, and one from the router or the start if there is one."""
-        if opening and node.can_be_first:
-            yield opening, node.name
-        for need in dict.fromkeys(node.role.needs):
-            yield need, node.name
-        if node.woken_by:  # Through an empty node, so that it does not see their reports.
-            yield from ((other, f"before {node.name}") for other in node.woken_by)
-            yield f"before {node.name}", node.name
 
 
 def endless_loop(roles: Sequence[Role]) -> list[str]:

@@ -15,6 +15,7 @@ from strands.multiagent.graph import Graph, GraphResult, GraphState
 from strands_patterns.for_each import ForEach
 from strands_patterns.graph.conditions import has_finished, has_new_input, reports, require, route
 from strands_patterns.graph.plan import Node, Plan
+from strands_patterns.prompts import prompt_of
 from strands_team import Conversation, ModelFor, Role, Rule, Send
 
 REPORT = """\
@@ -48,13 +49,6 @@ def reply_as_text(event: AfterInvocationEvent) -> None:
         event.result.stop_reason = "end_turn"
 
 
-def roster(plan: Plan) -> str:
-    lines = [f"{role.name}: {role.description}" for role in plan.roles.values()]
-    for one in (one for one in plan.requirements if not one.after):
-        lines.append(f"If you name {one.name}, name {one.one_of[0]} too.")
-    return "\n".join(lines)
-
-
 def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
     names: Any = Literal[tuple(plan.roles)]
 
@@ -71,10 +65,11 @@ def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
                 require(roles, one.name, one.one_of, one.after)
             return roles
 
+    roster = [f"{role.name}: {role.description}" for role in plan.roles.values()]
     return Agent(
         name="router",
         model=model_for("router"),
-        system_prompt=f"{instructions}\n{ROUTE}\n{roster(plan)}".strip(),
+        system_prompt=prompt_of(instructions, ROUTE, *roster, *plan.advice),
         structured_output_model=Route,
         structured_output_prompt=ROUTE_AGAIN,
         hooks=[reply_as_text],
@@ -115,9 +110,9 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
     def new_agent(node: Node) -> Agent:
         def tell_it_who_reads(event: BeforeInvocationEvent) -> None:
             if node.name in plan.checkers or any(name in named() for name in node.reports_to):
-                event.agent.system_prompt = f"{node.role.prompt}\n{REPORT}"
+                event.agent.system_prompt = prompt_of(node.role.prompt, REPORT)
             else:
-                event.agent.system_prompt = f"{instructions}\n{node.role.prompt}\n{ANSWER}".strip()
+                event.agent.system_prompt = prompt_of(instructions, node.role.prompt, ANSWER)
 
         agent = Agent(
             name=node.name,
@@ -131,22 +126,21 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
     def items(each: Any) -> Any:
         return each(reports(graph.state, named()))
 
-    builder, opening = GraphBuilder(), None
-    if plan.routes:
-        opening = builder.add_node(router(model_for, plan, instructions), "router").node_id
-    elif plan.needs_a_start:
-        opening = builder.add_node(Empty(), "(start)").node_id
+    builder = GraphBuilder()
+    if plan.opening:
+        first = router(model_for, plan, instructions) if plan.routes else Empty()
+        builder.add_node(first, plan.opening)
     for node in plan.nodes:
         if node.woken_by:
-            builder.add_node(Empty(), f"before {node.name}")
+            builder.add_node(Empty(), node.waker)
         if each := node.role.each:
             builder.add_node(ForEach(partial(new_agent, node), partial(items, each)), node.name)
         else:
             builder.add_node(new_agent(node), node.name)
     for node in plan.nodes:
-        for source, target in plan.edges_into(node, opening):
+        for source, target in plan.edges_into(node):
             builder.add_edge(source, target, condition=partial(can_start, plan, node))
-    for name in [opening] if opening else [node.name for node in plan.nodes if node.can_be_first]:
+    for name in plan.entry_points:
         builder.set_entry_point(name)
     graph = builder.set_max_node_executions(plan.max_node_runs).build()
     return graph

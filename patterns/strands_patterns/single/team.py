@@ -6,6 +6,7 @@ from typing import Any
 
 from strands import Agent
 
+from strands_patterns.prompts import prompt_of
 from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
 # By default an agent prints all that it says, and forgets all but its last 40 messages.
@@ -31,7 +32,7 @@ def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> 
     return Agent(
         name="assistant",
         model=model_for("assistant"),
-        system_prompt=prompt if instructions in prompt else f"{instructions}\n{prompt}",
+        system_prompt=prompt if instructions.strip() in prompt else prompt_of(instructions, prompt),
         tools=list(dict.fromkeys(tool for role in roles for tool in role.tools)),
         **joined([role.options for role in roles]),
     )

@@ -9,6 +9,7 @@ from strands import Agent
 from strands.hooks import AfterNodeCallEvent
 from strands.multiagent import Swarm
 
+from strands_patterns.prompts import prompt_of
 from strands_patterns.swarm.handoffs import stop_after_handoff
 from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
@@ -29,7 +30,7 @@ def member(role: Role, model_for: ModelFor, instructions: str) -> Agent:
         name=role.name,
         description=role.description,  # The other members read this to choose who is next.
         model=model_for(role.name),
-        system_prompt=f"{instructions}\n{role.prompt}\n{MEMBER}".strip(),
+        system_prompt=prompt_of(instructions, role.prompt, MEMBER),
         tools=role.tools,  # The Swarm adds handoff_to_agent.
         **(DEFAULTS | role.options),
     )

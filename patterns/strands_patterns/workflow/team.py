@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any
 
 from strands import Agent, ToolContext, tool
+from strands.multiagent import Status
 from strands.multiagent.graph import Graph
 
 from strands_patterns.for_each import ForEach
+from strands_patterns.prompts import prompt_of
 from strands_patterns.workflow.dag import Task, check, graph_of, outputs_of
 from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
@@ -27,7 +29,7 @@ def new_agent(role: Role, model_for: ModelFor) -> Agent:
     return Agent(
         name=role.name,
         model=model_for(role.name),
-        system_prompt=f"{role.prompt}\n{REPORT}",
+        system_prompt=prompt_of(role.prompt, REPORT),
         tools=role.tools,
         **(DEFAULTS | role.options),
     )
@@ -51,7 +53,7 @@ def workflow(model_for: ModelFor, roles: Sequence[Role], message: str) -> Graph:
     by_name = {role.name: role for role in roles}
 
     def items(each: Any) -> Any:
-        return each(defaultdict(str, user=message, **outputs_of(graph.state.results)))
+        return each(defaultdict(str, outputs_of(graph.state.results), user=message))
 
     def node(task: Task) -> Agent | ForEach:
         role = by_name[task.role]
@@ -66,8 +68,8 @@ def workflow(model_for: ModelFor, roles: Sequence[Role], message: str) -> Graph:
 def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> Agent:
     roster = "\n".join(f"{role.name}: {role.description}" for role in in_order(roles))
 
-    @tool(name="run_workflow", description=f"Runs every specialist.\n{roster}", context=True)
-    async def run(task: str, tool_context: ToolContext) -> str:
+    @tool(description=f"Runs every specialist.\n{roster}", context=True)
+    async def run_workflow(task: str, tool_context: ToolContext) -> str:
         """Run the DAG once.
 
         Args:
@@ -80,16 +82,15 @@ def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> 
             invocation_context=tool_context.invocation_context,  # It shares the lead's limits.
         )
         outputs = outputs_of(result.results)
-        # A Graph that reaches a limit or needs approval does not raise.
-        if unfinished := [name for name in graph.nodes if name not in outputs]:
-            raise RuntimeError(f"The workflow stopped before the {unfinished[0]} was done.")
+        if result.status != Status.COMPLETED:  # It does not raise at a limit, or for an approval.
+            raise RuntimeError(f"The workflow stopped early. These finished: {list(outputs)}")
         return "\n".join(f"{name}: {outputs[name]}" for name in graph.nodes)
 
     return Agent(
         name="coordinator",
         model=model_for("coordinator"),
-        system_prompt=f"{instructions}\n{LEAD}".strip(),
-        tools=[run],
+        system_prompt=prompt_of(instructions, LEAD),
+        tools=[run_workflow],
         **DEFAULTS,
     )
 

@@ -26,6 +26,7 @@ _CLOSING = (
     "I can go into more detail if that would help.",
 )
 _DETAILS = "Key details:"
+_LISTED = re.compile(rf"{_DETAILS}((?:\n- [^\n]+)+)")
 _QUOTE = re.compile(
     r"(?:I (?:called|have finished) ([^\n:“]+), and got|(The result of [^\n:“]+|The user's [a-z -]+"
     r""" message) was): “(.*?)”(?=\n|$|['"])""",
@@ -116,14 +117,18 @@ def closed(lines: list[str]) -> list[str]:
 
 
 def shortened(text: str, longest_quote: float) -> str:
-    """Leave out the sentences that are there only for their length, and the longer quotations."""
+    """Return a report for a test: with no labels, no longer quotations and no filling."""
 
     def short(quote: re.Match[str]) -> str:
         if len(quote[3]) <= longest_quote:
             return quote[0]
         return f"{quote[0].partition(', and got: ')[0]}." if quote[1] else _CLOSING[0]
 
-    lines = _QUOTE.sub(short, text).split("\n")
+    def in_one_line(listed: re.Match[str]) -> str:
+        values = (entry.partition(": ")[2] for entry in listed[1].split("\n- ")[1:])
+        return f"{_DETAILS} {', '.join(values)}"
+
+    lines = _LISTED.sub(in_one_line, _QUOTE.sub(short, text)).split("\n")
     return "\n".join(line for line in lines if line not in _CLOSING)
 
 
@@ -182,7 +187,7 @@ class Heard:
 def heard(text: str) -> Heard:
     *_, text = readings(text)  # A Swarm shows its context as a Python literal.
     quoted, text = _QUOTE.findall(text), _QUOTE.sub("", text)
-    listed = "".join(re.findall(rf"{_DETAILS}((?:\n- [^\n]+)+)", text))
+    listed = "".join(_LISTED.findall(text))
     finished = re.findall(r"I (?:called|have finished) ([^.\n]+)\.", text)
     return Heard(
         re.findall(r"Please (?:call|take on) ([^.\n]+)\.", text),

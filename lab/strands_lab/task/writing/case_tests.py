@@ -1,14 +1,15 @@
-"""A project's tests of its cases, and of what KEEP_FROM asks. Each is made from an offline run."""
+"""A project's test of each case. It is made from an offline run, and reads as the conversation."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 from textwrap import indent
 from typing import Any
 
-from strands_team.parts.each import ITEM
+from strands_team import Rule
+from strands_team.rules.ids import Ids
 from strands_testkit import Request
 from strands_testkit.model.request import ToolUse, texts_of
 from strands_testkit.model.steps import HANDOFF
@@ -16,29 +17,34 @@ from strands_testkit.traces.calls import ModelCall, readings
 
 from ...engine.attempt import Attempt
 from ..playing import words
+from ..playing.assignment import item_in
 from ..reading.example import Example
+from ..reading.steps import ExampleTurn
+from ..reading.values import holds
+from .approvers import answerers
 from .literals import Code, Made, named
 from .scripts import Scripts, imports, keywords, literal, source
 
-_HEAD = '''"""Each case as a conversation with the app, with a scripted model.
+_HEAD = '''"""Each case as a conversation with the app, with scripted replies and tool results.
 
-Each tool gives the result that it had in the case. `offline.baseline` fails if an agent is offered
-a new tool, sees a new fact or no longer waits for a person, or if the cost grows by over 10%.
+`offline.baseline` fails if an agent is offered a new tool, sees a new fact or no longer waits for a
+person, or if the cost grows by over 10%.
 """'''
 
-_USED = "    assert not team.unused_steps()"
-_IN_FORCE = """\
-def test_the_app_holds_its_agents_to_the_rules(team):
-    checked = team.calls_checked_by_the_rules({tool})
-    play_{name}(team)
-    assert checked"""
 COVERAGE = "test_each_role_and_effect_is_in_a_case"
 _COVERED = """\
 def {name}():
 {tested}
     untested = sorted(roles_and_effects() - set(in_a_case))
     assert not untested, f"Give {{untested}} a case, and run `strands-patterns update`.\""""
-_LONGEST_QUOTE = 120
+_ANY_APPROVER = "approver"
+_ALSO_ALLOW = """\
+def also_allow(monkeypatch, name):
+    from conftest import roles
+
+    for role in (role for role in roles.ROLES if role.approver):
+        real = role.approver
+        monkeypatch.setattr(role, "approver", lambda user, real=real: user == name or real(user))"""
 
 
 @dataclass(frozen=True)
@@ -49,15 +55,13 @@ class Case:
     counts_as: Callable[[str, str, Request], bool]
 
 
-def case_tests(cases: Sequence[Case], files: dict[str, str]) -> str:
+def case_tests(cases: Sequence[Case], rules: Sequence[Rule], files: dict[str, str]) -> str:
     scripts = Scripts(files)
-    each = [_Tests(case, scripts) for case in cases]
+    each = [_Tests(case, rules, scripts) for case in cases]
     parts = [part for one in each for part in one.functions()]
-    calls = ((one.name, step.call) for one in each for step in one.example.steps if step.call)
-    parts += [_IN_FORCE.format(name=name, tool=literal(c.tool)) for name, c in islice(calls, 1)]
+    parts = [_ALSO_ALLOW] * any(one.allows_anyone for one in each) + parts
     tested = indent(source(named("in_a_case = ", _in_a_case(cases))), "    ")
-    parts.append(_COVERED.format(name=COVERAGE, tested=tested))
-    tests = "\n\n\n".join(parts)
+    tests = "\n\n\n".join([*parts, _COVERED.format(name=COVERAGE, tested=tested)])
     return f"{_HEAD}\n\n{imports(tests)}\n\n\n{tests}\n"
 
 
@@ -73,11 +77,27 @@ def in_no_case(cases: Sequence[Case]) -> list[str]:
     return [name for name in [*team.roles, *sorted(team.effects)] if name not in _in_a_case(cases)]
 
 
+def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
+    """Yield a sentence for each approver that the tests cannot hold to both of its answers."""
+    roles = cases[0].example.team.listed
+    asked = {tool for case in cases for _, tool, _ in case.run.answers}
+    for tool in dict.fromkeys(tool for role in roles if role.approver for tool in role.ask_first):
+        found = answerers(roles, tool)
+        if tool not in asked:
+            yield f"No case has an approval of {tool}, so nothing tests its approver."
+        elif not found.allowed:
+            yield f"No user was found who may approve {tool}. Its test says where to name one."
+        elif not found.refused:
+            yield f"No user was found who may not approve {tool}. Name one in its test's `not_by`."
+
+
 class _Tests:
-    def __init__(self, case: Case, scripts: Scripts) -> None:
+    def __init__(self, case: Case, rules: Sequence[Rule], scripts: Scripts) -> None:
         self.case, self.scripts, self.name = case, scripts, scripts.name(case.name)
         self.example, self.trace, self.team = case.example, case.run.trace, case.example.team
         self._unused = [step.call for step in case.example.steps if step.call]
+        self._ids, self.allows_anyone = Ids(rules), False
+        self._asserted: set[tuple[str, str]] = set()
         calls = self.trace.calls
         links = (link for call in calls for link in call.links(since=call.previous))
         texts = [*(text for link in links for text in link.texts), *(c.text for c in self._unused)]
@@ -90,104 +110,148 @@ class _Tests:
         }
 
     def functions(self) -> Iterator[str]:
-        line, play = self.scripts.line, f"    play_{self.name}(team)"
-        yield "\n".join([f"def play_{self.name}(team):", *self._scripts(), *self._turns(), _USED])
-
+        line = self.scripts.line
+        turns = "\n\n".join("\n".join(self._turn(turn)) for turn in self.example.turns)
+        fixtures = "chat, offline" + ", monkeypatch" * self.allows_anyone
+        takes = f"({fixtures}):"
         facts = {label: texts if texts[1:] else texts[0] for label, texts in self.facts.items()}
-        given = [named("facts=", facts)] * bool(facts)
-        checks = [line("offline.baseline(", *given), *self._effects(), *self._sightings()]
-        yield "\n".join([f"def test_{self.name}(team, offline):", play, *checks])
-
-        for label, agent, texts in self._secrets():
-            seen = {text: self.trace.seen_by(text) for text in texts}
+        baseline = line("offline.baseline(", *[named("facts=", facts)] * bool(facts))
+        secrets = list(self._secrets())
+        leaks = [secret for secret in secrets if secret[:2] in self.case.run.leaks]
+        kept = (check for one in secrets if one not in leaks for check in self._is_kept(*one))
+        if leaks:  # The tests that are marked as failing play the case too.
+            yield f"def play_{self.name}{takes}\n{turns}"
+            turns = f"    play_{self.name}({fixtures})"
+        yield "\n".join([f"def test_{self.name}{takes}", turns, "", *dict.fromkeys(kept), baseline])
+        for label, agent, texts in leaks:
             name = self.scripts.name(f"{self.name} keeps the {label} from the {agent}")
-            start, never = f"def test_{name}(team, offline):", "offline.trace.assert_never_saw("
-            if (label, agent) in self.case.run.leaks:
-                why = literal(f"This pattern shows it the {label}.")
-                mark = f"@pytest.mark.xfail(strict=True, reason={why})"
-                checks = [line(never, agent, text) for text in texts]
-                yield "\n".join([mark, start, play, *checks])
-            elif not any(seen.values()):
-                repeats = f"    team.repeats = {source(texts)}  # Whoever sees it passes it on."
-                end = f"assert {literal(agent)} not in offline.trace.seen_by("
-                yield "\n".join([start, repeats, play, *(line(end, text) for text in texts)])
-            # The kit looks for a text anywhere, so it would find 993 in P-9931.
-            elif kept := [text for text in texts if seen[text] and agent not in seen[text]]:
-                note = "    # This holds only while no colleague repeats it. A Hide rule is surer."
-                yield "\n".join([start, note, play, *(line(never, agent, text) for text in kept)])
+            why = literal(f"This pattern shows it the {label}.")
+            checks = [line("offline.trace.assert_never_saw(", agent, text) for text in texts]
+            mark = f"@pytest.mark.xfail(strict=True, reason={why})"
+            yield "\n".join([mark, f"def test_{name}{takes}", turns, *checks])
 
-    def _scripts(self) -> Iterator[str]:
-        with_items = {step.role for step in self.example.steps if step.is_item or step.lane}
-        with_items |= {role.name for role in self.team.listed if role.each}
+    def _is_kept(self, label: str, agent: str, texts: list[str]) -> Iterator[str]:
+        for text in texts:
+            if not (seen := self.trace.seen_by(text)):
+                yield self.scripts.line("assert not offline.trace.seen_by(", text)
+            elif agent not in seen:  # The kit looks anywhere, so it would find 993 in P-9931.
+                yield "    # A real model might repeat this to another agent. A Hide rule is surer."
+                yield self.scripts.line("offline.trace.assert_never_saw(", agent, text)
+
+    def _turn(self, turn: ExampleTurn) -> Iterator[str]:
+        line, run = self.scripts.line, self.case.run
+        calls = [made for made in self.trace.turn(turn.number + 1).calls if made.reply]
+        yield from self._scripts(calls)
+        reply = source(self._short(run.result["replies"][turn.number], calls[-1].agent))
+        answers = [(tool, said) for number, tool, said in run.answers if number == turn.number]
+        yield line("reply = chat.send(", turn.message)
+        for tool, said in answers:
+            yield from self._answer(tool, said)
+        whole = f"(\n{indent(reply, '    ')}\n)" if "\n" in reply else reply
+        yield indent(f"assert reply == {whole}", "    ")
+        effects = {*self.team.effects, *(t for role in self.team.listed for t in role.ask_first)}
+        done = [use.name for c in calls for use in c.tool_uses if use.ok and use.name in effects]
+        if done or answers:
+            yield line("assert made(reply) == [", *sorted(done), end="]")
+        yield from self._sightings(turn, calls)
+
+    def _answer(self, tool: str | None, said: Any) -> Iterator[str]:
+        found = answerers(self.team.listed, tool)
+        if not found.allowed:
+            self.allows_anyone = True
+            yield f"    # Put a user who may approve {tool} in `by`, and delete the next line."
+            yield self.scripts.line("also_allow(", Code("monkeypatch"), _ANY_APPROVER)
+        by = named("by=", found.allowed or _ANY_APPROVER)
+        given = Code("reply"), said, by, named("not_by=", found.refused)
+        yield self.scripts.line("reply = chat.answer(", *given)
+
+    def _scripts(self, calls: Sequence[ModelCall]) -> Iterator[str]:
+        """Agents of one role that work at once each get a script of their own."""
         steps: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        for made in (made for made in self.trace.calls if made.reply):
-            steps[made.agent, _brief(made) if made.agent in with_items else ""] += [
-                self._step(made)
-            ]
-        for (agent, brief), own in steps.items():
-            yield self.scripts.line(
-                "team.script(", agent, *own, *[named("brief=", brief)] * bool(brief)
-            )
+        for made in calls:
+            steps[made.agent, self._about(made)].append(self._step(made))
+        agents = [agent for agent, _ in steps]
+        for (agent, about), own in steps.items():
+            apart = [named("about=", about)] if about and agents.count(agent) > 1 else []
+            yield self.scripts.line("offline.script(", agent, *own, *apart)
 
-    def _turns(self) -> Iterator[str]:
-        run = self.case.run
-        for number, turn in enumerate(self.example.turns):
-            answers = [response for when, response in run.answers if when == number]
-            said = [named("answers=", answers)] * bool(answers)
-            yield self.scripts.line("reply = team.send(", turn.message, *said)
-            reply = source(self._short(run.result["replies"][number]))
-            yield "    assert reply == " + reply.replace("\n", "\n    ")
+    def _about(self, made: ModelCall) -> str:
+        """Return its item, or the first step that its brief asks for."""
+        first = made.request.messages[0]
+        if item := item_in(first, self.team, [made.agent]):
+            return item
+        asked = words.heard(first["content"][-1].get("text", "")).asked
+        return next(map(words.asking, self.example.steps_named(asked)), "")
 
     def _step(self, made: ModelCall) -> Any:
         assert made.reply
-        texts = map(self._short, texts_of(made.reply.content))
+        texts = (self._short(text, made.agent) for text in texts_of(made.reply.content))
         steps = [self._call(use, made) for use in made.tool_uses] or list(texts)
         return steps[0] if len(steps) == 1 else steps
 
     def _call(self, use: ToolUse, made: ModelCall) -> Code | Made:
         if use.name in self.team.tools:
             # The case's own result, since the trace has what a Hide left of it.
-            same = (c for c in self._unused if (c.tool, c.arguments) == (use.name, use.arguments))
-            if call := next(same, None):
+            given = [*self._unused, *(s.call for s in reversed(self.example.steps) if s.call)]
+            same = (c for c in given if (c.tool, c.arguments) == (use.name, use.arguments))
+            if not (call := next(same, None)):
+                return self.scripts.call(use.name, use.arguments, (use.result or "", use.ok))
+            if call in self._unused:
                 self._unused.remove(call)
-                return (
-                    self.scripts.call(use.name, use.arguments)
-                    if call.is_refused
-                    else self.scripts.of(call)
-                )
-            return self.scripts.call(use.name, use.arguments, (use.result or "", use.ok))
-        arguments = self._short(use.arguments)
+            if call.is_refused:
+                return self.scripts.call(use.name, use.arguments)
+            return self.scripts.of(call)
+        arguments = self._short(use.arguments, made.agent)
         if use.name == made.request.output_tool:
             return Made("output(", keywords(arguments))
         if use.name == HANDOFF and list(arguments)[:2] == ["agent_name", "message"]:
             return Made("handoff(", list(arguments.values()))
         return self.scripts.call(use.name, arguments)
 
-    def _short(self, value: Any) -> Any:
+    def _short(self, value: Any, agent: str) -> Any:
+        """Leave out of an agent's words what no check, rule or condition depends on."""
         if isinstance(value, dict):
-            return {key: self._short(inner) for key, inner in value.items()}
+            return {key: self._short(inner, agent) for key, inner in value.items()}
         if isinstance(value, list):
-            return list(map(self._short, value))
-        longest = math.inf if self.team.read_by_code else _LONGEST_QUOTE  # Code may read any of it.
-        return words.shortened(value, longest) if isinstance(value, str) else value
+            return [self._short(inner, agent) for inner in value]
+        if not isinstance(value, str):
+            return value
+        readers = [name for name, reads in self.team.reads.items() if agent in reads]
+        wanted = [text for text in self._wanted[agent] if text in value and holds(value, text)]
+        for longest_quote in (0, math.inf):
+            short = words.shortened(value, longest_quote)
+            keeps_an_id = any(self._ids.in_(short)) or not any(self._ids.in_(value))
+            is_whole = keeps_an_id and all(holds(short, text) for text in wanted)
+            if is_whole and self.team.reads_alike(readers, [agent], short, value):
+                return short
+        return value
 
-    def _effects(self) -> Iterator[str]:
-        uses = (use for call in self.trace.calls for use in call.tool_uses if use.ok)
-        made = [self.scripts.call(u.name, u.arguments) for u in uses if u.name in self.team.effects]
-        if self.team.effects:
-            yield self.scripts.line("assert team.effects() == [", *made, end="]")
+    @cached_property
+    def _wanted(self) -> dict[str, set[str]]:
+        """By agent, what its words must keep: the values that other roles' calls copy from its
+        work, and the secrets whose tests are marked as failing."""
+        leaked = {text for label, _ in self.case.run.leaks for text in self.facts.get(label, ())}
+        wanted = {agent: set(leaked) for agent in self.trace.agents}
+        leads = wanted.keys() - self.team.roles.keys()
+        for step in self.example.steps:
+            for use, user in step.gives:
+                if user and user.call and user.role != step.role:
+                    for agent in (wanted.keys() & {step.role}) | leads:
+                        wanted[agent].add(use.text)
+        return wanted
 
-    def _sightings(self) -> Iterator[str]:
-        """Each agent that copies a value from earlier must have been shown it."""
-        found: dict[tuple[str, str], str] = {}
-        for step in (step for step in self.example.steps if step.call and step.uses):
-            turn, tool = self.trace.turn(step.turn + 1), step.call and step.call.tool
-            agent = next((c.agent for c in turn.calls for u in c.tool_uses if u.name == tool), "")
-            for use in (use for use in step.uses if agent in turn.seen_by(use.text)):
-                where = f".turn({step.turn + 1})" * bool(self.example.turns[1:])
-                line = self.scripts.line(f"offline.trace{where}.assert_saw(", agent, use.text)
-                found.setdefault((agent, use.text), line)
-        yield from found.values()
+    def _sightings(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
+        """Each agent that copies a value from another agent or turn must have been shown it."""
+        seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
+        for step in (step for step in turn.steps if step.call):
+            tool = step.call and step.call.tool
+            agent = next((c.agent for c in calls for u in c.tool_uses if u.name == tool), "")
+            for text in (use.text for use in step.uses if not holds(turn.message, use.text)):
+                if (agent, text) not in self._asserted and agent in seen_by(text):
+                    self._asserted.add((agent, text))
+                    found[agent].append(text)
+        for agent, texts in found.items():
+            yield self.scripts.line("chat.assert_saw(", agent, *texts)
 
     def _secrets(self) -> Iterator[tuple[str, str, list[str]]]:
         openings = [call for call in self.trace.calls if not call.previous]
@@ -195,9 +259,3 @@ class _Tests:
             pairs = ((c, role) for c in openings for role in self.team.keep_from.get(label, ()))
             agents = (c.agent for c, role in pairs if self.case.counts_as(role, c.agent, c.request))
             yield from ((label, agent, texts) for agent in dict.fromkeys(agents))
-
-
-def _brief(made: ModelCall) -> str:
-    """What tells this agent from the others of its role: the steps that it was given."""
-    first = next(iter(made.request.messages[0]["content"][-1]["text"].splitlines()), "")
-    return first if words.heard(first).asked or first.startswith(ITEM) else ""

@@ -4,13 +4,11 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from strands_scenarios import BadInput
 from strands_team import Rule
@@ -18,12 +16,13 @@ from strands_testkit.traces.scrubbing import scrubbed
 
 from ..reading.user_file import UserFile
 from . import vendor
-from .case_tests import COVERAGE, Case, case_tests, in_no_case
+from .case_tests import COVERAGE, Case, case_tests, in_no_case, untested_approvers
 from .imports import for_an_app
 from .neighbours import Neighbours
 from .rule_tests import rule_tests
 from .split import split
 from .stamps import stamped
+from .templating import rendered
 
 Files = dict[Path, bytes]
 
@@ -42,7 +41,7 @@ class Tests:
 
 def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     results: dict[str, str] = {}
-    written = {CASE_TESTS: stamped(scrubbed(case_tests(cases, results)))}
+    written = {CASE_TESTS: stamped(scrubbed(case_tests(cases, rules, results)))}
     of_rules, untested = rule_tests(rules, [case.example for case in cases], results)
     written |= {RULE_TESTS: stamped(scrubbed(of_rules))} if rules else {}
     written |= {Path("tests/results", name): text for name, text in results.items()}
@@ -50,6 +49,7 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
         f"No case gave a call for test_{n} to try. It is skipped until you write one."
         for n in untested
     ]
+    left += untested_approvers(cases)
     if lacking := in_no_case(cases):
         left.append(
             f"{COVERAGE} fails, because no case has {', '.join(lacking)}. "
@@ -58,7 +58,10 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     return Tests({p: scrubbed(text).encode(errors="replace") for p, text in written.items()}, left)
 
 
-def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests) -> Files:
+def project_of(
+    file: UserFile, name: str, pattern: str, team: Callable[[str], str], tests: Tests
+) -> Files:
+    """`team` writes team.py, given the name of the module that has the roles."""
     parts, task = split(file), Path(file.path)
     roles = for_an_app(parts.roles)
     for_the_app = Neighbours(roles, task, for_an_app)
@@ -81,16 +84,13 @@ def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests)
         "packages": for_the_app.requirements(),
         "library": library,
         "kit": kit,
+        "lab": vendor.lab(),
         "extras": vendor.LIBRARY.extras,
     }
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    written = {f"{modules['roles']}.py": roles, f"{modules['team']}.py": stamped(team)}
+    written = {
+        f"{modules['roles']}.py": roles,
+        f"{modules['team']}.py": stamped(team(modules["roles"])),
+    }
     for path, template in {
         **{f"{modules[module]}.py": f"{module}.py" for module in ("cases", "app", "main")},
         **{path: path for path in ("pyproject.toml", "README.md")},
@@ -98,8 +98,7 @@ def project_of(file: UserFile, name: str, pattern: str, team: str, tests: Tests)
         ".github/workflows/tests.yml": "tests.yml",
         ".gitignore": "gitignore",
     }.items():
-        written[path] = environment.get_template(f"{template}.jinja").render(values)
-        written[path] = scrubbed(written[path])
+        written[path] = scrubbed(rendered(template, **values))
     files |= {Path(path): text.encode(errors="replace") for path, text in written.items()}
     files |= tests.files | library_files | kit_files
     return files | baselines_of(files)

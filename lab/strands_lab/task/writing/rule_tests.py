@@ -10,9 +10,10 @@ from strands_testkit.faults.kinds import alter_number
 
 from ..reading.example import Example
 from ..reading.steps import Call
+from .literals import Code
 from .scripts import Scripts, imports, literal
+from .templating import rendered
 
-_HEAD = '''"""Each rule against a model that breaks it. `attempt` gives the last result."""'''
 _MOST_CALLS = 5
 
 
@@ -30,23 +31,26 @@ def rule_tests(
     scripts, functions, untested = Scripts(files), [], []
     for rule in rules:
         name = scripts.name(_claim(rule))
-        start = f"def test_{name}(attempt):"
+        start = f"def test_{name}(offline):"
         breaches = (b for example in examples for b in _breaches(rule, rules, example))
         breach = next(breaches, None)
         if breach and isinstance(rule, Then):
-            start = f"def test_{name}(refusal):"
-            made = scripts.line("said = refusal(", breach.message, *map(scripts.of, breach.calls))
+            made = scripts.line("said = refusal(", *_given(breach, scripts))
             functions.append("\n".join([start, made, f"    assert {literal(breach.told)} in said"]))
         elif breach:
             check = f"    assert {literal(breach.told)} {'not ' * isinstance(rule, Hide)}in result"
-            made = scripts.line("result = attempt(", breach.message, *map(scripts.of, breach.calls))
+            made = scripts.line("result = last_result(", *_given(breach, scripts))
             functions.append("\n".join([start, made, check]))
         else:
             untested.append(name)
             mark = '@pytest.mark.skip(reason="Write a call that this rule must stop.")'
             functions.append("\n".join([mark, start, "    raise NotImplementedError"]))
     tests = "\n\n\n".join(functions)
-    return f"{_HEAD}\n\n{imports(tests)}\n\n\n{tests}\n", untested
+    return rendered("test_rules.py", imports=imports(tests), tests=tests), untested
+
+
+def _given(breach: _Breach, scripts: Scripts) -> list[Any]:
+    return [Code("offline"), breach.message, *map(scripts.of, breach.calls)]
 
 
 def _claim(rule: Rule) -> str:

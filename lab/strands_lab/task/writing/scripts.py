@@ -11,7 +11,7 @@ from typing import Any
 from ..reading.steps import Call
 from .literals import Code, Made, Writer, named
 
-_LINE, _LONG_RESULT = 72, 400
+_LINE, _WIDTH, _LONG_RESULT = 80, 92, 150
 
 
 class Scripts:
@@ -37,9 +37,11 @@ class Scripts:
             return Code(made)
         text, has_worked = result
         given = self._saved(tool, text) if len(text) > _LONG_RESULT else text
-        return Code(
-            made + source(Made(".returns(", [given if has_worked else Made("failure(", [given])]))
-        )
+        failure = {"status": "error", "content": [{"text": given}]}
+        returns = source(Made(".returns(", [given if has_worked else failure]))
+        if "\n" not in made + returns and len(made + returns) > _WIDTH:
+            returns = f".returns(\n    {returns.removeprefix('.returns(')[:-1]}\n)"
+        return Code(made + returns)
 
     def of(self, call: Call, arguments: Mapping[str, Any] | None = None) -> Code:
         result = call.text, call.result["status"] != "error"
@@ -59,7 +61,8 @@ def keywords(arguments: Mapping[str, Any]) -> list[Made]:
 
 def imports(tests: str) -> str:
     """The lines that those tests need."""
-    helpers = [name for name in ("failure", "roles_and_effects", "saved") if f"{name}(" in tests]
+    own = "made", "roles_and_effects", "saved"
+    helpers = [name for name in own if re.search(rf"(?<![.\w]){name}\(", tests)]
     steps = [name for name in ("call", "handoff", "output") if re.search(rf"\b{name}\(", tests)]
     lines = ["import pytest"] * ("@pytest" in tests)
     lines += [f"from conftest import {', '.join(helpers)}"] * bool(helpers)
@@ -76,7 +79,7 @@ class _Wrapping(Writer):
         options: Any = dict.fromkeys(
             ("drop_whitespace", "replace_whitespace", "expand_tabs"), False
         )
-        lines = value.splitlines(keepends=True) if len(value) > _LINE else ()
+        lines = [value] if len(value) > _LINE else []
         pieces = [
             piece
             for line in lines
@@ -84,7 +87,7 @@ class _Wrapping(Writer):
         ]
         if len(pieces) < 2:
             return literal(value)
-        return "(\n" + "".join(f"    {literal(piece)}\n" for piece in pieces) + ")"
+        return "\n".join(map(literal, pieces))
 
 
 source = _Wrapping(()).source

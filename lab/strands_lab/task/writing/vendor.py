@@ -58,6 +58,12 @@ def pinned(package: Package) -> tuple[str, dict[Path, bytes]]:
     return f"{{root:uri}}/vendor/{name}", {Path("vendor", name): content}
 
 
+def lab() -> str:
+    """What follows `pip install` to get the `strands-patterns` command."""
+    origin = _origin()
+    return f'"strands-patterns @ {origin}"' if origin else "PATH/TO/YOUR/CLONE/OF/strands-patterns"
+
+
 def _origin() -> str | None:
     """The commit that the suite was installed from, if other machines can reach that."""
     with suppress(PackageNotFoundError, LookupError, TypeError, ValueError):

@@ -1,0 +1,54 @@
+"""Finds users for a project's tests: one whom an `approver` accepts, and some that it refuses."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from strands_team import Role
+from strands_team.order import constants_in
+
+REQUESTER, STRANGER = "requester", "stranger"
+
+
+@dataclass(frozen=True)
+class Answerers:
+    allowed: str | None
+    """None if no name was found that all the approvers accept."""
+    refused: list[str]
+
+
+def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
+    """With no approver, only the user who asked may answer."""
+    approvers = [role.approver for role in roles if role.approver and tool in role.ask_first]
+    if not approvers:
+        return Answerers(REQUESTER, [STRANGER])
+    written = [text for approver in approvers for text in _texts_in(approver) if len(text) < 80]
+    whole = (name for text in written for name in (f"{text}1", f"user{text}") if not _is_name(text))
+    names = list(dict.fromkeys([*whole, *written, REQUESTER, STRANGER]))
+    allowed = [name for name in names if name.strip() and all(_accepts(a, name) for a in approvers)]
+    refused = [name for name in (REQUESTER, STRANGER) if name not in allowed]
+    refused = refused or [name for name in written if name.strip() and name not in allowed][:1]
+    return Answerers(next(iter(allowed), None), refused)
+
+
+def _is_name(text: str) -> bool:
+    """Not a prefix such as "mgr-", or an ending such as "@example.com"."""
+    return text[:1].isalnum() and text[-1:].isalnum()
+
+
+def _texts_in(function: Callable[[Any], object]) -> Iterator[str]:
+    """Yield the texts in its own code, and in the variables that it reads."""
+    yield from constants_in(function)
+    with suppress(TypeError, ValueError):
+        found = inspect.getclosurevars(function)
+        for value in [*found.nonlocals.values(), *found.globals.values()]:
+            values = value if isinstance(value, list | tuple | set | frozenset | dict) else [value]
+            yield from sorted(one for one in values if isinstance(one, str))[:20]
+
+
+def _accepts(approver: Callable[[Any], object], name: str) -> bool:
+    with suppress(Exception):
+        return bool(approver(name))
+    return False

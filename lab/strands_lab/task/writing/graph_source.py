@@ -1,0 +1,123 @@
+"""A Graph's plan as source: a named function for each condition, and a line for each edge."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from textwrap import indent
+
+from strands_patterns.graph import conditions
+from strands_patterns.graph.plan import Node, Plan
+
+from .literals import Code, Made, named
+from .scripts import literal, source
+
+_HELPERS = "route", "on_route", "reports", "has_finished", "has_new_input"
+_WIDTH = 88
+
+
+class Conditions:
+    """They say what the pattern's `can_start` works out, less the parts that always hold."""
+
+    def __init__(self, plan: Plan, identifier: Mapping[str, str]) -> None:
+        self.plan, self.identifier = plan, identifier
+        self.functions: list[str] = []
+        self.name_for: dict[str, str] = {}
+        """For each role, the function on the edges into it, if they need one."""
+        awaited = {name for node in plan.nodes for name in node.waits_while}
+        for node in plan.nodes:
+            own, terms = identifier[node.name], list(self._terms(node))
+            if node.name in awaited:
+                self._add(f"{own}_has_work", list(self._has_work(node)))
+            if node.name in awaited and terms == [self._when(node)] and not node.can_be_first:
+                self.name_for[node.name] = f"{own}_has_work"
+            elif terms:
+                self.name_for[node.name] = self._add(f"{own}_can_start", terms)
+
+    @property
+    def helpers(self) -> list[str]:
+        """Return the source of each helper that the file calls."""
+        used = {*re.findall(r"(\w+)\(", "".join(self.functions))}
+        used |= {"route", "on_route"} if self.plan.routes else set()
+        used |= {"reports"} if any(node.role.each for node in self.plan.nodes) else set()
+        found = (getattr(conditions, name) for name in _HELPERS if name in used)
+        return [inspect.getsource(function).rstrip() for function in found]
+
+    def _terms(self, node: Node) -> Iterator[str]:
+        if self.plan.routes:
+            yield f"{literal(node.name)} in route(state)"
+        if node.waits_for and self.plan.routes:
+            yield f"has_finished(state, *on_route(state, {_listed(node.waits_for)}))"
+        elif node.waits_for:
+            yield f"has_finished(state, {_listed(node.waits_for)})"
+        yield from (f"not {self.identifier[name]}_has_work(state)" for name in node.waits_while)
+        if node.checks_for_input and self.plan.routes:
+            yield f"({_has_input(node)} or not on_route(state, {_listed(node.parents)}))"
+        elif node.checks_for_input:
+            yield _has_input(node)
+        if node.role.when:
+            yield self._when(node)
+
+    def _has_work(self, node: Node) -> Iterator[str]:
+        if self.plan.routes:
+            yield f"{literal(node.name)} in route(state)"
+        yield _has_input(node)
+        if node.role.when:
+            yield self._when(node)
+
+    def _when(self, node: Node) -> str:
+        names = "route(state)" if self.plan.routes else "ROLE"
+        return f"bool(ROLE[{literal(node.name)}].when(reports(state, {names})))"
+
+    def _add(self, name: str, terms: Sequence[str]) -> str:
+        body = f"return {' and '.join(terms)}"
+        if terms[1:] and len(body) > _WIDTH:
+            body = "return (\n" + indent("\nand ".join(terms), "    ") + "\n)"
+        self.functions.append(f"def {name}(state: GraphState) -> bool:\n{indent(body, '    ')}")
+        return name
+
+
+def graph_lines(plan: Plan, condition_for: Mapping[str, str]) -> Iterator[str]:
+    """Yield the statements that add the nodes, the edges and the entry points."""
+    if plan.routes:
+        yield 'builder.add_node(router(model_for), "router")'
+    elif plan.opening:
+        yield "# An entry point can have no condition, and an edge can."
+        yield _call("builder.add_node", Code("Empty()"), plan.opening)
+    for node in plan.nodes:
+        if node.woken_by:
+            yield f"# Only an edge starts a node. This one lets {node.name} wait for roles"
+            yield "# that it does not need, without being shown their reports."
+            yield _call("builder.add_node", Code("Empty()"), node.waker)
+        yield _call("builder.add_node", _worker(plan, node), node.name)
+    for node in plan.nodes:
+        name = condition_for.get(node.name)
+        condition = [named("condition=", Code(name))] if name else []
+        yield from (_call("builder.add_edge", *edge, *condition) for edge in plan.edges_into(node))
+    yield from (_call("builder.set_entry_point", name) for name in plan.entry_points)
+
+
+def requirements(plan: Plan) -> Iterator[str]:
+    for one in plan.requirements:
+        after = [named("after=", list(one.after))] if one.after else []
+        yield _call("require", Code("roles"), one.name, named("one_of=", one.one_of), *after)
+
+
+def _worker(plan: Plan, node: Node) -> Made:
+    answers = not node.reports_to and node.name not in plan.checkers
+    given = [node.name, *(node.reports_to if plan.routes else [Code("answers=True")] * answers)]
+    if not node.role.each:
+        return Made("agent(", given)
+    new_agent = Made("partial(", [Code("agent"), *given])
+    return Made("ForEach(", [new_agent, Made("partial(", [Code("items"), node.name])])
+
+
+def _has_input(node: Node) -> str:
+    return f"has_new_input(state, {_listed([node.name, *node.role.needs])})"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(literal, names))
+
+
+def _call(function: str, *arguments: object) -> str:
+    return source(Made(f"{function}(", list(arguments)))
