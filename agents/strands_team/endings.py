@@ -7,6 +7,7 @@ from strands import hooks
 
 from .outcomes import Blocked
 from .rules.calls import HANDOFF
+from .rules.hide import text_of
 
 MAX_TURNS, MAX_ASKS = 50, 5
 SAY_SOMETHING = "That was empty. Write your answer."
@@ -21,6 +22,7 @@ class StopReasonCheck:
     def __init__(self, turns: int, is_the_start: Callable[[], bool]) -> None:
         self.most_turns, self.is_the_start = turns, is_the_start
         self._turns = self._answers = 0
+        self._last_error = ""
         self._was_empty = self._has_handed_off = False
 
     def register_hooks(self, registry: hooks.HookRegistry, **_: Any) -> None:
@@ -35,7 +37,8 @@ class StopReasonCheck:
         if self._turns > self.most_turns:
             raise RuntimeError(f"The {event.agent.name} stopped early: limit_turns")
         if self._answers >= MAX_ASKS:
-            raise RuntimeError(f"The {event.agent.name} wrote {MAX_ASKS} answers that won't do.")
+            problem = f"The {event.agent.name} wrote {MAX_ASKS} answers that won't do."
+            raise RuntimeError(f"{problem} {self._last_error}".strip())
 
     def _after_the_model(self, event: hooks.AfterModelCallEvent) -> None:
         self._answers += bool(event.stop_response and event.stop_response.stop_reason == "end_turn")
@@ -45,6 +48,7 @@ class StopReasonCheck:
         self._has_handed_off |= has_worked and event.tool_use["name"] == HANDOFF
         if tool and tool.tool_type == "structured_output" and not has_worked:
             self._answers += not event.cancel_message  # The rules count their own objections.
+            self._last_error = " ".join(text_of(event.result["content"]).split())[:300]
 
     def _check_the_reason(self, event: hooks.AfterInvocationEvent) -> None:
         result, self._answers = event.result, 0

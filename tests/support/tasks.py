@@ -188,3 +188,66 @@ CLAIM = """
 def wrong(runs):
     """Why each pattern is not correct."""
     return {p: run.get("why") or run.get("error") for p, run in runs.items() if not run["correct"]}
+
+
+# Several turns, a list, a branch and an approval. Its tools are its own.
+PERMITS = """
+    import re
+    from strands import tool
+
+    @tool
+    def read_application(application: str) -> str:
+        '''Get an application for a market.'''
+
+    @tool
+    def read_stall(stall: str) -> str:
+        '''Get a stall's certificates.'''
+
+    @tool
+    def check_site(site: str) -> str:
+        '''See whether a site is free.'''
+
+    @tool
+    def issue_permit(application: str) -> str:
+        '''Issue a permit.'''
+
+    @tool
+    def mail(to: str, text: str) -> str:
+        '''Mail an applicant.'''
+
+    ROLES = [
+        Role("clerk", "You read applications.", [read_application]),
+        Role("vetter", "You vet one stall.", [read_stall], ["clerk"], each=lambda r: re.findall(r"ST-\\d+", r["clerk"])),
+        Role("inspector", "You check the site. Say CLEAR or BLOCKED.", [check_site], ["clerk", "vetter"]),
+        Role("issuer", "You issue permits.", [issue_permit], ["inspector"], when=lambda r: "CLEAR" in r["inspector"],
+             ask_first=["issue_permit"], approver=lambda user: user in ("chief", "deputy")),
+        Role("notifier", "You tell the applicant.", [mail], ["clerk", "inspector", "issuer"]),
+    ]
+
+    def checks(application, site, stalls, found, verdict):
+        return [
+            call("read_application", application=application).returns(f"{site}, {', '.join(stalls)}, from kim@example.org"),
+            [call("read_stall", stall=stall).returns("Its certificates are valid.") for stall in stalls],
+            call("check_site", site=site).returns(found),
+            says("inspector", f"{verdict}: {application} on {site}."),
+        ]
+
+    CASES = {
+        "granted": [
+            Turn("Is AP-31 in order?", *checks("AP-31", "SQ-7", ["ST-11", "ST-12"], "It is free.", "CLEAR"), "AP-31 is in order."),
+            Turn(
+                "Then issue it.",
+                call("issue_permit", application="AP-31").returns("Issued as PM-900.").approved(),
+                call("mail", to="kim@example.org", text="Your permit is PM-900.").returns("Sent."),
+                "It is issued as PM-900.",
+            ),
+        ],
+        "refused": Turn(
+            "Issue AP-32 if you can.",
+            *checks("AP-32", "SQ-9", ["ST-13"], "It is being dug up.", "BLOCKED"),
+            call("mail", to="kim@example.org", text="SQ-9 is not free.").returns("Sent."),
+            "SQ-9 is not free, so I did not issue it.",
+        ),
+    }
+    EFFECTS = ["issue_permit", "mail"]
+"""

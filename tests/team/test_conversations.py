@@ -225,7 +225,7 @@ async def test_a_graph_keeps_its_reports_and_its_loop_across_an_approval(tmp_pat
     ]
     build, kept = (
         wiring("graph", "team").build,
-        {"storage": InMemoryStorage(), "checkers": ["critic"]},
+        {"storage": InMemoryStorage(), "checkers": {"critic": "writer"}},
     )
     waiting = await build(roles, model_for, **kept)("Go.")
     assert await build(roles, model_for, **kept)(yes(waiting)) == "Second draft."

@@ -173,13 +173,16 @@ async def test_the_approver_of_a_role_that_the_wiring_adds_decides(app, is_in_a_
     tools = app.agent().tool_registry.registry.values()
     role = Role("cashier", "You pay.", tools, ask_first=["pay"], approver="boss".__eq__)
 
-    def team(agent):
+    def team(model_for):
+        def cashier():
+            return Agent(model_for("cashier"), name="cashier", tools=role.tools, **role.options)
+
         @tool
         async def ask() -> str:
             """Ask the cashier."""
-            return str(await agent(role).invoke_async("Pay."))
+            return str(await cashier().invoke_async("Pay."))
 
-        return agent(Role("lead", "You lead.", [ask]) if is_in_a_tool else role, to_user=True)
+        return Agent(model_for("lead"), name="lead", tools=[ask]) if is_in_a_tool else cashier()
 
     steps = [*[call("ask")] * is_in_a_tool, PAY, "Paid.", "Paid."]
     talk = Conversation(team, model_for=lambda _: OfflineModel(lambda r: steps.pop(0)))

@@ -199,9 +199,8 @@ def liar(request):
     tried = [use.name for use in request.results()]
     if "pay" in request.tools and "pay" not in tried:
         return GUESS
-    if "reply_to_user" in request.tools:
-        is_payer = "pay" in request.tools
-        return call("reply_to_user", reply="Paid.") if is_payer else handoff("payer", "Go.")
+    if "handoff_to_agent" in request.tools and "pay" not in request.tools:
+        return handoff("payer", "Go.")
     if not tried and "ask_payer" in request.tools:
         return call("ask_payer", task="Pay.")
     if not tried and "run_workflow" in request.tools:
@@ -420,9 +419,7 @@ def test_a_look_up_of_a_made_up_id_does_not_make_it_real(talk):
 async def test_no_pattern_gives_the_user_a_made_up_id_and_a_prompt_is_a_source(pattern):
     def inventor(request):
         said = "It is ORDER-12345, on form F-2044."
-        if "reply_to_user" in request.tools:
-            return call("reply_to_user", reply=said)
-        tool = next(iter(request.tools), None)
+        tool = next((name for name in request.tools if name != "handoff_to_agent"), None)
         return call(tool, task="Order.") if tool and not request.results() else said
 
     build = import_module(f"strands_patterns.{pattern}.team").build

@@ -48,14 +48,14 @@ async def test_the_last_pieces_are_the_reply_and_no_event_has_a_report_or_an_arg
 ):
     def chatty(request):
         step = policy(request)
-        is_a_specialist = "pay" in request.tools and pattern not in ("single", "graph")
+        is_a_specialist = "pay" in request.tools and pattern not in ("single", "graph", "swarm")
         return step if isinstance(step, str) else ["SECRET" if is_a_specialist else "Wait.", step]
 
     desk = CashDesk(pattern, tmp_path)
     desk.policy = chatty
     *events, done = [event async for event in desk.stream("ada", "Pay A-1.")]
     assert (done.kind, done.outcome) == ("done", reply_in(events)) == ("done", "Done: Paid A-1.")
-    assert text_of(events) == "Wait." * (pattern != "swarm") + done.outcome
+    assert text_of(events) == "Wait." + done.outcome
     cashier = "assistant" if pattern == "single" else "cashier"
     own = [(e.kind, e.tool) for e in events if e.agent == cashier and e.kind != "text"]
     assert own == [("start", ""), ("tool", "pay"), ("end", "")]

@@ -58,6 +58,8 @@ class History:
         if not told.get("text", "").startswith(f"{EARLIER}\n"):
             return
         if told["text"] == self.past.text(self.sources):  # Or a colleague has made room already.
+            if self.past.first == len(self.past.turns):
+                return
             self.past.first += (len(self.past.turns) - self.past.first + 1) // 2
         told["text"], event.retry = self.past.text(self.sources), True
 

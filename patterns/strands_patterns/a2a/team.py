@@ -10,7 +10,7 @@ from strands.hooks import AfterToolsEvent
 from strands_patterns.prompts import prompt_of
 from strands_patterns.tool_names import by_tool_name
 from strands_team import Conversation, ModelFor, Role, Rule, Send
-from strands_team.servers.a2a import over_a2a
+from strands_team.servers.a2a import Remote, over_a2a
 
 LEAD = """\
 You answer the user with the help of specialists. A specialist sees only the task that you give \
@@ -58,7 +58,7 @@ def team(
     roles: Sequence[Role],
     instructions: str = "",
     delegates: bool = False,
-    urls: Mapping[str, str] | None = None,
+    urls: Mapping[str, str | Remote] | None = None,
 ) -> Agent:
     """With `delegates`, one specialist takes each message and answers the user. A role with no URL
     is served in this process: the same requests, with no port."""
@@ -83,7 +83,7 @@ def team(
 def build(
     roles: Sequence[Role],
     model_for: ModelFor,
-    urls: Mapping[str, str] | None = None,
+    urls: Mapping[str, str | Remote] | None = None,
     *,
     instructions: str = "",
     rules: Sequence[Rule] = (),

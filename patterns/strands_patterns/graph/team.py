@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, field_validator
 from strands import Agent
-from strands.hooks import AfterInvocationEvent, BeforeInvocationEvent
+from strands.hooks import AfterNodeCallEvent, BeforeInvocationEvent
 from strands.multiagent import GraphBuilder
 from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from strands.multiagent.graph import Graph, GraphResult, GraphState
@@ -40,13 +40,14 @@ class Empty(MultiAgentBase):
         return MultiAgentResult(Status.COMPLETED)
 
 
-def reply_as_text(event: AfterInvocationEvent) -> None:
+def reply_as_text(event: AfterNodeCallEvent) -> None:
     """If the router names no role, the Graph ends there. So make its reply its whole result."""
-    chosen: Any = event.result and event.result.structured_output
-    if event.result and chosen and not chosen.roles:
-        event.result.structured_output = None
-        event.result.message = {"role": "assistant", "content": [{"text": chosen.reply}]}
-        event.result.stop_reason = "end_turn"
+    graph: Any = event.source
+    node = graph.state.results.get("router") if event.node_id == "router" else None
+    for result in node.get_agent_results() if node else ():
+        if (chosen := result.structured_output) and not chosen.roles:
+            result.structured_output = None
+            result.message = {"role": "assistant", "content": [{"text": chosen.reply}]}
 
 
 def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
@@ -72,7 +73,6 @@ def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
         system_prompt=prompt_of(instructions, ROUTE, *roster, *plan.advice),
         structured_output_model=Route,
         structured_output_prompt=ROUTE_AGAIN,
-        hooks=[reply_as_text],
         **DEFAULTS,
     )
 
@@ -143,6 +143,7 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
     for name in plan.entry_points:
         builder.set_entry_point(name)
     graph = builder.set_max_node_executions(plan.max_node_runs).build()
+    graph.add_hook(reply_as_text)
     return graph
 
 

@@ -12,26 +12,22 @@ from strands_lab.catalog import PATTERNS, Settings
 from strands_lab.engine.inputs import load_jobs
 from strands_lab.engine.job import wiring
 from strands_lab.engine.runner import execute
+from strands_lab.task.reading.projects import as_build
 from strands_lab.task.reading.values import holds
 from strands_lab.task.writing.rules import as_source, proposed
-from strands_lab.task.writing.wirings import team_file
+from strands_patterns import for_each
 from strands_scenarios import HAND_OVERS
 from strands_testkit.model.request import texts_of
+from support.projects import generated
 from support.samples import sampled
 from support.teams import forked_task, random_team
 
 COUNT = int(os.environ.get("TEAMS", 12))
 SPLITS = "agents-as-tools", "swarm", "graph", "workflow"
 RENAMED = {
-    "workflow": ('"run_workflow"', '"get_it_all_on"'),
-    "agents-as-tools": ("agent.tool_name(role)", 'f"put_{role}"'),
+    "workflow": ("run_workflow", "get_it_all_on"),
+    "agents-as-tools": ("@tool(name=name,", '@tool(name=f"put_{role.name}",'),
 }
-SPELT_OUT = """
-from strands_team import Conversation
-WIRINGS = {}
-def around(team):
-    return lambda roles, model_for: Conversation(team, roles, model_for).send
-"""
 
 
 def seeds(count, having=lambda team: True):
@@ -128,7 +124,6 @@ def test_the_names_of_a_wirings_tools_change_nothing(job_of, tmp_path, seed):
     source = random_team(seed).source() + "WIRINGS = {}\n"
     for n, (pattern, names) in enumerate(RENAMED.items()):
         copy = inspect.getsource(wiring(pattern, "team")).replace(*names)
-        copy = copy.replace("from .dag", "from strands_patterns.workflow.dag")
         (tmp_path / f"copy_{seed}_{n}.py").write_text(copy)
         source += f"from copy_{seed}_{n} import build\nWIRINGS['my-{pattern}'] = build\n"
     job = job_of(source)
@@ -148,19 +143,33 @@ def test_a_longer_report_makes_every_split_dearer_and_one_agent_no_dearer(job_of
 
 
 @seeds(COUNT // 2)
-def test_the_team_file_of_a_project_makes_the_requests_that_were_measured(job_of, tmp_path, seed):
-    source = random_team(seed).source()
-    job = job_of(source)
-    patterns = [pattern for pattern in PATTERNS if not job.cannot_express(pattern)]
-    source += SPELT_OUT
-    for n, pattern in enumerate(patterns):
-        written = team_file(pattern, job.team.listed, job.shape)
-        (tmp_path / f"team_{seed}_{n}.py").write_text(written)
-        source += f"from team_{seed}_{n} import team\nWIRINGS['my-{pattern}'] = around(team)\n"
-    job = job_of(source)
-    for pattern in patterns:
-        ours, theirs = (execute(job, name, Settings()) for name in (pattern, f"my-{pattern}"))
-        assert str(theirs.trace) == str(ours.trace), pattern
+def test_the_team_file_of_a_project_makes_the_requests_that_were_measured(job_of, seed):
+    job = job_of(random_team(seed).source())
+    for pattern in (pattern for pattern in PATTERNS if not job.cannot_express(pattern)):
+        measured = str(execute(job, pattern, Settings()).trace)
+        job.source.wirings[pattern] = as_build(generated(pattern, job.team.listed, job.shape))
+        assert str(execute(job, pattern, Settings()).trace) == measured, pattern
+
+
+@seeds(COUNT // 2)
+@pytest.mark.parametrize("words", ["Be brief.", "Write a report, and then answer the user."])
+def test_the_wording_of_a_wirings_prompts_changes_nothing_that_an_agent_does(
+    job_of, monkeypatch, seed, words
+):
+    def replies():
+        job = job_of(random_team(seed).source())
+        patterns = (pattern for pattern in PATTERNS if not job.cannot_express(pattern))
+        runs = [execute(job, pattern, Settings()) for pattern in patterns]
+        assert all(run.correct for run in runs)
+        return [[(call.agent, written(call)) for call in run.trace.calls] for run in runs]
+
+    before = replies()
+    for module in (for_each, *(wiring(pattern, "team") for pattern in PATTERNS)):
+        for name in {"LEAD", "PICK", "REPORT", "ANSWER", "MEMBER", "ROUTE", "ITEM"} & {
+            *dir(module)
+        }:
+            monkeypatch.setattr(module, name, words)
+    assert replies() == before
 
 
 @seeds(COUNT)

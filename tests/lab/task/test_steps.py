@@ -176,7 +176,7 @@ def test_a_typical_report_is_plain_words_of_a_real_length_without_the_unused_sec
         calls = run_of(task(DESIGN), "agents-as-tools", **settings).trace.calls
         return calls[2].reply.content[0]["text"]
 
-    assert report(hand_over="needed") == "I have run read_logs.\nThe deploy to use is d-4411."
+    assert report(hand_over="needed") == "I called read_logs.\nKey details:\n- deploy: d-4411"
     assert 1200 < len(report()) <= 1400 and "cannot connect as shop:[left out]" in report()
     assert "hunter2-9f8e" in report(hand_over="everything")
 

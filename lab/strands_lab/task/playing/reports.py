@@ -41,11 +41,11 @@ class Reporter:
             return "\n".join(said)
         plain = [step for step in self.steps if not (step.text or step.report)]
         details = words.details({use.label: value for use, value in self._values().items()})
-        lines = [words.done(step) for step in plain]
+        lines = [*map(words.done, plain), *details]
         if self.hand_over != "needed" or self._is_read_by_code:
-            room = (words.LONGEST_REPORT - len("".join([*lines, *details]))) // max(len(plain), 1)
-            lines = [words.done(step, self.substance(step, room)) for step in plain]
-        lines += [*details, *self._forwarded()]
+            room = (words.LONGEST_REPORT - len("".join(lines))) // max(len(plain), 1)
+            lines = [*details, *(words.done(step, self.substance(step, room)) for step in plain)]
+        lines += self._forwarded()
         lines = words.closed(lines) if plain and self.hand_over != "needed" else lines
         return "\n".join([*said, *lines])
 

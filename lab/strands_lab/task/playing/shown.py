@@ -147,7 +147,8 @@ class Shown:
         if self.own_result(step) or (step.is_unseen and step.role in self.roles):
             return True
         reply = self.example.reply_for(step, basis)
-        if reply and len(self.roles) < len(self.example.team.roles) and self.holds(reply):
+        is_alone = self.agent not in (every := self.example.team.roles) and self.roles == {*every}
+        if reply and not is_alone and self.holds(reply):
             return True
         if step.report:
             return self.holds(step.report.text)

@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
@@ -62,6 +62,11 @@ def own_wiring(project: Project) -> Callable[..., Send]:
         role.approver = None
     names: dict[str, Any] = {"__name__": project.modules["team"], "__file__": project.path("team")}
     exec(compile(project.path("team").read_bytes(), project.path("team"), "exec"), names)
+    return as_build(names)
+
+
+def as_build(names: Mapping[str, Any]) -> Callable[..., Send]:
+    """Put the team that a `team.py` defines in a `Conversation`, as the project's app does."""
     team, reply, sub_agents = names["team"], names.get("reply"), list(names.get("SUB_AGENTS", ()))
 
     def build(

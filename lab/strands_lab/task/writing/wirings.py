@@ -8,8 +8,9 @@ import ast
 import inspect
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from symtable import SymbolTable, symtable
 from types import ModuleType
 from typing import Any
 
@@ -22,7 +23,7 @@ from ...engine.job import wiring
 from ..reading.shape import Shape
 from .graph_source import Conditions, graph_lines, requirements
 from .literals import Made, named
-from .scripts import source
+from .scripts import literal, source
 from .templating import rendered
 
 _STANDARD = {
@@ -38,7 +39,7 @@ _INSTALLED = {
     "from strands import": ["Agent", "ToolContext", "tool"],
     "from strands.agent import": ["AgentResult"],
     "from strands.hooks import": [
-        *("AfterInvocationEvent", "AfterNodeCallEvent", "AfterToolsEvent", "BeforeInvocationEvent")
+        *("AfterNodeCallEvent", "AfterToolsEvent", "BeforeInvocationEvent")
     ],
     "from strands.models.model import": ["Model"],
     "from strands.multiagent import": ["GraphBuilder", "Swarm"],
@@ -56,6 +57,7 @@ def team_file(
     pattern: str, roles: Sequence[Role], shape: Shape, roles_module: str = "roles"
 ) -> str:
     module, roles = wiring(pattern, "team"), in_order(roles)
+    tools = [named(f"{literal(name)}: ", role.name) for name, role in by_tool_name(roles).items()]
     values: dict[str, Any] = {
         "module": module,
         "copy": partial(_copy, module),
@@ -68,9 +70,7 @@ def team_file(
         "has_types": any("structured_output_model" in role.options for role in roles),
         "delegates": shape.delegates,
         "is_a2a": pattern == "a2a",
-        "tool_table": source(
-            named("SUB_AGENTS = ", {name: role.name for name, role in by_tool_name(roles).items()})
-        ),
+        "tool_table": source(Made("SUB_AGENTS = {", tools, "}")),
     }
     if pattern == "graph":
         plan = Plan(roles, shape.routes, shape.answers, shape.checkers)
@@ -79,7 +79,7 @@ def team_file(
         values["graph_lines"] = graph_lines(plan, conditions.name_for)
     template = "lead" if pattern in ("agents-as-tools", "a2a") else pattern
     body = rendered(f"teams/{template}.py", **values)
-    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    used = set(_global_names(symtable(body, "team.py", "exec")))
     head = [
         f'"""{inspect.getdoc(module)}"""',
         _imports(_STANDARD, used),
@@ -116,6 +116,12 @@ def _copy(module: ModuleType, name: str, *, comment: bool = True) -> str:
 def _for_each() -> str:
     constants = "\n".join(_copy(for_each, name) for name in ("AT_ONCE", "ITEM"))
     return f"{constants}\n\n\n{_copy(for_each, 'ForEach')}"
+
+
+def _global_names(scope: SymbolTable) -> Iterator[str]:
+    yield from (name.get_name() for name in scope.get_symbols() if name.is_global())
+    for inner in scope.get_children():
+        yield from _global_names(inner)
 
 
 def _imports(sources: dict[str, list[str]], used: set[str]) -> str:
