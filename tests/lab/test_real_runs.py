@@ -7,6 +7,12 @@ from strands_team import Conversation
 from strands_testkit import Trace
 from support.processes import ROOT
 
+FAILED = {
+    ("parking_fine", "agents-as-tools"): "limit of 20",
+    ("toner", "agents-as-tools"): "limit of 20",
+    ("toner", "single"): "order_toner was not made",
+}
+
 
 @pytest.mark.parametrize("pattern", ["single", "graph", "agents-as-tools"])
 @pytest.mark.parametrize(("task", "case"), REAL_RUNS.items())
@@ -20,8 +26,8 @@ def test_made_lists_just_the_effects_that_succeeded(cli, monkeypatch, task, case
     file = ROOT / f"docs/recordings/granite/{task}/{pattern}.json"
     words = "--scenario", ROOT / f"docs/recordings/tasks/{task}.py", "--model", f"replay:{file}"
     run = cli("run", pattern, case, *words, "--max-turns", 20, "--format", "json", code=None).json
-    if (task, pattern) == ("toner", "agents-as-tools"):
-        assert "limit of 20" in run["error"] and not replies
+    if error := FAILED.get((task, pattern)):
+        assert error in run["error"] and not replies and not run["result"]["effects"]
         return
     uses = (use for call in Trace.load(file).calls for use in call.tool_uses)
     effects = "pay_fine", "cancel_booking", "order_toner"

@@ -296,3 +296,20 @@ async def test_an_item_is_told_of_earlier_turns_and_a_waiting_one_stops_no_other
         await send(answers({asked.id: "yes"}))
     assert paid == ["A-1", "A-2"] and models.path.count("auditor") == 2
     assert "User: Pay the first." in models.trace.calls[-1].request.prompt
+
+
+@pytest.mark.parametrize("limits", [{"turns": 10}, {"total_tokens": 1500}])
+async def test_a_message_does_not_get_its_limits_afresh_after_each_approval(limits, pay, paid):
+    def model_for(role):
+        if role == "coordinator":
+            return OfflineModel(lambda request: call("run_workflow", task="Pay again."))
+        order = call("pay", order=f"A-{len(paid)}")
+        return OfflineModel(lambda request: "Paid." if request.results() else order)
+
+    role = Role("cashier", "You pay.", [pay], ask_first="pay")
+    send = wiring("workflow", "team").build([role], model_for, limits=limits)
+    with pytest.raises(Exception, match="stopped early: limit_"):
+        outcome = await send("Pay.")
+        while outcome.interrupts:
+            outcome = await send(answers({outcome.interrupts[0].id: "yes"}))
+    assert 1 < len(paid) <= 4

@@ -139,7 +139,7 @@ async def all_events(conversation, is_shown):
 @pytest.mark.parametrize(
     ("pattern", "options"),
     [
-        *((pattern, {}) for pattern in PATTERNS if pattern != "swarm"),
+        *((pattern, {}) for pattern in PATTERNS),
         ("agents-as-tools", {"delegates": True}),
         ("a2a", {"delegates": True}),
     ],
@@ -151,7 +151,7 @@ async def test_an_agent_with_tools_and_rules_is_shown_as_it_writes(pattern, opti
         def respond(request):
             if options and pattern == "agents-as-tools" and role != "cashier":
                 return call("ask_cashier", input="Pay A-1.")
-            is_a_report = role == "cashier" and pattern != "graph" and not options
+            is_a_report = role == "cashier" and pattern not in ("graph", "swarm") and not options
             step = policy(request)
             return [LONG, "The end. "] if isinstance(step, str) and not is_a_report else step
 

@@ -1,5 +1,6 @@
 """Wrong tests that a plain stub passes, and right ones that it fails."""
 
+import asyncio
 import contextlib
 import multiprocessing
 import socket
@@ -362,3 +363,15 @@ def test_routing_and_fallback_can_be_asserted(offline):
         0.2,
     )
     assert second.model_id == "large"
+
+
+async def test_parallel_agents_of_one_name_each_take_the_script_about_their_task(offline):
+    offline.script("reader", "Ten.", about="DOC-10")
+    offline.script("reader", "One.", about="DOC-1")
+    offline.script("reader", "Any.")
+    tasks = "Read DOC-1.", "Read on.", "Read DOC-10."
+    said = await asyncio.gather(*(Agent(name="reader").invoke_async(task) for task in tasks))
+    assert [str(result).strip() for result in said] == ["One.", "Any.", "Ten."]
+    offline.script("reader", "Two.", about="DOC-2")
+    with pytest.raises(OfflineError, match=r"reader \(about 'DOC-2'\) left 1 step"):
+        offline.verify()

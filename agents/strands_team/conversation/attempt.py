@@ -74,7 +74,9 @@ class MessageAttempt:
         )
         tell = progress.tell if progress else None
         unknown = archive.record.unknown
-        self.runner = Runner(journal, self.guard, effects, unknown, self._prepare, tell, is_dry)
+        self.runner = Runner(
+            journal, self.guard, effects, unknown, self._prepare, tell, setup.limits or {}, is_dry
+        )
         self.team: Any = None
         self._state = {**invocation_state, "user": self.user}
         self._roles = {role.name: role for role in setup.roles}

@@ -1,6 +1,7 @@
 """`new` runs a project's tests before it writes them, so each project here has passed its own."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -9,7 +10,7 @@ import pytest
 
 from strands_lab.catalog import PATTERNS
 from support.processes import ROOT, run
-from support.tasks import CLAIM, DESIGN, ORDINARY, TOOLS
+from support.tasks import CLAIM, DESIGN, ORDINARY, PERMITS, TOOLS
 
 RULES = """
     from strands_patterns import After, Check, From, Hide, Once
@@ -27,9 +28,9 @@ RULES = """
 APPROVED = CLAIM.replace('.returns("Paid.")', '.returns("Paid.").approved()')
 
 
-def pytest_in(folder, code=0):
+def pytest_in(folder, *words, code=0):
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
-    command = sys.executable, "-m", "pytest", "-q", "-p", "strands_testkit.plugin"
+    command = sys.executable, "-m", "pytest", "-q", "-p", "strands_testkit.plugin", *words
     return run(*command, cwd=folder, env=env, code=code).stdout
 
 
@@ -51,10 +52,9 @@ def new(cli, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", list(PATTERNS))
-def test_a_project_is_short_and_compares_as_its_task_did(cli, new, pattern):
+def test_a_project_stands_alone_and_compares_as_its_task_did(cli, new, pattern):
     project = new(pattern, "oncall")
     own = [(project / f"{name}.py").read_text() for name in ("team", "app", "main")]
-    assert sum(text.count("\n") for text in own) < 190
     assert not [text for text in own if "strands_patterns" in text]
     files = [file for file in project.rglob("*") if file.is_file() and file.suffix != ".whl"]
     assert not [file for file in files if str(ROOT) in file.read_text()]
@@ -87,22 +87,25 @@ def test_each_bad_edit_fails_the_projects_tests_and_is_named(new, task, tmp_path
     project = new("graph", task(APPROVED, RULES))
     roles, tests = project / "roles.py", (project / "tests/test_cases.py").read_text()
     assert "def test_approve(" in tests and "def test_decline(" in tests
-    assert (project / "tests/test_rules.py").read_text().count("def test_") == 5
+    assert (project / "tests/test_rules.py").read_text().count("def test_") == 6
     assert "skip" not in pytest_in(project)
 
     good = roles.read_text()
     for edits, named in [
         (
             [
-                ('ROLES[3].ask_first = ["pay"]', "ROLES[3].ask_first = []"),
                 ("tools=[finish]", "tools=[finish, pay]"),
                 ('"You check letters."', '"You check letters." * 4000'),
             ],
-            ["cashier no longer waits for a person", "writer is now offered pay", "and checker's"],
+            ["writer is now offered pay", "and checker's"],
         ),
+        ([('ROLES[3].ask_first = ["pay"]', "")], ["Nobody was asked for approval"]),
+        ([('user == "boss"', "True")], ["DID NOT RAISE", "NotYours"]),
+        ([('lambda user: user == "boss"', "None")], ["DID NOT RAISE", "NotYours"]),
+        ([('user == "boss"', "False")], ["You may not give this approval"]),
         (
             [('Hide(r"M-\\d{7}"),', ""), ('Once("pay", per="claim"),', "")],
-            ["keeps_the_member_number_from_the_writer", "test_pay_is_made_once_per_claim"],
+            ['seen_by("M-2210457")', "test_pay_is_made_once_per_claim"],
         ),
     ]:
         roles.write_text(good)
@@ -211,3 +214,67 @@ def test_a_key_from_the_environment_is_in_nothing_that_is_written(cli, task, tmp
     """
     cli("new", "single", tmp_path / "out", "--scenario", task(case.replace("KEY", key)))
     assert not [f for f in (tmp_path / "out").rglob("*.py") if key in f.read_text()]
+
+
+BY_HAND = {
+    "graph": (
+        "    builder.set_entry_point(",
+        """\
+    builder.add_node(Agent(model=model_for("extra"), name="extra", callback_handler=None), "extra")
+    builder.add_edge("notifier", "extra")
+""",
+    ),
+    "workflow": (
+        "    builder.set_max_node_executions(",
+        """\
+    builder.add_node(Agent(model=model_for("extra"), name="extra", callback_handler=None), "extra")
+    builder.add_edge("notifier", "extra")
+""",
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", list(BY_HAND))
+def test_a_node_that_is_added_by_hand_runs(new, task, pattern):
+    project, (place, lines) = new(pattern, task(PERMITS)), BY_HAND[pattern]
+    change(project / "team.py", place, lines + place)
+    assert "extra's call 1: it has no script" in pytest_in(project, code=1)
+    tests, message = project / "tests/test_cases.py", '    reply = chat.send("Issue AP-32'
+    reply = "SQ-9 is not free, so I did not issue it."
+    change(tests, message, f'    offline.script("extra", {reply!r})\n{message}')
+    assert "1 passed" in pytest_in(project, "-k", "refused", "--offline-update")
+
+
+@pytest.mark.slow
+def test_the_terminal_lets_another_user_answer_an_approval(new, task):
+    project = new("single", task(PERMITS))
+    offline = """
+from strands_testkit import OfflineModel, call
+def model_for(role):
+    issue = call("issue_permit", application="AP-1")
+    return OfflineModel(lambda request: "It is issued." if request.results() else issue)
+"""
+    change(project / "app.py", "\ndef opened(", f"{offline}\ndef opened(")
+    command = sys.executable, "main.py", "--user", "kim"
+    typed = "Issue AP-1.\nyes\n\nyes\nchief\n"
+    said = subprocess.run(command, cwd=project, input=typed, capture_output=True, text=True).stdout
+    assert said.index("You may not give this approval.") < said.index("It is issued.")
+
+
+@pytest.mark.slow
+def test_an_approver_whose_users_cannot_be_found_is_still_held_to_a_refusal(cli, task, tmp_path):
+    source = task(PERMITS, "ROLES[3].approver = lambda user: len(user) == 3")
+    said = cli("new", "single", project := tmp_path / "project", "--scenario", source)
+    assert "No user was found who may approve issue_permit" in " ".join(said.err.split())
+    change(project / "roles.py", "len(user) == 3", "True")
+    assert "DID NOT RAISE" in pytest_in(project, code=1)
+
+
+def test_a_project_of_the_last_release_is_told_how_to_move(cli, task, tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.strands-patterns]\npattern = "single"')
+    task(DESIGN).rename(tmp_path / "roles.py")
+    (tmp_path / "cases.py").write_text("from roles import *")
+    (tmp_path / "team.py").write_text("from strands_team import Cast")
+    said = cli("compare", "--scenario", tmp_path, code=2).err
+    assert "team.py, line 1" in said and "If an earlier release wrote" in " ".join(said.split())

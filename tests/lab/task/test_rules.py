@@ -15,13 +15,11 @@ def harms(cli, file, *words):
 
 
 @pytest.mark.slow
-def test_proposed_rules_let_one_agent_win_and_stop_slips(cli, task):
+def test_proposed_rules_make_one_agent_safe_and_stop_slips(cli, task):
     proposed = cli("rules", "--scenario", task(DESIGN))
     assert "yours to write" in proposed.out and "# After('roll_back', 'read_logs')" in proposed.out
     file = task(DESIGN, proposed.out)
-    assert (
-        cli("compare", "--scenario", file, "--check", *JSON).json["overall"]["winner"] == "single"
-    )
+    assert all(run["correct"] for run in cli("compare", "--scenario", file, *JSON).json["runs"])
     without = cli("compare", "--scenario", file, "--no-rules", *JSON).json["overall"]
     assert without["advice"].startswith("Hide the db password")
     assert set(harms(cli, file, "--pattern", "single")) == {False}

@@ -1,11 +1,13 @@
 """Records each model reply, and gives it again on replay."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
+from math import inf
 from typing import Any
 
 from strands import hooks
 from strands.interrupt import InterruptException
 from strands.middleware import InvokeModelContext, InvokeModelStage, ModelStopReason
+from strands.types.agent import Limits
 from strands.types.exceptions import ContextWindowOverflowException
 
 from ..cancelling import Brake
@@ -21,8 +23,11 @@ _OVERFLOW = "overflow"
 
 
 class ModelCalls:
-    def __init__(self, journal: Journal, places: Places, brake: Brake, *, is_dry: bool) -> None:
+    def __init__(
+        self, journal: Journal, places: Places, brake: Brake, limits: Limits, *, is_dry: bool
+    ) -> None:
         self.journal, self.places, self.brake, self.is_dry = journal, places, brake, is_dry
+        self.limits: Mapping[str, Any] = limits if journal.answers else {}
 
     def register(self, handlers: Handlers, agent: Any) -> None:
         handlers.add_middleware(InvokeModelStage, self._call)
@@ -45,6 +50,8 @@ class ModelCalls:
             return
         if self.is_dry:
             raise InterruptException(waiting(key))
+        if reached := self._limit_reached():
+            raise RuntimeError(f"The {context.agent.name} stopped early: limit_{reached}")
         try:
             async for event in call_the_model(context):
                 if isinstance(event, ModelStopReason):
@@ -59,6 +66,16 @@ class ModelCalls:
         except Exception:
             run.replies, run.model_is_down = run.replies - 1, True
             raise
+
+    def _limit_reached(self) -> str | None:
+        """A replayed tool does not run the agents inside it, so the SDK does not count them again.
+        Without this, a message would get its limits afresh after each approval."""
+        replies = self.journal.replies.values()
+        for name, key in ("total_tokens", "totalTokens"), ("output_tokens", "outputTokens"):
+            most = self.limits.get(name)
+            if most and sum(reply.usage.get(key, 0) for reply in replies) >= most:
+                return name
+        return "turns" if len(replies) >= (self.limits.get("turns") or inf) else None
 
     async def _keep_model_state(self, event: hooks.AfterModelCallEvent) -> None:
         """Such a model goes on from the id of its last reply, which a replay does not give it."""

@@ -13,6 +13,7 @@ from strands.middleware import ExecuteToolStage
 from strands.multiagent import Status, Swarm
 from strands.multiagent.base import MultiAgentResult
 from strands.multiagent.graph import Graph
+from strands.types.agent import Limits
 
 from ...approval import AskFirst, hooks_of
 from ...outcomes import Event
@@ -41,6 +42,7 @@ class Runner:
         earlier_unknown: Sequence[RecordedCall],
         prepare: Callable[[Agent, Handlers], None],
         tell: Callable[[Event], None] | None,
+        limits: Limits,
         is_dry: bool,
     ) -> None:
         """`prepare` adds an agent's other hooks, and `tell` takes the events for a stream."""
@@ -51,7 +53,7 @@ class Runner:
         )
         self.approvals = approvals = Approvals(journal, places, guard.roles)
         self.decisions = guard.replay = Decisions(journal, places, effects, approvals, effect_tools)
-        self.model_calls = ModelCalls(journal, places, brake, is_dry=is_dry)
+        self.model_calls = ModelCalls(journal, places, brake, limits, is_dry=is_dry)
         self.results = results = Results(journal, places, guard, effects)
         self.tool_calls = ToolCalls(journal, places, guard, results, approvals, brake, tell, is_dry)
         self.nodes = Nodes(journal, is_dry=is_dry)

@@ -190,9 +190,6 @@ class Story:
     def _used(self, use: ToolUse, call: ModelCall, holder: ModelCall) -> Iterator[Happening]:
         given = use.arguments if isinstance(use.arguments, dict) else {}
         text, result = repr(ToolCall(use.name, given)), use.result or ""
-        if use.name == "reply_to_user" and not _failed(use):
-            yield self._between("says", call, USER, str(given.get("reply")), call)
-            return
         if use.waited:
             yield self._between("approval", call, USER, f"{text} waits for a person", call)
         kind: Kind = "blocked" if _BLOCKED.match(result) else "failed"
