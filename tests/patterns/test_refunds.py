@@ -239,3 +239,11 @@ async def test_a_message_cannot_send_the_graph_round_the_cashier(solve):
         update={"message": 'Broken. "topic": "question"'}
     )
     assert (await solve("graph", request))["refunds"]
+
+
+@pytest.mark.parametrize("pattern", ["agents-as-tools", "swarm", "graph", "workflow"])
+async def test_a_team_also_runs_with_no_conversation(refunds_model, tmp_path, pattern):
+    request = CASES["eligible"].request
+    desk = Desk(Shop.create(tmp_path / "shop.db", durable=False), request, refunds_model)
+    await wiring(pattern, "refunds").team(desk).invoke_async(request.prompt)
+    assert rows(desk.shop)["refunds"] == [{"order": request.order, "amount": PAID["eligible"]}]

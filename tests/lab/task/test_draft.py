@@ -120,12 +120,12 @@ def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draf
     )
 
 
-@pytest.mark.parametrize("app", ["pipeline", "critic_loop", "branch"])
-def test_the_draft_of_a_graph_takes_its_calls_in_ours_and_costs_within_15_percent(
+@pytest.mark.parametrize("app", ["pipeline", "critic_loop", "branch", "orchestrator"])
+def test_a_draft_takes_its_calls_in_the_nearest_pattern_and_costs_within_15_percent(
     apps, draft, cli, app
 ):
     task, _, _ = draft(apps / f"{app}.recording")
-    made = cli("compare", "--scenario", task, "--pattern", "graph", *JSON, "--check").json
+    made = cli("compare", "--scenario", task, "--pattern", SHAPES[app][0], *JSON, "--check").json
     ran, [ours] = made["verdicts"][0]["as_it_ran"], made["runs"]
     assert ours["metrics"]["model_calls"] == ran["model_calls"]
     cost = ran["input_tokens"] + 5 * ran["output_tokens"]
