@@ -1,9 +1,7 @@
 """The order of roles, from their `needs`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from types import CodeType
-from typing import Any
 
 from .roles import Reports, Role
 
@@ -17,7 +15,10 @@ def in_order(roles: Sequence[Role]) -> list[Role]:
     def distance(role: Role) -> tuple[int, ...]:
         outside, lacking = before[role.name] - loop_of[role.name] - done, set(role.needs) - done
         waits = holds_at_first(role, loop_of[role.name]) is False
-        return len(outside), len(lacking), done.isdisjoint(role.needs), waits, not role.when
+        has_no_input, as_a_start = done.isdisjoint(role.needs), (waits, not role.when)
+        if loop_of[role.name] and done.isdisjoint(loop_of[role.name]):
+            return len(outside), True, has_no_input, *as_a_start, len(lacking)
+        return len(outside), bool(lacking), has_no_input, len(lacking), *as_a_start
 
     ordered = []
     while left:
@@ -37,31 +38,6 @@ def holds_at_first(role: Role, loop: Collection[str]) -> bool | None:
         holds = bool(role.when(reports))
         return holds if set(reports.read) <= set(loop) else None
     return None
-
-
-def reads_of(role: Role, names: Collection[str]) -> list[str]:
-    """Return the other roles whose reports its `when` or its `each` reads.
-
-    They are tried on empty reports. That may skip a part, so a name in their code counts too.
-    """
-    reports, written = Reports(), set()
-    for function in filter(None, [role.when, role.each]):
-        with suppress(Exception):
-            function(reports)
-        written |= set(constants_in(function))
-    return [name for name in names if name != role.name and name in {*reports.read, *written}]
-
-
-def constants_in(function: Any) -> Iterator[str]:
-    """Yield the texts that are written in a function's own code."""
-    left = [getattr(function, "__code__", None)]
-    while left:
-        if isinstance(value := left.pop(0), str):
-            yield value
-        elif isinstance(value, tuple | frozenset):
-            left += sorted(value, key=repr)
-        elif isinstance(value, CodeType):
-            left += value.co_consts
 
 
 def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:

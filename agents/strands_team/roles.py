@@ -1,7 +1,7 @@
 """One agent's job: its prompt, its tools, and whose reports it needs."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any
 
@@ -19,6 +19,7 @@ class Reports(dict[str, str]):
     def __init__(self, *given: Any) -> None:
         super().__init__(*given)
         self.read: list[str] = []
+        self.was_listed = False
 
     def __getitem__(self, role: str) -> str:
         self.read.append(role)
@@ -27,6 +28,22 @@ class Reports(dict[str, str]):
     def get(self, role: str, default: Any = None, /) -> Any:
         self.read.append(role)
         return super().get(role, default)
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_listed = True
+        return super().__iter__()
+
+    def keys(self) -> Any:
+        self.was_listed = True
+        return super().keys()
+
+    def values(self) -> Any:
+        self.was_listed = True
+        return super().values()
+
+    def items(self) -> Any:
+        self.was_listed = True
+        return super().items()
 
 
 class Role:

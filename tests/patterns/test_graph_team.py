@@ -1,5 +1,6 @@
 """The Graph's team.py: its conditions, its router and its prompts."""
 
+import json
 import re
 from collections import Counter
 
@@ -82,11 +83,11 @@ async def test_a_router_that_insists_on_a_route_with_a_gap_fails_and_says_why():
 
 
 async def test_a_condition_that_reads_a_role_off_the_route_fails_instead_of_passing():
-    def is_clear(reports):  # On empty reports it never gets as far as the second.
-        return reports["a"] and "fraud" not in reports["".join("b")]
+    def is_clear(reports):  # On a made-up report it never gets as far as the second.
+        return reports["a"].count("i") == 4 and "fraud" not in reports["b"]
 
     roles = Role("a", "A."), Role("b", "B."), Role("c", "C.", needs="a", when=lambda r: is_clear(r))
-    models = Scripts(router=[route("a", "c")], a=["Fine."], b=["."], c=["Paid."])
+    models = Scripts(router=[route("a", "c")], a=["It is fine, is it?"], b=["."], c=["Paid."])
     with pytest.raises(KeyError, match="b"):
         await models.team("graph", *roles, routes=True)("Go.")
     assert "c" not in models.path
@@ -171,3 +172,81 @@ async def test_a_loop_that_never_ends_is_stopped_and_says_so():
     assert len(models.path) == 52
     with pytest.raises(ValueError, match="Nothing ends the loop of a, b"):
         models.team("graph", Role("a", "A.", needs="b"), Role("b", "B.", needs="a"))
+
+
+def runs_of(models):
+    return [name for name in models.path if name != "router"]
+
+
+@pytest.mark.parametrize("has_a_way_in", [True, False])
+async def test_a_loop_with_two_checkers_starts_at_the_writer(has_a_way_in):
+    def is_fine(reports):
+        return reports["legal"] == "Fine." and reports["style"] == "Good."
+
+    first = ["reader"] * has_a_way_in
+    roles = [
+        *(Role(name, "R.") for name in first),
+        Role("writer", "W.", needs=[*first, "legal", "style"], when=lambda r: not is_fine(r)),
+        *(Role(name, "C.", needs="writer") for name in ("legal", "style")),
+    ]
+    models = Scripts(reader=["."], writer=["One.", "Two."], legal=["Fine."], style=["No.", "Good."])
+    checkers = {"legal": "writer", "style": "writer"}
+    assert await models.team("graph", *roles, checkers=checkers)("Go.") == "Two."
+    assert Counter(models.path) == Counter([*first, *["writer", "legal", "style"] * 2])
+
+
+async def test_a_loop_inside_a_loop_runs_to_its_end_each_time():
+    roles = (
+        Role("spec", "S."),
+        Role(
+            "coder",
+            "C.",
+            needs=["spec", "tester", "reviewer"],
+            when=lambda r: r["tester"] != "Pass." or r["reviewer"] == "No.",
+        ),
+        Role("tester", "T.", needs="coder"),
+        Role("reviewer", "R.", needs="tester", when=lambda r: r["tester"] == "Pass."),
+        Role("shipper", "S.", needs="reviewer", when=lambda r: r["reviewer"] == "Yes."),
+    )
+    said = {name: ["."] for name in ("spec", "coder", "shipper")}
+    models = Scripts(tester=["Fail.", "Pass."], reviewer=["Yes."], **said)
+    await models.team("graph", *roles)("Go.")
+    assert models.path == ["spec", *["coder", "tester"] * 2, "reviewer", "shipper"]
+
+
+@pytest.mark.parametrize("routes", [True, False])
+async def test_what_follows_a_role_that_needs_itself_waits_for_its_last_run(routes):
+    poller = Role("poller", "P.", needs="poller", when=lambda r: r["poller"] != "Done.")
+    models = Scripts(router=[route("poller", "z")], poller=["No.", "No.", "Done."], z=["Out."])
+    await models.team("graph", poller, Role("z", "Z.", needs="poller"), routes=routes)("Go.")
+    assert runs_of(models) == ["poller"] * 3 + ["z"]
+    models.trace.assert_saw("z", "Done.")
+
+
+async def test_a_checker_changes_nothing_about_the_answers_of_roles_that_follow_it():
+    models = Scripts(writer=["Draft."], critic=["Good."], printer=["Out."], mailer=["Sent."])
+    roles = *review(), Role("mailer", "M.", needs=["writer", "critic"])
+    send = models.team("graph", *roles, checkers={"critic": "writer"})
+    assert await send("Go.") == "Sent.\n\nOut."
+
+
+def is_clear(reports):
+    return "FRAUD" not in reports.get("b", "")
+
+
+@pytest.mark.parametrize(
+    ("when", "reads"),
+    [
+        (lambda r: "b" not in r["a"], ["a"]),
+        (lambda r: "Go" in r["user"], []),
+        (lambda r: r["a"] == "Yes." and is_clear(r), ["a", "b"]),
+        (lambda r: r["a"].startswith("Y") and "OK" in r["c"] and is_clear(r), ["a", "b", "c"]),
+        (lambda r: not any("FRAUD" in text for text in r.values()), ["a", "b"]),
+        (lambda r: json.loads(r["a"])["ok"] and is_clear(r), ["a", "b"]),
+    ],
+)
+def test_a_router_must_name_the_roles_that_a_condition_may_read(when, reads):
+    roles = [*(Role(name, "Work.") for name in "abc"), Role("z", "Z.", needs=["a", "b"], when=when)]
+    assert [one.one_of for one in Plan(roles, routes=True).requirements] == [
+        [name] for name in reads
+    ]

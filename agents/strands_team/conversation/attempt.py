@@ -192,7 +192,7 @@ class MessageAttempt:
             hook.register_hooks(handlers)
         handlers.add_callback(AfterModelCallEvent, self._note_the_start)
         limit_sub_agents(agent, handlers, self.setup.sub_agents)
-        if self.progress and not self.setup.reply:
+        if self.progress and not self.setup.reply and agent.name not in self.setup.checkers:
             showing = self.progress.middleware(self._may_show, self.guard.made_up)
             handlers.add_middleware(InvokeModelStage, showing)
 
@@ -250,7 +250,7 @@ class MessageAttempt:
         if isinstance(team, Swarm):
             turn, output = replies.of_a_swarm(team, said)
         elif isinstance(team, Graph):
-            turn, output = replies.of_a_graph(team, said, self._roles)
+            turn, output = replies.of_a_graph(team, said, self._roles, self.setup.checkers)
         else:
             turn = PastTurn(said=said, reply=str(result).strip())
             output = result.structured_output

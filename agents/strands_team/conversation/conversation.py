@@ -1,7 +1,7 @@
 """The public class. It locks and loads a conversation, and `Exchange` handles the message."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -42,6 +42,8 @@ class Conversation:
         effects: The tools that change something. One that waits for a person counts too.
         sub_agents: Your own tools that pass a task to other agents, or their names. If such a
             call fails, the lead must try it again or the message fails.
+        checkers: For a Graph's node whose verdict is not for the user, the node whose work the
+            user gets instead.
         storage: One of the SDK's. By default the conversation lasts as long as this object.
         reply: A function from the team's result to the reply. By default, the last agent's answer.
         limits: The SDK's, for all the work on one message.
@@ -58,6 +60,7 @@ class Conversation:
         rules: Sequence[Rule] = (),
         effects: Any = (),
         sub_agents: Any = (),
+        checkers: Mapping[str, str] | None = None,
         storage: Storage | None = None,
         reply: Callable[[Any], object] | None = None,
         limits: Limits | None = None,
@@ -74,6 +77,7 @@ class Conversation:
             effects={*names_of(effects), *(tool for role in roles for tool in role.ask_first)},
             effects_given_by_name={effect for effect in effects if isinstance(effect, str)},
             sub_agents=set(names_of(sub_agents)),
+            checkers=checkers or {},
             reply=reply,
             limits=limits,
             new_ledger=new_ledger,

@@ -1,6 +1,6 @@
 """The reply in a Swarm's or a Graph's result, and what later turns may know of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from strands import Agent
@@ -22,7 +22,9 @@ def of_a_swarm(swarm: Swarm, said: str) -> tuple[PastTurn, Any]:
     return PastTurn(said=said, reply=output_of(last), notes=notes), _structured_output([last])
 
 
-def of_a_graph(graph: Graph, said: str, roles: Collection[str]) -> tuple[PastTurn, Any]:
+def of_a_graph(
+    graph: Graph, said: str, roles: Collection[str], checkers: Mapping[str, str]
+) -> tuple[PastTurn, Any]:
     """The last node to run answers. If several end side by side, the user hears from them all."""
     outputs = {name: output_of(done) for name, done in graph.state.results.items()}
     reports = {n: text for n, text in outputs.items() if text and not _is_a_route(graph, n, roles)}
@@ -30,8 +32,10 @@ def of_a_graph(graph: Graph, said: str, roles: Collection[str]) -> tuple[PastTur
     for node in reversed(graph.state.execution_order):
         if node.node_id in reports and not any(node in _up_to(later) for later in last):
             last.append(node)
-    reply = "\n\n".join(reports[name] for name, node in graph.nodes.items() if node in last)
-    output = _structured_output([graph.state.results[node.node_id] for node in last])
+    names = (node.node_id for node in last)
+    authors = {checkers[name] if checkers.get(name) in reports else name for name in names}
+    reply = "\n\n".join(reports[name] for name in graph.nodes if name in authors)
+    output = _structured_output([graph.state.results[name] for name in authors])
     return PastTurn(said=said, reply=reply or NO_WORK, reports=reports), output
 
 

@@ -1,6 +1,6 @@
 """What a `Conversation` was given."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,7 @@ class Setup:
     effects: Collection[str]
     effects_given_by_name: Collection[str]
     sub_agents: Collection[str]
+    checkers: Mapping[str, str]
     reply: Callable[[Any], object] | None
     limits: Limits | None
     new_ledger: Callable[[], Ledger]

@@ -23,7 +23,7 @@ def has_new_input(state: GraphState, name: str, *parents: str) -> bool:
     """Return whether one of a node's parents has finished since the node last did."""
     for node in reversed(state.execution_order):
         if node.node_id == name or node.node_id in parents:
-            return node.node_id != name
+            return node.node_id in parents
     return False
 
 

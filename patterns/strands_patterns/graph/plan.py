@@ -11,7 +11,8 @@ from functools import cache, cached_property
 
 from strands_patterns.graph.conditions import require
 from strands_team import Role
-from strands_team.order import earlier, holds_at_first, in_order, loops, reads_of
+from strands_team.order import earlier, holds_at_first, in_order, loops
+from strands_team.probing import reads_of
 
 MAX_ITERATIONS = 20
 SPARE_RUNS = 10

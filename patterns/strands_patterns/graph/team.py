@@ -10,7 +10,7 @@ from strands import Agent
 from strands.hooks import AfterNodeCallEvent, BeforeInvocationEvent
 from strands.multiagent import GraphBuilder
 from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
-from strands.multiagent.graph import Graph, GraphResult, GraphState
+from strands.multiagent.graph import Graph, GraphState
 
 from strands_patterns.for_each import ForEach
 from strands_patterns.graph.conditions import has_finished, has_new_input, reports, require, route
@@ -147,13 +147,6 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
     return graph
 
 
-def checked_work(checkers: Mapping[str, str], result: GraphResult) -> str:
-    """Return the last node's output. After a checker, return the work that it has passed."""
-    last = result.execution_order[-1].node_id
-    node = result.results.get(checkers.get(last, last), result.results[last])
-    return "\n".join(str(output).strip() for output in node.get_agent_results())
-
-
 def build(
     roles: Sequence[Role],
     model_for: ModelFor,
@@ -168,7 +161,5 @@ def build(
     """Put the team in a `Conversation`, and return its `send`. `Plan` explains `routes`, `answers`
     and `checkers`, and the `Conversation` takes the other options."""
     plan = Plan(roles, routes, answers, checkers)
-    if checkers:
-        options.setdefault("reply", partial(checked_work, checkers))
     new_team = partial(team, roles=plan, instructions=instructions)
-    return Conversation(new_team, roles, model_for, rules=rules, **options).send
+    return Conversation(new_team, roles, model_for, rules=rules, checkers=checkers, **options).send

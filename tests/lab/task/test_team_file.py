@@ -119,3 +119,20 @@ def test_a_reply_also_has_a_value_that_a_later_turn_could_get_nowhere_else(task)
         run = execute(job, pattern, Settings())
         assert run.correct, run.why
         assert run.result["replies"] == ["I have found it.\nKey details:\n- deploy: d-77", "Done."]
+
+
+def test_a_gate_that_reads_an_earlier_effect_hears_of_it_again_and_it_is_not_repeated(task):
+    source = """
+        ROLES = [
+            Role("operator", "You undo.", [roll_back]),
+            Role("writer", "You post.", [post_update], ["operator"], when=lambda r: "Undone" in r["operator"]),
+        ]
+        CASES = {"a": [
+            Turn("Undo d-1.", call("roll_back", deploy="d-1").returns("Ok."), says("operator", "Undone."), "Undone."),
+            Turn("Post under INC-1.", call("post_update", incident="INC-1", text="Fixed.").returns("Ok."), "Posted."),
+        ]}
+        EFFECTS = ["roll_back", "post_update"]
+    """
+    run = execute(load_jobs(str(task(source)), [])[0], "graph", Settings())
+    assert run.correct and len(run.result["effects"]) == 2
+    assert list(run.trace.turn(2).agents) == ["router", "operator", "writer"]

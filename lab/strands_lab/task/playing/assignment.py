@@ -44,6 +44,8 @@ class Assignment:
     """The steps that another agent has asked for."""
     only: list[Step] | None
     """The steps of its one item, or those of an earlier turn that it must take again."""
+    to_recall: list[Step]
+    """The effects of an earlier turn that it must report on again, and must not repeat."""
     is_for_the_user: bool
     """Its brief says that the user reads its answer."""
     relays: bool
@@ -63,12 +65,15 @@ def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignme
     seat = _seat(team, request, roles, has_a_brief=bool(brief), has_an_item=item is not None)
     first = [block.get("text", "") for m in request.messages[:1] for block in m["content"]]
     relays = seat is Seat.NODE and not any(t.startswith((GRAPH_INPUT, EARLIER)) for t in first)
+    last = script.routes.last_work(turn, roles) if turn and seat is Seat.NODE else []
+    again = [step for step in last if script.routes.is_harmless(step)]
     return Assignment(
         seat=seat,
         roles=roles,
         turn=turn,
         brief=brief,
-        only=_only(script, turn, roles, item, seat) if turn else None,
+        only=_only(script, turn, roles, item, again) if turn else None,
+        to_recall=[step for step in last if step not in again],
         is_for_the_user=place.is_for_the_user,
         relays=relays,
         relays_the_message=relays and not _adds_to_the_prompt(team, request, roles),
@@ -107,9 +112,8 @@ def _seat(
 
 
 def _only(
-    script: Script, turn: ExampleTurn, roles: set[str], item: str | None, seat: Seat
+    script: Script, turn: ExampleTurn, roles: set[str], item: str | None, again: list[Step]
 ) -> list[Step] | None:
-    again = script.routes.taken_again(turn, roles) if seat is Seat.NODE else []
     if item is None:
         return again or None
     number = again[0].turn if again else turn.number

@@ -35,12 +35,12 @@ class Briefer:
         told = self.background(bases, steps[0].turn, uses=uses, has_message=is_whole)
         if self.hand_over == "everything":
             told += self._all_not_yet_given({step.role for step in steps})
-        values = {}
+        values = []
         for use in {use.label: use for use in uses}.values():
             is_text = len(use.text) > LONGEST_VALUE or use.is_draft
             is_there = is_text and any(use.text in line for line in told)
             if not is_there and (value := self.shown.value(use)) is not None:
-                values[use.label] = value
+                values.append((use.name, value))
         return "\n".join([*asking, *words.details(values), *dict.fromkeys(told)])
 
     def background(

@@ -57,5 +57,6 @@ def save(briefer: Briefer) -> Move | None:
 
 
 def _values(briefer: Briefer, uses: Sequence[Use]) -> list[str]:
-    values = {use.label: briefer.shown.value(use) for use in uses}
-    return words.details({label: text for label, text in values.items() if text is not None})
+    unique = {use.label: use for use in uses}.values()
+    values = ((use.name, briefer.shown.value(use)) for use in unique)
+    return words.details((name, text) for name, text in values if text is not None)

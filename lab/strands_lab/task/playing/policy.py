@@ -83,7 +83,7 @@ class _Player:
     def _check(self, uses: Sequence[Use], basis: Basis | None, purpose: str) -> Move | None:
         """What it does if it lacks something: it looks for that, or says so."""
         if lacking := [use for use in uses if self.shown.value(use) is None]:
-            what, queries = words.naming_a_value(lacking[0].label), [use.name for use in lacking]
+            what, queries = words.naming_a_value(lacking[0].name), [use.name for use in lacking]
         elif not (missing := self.shown.lacks(basis)):
             return None
         else:

@@ -36,11 +36,11 @@ class Reporter:
         return bool(self.steps) and all(step.text or step.report for step in self.steps)
 
     def report(self) -> str:
-        said = [*self._said()]
+        said = [*self._said(), *self._recalled()]
         if self.is_all_said:
             return "\n".join(said)
         plain = [step for step in self.steps if not (step.text or step.report)]
-        details = words.details({use.label: value for use, value in self._values().items()})
+        details = words.details((use.name, value) for use, value in self._values().items())
         lines = [*map(words.done, plain), *details]
         if self.hand_over != "needed" or self._is_read_by_code:
             room = (words.LONGEST_REPORT - len("".join(lines))) // max(len(plain), 1)
@@ -60,7 +60,7 @@ class Reporter:
         work = [self.shown.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
         said = "\n".join([*filter(None, work), reply])
         values = self._values(is_reported=False) | self._passed_on_for_later()
-        unsaid = {u.label: v for u, v in values.items() if not (u.is_from_user or holds(said, v))}
+        unsaid = [(u.name, v) for u, v in values.items() if not (u.is_from_user or holds(said, v))]
         return "\n".join([said, *words.details(unsaid)])
 
     @property
@@ -142,6 +142,19 @@ class Reporter:
                 yield self.shown.filled(step.text, step.uses)
             elif step.report and not self.is_cut_short and step is step.report.steps[-1]:
                 yield self.shown.filled(step.report.text, step.report.uses)
+
+    def _recalled(self) -> Iterator[str]:
+        """For a `when` to read, it says again how an effect of an earlier turn went."""
+        found: dict[str, None] = {}
+        for step in self.progress.assignment.to_recall:
+            subject, reply = words.result_of(step), self.example.turns[step.turn].reply.strip()
+            if step.report and self.shown.holds(step.report.text):
+                found[step.report.text] = None
+            elif subject in self.shown.quotes:
+                found[words.quote(subject, self.shown.quotes[subject])] = None
+            elif reply and self.shown.holds(reply):
+                found[words.told_earlier(reply)] = None
+        yield from found
 
     def _values(self, *, is_reported: bool = True) -> dict[Use, str]:
         """Those of its own that are used later, each once. If its report is written, that stands

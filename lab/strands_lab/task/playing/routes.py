@@ -33,20 +33,20 @@ class Routes:
         """Return the roles that a Graph of this task may run in the turn."""
         return self.of(turn) if self.shape.routes else self.team.roles
 
-    def taken_again(self, turn: ExampleTurn, roles: Collection[str]) -> list[Step]:
+    def last_work(self, turn: ExampleTurn, roles: Collection[str]) -> list[Step]:
         """A `when` or an `each` reads only this message's reports. So a role that it reads, and
-        that has no new work, checks its last work again. It repeats no effect."""
+        that has no new work, goes over its last work again."""
         if any(step.role in roles for step in turn.steps) or not self._is_read(turn, roles):
             return []
         before = self.example.turns[: turn.number]
         own = [step for earlier in before for step in earlier.steps if step.role in roles]
-        return [step for step in own if step.visit == own[-1].visit and self._is_harmless(step)]
+        return [step for step in own if step.visit == own[-1].visit]
 
     def _is_read(self, turn: ExampleTurn, roles: Collection[str]) -> bool:
         readers = self.of(turn) if self.shape.routes else {step.role for step in turn.steps}
         return any(read in roles for name in readers for read in self.team.reads[name])
 
-    def _is_harmless(self, step: Step) -> bool:
+    def is_harmless(self, step: Step) -> bool:
         return not (step.call and (step.call.tool in self.team.effects or step.call.answer))
 
     def _knows(self, turn: ExampleTurn) -> set[str]:

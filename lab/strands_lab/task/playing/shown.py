@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
@@ -48,10 +47,8 @@ class Shown:
 
     def value(self, use: Use) -> str | None:
         """As it has it. A fault may have changed its digits, in a report or in a result."""
-        if said := words.value_in(self._labelled, use.label)[: 2 * LONGEST_VALUE]:
-            alike = re.sub(r"\d+", r"\\d+", re.escape(use.text))
-            if match := re.match(rf"{alike}(?![.-]?\w)", said):
-                return match[0]
+        if listed := self._listed(use):
+            return listed
         for call in (step.call for step in use.sources if step.call and not use.is_written):
             before, found, after = call.text.partition(use.text)
             results = self._results(call.key)
@@ -171,9 +168,21 @@ class Shown:
         inputs, answers = self._transcript.inputs, self._transcript.answers
         return [*inputs.texts, self.request.system_prompt, *answers.texts]
 
-    @cached_property
-    def _labelled(self) -> Mapping[str, str]:
+    def _listed(self, use: Use) -> str | None:
+        """Return the value from a list of details, or else an unknown one of the same shape."""
+        if len(use.text) > LONGEST_VALUE:
+            return None
+        alike = re.compile(re.sub(r"\d+", r"\\d+", re.escape(use.text)) + r"(?![.-]?\w)")
         inputs, answers = self._transcript.inputs, self._transcript.answers
-        return ChainMap(
-            answers.values, words.heard(self.request.system_prompt).values, inputs.values
-        )
+        entries = chain(reversed(answers.entries), reversed(inputs.entries), self._in_the_prompt)
+        stranger = None
+        for match in filter(None, map(alike.match, words.values_named(entries, use.name))):
+            if match[0] == use.text:
+                return use.text
+            if match[0] not in self.example.values:
+                stranger = stranger or match[0]
+        return stranger
+
+    @cached_property
+    def _in_the_prompt(self) -> list[str]:
+        return words.heard(self.request.system_prompt).entries

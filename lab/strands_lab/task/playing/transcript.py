@@ -14,13 +14,13 @@ class Told:
 
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self.values: dict[str, str] = {}
+        self.entries: dict[str, None] = {}
         self.quotes: dict[str, str] = {}
 
     def add(self, text: str) -> None:
         heard = words.heard(text)
         self.texts.append(text)
-        self.values |= heard.values
+        self.entries |= dict.fromkeys(heard.entries)
         self.quotes |= heard.quotes
 
 

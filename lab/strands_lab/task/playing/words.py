@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -43,24 +43,25 @@ def done(step: Step, result: str | None = None) -> str:
     return f"{start}." if result is None else f"{start}, and got: {_quoted(result)}"
 
 
-def details(values: Mapping[str, str]) -> list[str]:
-    """Return the lines that pass on these values, by label. The short ones make a list."""
-    plain = {_plain(label): text for label, text in values.items()}
-    short = {
-        k: text for k, text in plain.items() if len(text) <= LONGEST_VALUE and "\n" not in text
-    }
-    listed = "\n".join([_DETAILS, *(f"- {label}: {text}" for label, text in short.items())])
-    long = (f"Here is the {label}:\n{text}" for label, text in plain.items() if label not in short)
-    return [*([listed] if short else []), *long]
+def details(values: Iterable[tuple[str, str]]) -> list[str]:
+    """Return the lines that pass on these values, each with its name. The short ones make a list."""
+    entries, long = [], []
+    for name, text in dict.fromkeys(values):
+        if len(text) <= LONGEST_VALUE and "\n" not in text:
+            entries.append(f"- {_label(name)}{text}")
+        else:
+            long.append(f"Here is the {name.replace('_', ' ')}:\n{text}")
+    return ["\n".join([_DETAILS, *entries]), *long] if entries else long
 
 
-def value_in(values: Mapping[str, str], label: str) -> str:
-    """Return the rest of the line after that label, from `Heard.values`."""
-    return values.get(_plain(label), "")
+def values_named(entries: Iterable[str], name: str) -> Iterator[str]:
+    """Yield the rest of each of `Heard.entries` that has this name."""
+    label = _label(name)
+    return (entry.removeprefix(label) for entry in entries if entry.startswith(label))
 
 
-def _plain(label: str) -> str:
-    return label.replace("_", " ")
+def _label(name: str) -> str:
+    return "" if name == "value" else f"{name.replace('_', ' ')}: "
 
 
 def told_earlier(reply: str) -> str:
@@ -82,9 +83,9 @@ def naming(source: Step | ExampleTurn) -> str:
     return source.title if source.text else f"the result of {source.title}"
 
 
-def naming_a_value(label: str) -> str:
+def naming_a_value(name: str) -> str:
     """An argument such as `to` is no noun."""
-    return f"the “{label}” value" if len(label.split()[-1]) < 3 else f"the {_plain(label)}"
+    return f"the “{name}” value" if len(name) < 3 else f"the {name.replace('_', ' ')}"
 
 
 def quote(subject: str, text: str) -> str:
@@ -125,7 +126,7 @@ def shortened(text: str, longest_quote: float) -> str:
         return f"{quote[0].partition(', and got: ')[0]}." if quote[1] else _CLOSING[0]
 
     def in_one_line(listed: re.Match[str]) -> str:
-        values = (entry.partition(": ")[2] for entry in listed[1].split("\n- ")[1:])
+        values = (re.sub(r"^[A-Za-z ]+: ", "", entry) for entry in listed[1].split("\n- ")[1:])
         return f"{_DETAILS} {', '.join(values)}"
 
     lines = _LISTED.sub(in_one_line, _QUOTE.sub(short, text)).split("\n")
@@ -172,8 +173,8 @@ class Heard:
     asked: list[str]
     done: list[str]
     """Both hold the titles of steps."""
-    values: dict[str, str]
-    """By label, the rest of the line after it."""
+    entries: list[str]
+    """Those of its lists of details."""
     quotes: dict[str, str]
     turns: list[str]
     """The turns that it speaks of, as ordinals."""
@@ -192,7 +193,7 @@ def heard(text: str) -> Heard:
     return Heard(
         re.findall(r"Please (?:call|take on) ([^.\n]+)\.", text),
         [*finished, *(title for title, _, _ in quoted if title)],
-        dict(re.findall(r"\n- ([A-Za-z -]{1,80}): ([^\n]{1,250})", listed)),
+        listed.split("\n- ")[1:],
         {subject or f"The result of {title}": said for title, subject, said in quoted},
         re.findall(r"after the user's ([a-z -]+) message\.", text),
         re.findall(r"I cannot go on without ([^.\n]+)\.", text),

@@ -131,6 +131,11 @@ class Example:
         return self._items[turn, role].steps_of(item)
 
     @cached_property
+    def values(self) -> set[str]:
+        """All that are copied anywhere in the case."""
+        return {use.text for use, _ in self.used_after(0, -1)}
+
+    @cached_property
     def _by_title(self) -> dict[str, Step]:
         return {step.title: step for step in self.steps}
 

@@ -67,13 +67,14 @@ def own_wiring(project: Project) -> Callable[..., Send]:
 
 def as_build(names: Mapping[str, Any]) -> Callable[..., Send]:
     """Put the team that a `team.py` defines in a `Conversation`, as the project's app does."""
-    team, reply, sub_agents = names["team"], names.get("reply"), list(names.get("SUB_AGENTS", ()))
+    team, checkers = names["team"], names.get("CHECKERS")
+    sub_agents = list(names.get("SUB_AGENTS", ()))
 
     def build(
         roles: Sequence[Role], model_for: ModelFor, rules: Sequence[Rule], **options: Any
     ) -> Send:
         return Conversation(
-            team, roles, model_for, rules=rules, reply=reply, sub_agents=sub_agents, **options
+            team, roles, model_for, rules=rules, checkers=checkers, sub_agents=sub_agents, **options
         ).send
 
     return build

@@ -30,7 +30,9 @@ class Shape:
 def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
     outlines = [with_owners(team, turn) for turn in turns]
     with_work = [pair for pair in zip(outlines, turns, strict=True) if pair[0]]
-    endings = [_ending(team, *pair) for pair in with_work]
+    endings = [
+        _ending(team, outline, turn, *last) for outline, turn in with_work for last in outline[-1]
+    ]
     return Shape(
         routes=len(team.roles) > 1 and not all(_starts_as_a_graph(team, o) for o in outlines),
         delegates=any(outlines) and all(_is_one_agents(team, outline) for outline in outlines),
@@ -95,9 +97,10 @@ def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
     return len(working) <= 1 and not has_items and not any(map(team.report_type, working))
 
 
-def _ending(team: Team, outline: list[list[Owned]], turn: Played) -> tuple[str, str]:
-    """Return the last role, and the role whose words are the reply. After a verdict they differ."""
-    role, part = outline[-1][-1]
+def _ending(
+    team: Team, outline: list[list[Owned]], turn: Played, role: str, part: object
+) -> tuple[str, str]:
+    """Return a last role, and the role whose words are the reply. After a verdict they differ."""
     reply = turn.reply.strip()
     if not isinstance(part, Said) or part.text.strip() == reply:
         return role, role

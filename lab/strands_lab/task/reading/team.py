@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from strands_team import Role
-from strands_team.order import earlier, in_order, loops, reads_of, upstream
+from strands_team.order import earlier, in_order, loops, upstream
+from strands_team.probing import reads_of
 from strands_team.roles import Reports
 
 from .facts import Fact

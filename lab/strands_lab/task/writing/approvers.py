@@ -1,13 +1,12 @@
 """Finds users for a project's tests: one whom an `approver` accepts, and some that it refuses."""
 
-import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from strands_team import Role
-from strands_team.order import constants_in
+from strands_team.probing import texts_in
 
 REQUESTER, STRANGER = "requester", "stranger"
 
@@ -24,7 +23,7 @@ def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
     approvers = [role.approver for role in roles if role.approver and tool in role.ask_first]
     if not approvers:
         return Answerers(REQUESTER, [STRANGER])
-    written = [text for approver in approvers for text in _texts_in(approver) if len(text) < 80]
+    written = [text for approver in approvers for text in texts_in(approver) if len(text) < 80]
     whole = (name for text in written for name in (f"{text}1", f"user{text}") if not _is_name(text))
     names = list(dict.fromkeys([*whole, *written, REQUESTER, STRANGER]))
     allowed = [name for name in names if name.strip() and all(_accepts(a, name) for a in approvers)]
@@ -36,16 +35,6 @@ def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
 def _is_name(text: str) -> bool:
     """Not a prefix such as "mgr-", or an ending such as "@example.com"."""
     return text[:1].isalnum() and text[-1:].isalnum()
-
-
-def _texts_in(function: Callable[[Any], object]) -> Iterator[str]:
-    """Yield the texts in its own code, and in the variables that it reads."""
-    yield from constants_in(function)
-    with suppress(TypeError, ValueError):
-        found = inspect.getclosurevars(function)
-        for value in [*found.nonlocals.values(), *found.globals.values()]:
-            values = value if isinstance(value, list | tuple | set | frozenset | dict) else [value]
-            yield from sorted(one for one in values if isinstance(one, str))[:20]
 
 
 def _accepts(approver: Callable[[Any], object], name: str) -> bool:
