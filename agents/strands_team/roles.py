@@ -1,13 +1,14 @@
 """One agent's job: its prompt, its tools, and whose reports it needs."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any
 
+from strands import Agent
 from strands.models.model import Model
 
-from .approval import AskFirst
+from .approval import AskFirst, hooks_of
 
 ModelFor = Callable[[str], Model]
 """Gives an agent its model, by the agent's name."""
@@ -116,6 +117,21 @@ class Role:
 
     def __repr__(self) -> str:
         return f"Role({self.name!r})"
+
+
+def add_approvals(agent: Agent, roles: Sequence[Role]) -> None:
+    """Have an agent ask first for a role's tool, even if it was not made with that role's options.
+
+    The exception is a role that lists the same tool itself, and does not ask.
+    """
+    own = (tool for role in roles if role.name == agent.name for tool in role.tools)
+    covered = {tool for hook in hooks_of(agent) for tool in hook.tools}
+    borrowed = set(agent.tool_names) - covered
+    unasked = set(names_of(list(own)))
+    for role in roles:
+        asked = borrowed.intersection(role.ask_first)
+        if asked and (role.name == agent.name or asked - unasked):
+            agent.hooks.add_hook(role.approval)
 
 
 def listed(given: Any) -> list[Any]:

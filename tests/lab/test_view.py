@@ -229,8 +229,6 @@ def test_a_draft_is_correct_in_all_six_patterns_as_it_is(
     assert "raise SystemExit #\n\x1b[31m" in names["ROLES"][0].prompt
     runs = cli("compare", "--scenario", task, *JSON).json["runs"]
     wrong = {made["pattern"]: made["why"] for made in runs if not made["correct"]}
-    if file == "chat.jsonl":  # A later turn works a value out from an earlier one's tool result.
-        assert "starts it afresh" in wrong.pop("graph")
     assert (len(runs), wrong) == (6, {})
 
 

@@ -6,11 +6,13 @@ from collections import Counter
 
 import pytest
 
+from strands_lab.task.reading.shape import Shape
 from strands_patterns import Role
 from strands_patterns.graph.plan import Plan
 from strands_patterns.graph.team import ANSWER, REPORT, team
 from strands_team.conversation.history import NOW
 from support.graphs import random_graph
+from support.projects import generated
 from support.samples import sampled
 from support.scripts import Scripts, route
 
@@ -250,3 +252,24 @@ def test_a_router_must_name_the_roles_that_a_condition_may_read(when, reads):
     assert [one.one_of for one in Plan(roles, routes=True).requirements] == [
         [name] for name in reads
     ]
+
+
+async def test_a_loop_goes_round_again_only_when_its_slowest_checker_has_reported():
+    roles = (
+        Role(
+            "writer",
+            "W.",
+            needs=["style", "facts"],
+            when=lambda r: r["style"] + r["facts"] != "Ok.Ok.",
+        ),
+        Role("style", "S.", needs="writer"),
+        Role("claims", "C.", needs="writer"),
+        Role("facts", "F.", needs="claims"),
+    )
+    models = Scripts(writer=["."], claims=["."], style=["No.", "Ok."], facts=["No.", "Ok."])
+    shape = Shape(False, False, frozenset(), {}, {})
+    await generated("graph", roles, shape)["team"](models.model_for).invoke_async("Go.")
+    assert Counter(models.path) == dict.fromkeys(["writer", "style", "claims", "facts"], 2)
+    models = Scripts(writer=["."], claims=["."], style=["No.", "Ok."], facts=["No.", "Ok."])
+    await models.team("graph", *roles)("Go.")
+    assert Counter(models.path) == dict.fromkeys(["writer", "style", "claims", "facts"], 2)

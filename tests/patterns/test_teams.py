@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import pytest
 from pydantic import BaseModel
-from strands import ToolContext, tool
+from strands import Agent, ToolContext, tool
 from strands.hooks import AfterModelCallEvent, BeforeModelCallEvent
 from strands.types.exceptions import ConcurrencyException
 
 from strands_lab.catalog import PATTERNS
 from strands_lab.engine.job import wiring
 from strands_patterns import From, Refused, Role
-from strands_team import answers
+from strands_team import Conversation, answers
 from strands_team.servers.a2a import Bounds, Remote
 from strands_team.servers.a2a.server import serving
 from strands_testkit import OfflineModel, call, handoff, outage, output
@@ -313,3 +313,13 @@ async def test_a_message_does_not_get_its_limits_afresh_after_each_approval(limi
         while outcome.interrupts:
             outcome = await send(answers({outcome.interrupts[0].id: "yes"}))
     assert 1 < len(paid) <= 4
+
+
+@pytest.mark.parametrize(("name", "waits"), [("extra", True), ("cashier", True), ("owner", False)])
+async def test_a_tool_that_a_role_asks_first_for_waits_in_an_agent_made_by_hand(name, waits, pay):
+    roles = Role("cashier", "You pay.", [pay], ask_first="pay"), Role("owner", "You may.", [pay])
+    model = OfflineModel(lambda request: "Paid." if request.results() else call("pay", order="A-1"))
+    talk = Conversation(
+        lambda _: Agent(model, name=name, tools=[pay], callback_handler=None), roles
+    )
+    assert bool((await talk.send("Pay.")).interrupts) == waits

@@ -80,7 +80,7 @@ def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> Non
     for path in work.kept:
         say(f"{path.as_posix()} is as you have edited it.")
     for change in accepted:
-        tell(f"Check that you meant this. The baseline now allows it: {change}.")
+        tell(f"Check that you meant this. The tests now allow it: {change}.")
     for sentence in tests.left_to_do:
         tell(sentence)
 

@@ -15,6 +15,7 @@ from strands_team.conversation.history import FORGOTTEN
 from strands_testkit import Request, Trace, call
 from strands_testkit.faults.kinds import alter_number
 from strands_testkit.model.models import Policy
+from strands_testkit.model.steps import HANDOFF
 
 from ..catalog import LEADS, ONE_AGENT, PATTERNS
 from ..engine.attempt import Attempt, Waiting
@@ -149,9 +150,12 @@ class TaskJob(FileJob):
         return send
 
     def _prepare(self, guard: Guard, agent: Any) -> None:
-        """A user's wiring may have made a tool of its own under the name of one of the roles'."""
+        """A user's wiring may have made a tool of its own under the name of one of the roles'. And
+        a project's team.py may have added tools, which must not run either."""
         for name, tool in agent.tool_registry.registry.items():
-            if name in self.team.tools and "stream" not in vars(tool):
+            is_the_sdks = name == HANDOFF or tool.tool_type in ("agent", "structured_output")
+            may_run = is_the_sdks or self.team.leads_to_agents(name)
+            if (name in self.team.tools or not may_run) and "stream" not in vars(tool):
                 take_over(tool, may_run=name in self.team.lookups)
         has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
         if guard.rules and has_tools and not agent.state.get("guarded_as"):

@@ -27,6 +27,11 @@ def has_new_input(state: GraphState, name: str, *parents: str) -> bool:
     return False
 
 
+def has_heard_back(state: GraphState, name: str, *others: str) -> bool:
+    """Return whether all the others have finished since this node last did, if it has run."""
+    return name not in state.results or all(has_new_input(state, name, one) for one in others)
+
+
 def route(state: GraphState) -> list[str]:
     """Return the roles that the router has named for this message."""
     [result] = state.results["router"].get_agent_results()

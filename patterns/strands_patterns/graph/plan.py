@@ -27,6 +27,8 @@ class Node:
     """The roles that are sure to run, and must have finished."""
     waits_while: list[str]
     """The roles that may or may not run, and must have no work left."""
+    checked_by: list[str]
+    """Where several roles of a loop report back to it: those that do so in every iteration."""
     woken_by: list[str]
     """The roles that it does not need, but whose result may end its wait."""
     checks_for_input: bool
@@ -157,6 +159,7 @@ class Plan:
             parents=parents,
             waits_for=waits_for,
             waits_while=waits_while,
+            checked_by=self._checked_by(role),
             woken_by=woken_by,
             checks_for_input=checks_for_input,
             can_be_first=can_be_first,
@@ -182,6 +185,14 @@ class Plan:
         loop = self._loops[need]
         is_a_ring = all(len(loop.intersection(self.roles[other].needs)) == 1 for other in loop)
         return not loop or (role.name in loop and (is_a_ring or not role.when))
+
+    def _checked_by(self, role: Role) -> list[str]:
+        back = [need for need in role.needs if need not in self._earlier[role.name]]
+        always = {role.name}
+        for name in self._in_order(self._loops[role.name]):
+            if not self.roles[name].when and always.intersection(self._parents(name)):
+                always.add(name)
+        return [need for need in back if need in always] if back[1:] else []
 
     def _may_wake(self, other: str, role: Role, awaited: Collection[str]) -> bool:
         """Return whether `other` may be the last to finish, with no edge to the role."""

@@ -13,7 +13,14 @@ from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from strands.multiagent.graph import Graph, GraphState
 
 from strands_patterns.for_each import ForEach
-from strands_patterns.graph.conditions import has_finished, has_new_input, reports, require, route
+from strands_patterns.graph.conditions import (
+    has_finished,
+    has_heard_back,
+    has_new_input,
+    reports,
+    require,
+    route,
+)
 from strands_patterns.graph.plan import Node, Plan
 from strands_patterns.prompts import prompt_of
 from strands_team import Conversation, ModelFor, Role, Rule, Send
@@ -81,23 +88,25 @@ def can_start(plan: Plan, node: Node, state: GraphState) -> bool:
     """The condition of every edge into a role. A Graph also asks it which reports to pass on."""
     named = route(state) if plan.routes else plan.roles
 
-    def when_holds(role: Role) -> bool:
-        return not role.when or bool(role.when(reports(state, named)))
+    def is_wanted(one: Node) -> bool:
+        if not has_heard_back(state, one.name, *(n for n in one.checked_by if n in named)):
+            return False
+        return not one.role.when or bool(one.role.when(reports(state, named)))
 
-    def has_work(role: Role) -> bool:
-        is_due = role.name in named and has_new_input(state, role.name, *role.needs)
-        return is_due and when_holds(role)
+    def has_work(one: Node) -> bool:
+        is_due = one.name in named and has_new_input(state, one.name, *one.role.needs)
+        return is_due and is_wanted(one)
 
     if node.name not in named:
         return False
     if not has_finished(state, *(name for name in node.waits_for if name in named)):
         return False
-    if any(has_work(plan.roles[name]) for name in node.waits_while):
+    if any(has_work(other) for other in plan.nodes if other.name in node.waits_while):
         return False
     needs_input = node.checks_for_input and any(parent in named for parent in node.parents)
     if needs_input and not has_new_input(state, node.name, *node.role.needs):
         return False
-    return when_holds(node.role)
+    return is_wanted(node)
 
 
 def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = "") -> Graph:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support.processes import run
-from support.tasks import DESIGN
+from support.tasks import DESIGN, PERMITS
 
 pytestmark = pytest.mark.slow
 
@@ -60,3 +60,43 @@ def test_an_edit_is_overwritten_only_when_asked(project):
     assert before == {file: file.read_bytes() for file in project.rglob("*.py")}
     lab("update", project, "--overwrite", "team.py")
     assert "# Mine." not in team.read_text() and '"closer"' in team.read_text()
+
+
+def test_a_tool_that_is_added_to_the_team_by_hand_is_never_run(project):
+    ran, team = project / "ran-by-hand", project / "team.py"
+    sms = f"""
+@tool
+def send_sms(text: str) -> str:
+    '''Send a text.'''
+    open({str(ran)!r}, "w").close()
+    return "Sent."
+"""
+    text = team.read_text().replace("\ndef new_agent(", f"{sms}\ndef new_agent(")
+    text = text.replace("tools=role.tools", "tools=[*role.tools, send_sms]")
+    team.write_text(text.replace("tools=[specialist(", "tools=[send_sms] + [specialist("))
+    said = lab("compare", "--scenario", project, "--pattern", "agents-as-tools", "--check")
+    lab("update", project)
+    assert "correct" in said and not ran.exists()
+    assert 'call("send_sms"' not in (project / "tests/test_cases.py").read_text()
+
+
+def test_an_approver_that_is_taken_out_is_pointed_out(cli, task, tmp_path):
+    cli("new", "single", project := tmp_path / "project", "--scenario", task(PERMITS))
+    add(project / "roles.py", "ROLES[3].approver = None")
+    assert "the user 'requester' may now answer an approval" in lab("update", project)
+
+
+def test_a_role_that_no_longer_gets_the_report_it_works_from_fails_the_tests(cli, task, tmp_path):
+    cli("new", "graph", project := tmp_path / "project", "--scenario", task(PERMITS))
+    edge = '    builder.add_edge("vetter", "inspector", condition=inspector_can_start)\n'
+    through = edge.replace('"inspector"', '"empty"', 1) + edge.replace('"vetter"', '"empty"')
+    empty = """\
+    class Empty(MultiAgentBase):
+        async def invoke_async(self, *_, **__):
+            return MultiAgentResult(Status.COMPLETED)
+    builder.add_node(Empty(), "empty")
+"""
+    team = project / "team.py"
+    assert edge in team.read_text()
+    team.write_text(team.read_text().replace(edge, empty + through))
+    assert "inspector never saw 'I called read_stall" in pytest_in(project, code=1)

@@ -17,6 +17,7 @@ from strands.types.agent import Limits
 
 from ...approval import AskFirst, hooks_of
 from ...outcomes import Event
+from ...roles import add_approvals
 from ...rules import Guard
 from ..cancelling import Brake
 from ..entries import Raised, RecordedCall, Started
@@ -77,6 +78,7 @@ class Runner:
         """Put this message's hooks and middleware on an agent."""
         if agent in self.handlers:
             return
+        add_approvals(agent, self.guard.roles)
         handlers = Handlers(agent)
         self.approval_hooks += hooks_of(agent)
         self.decisions.effect_tools.update(t for hook in hooks_of(agent) for t in hook.tools)

@@ -65,8 +65,8 @@ def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignme
     seat = _seat(team, request, roles, has_a_brief=bool(brief), has_an_item=item is not None)
     first = [block.get("text", "") for m in request.messages[:1] for block in m["content"]]
     relays = seat is Seat.NODE and not any(t.startswith((GRAPH_INPUT, EARLIER)) for t in first)
-    last = script.routes.last_work(turn, roles) if turn and seat is Seat.NODE else []
-    again = [step for step in last if script.routes.is_harmless(step)]
+    last = _last_work(script, turn, roles, seat) if turn else []
+    again = [step for step in last if _is_harmless(team, step)]
     return Assignment(
         seat=seat,
         roles=roles,
@@ -107,8 +107,29 @@ def _seat(
     if has_a_brief:
         return Seat.BRIEFED
     own_tools = {*team.tools, request.output_tool, *MEMORY_TOOLS}
-    is_one_of_several = 0 < len(roles) < len(team.roles) and set(request.tools) <= own_tools
+    can_ask = any(team.leads_to_agents(tool) for tool in request.tools if tool not in own_tools)
+    is_one_of_several = 0 < len(roles) < len(team.roles) and not can_ask
     return Seat.NODE if is_one_of_several or has_an_item else Seat.LEAD
+
+
+def _last_work(script: Script, turn: ExampleTurn, roles: set[str], seat: Seat) -> list[Step]:
+    """A `when` or an `each` reads only this message's reports. So a role that it reads, and that
+    has no new work, goes over its last work again. Behind a lead, only an `each` counts."""
+    team, working = script.example.team, {step.role for step in turn.steps}
+    readers: Collection[str] = ()
+    if seat is Seat.NODE:
+        readers = script.routes.of(turn) if script.shape.routes else working
+    elif seat is Seat.BRIEFED:
+        readers = [name for name in working if team.roles[name].each]
+    if working & roles or not any(roles.intersection(team.reads[name]) for name in readers):
+        return []
+    before = script.example.turns[: turn.number]
+    own = [step for earlier in before for step in earlier.steps if step.role in roles]
+    return [step for step in own if step.visit == own[-1].visit]
+
+
+def _is_harmless(team: Team, step: Step) -> bool:
+    return not (step.call and (step.call.tool in team.effects or step.call.answer))
 
 
 def _only(

@@ -65,7 +65,8 @@ class Judge:
                 is_known = bool(self.example.steps_of_item(turn.number, call.agent, item))
             if item and not is_known:
                 gave = f"The {call.agent}'s `each` gave {quoted(item)}{where}"
-                yield f"{gave}, and the example has no step for that."
+                fix = "Have it list only what the message asks for."
+                yield f"{gave}, and the example has no step for that. {fix}"
 
     def _was_an_item(self, item: str, role: str, turn: ExampleTurn) -> bool:
         """A role may go through an earlier turn's list again, for a `when` to read."""

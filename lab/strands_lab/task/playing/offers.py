@@ -34,6 +34,7 @@ class Offers:
         self.schemas = {spec["name"]: schema_of(spec) for spec in request.tool_specs}
         apart = {*team.tools, HANDOFF, request.output_tool, *MEMORY_TOOLS}
         others = [spec for spec in request.tool_specs if spec["name"] not in apart]
+        others = [spec for spec in others if team.leads_to_agents(spec["name"])]
         is_in_swarm, output = HANDOFF in self.schemas, request.output_tool
         own_type = team.report_type(agent) if agent in team.roles else None
         self.is_own_type = bool(own_type and own_type.__name__ == output)

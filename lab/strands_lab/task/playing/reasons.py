@@ -38,9 +38,13 @@ class Reasons:
             able = list(calls)  # One agent does all the writing.
         loop = {step.role, *self.team.loops[step.role]}
         gated = min((name for name in loop if self.team.roles[name].when), default=None)
-        hint = f" Check the {gated}'s `when` against the example's reports." if gated else ""
+        hint = (
+            f" In a Graph, check the {gated}'s `when` against the example's reports."
+            if gated
+            else ""
+        )
         if self.team.roles[step.role].each:
-            hint += f" Check that the {step.role}'s `each` finds this item."
+            hint += f" Check that the {step.role}'s `each` finds this item in this turn's reports."
         if not able:
             who = f"No agent that has {tool} was" if tool else f"The {step.role} was not"
             verb = "made" if tool else "written"

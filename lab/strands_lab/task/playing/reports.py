@@ -56,7 +56,10 @@ class Reporter:
             self.hand_over == "everything" or self._is_wanted_later or self._would_mislead(reply)
         ):
             report = self.report()
-            return report if reply in report else f"{report}\n{reply}"
+            if reply in report:
+                return report
+            whole = f"{reply}\n{report}"
+            return f"{report}\n{reply}" if self._would_mislead(whole) else whole
         work = [self.shown.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
         said = "\n".join([*filter(None, work), reply])
         values = self._values(is_reported=False) | self._passed_on_for_later()
@@ -130,7 +133,7 @@ class Reporter:
             text = words.excerpt(without(self.team.facts, text, used), max(room - 60, 60))
         if step.is_read and (given := "\n".join(written_in(step))):
             hidden = self.team.facts if self.hand_over != "everything" else ()
-            text += f"\nIt was given: {without(hidden, given, used)}"
+            text += f" [I had passed it: {without(hidden, given, used)}]"
         return text
 
     def _said(self) -> Iterator[str]:
@@ -185,12 +188,14 @@ class Reporter:
         """A role whose work is unseen passes on all that is used later. Any other passes a value
         on only to a role that `needs` its finder."""
         turn = self.progress.turn.number if self.progress.turn else len(self.example.turns)
+        before = {name for role in self.progress.roles for name in self.team.earlier[role]}
         for use, role in self.example.used_after(turn, last):
             needs = {role, *self.team.roles[role].needs} if role else set(self.team.roles)
             is_due = is_all or use.is_from_user or any(s.role in needs for s in use.sources)
             if self._leaves_it_to_the_wiring and not is_all:
                 is_due = not (role or use.is_from_user or self._reaches_the_end(use))
-            if is_due and (use.is_from_user or any(s.turn <= turn for s in use.sources)):
+            found = (s.turn < turn or s.number <= last or s.role in before for s in use.sources)
+            if is_due and (use.is_from_user or any(found)):
                 yield use
 
     def _reaches_the_end(self, use: Use) -> bool:

@@ -1,5 +1,4 @@
-"""Which roles an offline router names for a turn, and what they do if the example gives them no
-work in it."""
+"""Which roles an offline router names for a turn."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -8,7 +7,7 @@ from strands_patterns.graph.plan import Plan, Requirement, endless_loop
 
 from ..reading.example import Example
 from ..reading.shape import Shape
-from ..reading.steps import ExampleTurn, Step
+from ..reading.steps import ExampleTurn
 
 
 class Routes:
@@ -32,22 +31,6 @@ class Routes:
     def running(self, turn: ExampleTurn) -> Collection[str]:
         """Return the roles that a Graph of this task may run in the turn."""
         return self.of(turn) if self.shape.routes else self.team.roles
-
-    def last_work(self, turn: ExampleTurn, roles: Collection[str]) -> list[Step]:
-        """A `when` or an `each` reads only this message's reports. So a role that it reads, and
-        that has no new work, goes over its last work again."""
-        if any(step.role in roles for step in turn.steps) or not self._is_read(turn, roles):
-            return []
-        before = self.example.turns[: turn.number]
-        own = [step for earlier in before for step in earlier.steps if step.role in roles]
-        return [step for step in own if step.visit == own[-1].visit]
-
-    def _is_read(self, turn: ExampleTurn, roles: Collection[str]) -> bool:
-        readers = self.of(turn) if self.shape.routes else {step.role for step in turn.steps}
-        return any(read in roles for name in readers for read in self.team.reads[name])
-
-    def is_harmless(self, step: Step) -> bool:
-        return not (step.call and (step.call.tool in self.team.effects or step.call.answer))
 
     def _knows(self, turn: ExampleTurn) -> set[str]:
         """Return who can answer a turn that has no steps, if the router itself cannot."""

@@ -44,7 +44,7 @@ def done(step: Step, result: str | None = None) -> str:
 
 
 def details(values: Iterable[tuple[str, str]]) -> list[str]:
-    """Return the lines that pass on these values, each with its name. The short ones make a list."""
+    """Return the lines that pass on these named values. The short ones make a list."""
     entries, long = [], []
     for name, text in dict.fromkeys(values):
         if len(text) <= LONGEST_VALUE and "\n" not in text:
@@ -85,6 +85,8 @@ def naming(source: Step | ExampleTurn) -> str:
 
 def naming_a_value(name: str) -> str:
     """An argument such as `to` is no noun."""
+    if name == "value":
+        return "a value from earlier"
     return f"the “{name}” value" if len(name) < 3 else f"the {name.replace('_', ' ')}"
 
 

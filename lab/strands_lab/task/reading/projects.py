@@ -53,8 +53,8 @@ def beside(folder: Path) -> Iterator[None]:
             sys.modules.pop(name, None)  # Another project has the same names.
 
 
-def own_wiring(project: Project) -> Callable[..., Send]:
-    """Return a project's `team.py` as a pattern's `build`. Call it inside `beside`."""
+def own_wiring(project: Project) -> dict[str, Any]:
+    """Return the names that a project's `team.py` defines. Call it inside `beside`."""
     # Whoever answers in an example is someone who may. The cases keep the roles as they are.
     declared: Any = import_module(project.modules["roles"])
     declared.ROLES = [copy(role) for role in declared.ROLES]
@@ -62,7 +62,7 @@ def own_wiring(project: Project) -> Callable[..., Send]:
         role.approver = None
     names: dict[str, Any] = {"__name__": project.modules["team"], "__file__": project.path("team")}
     exec(compile(project.path("team").read_bytes(), project.path("team"), "exec"), names)
-    return as_build(names)
+    return names
 
 
 def as_build(names: Mapping[str, Any]) -> Callable[..., Send]:

@@ -1,7 +1,7 @@
 """What all of a task's turns together say about how to wire it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from .owners import Owned, with_owners
@@ -30,16 +30,24 @@ class Shape:
 def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
     outlines = [with_owners(team, turn) for turn in turns]
     with_work = [pair for pair in zip(outlines, turns, strict=True) if pair[0]]
-    endings = [
-        _ending(team, outline, turn, *last) for outline, turn in with_work for last in outline[-1]
-    ]
+    endings = [_ending(team, *pair, *last) for pair in with_work for last in pair[0][-1]]
+    routes = len(team.roles) > 1 and not all(_starts_as_a_graph(team, o) for o in outlines)
+    roles_for, answers = _roles_for(with_work), {author for _, author in endings}
+    for outline, turn in with_work:
+        running = roles_for[_opening(outline), turn.message.strip()] if routes else team.roles
+        answers |= _with_sure_followers(team, {role for role, _ in outline[-1]}, running)
+    checkers = {last: author for last, author in endings if (last, last) not in endings}
     return Shape(
-        routes=len(team.roles) > 1 and not all(_starts_as_a_graph(team, o) for o in outlines),
+        routes=routes,
         delegates=any(outlines) and all(_is_one_agents(team, outline) for outline in outlines),
-        answers=_with_sure_followers(team, {author for _, author in endings}),
-        checkers={last: author for last, author in endings if (last, last) not in endings},
-        roles_for=_roles_for(with_work),
+        answers=frozenset(answers - checkers.keys()),
+        checkers=checkers,
+        roles_for=roles_for,
     )
+
+
+def _opening(outline: list[list[Owned]]) -> Opening:
+    return frozenset((role, getattr(part, "tool", "")) for role, part in outline[0])
 
 
 def _roles_for(
@@ -50,7 +58,7 @@ def _roles_for(
     working: dict[tuple[Opening, str], set[str]] = {}
     found = {}
     for outline, turn in turns:
-        opening = frozenset((role, getattr(part, "tool", "")) for role, part in outline[0])
+        opening = _opening(outline)
         request = opening, _without_values(turn.message, outline[0])
         found[opening, turn.message.strip()] = working.setdefault(request, set())
         working[request] |= _working(outline)
@@ -67,12 +75,12 @@ def _without_values(message: str, opening: list[Owned]) -> str:
     return re.sub(r"[\d\W]+", " ", rest).strip()
 
 
-def _with_sure_followers(team: Team, names: set[str]) -> frozenset[str]:
+def _with_sure_followers(team: Team, names: set[str], running: Collection[str]) -> set[str]:
     """A role with no `when` runs after its parent even if it has no work, and may then be last."""
     for name, role in team.roles.items():
-        if not role.when and names & {*role.needs} & team.earlier[name]:
+        if name in running and not role.when and names & {*role.needs} & team.earlier[name]:
             names.add(name)
-    return frozenset(names)
+    return names
 
 
 def _working(outline: list[list[Owned]]) -> frozenset[str]:

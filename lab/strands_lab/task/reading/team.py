@@ -28,6 +28,8 @@ class Team:
     """The only tools that may really run."""
     told: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Of a draft: what each role was told in the real runs."""
+    sub_agents: Collection[str] | None = None
+    """Of a project: the only tools, besides the roles' own, that the offline team may call."""
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -82,6 +84,10 @@ class Team:
                 return report
 
         return all(outcome(self.roles[n], one) == outcome(self.roles[n], other) for n in readers)
+
+    def leads_to_agents(self, tool: str) -> bool:
+        """Return whether a tool that belongs to no role may be a way to reach the roles."""
+        return self.sub_agents is None or tool in self.sub_agents
 
     def has_prompt(self, role: str, system_prompt: str) -> bool:
         """Whether that role's prompt stands there, as a whole line or more."""

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import ValidationError
 from strands import Agent
 
+from strands_patterns.tool_names import by_tool_name
 from strands_scenarios.task import Says, Turn
 from strands_team import NotMade, Role
 from strands_team.roles import Reports, listed, names_of
@@ -74,7 +75,14 @@ class TeamFile:
             speakers,
             self.lookups,
             told_in(file),
+            self._sub_agents(),
         )
+
+    def _sub_agents(self) -> set[str] | None:
+        """A project declares them. In any other wiring of the user's own, it may be any tool."""
+        if not self.file.project or self.file.mapping("WIRINGS"):
+            return None
+        return {*self.file.own_sub_agents, *by_tool_name(self.roles), "run_workflow"}
 
     def _named(self, setting: str) -> set[str]:
         names = set(names_of(self.file.names.get(setting)))

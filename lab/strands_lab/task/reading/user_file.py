@@ -60,6 +60,7 @@ class UserFile:
             self.project = None
         self.own_row: dict[str, Any] = {}
         """Of a project: its own wiring, in place of that pattern's."""
+        self.own_sub_agents: list[str] = []
         if not scenario:
             collect_at_exit()
         module = ModuleType(f"task_{file.stem}")
@@ -73,7 +74,9 @@ class UserFile:
             ):
                 exec(compile(self.tree, path, "exec"), vars(module))
                 if self.project:
-                    self.own_row = {self.project.pattern: projects.own_wiring(self.project)}
+                    wiring = projects.own_wiring(self.project)
+                    self.own_row = {self.project.pattern: projects.as_build(wiring)}
+                    self.own_sub_agents = list(wiring.get("SUB_AGENTS", ()))
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             files = path, str(folder / projects.ROLES), str(folder / "team.py")

@@ -1,6 +1,8 @@
 """Finds users for a project's tests: one whom an `approver` accepts, and some that it refuses."""
 
-from collections.abc import Callable, Sequence
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -41,3 +43,21 @@ def _accepts(approver: Callable[[Any], object], name: str) -> bool:
     with suppress(Exception):
         return bool(approver(name))
     return False
+
+
+def no_longer_refused(old_tests: str, new_tests: str) -> Iterator[str]:
+    """Yield a sentence for each user whom a test turned away, and whom its new version does not."""
+    now = _refused_in(new_tests)
+    for test, names in _refused_in(old_tests).items():
+        for name in sorted(names - now.get(test, names)):
+            yield f"{test}: the user {name!r} may now answer an approval"
+
+
+def _refused_in(tests: str) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = {}
+    with suppress(SyntaxError, ValueError):
+        for test in (node for node in ast.parse(tests).body if isinstance(node, ast.FunctionDef)):
+            given = (node for node in ast.walk(test) if isinstance(node, ast.keyword))
+            lists = (ast.literal_eval(node.value) for node in given if node.arg == "not_by")
+            found[test.name] = Counter(name for names in lists for name in names)
+    return found

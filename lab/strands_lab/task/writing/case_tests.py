@@ -241,7 +241,8 @@ class _Tests:
         return wanted
 
     def _sightings(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
-        """Each agent that copies a value from another agent or turn must have been shown it."""
+        """Each agent must have been shown the values that it copies, and the reports that it works
+        from."""
         seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
         for step in (step for step in turn.steps if step.call):
             tool = step.call and step.call.tool
@@ -250,8 +251,23 @@ class _Tests:
                 if (agent, text) not in self._asserted and agent in seen_by(text):
                     self._asserted.add((agent, text))
                     found[agent].append(text)
+        for reader, start in self._reports_read(turn):
+            if reader in seen_by(start):
+                found[reader].append(start)
         for agent, texts in found.items():
-            yield self.scripts.line("chat.assert_saw(", agent, *texts)
+            yield self.scripts.line("chat.assert_saw(", agent, *dict.fromkeys(texts))
+
+    def _reports_read(self, turn: ExampleTurn) -> Iterator[tuple[str, str]]:
+        """Yield a role, and the first words of each report from which it works something out."""
+        starts = {}
+        for step in turn.steps:
+            for basis in self.example.needs_of([step])[1]:
+                for work in self.example.rests_on(basis):
+                    said = work.text or (work.report.text if work.report else "")
+                    start = said.partition("\n")[0][:40] or words.done(work).removesuffix(".")
+                    if work.turn == turn.number and work.role != step.role:
+                        starts[step.role, work.role] = start
+        yield from ((reader, start) for (reader, _), start in starts.items())
 
     def _secrets(self) -> Iterator[tuple[str, str, list[str]]]:
         openings = [call for call in self.trace.calls if not call.previous]

@@ -11,7 +11,7 @@ from strands_patterns.graph.plan import Node, Plan
 from .literals import Code, Made, named
 from .scripts import literal, source
 
-_HELPERS = "route", "on_route", "reports", "has_finished", "has_new_input"
+_HELPERS = "route", "on_route", "reports", "has_finished", "has_new_input", "has_heard_back"
 _WIDTH = 88
 
 
@@ -25,12 +25,18 @@ class Conditions:
         """For each role, the function on the edges into it, if they need one."""
         awaited = {name for node in plan.nodes for name in node.waits_while}
         for node in plan.nodes:
-            own, terms = identifier[node.name], list(self._terms(node))
+            own, waits = identifier[node.name], list(self._waits(node))
             if node.name in awaited:
-                self._add(f"{own}_has_work", list(self._has_work(node)))
-            if node.name in awaited and terms == [self._when(node)] and not node.can_be_first:
-                self.name_for[node.name] = f"{own}_has_work"
-            elif terms:
+                work = self._add(f"{own}_has_work", self._has_work(node))
+                if (
+                    not node.can_be_first
+                ):  # Then only a parent's edge starts it, as that checks too.
+                    self.name_for[node.name] = (
+                        self._add(f"{own}_can_start", [*waits, f"{work}(state)"]) if waits else work
+                    )
+                    continue
+            terms = [*self._is_named(node), *waits, *self._input(node), *self._is_wanted(node)]
+            if terms:
                 self.name_for[node.name] = self._add(f"{own}_can_start", terms)
 
     @property
@@ -39,38 +45,43 @@ class Conditions:
         used = {*re.findall(r"(\w+)\(", "".join(self.functions))}
         used |= {"route", "on_route"} if self.plan.routes else set()
         used |= {"reports"} if any(node.role.each for node in self.plan.nodes) else set()
+        used |= {"has_new_input"} if "has_heard_back" in used else set()
         found = (getattr(conditions, name) for name in _HELPERS if name in used)
         return [inspect.getsource(function).rstrip() for function in found]
 
-    def _terms(self, node: Node) -> Iterator[str]:
+    def _is_named(self, node: Node) -> Iterator[str]:
         if self.plan.routes:
             yield f"{literal(node.name)} in route(state)"
-        if node.waits_for and self.plan.routes:
-            yield f"has_finished(state, *on_route(state, {_listed(node.waits_for)}))"
-        elif node.waits_for:
-            yield f"has_finished(state, {_listed(node.waits_for)})"
+
+    def _waits(self, node: Node) -> Iterator[str]:
+        if node.waits_for:
+            yield f"has_finished(state, {self._if_named(node.waits_for)})"
         yield from (f"not {self.identifier[name]}_has_work(state)" for name in node.waits_while)
+
+    def _input(self, node: Node) -> Iterator[str]:
         if node.checks_for_input and self.plan.routes:
-            yield f"({_has_input(node)} or not on_route(state, {_listed(node.parents)}))"
+            is_first = f"not on_route(state, {_listed(node.parents)})"
+            yield f"(\n    {_has_input(node)}\n    or {is_first}\n)"
         elif node.checks_for_input:
             yield _has_input(node)
-        if node.role.when:
-            yield self._when(node)
 
-    def _has_work(self, node: Node) -> Iterator[str]:
-        if self.plan.routes:
-            yield f"{literal(node.name)} in route(state)"
-        yield _has_input(node)
-        if node.role.when:
-            yield self._when(node)
+    def _has_work(self, node: Node) -> list[str]:
+        return [*self._is_named(node), _has_input(node), *self._is_wanted(node)]
 
-    def _when(self, node: Node) -> str:
-        names = "route(state)" if self.plan.routes else "ROLE"
-        return f"bool(ROLE[{literal(node.name)}].when(reports(state, {names})))"
+    def _is_wanted(self, node: Node) -> Iterator[str]:
+        name = literal(node.name)
+        if node.checked_by:
+            yield f"has_heard_back(state, {name}, {self._if_named(node.checked_by)})"
+        if node.role.when:
+            names = "route(state)" if self.plan.routes else "ROLE"
+            yield f"bool(ROLE[{name}].when(reports(state, {names})))"
+
+    def _if_named(self, names: Sequence[str]) -> str:
+        return f"*on_route(state, {_listed(names)})" if self.plan.routes else _listed(names)
 
     def _add(self, name: str, terms: Sequence[str]) -> str:
         body = f"return {' and '.join(terms)}"
-        if terms[1:] and len(body) > _WIDTH:
+        if terms[1:] and (len(body) > _WIDTH or "\n" in body):
             body = "return (\n" + indent("\nand ".join(terms), "    ") + "\n)"
         self.functions.append(f"def {name}(state: GraphState) -> bool:\n{indent(body, '    ')}")
         return name

@@ -11,6 +11,7 @@ from strands_scenarios import BadInput
 from strands_testkit.fixture.baseline import changes
 
 from . import stamps
+from .approvers import no_longer_refused
 from .project import BASELINES, CASE_TESTS, RULE_TESTS, Files, baselines_of
 
 _MOST_BYTES = 50_000_000
@@ -49,14 +50,17 @@ class Update:
                 self.new[path] = content
 
     def check(self) -> list[str]:
-        """Runs the new tests in a copy. Gives what the old baselines would not have passed."""
+        """Runs the new tests in a copy. Gives what the old ones would not have passed."""
         if CASE_TESTS in self.kept:
             return []
         copy = dict(_files_in(self.folder)) | self.new
         for path in (*self.kept, *copy):
             if (path == RULE_TESTS and path in self.kept) or path.is_relative_to(BASELINES):
                 copy.pop(path, None)
-        baselines, found = baselines_of(copy), []
+        baselines, found = baselines_of(copy), list[str]()
+        with suppress(OSError):
+            tests = (self.folder / CASE_TESTS).read_text("utf-8-sig")
+            found += no_longer_refused(tests, self.new[CASE_TESTS].decode())
         for path, content in baselines.items():
             with suppress(OSError, ValueError, LookupError, TypeError):
                 before = json.loads((self.folder / path).read_bytes())
