@@ -172,16 +172,17 @@ class Shown:
         """Return the value from a list of details, or else an unknown one of the same shape."""
         if len(use.text) > LONGEST_VALUE:
             return None
-        alike = re.compile(re.sub(r"\d+", r"\\d+", re.escape(use.text)) + r"(?![.-]?\w)")
         inputs, answers = self._transcript.inputs, self._transcript.answers
-        entries = chain(reversed(answers.entries), reversed(inputs.entries), self._in_the_prompt)
-        stranger = None
-        for match in filter(None, map(alike.match, words.values_named(entries, use.name))):
-            if match[0] == use.text:
-                return use.text
-            if match[0] not in self.example.values:
-                stranger = stranger or match[0]
-        return stranger
+        lists = answers.entries, inputs.entries, self._in_the_prompt
+        if any(words.entry(use.name, use.text) in entries for entries in lists):
+            return use.text
+        if not any(lists):
+            return None
+        alike = re.compile(re.sub(r"\d+", r"\\d+", re.escape(use.text)) + r"(?![.-]?\w)")
+        entries = [*inputs.entries, *self._in_the_prompt, *answers.entries][::-1]
+        found = [m[0] for m in map(alike.match, words.values_named(entries, use.name)) if m]
+        unknown = (text for text in found if text not in self.example.values)
+        return use.text if use.text in found else next(unknown, None)
 
     @cached_property
     def _in_the_prompt(self) -> list[str]:

@@ -48,16 +48,20 @@ def details(values: Iterable[tuple[str, str]]) -> list[str]:
     entries, long = [], []
     for name, text in dict.fromkeys(values):
         if len(text) <= LONGEST_VALUE and "\n" not in text:
-            entries.append(f"- {_label(name)}{text}")
+            entries.append(f"- {entry(name, text)}")
         else:
             long.append(f"Here is the {name.replace('_', ' ')}:\n{text}")
     return ["\n".join([_DETAILS, *entries]), *long] if entries else long
 
 
+def entry(name: str, text: str) -> str:
+    return _label(name) + text
+
+
 def values_named(entries: Iterable[str], name: str) -> Iterator[str]:
     """Yield the rest of each of `Heard.entries` that has this name."""
     label = _label(name)
-    return (entry.removeprefix(label) for entry in entries if entry.startswith(label))
+    return (one.removeprefix(label) for one in entries if one.startswith(label))
 
 
 def _label(name: str) -> str:
@@ -128,7 +132,7 @@ def shortened(text: str, longest_quote: float) -> str:
         return f"{quote[0].partition(', and got: ')[0]}." if quote[1] else _CLOSING[0]
 
     def in_one_line(listed: re.Match[str]) -> str:
-        values = (re.sub(r"^[A-Za-z ]+: ", "", entry) for entry in listed[1].split("\n- ")[1:])
+        values = (re.sub(r"^[A-Za-z ]+: ", "", one) for one in listed[1].split("\n- ")[1:])
         return f"{_DETAILS} {', '.join(values)}"
 
     lines = _LISTED.sub(in_one_line, _QUOTE.sub(short, text)).split("\n")
