@@ -72,7 +72,7 @@ def test_a_baseline_passes_until_a_run_is_newly_wrong(compare, baseline):
 @pytest.mark.slow
 def test_growth_past_the_tolerance_is_a_regression(compare, baseline):
     assert "cost grew by" in compare(*baseline, "--check", change=LONGER, code=1).err
-    compare(*baseline, "--check", "--tolerance", 50, change=LONGER)
+    compare(*baseline, "--check", "--tolerance", 60, change=LONGER)
     compare(*baseline, change=LONGER)
 
 

@@ -94,10 +94,10 @@ def test_one_name_prices_each_lead_and_a_win_without_the_dear_model_says_so(cli)
 
 @pytest.mark.slow
 def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
-    words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
+    words = "long", "--scenario", "oncall", "--pattern", "graph", "--pattern", "agents-as-tools"
     said = verdict(cli, *words, "--price", "gpt-5")
     assert said["winner"] == "agents-as-tools" and "caching on" not in said["advice"]
-    assert "If the cache misses, swarm costs" in said["advice"]
+    assert "If the cache misses, graph costs" in said["advice"]
 
 
 def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):

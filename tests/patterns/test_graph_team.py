@@ -90,7 +90,7 @@ async def test_a_condition_that_reads_a_role_off_the_route_fails_instead_of_pass
 
     roles = Role("a", "A."), Role("b", "B."), Role("c", "C.", needs="a", when=lambda r: is_clear(r))
     models = Scripts(router=[route("a", "c")], a=["It is fine, is it?"], b=["."], c=["Paid."])
-    with pytest.raises(KeyError, match="b"):
+    with pytest.raises(RuntimeError, match=r"c's `when` failed: KeyError\('b'\)"):
         await models.team("graph", *roles, routes=True)("Go.")
     assert "c" not in models.path
 
@@ -130,7 +130,7 @@ async def test_a_first_role_may_have_a_condition_on_the_users_message():
     assert [await send("Do pay."), await send("Do find.")] == ["Paid.", "Found."]
 
 
-@pytest.mark.parametrize("seed", sampled(range(400), one_in=8))
+@pytest.mark.parametrize("seed", sampled(range(200), one_in=4))
 async def test_in_any_graph_a_role_runs_after_its_parents_if_its_condition_holds(seed):
     drawn = random_graph(seed)
     models = drawn.scripts()

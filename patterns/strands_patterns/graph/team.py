@@ -12,6 +12,7 @@ from strands.multiagent import GraphBuilder
 from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from strands.multiagent.graph import Graph, GraphState
 
+from strands_patterns.errors import blaming
 from strands_patterns.for_each import ForEach
 from strands_patterns.graph.conditions import (
     has_finished,
@@ -91,7 +92,8 @@ def can_start(plan: Plan, node: Node, state: GraphState) -> bool:
     def is_wanted(one: Node) -> bool:
         if not has_heard_back(state, one.name, *(n for n in one.checked_by if n in named)):
             return False
-        return not one.role.when or bool(one.role.when(reports(state, named)))
+        with blaming(one.role, "when"):
+            return not one.role.when or bool(one.role.when(reports(state, named)))
 
     def has_work(one: Node) -> bool:
         is_due = one.name in named and has_new_input(state, one.name, *one.role.needs)
@@ -132,8 +134,9 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
         agent.add_hook(tell_it_who_reads, order=-100)
         return agent
 
-    def items(each: Any) -> Any:
-        return each(reports(graph.state, named()))
+    def items(role: Any) -> Any:
+        with blaming(role, "each"):
+            return role.each(reports(graph.state, named()))
 
     builder = GraphBuilder()
     if plan.opening:
@@ -142,8 +145,10 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
     for node in plan.nodes:
         if node.woken_by:
             builder.add_node(Empty(), node.waker)
-        if each := node.role.each:
-            builder.add_node(ForEach(partial(new_agent, node), partial(items, each)), node.name)
+        if node.role.each:
+            builder.add_node(
+                ForEach(partial(new_agent, node), partial(items, node.role)), node.name
+            )
         else:
             builder.add_node(new_agent(node), node.name)
     for node in plan.nodes:

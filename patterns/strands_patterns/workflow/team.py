@@ -9,6 +9,7 @@ from strands import Agent, ToolContext, tool
 from strands.multiagent import Status
 from strands.multiagent.graph import Graph
 
+from strands_patterns.errors import blaming
 from strands_patterns.for_each import ForEach
 from strands_patterns.prompts import prompt_of
 from strands_patterns.workflow.dag import Task, check, graph_of, outputs_of
@@ -52,13 +53,14 @@ def workflow(model_for: ModelFor, roles: Sequence[Role], message: str) -> Graph:
     """Build a new Graph for each run, because its nodes remember their last one."""
     by_name = {role.name: role for role in roles}
 
-    def items(each: Any) -> Any:
-        return each(defaultdict(str, outputs_of(graph.state.results), user=message))
+    def items(role: Any) -> Any:
+        with blaming(role, "each"):
+            return role.each(defaultdict(str, outputs_of(graph.state.results), user=message))
 
     def node(task: Task) -> Agent | ForEach:
         role = by_name[task.role]
         if role.each:
-            return ForEach(partial(new_agent, role, model_for), partial(items, role.each))
+            return ForEach(partial(new_agent, role, model_for), partial(items, role))
         return new_agent(role, model_for)
 
     graph = graph_of(tasks_of(roles), node).build()

@@ -80,7 +80,7 @@ def test_it_is_plain_strands_and_makes_the_requests_that_were_measured(jobs, nam
     assert not done.returncode, done.stdout
 
 
-@pytest.mark.parametrize("seed", sampled(range(400), one_in=10))
+@pytest.mark.parametrize("seed", sampled(range(200), one_in=5))
 async def test_any_graphs_named_conditions_do_what_the_patterns_own_do(seed):
     drawn = random_graph(seed)
     names, routes = frozenset(role.name for role in drawn.roles), bool(drawn.route)

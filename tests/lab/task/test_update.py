@@ -62,7 +62,8 @@ def test_an_edit_is_overwritten_only_when_asked(project):
     assert "# Mine." not in team.read_text() and '"closer"' in team.read_text()
 
 
-def test_a_tool_that_is_added_to_the_team_by_hand_is_never_run(project):
+def test_a_tool_that_is_added_to_the_team_by_hand_is_never_run(cli, task, tmp_path):
+    cli("new", "workflow", project := tmp_path / "project", "--scenario", task(DESIGN))
     ran, team = project / "ran-by-hand", project / "team.py"
     sms = f"""
 @tool
@@ -72,9 +73,8 @@ def send_sms(text: str) -> str:
     return "Sent."
 """
     text = team.read_text().replace("\ndef new_agent(", f"{sms}\ndef new_agent(")
-    text = text.replace("tools=role.tools", "tools=[*role.tools, send_sms]")
-    team.write_text(text.replace("tools=[specialist(", "tools=[send_sms] + [specialist("))
-    said = lab("compare", "--scenario", project, "--pattern", "agents-as-tools", "--check")
+    team.write_text(text.replace("tools=role.tools", "tools=[*role.tools, send_sms]"))
+    said = lab("compare", "--scenario", project, "--pattern", "workflow", "--check")
     lab("update", project)
     assert "correct" in said and not ran.exists()
     assert 'call("send_sms"' not in (project / "tests/test_cases.py").read_text()
