@@ -7,7 +7,7 @@ from strands_team import Role
 
 
 @contextmanager
-def blaming(role: Role, option: str) -> Iterator[None]:
+def naming_the_role(role: Role, option: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -22,17 +22,17 @@ SPARE_RUNS = 10
 class Node:
     role: Role
     parents: list[str]
-    """Its `needs`, less the way back round a loop."""
+    """Its `needs`, without those that come after it in its own loop."""
     waits_for: list[str]
     """The roles that are sure to run, and must have finished."""
     waits_while: list[str]
     """The roles that may or may not run, and must have no work left."""
     checked_by: list[str]
-    """Where several roles of a loop report back to it: those that do so in every iteration."""
+    """The reviewers that it waits for before it starts a loop's next iteration."""
     woken_by: list[str]
     """The roles that it does not need, but whose result may end its wait."""
     checks_for_input: bool
-    """An edge into it may be looked at when none of its parents has run."""
+    """Its condition must check that a parent has run, as an edge from elsewhere can start it."""
     can_be_first: bool
     reports_to: list[str]
     """If any of these is to run, it writes for them. Otherwise it answers the user."""
@@ -129,7 +129,7 @@ class Plan:
             for node in self.nodes
         )
 
-    @property
+    @cached_property
     def requirements(self) -> list[Requirement]:
         """A `when` or an `each` reads only this message's reports, and a route has no gap."""
         found = []
@@ -181,7 +181,7 @@ class Plan:
         return self._in_order(found)
 
     def _starts_straight_after(self, role: Role, need: str) -> bool:
-        """Return whether its only parent's end is all that it needs. After a loop it is not."""
+        """Return whether it can start as soon as its one parent ends, with no loop to wait for."""
         loop = self._loops[need]
         is_a_ring = all(len(loop.intersection(self.roles[other].needs)) == 1 for other in loop)
         return not loop or (role.name in loop and (is_a_ring or not role.when))

@@ -12,7 +12,7 @@ from strands.multiagent import GraphBuilder
 from strands.multiagent.base import MultiAgentBase, MultiAgentResult, Status
 from strands.multiagent.graph import Graph, GraphState
 
-from strands_patterns.errors import blaming
+from strands_patterns.errors import naming_the_role
 from strands_patterns.for_each import ForEach
 from strands_patterns.graph.conditions import (
     has_finished,
@@ -92,7 +92,7 @@ def can_start(plan: Plan, node: Node, state: GraphState) -> bool:
     def is_wanted(one: Node) -> bool:
         if not has_heard_back(state, one.name, *(n for n in one.checked_by if n in named)):
             return False
-        with blaming(one.role, "when"):
+        with naming_the_role(one.role, "when"):
             return not one.role.when or bool(one.role.when(reports(state, named)))
 
     def has_work(one: Node) -> bool:
@@ -135,7 +135,7 @@ def team(model_for: ModelFor, roles: Sequence[Role] | Plan, instructions: str = 
         return agent
 
     def items(role: Any) -> Any:
-        with blaming(role, "each"):
+        with naming_the_role(role, "each"):
             return role.each(reports(graph.state, named()))
 
     builder = GraphBuilder()

@@ -28,7 +28,7 @@ def joined(role_options: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> Agent:
     roles = in_order(roles)
-    prompt = "\n".join(dict.fromkeys(role.prompt.strip() for role in roles))
+    prompt = prompt_of(*(role.prompt for role in roles))
     return Agent(
         name="assistant",
         model=model_for("assistant"),

@@ -9,7 +9,7 @@ from strands import Agent, ToolContext, tool
 from strands.multiagent import Status
 from strands.multiagent.graph import Graph
 
-from strands_patterns.errors import blaming
+from strands_patterns.errors import naming_the_role
 from strands_patterns.for_each import ForEach
 from strands_patterns.prompts import prompt_of
 from strands_patterns.workflow.dag import Task, check, graph_of, outputs_of
@@ -54,7 +54,7 @@ def workflow(model_for: ModelFor, roles: Sequence[Role], message: str) -> Graph:
     by_name = {role.name: role for role in roles}
 
     def items(role: Any) -> Any:
-        with blaming(role, "each"):
+        with naming_the_role(role, "each"):
             return role.each(defaultdict(str, outputs_of(graph.state.results), user=message))
 
     def node(task: Task) -> Agent | ForEach:

@@ -59,18 +59,16 @@ class Judge:
         """The offline model does nothing for such an item, and a real one would."""
         for call in (call for call in calls if self.hand_over and not call.previous):
             item = item_in(call.last.value, self.team, [call.agent])
-            if item is None or not any(step.role == call.agent for step in turn.steps):
-                is_known = item is None or self._was_an_item(item, call.agent, turn)
-            else:
-                is_known = bool(self.example.steps_of_item(turn.number, call.agent, item))
-            if item and not is_known:
+            if item and not self._has_steps_for(item, call.agent, turn):
                 gave = f"The {call.agent}'s `each` gave {quoted(item)}{where}"
                 fix = "Have it list only what the message asks for."
                 yield f"{gave}, and the example has no step for that. {fix}"
 
-    def _was_an_item(self, item: str, role: str, turn: ExampleTurn) -> bool:
-        """A role may go through an earlier turn's list again, for a `when` to read."""
-        return any(self.example.steps_of_item(n, role, item) for n in range(turn.number))
+    def _has_steps_for(self, item: str, role: str, turn: ExampleTurn) -> bool:
+        """A role with no new work may go through an earlier turn's list again."""
+        has_work = any(step.role == role for step in turn.steps)
+        turns = [turn.number] if has_work else range(turn.number)
+        return any(self.example.steps_of_item(number, role, item) for number in turns)
 
     def _in_reply(
         self, turn: ExampleTurn, reply: str, calls: Sequence[ModelCall], where: str

@@ -36,7 +36,7 @@ class Reporter:
         return bool(self.steps) and all(step.text or step.report for step in self.steps)
 
     def report(self) -> str:
-        said = [*self._said(), *self._recalled()]
+        said = [*self._said(), *dict.fromkeys(self._recalled())]
         if self.is_all_said:
             return "\n".join(said)
         plain = [step for step in self.steps if not (step.text or step.report)]
@@ -148,16 +148,14 @@ class Reporter:
 
     def _recalled(self) -> Iterator[str]:
         """For a `when` to read, it says again how an effect of an earlier turn went."""
-        found: dict[str, None] = {}
         for step in self.progress.assignment.to_recall:
             subject, reply = words.result_of(step), self.example.turns[step.turn].reply.strip()
             if step.report and self.shown.holds(step.report.text):
-                found[step.report.text] = None
+                yield step.report.text
             elif subject in self.shown.quotes:
-                found[words.quote(subject, self.shown.quotes[subject])] = None
+                yield words.quote(subject, self.shown.quotes[subject])
             elif reply and self.shown.holds(reply):
-                found[words.told_earlier(reply)] = None
-        yield from found
+                yield words.told_earlier(reply)
 
     def _values(self, *, is_reported: bool = True) -> dict[Use, str]:
         """Those of its own that are used later, each once. If its report is written, that stands

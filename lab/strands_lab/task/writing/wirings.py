@@ -38,15 +38,16 @@ _INSTALLED = {
     "from pydantic import": ["BaseModel", "field_validator"],
     "from strands import": ["Agent", "ToolContext", "tool"],
     "from strands.agent import": ["AgentResult"],
-    "from strands.hooks import": [
-        *("AfterNodeCallEvent", "AfterToolsEvent", "BeforeInvocationEvent")
-    ],
+    "from strands.hooks import": ["AfterNodeCallEvent", "AfterToolsEvent", "BeforeInvocationEvent"],
     "from strands.models.model import": ["Model"],
     "from strands.multiagent import": ["GraphBuilder", "Swarm"],
     "from strands.multiagent.base import": [
-        *("MultiAgentBase", "MultiAgentResult", "NodeResult", "Status")
+        "MultiAgentBase",
+        "MultiAgentResult",
+        "NodeResult",
+        "Status",
     ],
-    "from strands.multiagent.graph import": ["Graph", "GraphResult", "GraphState"],
+    "from strands.multiagent.graph import": ["Graph", "GraphState"],
     "from strands.telemetry.metrics import": ["EventLoopMetrics"],
     "from strands.types.tools import": ["AgentTool"],
     "from strands_team.servers.a2a import": ["over_a2a"],
