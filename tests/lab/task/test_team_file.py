@@ -47,12 +47,14 @@ def jobs(task):
     )
 
 
-@pytest.mark.parametrize("name", ["permits", "typed", "checked", "oncall", "article"])
-def test_it_is_plain_strands_and_makes_the_requests_that_were_measured(jobs, name, tmp_path):
+every_task = pytest.mark.parametrize("name", ["permits", "typed", "checked", "oncall", "article"])
+
+
+@every_task
+def test_it_is_plain_strands_and_makes_the_requests_that_were_measured(jobs, name):
     job = jobs(name)[0]
     for pattern in (pattern for pattern in PATTERNS if not job.cannot_express(pattern)):
         source = team_file(pattern, job.team.listed, job.shape)
-        (tmp_path / f"{pattern}.py").write_text(source)
         nodes = list(ast.walk(ast.parse(source)))
         ours = {n.module for n in nodes if isinstance(n, ast.ImportFrom) and "strands_" in n.module}
         assert ours == ({"strands_team.servers.a2a"} if pattern == "a2a" else set())
@@ -66,17 +68,18 @@ def test_it_is_plain_strands_and_makes_the_requests_that_were_measured(jobs, nam
         job.source.wirings[pattern] = as_build(names)
         own = execute(job, pattern, Settings())
         assert (str(own.trace), own.result) == (str(measured.trace), measured.result), pattern
-    files = [str(tmp_path / f"{pattern}.py") for pattern in job.source.wirings]
-    lint = (
-        sys.executable,
-        "-m",
-        "ruff",
-        "check",
-        "--isolated",
-        "--select=F,E,W",
-        "--line-length=100",
-    )
-    done = subprocess.run([*lint, *files], capture_output=True, text=True)
+
+
+@every_task
+def test_it_has_no_unused_import_undefined_name_or_long_line(jobs, name, tmp_path):
+    pytest.importorskip("ruff")  # It comes with the `dev` extra.
+    job = jobs(name)[0]
+    (folder := tmp_path / "teams").mkdir()
+    for pattern in (pattern for pattern in PATTERNS if not job.cannot_express(pattern)):
+        (folder / f"{pattern}.py").write_text(team_file(pattern, job.team.listed, job.shape))
+    options = "--isolated", "--select=F,E,W", "--line-length=100"
+    command = sys.executable, "-m", "ruff", "check", *options, *folder.iterdir()
+    done = subprocess.run(command, capture_output=True, text=True)
     assert not done.returncode, done.stdout
 
 
