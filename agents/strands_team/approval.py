@@ -25,7 +25,8 @@ class AskFirst:
     and its `arguments`, where the SDK's HumanInTheLoop has only prose.
 
     Answer "yes" to let the call run, or {"approved": True, "arguments": {...}} to change some of
-    its arguments first. Any other answer refuses it, and the model reads that answer as the reason.
+    its arguments first. With "editedArgs" in place of "arguments", those replace them all. Any
+    other answer refuses the call, and the model reads that answer as the reason.
 
     `only_if` may give a tool a function of its arguments. Only calls for which that holds wait.
     In a `Conversation`, `approver` is a function of the user who answers, true if that user may.
@@ -65,8 +66,8 @@ class AskFirst:
             event.cancel_tool = refusal(answer)
         elif mistake := misspelt_edit(answer, use["name"], takes):
             event.cancel_tool = f"A person's edit was not understood. {mistake}"
-        elif changes := changes_in(answer):
-            event.tool_use = {**use, "input": use["input"] | changes}
+        elif is_an_edit(answer):
+            event.tool_use = {**use, "input": edited(use["input"], answer)}
 
 
 def hooks_of(agent: Any) -> list[AskFirst]:
@@ -83,8 +84,9 @@ def call_in(interrupt: Interrupt) -> Call | None:
 
 def is_yes(answer: Any) -> bool:
     if isinstance(answer, dict):  # With a misspelt key, the call would run unchanged.
-        is_plain = answer.keys() <= {"approved", "arguments"}
-        has_changes = isinstance(answer.get("arguments", {}), dict)
+        edits = [key for key in answer if key != "approved"]
+        is_plain = edits in ([], ["arguments"], ["editedArgs"])
+        has_changes = all(isinstance(answer[key], dict) for key in edits)
         return is_plain and has_changes and answer.get("approved") is True
     return str(answer).strip().lower() in ("yes", "y", "true")
 
@@ -106,7 +108,25 @@ def refusal(answer: Any) -> str:
 
 
 def changes_in(answer: Any) -> dict[str, Any]:
-    return dict(answer.get("arguments", {})) if isinstance(answer, dict) and is_yes(answer) else {}
+    """Return the arguments that a person gave when approving a call."""
+    if not (isinstance(answer, dict) and is_yes(answer)):
+        return {}
+    return dict(answer.get("arguments") or answer.get("editedArgs") or {})
+
+
+def is_an_edit(answer: Any) -> bool:
+    return bool(changes_in(answer)) or _replaces_all(answer)
+
+
+def edited(arguments: Any, answer: Any) -> Any:
+    """Return the arguments as the person approved them."""
+    if _replaces_all(answer):
+        return changes_in(answer)
+    return arguments | changes_in(answer) if is_an_edit(answer) else arguments
+
+
+def _replaces_all(answer: Any) -> bool:
+    return isinstance(answer, dict) and "editedArgs" in answer and is_yes(answer)
 
 
 def misspelt_edit(answer: Any, tool: str | None, takes: Collection[str]) -> str:

@@ -45,8 +45,15 @@ class Calls:
     """The message's tokens, over all its agents and all its tries."""
 
 
+LISTS = "made", "not_made", "unknown"
+SO_FAR = "strands_team_calls"
+"""The attribute of an error that has the `Calls` of the message which it stopped."""
+
+
 class Reply(str, Calls):
     interrupts: Sequence[Interrupt] = ()
+    is_cancelled: bool = False
+    """The message waited for a person, and was given up."""
     output: Any = None
     """The answering agent's structured output."""
 
@@ -74,7 +81,7 @@ Send = Callable[..., Awaitable[Reply | Waiting]]
 class Event:
     """Safe to show to the user: it has no prompt, argument, result, reasoning or report."""
 
-    kind: Literal["start", "end", "tool", "text", "done"]
+    kind: Literal["start", "end", "tool", "tool_end", "text", "done"]
     agent: str = ""
     tool: str = ""
     """Its name."""
@@ -82,6 +89,10 @@ class Event:
     """A piece of text. The reply is the text since the last `start` or `tool` event."""
     outcome: Any = None
     """With `done`, what `send` gives."""
+    call: str = ""
+    """An id that a `tool` event shares with its `tool_end`. Only the servers get those two."""
+    status: str = ""
+    """With `tool_end`: "done", "failed", "unknown", or "paused" if it waits for a person."""
 
 
 class Refused(RuntimeError, Calls):

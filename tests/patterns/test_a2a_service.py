@@ -23,6 +23,7 @@ from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
 from strands_team.servers.a2a.server import serving
 from strands_team.servers.a2a.store import SqliteTasks
+from strands_team.servers.a2a.task_ids import Origin
 from strands_testkit import OfflineModel, outage
 from support.processes import free_port, program, run, service
 from support.rpc import bearer, rpc, send
@@ -117,9 +118,12 @@ def test_tasks_survive_a_kill_and_sigterm_drains(tmp_path):
             assert (draining.result()["status"]["state"], process.wait(60)) == ("completed", 0)
 
 
-async def test_a_task_store_in_format_1_opens(tmp_path):
+def test_a_task_store_in_format_1_opens(tmp_path):
     tasks = SqliteTasks(Path(shutil.copy(HERE.parent / "released/tasks-v1.db", tmp_path)))
-    assert tasks.started_by("first", None).artifacts[0].parts[0].root.data["acceptable"] is True
+    task = tasks.started_by(Origin("", "a new context", "first"), in_any_context=True)
+    assert task.artifacts[0].parts[0].root.data["acceptable"] is True
+    assert tasks.get(task.id, "") == tasks.started_by(Origin("", task.context_id, "first")) == task
+    assert tasks.started_by(Origin("", "another context", "first")) is None
 
 
 async def test_the_served_extractor_reads_no_file_and_no_private_address(events_model, monkeypatch):

@@ -10,11 +10,17 @@ from .setup import Setup
 from .storage.archive import Archive
 
 
+def owners_of(archive: Archive, journal: Journal) -> list[str | None]:
+    """Return the user whose conversation this is, or nobody if it has not begun."""
+    return archive.record.users or ([journal.opened.user] if journal.opened else [])
+
+
 async def check_who_answers(
-    setup: Setup, archive: Archive, journal: Journal, message: Incoming, owners: list[str | None]
+    setup: Setup, archive: Archive, journal: Journal, message: Incoming
 ) -> None:
     """Each approver of the tool must allow it. With no approver, only the owner may answer."""
-    user, answers, is_the_owner = message.user, message.answers, owners == [message.user]
+    user, answers = message.user, message.answers
+    is_the_owner = owners_of(archive, journal) == [user]
     questions = [
         journal.questions[name]
         for name, answer in answers.items()

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from strands import Agent
 
-from ..outcomes import NO_USAGE, Refused, Reply, Waiting
+from ..outcomes import LISTS, NO_USAGE, Refused, Reply, Waiting
 from ..rules.ledger import entries_of
 from ..teams import all_in
 from .attempt import Finished
@@ -20,7 +20,6 @@ from .storage.archive import Archive
 from .storage.record import Outcome, PastTurn, Receipt
 
 UNFINISHED = "This message was not finished."
-LISTS = "made", "not_made", "unknown"
 
 
 async def close_finished(
@@ -50,8 +49,7 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
         archive.record.unreported += news
         _add_to_the_ledger(archive, journal)
         _keep_the_owner_and_the_unknown(archive, journal)
-        receipt = Receipt(outcomes=_waits(journal), unfinished=_for_a_retry(journal))
-        archive.add_receipt(receipt, journal.digests)
+        archive.add_receipt(Receipt(unfinished=_for_a_retry(journal)), journal.received)
     await archive.save(closes_the_journal=True)
 
 
@@ -64,16 +62,13 @@ def reopened(archive: Archive, entries: list[Entry]) -> list[Entry]:
     return entries
 
 
-def waiting_outcome(journal: Journal, message_id: str) -> Outcome | None:
-    return _waits(journal).get(message_id)
-
-
 def recalled(stored: Outcome, setup: Setup) -> Reply | Waiting | Refused:
     if stored.interrupts:
         return Waiting(stored.interrupts, stored.text)
     outcome = Refused(stored.text) if stored.is_refused else Reply(stored.text)
     vars(outcome).update({name: stored.calls.get(name, []) for name in LISTS})
     vars(outcome)["usage"] = NO_USAGE | stored.usage
+    vars(outcome)["is_cancelled"] = stored.is_cancelled
     if stored.output and isinstance(outcome, Reply):
         outcome.output = _structured_output(stored.output["type"], stored.output["value"], setup)
     return outcome
@@ -83,11 +78,11 @@ async def _close_with(archive: Archive, journal: Journal, turn: PastTurn, reply:
     archive.add_turn(turn.model_copy(update={"reply": str(reply)}))
     archive.record.unreported = []
     _keep_the_owner_and_the_unknown(archive, journal)
-    outcomes = {name: _stored(reply, digest) for name, digest in journal.digests.items()}
+    outcomes = {name: _stored(reply, sent) for name, sent in journal.received.items()}
     # A message of format 2 was filed by its digest. From now on those words are a new request.
-    for name in [name for name, digest in journal.digests.items() if name == digest]:
+    for name in [name for name, sent in journal.received.items() if name == sent.digest]:
         del outcomes[name], archive.record.receipt_of[name]
-    archive.add_receipt(Receipt(outcomes=outcomes | _waits(journal)), outcomes)
+    archive.add_receipt(Receipt(outcomes=outcomes), outcomes)
     await archive.save(closes_the_journal=True)
 
 
@@ -111,7 +106,6 @@ def _for_a_retry(journal: Journal) -> list[Entry]:
     """The history has moved on, so a retry replays no reply. It only knows what must not happen
     again, under keys that no position has."""
     assert journal.opened
-    ids = [Received(message_id=name, digest=digest) for name, digest in journal.digests.items()]
     effects = [
         step.model_copy(update={"key": f"/earlier-{step.effect_id}", "is_from_a_closed_try": True})
         for step in journal.effects()
@@ -119,24 +113,13 @@ def _for_a_retry(journal: Journal) -> list[Entry]:
     answered = [one for one in journal.questions.values() if one.id in journal.answers]
     questions = [question.model_copy(update={"key": "/earlier"}) for question in answered]
     opened = journal.opened.model_copy(update={"id": digest_of(journal.id)})
-    return [opened, *ids, *effects, *questions, *journal.answers.values(), *journal.waits]
+    return [opened, *journal.received.values(), *effects, *questions, *journal.answers.values()]
 
 
-def _waits(journal: Journal) -> dict[str, Outcome]:
-    return {
-        wait.message_id: Outcome(
-            digest=journal.digests[wait.message_id],
-            text=wait.note,
-            interrupts=[journal.questions[name].interrupt for name in wait.questions],
-        )
-        for wait in journal.waits
-        if wait.message_id is not None
-    }
-
-
-def _stored(reply: Reply, digest: str) -> Outcome:
+def _stored(reply: Reply, sent: Received) -> Outcome:
     calls = {name: list(getattr(reply, name)) for name in LISTS}
-    outcome = Outcome(digest=digest, text=str(reply), calls=calls, usage=dict(reply.usage))
+    outcome = Outcome(digest=sent.digest, text=str(reply), calls=calls, usage=dict(reply.usage))
+    outcome.user, outcome.is_cancelled = sent.user, reply.is_cancelled
     if isinstance(output := reply.output, BaseModel):
         value = output.model_dump(mode="json", by_alias=True, round_trip=True)
         outcome.output = {"type": type(output).__name__, "value": value}

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Se
 from contextlib import asynccontextmanager
 from typing import Any
 
-from strands.storage import InMemoryStorage, LocalFileStorage, S3Storage, Storage
+from strands.storage import InMemoryStorage, Storage
 from strands.types.agent import Limits
 from strands.types.content import Messages
 
@@ -20,11 +20,11 @@ from .memory import as_messages
 from .messages import Incoming, text_in
 from .progress import Progress
 from .setup import Setup, Team, no_model
+from .status import StatusRequest, status_of
 from .storage.archive import Archive
-from .storage.files import Files
-from .storage.local import LocalFiles
+from .storage.files import Lock
+from .storage.kinds import files_of
 from .storage.record import PastTurn
-from .storage.s3 import S3Files
 
 _running: set[asyncio.Task[Any]] = set()  # The event loop does not keep a task alive.
 
@@ -44,7 +44,9 @@ class Conversation:
             call fails, the lead must try it again or the message fails.
         checkers: For a Graph's node whose verdict is not for the user, the node whose work the
             user gets instead.
-        storage: One of the SDK's. By default the conversation lasts as long as this object.
+        storage: Any Strands `Storage`. By default the conversation lasts as long as this object.
+        lock: A function from the conversation's name to an async context manager that only one
+            process can be in. Required unless the storage is in memory, on disk or in S3.
         reply: A function from the team's result to the reply. By default, the last agent's answer.
         limits: The SDK's, for all the work on one message.
         new_ledger: Makes the empty ledger that the rules read.
@@ -62,6 +64,7 @@ class Conversation:
         sub_agents: Any = (),
         checkers: Mapping[str, str] | None = None,
         storage: Storage | None = None,
+        lock: Lock | None = None,
         reply: Callable[[Any], object] | None = None,
         limits: Limits | None = None,
         new_ledger: Callable[[], Ledger] = Ledger,
@@ -82,7 +85,7 @@ class Conversation:
             limits=limits,
             new_ledger=new_ledger,
         )
-        self._name, self._storage = name, storage or InMemoryStorage()
+        self._new_files = files_of(InMemoryStorage() if storage is None else storage, name, lock)
 
     async def send(
         self,
@@ -102,6 +105,8 @@ class Conversation:
             invocation_state: For the tools and hooks. It is not stored, so give it with an answer
                 or a retry too.
         """
+        if isinstance(message, StatusRequest):
+            return await self._status(user, message_id)  # type: ignore[no-any-return]
         return await self._outcome(Incoming(message, user, message_id, invocation_state or {}))
 
     async def stream(
@@ -116,6 +121,9 @@ class Conversation:
 
         The work does not wait for the reader. To close the stream early cancels the message.
         """
+        if isinstance(message, StatusRequest):
+            yield Event("done", outcome=await self._status(user, message_id))
+            return
         incoming, progress = Incoming(message, user, message_id, invocation_state or {}), Progress()
         work = asyncio.create_task(self._outcome(incoming, progress))
         _running.add(work)
@@ -133,8 +141,8 @@ class Conversation:
 
     async def history(self) -> Messages:
         """Return the user's messages and the replies so far, as Strands messages of text."""
-        archive = Archive(files_of(self._storage, self._name))
-        journal = await archive.load(self._setup.effects)
+        archive = Archive(self._new_files())
+        journal = await archive.load_without_the_lock(self._setup.effects)
         turns = [turn for turn in await archive.turns() if turn.is_from_the_user]
         if journal.opened:
             reply = journal.refusal.text if journal.refusal else ""
@@ -143,7 +151,7 @@ class Conversation:
 
     async def delete(self) -> None:
         """Remove all that is stored. A message id that comes again is then a new request."""
-        async with (files := files_of(self._storage, self._name)).locked():
+        async with (files := self._new_files()).locked():
             await Archive(files).delete()
 
     async def unknown(self) -> list[Call]:
@@ -167,6 +175,9 @@ class Conversation:
         async with self._opened() as (archive, journal):
             await settling.settle(archive, journal, call, content)
 
+    async def _status(self, user: str | None, message_id: str | None) -> Any:
+        return await status_of(self._setup, self._new_files(), user, message_id)
+
     async def _outcome(
         self, message: Incoming, progress: Progress | None = None
     ) -> Reply | Waiting:
@@ -180,15 +191,9 @@ class Conversation:
     async def _opened(
         self, message_id: str | None = None
     ) -> AsyncIterator[tuple[Archive, Journal]]:
-        async with (files := files_of(self._storage, self._name)).locked(message_id):
+        async with (files := self._new_files()).locked(message_id):
             archive = Archive(files)
             journal = await archive.load(self._setup.effects)
             if archive.is_migrated:  # So that a process of the earlier release now refuses it.
                 await archive.save()
             yield archive, journal
-
-
-def files_of(storage: Storage, name: str) -> Files:
-    if isinstance(storage, LocalFileStorage):
-        return LocalFiles(storage, name)
-    return S3Files(storage, name) if isinstance(storage, S3Storage) else Files(storage, name)

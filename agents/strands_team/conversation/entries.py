@@ -31,6 +31,7 @@ class Received(Stored):
     kind: Literal["received"] = "received"
     message_id: str
     digest: str
+    user: str | None = None
 
 
 class Tried(Stored):
@@ -199,11 +200,9 @@ class Answer(Stored):
 
 
 class Waited(Stored):
-    """The sender was told that these questions are open."""
+    """The team stopped to wait for a person."""
 
     kind: Literal["waited"] = "waited"
-    message_id: str | None
-    questions: list[str]
     note: str = ""
 
 

@@ -4,12 +4,22 @@ from dataclasses import dataclass, replace
 from uuid import uuid4
 
 from ..approval import CANCEL, misspelt_edit
-from ..outcomes import BadMessage, Blocked, NothingWaits, NotYours, Refused, Reply, Waiting
+from ..outcomes import (
+    SO_FAR,
+    BadMessage,
+    Blocked,
+    Calls,
+    NothingWaits,
+    NotYours,
+    Refused,
+    Reply,
+    Waiting,
+)
 from . import closing
-from .approvers import check_who_answers
+from .approvers import check_who_answers, owners_of
 from .attempt import MessageAttempt
 from .encoding import copied
-from .entries import Answer, Entry, Forgotten, Opened, Question, Received, Waited, WasRefused
+from .entries import Answer, Entry, Forgotten, Opened, Received, Waited, WasRefused
 from .journal import Journal
 from .messages import Incoming
 from .progress import Progress
@@ -36,10 +46,9 @@ class Exchange:
         message, journal = self.message, self.journal
         name = message.message_id
 
-        if name in journal.digests:  # It belongs to the message that is open.
-            self._check_it_is_the_same(journal.digests[name])
-            stored = closing.waiting_outcome(journal, name)
-            return closing.recalled(stored, self.setup) if stored else await self._go_on()
+        if name in journal.received:  # It belongs to the message that is open.
+            self._check_it_is_the_same(journal.received[name].digest)
+            return journal.waiting() or await self._go_on()
         # Format 2 did not store a failed message's id, so such a message is filed by its digest.
         closed = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
         if closed and name in closed.outcomes:
@@ -49,7 +58,7 @@ class Exchange:
             return await self._start(self._reopened(closed))
         if message.answers:
             return await self._take_the_answers()
-        if self._owners() not in ([], [message.user]):
+        if owners_of(self.archive, journal) not in ([], [message.user]):
             raise NotYours("This conversation is another user's.")
         return await self._start(
             [Opened(id=uuid4().hex, content=copied(message.content), user=message.user)]
@@ -66,7 +75,7 @@ class Exchange:
         message, journal = self.message, self.journal
         if questions := journal.unanswered():
             return Waiting([one.interrupt for one in questions], NOT_TAKEN, is_taken=False)
-        has_no_other_id = message.message_id is None or message.digest in journal.digests
+        has_no_other_id = message.message_id is None or message.digest in journal.received
         if journal.opened and has_no_other_id and journal.opened.content == copied(message.content):
             journal.add(*self._received())  # The same words after a failure are a retry.
             return await self._go_on()
@@ -80,8 +89,6 @@ class Exchange:
 
     async def _go_on(self) -> Reply | Waiting | Refused:
         """Run the open message, which replays whatever its journal has."""
-        if questions := self.journal.unanswered():
-            return await self._wait_for(questions)
         state = self.message.invocation_state
         attempt = MessageAttempt(self.setup, self.archive, self.journal, state, self.progress)
         try:
@@ -93,7 +100,7 @@ class Exchange:
             self.journal.add(*attempt.runner.approvals.new_questions)
             self.journal.add(attempt.rewound(None))
             so_far = replace(self._report(attempt), unreported=(), is_final=False)
-            return await self._wait_for(self.journal.unanswered(), " ".join(so_far.notices()))
+            return await self._wait(" ".join(so_far.notices()))
         report = self._report(attempt)
         reply = Reply("\n".join([finished.turn.reply, *report.notices()]))
         report.fill_in(reply)
@@ -109,6 +116,8 @@ class Exchange:
         if not isinstance(error, Refused):
             for step in report.effects:
                 error.add_note(earlier_notice(step))
+            report.fill_in(so_far := Calls())
+            vars(error)[SO_FAR] = so_far
             if journal.is_stored:
                 await journal.try_to_save(attempt.rewound(error))
             return
@@ -121,11 +130,9 @@ class Exchange:
             self.archive.record.unreported = []
             await self.archive.save()
 
-    async def _wait_for(self, questions: list[Question], note: str = "") -> Waiting:
-        waited = Waited(message_id=self.message.message_id, questions=[q.id for q in questions])
-        waited.note = note
-        await self.journal.save(waited, durable=True)
-        return Waiting([question.interrupt for question in questions], note)
+    async def _wait(self, note: str) -> Waiting:
+        await self.journal.save(Waited(note=note), durable=True)
+        return Waiting([question.interrupt for question in self.journal.unanswered()], note)
 
     async def _take_the_answers(self) -> Reply | Waiting | Refused:
         """If the work fails after its answers, the same questions can be answered again."""
@@ -133,7 +140,7 @@ class Exchange:
         is_open = {question.id for question in journal.unanswered()} or journal.last_questions()
         for name in self.message.answers.keys() - is_open:
             raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
-        await check_who_answers(self.setup, self.archive, journal, self.message, self._owners())
+        await check_who_answers(self.setup, self.archive, journal, self.message)
         for name, response in self.message.answers.items():
             question = journal.questions[name]
             if mistake := misspelt_edit(response, question.tool, question.parameters):
@@ -146,6 +153,7 @@ class Exchange:
                 journal, self.archive.record.unreported, given_up, lists_everything=True
             )
             report.fill_in(reply := Reply("\n".join([GIVEN_UP, *report.notices()])))
+            reply.is_cancelled = True
             await closing.close_given_up(self.archive, journal, reply)
             return reply
         rewind = Rewind(journal)
@@ -153,9 +161,8 @@ class Exchange:
             if (earlier := journal.answers.get(answer.id)) and earlier.response != answer.response:
                 rewind.after_call(journal.questions[answer.id].key)
         journal.add(*self._received(), *given, Forgotten(keys=sorted(rewind.keys)))
-        if not journal.unanswered():
-            await journal.save(durable=True)
-        return await self._go_on()
+        await journal.save(durable=True)
+        return journal.waiting() or await self._go_on()
 
     def _report(self, attempt: MessageAttempt, *, lists_everything: bool = False) -> Report:
         return Report(
@@ -168,13 +175,10 @@ class Exchange:
             attempt.recall.has_forgotten,
         )
 
-    def _owners(self) -> list[str | None]:
-        opened = self.journal.opened
-        return self.archive.record.users or ([opened.user] if opened else [])
-
     def _received(self) -> list[Received]:
-        name = self.message.message_id
-        return [] if name is None else [Received(message_id=name, digest=self.message.digest)]
+        if (name := self.message.message_id) is None:
+            return []
+        return [Received(message_id=name, digest=self.message.digest, user=self.message.user)]
 
     def _check_it_is_the_same(self, digest: str) -> None:
         if digest != self.message.digest:

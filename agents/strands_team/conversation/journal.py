@@ -5,11 +5,11 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
-from ..approval import changes_in, is_yes, reason_in
-from ..outcomes import NO_USAGE, Json
+from ..approval import changes_in, edited, is_yes, reason_in
+from ..outcomes import NO_USAGE, Json, Waiting
 from . import entries as kinds
 from .encoding import dumps
-from .entries import Answer, CallStatus, Entry, ModelReply, Opened, Question, RecordedCall, Waited
+from .entries import Answer, CallStatus, Entry, ModelReply, Opened, Question, RecordedCall
 
 log = logging.getLogger(__name__)
 
@@ -20,14 +20,15 @@ Write = Callable[[bytes, bool], Awaitable[None]]
 class Journal:
     def __init__(self, stored: Iterable[tuple[int, Entry]], write: Write | None) -> None:
         self.opened: Opened | None = None
-        self.digests: dict[str, str] = {}
+        self.received: dict[str, kinds.Received] = {}
         """By message id."""
         self.replies: dict[str, ModelReply] = {}
         self.calls: dict[str, RecordedCall] = {}
         self.nodes: dict[str, kinds.NodeOutput] = {}
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
-        self.waits: list[Waited] = []
+        self.note = ""
+        """What had been done when the open questions were asked."""
         self.refusal: kinds.WasRefused | None = None
         self.usage = Counter(NO_USAGE)
         self.first: dict[str, int] = {}
@@ -69,6 +70,10 @@ class Journal:
     def unanswered(self) -> list[Question]:
         return [one for one in self.questions.values() if one.id not in self.answers]
 
+    def waiting(self) -> Waiting | None:
+        questions = self.unanswered()
+        return Waiting([one.interrupt for one in questions], self.note) if questions else None
+
     def last_questions(self) -> set[str]:
         """Return the ids of those that were asked together, the last time that the team waited."""
         return {name for name, round_ in self.round_of.items() if round_ == self._round}
@@ -83,7 +88,7 @@ class Journal:
         for name, answer in self.answers.items():
             if call := self.questions[name].call:
                 said = answer.response
-                approval: Json = {"tool": call.tool, "arguments": call.arguments | changes_in(said)}
+                approval: Json = {"tool": call.tool, "arguments": edited(call.arguments, said)}
                 approval |= {"approved": is_yes(said), "by": answer.by}
                 told = {"changes": changes_in(said), "reason": reason_in(said)}
                 entries.append({"approval": approval, **told})
@@ -146,7 +151,7 @@ class Journal:
             case Opened():
                 self.opened = entry
             case kinds.Received():
-                self.digests[entry.message_id] = entry.digest
+                self.received[entry.message_id] = entry
             case kinds.Tried():
                 self._attempts.append(self._count)
             case kinds.Started():
@@ -174,8 +179,8 @@ class Journal:
             case Answer():
                 self.answers[entry.id] = entry
                 self._number(entry.id)
-            case Waited():
-                self.waits.append(entry)
+            case kinds.Waited():
+                self.note = entry.note
             case kinds.WasRefused():
                 self.refusal = entry
             case kinds.Forgotten():

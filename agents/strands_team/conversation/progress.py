@@ -8,6 +8,8 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 from ..outcomes import Event
@@ -17,6 +19,10 @@ MOST_UNREAD = 1000
 """A reader that is further behind misses progress, and never text."""
 PIECE = 200
 
+wants_tool_ends = ContextVar("wants_tool_ends", default=False)
+"""Set by a server whose protocol completes each tool call. It reaches the conversation only through
+an app's `stream`, which has no such option."""
+
 
 class Progress:
     def __init__(self) -> None:
@@ -25,15 +31,19 @@ class Progress:
         self._thread = threading.get_ident()
         self._shown: list[str] = []
         """The text since the last `start` or `tool` event."""
-        self._speaker = ""
+        self._speaker, self._has_tool_ends = "", wants_tool_ends.get()
 
     def tell(self, event: Event) -> None:
+        if event.kind in ("tool", "tool_end") and not self._has_tool_ends:
+            if event.kind == "tool_end":
+                return
+            event = replace(event, call="")
         must_arrive = event.kind == "text"
         if event.kind == "text":
             self._shown.append(event.text)
         elif event.kind == "end":
             self._speaker = event.agent
-        elif self._shown:
+        elif event.kind != "tool_end" and self._shown:
             self._shown, must_arrive = [], True
         if must_arrive or len(self._unread) < MOST_UNREAD:
             self._unread.append(event)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..approval import changes_in, is_yes, refusal
+from ..approval import edited, is_yes, refusal
 from ..outcomes import Call, Calls, Json
 from .entries import CallStatus, RecordedCall
 from .history import FORGOTTEN
@@ -77,9 +77,7 @@ class Report:
                 yield f"{step.call} was asked for more than once, and was made once."
             elif self._was_refused_too_late(step):
                 yield f"{step.call} had been made before it was refused."
-            elif (answer := self.journal.answers.get(step.approval or "")) and changes_in(
-                answer.response
-            ):
+            elif self._was_edited(step):
                 yield f"{step.call} was made, with a person's changes."
             elif lists_all:
                 yield f"{step.call} was made."
@@ -100,9 +98,16 @@ class Report:
             question, said = self.journal.questions[name], answer.response
             if (asked := question.call) and name not in decided and question.key not in calls:
                 why = NOT_ASKED_FOR if is_yes(said) else refusal(said)
-                call = Call(asked.tool, asked.arguments | changes_in(said), why)
+                call = Call(asked.tool, edited(asked.arguments, said), why)
                 if not self._effect_like(call):
                     yield call
+
+    def _was_edited(self, step: RecordedCall) -> bool:
+        if not (answer := self.journal.answers.get(step.approval or "")):
+            return False
+        question = self.journal.questions[answer.id]
+        shown = question.call.arguments if question.call else question.asked or {}
+        return bool(edited(shown, answer.response) != shown)
 
     def _was_refused_too_late(self, step: RecordedCall) -> bool:
         answer = self.journal.answers.get(step.approval or "")

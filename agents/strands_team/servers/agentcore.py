@@ -1,13 +1,15 @@
 """An entry point for Amazon Bedrock AgentCore. Extra: `agentcore`.
 
 `app_around(stream, caller=by_agentcore).run()` serves /invocations and /ping on port 8080. A
-session is a conversation. Post {"prompt": "..."}. If the answer has "waiting", post
-{"answers": {ID: "yes"}} in that session.
+session is a conversation. Post {"prompt": "...", "message_id": "..."}. If the answer has "waiting",
+post {"answers": {ID: "yes"}} in that session.
 """
 
+import asyncio
 import base64
 import inspect
 import json
+import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Any
@@ -21,22 +23,31 @@ from starlette.responses import JSONResponse, StreamingResponse
 from ..approval import answers
 from ..outcomes import BadMessage, Event, Message, Waiting
 from .callers import MAX_BODY, UNKNOWN, Caller, checked, user_of
-from .serving import Served, events_of, server_sent, words_for
+from .serving import Served, events_of, server_sent, tools_by_outcome, words_for
 
 _USAGE = 'Send {"prompt": TEXT}, or {"answers": {ID: TEXT}} in a waiting session.'
 _HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-"
+NO_IDENTITY = (
+    "AgentCore passed on no verified identity. Give the runtime a customJWTAuthorizer, add "
+    "Authorization to its requestHeaderAllowlist, and call it with a JWT that has a subject."
+)
+
+log = logging.getLogger(__name__)
 
 
-def by_agentcore(request: Request) -> str:
-    """Only for an app that runs on AgentCore, which has checked the caller already.
+def by_agentcore(request: Request) -> str | None:
+    """The user is the subject of the JWT. Only for an app that runs on AgentCore.
 
-    The user is the subject of the JWT, or else the `runtimeUserId` of a caller with IAM. Callers
-    with neither are all one user.
+    The signature is not checked here, as AgentCore passes a token on only after it has verified it.
+    Its User-Id header is no identity, because the caller chooses that.
     """
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
     with suppress(ValueError, LookupError, TypeError):
-        claims = request.headers["authorization"].removeprefix("Bearer ").split(".")[1]
-        return str(json.loads(base64.urlsafe_b64decode(f"{claims}=="))["sub"])
-    return request.headers.get(f"{_HEADER}User-Id", "")
+        subject = json.loads(base64.urlsafe_b64decode(f"{token.split('.')[1]}=="))["sub"]
+        if scheme.lower() == "bearer" and isinstance(subject, str) and subject.strip():
+            return subject
+    log.warning(NO_IDENTITY)
+    return None
 
 
 def app_around(stream: Served, *, caller: Caller | None = None) -> BedrockAgentCoreApp:
@@ -51,10 +62,15 @@ def app_around(stream: Served, *, caller: Caller | None = None) -> BedrockAgentC
     async def invoke(payload: Any, context: RequestContext) -> Any:
         request: Any = context.request
         if (user := await user_of(who, request)) is None:
+            if who is by_agentcore:
+                return {"error": NO_IDENTITY}
             return JSONResponse({"error": UNKNOWN}, 401)
         told = _run(stream, payload, request, user)
         if inspect.isasyncgenfunction(stream):
-            return StreamingResponse(server_sent(told), media_type="text/event-stream")
+            # The SDK runs this function on a loop of its own. The turn stays there, so that a tool
+            # which blocks does not hold up /ping.
+            lines = server_sent(told, asyncio.get_running_loop())
+            return StreamingResponse(lines, media_type="text/event-stream")
         last = [one async for one in told][-1]
         return {key: value for key, value in last.items() if key != "kind"}
 
@@ -70,21 +86,33 @@ async def _run(
             raise BadMessage(f"Name the session, in the header {_HEADER}Session-Id.")
         # Each of boto3's retries has the same invocation id.
         sent_as = headers.get("amz-sdk-invocation-id") or headers.get(f"{_HEADER}Request-Id")
-        message_id = str(payload["message_id"]) if "message_id" in payload else sent_as
+        message_id = _id_in(payload) or sent_as
         async with aclosing(events_of(stream, session, message, user, message_id)) as events:
             async for event in events:
                 yield _plain(event)
     except Exception as error:
-        yield {"kind": "done", "error": words_for(error)}
+        yield {"kind": "done", "error": words_for(error), **tools_by_outcome(error)}
 
 
 def _plain(event: Event) -> dict[str, Any]:
     if event.kind != "done":
         return {key: value for key, value in vars(event).items() if value}
     if not isinstance(event.outcome, Waiting):
-        return {"kind": "done", "reply": str(event.outcome)}
-    note = {"note": event.outcome.note} if event.outcome.note else {}
+        return {"kind": "done", "reply": str(event.outcome), **tools_by_outcome(event.outcome)}
+    note: dict[str, Any] = {"note": event.outcome.note} if event.outcome.note else {}
+    note |= {} if event.outcome.is_taken else {"is_taken": False}
     return {"kind": "done", "waiting": {i.id: i.reason for i in event.outcome.interrupts}, **note}
+
+
+def _id_in(payload: dict[str, Any]) -> str | None:
+    match payload.get("message_id"):
+        case None:
+            return None
+        case str(name):
+            return name if name.strip() else None
+        case int(number) if not isinstance(number, bool):
+            return str(number)
+    raise BadMessage("Give message_id as text.")
 
 
 def _message_in(payload: Any) -> Message:

@@ -8,13 +8,15 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from typing import Any
 
-from ..outcomes import FOR_THE_USER, Event
+from ..conversation.status import Status, StatusRequest
+from ..outcomes import FOR_THE_USER, LISTS, SO_FAR, Calls, Event, Waiting
 
 Served = Callable[..., Any]
 """Is called with (conversation, message, user=, message_id=)."""
 
 FAILED = "The run failed. The service's log has the cause."
 HEARTBEAT_SECONDS = 15
+STATUS_SECONDS = 5
 
 
 async def events_of(
@@ -32,6 +34,31 @@ async def events_of(
             yield event
 
 
+async def status_in(
+    served: Served, conversation: str, user: str, message_id: str | None = None
+) -> Status | None:
+    """Ask the conversation what a message has come to. None if there is no conversation."""
+    try:
+        async with asyncio.timeout(STATUS_SECONDS):
+            asking = events_of(served, conversation, StatusRequest(), user, message_id)
+            outcome = [event async for event in asking][-1].outcome
+    except FOR_THE_USER:
+        return None
+    return outcome if isinstance(outcome, Status) else None
+
+
+def tools_by_outcome(ending: object) -> dict[str, list[str]]:
+    """Return `made`, `not_made` and `unknown` by tool name, for a reply or an error.
+
+    Arguments and results stay on the server. If the lists are not known they are left out, since
+    empty ones would say that nothing happened.
+    """
+    calls = getattr(ending, SO_FAR, ending)
+    if not isinstance(calls, Calls) or isinstance(calls, Waiting):
+        return {}
+    return {name: [call.tool for call in getattr(calls, name)] for name in LISTS}
+
+
 def words_for(error: Exception) -> str:
     """What the caller may be told. Any other error's text may quote a request."""
     if isinstance(error, FOR_THE_USER):
@@ -40,18 +67,35 @@ def words_for(error: Exception) -> str:
     return FAILED
 
 
-async def server_sent(items: AsyncGenerator[Any, None]) -> AsyncIterator[str]:
-    """Each item as JSON. While there is none, a comment keeps the connection from timing out."""
-    coming = asyncio.ensure_future(anext(items, None))
+async def server_sent(
+    items: AsyncGenerator[Any, None], loop: asyncio.AbstractEventLoop | None = None
+) -> AsyncIterator[str]:
+    """Each item as JSON. While there is none, a comment keeps the connection from timing out.
+
+    The items are made on `loop`, which may be another thread's. A caller who leaves cancels that.
+    """
+    here = asyncio.get_running_loop()
+    lines: asyncio.Queue[str | None] = asyncio.Queue()
+
+    async def make() -> None:
+        async with aclosing(items):
+            async for item in items:
+                line = f"data: {json.dumps(item, default=str)}\n\n"
+                here.call_soon_threadsafe(lines.put_nowait, line)
+
+    making = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(make(), loop or here))
+    making.add_done_callback(lambda _: lines.put_nowait(None))
     try:
-        while True:
-            await asyncio.wait([coming], timeout=HEARTBEAT_SECONDS)
-            if not coming.done():
-                yield ": working\n\n"
-            elif (item := coming.result()) is None:
-                return
-            else:
-                coming = asyncio.ensure_future(anext(items, None))
-                yield f"data: {json.dumps(item, default=str)}\n\n"
+        while line := await _next_line(lines):
+            yield line
+        making.result()
     finally:
-        coming.cancel()
+        making.cancel()
+
+
+async def _next_line(lines: asyncio.Queue[str | None]) -> str | None:
+    try:
+        async with asyncio.timeout(HEARTBEAT_SECONDS):
+            return await lines.get()
+    except TimeoutError:
+        return ": working\n\n"

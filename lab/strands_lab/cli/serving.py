@@ -76,6 +76,7 @@ def serve(
             service.description,
             url,
             caller=_caller(tokens),
+            security=None if tokens else {},
             examples=[service.example],
             bounds=bounds,
             store=store,

@@ -126,9 +126,7 @@ async def the_body_cap_holds_for_a_chunked_request(rig, _):
 
 
 async def a_task_has_a_deadline(rig, patch):
-    patch.setattr(
-        rig.server.request_handler.agent_executor, "bounds", Bounds(task_seconds=0.1), False
-    )
+    patch.setattr(rig.server.request_handler, "bounds", Bounds(task_seconds=0.1), False)
     assert await rig.state(await rig.ask(send("wait", blocking=False))) == "failed"
 
 
@@ -155,11 +153,10 @@ async def a_store_error_shows_no_sql(rig, patch):
     async def broken(*_):
         raise RuntimeError("no such table: tasks")
 
-    tasks = rig.server.request_handler.task_store
-    if isinstance(tasks, store.SqliteTasks):
-        tasks._db.execute("DROP TABLE tasks")
+    if isinstance(rig.server, Server):
+        rig.server.handler.store._db.execute("DROP TABLE tasks")
     else:
-        patch.setattr(tasks, "get", broken)
+        patch.setattr(rig.server.request_handler.task_store, "get", broken)
     assert "table" not in str(await rig.ask(rpc("tasks/get", id="1")))
 
 
@@ -204,4 +201,5 @@ async def test_that(check, stock, monkeypatch):
     with pytest.raises(AssertionError) if stock else nullcontext():
         await check(rig, monkeypatch)
     rig.go.set()
-    await asyncio.gather(*rig.server.request_handler._background_tasks)
+    handler = rig.server.request_handler
+    await (asyncio.gather(*handler._background_tasks) if stock else handler.drain())

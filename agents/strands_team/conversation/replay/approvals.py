@@ -7,8 +7,18 @@ from typing import Any
 from strands import hooks
 from strands.interrupt import Interrupt
 
-from ...approval import Approver, answers, call_in, changes_in, hooks_of, is_no, is_yes, refusal
-from ...outcomes import Call, Json
+from ...approval import (
+    Approver,
+    answers,
+    call_in,
+    edited,
+    hooks_of,
+    is_an_edit,
+    is_no,
+    is_yes,
+    refusal,
+)
+from ...outcomes import Call
 from ...roles import Role
 from ...rules import Objection
 from ...schemas import fields_of
@@ -57,11 +67,11 @@ class Approvals:
     def was_asked_about(self, call: PendingCall) -> bool:
         return call.key in self._by_key
 
-    def changes_to(self, call: PendingCall) -> Json:
-        """Return the arguments that a person changed when approving the call."""
+    def edit_of(self, call: PendingCall) -> Any:
+        """Return the answer that approved the call, if it has new arguments."""
         name = call.recorded.approval if call.recorded else call.approval
         answer = self.journal.answers.get(name or "")
-        return changes_in(answer.response) if answer else {}
+        return answer.response if answer and is_an_edit(answer.response) else None
 
     def responses(self, run: Run, interrupts: Sequence[Interrupt]) -> Any:
         """Return the message that resumes the run, or None if it has to wait for a person."""
@@ -99,8 +109,9 @@ class Approvals:
                 continue  # Only its own hook knows what the answer means.
             if not is_yes(answer):
                 event.cancel_tool = refusal(answer)
-            elif changes := changes_in(answer):
-                event.tool_use = {**event.tool_use, "input": event.tool_use["input"] | changes}
+            elif is_an_edit(answer):
+                arguments = edited(event.tool_use["input"], answer)
+                event.tool_use = {**event.tool_use, "input": arguments}
         if not call.approval:
             event.cancel_tool = self._bypassed_answer(call, event.agent) or event.cancel_tool
 
@@ -166,8 +177,8 @@ class Approvals:
         return Objection(APPROVED.format(", ".join(map(self._in_full, latest))))
 
     def _in_full(self, question: Question) -> str:
-        changes = changes_in(self._answer_to(question))
-        return json.dumps(question.asked | changes, ensure_ascii=False, default=str)
+        arguments = edited(question.asked, self._answer_to(question))
+        return json.dumps(arguments, ensure_ascii=False, default=str)
 
     def _bypassed_answer(self, call: PendingCall, agent: Any) -> str:
         """A call that nobody is asked about may be a refused or an edited one in other words. So
@@ -183,7 +194,7 @@ class Approvals:
         for question in [*self._lost(call), *no_longer_asked]:
             if self._is_refused(question):
                 return f"A person refused {Call(call.use['name'], question.asked)}."
-            if changes_in(self._answer_to(question)):
+            if is_an_edit(self._answer_to(question)):
                 return f"A person approved only {self._as_approved(question)}."
         return ""
 
@@ -202,7 +213,7 @@ class Approvals:
 
     def _as_approved(self, question: Question) -> Call | None:
         call = question.call
-        return call and Call(call.tool, call.arguments | changes_in(self._answer_to(question)))
+        return call and Call(call.tool, edited(call.arguments, self._answer_to(question)))
 
     def _is_refused(self, question: Question) -> bool:
         step = self.journal.calls.get(question.key)

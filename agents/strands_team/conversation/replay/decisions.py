@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 
 from strands import hooks
 
+from ...approval import edited
 from ...rules import Objection
 from ...rules.checks import Replay
 from ...rules.hide import text_of
@@ -56,8 +57,10 @@ class Decisions(Replay):
             call.objection = (
                 self.effects.objection(call) or self.approvals.objection(call) or ask_the_rules()
             )
-        if call.objection and (changes := self.approvals.changes_to(call)):
-            why = f"A person changed {', '.join(changes)}. {call.objection.why}"
+        if call.objection and (edit := self.approvals.edit_of(call)):
+            before, after = call.asked, edited(call.asked, edit)
+            changed = [name for name in before | after if before.get(name) != after.get(name)]
+            why = f"A person changed {', '.join(changed) or 'nothing'}. {call.objection.why}"
             call.objection = replace(call.objection, why=why)
         return call.objection
 
@@ -125,8 +128,8 @@ class Decisions(Replay):
         else:
             event.cancel_tool = False
             event.tool_use = {**event.tool_use, "input": copied(step.given)}
-        if changes := self.approvals.changes_to(call):  # The model must see what really runs.
-            call.use["input"] = call.use["input"] | changes
+        if edit := self.approvals.edit_of(call):  # The model must see what really runs.
+            call.use["input"] = edited(call.use["input"], edit)
 
 
 def this_call() -> PendingCall:

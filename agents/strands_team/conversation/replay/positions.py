@@ -10,7 +10,7 @@ from typing import Any
 
 from ...rules import Guard, Objection
 from ..encoding import digest
-from ..entries import RecordedCall
+from ..entries import CallStatus, RecordedCall
 from ..journal import Journal, ancestors
 
 AGENT, MODEL_REPLY, CALL = "a", "r", "c"
@@ -52,11 +52,15 @@ class PendingCall:
     objection: Objection | None = None
     approval: str | None = None
     has_started: bool = False
+    shown_as: str = ""
+    """Its id in the stream's events."""
     is_interrupted: bool = False
     """Its hooks have run, and it has not ended. They run again once a person has answered."""
     ran_agents: bool = False
     agent_failed: bool = False
     agent_waits: bool = False
+    remote_effects: CallStatus | None = None
+    """Set by a tool whose remote agent reports that it made effects, or may have."""
 
 
 @dataclass(frozen=True)

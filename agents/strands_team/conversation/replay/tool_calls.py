@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 from strands import hooks
 from strands.interrupt import InterruptException
@@ -55,14 +56,16 @@ class ToolCalls:
             return
         if call.agent_waits or (self.is_dry and not self._is_safe_in_a_dry_run(call, context)):
             raise InterruptException(waiting(call.key))
+        step = self._step(call, context)
         if self.tell and context.tool and not call.recorded:
-            self.tell(Event("tool", context.agent.name, tool=context.tool.tool_name))
+            call.shown_as = uuid4().hex
+            self.tell(Event("tool", step.agent, context.tool.tool_name, call=call.shown_as))
         if self._is_an_effect(call, context):
-            events = await self.brake.uninterrupted(self._effect(call, context, run))
+            events = await self.brake.uninterrupted(self._effect(call, step, context, run))
             for event in events:
                 yield event
         else:
-            async for event in self._live(call, self._step(call, context), context, run):
+            async for event in self._live(call, step, context, run):
                 yield event
 
     def _is_safe_in_a_dry_run(self, call: PendingCall, context: ExecuteToolContext) -> bool:
@@ -79,9 +82,10 @@ class ToolCalls:
         is_ours = context.tool is None or _steers_the_team(context.tool)
         return not is_ours and (is_listed or self.approvals.was_asked_about(call))
 
-    async def _effect(self, call: PendingCall, context: ExecuteToolContext, run: Any) -> list[Any]:
+    async def _effect(
+        self, call: PendingCall, step: RecordedCall, context: ExecuteToolContext, run: Any
+    ) -> list[Any]:
         """An effect is stored as unknown before it starts. If that fails, it does not start."""
-        step = self._step(call, context)
         step.effect_id, step.changes = effect_id(self.journal, call.key), self._changes_so_far(call)
         self.brake.raise_if_on()
         try:
@@ -117,6 +121,9 @@ class ToolCalls:
             await self._record(call, step, last)
             if call.recorded and (content := call.recorded.content):  # Later replies rest on that.
                 last.tool_result["content"] = copied(content)
+        if self.tell and call.shown_as:
+            status = step.status.value
+            self.tell(Event("tool_end", step.agent, step.tool, call=call.shown_as, status=status))
         if stop:
             raise stop
         yield last
@@ -136,6 +143,9 @@ class ToolCalls:
 
     async def _record(self, call: PendingCall, step: RecordedCall, event: ToolResultEvent) -> None:
         step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
+        if call.remote_effects:
+            await self._record_remote_effects(call, step, event)
+            return
         is_done = step.status == CallStatus.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
         is_the_sdks = bool(call.tool) and (
@@ -149,9 +159,26 @@ class ToolCalls:
         step.is_a_sub_agent |= call.agent_failed
         step.known_ids = sorted(self.guard.made_up.also_known) if call.ran_agents else []
         # A call that failed because the message was stopped has not really been tried.
-        if (step.effect_id or not self.brake.is_on) and not (call.recorded and is_done):
+        is_recorded = call.recorded and call.recorded.status == step.status == CallStatus.DONE
+        if (step.effect_id or not self.brake.is_on) and not is_recorded:
             await self.journal.try_to_save(step)
         self.results.note(step, was_offered=bool(call.tool))
+
+    async def _record_remote_effects(
+        self, call: PendingCall, step: RecordedCall, event: ToolResultEvent
+    ) -> None:
+        """The call has turned out to be an effect, so no retry may forget it and ask anew."""
+        assert call.remote_effects
+        step.effect_id = effect_id(self.journal, call.key)
+        step.changes = merged(self._changes_so_far(call), step.changes)
+        if step.status == CallStatus.DONE:
+            step.status, step.content = call.remote_effects, copied(event.tool_result["content"])
+            step.runs_again = False
+            step.is_a_sub_agent &= step.status == CallStatus.DONE  # The agent itself did not fail.
+        else:  # It is half done. The service goes on if it is sent the same key.
+            step.status, step.runs_again = CallStatus.UNKNOWN, True
+        await self.journal.try_to_save(step)
+        self.results.note(step)
 
     def _changes_so_far(self, call: PendingCall) -> StateChanges | None:
         """Return what the tool wrote before it last stopped to wait."""

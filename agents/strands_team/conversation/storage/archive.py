@@ -32,7 +32,24 @@ class Archive:
 
     async def load(self, effects: Collection[str]) -> Journal:
         """Read the record, and return the open journal. That is empty if no message is open."""
-        if (content := await self.files.read_record()) is not None:
+        return await self._load(await self.files.read_record(), effects)
+
+    async def load_without_the_lock(self, effects: Collection[str]) -> Journal:
+        """A message that ends meanwhile deletes its journal, so read until the record is steady."""
+        content = await self.files.read_record()
+        while True:
+            try:
+                journal = await self._load(content, effects)
+            except RuntimeError:
+                if (now := await self.files.read_record()) == content:
+                    raise
+            else:
+                if (now := await self.files.read_record()) == content:
+                    return journal
+            content, self.record = now, Record(name=self.files.name)
+
+    async def _load(self, content: bytes | None, effects: Collection[str]) -> Journal:
+        if content is not None:
             with _reading(self.files.key):
                 self.record, self.exists = self._parsed(loads(content), effects), True
         start = self.record.migrated_journal
@@ -106,8 +123,7 @@ class Archive:
 
     async def delete(self) -> None:
         """The record goes last, so that a delete that is cut off can be done again."""
-        for key in await self.files.storage.list(f"{self.files.folder}/"):
-            await self.files.storage.delete(key)
+        await self.files.delete_the_folder()
         await self.files.delete_record()
 
     def _writer(self) -> Write:

@@ -8,8 +8,10 @@ NAME/page-*              older turns, receipts and ledger entries
 import asyncio
 import hashlib
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from strands.storage import InMemoryStorage, Storage
@@ -19,34 +21,42 @@ from ..cancelling import with_grace
 
 BUSY = "The team is at work on an earlier message."
 
-_at_work: dict[tuple[object, str], str | None] = {}
-"""In this process: each conversation that is locked, and its message's id."""
+PROBE_SECONDS = 1
+
+Lock = Callable[[str], AbstractAsyncContextManager[Any]]
+"""From a conversation's name to its lock. If that is taken, it may wait or raise."""
+
+_at_work: dict[tuple[object, str], "Files"] = {}
+"""The conversations that are locked in this process."""
 
 
 class Files:
-    """In any storage. Its lock holds within one process."""
+    """In any storage. Other processes are kept out only by `lock`, or by a subclass."""
 
-    def __init__(self, storage: Storage, name: str) -> None:
+    def __init__(self, storage: Storage, name: str, lock: Lock | None = None) -> None:
         # Whatever the name is, the key is one plain file name.
         digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
         self.folder = f"{re.sub('[^a-z0-9]', '', name.lower())[:20]}_{digest[:32]}"
         self.key = f"{self.folder}.json"
         self.storage, self.name = storage, name.encode(errors="replace").decode()
         self.place: object = id(storage)
+        if isinstance(storage, InMemoryStorage):  # Each `namespace()` is a new view of one dict.
+            self.place = id(storage._store), storage._prefix
+        self._users_lock: Callable[[], Any] = partial(lock, name) if lock else nullcontext
+        self._message_id: str | None = None
         self._is_locked = False
         self._journal_keys: list[str] = []
 
     @asynccontextmanager
     async def locked(self, message_id: str | None = None) -> AsyncIterator[None]:
         """A repeat of the message that has the lock waits for it. Any other is refused."""
-        mine = self.place, self.key
-        while message_id is not None and _at_work.get(mine) == message_id:
+        mine, self._message_id = (self.place, self.key), message_id
+        while (holder := _at_work.setdefault(mine, self)) is not self:
+            if message_id is None or holder._message_id != message_id:
+                raise ConcurrencyException(BUSY)
             await asyncio.sleep(0.02)
-        if mine in _at_work:
-            raise ConcurrencyException(BUSY)
-        _at_work[mine] = message_id
         try:
-            async with self.locked_for_others():
+            async with self._users_lock(), self.locked_for_others():
                 self._is_locked = True
                 yield
         finally:
@@ -56,6 +66,20 @@ class Files:
     def locked_for_others(self) -> AbstractAsyncContextManager[None]:
         """Lock against other processes."""
         return nullcontext()
+
+    async def is_in_use(self) -> bool:
+        """Return whether a message has the lock, in any process."""
+        if (self.place, self.key) in _at_work:
+            return True
+        try:
+            async with asyncio.timeout(PROBE_SECONDS), self._users_lock():
+                pass
+            return await self.is_locked_by_others()
+        except (ConcurrencyException, TimeoutError):
+            return True
+
+    async def is_locked_by_others(self) -> bool:
+        return False
 
     async def read_record(self) -> bytes | None:
         return await self.storage.read(self.key)
@@ -77,6 +101,10 @@ class Files:
     async def append(self, number: int, line: bytes, durable: bool) -> None:
         """A `Storage` cannot append, so each line is a file."""
         await self._write(self._new_part(number), line)
+
+    async def delete_the_folder(self) -> None:
+        for key in await self.storage.list(f"{self.folder}/"):
+            await self.storage.delete(key)
 
     async def delete_journals(self) -> None:
         while self._journal_keys:

@@ -5,22 +5,22 @@ import os
 import shutil
 import sqlite3
 import threading
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 
 from strands.storage import LocalFileStorage
 from strands.types.exceptions import ConcurrencyException
 
 from ..cancelling import with_grace
-from .files import BUSY, Files
+from .files import BUSY, Files, Lock
 
 
 class LocalFiles(Files):
     """Its lock holds for all the processes of a machine."""
 
-    def __init__(self, storage: LocalFileStorage, name: str) -> None:
-        super().__init__(storage, name)
+    def __init__(self, storage: LocalFileStorage, name: str, lock: Lock | None = None) -> None:
+        super().__init__(storage, name, lock)
         self.base = self.place = Path(storage.base_dir).absolute()
         self._lock_file = self.base / "locks" / f"{self.key}.lock"
         self._appending = threading.Lock()
@@ -35,6 +35,20 @@ class LocalFiles(Files):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock_file.touch()
             _sync_folder(self.base)
+        with self._file_lock():
+            yield
+
+    async def is_locked_by_others(self) -> bool:
+        if not self._lock_identity():
+            return False
+        try:
+            with self._file_lock():
+                return False
+        except ConcurrencyException:
+            return True
+
+    @contextmanager
+    def _file_lock(self) -> Iterator[None]:
         found = self._lock_identity()
         # SQLite's lock works on every system, and is let go when its process dies.
         with closing(sqlite3.connect(self._lock_file, timeout=0, isolation_level=None)) as lock:
@@ -54,6 +68,10 @@ class LocalFiles(Files):
 
     async def write_record(self, content: bytes) -> None:
         self._check_the_lock()
+        if type(self.storage) is not LocalFileStorage:  # Its cipher may depend on the key.
+            await self._write(self.key, content)
+            await with_grace(asyncio.to_thread(_protect, self.base / self.key))
+            return
         await self.storage.write(draft := f"{self.folder}/draft", content)
         await with_grace(asyncio.to_thread(_put_in_place, self.base / draft, self.base / self.key))
 
@@ -105,6 +123,12 @@ def _put_in_place(draft: Path, path: Path) -> None:
     _sync_file(draft)
     draft.replace(path)
     _sync_folder(path.parent)
+
+
+def _protect(path: Path) -> None:
+    with suppress(FileNotFoundError):  # The subclass keeps it under another name.
+        path.chmod(0o600)
+    _sync([path])
 
 
 def _sync(paths: Sequence[Path]) -> None:

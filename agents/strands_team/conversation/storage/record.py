@@ -28,8 +28,11 @@ class Outcome(Stored):
 
     digest: str
     text: str
+    user: str | None = None
+    is_cancelled: bool = False
     is_refused: bool = False
     interrupts: list[Interrupt] = Field(default_factory=list)
+    """Only format 2 stored a refusal or a wait as an outcome."""
     calls: dict[str, list[Call]] = Field(default_factory=dict)
     usage: Json = Field(default_factory=dict)
     output: Json | None = None

@@ -1,99 +1,106 @@
-"""A conversation in S3, which many machines share. The SDK's own writes have no condition.
+"""A conversation in S3, which many machines share.
 
 A lease keeps a second machine out. If a machine stalls and loses its lease, its next write fails,
 and so it starts no effect.
+
+A subclass of `S3Storage` may encrypt, so all content goes through its `write`. That takes no
+condition. So its record gets a new key each time, and NAME.json only points to that key.
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 from uuid import uuid4
 
 from botocore.exceptions import BotoCoreError, ClientError
 from strands.storage import S3Storage
-from strands.types.exceptions import ConcurrencyException
+from strands.types.exceptions import ConcurrencyException, StorageError
 
 from ..cancelling import with_grace
-from .files import BUSY, Files
+from ..encoding import dumps, loads
+from .files import BUSY, Files, Lock
+from .record import VERSION
+from .s3_objects import ConditionalObject, Found, naming_the_permission
 
 LEASE_SECONDS = 30
 _FREE = b"free"
+_POINTER = b'{"record_in": '
+
+log = logging.getLogger(__name__)
 
 
-class _Object:
-    """Each write holds only if the object is as this one last read or wrote it."""
+class _NamingPermissions:
+    """The storage, with errors that say which permission is missing."""
 
-    def __init__(self, storage: S3Storage, key: str) -> None:
-        self.client, self.options = storage._get_client(), storage._put_object_kwargs
-        self.address = {"Bucket": storage._bucket, "Key": storage.prefix + key}
-        self.tag: str | None = None
-        self.age = 0.0
-        """In seconds, by S3's own clock."""
+    def __init__(self, storage: S3Storage) -> None:
+        self._storage = storage
 
-    def read(self) -> bytes | None:
-        try:
-            found = self.client.get_object(**self.address)
-        except self.client.exceptions.NoSuchKey:
-            return None
-        now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
-        self.tag, self.age = found["ETag"], (now - found["LastModified"]).total_seconds()
-        return bytes(found["Body"].read())
+    def __getattr__(self, method: str) -> Any:
+        async def call(*arguments: Any) -> Any:
+            with naming_the_permission(self._storage):
+                return await getattr(self._storage, method)(*arguments)
 
-    def write(self, content: bytes) -> None:
-        condition = {"IfMatch": self.tag} if self.tag else {"IfNoneMatch": "*"}
-        try:
-            put = self.client.put_object(**self.options, **self.address, **condition, Body=content)
-        except ClientError as error:
-            if error.response["ResponseMetadata"]["HTTPStatusCode"] in (409, 412):
-                raise ConcurrencyException(BUSY) from None
-            raise
-        self.tag = put["ETag"]
+        return call
 
 
 class S3Files(Files):
-    def __init__(self, storage: S3Storage, name: str) -> None:
-        super().__init__(storage, name)
+    def __init__(self, storage: S3Storage, name: str, lock: Lock | None = None) -> None:
+        super().__init__(_NamingPermissions(storage), name, lock)
         self.place = storage._bucket, storage.prefix
-        self._s3, self._lease_key, self._holder = storage, f"locks/{self.key}", uuid4().bytes
-        self._is_deleted = False
-        self._file, self._lease = _Object(storage, self.key), _Object(storage, self._lease_key)
+        self._file = ConditionalObject(storage, self.key)
+        self._lease = ConditionalObject(storage, f"locks/{self.key}")
+        self._holder, self._is_deleted = uuid4().bytes, False
+        self._is_a_subclass = type(storage) is not S3Storage
+        self._record_key: str | None = None
+        """The key that NAME.json points to."""
 
     @asynccontextmanager
     async def locked_for_others(self) -> AsyncIterator[None]:
-        holder = await asyncio.to_thread(self._lease.read)
-        if holder not in (None, _FREE) and self._lease.age < LEASE_SECONDS:
+        if _is_held(await asyncio.to_thread(self._lease.read)):
             raise ConcurrencyException(BUSY)
-        await asyncio.to_thread(self._lease.write, self._holder + uuid4().bytes)
-        is_over = asyncio.Event()
-        keeping = asyncio.create_task(self._keep_the_lease(is_over))
+        taking, is_over = asyncio.ensure_future(self._write_the_lease()), asyncio.Event()
+        keeping = asyncio.create_task(self._keep_the_lease(taking, is_over))
         try:
+            await asyncio.shield(taking)  # After a cancel, the lease must still be given back.
             yield
         finally:
             is_over.set()
             await with_grace(keeping)
 
-    async def _keep_the_lease(self, is_over: asyncio.Event) -> None:
-        """If a write fails, the lease runs out by itself."""
-        content: Any = None
-        while content != _FREE:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(is_over.wait(), LEASE_SECONDS / 4)
-            if is_over.is_set() and self._is_deleted:
-                await self.storage.delete(self._lease_key)
-                break
-            content = _FREE if is_over.is_set() else self._holder + uuid4().bytes
-            with suppress(ConcurrencyException, BotoCoreError, ClientError):
-                await asyncio.to_thread(self._lease.write, content)
+    async def is_locked_by_others(self) -> bool:
+        return _is_held(await asyncio.to_thread(self._lease.peek))
 
     async def read_record(self) -> bytes | None:
-        return await asyncio.to_thread(self._file.read)
+        missing = None
+        while found := await asyncio.to_thread(self._file.read):
+            if not found.content.startswith(_POINTER):
+                return found.content
+            self._record_key = key = loads(found.content)["record_in"]
+            if (content := await self.storage.read(key)) is not None:
+                return content
+            if key == missing:  # Otherwise a message may just have replaced it.
+                raise RuntimeError(
+                    f"{self.key} cannot be read, and is left alone: {key} is missing"
+                )
+            missing = key
+        return None
 
     async def write_record(self, content: bytes) -> None:
         self._check_the_lock()
+        new_key = f"{self.folder}/record-{uuid4().hex}.json" if self._is_a_subclass else None
+        if new_key:
+            await self._write(new_key, content)
+            content = dumps({"record_in": new_key, "version": VERSION})
         await self._check_the_lease()
         await with_grace(asyncio.to_thread(self._file.write, content))
+        old_key, self._record_key = self._record_key, new_key
+        if old_key:
+            try:
+                await self.storage.delete(old_key)
+            except StorageError as error:  # It is no longer read.
+                log.warning("An old record could not be deleted: %s", error)
 
     async def append(self, number: int, line: bytes, durable: bool) -> None:
         """If the lease is still held after the write, any later holder will find the line."""
@@ -109,10 +116,42 @@ class S3Files(Files):
         await asyncio.gather(*map(self.storage.delete, keys))
 
     async def delete_record(self) -> None:
-        await super().delete_record()
+        await asyncio.to_thread(self._file.delete)
         self._is_deleted = True
 
+    async def _keep_the_lease(self, taking: asyncio.Future[None], is_over: asyncio.Event) -> None:
+        """If a write fails, the lease runs out by itself."""
+        await asyncio.wait([taking])
+        if taking.exception():
+            return
+        errors = ConcurrencyException, StorageError, BotoCoreError, ClientError
+        while not await _is_set_within(is_over, LEASE_SECONDS / 4):
+            with suppress(*errors):
+                await self._write_the_lease()
+        with suppress(*errors):
+            if self._is_deleted:
+                await asyncio.to_thread(self._lease.delete)
+            else:
+                await asyncio.to_thread(self._lease.write, _FREE, self._is_ours)
+
+    async def _write_the_lease(self) -> None:
+        """The content differs each time, so that its tag does too."""
+        await asyncio.to_thread(self._lease.write, self._holder + uuid4().bytes, self._is_ours)
+
     async def _check_the_lease(self) -> None:
-        lease = await asyncio.to_thread(_Object(self._s3, self._lease_key).read)
-        if not (lease and lease.startswith(self._holder)):
+        lease = await asyncio.to_thread(self._lease.peek)
+        if not (lease and self._is_ours(lease.content)):
             raise ConcurrencyException(BUSY)
+
+    def _is_ours(self, lease: bytes) -> bool:
+        return lease.startswith(self._holder)
+
+
+def _is_held(lease: Found | None) -> bool:
+    return bool(lease and lease.content != _FREE and lease.age < LEASE_SECONDS)
+
+
+async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+    return event.is_set()

@@ -14,7 +14,7 @@ from ...approval import call_in
 from ...outcomes import Call, Json
 from ...rules.ledger import Ledger, entries_of
 from ..encoding import digest
-from ..entries import Answer, CallStatus, Entry, Opened, Question, Received, RecordedCall, Waited
+from ..entries import Answer, CallStatus, Entry, Opened, Question, Received, RecordedCall
 from . import record as new
 from .record import Outcome, PastTurn, Receipt
 
@@ -124,7 +124,7 @@ def _journal(
             question.tool, question.asked = call.tool, call.arguments
         entries.append(question)
     entries += [Answer(id=i, response=said, by=None) for i, said in pause.answers.items()]
-    return [*entries, Waited(message_id=None, questions=[one.id for one in pause.interrupts])]
+    return entries
 
 
 def _approved_calls(

@@ -12,6 +12,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .bounds import Bounds
 
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS = -32700, -32600, -32602
+VERSION_NOT_SUPPORTED = -32009
+_METHODS_OF_VERSION_1 = (
+    "SendMessage",
+    "SendStreamingMessage",
+    "GetTask",
+    "ListTasks",
+    "CancelTask",
+    "SubscribeToTask",
+)
 
 
 class _Refused(Exception):
@@ -69,6 +78,9 @@ def _check(body: bytes) -> None:
     except ValueError:
         problem = "The request has half of a surrogate pair, or is nested too deeply."
         raise _Refused(INVALID_PARAMS, problem, request) from None
+    if isinstance(request, dict) and request.get("method") in _METHODS_OF_VERSION_1:
+        problem = "That is a method of A2A version 1.0. This agent speaks only version 0.3."
+        raise _Refused(VERSION_NOT_SUPPORTED, problem, request)
     params = request.get("params") if isinstance(request, dict) else None
     parts = (params, params.get("configuration")) if isinstance(params, dict) else ()
     for part in (part for part in parts if isinstance(part, dict)):

@@ -6,7 +6,7 @@ import json
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from uuid import uuid4
@@ -20,8 +20,11 @@ from a2a.utils import get_data_parts, get_text_parts
 from opentelemetry import propagate
 from strands.interrupt import Interrupt
 
-from ...outcomes import Event, Json, Message
-from .executor import PROGRESS, Result
+from ...outcomes import LISTS, Event, Json, Message
+from .body import VERSION_NOT_SUPPORTED
+from .cards import VERSION, Endpoint, Unsupported, endpoint_of
+from .tasks import Result
+from .work import PROGRESS
 
 _State = types.TaskState
 _AT_WORK = _State.submitted, _State.working
@@ -29,6 +32,11 @@ _AT_WORK = _State.submitted, _State.working
 
 class ServiceFailed(RuntimeError):
     """A service gave no result. The message names it, and says why."""
+
+    def __init__(self, message: str, tools: Json | None = None) -> None:
+        super().__init__(message)
+        self.tools = tools or {}
+        """Its `made`, `not_made` and `unknown`, if it reported them."""
 
     @property
     def is_unauthorised(self) -> bool:
@@ -54,50 +62,65 @@ class Remote:
     label: str = ""
     """What errors call it."""
     app: Any = None
+    _known: list[Endpoint] = field(default_factory=list, init=False, repr=False, compare=False)
+    """What its card said, until a call fails."""
 
     async def name(self) -> str:
         """From its agent card."""
-        async with self._calling() as transport:
-            return (await transport.get_card()).name
+        async with self._calling() as (_, endpoint):
+            if endpoint.name is None:
+                raise ValueError("it has no agent card.")
+            return endpoint.name
 
     async def ask(
-        self, said: Message, saved: Json | None = None, tell: Callable[[Event], None] | None = None
+        self,
+        said: Message,
+        saved: Json | None = None,
+        tell: Callable[[Event], None] | None = None,
+        message_id: str | None = None,
     ) -> Result | Paused:
-        """`saved` is that of the `Paused` which `said` answers. `tell` is given the progress of a
-        new task, if the service streams it."""
-        message = types.Message(
-            message_id=uuid4().hex, role=types.Role.user, parts=_parts(said), **(saved or {})
-        )
-        async with self._calling() as transport:
-            try:
-                if tell and not saved and await _streams(transport):
-                    reply = await _streamed(transport, message, tell)
-                else:
-                    reply = await transport.send_message(types.MessageSendParams(message=message))
-            except A2AClientJSONRPCError as error:
-                if error.error.code != types.TaskNotFoundError().code:
-                    raise
-                message.task_id = None  # It has been restarted, and may still know the context.
+        """Send a message, and wait for the task to end or to need an answer.
+
+        Args:
+            said: Text, or the answers to a `Paused`.
+            saved: That of the `Paused`.
+            tell: Is given the progress of a new task, if the service streams it.
+            message_id: Give the same one for a retry, so that the service does not work twice.
+        """
+        name, parts = message_id or uuid4().hex, _parts(said)
+        message = types.Message(message_id=name, role=types.Role.user, parts=parts, **(saved or {}))
+        async with self._calling() as (transport, endpoint):
+            if saved:
+                reply = await _answered(transport, message)
+            elif tell and endpoint.streams:
+                reply = await _streamed(transport, message, tell)
+            else:
                 reply = await transport.send_message(types.MessageSendParams(message=message))
             while isinstance(reply, types.Task) and reply.status.state in _AT_WORK:
                 await asyncio.sleep(0.5)
                 reply = await transport.get_task(types.TaskQueryParams(id=reply.id))
-        return self._outcome(reply) if isinstance(reply, types.Task) else self._result(reply.parts)
+        if isinstance(reply, types.Message):
+            return self._result(reply.parts)
+        answers: Any = () if isinstance(said, str) else said
+        return self._outcome(reply, {one["interruptResponse"]["interruptId"] for one in answers})
 
-    def _outcome(self, task: types.Task) -> Result | Paused:
+    def _outcome(self, task: types.Task, answered: set[str]) -> Result | Paused:
         status = task.status.message.parts if task.status.message else []
+        tools = {name: value for name, value in (task.metadata or {}).items() if name in LISTS}
         if task.status.state == _State.input_required:
-            return Paused(
-                _questions(task, status), {"task_id": task.id, "context_id": task.context_id}
-            )
+            questions = _questions(task, status)
+            if any(question.id in answered for question in questions):
+                why = "".join(get_text_parts(status))
+                raise ServiceFailed(f"{self._label} did not take the answer. {why}".strip())
+            return Paused(questions, {"task_id": task.id, "context_id": task.context_id})
         if task.status.state != _State.completed:
             state, why = task.status.state.value, _text(status)
-            raise ServiceFailed(f"{self._label} left the task {state}. {why}".strip())
+            raise ServiceFailed(f"{self._label} left the task {state}. {why}".strip(), tools)
         if artifacts := task.artifacts:
             parts = [part for artifact in artifacts for part in artifact.parts]
-            return self._result(parts, artifacts[0].metadata)
+            return self._result(parts, (artifacts[0].metadata or {}) | tools)
         said = [m.parts for m in task.history or () if m.role == types.Role.agent]
-        return self._result(status or next(reversed(said), []))
+        return self._result(status or next(reversed(said), []), tools)
 
     def _result(self, parts: list[types.Part], metadata: Json | None = None) -> Result:
         if not (text := _text(parts)):
@@ -109,45 +132,73 @@ class Remote:
         return self.label or f"The service at {self.url}"
 
     @asynccontextmanager
-    async def _calling(self) -> AsyncIterator[JsonRpcTransport]:
+    async def _calling(self) -> AsyncIterator[tuple[JsonRpcTransport, Endpoint]]:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         propagate.inject(headers)
+        endpoint = next(iter(self._known), None)
         try:
-            http = httpx.AsyncClient(
-                headers=headers,
-                transport=httpx.ASGITransport(self.app) if self.app else None,
-                verify=_certificates() if self.url.startswith("https:") else _NO_CERTIFICATES,
-                trust_env=httpx.URL(self.url).host not in ("127.0.0.1", "::1", "localhost"),
-                timeout=None,  # Its own is for each read, so a trickle would never trip it.
-            )
-            async with asyncio.timeout(self.seconds), http:
-                yield JsonRpcTransport(http, url=self.url)
+            async with asyncio.timeout(self.seconds):
+                if not endpoint:
+                    async with self._client(self.url, headers) as http:
+                        endpoint = await endpoint_of(http, self.url)
+                    self._known[:] = [endpoint]
+                async with self._client(endpoint.url, headers) as http:
+                    yield JsonRpcTransport(http, url=endpoint.url), endpoint
         except TimeoutError:
             raise ServiceFailed(f"{self._label} took more than {self.seconds:g} s.") from None
-        except (
-            A2AClientError,
-            httpx.HTTPError,
-            httpx.InvalidURL,
-            ValueError,
-            ImportError,
-        ) as error:
-            if getattr(error, "status_code", None) == httpx.codes.UNAUTHORIZED:
-                raise ServiceFailed(f"{self._label} refused the token.") from error
-            if isinstance(error.__cause__, httpx.TransportError):
-                raise ServiceFailed(f"{self._label} does not answer. Is it running?") from error
-            raise ServiceFailed(f"{self._label} failed: {error}") from error
+        except _FAILURES as error:
+            self._known.clear()
+            raise ServiceFailed(f"{self._label} {_why(error, endpoint)}") from error
+
+    def _client(self, url: str, headers: dict[str, str]) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            headers=headers,
+            transport=httpx.ASGITransport(self.app) if self.app else None,
+            verify=_certificates() if url.startswith("https:") else _NO_CERTIFICATES,
+            trust_env=httpx.URL(url).host not in ("127.0.0.1", "::1", "localhost"),
+            timeout=None,  # Its own is for each read, so a trickle would never trip it.
+        )
 
 
+_FAILURES = A2AClientError, httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError, Unsupported
 _certificates = cache(httpx.create_ssl_context)  # To load them takes longer than a request.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _QUESTION = "question"
+_WRONG_VERSION = types.MethodNotFoundError().code, VERSION_NOT_SUPPORTED
 
 
-async def _streams(transport: JsonRpcTransport) -> bool:
+def _why(error: Exception, endpoint: Endpoint | None) -> str:
+    if isinstance(error, Unsupported):
+        return str(error)
+    if getattr(error, "status_code", None) == httpx.codes.UNAUTHORIZED:
+        why = "refused the token."
+    elif any(isinstance(one, httpx.TransportError) for one in (error, error.__cause__)):
+        why = "does not answer. Is it running?"
+    elif isinstance(error, A2AClientJSONRPCError) and error.error.code in _WRONG_VERSION:
+        why = f"does not take A2A version {VERSION}, which this client speaks. It may need 1.0."
+    else:
+        why = f"failed: {error}"
+    if endpoint and endpoint.not_followed:
+        why += (
+            f" Its card names {endpoint.not_followed}, which was not called as it is at another"
+            " origin. If you trust it, give that URL."
+        )
+    return why
+
+
+async def _answered(
+    transport: JsonRpcTransport, message: types.Message
+) -> types.Task | types.Message:
     try:
-        return bool((await transport.get_card()).capabilities.streaming)
-    except A2AClientError:  # It may keep its card elsewhere.
-        return False
+        return await transport.send_message(types.MessageSendParams(message=message))
+    except A2AClientJSONRPCError as error:
+        if error.error.code == types.TaskNotFoundError().code:
+            message.task_id = None  # It has been restarted, and may still know the context.
+            return await transport.send_message(types.MessageSendParams(message=message))
+        task = await transport.get_task(types.TaskQueryParams(id=message.task_id or ""))
+        if task.status.state != _State.completed:
+            raise
+        return task  # Someone has answered at the service itself.
 
 
 async def _streamed(
@@ -159,8 +210,11 @@ async def _streamed(
             return event
         await tasks.process(event)
         match (event.metadata or {}).get(PROGRESS):
-            case {"kind": "start" | "end" | "tool" as kind, "agent": str(agent), "tool": str(tool)}:
-                tell(Event(kind, agent, tool))
+            case {"kind": "start" | "end" | "tool" | "tool_end" as kind, **rest}:
+                agent, tool, call, status = (
+                    str(rest.get(name, "")) for name in ("agent", "tool", "call", "status")
+                )
+                tell(Event(kind, agent, tool, call=call, status=status))
     return tasks.get_task_or_raise()
 
 

@@ -1,138 +1,219 @@
-"""Decides whether a message starts work: once for each message id, and only when there is room."""
+"""Answers A2A's methods. A task's state follows its conversation.
+
+The SDK's own handler trusts its task store, which a second worker or an approver bypasses.
+"""
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
+from a2a import types
 from a2a.server.context import ServerCallContext
-from a2a.server.events import Event, InMemoryQueueManager
-from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.types import (
-    InvalidParamsError,
-    JSONRPCError,
-    Message,
-    MessageSendParams,
-    Task,
-    TaskIdParams,
-    TaskState,
-)
+from a2a.server.request_handlers import RequestHandler
+from a2a.types import Task, TaskState
 from a2a.utils.errors import ServerError
+from a2a.utils.task import apply_history_length
 
-from ..serving import Served
+from ...approval import CANCEL, answers
+from ...conversation.status import State, Status
+from ...outcomes import FOR_THE_USER, Message
+from ..serving import Served, events_of, status_in, words_for
+from . import tasks
 from .bounds import Bounds
-from .executor import Sending, message_in
-from .store import SqliteTasks, caller_of, is_finished
+from .messages import invalid, message_in
+from .store import SqliteTasks
+from .task_ids import Origin, context_for, origin_of
+from .work import Update, Work
 
 BUSY = -32000
+POLL_SECONDS = 0.25
+_MAY_BE_RETRIED = TaskState.failed, TaskState.rejected, TaskState.canceled
+
+Context = ServerCallContext | None
 
 
-class Queues(InMemoryQueueManager):
-    """The stock one holds its lock until a queue has been read to the end. If the reader has
-    died, as it does when a task cannot be saved, every caller then waits for ever."""
-
-    async def close(self, task_id: str) -> None:
-        if queue := self._task_queue.pop(task_id, None):
-            try:
-                await asyncio.wait_for(queue.close(), 5)
-            except TimeoutError:
-                await queue.close(immediate=True)
-
-
-class Handler(DefaultRequestHandler):
-    def __init__(self, send: Served, bounds: Bounds, store: SqliteTasks) -> None:
-        self.sending = Sending(send, bounds)
-        super().__init__(self.sending, store, Queues())
-        store.on_lost = self._abandon
-        self.bounds, self.store = bounds, store
-        self.at_work: dict[tuple[str, str], asyncio.Task[None] | None] = {}
+class Handler(RequestHandler):
+    def __init__(self, served: Served, bounds: Bounds, store: SqliteTasks) -> None:
+        self.served, self.bounds, self.store = served, bounds, store
+        self.at_work: dict[str, Work] = {}
+        """By task id."""
 
     async def on_message_send(
-        self, params: MessageSendParams, context: ServerCallContext | None = None
-    ) -> Message | Task:
-        wait = not params.configuration or params.configuration.blocking is not False
-        earlier = await self._admit(params.message, context, wait=wait)
-        return earlier or await super().on_message_send(params, context)
+        self, params: types.MessageSendParams, context: Context = None
+    ) -> Task:
+        caller, options = _caller(context), params.configuration
+        task = await self._take(params.message, caller)
+        if not options or options.blocking is not False:
+            task = await self._ended(task, caller)
+        return apply_history_length(task, options.history_length if options else None)
 
     async def on_message_send_stream(
-        self, params: MessageSendParams, context: ServerCallContext | None = None
-    ) -> AsyncGenerator[Event]:
-        if earlier := await self._admit(params.message, context, wait=True):
-            yield earlier
-            return
-        async with aclosing(super().on_message_send_stream(params, context)) as events:
-            async for event in events:
-                yield event
+        self, params: types.MessageSendParams, context: Context = None
+    ) -> AsyncGenerator[Update]:
+        task = await self._take(params.message, caller := _caller(context))
+        async for update in self._updates(task, caller):
+            yield update
 
-    async def on_cancel_task(
-        self, params: TaskIdParams, context: ServerCallContext | None = None
-    ) -> Task | None:
-        task = await self.store.get(params.id, context)
-        if task and task.status.state == TaskState.input_required:
-            await self.sending.give_up(task, caller_of(context))
-        cancelled: Task | None = await super().on_cancel_task(params, context)
-        return cancelled
+    async def on_resubscribe_to_task(
+        self, params: types.TaskIdParams, context: Context = None
+    ) -> AsyncGenerator[Update]:
+        task = await self._find(params.id, caller := _caller(context))
+        async for update in self._updates(task, caller):
+            yield update
 
-    def _abandon(self, task_id: str) -> None:
-        """Nothing reads a lost task's events any more, so its work would never end."""
+    async def on_get_task(self, params: types.TaskQueryParams, context: Context = None) -> Task:
+        task = await self._find(params.id, _caller(context))
+        return apply_history_length(task, params.history_length)
 
-        async def abandon() -> None:
-            if queue := await self._queue_manager.get(task_id):
-                await queue.close(immediate=True)
-            if work := self._running_agents.get(task_id):
-                work.cancel()
+    async def on_cancel_task(self, params: types.TaskIdParams, context: Context = None) -> Task:
+        task = await self._find(params.id, caller := _caller(context))
+        if work := self.at_work.get(task.id):
+            work.cancel()
+            task = await work.ended()
+        if task.status.state == TaskState.input_required:
+            task = await self._give_up(task, caller)
+        if task.status.state == TaskState.working:
+            raise _not_cancelable("Another worker is running this task.")
+        if task.status.state != TaskState.canceled:
+            raise _not_cancelable(f"The task is already {task.status.state.value}.")
+        return task
 
-        self._track_background_task(asyncio.create_task(abandon()))
+    async def _no_push(self, params: Any, context: Context = None) -> NoReturn:
+        raise ServerError(types.PushNotificationNotSupportedError())
+
+    on_set_task_push_notification_config = on_get_task_push_notification_config = _no_push
+    on_list_task_push_notification_config = on_delete_task_push_notification_config = _no_push
 
     async def stop(self) -> None:
         """Cancel the work in progress, and wait a moment for what it leaves."""
-        for work in filter(None, self.at_work.values()):
+        for work in self.at_work.values():
             work.cancel()
-        if self._background_tasks:
-            await asyncio.wait(self._background_tasks, timeout=2)
+        if self.at_work:
+            await asyncio.wait([work.running for work in self.at_work.values()], timeout=2)
 
     async def drain(self) -> None:
         """Wait for the work in progress, and for its results to be stored."""
-        while self.at_work or self._background_tasks:
-            await asyncio.sleep(0.02)
+        while self.at_work:
+            await asyncio.wait([work.running for work in self.at_work.values()])
 
-    async def _admit(
-        self, message: Message, context: ServerCallContext | None, *, wait: bool
-    ) -> Task | None:
-        """Reserve room for the message, or give the task that it has started before."""
-        key = caller_of(context), message.message_id
-        if not key[1].strip():
-            raise ServerError(InvalidParamsError(message="Give each message its own messageId."))
-        async with asyncio.timeout(self.bounds.task_seconds + 5):
-            while (task := self.store.started_by(key[1], context)) or key in self.at_work:
-                if task and task.history and task.history[0].parts != message.parts:
-                    problem = "That messageId was used for another message. Give this one its own."
-                    raise ServerError(InvalidParamsError(message=problem))
-                if task and (is_finished(task) or not wait):
-                    return task
-                await asyncio.sleep(0.02)
-        if message.task_id and (task := await self.store.get(message.task_id, context)):
-            if any(earlier.message_id == key[1] for earlier in task.history or ()):
-                return task
-            if task.status.state != TaskState.input_required:
-                problem = "That task does not wait for an answer. Send this with no taskId."
-                raise ServerError(InvalidParamsError(message=problem))
-        message_in(message)
+    async def _take(self, message: types.Message, caller: str) -> Task:
+        """Start work on the message, or return the task that already has it."""
+        said = message_in(message)
+        named = await self._find(message.task_id, caller) if message.task_id else None
+        if named and message.context_id and message.context_id != named.context_id:
+            raise invalid("That task is in another context.")
+        context_id = named.context_id if named else message.context_id
+        sent = Origin(
+            caller, context_id or context_for(caller, message.message_id), message.message_id
+        )
+        if earlier := self.store.started_by(sent, in_any_context=not context_id):
+            namesakes = [one for one in earlier.history or () if one.message_id == sent.message_id]
+            if namesakes and namesakes[0].parts != message.parts:
+                raise invalid("That messageId was used for another message. Give this one its own.")
+            earlier = await self._followed(earlier, caller)
+            if earlier.status.state not in _MAY_BE_RETRIED:
+                return earlier
+        if named and named.id in self.at_work:
+            named = self.at_work[named.id].task
+        if not named or (named.status.state in _MAY_BE_RETRIED and not isinstance(said, str)):
+            return self._start(message, said, sent, None)  # A task that has ended stays so.
+        if named.status.state == TaskState.input_required:
+            return self._start(message, said, sent, named)
+        if await self._is_a_resend(named, sent):
+            return named
+        raise invalid(f"That task is {named.status.state.value}, and does not wait for an answer.")
+
+    def _start(
+        self, message: types.Message, said: Message, sent: Origin, waiting: Task | None
+    ) -> Task:
         if len(self.at_work) >= self.bounds.tasks_at_once:
-            raise ServerError(JSONRPCError(code=BUSY, message="The service is busy. Try again."))
-        self.at_work[key] = None
-        return None
+            busy = "The service is busy. Try again."
+            raise ServerError(types.JSONRPCError(code=BUSY, message=busy))
+        task = tasks.in_state(waiting or _bare(sent.new_task_id(), sent), TaskState.working)
+        question = [waiting.status.message] if waiting and waiting.status.message else []
+        own = message.model_copy(update={"task_id": task.id, "context_id": task.context_id})
+        task.history = [*(task.history or ()), *question, own]
+        self.store.save(task, sent.caller)
+        store, seconds = partial(self._store_the_end, sent.caller), self.bounds.task_seconds
+        self.at_work[task.id] = Work(self.served, sent, said, task, waiting, seconds, store)
+        return task
 
-    async def _setup_message_execution(
-        self, params: MessageSendParams, context: ServerCallContext | None = None
-    ) -> Any:
-        # The room is held for as long as the work runs, even if its caller has gone.
-        key = caller_of(context), params.message.message_id
+    def _store_the_end(self, caller: str, task: Task) -> Task:
+        del self.at_work[task.id]
+        return self.store.save_or_fail(task, caller)
+
+    async def _is_a_resend(self, task: Task, sent: Origin) -> bool:
+        if any(message.message_id == sent.message_id for message in task.history or ()):
+            return True
+        status = await self._status(sent)  # Another worker may have taken it.
+        if task.status.state == TaskState.working:
+            return bool(status and status.state == State.RUNNING and task.id not in self.at_work)
+        return bool(status and status.state == State.FINISHED)
+
+    async def _find(self, task_id: str, caller: str) -> Task:
+        if stored := self.store.get(task_id, caller):
+            return await self._followed(stored, caller)
+        origin = origin_of(task_id, caller)  # Another worker's, or from before a restart.
+        if origin and (status := await self._status(origin)) and status.state != State.NOT_FOUND:
+            return tasks.following(_bare(task_id, origin), status)
+        raise ServerError(types.TaskNotFoundError())
+
+    async def _followed(self, task: Task, caller: str) -> Task:
+        """A stored task that waits may since have been answered, by anyone at any worker."""
+        if task.status.state != TaskState.input_required:
+            return task
+        first = task.history[0].message_id if task.history else ""
+        origin = origin_of(task.id, caller) or Origin(caller, task.context_id, first)
+        status = await self._status(origin)
+        return tasks.following(task, status) if status else task
+
+    async def _status(self, origin: Origin) -> Status | None:
         try:
-            started = await super()._setup_message_execution(params, context)
-        except BaseException:
-            del self.at_work[key]
-            raise
-        self.at_work[key] = work = started[-1]
-        work.add_done_callback(lambda _: self.at_work.pop(key))
-        return started
+            return await status_in(self.served, origin.context_id, origin.caller, origin.message_id)
+        except Exception as error:
+            raise ServerError(types.InternalError(message=words_for(error))) from error
+
+    async def _ended(self, task: Task, caller: str) -> Task:
+        """Wait until the task has ended or needs an answer. Another worker's has a time limit."""
+        for _ in range(int(self.bounds.task_seconds / POLL_SECONDS) + 1):
+            if task.status.state != TaskState.working:
+                break
+            if work := self.at_work.get(task.id):
+                return await work.ended()
+            await asyncio.sleep(POLL_SECONDS)
+            task = await self._find(task.id, caller)
+        return task
+
+    async def _updates(self, task: Task, caller: str) -> AsyncGenerator[Update]:
+        if work := self.at_work.get(task.id):
+            async for update in work.updates():
+                yield update
+        else:
+            yield await self._ended(task, caller)
+
+    async def _give_up(self, task: Task, caller: str) -> Task:
+        """Or the conversation would go on waiting for a task that is cancelled."""
+        said = answers(dict.fromkeys(tasks.interrupt_ids(task), CANCEL))
+        try:
+            events = [e async for e in events_of(self.served, task.context_id, said, caller, None)]
+        except FOR_THE_USER as error:  # As when someone has just answered.
+            raise _not_cancelable(str(error)) from error
+        except Exception as error:
+            raise ServerError(types.InternalError(message=words_for(error))) from error
+        reply = events[-1].outcome
+        cancelled = tasks.in_state(task, TaskState.canceled, str(reply), calls=reply)
+        return self.store.save_or_fail(cancelled, caller)
+
+
+def _bare(task_id: str, origin: Origin) -> Task:
+    status = types.TaskStatus(state=TaskState.submitted)
+    return Task(id=task_id, context_id=origin.context_id, status=status)
+
+
+def _caller(context: Context) -> str:
+    return context.user.user_name if context else ""
+
+
+def _not_cancelable(why: str) -> ServerError:
+    return ServerError(types.TaskNotCancelableError(message=why))

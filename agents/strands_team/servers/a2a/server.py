@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 import uvicorn
@@ -13,7 +13,8 @@ from sse_starlette.sse import AppStatus
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
-from ..callers import Caller, Tokens, checked
+from ...outcomes import Json
+from ..callers import Caller, Tokens, anyone_on_loopback, checked
 from ..serving import Served
 from .auth import AuthMiddleware
 from .body import BodyMiddleware
@@ -22,15 +23,20 @@ from .connections import impatient
 from .handler import Handler
 from .store import SqliteTasks
 
+BEARER = {"bearer": {"type": "http", "scheme": "bearer"}}
+
 
 class Server:
     """A context is a conversation, and `send` is given each message in it.
 
     Args:
-        send: A project's `stream`, or any `send(conversation, message, user=, message_id=)`.
+        send: A project's `stream`, or any `send(conversation, message, user=, message_id=)`. One
+            with no `Conversation` behind it must raise `BadMessage` for a message that is no text.
         name: For its agent card, as are `description` and `examples`.
         url: Where callers reach it.
         caller: Tells who is calling. See `callers`.
+        security: How callers identify themselves, as the card's `securitySchemes`. Any one of them
+            will do. The default is a bearer token, or nothing for `anyone_on_loopback`.
         store: For its tasks. By default the newest are kept in memory.
     """
 
@@ -42,6 +48,7 @@ class Server:
         url: str,
         *,
         caller: Caller | None = None,
+        security: Mapping[str, Json] | None = None,
         examples: Sequence[str] = (),
         bounds: Bounds | None = None,
         store: SqliteTasks | None = None,
@@ -61,9 +68,12 @@ class Server:
             default_output_modes=["application/json", "text/plain"],
             skills=[skill],
         )
-        if isinstance(caller, Tokens):
-            bearer = types.SecurityScheme(types.HTTPAuthSecurityScheme(scheme="bearer"))
-            self.card.security_schemes, self.card.security = {"bearer": bearer}, [{"bearer": []}]
+        if security is None:
+            security = {} if caller is anyone_on_loopback else BEARER
+        if security:
+            scheme_of = types.SecurityScheme.model_validate
+            self.card.security_schemes = {key: scheme_of(one) for key, one in security.items()}
+            self.card.security = [{key: []} for key in security]
 
     def app(self) -> Starlette:
         @asynccontextmanager
@@ -99,10 +109,16 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def app_around(
-    send: Served, name: str, description: str, url: str, *, caller: Caller | None = None
+    send: Served,
+    name: str,
+    description: str,
+    url: str,
+    *,
+    caller: Caller | None = None,
+    security: Mapping[str, Json] | None = None,
 ) -> Starlette:
     """A `Server`, for uvicorn."""
-    return Server(send, name, description, url, caller=caller).app()
+    return Server(send, name, description, url, caller=caller, security=security).app()
 
 
 @asynccontextmanager

@@ -4,18 +4,21 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
 from typing import Any
+from uuid import uuid4
 
 from strands import Agent, ToolContext, tool
 from strands.interrupt import Interrupt, InterruptException
 from strands.types.tools import AgentTool
 
 from ...approval import answers
-from ...conversation.replay.positions import in_a_message
-from ...outcomes import Message, Waiting
+from ...conversation.encoding import digest
+from ...conversation.entries import CallStatus
+from ...conversation.replay.positions import Position, idempotency_key, in_a_message
+from ...outcomes import BadMessage, Event, Json, Message, NotMade, Waiting
 from ..callers import anyone_on_loopback
-from .client import Paused, Remote
-from .executor import Result
+from .client import Paused, Remote, ServiceFailed
 from .server import Server
+from .tasks import Result
 
 _HERE = "http://localhost/"
 _DELEGATES = " Its answer goes directly to the user, and ends your turn. So call it on its own."
@@ -29,7 +32,7 @@ def over_a2a(
     instructions: str = "",
     delegate: bool = False,
 ) -> AgentTool:
-    """Each call is a new task, in a new context.
+    """Each call is a new task, in a new context. In a `Conversation`, a retry resends that task.
 
     Args:
         service: Its URL, or a `Remote` with a token. Until it is deployed, give a function that
@@ -38,6 +41,8 @@ def over_a2a(
         delegate: Tell the lead that this answer goes straight to the user. The lead also needs a
             hook that ends its turn, as the A2A pattern's team.py has.
     """
+
+    target = Remote(service) if isinstance(service, str) else service
 
     @tool(
         name=name, description=description + _DELEGATES if delegate else description, context=True
@@ -49,16 +54,49 @@ def over_a2a(
             task: What to do, with all the context it takes. The specialist cannot ask you back.
         """
         message = f"{instructions}\n\n{task}" if instructions else task
-        if callable(service):
-            return await _in_this_process(service, name, message, tool_context)
-        remote = Remote(service) if isinstance(service, str) else service
-        return await _ask(remote, message, tool_context)
+        if callable(target):
+            return await _in_this_process(target, name, message, tool_context)
+        if position := in_a_message():
+            return await _in_a_conversation(target, message, tool_context, position)
+        return (await _ask(target, message, tool_context, uuid4().hex)).text
 
     ask.delegate = delegate  # type: ignore[attr-defined]  # As on the SDK's as_tool().
     return ask
 
 
-async def _ask(remote: Remote, task: str, context: ToolContext) -> str:
+async def _in_a_conversation(
+    remote: Remote, task: str, context: ToolContext, position: Position
+) -> str:
+    """The call's idempotency key is its messageId, so the service knows a retry of it."""
+    call, runner = position.call, position.runner
+    assert call
+    try:
+        result = await _ask(remote, task, context, idempotency_key(), runner.tell)
+    except ServiceFailed as error:
+        if error.tools.get("made") == error.tools.get("unknown") == []:
+            raise NotMade(str(error)) from error
+        if call.use["name"] not in runner.guard.effects:  # An effect is guarded already.
+            # A lead that asked again would have a new key, so only a retry of the message may.
+            call.remote_effects = _effects_in(error.tools)
+            runner.brake.pull(error)
+        raise
+    call.remote_effects = _effects_in(result.metadata)
+    return result.text
+
+
+def _effects_in(tools: Json) -> CallStatus | None:
+    if tools.get("unknown"):
+        return CallStatus.UNKNOWN
+    return CallStatus.DONE if tools.get("made") else None
+
+
+async def _ask(
+    remote: Remote,
+    task: str,
+    context: ToolContext,
+    message_id: str,
+    tell: Callable[[Event], None] | None = None,
+) -> Result:
     """Once a person has answered, the SDK calls a tool again from the top. So a remote task that
     waits is kept in the agent's state, and is not started twice."""
     state, key = context.agent.state, f"paused {context.tool_use['toolUseId']}"
@@ -66,20 +104,21 @@ async def _ask(remote: Remote, task: str, context: ToolContext) -> str:
     if kept := state.get(key):
         answer = Paused([Interrupt(**one) for one in kept["interrupts"]], kept["saved"])
     else:
-        position = in_a_message()
-        answer = await remote.ask(task, tell=position.runner.tell if position else None)
+        answer = await remote.ask(task, tell=tell, message_id=message_id)
     while isinstance(answer, Paused):
         state.set(key, asdict(answer))
         said = {one.id: context.interrupt(one.id, one.reason) for one in answer.interrupts}
         state.delete(key)
-        answer = await remote.ask(answers(said), answer.saved)
-    return answer.text
+        answer = await remote.ask(answers(said), answer.saved, None, digest(message_id, said)[:32])
+    return answer
 
 
 async def _in_this_process(
     new_agent: Callable[[], Agent], name: str, task: str, context: ToolContext
 ) -> str:
     async def send(conversation: str, message: Message, **_: Any) -> str | Waiting:
+        if not isinstance(message, str):
+            raise BadMessage("Send text.")
         try:
             result = await new_agent().invoke_async(
                 message,

@@ -2,15 +2,15 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from a2a.server.context import ServerCallContext
-from a2a.server.tasks import TaskStore
 from a2a.types import InternalError, Task, TaskState, TaskStatus
 from a2a.utils import new_agent_text_message
 from a2a.utils.errors import ServerError
+
+from .task_ids import Origin
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +28,6 @@ PRAGMA user_version = {VERSION};
 """
 
 
-def caller_of(context: ServerCallContext | None) -> str:
-    return context.user.user_name if context else ""
-
-
 def is_finished(task: Task) -> bool:
     """Whether its message has an outcome, which may be to wait for a person."""
     return task.status.state not in (TaskState.submitted, TaskState.working)
@@ -42,13 +38,11 @@ def _stage(task: Task) -> int:
     return 2 if task.status.state == TaskState.input_required else int(is_finished(task))
 
 
-class SqliteTasks(TaskStore):
+class SqliteTasks:
     """Keeps the newest tasks: in the file at `path`, or else in memory."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._kept = KEPT_ON_DISK if path else KEPT_IN_MEMORY
-        self.on_lost: Callable[[str], None] = lambda task_id: None
-        """Told of a task that could not be saved."""
         self._lost: dict[str, tuple[str, Task]] = {}
         self._is_failing = False
         try:
@@ -66,17 +60,21 @@ class SqliteTasks(TaskStore):
         except (sqlite3.Error, ValueError, ServerError) as error:
             raise ValueError(f"Cannot open the task store {path}: {error}") from error
 
-    async def save(self, task: Task, context: ServerCallContext | None = None) -> None:
+    def save(self, task: Task, caller: str) -> None:
+        self._write(caller, task)
+        self._lost.pop(task.id, None)
+        self.is_well()
+
+    def save_or_fail(self, task: Task, caller: str) -> Task:
+        """Return the task as a caller who asks for it will get it."""
         try:
-            self._write(caller_of(context), task)
+            self.save(task, caller)
         except ServerError:
-            # Until this can be written too, it is what a caller who asks for the task is told.
-            self._lost[task.id] = caller_of(context), _failed(task, "The task could not be stored.")
+            task = _failed(task, "The task could not be stored.")
+            self._lost[task.id] = caller, task  # Until this can be written.
             if len(self._lost) > KEPT_IN_MEMORY:
                 del self._lost[next(iter(self._lost))]
-            self.on_lost(task.id)
-            raise
-        self.is_well()
+        return task
 
     def is_well(self) -> bool:
         """After a failure, finds out by writing. Tasks that were lost are then stored as failed."""
@@ -93,38 +91,35 @@ class SqliteTasks(TaskStore):
             self._is_failing = False
         return True
 
-    async def get(self, task_id: str, context: ServerCallContext | None = None) -> Task | None:
-        return self._one("id", task_id, context)
+    def get(self, task_id: str, caller: str) -> Task | None:
+        return self._newest("id = ? AND +caller = ?", task_id, caller)
 
-    async def delete(self, task_id: str, context: ServerCallContext | None = None) -> None:
-        self._run("DELETE FROM tasks WHERE id = ? AND caller = ?", task_id, caller_of(context))
-
-    def started_by(self, message_id: str, context: ServerCallContext | None) -> Task | None:
-        return self._one("message_id", message_id, context)
+    def started_by(self, origin: Origin, *, in_any_context: bool = False) -> Task | None:
+        """Return the latest task that this message began."""
+        prefix, caller = origin.prefix, origin.caller
+        # The plus keeps SQLite on the index of ids.
+        if task := self._newest("id > ? AND id < ? AND +caller = ?", prefix, prefix + "~", caller):
+            return task
+        # An earlier release gave random ids, and filled the column `message_id` instead.
+        task = self._newest("message_id = ? AND caller = ?", origin.message_id, caller)
+        return task if task and (in_any_context or task.context_id == origin.context_id) else None
 
     def close(self) -> None:
         self._db.close()
 
-    def _one(self, column: str, value: str, context: ServerCallContext | None) -> Task | None:
-        sql = f"SELECT id, task FROM tasks WHERE {column} = ? AND caller = ?"
-        rows = self._run(sql, value, caller_of(context))
+    def _newest(self, condition: str, *values: str) -> Task | None:
+        sql = f"SELECT id, task FROM tasks WHERE {condition} ORDER BY +rowid DESC LIMIT 1"
+        rows = self._run(sql, *values)
         if not rows or rows[0][0] in self._lost:
             return self._lost[rows[0][0]][1] if rows else None
         with _hiding_the_cause():
             return Task.model_validate_json(rows[0][1])
 
     def _write(self, caller: str, task: Task) -> None:
-        message_id = task.history[0].message_id if task.history else None
         with _hiding_the_cause():
-            row = (
-                task.id,
-                caller,
-                message_id,
-                _stage(task),
-                task.model_dump_json(exclude_none=True),
-            )
+            row = task.id, caller, _stage(task), task.model_dump_json(exclude_none=True)
         self._run(
-            "INSERT INTO tasks VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
+            "INSERT INTO tasks VALUES (?, ?, NULL, ?, ?) ON CONFLICT (id) DO UPDATE"
             " SET finished = excluded.finished, task = excluded.task WHERE finished != 1",
             *row,
         )
@@ -143,9 +138,8 @@ class SqliteTasks(TaskStore):
 
 def _failed(task: Task, why: str) -> Task:
     status = TaskStatus(state=TaskState.failed, message=new_agent_text_message(why))
-    return Task(
-        id=task.id, context_id=task.context_id, status=status, history=(task.history or [])[:1]
-    )
+    first = (task.history or [])[:1]
+    return task.model_copy(update={"status": status, "history": first, "artifacts": None})
 
 
 @contextmanager

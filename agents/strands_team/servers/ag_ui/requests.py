@@ -1,0 +1,83 @@
+"""Finds the message or the answers in a run's input, and an id that a resend has too.
+
+A client makes a new `runId` for every run, so that cannot be the id.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from json import dumps
+from typing import Any
+
+from ag_ui import core
+from strands.interrupt import Interrupt
+
+from ...approval import answers, call_in, is_yes
+from ...outcomes import BadMessage, Message
+
+
+@dataclass(frozen=True)
+class Sent:
+    message: Message
+    id: str
+
+
+def refuse_what_is_not_read(asked: core.RunAgentInput) -> None:
+    """The front end means these for the agent, so it must not believe that the agent has them."""
+    instructions = [one for one in asked.messages if one.role in ("system", "developer")]
+    unread = {
+        "This server cannot call frontend tools. Send no `tools`.": asked.tools,
+        "This server does not read `context`. Put it in the user's message.": asked.context,
+        "This server does not read `state`. Put it in the user's message.": asked.state,
+        "This server takes no system or developer message. Leave it out.": instructions,
+    }
+    if problems := [problem for problem, given in unread.items() if given]:
+        raise BadMessage(" ".join(problems))
+
+
+def last_message_in(messages: Sequence[Any]) -> Sent:
+    """The conversation has the earlier ones. Later ones are from a run that is retried."""
+    if not (last := next((one for one in reversed(messages) if one.role == "user"), None)):
+        raise BadMessage("Send a message from the user.")
+    if not last.id.strip():
+        raise BadMessage("Give each message its own id.")
+    if isinstance(last.content, str):
+        return Sent(last.content, last.id)
+    texts = [part.text for part in last.content if part.type == "text"]
+    if len(texts) < len(last.content):
+        raise BadMessage("Send only text.")
+    return Sent("\n".join(texts), last.id)
+
+
+def answers_in(resume: Sequence[core.ResumeEntry], open_: Sequence[Interrupt], user: str) -> Sent:
+    """A resume has no id of its own. The same answers from the same user are a resend."""
+    given = {entry.interrupt_id: _response(entry) for entry in resume}
+    if len(given) < len(resume):
+        raise BadMessage("`resume` answers one interrupt twice.")
+    missing = [one.id for one in open_ if one.id not in given]
+    if 0 < len(missing) < len(open_):  # If it answers none of them, it may be an old resend.
+        raise BadMessage(f"`resume` must answer every open interrupt. It lacks {missing}.")
+    for interrupt in open_:
+        if call_in(interrupt) and interrupt.id in given:
+            _check_an_approval(given[interrupt.id])
+    text = dumps([user, given], sort_keys=True)
+    in_order = dict(sorted(given.items()))
+    return Sent(answers(in_order), f"resume-{sha256(text.encode()).hexdigest()}")
+
+
+def _response(entry: core.ResumeEntry) -> Any:
+    if entry.status == "cancelled":
+        return "no"
+    if entry.payload is None:
+        raise BadMessage("A resolved interrupt needs a `payload`.")
+    return entry.payload
+
+
+def _check_an_approval(payload: Any) -> None:
+    """Otherwise a malformed yes would be taken for a no."""
+    is_a_no = isinstance(payload, dict) and payload.get("approved") is False
+    if not (is_a_no or is_yes(payload) or isinstance(payload, str | bool)):
+        raise BadMessage(
+            'Answer an approval with {"approved": true}, which may also have "editedArgs", '
+            'or with {"approved": false}, which may also have a "reason".'
+        )
