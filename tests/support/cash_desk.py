@@ -77,7 +77,7 @@ class CashDesk:
     def __init__(self, pattern, folder, *, rules=(), traced=True, **options):
         self.pattern, self.folder, self.rules, self.paid = pattern, folder, rules, []
         self.storage, self.trace = LocalFileStorage(str(folder)), Trace() if traced else None
-        self.window = 200_000
+        self.window, self.lock = 200_000, None
         self.policy, self.instructions, self.on_pay = policy, "", self.paid.append
 
         @tool
@@ -102,6 +102,7 @@ class CashDesk:
             rules=self.rules,
             effects=["pay"],
             storage=self.storage,
+            lock=self.lock,
         )
         return send.__self__
 

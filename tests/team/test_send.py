@@ -289,3 +289,12 @@ async def test_a_sub_agent_that_keeps_its_context_keeps_it_between_messages():
     seen, steps = [], [call("helper", input="One."), "Done.", call("helper", input="Two."), "Done."]
     talk = Conversation(team)
     assert [await talk.send("Go.") for _ in range(2)] == ["Done."] * 2 and "One." in seen[-1]
+
+
+async def test_a_message_that_waited_gets_its_present_outcome_if_it_comes_again(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    waiting = await desk.send("Pay A-1.", message_id="m")
+    assert await desk.send("Pay A-1.", message_id="m") == waiting
+    reply = await desk.send(yes(waiting))
+    again = await desk.send("Pay A-1.", message_id="m")
+    assert (again, again.made, desk.paid) == (reply, reply.made, ["A-1"])

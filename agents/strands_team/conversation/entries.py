@@ -163,6 +163,13 @@ class RecordedCall(Stored):
         return any(self.defaults | given == self.defaults | one for one in own)
 
 
+class SentOut(Stored):
+    """A call was sent to another process under its idempotency key, so a retry must keep that."""
+
+    kind: Literal["sent"] = "sent"
+    key: str
+
+
 class Question(Stored):
     """An interrupt that a person was asked to answer."""
 
@@ -230,6 +237,7 @@ Entry = Annotated[
     | Spent
     | NodeOutput
     | RecordedCall
+    | SentOut
     | Question
     | Answer
     | Waited

@@ -25,6 +25,8 @@ class Journal:
         self.replies: dict[str, ModelReply] = {}
         self.calls: dict[str, RecordedCall] = {}
         self.nodes: dict[str, kinds.NodeOutput] = {}
+        self.sent_out: dict[str, int] = {}
+        """The calls to other processes, each with the number of its entry."""
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
         self.note = ""
@@ -172,6 +174,8 @@ class Journal:
             case kinds.NodeOutput():
                 self.nodes[entry.key] = entry
                 self._number(entry.key)
+            case kinds.SentOut():
+                self.sent_out.setdefault(entry.key, self._count)
             case Question():
                 self._round += len(self.answers) == len(self.questions)
                 self.questions[entry.id], self.round_of[entry.id] = entry, self._round

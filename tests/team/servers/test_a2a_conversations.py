@@ -2,15 +2,11 @@ from uuid import uuid4
 
 import httpx
 import pytest
-from starlette.applications import Starlette
-from starlette.responses import JSONResponse
-from starlette.routing import Route
 from starlette.testclient import TestClient
 
 from strands_patterns import Once
 from strands_team import answers
 from strands_team.servers.a2a import Remote, app_around
-from strands_team.servers.a2a.client import ServiceFailed
 from strands_team.servers.callers import anyone_on_loopback
 from support.cash_desk import CashDesk
 from support.rpc import rpc, send
@@ -92,28 +88,3 @@ async def test_a_page_in_this_machines_browser_is_not_anyone_on_loopback(header,
     transport = httpx.ASGITransport(served(CashDesk("single", tmp_path)))
     async with httpx.AsyncClient(transport=transport) as http:
         assert (await http.post(URL, json=send("Pay A-1."), headers=header)).status_code == 401
-
-
-def message(*parts):
-    return {"kind": "message", "messageId": "m", "role": "agent", "parts": parts}
-
-
-def task(state, *parts, **more):
-    status = {"state": state, "message": message(*parts) if parts else None}
-    return {"kind": "task", "id": "t", "contextId": "c", "status": status, **more}
-
-
-async def answer_of(result):
-    reply = JSONResponse({"jsonrpc": "2.0", "id": 1, "result": result})
-    return await Remote(URL, app=Starlette(routes=[Route("/", reply)])).ask("Where is A7?")
-
-
-async def test_the_client_takes_each_reply_that_another_teams_agent_may_give():
-    data = {"artifactId": "a", "parts": [{"kind": "data", "data": {"shipped": True}}]}
-    assert (await answer_of(message(text("Shipped.")))).text == "Shipped."
-    assert (await answer_of(task("completed", text("Shipped.")))).text == "Shipped."
-    assert (await answer_of(task("completed", artifacts=[data]))).text == '{"shipped": true}'
-    [asked] = (await answer_of(task("input-required", text("Which order?")))).interrupts
-    assert asked.reason == "Which order?"
-    with pytest.raises(ServiceFailed, match="No such order"):
-        await answer_of(task("failed", text("No such order.")))

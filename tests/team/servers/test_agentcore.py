@@ -1,8 +1,9 @@
 import asyncio
-import base64
 import json
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Event
 
 import pytest
 from starlette.testclient import TestClient
@@ -12,6 +13,9 @@ from strands_patterns.agents_as_tools.team import build
 from strands_testkit import call
 from support.cash_desk import CashDesk
 from support.order_desk import lookup
+from support.protocols import jwt
+from support.rpc import bearer
+from support.workers import in_a_thread
 
 pytest.importorskip("bedrock_agentcore")
 
@@ -20,6 +24,7 @@ from strands_team.servers.callers import MAX_BODY
 
 app_around = partial(agentcore.app_around, caller=agentcore.by_agentcore)
 HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-"
+PAID = {"reply": "Done: Paid A-1.", "made": ["pay"], "not_made": [], "unknown": []}
 ROLES = [Role("clerk", "You look up orders.", tools=[lookup], ask_first=["lookup"])]
 
 
@@ -31,7 +36,7 @@ def client(offline):
 
 
 def invoke(client, session, headers=(), **payload):
-    headers = {f"{HEADER}Session-Id": session, **dict(headers)}
+    headers = {f"{HEADER}Session-Id": session, **dict(headers or jwt({"sub": "ada"}))}
     return client.post("/invocations", json=payload, headers=headers)
 
 
@@ -41,9 +46,9 @@ def test_a_session_waits_goes_on_and_is_kept_from_the_others(offline, client):
     assert client.get("/ping").json()["status"] == "Healthy"
     [key] = invoke(client, "ada", prompt="Where is A7?").json()["waiting"]
     assert "Nothing waits" in invoke(client, "bob", answers={key: "yes"}).json()["error"]
-    assert invoke(client, "ada", answers={key: "yes"}).json() == {"reply": "Shipped."}
+    assert invoke(client, "ada", answers={key: "yes"}).json()["reply"] == "Shipped."
     offline.trace.assert_tools_ran("clerk", "lookup")
-    assert invoke(client, "bob", prompt="Hi").json() == {"reply": "Hello."}
+    assert invoke(client, "bob", prompt="Hi").json()["reply"] == "Hello."
     assert offline.trace.calls[-1].request.prompt == "Hi"
 
 
@@ -58,7 +63,10 @@ def test_anything_but_text_is_refused(client, payload):
 )
 def test_a_bad_request_is_the_callers_fault(tmp_path, client, body):
     for served in (client, TestClient(app_around(CashDesk("single", tmp_path).serve))):
-        assert served.post("/invocations", content=body).json()["error"]
+        error = served.post("/invocations", content=body, headers=jwt({"sub": "ada"})).json()[
+            "error"
+        ]
+        assert error not in (agentcore.NO_IDENTITY, serving.FAILED)
 
 
 def test_a_projects_send_is_served_with_its_rules_and_approvals(tmp_path):
@@ -67,18 +75,17 @@ def test_a_projects_send_is_served_with_its_rules_and_approvals(tmp_path):
     [key] = invoke(TestClient(app_around(desk.serve)), "ada", prompt="Pay A-1.").json()["waiting"]
     client = TestClient(app_around(desk.serve))
     assert "was not taken" in invoke(client, "ada", prompt="Hello?").json()["note"]
-    assert invoke(client, "ada", answers={key: "yes"}).json() == {"reply": "Done: Paid A-1."}
+    assert invoke(client, "ada", answers={key: "yes"}).json() == PAID
     assert "A-9 is frozen" in invoke(client, "bob", prompt="Pay A-9.").json()["reply"]
     assert desk.paid == ["A-1"]
 
 
 def test_a_request_that_is_sent_again_pays_once_and_a_session_is_its_users(tmp_path):
     client = TestClient(app_around((desk := CashDesk("single", tmp_path)).serve))
-    claims = base64.urlsafe_b64encode(b'{"sub": "ada"}').decode().rstrip("=")
-    ada = {"Authorization": f"Bearer e30.{claims}.x", f"{HEADER}Request-Id": "r"}
+    ada = {**jwt({"sub": "ada"}), f"{HEADER}Request-Id": "r"}
     for _ in range(2):
-        assert invoke(client, "s", ada, prompt="Pay A-1.").json() == {"reply": "Done: Paid A-1."}
-    bob = invoke(client, "s", {f"{HEADER}User-Id": "bob"}, prompt="Pay A-2.")
+        assert invoke(client, "s", ada, prompt="Pay A-1.").json() == PAID
+    bob = invoke(client, "s", jwt({"sub": "bob"}), prompt="Pay A-2.")
     assert "another user's" in bob.json()["error"] and desk.paid == ["A-1"]
     assert client.post("/invocations", content=b" " * (MAX_BODY + 1)).status_code == 413
 
@@ -91,3 +98,45 @@ def test_a_long_turn_keeps_its_connection_busy_until_the_reply(tmp_path, monkeyp
     events = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
     assert [event["kind"] for event in events] == ["start", "tool", "text", "end", "done"]
     assert ": working" in lines and events[-1]["reply"] == "Done: Paid A-1."
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"accept": "*/*"},
+        {f"{HEADER}User-Id": "ada"},
+        {"authorization": "AWS4-HMAC-SHA256 Credential=ada"},
+        bearer("no.jwt"),
+        *map(jwt, [{}, [], {"sub": None}, {"sub": ""}, {"sub": ["ada"]}]),
+    ],
+    ids=str,
+)
+def test_a_caller_with_no_verified_identity_is_told_what_to_configure(tmp_path, headers):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    client = TestClient(app_around(desk.serve))
+    [key] = invoke(client, "s", prompt="Pay A-1.").json()["waiting"]
+    for payload in ({"answers": {key: "yes"}}, {"prompt": "Hello."}):
+        answer = invoke(client, "s", headers, **payload)
+        assert answer.status_code == 200  # Or the runtime would drop the body.
+        assert "requestHeaderAllowlist" in answer.json()["error"]
+    assert desk.paid == []
+
+
+@pytest.mark.parametrize("no_id", [None, "", " "])
+def test_an_empty_message_id_is_no_id(tmp_path, no_id):
+    client = TestClient(app_around((desk := CashDesk("single", tmp_path)).serve))
+    for order in ("A-1", "A-1", "A-2"):
+        invoke(client, "s", prompt=f"Pay {order}.", message_id=no_id)
+    assert "as text" in invoke(client, "s", prompt="Pay A-3.", message_id=[]).json()["error"]
+    assert desk.paid == ["A-1", "A-1", "A-2"]
+
+
+@pytest.mark.parametrize("served", ["serve", "stream"])
+def test_ping_is_answered_while_a_tool_blocks_its_loop(tmp_path, served):
+    desk, blocking, pinged = CashDesk("single", tmp_path), Event(), Event()
+    desk.on_pay = lambda order: blocking.set() or desk.paid.append(pinged.wait(10))
+    with in_a_thread(lambda _: app_around(getattr(desk, served))) as http:
+        turn = ThreadPoolExecutor().submit(invoke, http, "s", prompt="Pay A-1.")
+        assert blocking.wait(30) and http.get("/ping").is_success
+        pinged.set()
+        assert "Paid A-1" in turn.result().text and desk.paid == [True]

@@ -12,7 +12,7 @@ from strands.types.tools import AgentTool
 
 from ...approval import answers
 from ...conversation.encoding import digest
-from ...conversation.entries import CallStatus
+from ...conversation.entries import CallStatus, SentOut
 from ...conversation.replay.positions import Position, idempotency_key, in_a_message
 from ...outcomes import BadMessage, Event, Json, Message, NotMade, Waiting
 from ..callers import anyone_on_loopback
@@ -70,6 +70,11 @@ async def _in_a_conversation(
     """The call's idempotency key is its messageId, so the service knows a retry of it."""
     call, runner = position.call, position.runner
     assert call
+    try:
+        await runner.journal.save(SentOut(key=call.key), durable=True)
+    except Exception as error:
+        runner.brake.pull(error)
+        raise
     try:
         result = await _ask(remote, task, context, idempotency_key(), runner.tell)
     except ServiceFailed as error:

@@ -1,0 +1,128 @@
+"""A lead whose specialist is a service that pays. Whatever fails, a retry pays once."""
+
+from uuid import uuid4
+
+import httpx
+import pytest
+from strands import Agent
+from strands.storage import LocalFileStorage
+
+from strands_team import Conversation, NotMade
+from strands_team.servers.a2a import Remote, over_a2a
+from strands_team.servers.a2a.client import ServiceFailed
+from strands_testkit import OfflineModel, call, outage
+from support.cash_desk import CashDesk, policy, yes
+from support.protocols import app_of
+
+
+class Office:
+    """Its lead words each task differently, and asks again after a failure. Each request meets a
+    service that has only just started."""
+
+    def __init__(self, folder, **options):
+        self.desk = CashDesk("single", folder / "service", **options)
+        self.storage, self.effects = LocalFileStorage(str(folder / "lead")), []
+        self.loses_replies, self.lead_then = False, lambda: "Done."
+
+    async def app(self, scope, receive, send):
+        async def lose(message):
+            pass
+
+        is_lost = self.loses_replies and scope["method"] == "POST"
+        await app_of("a2a", self.desk.stream)(scope, receive, lose if is_lost else send)
+        if is_lost:
+            raise httpx.ReadError("The connection was reset.")
+
+    def lead(self, request):
+        if request.messages[-1]["content"][0].get("text") == "Hello.":
+            return "Hello."
+        results = request.results()
+        if len(results) < 2 and not any(result.ok for result in results):
+            return call("ask_cashier", task=f"Pay A-1. {uuid4()}")
+        return self.lead_then()
+
+    def team(self, _):
+        remote = Remote("http://localhost/", "ada", app=self.app)
+        tool = over_a2a(remote, "ask_cashier", "Pays.")
+        return Agent(OfflineModel(self.lead), tools=[tool], callback_handler=None)
+
+    async def send(self, message="Pay A-1.", name="m"):
+        options = {"sub_agents": ["ask_cashier"], "effects": self.effects, "storage": self.storage}
+        return await Conversation(self.team, **options).send(message, message_id=name)
+
+
+def down_after_paying(request):
+    return outage() if request.results() else policy(request)
+
+
+def tools(calls):
+    return [one.tool for one in calls]
+
+
+@pytest.mark.parametrize("asks_first", [False, True])
+@pytest.mark.parametrize(
+    "trouble", ["lost reply", "service down", "lead down", "lead says nothing"]
+)
+async def test_a_retry_pays_once(tmp_path, trouble, asks_first):
+    office = Office(tmp_path, ask_first=["pay"] if asks_first else [])
+    sent = (yes(await office.send()), "answer") if asks_first else ()
+    office.loses_replies = trouble == "lost reply"
+    office.desk.policy = down_after_paying if trouble == "service down" else policy
+    office.lead_then = {"lead down": outage, "lead says nothing": str}.get(
+        trouble, office.lead_then
+    )
+    for _ in range(2):
+        with pytest.raises(Exception):  # noqa: B017
+            await office.send(*sent)
+        assert office.desk.paid == ["A-1"]
+    office.loses_replies, office.desk.policy, office.lead_then = False, policy, lambda: "Done."
+    reply = await office.send(*sent)
+    assert (reply, tools(reply.made), reply.unknown) == ("Done.", ["ask_cashier"], [])
+    assert office.desk.paid == ["A-1"]
+
+
+async def test_the_lead_may_ask_again_if_the_service_says_that_it_did_nothing(tmp_path):
+    office, outages = Office(tmp_path), [outage()]
+    office.desk.policy = lambda request: outages.pop() if outages else policy(request)
+    assert tools((await office.send()).made) == ["ask_cashier"] and office.desk.paid == ["A-1"]
+
+
+async def test_a_user_who_moves_on_is_told_of_a_task_that_was_half_done(tmp_path):
+    office = Office(tmp_path)
+    office.desk.policy = down_after_paying
+    with pytest.raises(ServiceFailed):
+        await office.send()
+    assert tools((await office.send("Hello.", "later")).unknown) == ["ask_cashier"]
+
+
+@pytest.mark.parametrize(("error", "unknown"), [(OSError, ["ask_cashier"]), (NotMade, [])])
+async def test_the_call_counts_as_what_the_service_reports(tmp_path, error, unknown):
+    def pay(order):
+        raise error
+
+    office = Office(tmp_path)
+    office.desk.on_pay = pay
+    office.desk.policy = lambda request: "Sorry." if request.results() else policy(request)
+    reply = await office.send()
+    assert (reply.made, tools(reply.unknown)) == ([], unknown)
+
+
+async def test_listed_as_an_effect_a_lost_reply_is_unknown_and_is_not_sent_again(tmp_path):
+    office = Office(tmp_path)
+    office.effects, office.loses_replies = ["ask_cashier"], True
+    with pytest.raises(RuntimeError, match="ask_cashier failed"):
+        await office.send()
+    assert tools((await office.send("Hello.", "later")).unknown) == ["ask_cashier"]
+    assert office.desk.paid == ["A-1"]
+
+
+async def test_an_answer_that_the_service_does_not_take_fails_until_its_approver_answers(tmp_path):
+    office = Office(tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
+    answer = yes(await office.send())
+    with pytest.raises(ServiceFailed, match=r"did not take the answer\. You may not"):
+        await office.send(answer, "answer")
+    name = office.desk.stored()["name"]
+    asked = await office.desk.send("Well?", name, user="ada")
+    await office.desk.send(yes(asked), name, user="boss")
+    assert tools((await office.send(answer, "answer")).made) == ["ask_cashier"]
+    assert office.desk.paid == ["A-1"]
