@@ -208,4 +208,4 @@ def answering(waiting, answer="yes"):
 
 
 def invoices_of(calls):
-    return sorted(one.arguments["invoice"] for one in calls)
+    return sorted(invoice for one in calls for invoice in invoices_in(str(one.arguments)))

@@ -574,3 +574,28 @@ async def test_an_agent_in_a_hook_pays_once_though_the_hooked_call_is_resumed(pa
 
     talk = Conversation(lambda _: agent(once(PAY), pay, hooks=[charge_a_fee, AskFirst("pay")]))
     assert (await approving(talk), paid) == (("Done.", 1), ["fee", "INV-7"])
+
+
+async def test_a_retry_ends_even_if_the_lead_paid_after_a_sub_agent_had_failed():
+    paid = []
+
+    @tool
+    def pay(invoice: str) -> str:
+        """Pay."""
+        paid.append(invoice)
+        return "Paid."
+
+    def lead(request):
+        steps = [call("clerk", input="Pay INV-7."), call("pay", invoice="INV-7"), "Done."]
+        return steps[len(request.results())]
+
+    def team(_):
+        clerk = Agent(OfflineModel(lambda _: outage()), name="clerk", callback_handler=None)
+        return Agent(OfflineModel(lead), tools=[clerk.as_tool(), pay], callback_handler=None)
+
+    conversation = Conversation(team, effects=[pay])
+    with pytest.raises(RuntimeError, match="clerk failed"):
+        await conversation.send("Pay INV-7.", message_id="m")
+    reply = await conversation.send("Pay INV-7.", message_id="m")
+    assert reply.endswith("was made.\nOne task for clerk failed, and was not tried again.")
+    assert ([one.tool for one in reply.not_made], paid) == (["clerk"], ["INV-7"])

@@ -85,6 +85,7 @@ class MessageAttempt:
         self.recall = Recall(archive, deepcopy(memory) if is_dry else memory.model_copy())
         self._tools = {name for role in setup.roles for name in names_of(role.tools)}
         self._has_begun = False
+        self._recorded_before = set(journal.calls)
 
     async def run(self) -> Finished | None:
         """Return None if the message needs answers to `runner.approvals.new_questions`."""
@@ -242,7 +243,13 @@ class MessageAttempt:
     def _raise_if_failed(self, team: Any) -> None:
         if not isinstance(team, Agent):
             raise_unless_completed(team, self.runner.cancelled)
-        self.runner.results.failed.raise_if_any()
+        if (failed := self.runner.results.failed).calls:
+            # If the lead went on to an effect, each retry would replay the same failure. To run the
+            # call again could repeat what the lead did in its place. So the reply reports it.
+            rewind = Rewind(self.journal)
+            replayed = (step for step in failed.calls if step.key in self._recorded_before)
+            failed.give_up([step for step in replayed if rewind.was_built_on(step.key)])
+        failed.raise_if_any()
 
     def _ending(self, team: Any, result: Any) -> tuple[PastTurn, Any]:
         self._raise_if_failed(team)

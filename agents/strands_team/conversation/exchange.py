@@ -173,6 +173,7 @@ class Exchange:
             attempt.guard.made_instead,
             attempt.runner.results.failed.replaced,
             attempt.recall.has_forgotten,
+            attempt.runner.results.failed.given_up,
         )
 
     def _received(self) -> list[Received]:

@@ -27,6 +27,7 @@ class Report:
     made_instead: Sequence[Call] = ()
     replaced_sub_agents: Sequence[str] = ()
     has_forgotten: bool = False
+    failed_sub_agents: Sequence[RecordedCall] = ()
     is_final: bool = True
 
     @cached_property
@@ -50,7 +51,8 @@ class Report:
         usage: Any = dict(self.journal.usage)
         outcome.made = [step.call for step in self.effects if step.status == CallStatus.DONE]
         outcome.unknown = [Call(step.tool, step.call.arguments) for step in unknown]
-        outcome.not_made, outcome.usage = self.not_made, usage
+        failed = (step.call for step in self.failed_sub_agents if step.status != CallStatus.UNKNOWN)
+        outcome.not_made, outcome.usage = [*self.not_made, *failed], usage
 
     def notices(self) -> list[str]:
         """Return the sentences that follow the model's text."""
@@ -58,6 +60,7 @@ class Report:
             *self.notices_of_effects(),
             *dict.fromkeys(self._notices_of_blocked_calls()),
             *map(_replaced_notice, dict.fromkeys(self.replaced_sub_agents)),
+            *dict.fromkeys(map(_failed_notice, self.failed_sub_agents)),
             *([FORGOTTEN] if self.has_forgotten else []),
         ]
 
@@ -66,8 +69,8 @@ class Report:
         earlier = {step.effect_id: step for step in [*carried, *self.unreported]}
         yield from map(earlier_notice, earlier.values())
         # Whoever got half of what they asked for may well send it all again.
-        has_unknown = self.journal.unknown()
-        lists_all = self.lists_everything or self.not_made or has_unknown or self.made_instead
+        left_out = self.not_made, self.journal.unknown(), self.made_instead, self.failed_sub_agents
+        lists_all = self.lists_everything or any(left_out)
         repeats = (step for step in self.journal.calls.values() if step.is_a_repeat)
         repeated = {one.key for step in repeats if (one := self._effect_like(step.call))}
         for step in self.own:
@@ -148,6 +151,10 @@ def earlier_notice(step: RecordedCall) -> str:
     if step.status == CallStatus.UNKNOWN:
         return unknown_notice(step.call)
     return f"{step.call} was made in an earlier try."
+
+
+def _failed_notice(step: RecordedCall) -> str:
+    return f"One task for {step.tool} failed, and was not tried again."
 
 
 def _replaced_notice(tool: str) -> str:

@@ -35,17 +35,22 @@ class Rewind:
     def after_call(self, key: str, *, keep_it: bool = False) -> None:
         """Forget a call's result, and each reply that was written with that result in view."""
         while key:
-            run = run_of(key)
-            replies, own = self._replies_of(run), reply_of(key, run)
-            later = replies[replies.index(own) + 1 :] if own in replies else []
-            if not self._leads_to_one.isdisjoint(later) or (key in self._pinned and not keep_it):
+            if self.was_built_on(key) or (key in self._pinned and not keep_it):
                 return
             if not keep_it:
                 self.keys.add(key)
-            for reply in later:
+            for reply in self._replies_after(key):
                 self._forget(reply)
             key = next((outer for outer in ancestors(key) if outer in self.journal.calls), "")
             keep_it = False
+
+    def was_built_on(self, key: str) -> bool:
+        """Return whether a reply that saw the call's result must be kept, and so that too."""
+        return not self._leads_to_one.isdisjoint(self._replies_after(key))
+
+    def _replies_after(self, key: str) -> list[str]:
+        replies, own = self._replies_of(run := run_of(key)), reply_of(key, run)
+        return replies[replies.index(own) + 1 :] if own in replies else []
 
     def _replies_of(self, run: str) -> list[str]:
         replies: list[str] = []

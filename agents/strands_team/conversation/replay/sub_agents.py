@@ -12,6 +12,8 @@ class FailedSubAgents:
         self.calls: list[RecordedCall] = []
         self.replaced: list[str] = []
         """The tools for which a call with other arguments took a failed one's place."""
+        self.given_up: list[RecordedCall] = []
+        """Those that no retry can make again."""
         self._not_offered: set[str] = set()
 
     def note(self, step: RecordedCall, *, was_offered: bool = True) -> None:
@@ -23,6 +25,10 @@ class FailedSubAgents:
             self.calls.append(step)
             if not was_offered:
                 self._not_offered.add(step.key)
+
+    def give_up(self, steps: list[RecordedCall]) -> None:
+        self.given_up += steps
+        self.calls = [step for step in self.calls if step not in steps]
 
     def raise_if_any(self) -> None:
         if self.calls:
