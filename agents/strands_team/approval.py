@@ -15,6 +15,11 @@ REFUSED = "A person refused this call."
 CANCEL = {"cancelled": True}
 """An answer with which a conversation's user gives up the work that waits. Nothing more runs."""
 
+MALFORMED_YES = (
+    'To approve, answer {"approved": true}. That may also have "arguments" or "editedArgs", as an '
+    "object, and nothing else."
+)
+
 Approver = Callable[[Any], object]
 
 _registered: WeakKeyDictionary[HookRegistry, list["AskFirst"]] = WeakKeyDictionary()
@@ -89,6 +94,11 @@ def is_yes(answer: Any) -> bool:
         has_changes = all(isinstance(answer[key], dict) for key in edits)
         return is_plain and has_changes and answer.get("approved") is True
     return str(answer).strip().lower() in ("yes", "y", "true")
+
+
+def is_a_malformed_yes(answer: Any) -> bool:
+    """It would be taken for a refusal, which is not what the person meant."""
+    return isinstance(answer, dict) and bool(answer.get("approved")) and not is_yes(answer)
 
 
 def is_no(answer: Any) -> bool:

@@ -111,6 +111,10 @@ class BadMessage(ValueError):
     """The message, or the conversation's name, cannot be used."""
 
 
+class AnswerReplaced(BadMessage):
+    """An answer came again under its id, after a different answer to the same question."""
+
+
 class NothingWaits(KeyError):  # A KeyError is what an Agent raises for this.
     """An answer came to a question that is not open."""
 

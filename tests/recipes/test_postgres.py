@@ -84,6 +84,16 @@ async def test_it_is_a_storage(url):
     assert (await database.read("50%_/a"), await database.read("50%_/b")) == (content, None)
 
 
+async def test_reads_share_one_connection_and_replace_it_if_it_is_lost(url):
+    database = Postgres(f"{url}?application_name=reader")
+    readers = "FROM pg_stat_activity WHERE application_name = 'reader'"
+    for _ in range(2):
+        assert await asyncio.gather(*(database.read("none") for _ in range(20))) == [None] * 20
+        with psycopg.connect(url) as admin:
+            ended = admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {readers}").fetchall()
+        assert ended == [(True,)]
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_of_team_waits_pays_once_and_is_deleted(bank, shape):
     bank.shape, bank.asks_first = shape, True

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import asynccontextmanager
 
 import pytest
 from strands import Agent
 from strands.storage import InMemoryStorage, LocalFileStorage
+from strands.types.exceptions import ConcurrencyException
 
 from strands_team import Conversation
 from support.cash_desk import CashDesk, yes
@@ -96,3 +98,16 @@ async def test_the_history_is_whole_if_a_message_ends_while_it_is_read():
     desk.storage = Overtaken(data)
     texts = [message["content"][0]["text"] for message in await desk.opened().history()]
     assert texts == ["Pay A-1.", "Done: Paid A-1."]
+
+
+async def test_a_lock_that_is_taken_only_for_a_moment_turns_no_message_away(tmp_path):
+    desk, busy = CashDesk("single", tmp_path), [ConcurrencyException("It is being looked at.")]
+
+    @asynccontextmanager
+    async def lock(name):
+        if busy:
+            raise busy.pop()
+        yield
+
+    desk.lock = lock
+    assert await desk.send("Pay A-1.") == "Done: Paid A-1." and not busy

@@ -1,8 +1,11 @@
 """Decides whether a user may answer a message's open questions."""
 
+from collections.abc import Sequence
+
 from ..approval import CANCEL, Approver, is_yes
-from ..outcomes import NotYours
+from ..outcomes import Json, NotYours
 from .attempt import MessageAttempt
+from .entries import Question
 from .journal import Journal
 from .messages import Incoming
 from .replay.approvals import approvers_in
@@ -26,14 +29,9 @@ async def check_who_answers(
         for name, answer in answers.items()
         if not (is_the_owner and answer == CANCEL)
     ]
-    in_hooks: dict[str, list[Approver]] = {}
-    if any(question.has_own_approver for question in questions):
-        (copy := archive.copy_of_the_journal()).take_back_the_last_answers()
-        dry_run = MessageAttempt(setup, archive, copy, message.invocation_state, is_dry=True)
-        in_hooks = await dry_run.own_approvers(questions)
+    by_question = await approvers_of(setup, archive, questions, message.invocation_state)
     for question in questions:
-        approvers = approvers_in(setup.roles, question.call.tool) if question.call else []
-        approvers += in_hooks.get(question.id, [])
+        approvers = by_question[question.id]
         if question.has_own_approver and not approvers and is_yes(answers[question.id]):
             raise NotYours(
                 "The code that named this call's approver has changed, so nobody can approve it. "
@@ -41,3 +39,21 @@ async def check_who_answers(
             )
         if not (all(may(user) for may in approvers) if approvers else is_the_owner):
             raise NotYours("You may not give this approval.")
+
+
+async def approvers_of(
+    setup: Setup, archive: Archive, questions: Sequence[Question], invocation_state: Json
+) -> dict[str, list[Approver]]:
+    """By question. To find those in an agent's own hooks, the message is replayed up to them."""
+    in_hooks: dict[str, list[Approver]] = {}
+    if any(question.has_own_approver for question in questions):
+        (copy := archive.copy_of_the_journal()).take_back_the_last_answers()
+        dry_run = MessageAttempt(setup, archive, copy, invocation_state, is_dry=True)
+        in_hooks = await dry_run.own_approvers(questions)
+    return {
+        question.id: [
+            *(approvers_in(setup.roles, question.call.tool) if question.call else ()),
+            *in_hooks.get(question.id, ()),
+        ]
+        for question in questions
+    }

@@ -43,7 +43,8 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
     refusal = journal.refusal
     if journal.effects() or refusal or journal.questions:
         reported = refusal.reported if refusal else ()
-        news = [step for step in journal.own_effects() if step.effect_id not in reported]
+        steps = [*journal.own_effects(), *journal.left_waiting()]
+        news = [step for step in steps if step.effect_id not in reported]
         reply = " ".join([refusal.text if refusal else UNFINISHED, *map(earlier_notice, news)])
         archive.add_turn(PastTurn(said=text_in(journal.opened.content), reply=reply))
         archive.record.unreported += news
@@ -90,7 +91,8 @@ def _keep_the_owner_and_the_unknown(archive: Archive, journal: Journal) -> None:
     assert journal.opened
     record = archive.record
     record.users = record.users or [journal.opened.user]
-    record.unknown += journal.unknown()
+    unknown = [*journal.unknown(), *journal.left_waiting()]
+    record.unknown += [step for step in unknown if not step.may_be_harmless]
 
 
 def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
@@ -108,7 +110,7 @@ def _for_a_retry(journal: Journal) -> list[Entry]:
     assert journal.opened
     effects = [
         step.model_copy(update={"key": f"/earlier-{step.effect_id}", "is_from_a_closed_try": True})
-        for step in journal.effects()
+        for step in [*journal.effects(), *journal.left_waiting()]
     ]
     answered = [one for one in journal.questions.values() if one.id in journal.answers]
     questions = [question.model_copy(update={"key": "/earlier"}) for question in answered]

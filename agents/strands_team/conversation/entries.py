@@ -133,6 +133,9 @@ class RecordedCall(Stored):
     is_from_a_closed_try: bool = False
     """The ledger has it already, and it has been reported."""
     is_a_sub_agent: bool = False
+    is_remote: bool = False
+    may_be_harmless: bool = False
+    """Nobody has said that this remote call has effects, so it blocks no later message."""
     ran_agents: bool = False
     known_ids: list[str] = Field(default_factory=list)
     """The ids in the prompts of the agents that it ran."""
@@ -156,18 +159,16 @@ class RecordedCall(Stored):
     def may_have_changed_something(self) -> bool:
         return bool(self.effect_id) and self.status in (CallStatus.DONE, CallStatus.UNKNOWN)
 
+    @property
+    def is_sent_again(self) -> bool:
+        """It is a remote call with no answer, which a retry repeats under the same key."""
+        return self.status == CallStatus.UNKNOWN and self.runs_again
+
     def is_call_of(self, tool: str, given: Any) -> bool:
         if tool != self.tool or not isinstance(given, dict):
             return False
         own = (one for one in (self.given, self.asked) if isinstance(one, dict))
         return any(self.defaults | given == self.defaults | one for one in own)
-
-
-class SentOut(Stored):
-    """A call was sent to another process under its idempotency key, so a retry must keep that."""
-
-    kind: Literal["sent"] = "sent"
-    key: str
 
 
 class Question(Stored):
@@ -220,6 +221,12 @@ class Forgotten(Stored):
     keys: list[str]
 
 
+class Stopped(Stored):
+    """An attempt failed. Until another entry follows, nobody is at work on the message."""
+
+    kind: Literal["stopped"] = "stopped"
+
+
 class WasRefused(Stored):
     kind: Literal["refused"] = "refused"
     text: str
@@ -237,11 +244,11 @@ Entry = Annotated[
     | Spent
     | NodeOutput
     | RecordedCall
-    | SentOut
     | Question
     | Answer
     | Waited
     | Forgotten
+    | Stopped
     | WasRefused,
     Field(discriminator="kind"),
 ]

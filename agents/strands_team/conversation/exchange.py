@@ -1,11 +1,13 @@
 """Handles one message while the conversation is locked. Start reading at `outcome`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from ..approval import CANCEL, misspelt_edit
+from ..approval import CANCEL, MALFORMED_YES, is_a_malformed_yes, misspelt_edit
 from ..outcomes import (
     SO_FAR,
+    AnswerReplaced,
     BadMessage,
     Blocked,
     Calls,
@@ -19,7 +21,7 @@ from . import closing
 from .approvers import check_who_answers, owners_of
 from .attempt import MessageAttempt
 from .encoding import copied
-from .entries import Answer, Entry, Forgotten, Opened, Received, Waited, WasRefused
+from .entries import Answer, Entry, Forgotten, Opened, Received, Stopped, Waited, WasRefused
 from .journal import Journal
 from .messages import Incoming
 from .progress import Progress
@@ -48,6 +50,7 @@ class Exchange:
 
         if name in journal.received:  # It belongs to the message that is open.
             self._check_it_is_the_same(journal.received[name].digest)
+            self._check_the_answers_still_stand(journal.answers.values())
             return journal.waiting() or await self._go_on()
         # Format 2 did not store a failed message's id, so such a message is filed by its digest.
         closed = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
@@ -68,6 +71,7 @@ class Exchange:
         for entry in closed.unfinished:
             if isinstance(entry, Received) and entry.message_id == self.message.message_id:
                 self._check_it_is_the_same(entry.digest)
+        self._check_the_answers_still_stand(e for e in closed.unfinished if isinstance(e, Answer))
         return closing.reopened(self.archive, closed.unfinished)
 
     async def _start(self, entries: list[Entry]) -> Reply | Waiting | Refused:
@@ -119,13 +123,13 @@ class Exchange:
             report.fill_in(so_far := Calls())
             vars(error)[SO_FAR] = so_far
             if journal.is_stored:
-                await journal.try_to_save(attempt.rewound(error))
+                await journal.try_to_save(attempt.rewound(error), Stopped())
             return
         report.fill_in(error)
         error.args = (" ".join([str(error), *report.notices_of_effects()]),)
         reported = [step.effect_id or "" for step in report.effects]
         refusal = WasRefused(text=str(error), reported=reported)
-        await journal.save(attempt.rewound(error), refusal, durable=True)
+        await journal.save(attempt.rewound(error), refusal, Stopped(), durable=True)
         if self.archive.record.unreported:
             self.archive.record.unreported = []
             await self.archive.save()
@@ -143,6 +147,8 @@ class Exchange:
         await check_who_answers(self.setup, self.archive, journal, self.message)
         for name, response in self.message.answers.items():
             question = journal.questions[name]
+            if question.call and is_a_malformed_yes(response):
+                raise BadMessage(MALFORMED_YES)
             if mistake := misspelt_edit(response, question.tool, question.parameters):
                 raise BadMessage(mistake)
         given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
@@ -184,3 +190,9 @@ class Exchange:
     def _check_it_is_the_same(self, digest: str) -> None:
         if digest != self.message.digest:
             raise BadMessage("That id was used for another message. Give this one its own.")
+
+    def _check_the_answers_still_stand(self, stored: Iterable[Answer]) -> None:
+        """Or a "no" that is sent again would go on with a "yes" that came in between."""
+        for answer in stored:
+            if self.message.answers.get(answer.id, answer.response) != answer.response:
+                raise AnswerReplaced("A later answer has replaced this one. Give it a new id.")

@@ -25,8 +25,6 @@ class Journal:
         self.replies: dict[str, ModelReply] = {}
         self.calls: dict[str, RecordedCall] = {}
         self.nodes: dict[str, kinds.NodeOutput] = {}
-        self.sent_out: dict[str, int] = {}
-        """The calls to other processes, each with the number of its entry."""
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
         self.note = ""
@@ -39,7 +37,7 @@ class Journal:
         self._attempts: list[int] = []
         self._ups_and_downs: dict[str, list[tuple[int, bool]]] = defaultdict(list)
         """For each agent: the entries at which it started, or raised."""
-        self.is_stored = False
+        self.is_stored = self.has_stopped = False
         self._inside: dict[str, dict[str, None]] = defaultdict(dict)
         self._round = 0
         self.round_of: dict[str, int] = {}
@@ -65,6 +63,15 @@ class Journal:
 
     def unknown(self) -> list[RecordedCall]:
         return [step for step in self.own_effects() if step.status == CallStatus.UNKNOWN]
+
+    def left_waiting(self) -> list[RecordedCall]:
+        """Return the remote calls that wait for an approval, as they count if the message ends now.
+        The service may have had effects before it asked, and someone may answer it there."""
+        return [
+            step.model_copy(update={"status": CallStatus.UNKNOWN})
+            for step in list(self.calls.values())
+            if step.is_remote and step.status == CallStatus.PAUSED
+        ]
 
     def made(self) -> list[RecordedCall]:
         return [step for step in self.own_effects() if step.status == CallStatus.DONE]
@@ -149,6 +156,7 @@ class Journal:
             log.warning("A step could not be stored yet: %s", error)
 
     def _apply(self, entry: Entry) -> None:
+        self.has_stopped = isinstance(entry, kinds.Stopped)
         match entry:
             case Opened():
                 self.opened = entry
@@ -174,8 +182,6 @@ class Journal:
             case kinds.NodeOutput():
                 self.nodes[entry.key] = entry
                 self._number(entry.key)
-            case kinds.SentOut():
-                self.sent_out.setdefault(entry.key, self._count)
             case Question():
                 self._round += len(self.answers) == len(self.questions)
                 self.questions[entry.id], self.round_of[entry.id] = entry, self._round

@@ -32,7 +32,10 @@ class Report:
 
     @cached_property
     def own(self) -> list[RecordedCall]:
-        return self.journal.own_effects()
+        return [
+            *self.journal.own_effects(),
+            *(self.journal.left_waiting() if self.is_final else ()),
+        ]
 
     @property
     def effects(self) -> list[RecordedCall]:
@@ -75,7 +78,7 @@ class Report:
         repeated = {one.key for step in repeats if (one := self._effect_like(step.call))}
         for step in self.own:
             if step.status == CallStatus.UNKNOWN:
-                yield unknown_notice(step.call)
+                yield earlier_notice(step)
             elif step.key in repeated:
                 yield f"{step.call} was asked for more than once, and was made once."
             elif self._was_refused_too_late(step):
@@ -148,6 +151,8 @@ def _spelling(tool: str, arguments: Json | None) -> str:
 
 
 def earlier_notice(step: RecordedCall) -> str:
+    if step.status == CallStatus.UNKNOWN and step.may_be_harmless:
+        return f"{step.call} gave no result, so nobody knows whether its service did anything."
     if step.status == CallStatus.UNKNOWN:
         return unknown_notice(step.call)
     return f"{step.call} was made in an earlier try."

@@ -19,7 +19,8 @@ async def settle(archive: Archive, journal: Journal, call: Call, result: list[Js
     if not (unknown := next(found, None)):
         raise ValueError(f"{call} is not among this conversation's unknown effects.")
     content = result or [{"text": "A person has checked, and it was not made."}]
-    change = {"status": CallStatus.DONE if result else CallStatus.FAILED, "content": content}
+    change: Json = {"status": CallStatus.DONE if result else CallStatus.FAILED, "content": content}
+    change["runs_again"] = False
     for step in journal.effects():
         if step.effect_id == unknown.effect_id:
             await _in_the_open_message(journal, step.model_copy(update=change))

@@ -1,16 +1,14 @@
-"""Tells a server what a message has come to. It runs nothing, and writes nothing."""
+"""Tells a server what a message has come to. It changes nothing."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from ..approval import answers
-from ..outcomes import Calls, NotYours, Refused, Reply, Waiting
+from ..outcomes import Calls, Refused, Reply, Waiting
 from . import closing
-from .approvers import check_who_answers, owners_of
+from .approvers import approvers_of, owners_of
 from .entries import CallStatus
 from .journal import Journal
-from .messages import Incoming
 from .setup import Setup
 from .storage.archive import Archive
 from .storage.files import Files
@@ -27,6 +25,8 @@ class StatusRequest(list[Any]):
 class State(Enum):
     NOT_FOUND = auto()
     """There is no such message, or this user may not see it."""
+    STARTING = auto()
+    """It is not stored, but a message is at work. One is stored only with its first step."""
     RUNNING = auto()
     WAITING = auto()
     UNFINISHED = auto()
@@ -39,49 +39,61 @@ class Status:
     state: State
     outcome: Reply | Waiting | Calls | None = None
     """For a message that is unfinished, the calls so far."""
+    if_in_use: State | None = None
+    """What the state is instead if a message has the lock, which the files cannot show."""
 
 
 async def status_of(setup: Setup, files: Files, user: str | None, message_id: str | None) -> Status:
     """With no `message_id`, say only whether the conversation waits for this user."""
-    status, may_be_running = await _stored_status(setup, files, user, message_id)
-    if not may_be_running:
+    status = await _stored_status(setup, files, user, message_id)
+    if not status.if_in_use:
         return status
     if await files.is_in_use():
-        return Status(State.RUNNING)
-    status, _ = await _stored_status(setup, files, user, message_id)  # It may just have ended.
-    return status
+        return Status(status.if_in_use)
+    return await _stored_status(setup, files, user, message_id)  # It may just have ended.
 
 
 async def _stored_status(
     setup: Setup, files: Files, user: str | None, message_id: str | None
-) -> tuple[Status, bool]:
-    archive, not_found = Archive(files), Status(State.NOT_FOUND)
+) -> Status:
+    archive = Archive(files)
     journal = await archive.load_without_the_lock(setup.effects)
-    owners, waiting = owners_of(archive, journal), journal.waiting()
-
-    def may_see(sender: str | None) -> bool:
-        return user in owners or (user is not None and user == sender)
-
+    owners = owners_of(archive, journal)
     if message_id is None:
-        if waiting and (user in owners or await _may_answer(setup, archive, journal, user)):
-            return Status(State.WAITING, waiting), False
-        return not_found, False
-    if message_id not in journal.received:
-        if not (receipt := await archive.receipt(message_id)):
-            return not_found, owners in ([], [user])  # A message is stored with its first step.
-        if stored := receipt.outcomes.get(message_id):
-            if not may_see(stored.user):
-                return not_found, False
-            return _as_a_status(closing.recalled(stored, setup)), False
-        journal, waiting = (
-            Journal(enumerate(closing.reopened(archive, receipt.unfinished)), None),
-            None,
-        )
-    if not may_see(journal.received[message_id].user):
-        return not_found, False
-    if waiting:
-        return Status(State.WAITING, waiting), False
-    return Status(State.UNFINISHED, _calls_in(journal)), True
+        return await _what_waits_for(user, setup, archive, journal)
+    if message_id in journal.received:
+        sender, status = journal.received[message_id].user, _of_an_open_message(journal)
+    elif not (receipt := await archive.receipt(message_id)):
+        return Status(State.NOT_FOUND, if_in_use=State.STARTING if owners in ([], [user]) else None)
+    elif stored := receipt.outcomes.get(message_id):
+        sender, status = stored.user, _as_a_status(closing.recalled(stored, setup))
+    else:  # A later message has closed it.
+        closed = Journal(enumerate(closing.reopened(archive, receipt.unfinished)), None)
+        sender = closed.received[message_id].user
+        status = Status(State.UNFINISHED, _calls_in(closed))
+    may_see = user in owners or (user is not None and user == sender)
+    return status if may_see else Status(State.NOT_FOUND)
+
+
+def _of_an_open_message(journal: Journal) -> Status:
+    if waiting := journal.waiting():
+        return Status(State.WAITING, waiting)
+    if_in_use = None if journal.has_stopped else State.RUNNING
+    return Status(State.UNFINISHED, _calls_in(journal), if_in_use)
+
+
+async def _what_waits_for(
+    user: str | None, setup: Setup, archive: Archive, journal: Journal
+) -> Status:
+    """The conversation's user sees all the open questions, and an approver sees their own."""
+    waiting = journal.waiting()
+    if waiting and user not in owners_of(archive, journal):
+        approvers = await approvers_of(setup, archive, journal.unanswered(), {})
+        own = {name for name, all_ in approvers.items() if all_ and all(may(user) for may in all_)}
+        waiting = Waiting([one for one in waiting.interrupts if one.id in own])
+    if waiting and waiting.interrupts:
+        return Status(State.WAITING, waiting)
+    return Status(State.NOT_FOUND)
 
 
 def _as_a_status(outcome: Reply | Waiting | Refused) -> Status:
@@ -90,17 +102,8 @@ def _as_a_status(outcome: Reply | Waiting | Refused) -> Status:
     return Status(State.FINISHED if isinstance(outcome, Reply) else State.UNFINISHED, outcome)
 
 
-async def _may_answer(setup: Setup, archive: Archive, journal: Journal, user: str | None) -> bool:
-    said = answers({question.id: "no" for question in journal.unanswered()})
-    try:
-        await check_who_answers(setup, archive, journal, Incoming(said, user, None, {}))
-    except NotYours:
-        return False
-    return True
-
-
 def _calls_in(journal: Journal) -> Calls:
-    calls, effects = Calls(), journal.effects()
+    calls, effects = Calls(), [*journal.effects(), *journal.left_waiting()]
     calls.made = [step.call for step in effects if step.status == CallStatus.DONE]
     calls.unknown = [step.call for step in effects if step.status == CallStatus.UNKNOWN]
     calls.not_made = [

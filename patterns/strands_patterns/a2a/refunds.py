@@ -26,13 +26,15 @@ TRUE_TO_ITS_TOOL = Check(
 
 
 def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
+    assess_risk = tool(shop.assess_risk)  # Once, since to build its schema is slow.
+
     def agent_for(text: str) -> Agent:
         _check(text, shop)
         return Agent(
             name="risk",
             model=model_for("risk"),
             system_prompt=PROMPTS["risk"],
-            tools=[tool(shop.assess_risk)],
+            tools=[assess_risk],
             structured_output_model=Risk,
             # The caller's rules cannot see in here, so the service guards its own answer.
             hooks=[Guard([TRUE_TO_ITS_TOOL]), _only_by_its_type] if rules else [],

@@ -9,6 +9,7 @@ lock belongs to that session, so do not connect through PgBouncer in transaction
 """
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
@@ -23,6 +24,9 @@ CREATE TABLE IF NOT EXISTS conversation_files (
     key text COLLATE "C" PRIMARY KEY,  -- With this collation, the index serves a search by prefix.
     data bytea NOT NULL
 )"""
+# Without these, the lock of a machine that vanishes would be held for two hours.
+KEEPALIVE = """
+SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"""
 LOCK = "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))"
 UPSERT = """
 INSERT INTO conversation_files VALUES (%s, %s)
@@ -38,6 +42,8 @@ class Postgres(Storage):
     def __init__(self, url: str) -> None:
         self.url = url
         self._locked: ContextVar[psycopg.Connection | None] = ContextVar("locked", default=None)
+        self._shared: psycopg.Connection | None = None
+        self._sharing = threading.Lock()
 
     def create_table(self) -> None:
         with psycopg.connect(self.url) as connection:
@@ -51,6 +57,7 @@ class Postgres(Storage):
         connection = await asyncio.to_thread(self._connect)
         token = self._locked.set(connection)
         try:
+            await self._run(KEEPALIVE)
             [(is_ours,)] = await self._run(LOCK, f"conversation {name!a}")
             if not is_ours:
                 raise ConcurrencyException("The team is at work on an earlier message.")
@@ -74,20 +81,29 @@ class Postgres(Storage):
         return [key for (key,) in await self._run(sql, query)]
 
     async def _run(self, sql: str, *values: object) -> Rows:
-        def run(connection: psycopg.Connection) -> Rows:
-            cursor = connection.execute(sql, values, binary=True)
-            return cursor.fetchall() if cursor.description else []
+        if held := self._locked.get():
+            return await asyncio.to_thread(_rows, held, sql, values)
+        return await asyncio.to_thread(self._run_unlocked, sql, values)
 
-        def run_alone() -> Rows:
-            with self._connect() as connection:
-                return run(connection)
-
-        held = self._locked.get()
-        return await (asyncio.to_thread(run, held) if held else asyncio.to_thread(run_alone))
+    def _run_unlocked(self, sql: str, values: tuple[object, ...]) -> Rows:
+        """As for `history`. All such queries share one connection, which may have gone stale."""
+        with self._sharing:
+            if self._shared:
+                with suppress(psycopg.OperationalError):
+                    return _rows(self._shared, sql, values)
+            self._shared = self._connect()
+            return _rows(self._shared, sql, values)
 
     def _connect(self) -> psycopg.Connection:
         # A prepared search by prefix would not use the index.
-        return psycopg.connect(self.url, autocommit=True, prepare_threshold=None)
+        return psycopg.connect(
+            self.url, autocommit=True, prepare_threshold=None, connect_timeout=10
+        )
+
+
+def _rows(connection: psycopg.Connection, sql: str, values: tuple[object, ...]) -> Rows:
+    cursor = connection.execute(sql, values or None, binary=bool(values))
+    return cursor.fetchall() if cursor.description else []
 
 
 def _unlock_and_close(connection: psycopg.Connection) -> None:

@@ -7,9 +7,10 @@ import pytest
 from strands import Agent
 from strands.storage import LocalFileStorage
 
-from strands_team import Conversation, NotMade
+from strands_team import CANCEL, BadMessage, Conversation, NotMade
 from strands_team.servers.a2a import Remote, over_a2a
 from strands_team.servers.a2a.client import ServiceFailed
+from strands_team.servers.serving import tools_by_outcome
 from strands_testkit import OfflineModel, call, outage
 from support.cash_desk import CashDesk, policy, yes
 from support.protocols import app_of
@@ -46,9 +47,12 @@ class Office:
         tool = over_a2a(remote, "ask_cashier", "Pays.")
         return Agent(OfflineModel(self.lead), tools=[tool], callback_handler=None)
 
-    async def send(self, message="Pay A-1.", name="m"):
+    def conversation(self):
         options = {"sub_agents": ["ask_cashier"], "effects": self.effects, "storage": self.storage}
-        return await Conversation(self.team, **options).send(message, message_id=name)
+        return Conversation(self.team, **options)
+
+    async def send(self, message="Pay A-1.", name="m"):
+        return await self.conversation().send(message, message_id=name)
 
 
 def down_after_paying(request):
@@ -87,12 +91,62 @@ async def test_the_lead_may_ask_again_if_the_service_says_that_it_did_nothing(tm
     assert tools((await office.send()).made) == ["ask_cashier"] and office.desk.paid == ["A-1"]
 
 
-async def test_a_user_who_moves_on_is_told_of_a_task_that_was_half_done(tmp_path):
+@pytest.mark.parametrize("trouble", ["lost reply", "service down"])
+async def test_a_task_with_no_result_is_unknown_even_to_a_user_who_moves_on(tmp_path, trouble):
     office = Office(tmp_path)
-    office.desk.policy = down_after_paying
+    office.loses_replies = trouble == "lost reply"
+    office.desk.policy = down_after_paying if trouble == "service down" else policy
+    with pytest.raises(ServiceFailed) as failure:
+        await office.send()
+    assert tools_by_outcome(failure.value)["unknown"] == ["ask_cashier"]
+    assert tools((await office.send("Hello.", "later")).unknown) == ["ask_cashier"]
+    # Only a service that has reported effects needs a person to check it.
+    assert len(await office.conversation().unknown()) == (trouble == "service down")
+    office.loses_replies, office.desk.policy = False, policy
+    with pytest.raises(RuntimeError, match="nobody knows"):
+        await office.send()
+    assert office.desk.paid == ["A-1"]
+
+
+async def test_a_task_that_is_left_waiting_at_its_service_is_unknown(tmp_path):
+    office = Office(tmp_path, ask_first=["pay"])
+    waiting = await office.send()
+    reply = await office.send(yes(waiting, CANCEL), "cancel")
+    assert "nobody knows" not in waiting.note and tools(reply.unknown) == ["ask_cashier"]
+
+
+async def test_an_approval_is_still_asked_for_if_the_first_reply_was_lost(tmp_path):
+    office = Office(tmp_path, ask_first=["pay"])
+    office.loses_replies = True
     with pytest.raises(ServiceFailed):
         await office.send()
-    assert tools((await office.send("Hello.", "later")).unknown) == ["ask_cashier"]
+    office.loses_replies = False
+    waiting = await office.send()
+    assert waiting.interrupts and office.desk.paid == []
+    assert tools((await office.send(yes(waiting), "answer")).made) == ["ask_cashier"]
+
+
+@pytest.mark.parametrize("how", ["rejected", "unreachable"])
+async def test_the_lead_may_ask_again_if_its_task_was_never_taken(tmp_path, how):
+    office = Office(tmp_path)
+    app, stream, once = office.app, office.desk.stream, [how]
+
+    async def unreachable(scope, receive, send):
+        if scope["method"] == "POST" and once == ["unreachable"]:
+            raise httpx.ConnectError(once.pop())
+        await app(scope, receive, send)
+
+    def rejecting(*arguments, **who):
+        if once == ["rejected"]:
+            return rejection(once.pop())
+        return stream(*arguments, **who)
+
+    async def rejection(why):
+        raise BadMessage(why)
+
+    office.app, office.desk.stream = unreachable, rejecting
+    reply = await office.send()
+    assert (once, tools(reply.made), reply.unknown) == ([], ["ask_cashier"], [])
 
 
 @pytest.mark.parametrize(("error", "unknown"), [(OSError, ["ask_cashier"]), (NotMade, [])])

@@ -1,6 +1,7 @@
 """A task's state follows its conversation, whoever answers and whichever worker is asked."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 import httpx
 import pytest
@@ -140,12 +141,14 @@ async def test_a_task_that_another_worker_is_running_is_working_until_it_ends(tm
     task = await one.post(send("Pay A-1.", blocking=False))
     await paying.wait()
     assert (state(await two.get(task)), await two.cancel(task)) == ("working", NOT_CANCELABLE)
+    assert await two.post(send("Pay A-2.", taskId=task["id"])) == INVALID
     again = rpc("tasks/resubscribe", id=task["id"])
     listening = [asyncio.create_task(worker.http.post("/", json=again)) for worker in (one, two)]
     await asyncio.sleep(0.05)
     go.set()
     for stream in listening:
-        assert state(events_in((await stream).text)[-1]["result"]) == "completed"
+        first, *_, last = (event["result"] for event in events_in((await stream).text))
+        assert (state(first), state(last), last["final"]) == ("working", "completed", True)
 
 
 @pytest.mark.parametrize("by", ["cancel", "deadline"])
@@ -162,6 +165,41 @@ async def test_a_task_that_is_stopped_during_a_payment_says_that_it_went_through
         await worker.server.handler.drain()
     now = await worker.get(task)
     assert (state(now), now["metadata"]) == ("canceled" if by == "cancel" else "failed", PAID)
+
+
+async def test_a_task_whose_answer_was_never_stored_still_waits_and_can_be_cancelled(tmp_path):
+    desk, troubles = CashDesk("single", tmp_path, ask_first=["pay"]), []
+
+    @asynccontextmanager
+    async def lock(name):
+        if troubles:
+            await troubles.pop()()
+        yield
+
+    async def down():
+        raise ConnectionError
+
+    desk.lock = lock
+    task = await (worker := Worker(desk)).post(send("Pay A-1."))
+    troubles.append(down)
+    assert state(await worker.post(answer(task, taskId=task["id"]))) == "input-required"
+    misspelt = answer(task, {"approved": True, "editArgs": {}}, taskId=task["id"])
+    assert state(await worker.post(misspelt)) == "input-required"
+    troubles.append(asyncio.Event().wait)
+    await worker.post(answer(task, taskId=task["id"], blocking=False))
+    while troubles:
+        await asyncio.sleep(0)
+    assert state(await worker.cancel(task)) == "canceled"
+    late = await worker.post(answer(task, contextId=task["contextId"]))
+    assert (state(late), desk.paid) == ("rejected", [])
+
+
+async def test_a_failed_task_is_looked_up_without_its_lock(tmp_path):
+    desk, taken = CashDesk("single", tmp_path), []
+    desk.lock = lambda name: taken.append(name) or asyncio.Lock()
+    desk.policy = lambda request: outage() if request.results() else policy(request)
+    task = await Worker(desk).post(send("Pay A-1."))
+    assert (state(await Worker(desk).get(task)), len(taken)) == ("failed", 1)
 
 
 async def test_a_stranger_who_forges_a_task_id_finds_nothing(tmp_path):

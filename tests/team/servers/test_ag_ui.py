@@ -5,8 +5,9 @@ from uuid import uuid4
 
 import pytest
 from starlette.testclient import TestClient
+from strands import tool
 
-from strands_team import NotMade, answers
+from strands_team import NotMade, Role, answers
 from strands_team.servers.callers import MAX_BODY, Tokens
 from strands_team.servers.serving import FAILED
 from strands_testkit import call, outage
@@ -69,6 +70,7 @@ def test_an_interrupt_says_what_it_asks_and_only_its_user_answers(tmp_path, appr
         None,
         {},
         1,
+        "approved",
         {"approved": "true"},
         {"approved": True, "editedargs": {"order": "A-2"}},
         {"approved": True, "editedArgs": {"ordre": "A-2"}},
@@ -95,6 +97,30 @@ async def test_edited_args_replace_all_the_arguments(tmp_path, pattern, edit, cu
     reply = await desk.send(answers({asked.id: {"approved": True, "editedArgs": edit}}))
     assert [one.arguments for one in reply.made] == [{"order": "A-1", "currency": currency}]
     assert ("a person's changes" in reply) == (currency == "EUR")
+
+
+def test_an_answer_that_is_changed_back_counts(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"])
+    [asked] = posted(desk)[-1]["outcome"]["interrupts"]
+    desk.model_for, model_for = lambda role: {}[role], desk.model_for  # No team can be built.
+    for approved in (False, True):
+        assert posted(desk, resume=[resolved(asked, {"approved": approved})])[-1]["message"]
+    desk.model_for = model_for
+    last = posted(desk, resume=[resolved(asked, {"approved": False})])[-1]
+    assert (last["result"]["not_made"], desk.paid) == (["pay"], [])
+
+
+def test_each_of_two_approvers_sees_and_answers_their_own_question(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
+    ship = tool(name="ship", description="Ship.")(lambda: "Shipped.")
+    desk.roles.append(Role("clerk", "Ship.", [ship], ask_first=["ship"], approver="bob".__eq__))
+    desk.policy = lambda r: "Done." if r.results() else [call("pay", order="A-1"), call("ship")]
+    posted(desk)
+    for token, name in (("b", "ship"), ("c", "pay")):
+        [asked] = posted(desk, token=token, messages=[])[-1]["outcome"]["interrupts"]
+        assert asked["metadata"]["asked"]["tool"] == name
+        last = posted(desk, token=token, resume=[resolved(asked, {"approved": True})])[-1]
+    assert sorted(last["result"]["made"]) == ["pay", "ship"]
 
 
 def test_what_waits_is_shown_to_its_user_and_its_approver_alone(tmp_path):

@@ -10,8 +10,9 @@ from typing import Any
 
 from ...rules import Guard, Objection
 from ..encoding import digest
-from ..entries import CallStatus, RecordedCall
+from ..entries import RecordedCall
 from ..journal import Journal, ancestors
+from .remote import RemoteCall
 
 AGENT, MODEL_REPLY, CALL = "a", "r", "c"
 """The first letter of each part of a key. A Swarm or a Graph counts as an agent."""
@@ -59,8 +60,9 @@ class PendingCall:
     ran_agents: bool = False
     agent_failed: bool = False
     agent_waits: bool = False
-    remote_effects: CallStatus | None = None
-    """Set by a tool whose remote agent reports that it made effects, or may have."""
+    step: RecordedCall | None = None
+    """What will be recorded of it, once it runs."""
+    remote: RemoteCall | None = None
 
 
 @dataclass(frozen=True)

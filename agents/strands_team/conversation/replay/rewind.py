@@ -1,6 +1,6 @@
 """After a failure: which steps to forget, so that a retry does not replay its way into it again.
 
-A step that leads to an effect, to a question or to a call of a remote agent is never forgotten.
+A step that leads to an effect or to a question is never forgotten.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ class Rewind:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.keys: set[str] = set()
-        pinned = journal.sent_out | {step.key: journal.last[step.key] for step in journal.effects()}
+        pinned = {step.key: journal.last[step.key] for step in journal.effects()}
         for question in journal.questions.values():
             pinned[question.key] = max(journal.last[question.id], pinned.get(question.key, 0))
         self._last_pinned = max(pinned.values(), default=0)

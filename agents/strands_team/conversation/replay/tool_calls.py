@@ -44,10 +44,14 @@ class ToolCalls:
     async def _call(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
         call = this_call()
         self.brake.raise_if_on()
+        if call.recorded and call.recorded.is_sent_again:
+            self.results.effects.unreached.pop(call.key, None)
+            call.recorded = None
         if not call.recorded and (interrupt := self.approvals.next_from_the_tool(call)):
             raise InterruptException(interrupt)
         is_a_retry, call.has_started = call.has_started, True
-        if not is_a_retry and (saved := self.journal.calls.get(call.key)) and not saved.runs_again:
+        saved = self.journal.calls.get(call.key)
+        if saved and not is_a_retry and (saved.is_sent_again or not saved.runs_again):
             number = self.journal.last[call.key]
             self._state.apply(saved.changes, number, context.agent, context.invocation_state)
         if call.recorded and not call.recorded.runs_again:
@@ -56,7 +60,7 @@ class ToolCalls:
             return
         if call.agent_waits or (self.is_dry and not self._is_safe_in_a_dry_run(call, context)):
             raise InterruptException(waiting(call.key))
-        step = self._step(call, context)
+        call.step = step = self._step(call, context)
         if self.tell and context.tool and not call.recorded:
             call.shown_as = uuid4().hex
             self.tell(Event("tool", step.agent, context.tool.tool_name, call=call.shown_as))
@@ -143,9 +147,6 @@ class ToolCalls:
 
     async def _record(self, call: PendingCall, step: RecordedCall, event: ToolResultEvent) -> None:
         step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
-        if call.remote_effects:
-            await self._record_remote_effects(call, step, event)
-            return
         is_done = step.status == CallStatus.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
         is_the_sdks = bool(call.tool) and (
@@ -159,26 +160,12 @@ class ToolCalls:
         step.is_a_sub_agent |= call.agent_failed
         step.known_ids = sorted(self.guard.made_up.also_known) if call.ran_agents else []
         # A call that failed because the message was stopped has not really been tried.
-        is_recorded = call.recorded and call.recorded.status == step.status == CallStatus.DONE
-        if (step.effect_id or not self.brake.is_on) and not is_recorded:
+        must_be_saved = step.effect_id or not self.brake.is_on
+        if call.remote:
+            call.remote.end()
+        if must_be_saved and not (call.recorded and is_done):
             await self.journal.try_to_save(step)
         self.results.note(step, was_offered=bool(call.tool))
-
-    async def _record_remote_effects(
-        self, call: PendingCall, step: RecordedCall, event: ToolResultEvent
-    ) -> None:
-        """The call has turned out to be an effect, so no retry may forget it and ask anew."""
-        assert call.remote_effects
-        step.effect_id = effect_id(self.journal, call.key)
-        step.changes = merged(self._changes_so_far(call), step.changes)
-        if step.status == CallStatus.DONE:
-            step.status, step.content = call.remote_effects, copied(event.tool_result["content"])
-            step.runs_again = False
-            step.is_a_sub_agent &= step.status == CallStatus.DONE  # The agent itself did not fail.
-        else:  # It is half done. The service goes on if it is sent the same key.
-            step.status, step.runs_again = CallStatus.UNKNOWN, True
-        await self.journal.try_to_save(step)
-        self.results.note(step)
 
     def _changes_so_far(self, call: PendingCall) -> StateChanges | None:
         """Return what the tool wrote before it last stopped to wait."""

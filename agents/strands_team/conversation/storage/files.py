@@ -9,7 +9,13 @@ import asyncio
 import hashlib
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -56,7 +62,9 @@ class Files:
                 raise ConcurrencyException(BUSY)
             await asyncio.sleep(0.02)
         try:
-            async with self._users_lock(), self.locked_for_others():
+            async with AsyncExitStack() as stack:
+                await _enter(stack, self._users_lock)
+                await _enter(stack, self.locked_for_others)
                 self._is_locked = True
                 yield
         finally:
@@ -128,3 +136,13 @@ class Files:
     def _check_the_lock(self) -> None:
         if not self._is_locked:
             raise ConcurrencyException(BUSY)
+
+
+async def _enter(stack: AsyncExitStack, new_lock: Callable[[], Any]) -> None:
+    """`is_in_use` holds a lock for a moment, and that must not turn a message away."""
+    for seconds in (0.03, 0.06, 0.12):
+        with suppress(ConcurrencyException):
+            await stack.enter_async_context(new_lock())
+            return
+        await asyncio.sleep(seconds)
+    await stack.enter_async_context(new_lock())

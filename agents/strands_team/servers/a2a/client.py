@@ -21,8 +21,9 @@ from opentelemetry import propagate
 from strands.interrupt import Interrupt
 
 from ...outcomes import LISTS, Event, Json, Message
-from .body import VERSION_NOT_SUPPORTED
+from .body import INVALID_PARAMS, INVALID_REQUEST, VERSION_NOT_SUPPORTED
 from .cards import VERSION, Endpoint, Unsupported, endpoint_of
+from .handler import NOT_TAKEN
 from .tasks import Result
 from .work import PROGRESS
 
@@ -37,6 +38,8 @@ class ServiceFailed(RuntimeError):
         super().__init__(message)
         self.tools = tools or {}
         """Its `made`, `not_made` and `unknown`, if it reported them."""
+        self.was_not_taken = False
+        """The message was a new one, and never arrived or was turned away."""
 
     @property
     def is_unauthorised(self) -> bool:
@@ -89,20 +92,26 @@ class Remote:
         """
         name, parts = message_id or uuid4().hex, _parts(said)
         message = types.Message(message_id=name, role=types.Role.user, parts=parts, **(saved or {}))
-        async with self._calling() as (transport, endpoint):
-            if saved:
-                reply = await _answered(transport, message)
-            elif tell and endpoint.streams:
-                reply = await _streamed(transport, message, tell)
-            else:
-                reply = await transport.send_message(types.MessageSendParams(message=message))
-            while isinstance(reply, types.Task) and reply.status.state in _AT_WORK:
-                await asyncio.sleep(0.5)
-                reply = await transport.get_task(types.TaskQueryParams(id=reply.id))
-        if isinstance(reply, types.Message):
-            return self._result(reply.parts)
-        answers: Any = () if isinstance(said, str) else said
-        return self._outcome(reply, {one["interruptResponse"]["interruptId"] for one in answers})
+        is_sent, reply = False, None
+        try:
+            async with self._calling() as (transport, endpoint):
+                is_sent = True
+                if saved:
+                    reply = await _answered(transport, message)
+                elif tell and endpoint.streams:
+                    reply = await _streamed(transport, message, tell)
+                else:
+                    reply = await transport.send_message(types.MessageSendParams(message=message))
+                while isinstance(reply, types.Task) and reply.status.state in _AT_WORK:
+                    await asyncio.sleep(0.5)
+                    reply = await transport.get_task(types.TaskQueryParams(id=reply.id))
+            if isinstance(reply, types.Message):
+                return self._result(reply.parts)
+            answers: Any = () if isinstance(said, str) else said
+            return self._outcome(reply, {a["interruptResponse"]["interruptId"] for a in answers})
+        except ServiceFailed as error:
+            error.was_not_taken = not saved and (not is_sent or _is_turned_away(error, reply))
+            raise
 
     def _outcome(self, task: types.Task, answered: set[str]) -> Result | Paused:
         status = task.status.message.parts if task.status.message else []
@@ -164,7 +173,14 @@ _FAILURES = A2AClientError, httpx.HTTPError, httpx.InvalidURL, ValueError, Impor
 _certificates = cache(httpx.create_ssl_context)  # To load them takes longer than a request.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _QUESTION = "question"
+_HTTP_REFUSALS = 401, 403, 404, 405, 413, 429
 _WRONG_VERSION = types.MethodNotFoundError().code, VERSION_NOT_SUPPORTED
+_REFUSALS = (
+    *_WRONG_VERSION,
+    INVALID_REQUEST,
+    INVALID_PARAMS,
+    types.ContentTypeNotSupportedError().code,
+)
 
 
 def _why(error: Exception, endpoint: Endpoint | None) -> str:
@@ -184,6 +200,16 @@ def _why(error: Exception, endpoint: Endpoint | None) -> str:
             " origin. If you trust it, give that URL."
         )
     return why
+
+
+def _is_turned_away(error: ServiceFailed, reply: types.Task | types.Message | None) -> bool:
+    if reply:
+        is_rejected = isinstance(reply, types.Task) and reply.status.state == _State.rejected
+        return is_rejected and not error.tools
+    if isinstance(cause := error.__cause__, A2AClientJSONRPCError):
+        return cause.error.code in _REFUSALS or cause.error.data == NOT_TAKEN
+    is_unreachable = isinstance(cause and cause.__cause__, httpx.ConnectError)
+    return is_unreachable or getattr(cause, "status_code", None) in _HTTP_REFUSALS
 
 
 async def _answered(

@@ -24,9 +24,11 @@ from .bounds import Bounds
 from .messages import invalid, message_in
 from .store import SqliteTasks
 from .task_ids import Origin, context_for, origin_of
-from .work import Update, Work
+from .tasks import Update
+from .work import Work
 
 BUSY = -32000
+NOT_TAKEN = {"is_taken": False}
 POLL_SECONDS = 0.25
 _MAY_BE_RETRIED = TaskState.failed, TaskState.rejected, TaskState.canceled
 
@@ -107,29 +109,44 @@ class Handler(RequestHandler):
         sent = Origin(
             caller, context_id or context_for(caller, message.message_id), message.message_id
         )
-        if earlier := self.store.started_by(sent, in_any_context=not context_id):
-            namesakes = [one for one in earlier.history or () if one.message_id == sent.message_id]
-            if namesakes and namesakes[0].parts != message.parts:
-                raise invalid("That messageId was used for another message. Give this one its own.")
-            earlier = await self._followed(earlier, caller)
-            if earlier.status.state not in _MAY_BE_RETRIED:
-                return earlier
-        if named and named.id in self.at_work:
-            named = self.at_work[named.id].task
-        if not named or (named.status.state in _MAY_BE_RETRIED and not isinstance(said, str)):
+        if earlier := await self._task_begun_by(message, sent, in_any_context=not context_id):
+            return earlier
+        if named:
+            return await self._take_for(named, message, said, sent)
+        return self._start(message, said, sent, None)
+
+    async def _task_begun_by(
+        self, message: types.Message, sent: Origin, *, in_any_context: bool
+    ) -> Task | None:
+        """Return the task of a message that has come before, unless it is to be tried again."""
+        if not (task := self.store.started_by(sent, in_any_context=in_any_context)):
+            return None
+        namesakes = [one for one in task.history or () if one.message_id == sent.message_id]
+        if namesakes and namesakes[0].parts != message.parts:
+            raise invalid("That messageId was used for another message. Give this one its own.")
+        task = await self._followed(task, sent.caller)
+        return None if task.status.state in _MAY_BE_RETRIED else task
+
+    async def _take_for(
+        self, task: Task, message: types.Message, said: Message, sent: Origin
+    ) -> Task:
+        """Take a message that names a task."""
+        if work := self.at_work.get(task.id):  # It may have started since it was looked up.
+            task = work.task
+        if task.status.state == TaskState.input_required:
+            return self._start(message, said, sent, task)
+        if task.status.state in _MAY_BE_RETRIED and not isinstance(said, str):
             return self._start(message, said, sent, None)  # A task that has ended stays so.
-        if named.status.state == TaskState.input_required:
-            return self._start(message, said, sent, named)
-        if await self._is_a_resend(named, sent):
-            return named
-        raise invalid(f"That task is {named.status.state.value}, and does not wait for an answer.")
+        if await self._is_a_resend(task, sent):
+            return task
+        raise invalid(f"That task is {task.status.state.value}, and does not wait for an answer.")
 
     def _start(
         self, message: types.Message, said: Message, sent: Origin, waiting: Task | None
     ) -> Task:
         if len(self.at_work) >= self.bounds.tasks_at_once:
             busy = "The service is busy. Try again."
-            raise ServerError(types.JSONRPCError(code=BUSY, message=busy))
+            raise ServerError(types.JSONRPCError(code=BUSY, message=busy, data=NOT_TAKEN))
         task = tasks.in_state(waiting or _bare(sent.new_task_id(), sent), TaskState.working)
         question = [waiting.status.message] if waiting and waiting.status.message else []
         own = message.model_copy(update={"task_id": task.id, "context_id": task.context_id})
@@ -148,7 +165,7 @@ class Handler(RequestHandler):
             return True
         status = await self._status(sent)  # Another worker may have taken it.
         if task.status.state == TaskState.working:
-            return bool(status and status.state == State.RUNNING and task.id not in self.at_work)
+            return bool(status and status.state == State.RUNNING)
         return bool(status and status.state == State.FINISHED)
 
     async def _find(self, task_id: str, caller: str) -> Task:
@@ -163,9 +180,7 @@ class Handler(RequestHandler):
         """A stored task that waits may since have been answered, by anyone at any worker."""
         if task.status.state != TaskState.input_required:
             return task
-        first = task.history[0].message_id if task.history else ""
-        origin = origin_of(task.id, caller) or Origin(caller, task.context_id, first)
-        status = await self._status(origin)
+        status = await self._status(tasks.origin(task, caller))
         return tasks.following(task, status) if status else task
 
     async def _status(self, origin: Origin) -> Status | None:
@@ -189,12 +204,15 @@ class Handler(RequestHandler):
         if work := self.at_work.get(task.id):
             async for update in work.updates():
                 yield update
-        else:
-            yield await self._ended(task, caller)
+            return
+        yield task
+        if task.status.state == TaskState.working:  # At another worker.
+            for update in tasks.last_updates(await self._ended(task, caller)):
+                yield update
 
     async def _give_up(self, task: Task, caller: str) -> Task:
         """Or the conversation would go on waiting for a task that is cancelled."""
-        said = answers(dict.fromkeys(tasks.interrupt_ids(task), CANCEL))
+        said = answers({one.id: CANCEL for one in tasks.waiting_in(task).interrupts})
         try:
             events = [e async for e in events_of(self.served, task.context_id, said, caller, None)]
         except FOR_THE_USER as error:  # As when someone has just answered.

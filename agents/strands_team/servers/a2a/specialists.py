@@ -12,9 +12,9 @@ from strands.types.tools import AgentTool
 
 from ...approval import answers
 from ...conversation.encoding import digest
-from ...conversation.entries import CallStatus, SentOut
 from ...conversation.replay.positions import Position, idempotency_key, in_a_message
-from ...outcomes import BadMessage, Event, Json, Message, NotMade, Waiting
+from ...conversation.replay.remote import RemoteCall
+from ...outcomes import BadMessage, Event, Message, NotMade, Waiting
 from ..callers import anyone_on_loopback
 from .client import Paused, Remote, ServiceFailed
 from .server import Server
@@ -68,31 +68,25 @@ async def _in_a_conversation(
     remote: Remote, task: str, context: ToolContext, position: Position
 ) -> str:
     """The call's idempotency key is its messageId, so the service knows a retry of it."""
-    call, runner = position.call, position.runner
-    assert call
+    runner, key = position.runner, idempotency_key()
+    assert position.call and position.call.step
+    call = position.call.remote = RemoteCall(runner.journal, position.call.step)
     try:
-        await runner.journal.save(SentOut(key=call.key), durable=True)
+        await call.begin(key)
     except Exception as error:
         runner.brake.pull(error)
         raise
     try:
-        result = await _ask(remote, task, context, idempotency_key(), runner.tell)
+        result = await _ask(remote, task, context, key, runner.tell)
     except ServiceFailed as error:
-        if error.tools.get("made") == error.tools.get("unknown") == []:
+        call.report = error.tools
+        if call.did_nothing or (error.was_not_taken and call.is_the_first):
             raise NotMade(str(error)) from error
-        if call.use["name"] not in runner.guard.effects:  # An effect is guarded already.
-            # A lead that asked again would have a new key, so only a retry of the message may.
-            call.remote_effects = _effects_in(error.tools)
+        if not call.is_declared:  # A lead that asked again would have a new key.
             runner.brake.pull(error)
         raise
-    call.remote_effects = _effects_in(result.metadata)
+    call.report = result.metadata
     return result.text
-
-
-def _effects_in(tools: Json) -> CallStatus | None:
-    if tools.get("unknown"):
-        return CallStatus.UNKNOWN
-    return CallStatus.DONE if tools.get("made") else None
 
 
 async def _ask(
@@ -113,8 +107,8 @@ async def _ask(
     while isinstance(answer, Paused):
         state.set(key, asdict(answer))
         said = {one.id: context.interrupt(one.id, one.reason) for one in answer.interrupts}
-        state.delete(key)
         answer = await remote.ask(answers(said), answer.saved, None, digest(message_id, said)[:32])
+    state.delete(key)
     return answer
 
 

@@ -1,4 +1,4 @@
-"""Puts what a message has come to in A2A's terms. Each function returns a changed copy of a task.
+"""Puts what a message has come to in A2A's terms. A task is copied, and never changed.
 
 A task that waits for a person is `input-required`, and has the interrupts in a data part. The
 answer is a data part {"interruptResponse": {"interruptId": ID, "response": "yes"}} for each.
@@ -9,16 +9,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from a2a import types
 from a2a.types import Artifact, DataPart, Part, Task, TaskState, TaskStatus, TextPart
 from a2a.utils import get_data_parts, new_agent_parts_message
+from strands.interrupt import Interrupt
 
 from ...conversation.status import State, Status
 from ...outcomes import Json, Waiting
 from ..serving import tools_by_outcome
+from .task_ids import Origin, origin_of
 
 RESULT = "result"
 """The id of a task's one artifact."""
 UNFINISHED = "The work did not finish. Send the same message again to go on."
+
+Update = Task | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def following(task: Task, status: Status) -> Task:
     match status.state:
         case State.WAITING | State.FINISHED:
             return with_outcome(task, status.outcome)
-        case State.RUNNING:
+        case State.STARTING | State.RUNNING:
             return in_state(task, TaskState.working)
         case State.UNFINISHED:
             return in_state(task, TaskState.failed, UNFINISHED, calls=status.outcome)
@@ -76,8 +81,33 @@ def still_waiting(task: Task, why: str) -> Task:
     return in_state(task, TaskState.input_required, why, data=_data_in(task))
 
 
-def interrupt_ids(task: Task) -> list[str]:
-    return [one["interruptId"] for data in _data_in(task) for one in data.get("interrupts", ())]
+def waiting_in(task: Task) -> Waiting:
+    asked = [one for data in _data_in(task) for one in data.get("interrupts", ())]
+    return Waiting([Interrupt(one["interruptId"], one["name"], one.get("reason")) for one in asked])
+
+
+def origin(task: Task, caller: str) -> Origin:
+    """An earlier release's ids name no message."""
+    first = task.history[0].message_id if task.history else ""
+    return origin_of(task.id, caller) or Origin(caller, task.context_id, first)
+
+
+def last_updates(task: Task) -> list[Update]:
+    """The whole reply replaces its pieces. Strands' A2AAgent would put each on a line."""
+    whole = [artifact_update(task, a, append=False, last_chunk=True) for a in task.artifacts or ()]
+    return [*whole, status_update(task, final=True, metadata=task.metadata)]
+
+
+def artifact_update(task: Task, artifact: Artifact, **fields: Any) -> Update:
+    return types.TaskArtifactUpdateEvent(
+        task_id=task.id, context_id=task.context_id, artifact=artifact, **fields
+    )
+
+
+def status_update(task: Task, **fields: Any) -> Update:
+    return types.TaskStatusUpdateEvent(
+        task_id=task.id, context_id=task.context_id, status=task.status, **fields
+    )
 
 
 def artifact_of(result: Result) -> Artifact:

@@ -2,23 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 
-from a2a import types
 from a2a.types import Task, TaskState
 
 from ...conversation.progress import wants_tool_ends
-from ...conversation.status import State
+from ...conversation.status import State, Status
 from ...outcomes import FOR_THE_USER, Event, Message, Refused, Waiting
 from ..serving import FAILED, Served, events_of, status_in, words_for
 from . import tasks
 from .task_ids import Origin
+from .tasks import Update
 
 PROGRESS = "progress"
 """The key of an event in the metadata of a status update."""
-
-Update = Task | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 
 
 class Work:
@@ -76,8 +74,8 @@ class Work:
             ending = await self._ending(message)
         finally:  # Whatever has happened, the task must not stay at work.
             self.task = store(ending or tasks.in_state(self.task, TaskState.failed, FAILED))
-            if self._listeners:
-                self._tell_the_end()
+            for update in [*tasks.last_updates(self.task), None] if self._listeners else ():
+                self._tell(update)
 
     async def _ending(self, message: Message) -> Task:
         sent, deadline = self.sent, asyncio.timeout(0 if self._is_cancelled else self.seconds)
@@ -92,32 +90,39 @@ class Work:
             failure = error
         finally:
             self._deadline = None
-        return await self._cut_off() if deadline.expired() else self._with_error(failure)
+        return await self._failure(failure, is_cut_off=deadline.expired())
 
     def _with_outcome(self, outcome: Any) -> Task:
         if self._waiting and isinstance(outcome, Waiting) and not outcome.is_taken:
             return tasks.still_waiting(self._waiting, str(outcome))
         return tasks.with_outcome(self.task, outcome)
 
-    def _with_error(self, error: Exception) -> Task:
-        is_for_the_user = isinstance(error, FOR_THE_USER)
+    async def _failure(self, error: Exception, *, is_cut_off: bool) -> Task:
+        """If an answer was never stored, its task still waits. And after a cancel or a deadline
+        an effect may have gone through, which only the conversation knows."""
+        late = f"The task passed its deadline of {self.seconds:g} s."
+        why = ("" if self._is_cancelled else late) if is_cut_off else words_for(error)
+        is_for_the_user = not is_cut_off and isinstance(error, FOR_THE_USER)
         if self._waiting and is_for_the_user and not isinstance(error, Refused):
-            return tasks.still_waiting(self._waiting, str(error))
-        state = TaskState.rejected if is_for_the_user else TaskState.failed
-        return tasks.in_state(self.task, state, words_for(error), calls=error)
-
-    async def _cut_off(self) -> Task:
-        """An effect may have gone through meanwhile, and only the conversation knows."""
-        status, sent = None, self.sent
-        with suppress(Exception):  # The task then has no lists.
-            status = await status_in(self.served, sent.context_id, sent.caller, sent.message_id)
+            return tasks.still_waiting(self._waiting, why)
+        status = await self._status() if is_cut_off or self._waiting else None
+        if self._waiting and status and status.state == State.WAITING and not is_cut_off:
+            return tasks.still_waiting(tasks.following(self._waiting, status), why)
         if status and status.state in (State.FINISHED, State.WAITING):
             return tasks.following(self.task, status)
-        calls = status and status.outcome
-        if self._is_cancelled:
-            return tasks.in_state(self.task, TaskState.canceled, calls=calls)
-        late = f"The task passed its deadline of {self.seconds:g} s."
-        return tasks.in_state(self.task, TaskState.failed, late, calls=calls)
+        if is_cut_off:
+            state = TaskState.canceled if self._is_cancelled else TaskState.failed
+            return tasks.in_state(self.task, state, why, calls=status and status.outcome)
+        state = TaskState.rejected if is_for_the_user else TaskState.failed
+        return tasks.in_state(self.task, state, why, calls=error)
+
+    async def _status(self) -> Status | None:
+        """If the storage is down, a task that waited goes on waiting until it is asked for."""
+        first = tasks.origin(self.task, self.sent.caller)
+        try:
+            return await status_in(self.served, first.context_id, first.caller, first.message_id)
+        except Exception:
+            return Status(State.WAITING, tasks.waiting_in(self._waiting)) if self._waiting else None
 
     def _note(self, event: Event) -> None:
         if event.kind == "text":
@@ -130,28 +135,13 @@ class Work:
             if self._listeners:
                 names = "kind", "agent", "tool", "call", "status"
                 progress = {name: getattr(event, name) for name in names}
-                self._tell(self._status(final=False, metadata={PROGRESS: progress}))
-
-    def _tell_the_end(self) -> None:
-        """The whole reply replaces its pieces. Strands' A2AAgent would put each on a line."""
-        for artifact in self.task.artifacts or ():
-            self._tell(self._artifact(artifact, append=False, last_chunk=True))
-        self._tell(self._status(final=True, metadata=self.task.metadata))
-        self._tell(None)
+                self._tell(
+                    tasks.status_update(self.task, final=False, metadata={PROGRESS: progress})
+                )
 
     def _piece(self, text: str, *, append: bool) -> Update:
         artifact = tasks.artifact_of(tasks.Result(text))
-        return self._artifact(artifact, append=append, last_chunk=False)
-
-    def _artifact(self, artifact: types.Artifact, **fields: Any) -> Update:
-        return types.TaskArtifactUpdateEvent(
-            task_id=self.task.id, context_id=self.task.context_id, artifact=artifact, **fields
-        )
-
-    def _status(self, **fields: Any) -> Update:
-        return types.TaskStatusUpdateEvent(
-            task_id=self.task.id, context_id=self.task.context_id, status=self.task.status, **fields
-        )
+        return tasks.artifact_update(self.task, artifact, append=append, last_chunk=False)
 
     def _tell(self, update: Update | None) -> None:
         for queue in self._listeners:

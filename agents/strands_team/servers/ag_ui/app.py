@@ -1,8 +1,9 @@
 """The HTTP app. A run sends a message, answers interrupts, or only asks what is waiting."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
+from uuid import uuid4
 
 from ag_ui import core
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from ...conversation.progress import wants_tool_ends
-from ...outcomes import Event, Waiting
+from ...outcomes import AnswerReplaced, Event, Waiting
 from ..callers import MAX_BODY, UNKNOWN, Caller, checked, user_of
 from ..serving import Served, events_of, server_sent, status_in
 from .events import RunEvents
@@ -62,9 +63,14 @@ async def _events(
     else:  # As from a page that has been reloaded.
         yield Event("done", outcome=await _waiting_in(stream, asked.thread_id, user))
         return
-    async with aclosing(events_of(stream, asked.thread_id, sent.message, user, sent.id)) as events:
-        async for event in events:
-            yield event
+    # Someone who changes an answer back sends the same resume as before, and it is no resend.
+    for name in (sent.id, f"{sent.id}-{uuid4().hex}"):
+        with suppress(AnswerReplaced):
+            events = events_of(stream, asked.thread_id, sent.message, user, name)
+            async with aclosing(events):
+                async for event in events:
+                    yield event
+            return
 
 
 async def _waiting_in(stream: Served, thread: str, user: str) -> Waiting | None:

@@ -12,7 +12,7 @@ from typing import Any
 from ag_ui import core
 from strands.interrupt import Interrupt
 
-from ...approval import answers, call_in, is_yes
+from ...approval import MALFORMED_YES, answers, call_in, is_no, is_yes
 from ...outcomes import BadMessage, Message
 
 
@@ -74,10 +74,7 @@ def _response(entry: core.ResumeEntry) -> Any:
 
 
 def _check_an_approval(payload: Any) -> None:
-    """Otherwise a malformed yes would be taken for a no."""
+    """The conversation would take any other answer for a refusal, and that cannot be taken back."""
     is_a_no = isinstance(payload, dict) and payload.get("approved") is False
-    if not (is_a_no or is_yes(payload) or isinstance(payload, str | bool)):
-        raise BadMessage(
-            'Answer an approval with {"approved": true}, which may also have "editedArgs", '
-            'or with {"approved": false}, which may also have a "reason".'
-        )
+    if not (is_a_no or is_no(payload) or is_yes(payload)):
+        raise BadMessage(f'{MALFORMED_YES} To refuse, answer {{"approved": false}}.')
