@@ -1,4 +1,7 @@
-"""5,000 requests from 50 callers on loopback: our server against the stock one, same agent."""
+"""Our A2A server against the stock one, with the same agent.
+
+First 5,000 requests from 50 callers on loopback. Then one long streamed reply, in this process.
+"""
 
 import asyncio
 import json
@@ -11,12 +14,14 @@ from pathlib import Path
 import httpx
 import psutil
 import uvicorn
+from strands import Agent
 from strands.multiagent.a2a import A2AServer
 from targets import finish, target
 
 from strands_patterns.a2a.refunds import risk
 from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
+from strands_team import Conversation
 from strands_team.servers.a2a.server import Server, listen
 from strands_team.servers.callers import Tokens
 from strands_testkit import OfflineModel
@@ -67,6 +72,27 @@ async def load(url: str) -> float:
     return time.perf_counter() - start
 
 
+async def stream(kind: str, words: int) -> float:
+    """The CPU that a streamed reply takes. Ours has a `Conversation` around its agent."""
+
+    def agent(_: object) -> Agent:
+        model = OfflineModel(lambda request: "word " * words)
+        return Agent(model, name="writer", description="Writes.", callback_handler=None)
+
+    def served(name: str, message: str, **who: str) -> object:
+        return Conversation(agent, name=name).stream(message, **who)
+
+    if kind == "ours":
+        app = Server(served, "writer", "Writes.", "http://localhost/", caller=lambda _: "").app()
+    else:
+        app = A2AServer(agent_factory=agent, enable_a2a_compliant_streaming=True).to_starlette_app()
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http:
+        start = time.process_time()
+        reply = await http.post("http://localhost/", json=send("Go.", method="message/stream"))
+        assert '"completed"' in reply.text and reply.text.count("word") >= words * 0.9
+        return time.process_time() - start
+
+
 def main() -> None:
     os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"  # As `serve` does, for both.
     with (
@@ -85,6 +111,12 @@ def main() -> None:
         print(f"{name}: {REQUESTS / seconds[server]:.0f} requests/s; MB after each round: {sizes}")
     target("throughput, ours / stock", seconds[stock] / seconds[ours], at_least=1.3)
     target("memory after 5,000 / after 2,000", memory[ours][-1] / memory[ours][1], at_most=1.05)
+    ours_, stocks, tenfold = (
+        min(asyncio.run(stream(kind, words)) for _ in range(3))
+        for kind, words in (("ours", 10_000), ("stock", 10_000), ("ours", 100_000))
+    )
+    target("CPU for a stream of 10,000 words, stock / ours", stocks / ours_, at_least=1)
+    target("ten times the words", tenfold / ours_, at_most=15)
     finish()
 
 

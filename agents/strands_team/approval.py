@@ -148,6 +148,14 @@ def misspelt_edit(answer: Any, tool: str | None, takes: Collection[str]) -> str:
     return ""
 
 
+def incomplete_edit(answer: Any, tool: str | None, required: Collection[str]) -> str:
+    """Say what is wrong if new arguments lack one. The call would fail, and use up its approval."""
+    missing = [name for name in required if name not in changes_in(answer)]
+    if missing and _replaces_all(answer):
+        return f"editedArgs replaces all the arguments, and {tool} needs: {', '.join(missing)}."
+    return ""
+
+
 def answers(responses: Mapping[str, Any]) -> list[InterruptResponseContent]:
     """The message that answers interrupts, from each one's id and response."""
     return [{"interruptResponse": {"interruptId": i, "response": r}} for i, r in responses.items()]

@@ -134,6 +134,8 @@ class RecordedCall(Stored):
     """The ledger has it already, and it has been reported."""
     is_a_sub_agent: bool = False
     is_remote: bool = False
+    remote_task: Json | None = None
+    """The ids of a remote task that waits for a person."""
     may_be_harmless: bool = False
     """Nobody has said that this remote call has effects, so it blocks no later message."""
     ran_agents: bool = False
@@ -187,6 +189,7 @@ class Question(Stored):
     asked: Any = None
     parameters: list[str] = Field(default_factory=list)
     """That tool's, so that a misspelt edit is noticed."""
+    required: list[str] = Field(default_factory=list)
     has_own_approver: bool = False
     """Its approver is in a hook that only a replay can find."""
 
@@ -222,7 +225,7 @@ class Forgotten(Stored):
 
 
 class Stopped(Stored):
-    """An attempt failed. Until another entry follows, nobody is at work on the message."""
+    """An attempt failed or was cancelled. Until another entry follows, nobody is at work."""
 
     kind: Literal["stopped"] = "stopped"
 

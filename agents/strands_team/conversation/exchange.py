@@ -1,10 +1,11 @@
 """Handles one message while the conversation is locked. Start reading at `outcome`."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
-from ..approval import CANCEL, MALFORMED_YES, is_a_malformed_yes, misspelt_edit
+from ..approval import CANCEL, MALFORMED_YES, incomplete_edit, is_a_malformed_yes, misspelt_edit
 from ..outcomes import (
     SO_FAR,
     AnswerReplaced,
@@ -22,6 +23,7 @@ from .approvers import check_who_answers, owners_of
 from .attempt import MessageAttempt
 from .encoding import copied
 from .entries import Answer, Entry, Forgotten, Opened, Received, Stopped, Waited, WasRefused
+from .giving_up import give_up
 from .journal import Journal
 from .messages import Incoming
 from .progress import Progress
@@ -32,8 +34,6 @@ from .storage.archive import Archive
 from .storage.record import Receipt
 
 NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
-GIVEN_UP = "The work that waited for a person has been given up."
-CANCELLED = "It was cancelled."
 
 
 @dataclass
@@ -100,6 +100,10 @@ class Exchange:
         except Exception as error:
             await self._note_the_failure(attempt, error)
             raise
+        except asyncio.CancelledError:
+            if self.journal.is_stored:
+                await self.journal.try_to_save(Stopped())
+            raise
         if not finished:
             self.journal.add(*attempt.runner.approvals.new_questions)
             self.journal.add(attempt.rewound(None))
@@ -151,17 +155,12 @@ class Exchange:
                 raise BadMessage(MALFORMED_YES)
             if mistake := misspelt_edit(response, question.tool, question.parameters):
                 raise BadMessage(mistake)
+            if mistake := incomplete_edit(response, question.tool, question.required):
+                raise BadMessage(mistake)
         given = [Answer(id=name, response=r, by=user) for name, r in self.message.answers.items()]
         if CANCEL in self.message.answers.values():
             journal.add(*self._received())
-            given_up = [replace(q.call, result=CANCELLED) for q in journal.unanswered() if q.call]
-            report = Report(
-                journal, self.archive.record.unreported, given_up, lists_everything=True
-            )
-            report.fill_in(reply := Reply("\n".join([GIVEN_UP, *report.notices()])))
-            reply.is_cancelled = True
-            await closing.close_given_up(self.archive, journal, reply)
-            return reply
+            return await give_up(self.setup, self.archive, journal)
         rewind = Rewind(journal)
         for answer in given:  # A changed answer counts, unless the call has already run.
             if (earlier := journal.answers.get(answer.id)) and earlier.response != answer.response:

@@ -105,6 +105,8 @@ def _plain(event: Event) -> dict[str, Any]:
 
 
 def _id_in(payload: dict[str, Any]) -> str | None:
+    if "messageId" in payload:  # A2A's spelling. If it were ignored, a resend would run twice.
+        raise BadMessage("Name the id message_id, and not messageId.")
     match payload.get("message_id"):
         case None:
             return None

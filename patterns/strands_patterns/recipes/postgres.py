@@ -40,6 +40,8 @@ class Postgres(Storage):
     loop, and Strands runs an agent inside a sync tool on another."""
 
     def __init__(self, url: str) -> None:
+        if url.startswith("postgresql+"):  # psycopg's own error would quote the password.
+            raise ValueError("Start the URL with postgresql://, and name no driver.")
         self.url = url
         self._locked: ContextVar[psycopg.Connection | None] = ContextVar("locked", default=None)
         self._shared: psycopg.Connection | None = None

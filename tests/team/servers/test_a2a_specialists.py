@@ -1,5 +1,7 @@
 """A lead whose specialist is a service that pays. Whatever fails, a retry pays once."""
 
+import asyncio
+import random
 from uuid import uuid4
 
 import httpx
@@ -7,12 +9,12 @@ import pytest
 from strands import Agent
 from strands.storage import LocalFileStorage
 
-from strands_team import CANCEL, BadMessage, Conversation, NotMade
+from strands_team import CANCEL, BadMessage, Conversation, NotMade, NotYours, Reply, Role, Waiting
 from strands_team.servers.a2a import Remote, over_a2a
 from strands_team.servers.a2a.client import ServiceFailed
 from strands_team.servers.serving import tools_by_outcome
 from strands_testkit import OfflineModel, call, outage
-from support.cash_desk import CashDesk, policy, yes
+from support.cash_desk import CashDesk, FailsOnce, policy, yes
 from support.protocols import app_of
 
 
@@ -23,6 +25,7 @@ class Office:
     def __init__(self, folder, **options):
         self.desk = CashDesk("single", folder / "service", **options)
         self.storage, self.effects = LocalFileStorage(str(folder / "lead")), []
+        self.roles = []
         self.loses_replies, self.lead_then = False, lambda: "Done."
 
     async def app(self, scope, receive, send):
@@ -49,7 +52,7 @@ class Office:
 
     def conversation(self):
         options = {"sub_agents": ["ask_cashier"], "effects": self.effects, "storage": self.storage}
-        return Conversation(self.team, **options)
+        return Conversation(self.team, self.roles, **options)
 
     async def send(self, message="Pay A-1.", name="m"):
         return await self.conversation().send(message, message_id=name)
@@ -108,11 +111,25 @@ async def test_a_task_with_no_result_is_unknown_even_to_a_user_who_moves_on(tmp_
     assert office.desk.paid == ["A-1"]
 
 
-async def test_a_task_that_is_left_waiting_at_its_service_is_unknown(tmp_path):
+@pytest.mark.parametrize("has_paid", [False, True])
+async def test_a_cancel_reaches_the_service_which_says_what_it_had_done(tmp_path, has_paid):
+    office = Office(tmp_path, ask_first={"pay": lambda arguments: arguments["order"] == "A-2"})
+    steps = [call("pay", order="A-1")] * has_paid + [call("pay", order="A-2")]
+    office.desk.policy = lambda request: steps[len(request.results())]
+    reply = await office.send(yes(await office.send(), CANCEL), "cancel")
+    assert tools(reply.made) == ["ask_cashier"] * has_paid
+    assert (tools(reply.not_made), reply.unknown) == (["pay"], [])
+    history = await office.desk.opened(office.desk.stored()["name"]).history()
+    assert "has been given up" in history[-1]["content"][0]["text"]
+
+
+async def test_a_task_that_cannot_be_cancelled_at_its_service_is_unknown(tmp_path):
     office = Office(tmp_path, ask_first=["pay"])
     waiting = await office.send()
+    office.loses_replies = True
     reply = await office.send(yes(waiting, CANCEL), "cancel")
-    assert "nobody knows" not in waiting.note and tools(reply.unknown) == ["ask_cashier"]
+    assert "nobody knows" not in waiting.note
+    assert (tools(reply.unknown), reply.not_made) == (["ask_cashier"], [])
 
 
 async def test_an_approval_is_still_asked_for_if_the_first_reply_was_lost(tmp_path):
@@ -173,10 +190,57 @@ async def test_listed_as_an_effect_a_lost_reply_is_unknown_and_is_not_sent_again
 async def test_an_answer_that_the_service_does_not_take_fails_until_its_approver_answers(tmp_path):
     office = Office(tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
     answer = yes(await office.send())
-    with pytest.raises(ServiceFailed, match=r"did not take the answer\. You may not"):
+    with pytest.raises(ServiceFailed, match=r"did not take the answer\. You may not") as failure:
         await office.send(answer, "answer")
     name = office.desk.stored()["name"]
+    assert name in str(failure.value)
     asked = await office.desk.send("Well?", name, user="ada")
     await office.desk.send(yes(asked), name, user="boss")
     assert tools((await office.send(answer, "answer")).made) == ["ask_cashier"]
     assert office.desk.paid == ["A-1"]
+
+
+async def test_the_lead_can_name_who_may_give_a_services_approval(tmp_path):
+    office = Office(tmp_path, ask_first=["pay"])
+    tools_there = office.desk.roles[0].tools
+    office.roles = [Role("cashier", "", tools_there, ask_first=["pay"], approver="boss".__eq__)]
+    answer = yes(await office.send())
+    with pytest.raises(NotYours):
+        await office.send(answer, "own answer")
+    await office.conversation().send(answer, user="boss")
+    assert office.desk.paid == ["A-1"]
+
+
+TROUBLES = "lost reply", "service down", "lead down", "lead says nothing", "failed write", "cancel"
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(12), pytest.param(range(12, 600), marks=pytest.mark.sweep)], ids=str
+)
+async def test_any_mix_of_troubles_pays_once_and_says_so(tmp_path, seeds):
+    for seed in seeds:
+        chance, folder = random.Random(seed), tmp_path / str(seed)
+        office = Office(folder, ask_first=["pay"] if chance.random() < 0.5 else [])
+        sent, outcome = ("Pay A-1.", "m"), None
+        for trouble in [*chance.choices(TROUBLES, k=4), None, None]:
+            print(seed, trouble)
+            office.loses_replies = trouble == "lost reply"
+            office.desk.policy = down_after_paying if trouble == "service down" else policy
+            endings = {"lead down": outage, "lead says nothing": str}
+            office.lead_then = endings.get(trouble, lambda: "Done.")
+            writes = chance.randrange(6) if trouble == "failed write" else 1000
+            office.storage = FailsOnce(folder / "lead", writes)
+            sending = asyncio.create_task(office.send(*sent))
+
+            def pay(order, paid=office.desk.paid, cancels=trouble == "cancel", sending=sending):
+                paid.append(order)
+                if cancels:
+                    sending.cancel()
+
+            office.desk.on_pay = pay
+            [outcome] = await asyncio.gather(sending, return_exceptions=True)
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+            if isinstance(outcome, Waiting):
+                sent = yes(outcome), "answer"
+        assert isinstance(outcome, Reply), outcome
+        assert (office.desk.paid, tools(outcome.made)) == (["A-1"], ["ask_cashier"])

@@ -165,6 +165,8 @@ async def test_a_task_that_is_stopped_during_a_payment_says_that_it_went_through
         await worker.server.handler.drain()
     now = await worker.get(task)
     assert (state(now), now["metadata"]) == ("canceled" if by == "cancel" else "failed", PAID)
+    desk.lock = lambda name: pytest.fail("A look-up that takes the lock can look like work.")
+    assert (await Worker(desk).get(task))["metadata"] == PAID
 
 
 async def test_a_task_whose_answer_was_never_stored_still_waits_and_can_be_cancelled(tmp_path):

@@ -75,6 +75,7 @@ def test_an_interrupt_says_what_it_asks_and_only_its_user_answers(tmp_path, appr
         {"approved": True, "editedargs": {"order": "A-2"}},
         {"approved": True, "editedArgs": {"ordre": "A-2"}},
         {"approved": True, "editedArgs": "A-2"},
+        {"approved": True, "editedArgs": {"currency": "USD"}},
     ],
     ids=str,
 )
@@ -121,6 +122,26 @@ def test_each_of_two_approvers_sees_and_answers_their_own_question(tmp_path):
         assert asked["metadata"]["asked"]["tool"] == name
         last = posted(desk, token=token, resume=[resolved(asked, {"approved": True})])[-1]
     assert sorted(last["result"]["made"]) == ["pay", "ship"]
+
+
+def test_a_user_may_withdraw_a_request_that_only_the_boss_may_approve(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
+    [asked] = posted(desk)[-1]["outcome"]["interrupts"]
+    for _ in range(2):
+        last = posted(desk, resume=[{"interruptId": asked["id"], "status": "cancelled"}])[-1]
+        assert last["result"]["not_made"] == ["pay"]
+    assert posted(desk, "Hello.")[-1]["type"] == "RUN_FINISHED" and desk.paid == []
+
+
+def test_a_page_whose_question_another_user_has_answered_learns_the_outcome(tmp_path):
+    desk = CashDesk("single", tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
+    [asked] = posted(desk)[-1]["outcome"]["interrupts"]
+    posted(desk, token="c", resume=[resolved(asked, {"approved": True})])
+    too_late = [{"interruptId": asked["id"], "status": "cancelled"}]
+    *_, text, _, last = posted(desk, resume=too_late)
+    assert re.fullmatch("Your answer was not used.*\nDone: Paid A-1.", text["delta"])
+    assert last["result"]["made"] == ["pay"]
+    assert posted(desk, token="b", resume=too_late)[-1]["type"] == "RUN_ERROR"
 
 
 def test_what_waits_is_shown_to_its_user_and_its_approver_alone(tmp_path):

@@ -128,6 +128,7 @@ def test_an_empty_message_id_is_no_id(tmp_path, no_id):
     for order in ("A-1", "A-1", "A-2"):
         invoke(client, "s", prompt=f"Pay {order}.", message_id=no_id)
     assert "as text" in invoke(client, "s", prompt="Pay A-3.", message_id=[]).json()["error"]
+    assert "message_id" in invoke(client, "s", prompt="Pay A-3.", messageId="m").json()["error"]
     assert desk.paid == ["A-1", "A-1", "A-2"]
 
 

@@ -21,7 +21,7 @@ from ...approval import (
 from ...outcomes import Call
 from ...roles import Role
 from ...rules import Objection
-from ...schemas import fields_of
+from ...schemas import fields_of, required_of
 from ..encoding import copied, digest
 from ..entries import CallStatus, Question
 from ..journal import Journal
@@ -139,6 +139,7 @@ class Approvals:
         if call and not call.has_started:
             question.tool, question.asked = call.use["name"], call.asked
             question.parameters = list(fields_of(call.tool)) if call.tool else []
+            question.required = required_of(call.tool) if call.tool else []
         self._new.append((self.journal.first.get(run.key, 0), question))
         return None
 

@@ -40,6 +40,9 @@ class RemoteCall:
             self.step.effect_id = key
             await self.journal.save(self.step.model_copy(update={"runs_again": True}), durable=True)
 
+    def note_the_task(self, ids: Json) -> None:
+        self.step.remote_task = ids
+
     def end(self) -> None:
         """Correct the step, which has the status that the tool's result alone would give it."""
         step, has_effects = self.step, self.report.get("made") or self.report.get("unknown")

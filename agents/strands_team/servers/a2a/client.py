@@ -113,14 +113,23 @@ class Remote:
             error.was_not_taken = not saved and (not is_sent or _is_turned_away(error, reply))
             raise
 
+    async def cancel(self, saved: Json) -> Json:
+        """Cancel the task of a `Paused`. Return its `made`, `not_made` and `unknown`, if any."""
+        async with self._calling() as (transport, _):
+            task = await transport.cancel_task(types.TaskIdParams(id=saved["task_id"]))
+        if task.status.state != _State.canceled:
+            raise ServiceFailed(f"{self._label} left the task {task.status.state.value}.")
+        return _tools_in(task)
+
     def _outcome(self, task: types.Task, answered: set[str]) -> Result | Paused:
         status = task.status.message.parts if task.status.message else []
-        tools = {name: value for name, value in (task.metadata or {}).items() if name in LISTS}
+        tools = _tools_in(task)
         if task.status.state == _State.input_required:
             questions = _questions(task, status)
             if any(question.id in answered for question in questions):
                 why = "".join(get_text_parts(status))
-                raise ServiceFailed(f"{self._label} did not take the answer. {why}".strip())
+                where = f"It still waits in context {task.context_id}."
+                raise ServiceFailed(f"{self._label} did not take the answer. {why} {where}")
             return Paused(questions, {"task_id": task.id, "context_id": task.context_id})
         if task.status.state != _State.completed:
             state, why = task.status.state.value, _text(status)
@@ -242,6 +251,10 @@ async def _streamed(
                 )
                 tell(Event(kind, agent, tool, call=call, status=status))
     return tasks.get_task_or_raise()
+
+
+def _tools_in(task: types.Task) -> Json:
+    return {name: value for name, value in (task.metadata or {}).items() if name in LISTS}
 
 
 def _parts(said: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from ...approval import answers
 from ...conversation.encoding import digest
 from ...conversation.replay.positions import Position, idempotency_key, in_a_message
 from ...conversation.replay.remote import RemoteCall
-from ...outcomes import BadMessage, Event, Message, NotMade, Waiting
+from ...outcomes import BadMessage, Event, Json, Message, NotMade, Waiting
 from ..callers import anyone_on_loopback
 from .client import Paused, Remote, ServiceFailed
 from .server import Server
@@ -61,6 +61,8 @@ def over_a2a(
         return (await _ask(target, message, tool_context, uuid4().hex)).text
 
     ask.delegate = delegate  # type: ignore[attr-defined]  # As on the SDK's as_tool().
+    if isinstance(target, Remote):  # For a Conversation whose user gives up a message that waits.
+        ask.cancel_task = target.cancel  # type: ignore[attr-defined]
     return ask
 
 
@@ -77,7 +79,7 @@ async def _in_a_conversation(
         runner.brake.pull(error)
         raise
     try:
-        result = await _ask(remote, task, context, key, runner.tell)
+        result = await _ask(remote, task, context, key, runner.tell, call.note_the_task)
     except ServiceFailed as error:
         call.report = error.tools
         if call.did_nothing or (error.was_not_taken and call.is_the_first):
@@ -95,6 +97,7 @@ async def _ask(
     context: ToolContext,
     message_id: str,
     tell: Callable[[Event], None] | None = None,
+    on_pause: Callable[[Json], None] = lambda ids: None,
 ) -> Result:
     """Once a person has answered, the SDK calls a tool again from the top. So a remote task that
     waits is kept in the agent's state, and is not started twice."""
@@ -106,6 +109,7 @@ async def _ask(
         answer = await remote.ask(task, tell=tell, message_id=message_id)
     while isinstance(answer, Paused):
         state.set(key, asdict(answer))
+        on_pause(answer.saved)
         said = {one.id: context.interrupt(one.id, one.reason) for one in answer.interrupts}
         answer = await remote.ask(answers(said), answer.saved, None, digest(message_id, said)[:32])
     state.delete(key)

@@ -21,7 +21,7 @@ from .task_ids import Origin, origin_of
 
 RESULT = "result"
 """The id of a task's one artifact."""
-UNFINISHED = "The work did not finish. Send the same message again to go on."
+UNFINISHED = "The work failed or was cancelled. If you send the same message again, it goes on."
 
 Update = Task | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 

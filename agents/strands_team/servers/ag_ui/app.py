@@ -1,7 +1,7 @@
 """The HTTP app. A run sends a message, answers interrupts, or only asks what is waiting."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 from uuid import uuid4
 
@@ -13,11 +13,15 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from ...conversation.progress import wants_tool_ends
-from ...outcomes import AnswerReplaced, Event, Waiting
+from ...outcomes import AnswerReplaced, Event, NothingWaits, Reply, Waiting
 from ..callers import MAX_BODY, UNKNOWN, Caller, checked, user_of
 from ..serving import Served, events_of, server_sent, status_in
 from .events import RunEvents
 from .requests import answers_in, last_message_in, refuse_what_is_not_read
+
+ALREADY_ANSWERED = "Your answer was not used, as that question had already been answered."
+
+Events = AsyncGenerator[Event, None]
 
 
 def app_around(stream: Served, *, caller: Caller | None = None) -> Starlette:
@@ -51,26 +55,49 @@ async def _run(stream: Served, asked: core.RunAgentInput, user: str) -> AsyncGen
             yield _plain(told)
 
 
-async def _events(
-    stream: Served, asked: core.RunAgentInput, user: str
-) -> AsyncGenerator[Event, None]:
+async def _events(stream: Served, asked: core.RunAgentInput, user: str) -> Events:
     refuse_what_is_not_read(asked)
     if asked.resume:
-        waiting = await _waiting_in(stream, asked.thread_id, user)
-        sent = answers_in(asked.resume, waiting.interrupts if waiting else (), user)
+        events = _resumed(stream, asked, user)
     elif asked.messages:
         sent = last_message_in(asked.messages)
+        events = events_of(stream, asked.thread_id, sent.message, user, sent.id)
     else:  # As from a page that has been reloaded.
         yield Event("done", outcome=await _waiting_in(stream, asked.thread_id, user))
         return
+    async with aclosing(events):
+        async for event in events:
+            yield event
+
+
+async def _resumed(stream: Served, asked: core.RunAgentInput, user: str) -> Events:
+    waiting = await _waiting_in(stream, asked.thread_id, user)
+    sent = answers_in(asked.resume or (), waiting.interrupts if waiting else (), user)
     # Someone who changes an answer back sends the same resume as before, and it is no resend.
     for name in (sent.id, f"{sent.id}-{uuid4().hex}"):
-        with suppress(AnswerReplaced):
-            events = events_of(stream, asked.thread_id, sent.message, user, name)
+        events = events_of(stream, asked.thread_id, sent.message, user, name)
+        try:
             async with aclosing(events):
                 async for event in events:
                     yield event
-            return
+        except AnswerReplaced:
+            continue
+        except NothingWaits:  # A client can do nothing else until a run with its resume finishes.
+            if not (outcome := await _outcome_without_it(stream, asked, user)):
+                raise
+            reply = f"\n{outcome}" if isinstance(outcome, Reply) else ""
+            yield Event("text", text=ALREADY_ANSWERED + reply)
+            yield Event("done", outcome=outcome)
+        return
+
+
+async def _outcome_without_it(
+    stream: Served, asked: core.RunAgentInput, user: str
+) -> Reply | Waiting | None:
+    """Return what the page's last message has come to, after someone else has answered."""
+    ids = [message.id for message in asked.messages if message.role == "user"]
+    status = await status_in(stream, asked.thread_id, user, ids[-1]) if ids else None
+    return status.outcome if status and isinstance(status.outcome, Reply | Waiting) else None
 
 
 async def _waiting_in(stream: Served, thread: str, user: str) -> Waiting | None:

@@ -12,7 +12,7 @@ from typing import Any
 from ag_ui import core
 from strands.interrupt import Interrupt
 
-from ...approval import MALFORMED_YES, answers, call_in, is_no, is_yes
+from ...approval import CANCEL, MALFORMED_YES, answers, call_in, is_no, is_yes
 from ...outcomes import BadMessage, Message
 
 
@@ -60,6 +60,8 @@ def answers_in(resume: Sequence[core.ResumeEntry], open_: Sequence[Interrupt], u
     for interrupt in open_:
         if call_in(interrupt) and interrupt.id in given:
             _check_an_approval(given[interrupt.id])
+    if all(entry.status == "cancelled" for entry in resume):  # Its user may always withdraw it.
+        given = dict.fromkeys(given, CANCEL)
     text = dumps([user, given], sort_keys=True)
     in_order = dict(sorted(given.items()))
     return Sent(answers(in_order), f"resume-{sha256(text.encode()).hexdigest()}")
