@@ -203,7 +203,9 @@ async def test_an_answer_that_the_service_does_not_take_fails_until_its_approver
 async def test_the_lead_can_name_who_may_give_a_services_approval(tmp_path):
     office = Office(tmp_path, ask_first=["pay"])
     tools_there = office.desk.roles[0].tools
-    office.roles = [Role("cashier", "", tools_there, ask_first=["pay"], approver="boss".__eq__)]
+    office.roles = [
+        Role("cashier", "", tools_there, ask_first=["pay"], approver=lambda u: u == "boss")
+    ]
     answer = yes(await office.send())
     with pytest.raises(NotYours):
         await office.send(answer, "own answer")

@@ -114,7 +114,9 @@ def test_an_answer_that_is_changed_back_counts(tmp_path):
 def test_each_of_two_approvers_sees_and_answers_their_own_question(tmp_path):
     desk = CashDesk("single", tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
     ship = tool(name="ship", description="Ship.")(lambda: "Shipped.")
-    desk.roles.append(Role("clerk", "Ship.", [ship], ask_first=["ship"], approver="bob".__eq__))
+    desk.roles.append(
+        Role("clerk", "Ship.", [ship], ask_first=["ship"], approver=lambda u: u == "bob")
+    )
     desk.policy = lambda r: "Done." if r.results() else [call("pay", order="A-1"), call("ship")]
     posted(desk)
     for token, name in (("b", "ship"), ("c", "pay")):

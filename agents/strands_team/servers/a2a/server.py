@@ -1,6 +1,7 @@
 """An A2A server around any `send`, with what it needs before another team can call it."""
 
 import asyncio
+import gc
 import secrets
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -98,6 +99,7 @@ class Server:
             timeout_graceful_shutdown=grace,
             http=impatient(self.bounds),
         )
+        gc.freeze()  # Or each full collection would go through all the imported modules again.
         uvicorn.Server(config).run([listener])
 
 

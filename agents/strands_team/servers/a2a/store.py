@@ -44,7 +44,7 @@ class SqliteTasks:
     def __init__(self, path: Path | None = None) -> None:
         self._kept = KEPT_ON_DISK if path else KEPT_IN_MEMORY
         self._lost: dict[str, tuple[str, Task]] = {}
-        self._is_failing = False
+        self._is_failing, self._unpruned = False, 0
         try:
             # A server may be made in one thread, and run in another.
             self._db = sqlite3.connect(
@@ -53,6 +53,9 @@ class SqliteTasks:
             if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
                 raise sqlite3.DatabaseError("a newer strands-patterns wrote it")
             self._db.executescript(_SCHEMA)
+            old = "SELECT 1 FROM tasks WHERE message_id IS NOT NULL LIMIT 1"
+            self._has_random_ids = bool(self._db.execute(old).fetchall())
+            """An earlier release gave those, and filled the column `message_id` instead."""
             cut_off = self._db.execute("SELECT caller, task FROM tasks WHERE NOT finished")
             for caller, text in cut_off.fetchall():
                 why = "The service stopped while this task was running."
@@ -98,9 +101,9 @@ class SqliteTasks:
         """Return the latest task that this message began."""
         prefix, caller = origin.prefix, origin.caller
         # The plus keeps SQLite on the index of ids.
-        if task := self._newest("id > ? AND id < ? AND +caller = ?", prefix, prefix + "~", caller):
+        task = self._newest("id > ? AND id < ? AND +caller = ?", prefix, prefix + "~", caller)
+        if task or not self._has_random_ids:
             return task
-        # An earlier release gave random ids, and filled the column `message_id` instead.
         task = self._newest("message_id = ? AND caller = ?", origin.message_id, caller)
         return task if task and (in_any_context or task.context_id == origin.context_id) else None
 
@@ -123,7 +126,9 @@ class SqliteTasks:
             " SET finished = excluded.finished, task = excluded.task WHERE finished != 1",
             *row,
         )
-        if is_finished(task):
+        self._unpruned += is_finished(task)
+        if self._unpruned > self._kept // 100:
+            self._unpruned = 0
             old = "rowid <= (SELECT max(rowid) FROM tasks) - ?"
             self._run(f"DELETE FROM tasks WHERE {old} AND finished", self._kept)
 
