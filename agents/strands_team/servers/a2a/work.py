@@ -90,31 +90,33 @@ class Work:
             failure = error
         finally:
             self._deadline = None
-        return await self._failure(failure, is_cut_off=deadline.expired())
+        return await (self._cut_off() if deadline.expired() else self._with_error(failure))
 
     def _with_outcome(self, outcome: Any) -> Task:
         if self._waiting and isinstance(outcome, Waiting) and not outcome.is_taken:
             return tasks.still_waiting(self._waiting, str(outcome))
         return tasks.with_outcome(self.task, outcome)
 
-    async def _failure(self, error: Exception, *, is_cut_off: bool) -> Task:
-        """If an answer was never stored, its task still waits. And after a cancel or a deadline
-        an effect may have gone through, which only the conversation knows."""
-        late = f"The task passed its deadline of {self.seconds:g} s."
-        why = ("" if self._is_cancelled else late) if is_cut_off else words_for(error)
-        is_for_the_user = not is_cut_off and isinstance(error, FOR_THE_USER)
+    async def _with_error(self, error: Exception) -> Task:
+        why, is_for_the_user = words_for(error), isinstance(error, FOR_THE_USER)
         if self._waiting and is_for_the_user and not isinstance(error, Refused):
             return tasks.still_waiting(self._waiting, why)
-        status = await self._status() if is_cut_off or self._waiting else None
-        if self._waiting and status and status.state == State.WAITING and not is_cut_off:
+        if self._waiting and (status := await self._status()) and status.state == State.WAITING:
+            # The answer was never stored.
             return tasks.still_waiting(tasks.following(self._waiting, status), why)
-        if status and status.state in (State.FINISHED, State.WAITING):
-            return tasks.following(self.task, status)
-        if is_cut_off:
-            state = TaskState.canceled if self._is_cancelled else TaskState.failed
-            return tasks.in_state(self.task, state, why, calls=status and status.outcome)
         state = TaskState.rejected if is_for_the_user else TaskState.failed
         return tasks.in_state(self.task, state, why, calls=error)
+
+    async def _cut_off(self) -> Task:
+        """An effect may have gone through meanwhile, and only the conversation knows."""
+        status = await self._status()
+        if status and status.state in (State.FINISHED, State.WAITING):
+            return tasks.following(self.task, status)
+        calls = status and status.outcome
+        if self._is_cancelled:
+            return tasks.in_state(self.task, TaskState.canceled, calls=calls)
+        late = f"The task passed its deadline of {self.seconds:g} s."
+        return tasks.in_state(self.task, TaskState.failed, late, calls=calls)
 
     async def _status(self) -> Status | None:
         """If the storage is down, a task that waited goes on waiting until it is asked for."""
