@@ -45,6 +45,9 @@ class Simulation:
         print(f"  {name}, {bank.shape}, asks={bank.asks_first}: {trouble} at {bank.at}")
         if trouble in ("outage", "cut off") and bank.shape in ("as_tool", "graph_in_a_tool"):
             self.restarted.update(self.asked_for[-2:])  # The lead may ask a fresh sub-agent.
+        if trouble in ("outage", "cut off") and bank.shape == "agent_in_a_sync_tool":
+            # A thread may start only after its sibling has paid and failed, and so count as fresh.
+            self.restarted.update(self.asked_for[-2:])
         return self.send(message, name)
 
     def send(self, message, name):
