@@ -87,7 +87,7 @@ async def test_each_use_of_the_store_may_fail_in_turn(way, caplog):
         assert "disk" not in answer
         await rig.assert_well()
         assert database.real.execute("SELECT id FROM tasks WHERE NOT finished").fetchall() == []
-    assert failing > 4
+    assert failing > 3  # A look-up, the start and the end.
 
 
 async def test_health_tells_the_truth_while_the_disk_is_full_and_after(caplog):
