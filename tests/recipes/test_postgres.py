@@ -28,22 +28,14 @@ from strands_patterns.recipes.postgres import Postgres  # noqa: E402
 pytestmark = [pytest.mark.slow, needs_fork, pytest.mark.xdist_group("postgres")]
 
 
-def within_reach(postgres, folder):
-    """A checkout in root's home is closed to other users, so they need a copy of its Postgres."""
-    if all(parent.stat().st_mode & 0o001 for parent in postgres.parents):
-        return postgres
-    return shutil.copytree(postgres.parents[1], folder / "copy", symlinks=True) / "bin/postgres"
-
-
 @pytest.fixture(scope="module")
 def url():
-    postgres, port = Path(program("postgres")), free_port()
+    postgres, port = Path(program("postgres")).resolve(), free_port()
     url = f"postgresql://app@127.0.0.1:{port}/postgres"
     with tempfile.TemporaryDirectory() as folder:
         as_user = {"user": "nobody", "cwd": folder} if os.getuid() == 0 else {}
         if as_user:  # Postgres refuses to run as root.
             shutil.chown(folder, "nobody")
-            postgres = within_reach(postgres, Path(folder))
         data = Path(folder, "data")
         run(postgres.with_name("initdb"), "-D", data, "-U", "app", "--no-sync", **as_user)
 
