@@ -8,7 +8,7 @@ built afresh and run again, and the steps that the journal has are answered from
     attempt.py        builds the team and runs it once
     replay/           records each step, or answers it from the journal
     report.py         says what was done
-    status.py         tells a server what a message has come to, and runs nothing
+    status.py         tells a server what a message has come to, and changes nothing
     giving_up.py      cancels a message that waits
     closing.py        moves a journal into the conversation's history
     storage/          the files

@@ -21,7 +21,7 @@ def owners_of(archive: Archive, journal: Journal) -> list[str | None]:
 async def check_who_answers(
     setup: Setup, archive: Archive, journal: Journal, message: Incoming
 ) -> None:
-    """Each approver of the tool must allow it. With no approver, only the owner may answer."""
+    """Raise `NotYours` unless the sender may give each of the message's answers."""
     user, answers = message.user, message.answers
     is_the_owner = owners_of(archive, journal) == [user]
     questions = [
@@ -37,8 +37,13 @@ async def check_who_answers(
                 "The code that named this call's approver has changed, so nobody can approve it. "
                 "The conversation's user can refuse or cancel it, and then ask again."
             )
-        if not (all(may(user) for may in approvers) if approvers else is_the_owner):
+        if not may_answer(user, approvers, is_the_owner=is_the_owner):
             raise NotYours("You may not give this approval.")
+
+
+def may_answer(user: str | None, approvers: Sequence[Approver], *, is_the_owner: bool) -> bool:
+    """Each approver of the tool must allow it. With no approver, only the owner may answer."""
+    return all(may(user) for may in approvers) if approvers else is_the_owner
 
 
 async def approvers_of(

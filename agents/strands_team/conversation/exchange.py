@@ -191,7 +191,7 @@ class Exchange:
             raise BadMessage("That id was used for another message. Give this one its own.")
 
     def _check_the_answers_still_stand(self, stored: Iterable[Answer]) -> None:
-        """Or a "no" that is sent again would go on with a "yes" that came in between."""
+        """Refuse a resent answer that has since been changed, or a "no" could act as a "yes"."""
         for answer in stored:
             if self.message.answers.get(answer.id, answer.response) != answer.response:
                 raise AnswerReplaced("A later answer has replaced this one. Give it a new id.")

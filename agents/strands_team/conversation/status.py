@@ -6,7 +6,7 @@ from typing import Any
 
 from ..outcomes import Calls, Refused, Reply, Waiting
 from . import closing
-from .approvers import approvers_of, owners_of
+from .approvers import approvers_of, may_answer, owners_of
 from .entries import CallStatus
 from .journal import Journal
 from .setup import Setup
@@ -89,8 +89,10 @@ async def _what_waits_for(
     waiting = journal.waiting()
     if waiting and user not in owners_of(archive, journal):
         approvers = await approvers_of(setup, archive, journal.unanswered(), {})
-        own = {name for name, all_ in approvers.items() if all_ and all(may(user) for may in all_)}
-        waiting = Waiting([one for one in waiting.interrupts if one.id in own])
+        asked = waiting.interrupts
+        waiting = Waiting(
+            [i for i in asked if may_answer(user, approvers[i.id], is_the_owner=False)]
+        )
     if waiting and waiting.interrupts:
         return Status(State.WAITING, waiting)
     return Status(State.NOT_FOUND)

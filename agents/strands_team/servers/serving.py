@@ -34,14 +34,20 @@ async def events_of(
             yield event
 
 
+async def outcome_of(
+    served: Served, conversation: str, message: Any, user: str, message_id: str | None
+) -> Any:
+    events = [event async for event in events_of(served, conversation, message, user, message_id)]
+    return events[-1].outcome
+
+
 async def status_in(
     served: Served, conversation: str, user: str, message_id: str | None = None
 ) -> Status | None:
     """Ask the conversation what a message has come to. None if there is no conversation."""
     try:
         async with asyncio.timeout(STATUS_SECONDS):
-            asking = events_of(served, conversation, StatusRequest(), user, message_id)
-            outcome = [event async for event in asking][-1].outcome
+            outcome = await outcome_of(served, conversation, StatusRequest(), user, message_id)
     except FOR_THE_USER:
         return None
     return outcome if isinstance(outcome, Status) else None

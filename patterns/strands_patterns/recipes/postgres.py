@@ -36,8 +36,11 @@ Rows = list[tuple[Any, ...]]
 
 
 class Postgres(Storage):
-    """It uses psycopg's blocking connections in threads. An async connection belongs to one event
-    loop, and Strands runs an agent inside a sync tool on another."""
+    """A Strands `Storage` in one table, and a lock for each conversation.
+
+    It uses psycopg's blocking connections in threads. An async connection belongs to one event
+    loop, and Strands runs an agent inside a sync tool on another.
+    """
 
     def __init__(self, url: str) -> None:
         if url.startswith("postgresql+"):  # psycopg's own error would quote the password.
@@ -88,7 +91,8 @@ class Postgres(Storage):
         return await asyncio.to_thread(self._run_unlocked, sql, values)
 
     def _run_unlocked(self, sql: str, values: tuple[object, ...]) -> Rows:
-        """As for `history`. All such queries share one connection, which may have gone stale."""
+        """Run a query outside a message, such as for `history`. These share one connection, which
+        is replaced if it has gone stale."""
         with self._sharing:
             if self._shared:
                 with suppress(psycopg.OperationalError):
@@ -104,11 +108,12 @@ class Postgres(Storage):
 
 
 def _rows(connection: psycopg.Connection, sql: str, values: tuple[object, ...]) -> Rows:
+    # Bytes are faster in binary. Several statements, as in KEEPALIVE, can be sent only as text.
     cursor = connection.execute(sql, values or None, binary=bool(values))
     return cursor.fetchall() if cursor.description else []
 
 
 def _unlock_and_close(connection: psycopg.Connection) -> None:
-    """To close it would free the lock too, but perhaps only after the next message has come."""
+    """Unlock first. Closing frees the lock too, but perhaps after the next message has come."""
     with connection, suppress(psycopg.OperationalError):
         connection.execute("SELECT pg_advisory_unlock_all()")

@@ -139,7 +139,7 @@ class Files:
 
 
 async def _enter(stack: AsyncExitStack, new_lock: Callable[[], Any]) -> None:
-    """`is_in_use` holds a lock for a moment, and that must not turn a message away."""
+    """Take a lock, with a few tries. `is_in_use` may have it for a moment."""
     for seconds in (0.03, 0.06, 0.12):
         with suppress(ConcurrencyException):
             await stack.enter_async_context(new_lock())

@@ -18,7 +18,7 @@ from a2a.utils.task import apply_history_length
 from ...approval import CANCEL, answers
 from ...conversation.status import State, Status
 from ...outcomes import FOR_THE_USER, Message
-from ..serving import Served, events_of, status_in, words_for
+from ..serving import Served, outcome_of, status_in, words_for
 from . import tasks
 from .bounds import Bounds
 from .messages import invalid, message_in
@@ -211,15 +211,14 @@ class Handler(RequestHandler):
                 yield update
 
     async def _give_up(self, task: Task, caller: str) -> Task:
-        """Or the conversation would go on waiting for a task that is cancelled."""
+        """Cancel a waiting task in its conversation too, which would otherwise go on waiting."""
         said = answers({one.id: CANCEL for one in tasks.waiting_in(task).interrupts})
         try:
-            events = [e async for e in events_of(self.served, task.context_id, said, caller, None)]
+            reply = await outcome_of(self.served, task.context_id, said, caller, None)
         except FOR_THE_USER as error:  # As when someone has just answered.
             raise _not_cancelable(str(error)) from error
         except Exception as error:
             raise ServerError(types.InternalError(message=words_for(error))) from error
-        reply = events[-1].outcome
         cancelled = tasks.in_state(task, TaskState.canceled, str(reply), calls=reply)
         return self.store.save_or_fail(cancelled, caller)
 

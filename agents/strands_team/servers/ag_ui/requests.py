@@ -5,14 +5,13 @@ A client makes a new `runId` for every run, so that cannot be the id.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
-from json import dumps
 from typing import Any
 
 from ag_ui import core
 from strands.interrupt import Interrupt
 
 from ...approval import CANCEL, MALFORMED_YES, answers, call_in, is_no, is_yes
+from ...conversation.encoding import digest
 from ...outcomes import BadMessage, Message
 
 
@@ -62,9 +61,8 @@ def answers_in(resume: Sequence[core.ResumeEntry], open_: Sequence[Interrupt], u
             _check_an_approval(given[interrupt.id])
     if all(entry.status == "cancelled" for entry in resume):  # Its user may always withdraw it.
         given = dict.fromkeys(given, CANCEL)
-    text = dumps([user, given], sort_keys=True)
     in_order = dict(sorted(given.items()))
-    return Sent(answers(in_order), f"resume-{sha256(text.encode()).hexdigest()}")
+    return Sent(answers(in_order), f"resume-{digest(user, in_order)}")
 
 
 def _response(entry: core.ResumeEntry) -> Any:
