@@ -4,13 +4,13 @@ import inspect
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from strands_testkit import Trace
+from strands_testkit.traces.record.entries import Kind
+from strands_testkit.traces.record.recorder import Record
 from strands_testkit.traces.watching.lines import label, names
-from strands_testkit.traces.watching.story import CODE, happenings
 
 KEY_FUNCTIONS = {
     "single": ["build_assistant"],
@@ -49,19 +49,22 @@ def diagram(pattern: str) -> str:
             answer = sample.answer(sample.FOLLOW_UP, assistant)
         else:
             answer = sample.answer(sample.QUESTION)
-    *steps, last = happenings(sample.trace.calls)
-    if last.text.strip() != answer:  # The sample's code chose the answer, which no trace records.
-        steps.append(replace(last, receiver=CODE))
-        last = replace(last, sender=CODE, text=answer)
+    sample.trace._end_turn(reply=answer)  # The sample's code may have chosen it.
+    entries = [entry for entry in Record.of(sample.trace.calls).entries if not entry.is_routine]
 
     # Unless long labels wrap, they make the diagram so wide that it is too small to read.
     wrap = '%%{init: {"sequence": {"wrap": true, "width": 140}}}%%'
     lines = ["```mermaid", wrap, "sequenceDiagram"]
-    for one in (*steps, last):
-        ends = [one.sender, one.receiver]
+    for entry in entries:
+        ends = [entry.sender.name, entry.receiver.name]
         if pattern != "swarm":  # There, a name that comes again is the same member.
-            ends = [name.replace(" #", "_") for name in names(one)]
-        arrow = "-->>" if one.kind == "answers" else "->>"
-        words = re.sub("[#;]", " ", label(one, 90))  # Mermaid reads these two.
-        lines.append(f"    {arrow.join(ends)}: {words}")
+            ends = [name.replace(" #", "_") for name in names(entry)]
+        words = re.sub("[#;]", " ", label(entry, 90))  # Mermaid reads these two.
+        if entry.sender == entry.receiver:
+            lines.append(
+                f"    Note over {'user' if entry.kind is Kind.STATUS else ends[0]}: {words}"
+            )
+        else:
+            arrow = "-->>" if entry.kind in (Kind.ANSWER, Kind.REPLY) else "->>"
+            lines.append(f"    {arrow.join(ends)}: {words}")
     return "\n".join([*lines, "```"])

@@ -161,7 +161,7 @@ def test_a_model_that_keeps_at_a_blocked_call_is_stopped(talk):
 def test_a_hidden_text_reaches_no_model_even_in_an_error(talk, offline, pattern):
     talk([Hide(pattern)], FIND, call("pay", claim="CL-7", amount=13).fails(), "Sorry.")
     offline.trace.assert_saw("desk", "CL-7 is for")
-    assert not any(link.contains("4242-9911") for link in offline.trace.calls[-1].links())
+    assert not any("4242-9911" in "".join(link.texts) for link in offline.trace.calls[-1].links())
 
 
 def test_a_new_process_knows_what_was_done_and_what_was_under_way(talk, paid, tmp_path):

@@ -12,9 +12,9 @@ from strands.multiagent import GraphBuilder
 
 from strands_testkit import OfflineModel, Request, Trace, call, throttle
 from strands_testkit.errors import RequestRejected
+from strands_testkit.matching import readings
 from strands_testkit.model import causality
 from strands_testkit.model.request import notes_on
-from strands_testkit.traces.calls import readings
 from support.order_desk import answer, lookup
 
 

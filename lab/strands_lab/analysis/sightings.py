@@ -1,14 +1,14 @@
-"""Who saw which fact, and what each hop carried or dropped, from the recorded requests."""
+"""Who saw which fact, and what each hand-off carried or dropped: a view of the kit's record."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from strands_testkit.model.causality import Point
+from strands_testkit.matching import Matcher, searchable
 from strands_testkit.model.request import texts_of
-from strands_testkit.traces.calls import Link, ModelCall, readings
-from strands_testkit.traces.watching.story import is_shown_to
+from strands_testkit.traces.calls import Link, ModelCall
+from strands_testkit.traces.record.entries import Entry, Kind, carrying
+from strands_testkit.traces.record.recorder import Record
 
 from ..engine.run import Run
 
@@ -29,8 +29,8 @@ class Hop:
 class Sightings:
     """`other` is the same run with everything passed on, where there is one.
 
-    A text counts wherever it turns up, unless `finders` has a pattern for it. No run has
-    a colleague repeat the `untried` facts, so nobody is said never to see them.
+    A text is matched as the kit's assertions match it, unless `finders` says how. No run has
+    another agent repeat the `untried` facts, so nobody is said never to see them.
     """
 
     def __init__(
@@ -40,16 +40,15 @@ class Sightings:
         *,
         aides: Collection[str] = (),
         other: "Sightings | None" = None,
-        finders: Mapping[str, re.Pattern[str]] | None = None,
+        finders: Mapping[str, Matcher] | None = None,
         untried: Collection[str] = (),
     ) -> None:
         self.finders, self.untried = finders or {}, untried
         self.calls, self.aides, self.other, self.labels = calls, aides, other, list(facts)
         self.facts = {label: texts[:MAX_TEXTS] for label, texts in facts.items() if texts}
         self.agents = list(dict.fromkeys(call.agent for call in calls))
-        self._members = set(calls)
-        self._held: dict[Link, frozenset[str]] = {}
-        self._known: dict[ModelCall | None, frozenset[str]] = {}
+        self._held: dict[Link | None, frozenset[str]] = {None: frozenset()}
+        self._known: dict[ModelCall, frozenset[str]] = {}
 
     @classmethod
     def of(
@@ -75,11 +74,36 @@ class Sightings:
         )
 
     @cached_property
+    def record(self) -> Record:
+        return Record.of(self.calls)
+
+    @cached_property
+    def matchers(self) -> dict[str, Matcher]:
+        """One for each text of each fact."""
+        links = dict.fromkeys(piece.link for e in self.record.entries for piece in e.content)
+        return {
+            text: self.finders.get(text)
+            or Matcher.seen(text, (block for link in links for block in link.searchable))
+            for texts in self.facts.values()
+            for text in texts
+        }
+
+    @cached_property
+    def brought(self) -> dict[Entry, set[str]]:
+        """The facts' texts that arrived with each entry that brought any."""
+        found: dict[Entry, set[str]] = {}
+        for text, entries in carrying(self.record.entries, self.matchers.values()).items():
+            for entry in entries:
+                found.setdefault(entry, set()).add(text)
+        return found
+
+    @cached_property
     def seen(self) -> dict[str, dict[str, str]]:
         """For each fact and agent in this run: "yes", "no", or how many of its texts, as "3/8"."""
         shown: dict[str, set[str]] = {agent: set() for agent in self.agents}
-        for call in self.calls:  # Even a request that overflowed has left the building.
-            shown[call.agent] |= self._texts_in(self._new_in(call))
+        # Even a request that overflowed has left the building.
+        for entry, texts in self.brought.items() if self.facts else ():
+            shown[entry.call.agent] |= texts
 
         def cell(texts: list[str], agent: str) -> str:
             count = sum(text in shown[agent] for text in texts)
@@ -109,84 +133,69 @@ class Sightings:
         return {fact: {agent: cell(fact, agent) for agent in self.agents} for fact in self.facts}
 
     @cached_property
-    def steps(self) -> list[tuple[ModelCall, ModelCall]]:
-        """Each call with every call of another agent that it directly waited for."""
-        team = {call.point: call for call in self.calls if call.agent not in self.aides}
-        latest: dict[Point, list[ModelCall]] = {}
-        shallowest = min((point.depth for point in team), default=0)
-
-        def before(point: Point) -> list[ModelCall]:
-            if point not in latest:
-                earlier = [p for p in point.after if p.depth >= shallowest]
-                calls = dict.fromkeys(
-                    c for p in earlier for c in ([team[p]] if p in team else before(p))
-                )
-                # A branch waits for all that went before, and hears only from each one's end.
-                passed = {c for call in calls for c in latest.get(call.point, ())}
-                latest[point] = [call for call in calls if call not in passed]
-            return latest[point]
-
+    def hand_offs(self) -> list[Entry]:
+        """The diagram's arrows from one agent or node of code to another."""
         return [
-            (sent, call)
-            for call in team.values()
-            for sent in before(call.point)
-            if sent.agent != call.agent and is_shown_to(sent, call)
+            entry
+            for entry in self.record.entries
+            if entry.sender != entry.receiver
+            and entry.kind is not Kind.REPLY
+            and {entry.sender.role, entry.receiver.role} <= {"agent", "node"}
+            and not {entry.sender.name, entry.receiver.name} & set(self.aides)
         ]
 
     def hops(self) -> list[Hop]:
-        """Where one agent's call follows another's: what the first knew and the next was told."""
+        """For each hand-off: what it brought, and what the sender knew that the receiver lacks."""
         groups: dict[tuple[str, str, int], tuple[set[str], set[str]]] = {}
-        for sent, call in self.steps:
-            known, told = groups.setdefault((sent.agent, call.agent, call.depth), (set(), set()))
-            new = self._texts_in(call.links(since=call.previous))
-            # What the receiver has already is not lost by not being said again.
-            wrote = self._found_in(texts_of(sent.reply.content) if sent.reply else ())
-            known |= (self._known_by(sent) | wrote) - (self._known_by(call) - new)
-            told |= new
-        generous = self.other.hops() if self.other else []
-        hops: list[Hop] = []
-        for (sender, receiver, _), (known, told) in groups.items():
-            had, got = (
-                [f for f, texts in self.facts.items() if not shown.isdisjoint(texts)]
-                for shown in (known, told)
-            )
-            could = {
-                f
-                for h in generous
-                if (h.sender, h.receiver) == (sender, receiver)
-                for f in h.carried
-            }
-            missing = [fact for fact in had if fact not in got]
-            lost, kept = [f for f in missing if f not in could], [f for f in missing if f in could]
-            hop = Hop(sender, receiver, [fact for fact in had if fact in got], lost, kept)
-            hops += [] if hop in hops else [hop]
-        return hops
+        for entry in self.hand_offs:
+            key = entry.sender.name, entry.receiver.name, entry.call.depth
+            carried, lacking = groups.setdefault(key, (set(), set()))
+            if self.facts:
+                carried |= self.brought.get(entry, set())
+                lacking |= self._known_to_the_sender(entry) - self._held_at(entry.call.last)
+        could: dict[tuple[str, str], set[str]] = {}
+        for hop in self.other.hops() if self.other else ():
+            could.setdefault((hop.sender, hop.receiver), set()).update(hop.carried)
+        hops: dict[str, Hop] = {}
+        for (sender, receiver, _), (carried, lacking) in groups.items():
+            facts, possible = self.facts_among(carried), could.get((sender, receiver), ())
+            missing = [fact for fact in self.facts_among(lacking) if fact not in facts]
+            left_out = [fact for fact in missing if fact in possible]
+            hop = Hop(sender, receiver, facts, [f for f in missing if f not in possible], left_out)
+            hops.setdefault(repr(hop), hop)
+        return list(hops.values())
 
-    def facts_in(self, text: str) -> list[str]:
-        found = self._found_in([text])
-        return [label for label, texts in self.facts.items() if not found.isdisjoint(texts)]
+    def facts_among(self, texts: Collection[str]) -> list[str]:
+        return [label for label, own in self.facts.items() if any(t in texts for t in own)]
 
-    def _new_in(self, call: ModelCall) -> list[Link]:
-        return call.links(since=call.previous if call.previous in self._members else None)
+    def _known_to_the_sender(self, entry: Entry) -> frozenset[str]:
+        """Return the texts in its last request and reply before the hand-off."""
+        calls = entry.sender.visit.calls if entry.sender.visit else ()
+        last = next((call for call in reversed(calls) if call.depth < entry.call.depth), None)
+        if not last:
+            return frozenset()
+        if last not in self._known:
+            wrote = map(searchable, texts_of(last.reply.content) if last.reply else ())
+            self._known[last] = self._held_at(last.last) | self._found_in(wrote)
+        return self._known[last]
 
-    def _known_by(self, call: ModelCall) -> frozenset[str]:
-        """What its request holds, its own earlier words included."""
-        if call not in self._known:
-            self._known[call] = frozenset().union(*map(self._held_by, call.links()))
-        return self._known[call]
+    def _held_at(self, last: Link) -> frozenset[str]:
+        """Return the texts in a request that ends here, the agent's own words included."""
+        unread: list[Link] = []
+        link: Link | None = last
+        while link and link not in self._held:
+            unread.append(link)
+            link = link.before
+        for link in reversed(unread):
+            held, new = self._held[link.before], self._found_in(link.searchable)
+            self._held[link] = held if new <= held else held | new
+        return self._held[last]
 
-    def _texts_in(self, links: Iterable[Link]) -> set[str]:
-        return set().union(*(self._held_by(link) for link in links if not link.own))
-
-    def _held_by(self, link: Link) -> frozenset[str]:
-        if link not in self._held:
-            self._held[link] = self._found_in(link.texts)
-        return self._held[link]
-
-    def _found_in(self, parts: Iterable[str]) -> frozenset[str]:
-        whole = "\n".join(reading for part in parts for reading in readings(part))
-        there = (text for texts in self.facts.values() for text in texts if text in whole)
-        return frozenset(t for t in there if t not in self.finders or self.finders[t].search(whole))
+    def _found_in(self, searchables: Iterable[str]) -> frozenset[str]:
+        whole = "\0".join(searchables)
+        return frozenset(
+            t for t, matcher in self.matchers.items() if matcher.is_in_searchable(whole)
+        )
 
 
 def found(texts: Sequence[str]) -> dict[str, list[str]]:

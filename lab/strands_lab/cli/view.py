@@ -67,13 +67,13 @@ def view(
         tell(f"Wrote {report}")
     if form == "json":
         runs = [
-            {"run": r.number, "id": r.trace.name, "lacks": r.gaps}
+            {"run": r.number, "id": r.trace.name, "lacks": r.gaps, "failure": r.failure}
             | context_json(r.sightings, list(chosen(r.sightings, numbers).values()))
             for r in shown
         ]
         say_json({"total": total, "totals": dict(totals), "runs": runs})
     elif watch:
-        Watcher().show_all(shown[0].trace)
+        Watcher().show_all(shown[0].sightings.record.entries)
     elif total == 1:
         show(shown[0].title, shown[0].sightings, find, numbers, full)
     else:
@@ -104,7 +104,7 @@ def draft(path: Path, wanted: str | None) -> None:
     traces = (trace for _, trace in _runs(path, wanted, and_later=True))
     found = conversations(traces, left_out.append, 1 if wanted else MOST_CASES)
     try:
-        compile(text := task_file(found, left_out.append), "draft", "exec")
+        compile(text := task_file(found, left_out.append, tell), "draft", "exec")
     except (SyntaxError, RecursionError, MemoryError):
         raise BadInput("A value in that run is nested too deeply for a Python file.") from None
     click.echo(text.encode(), nl=False)  # Python reads it as UTF-8.

@@ -1,7 +1,6 @@
 """One input of one scenario, in the form in which the lab runs it."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -13,6 +12,7 @@ from typing import Any
 
 from strands_scenarios import AT_ONCE, ModelFor
 from strands_testkit import Trace
+from strands_testkit.matching import Matcher
 from strands_testkit.model.models import Policy
 from strands_testkit.model.steps import ToolCall
 
@@ -107,8 +107,8 @@ class Job(ABC):
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         """What is worth following from agent to agent: each fact's label and its texts."""
 
-    def finders(self, trace: Trace) -> dict[str, re.Pattern[str]]:
-        """For those of the facts' texts that do not count wherever they turn up."""
+    def finders(self, trace: Trace) -> dict[str, Matcher]:
+        """The way to match a fact's text, where the job knows better than the run can show."""
         return {}
 
     def caveats(self, winner: str) -> list[str]:

@@ -14,6 +14,7 @@ from strands_testkit import OfflineError
 from strands_testkit.errors import RequestNotRecorded
 from strands_testkit.faults.injection import Injection, SkippingLoop
 from strands_testkit.model import causality
+from strands_testkit.traces import following
 
 from ..catalog import Settings
 from .budget import Budget
@@ -44,6 +45,7 @@ def execute(
     if run.skipped:
         return run
     run.trace._on_call = watching.get()
+    following.install()
     provided = models(settings, job, pattern)
     budget = Budget(run, on_call, stop)
     run.window = window_of(settings, provided)
@@ -59,6 +61,7 @@ def execute(
                 await budget.in_time(_converse(run, model_for))
             except Exception as error:
                 run.error = _describe(error)
+                run.trace._end_turn(error=run.error)
 
     started = time.perf_counter()
     skipping = injection and settings.is_offline

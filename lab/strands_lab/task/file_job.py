@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import inspect
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from strands.models.model import Model
 from strands_scenarios import ModelFor
 from strands_team import Reply as TeamReply
 from strands_testkit import Request, Trace
+from strands_testkit.matching import Matcher
 from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
@@ -36,7 +36,7 @@ class FileJob(Job):
     def facts(self, trace: Trace) -> dict[str, list[str]]:
         return {fact.label: list(fact.found_in(_texts(trace))) for fact in self.followed(trace)}
 
-    def finders(self, trace: Trace) -> dict[str, re.Pattern[str]]:
+    def finders(self, trace: Trace) -> dict[str, Matcher]:
         return {t: p for fact in self.followed(trace) for t, p in fact.found_in(()).items()}
 
     def at_once(self, pattern: str) -> int | None:

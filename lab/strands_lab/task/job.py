@@ -88,6 +88,7 @@ class TaskJob(FileJob):
             if str(reply).endswith(FORGOTTEN):  # An app goes on, but this is a measurement.
                 raise RunFailed(FORGOTTEN)
             stage.replies.append(str(reply).strip())
+            run.trace._end_turn(reply=stage.replies[-1])
             return None
 
         token = answering.set(stage.result)

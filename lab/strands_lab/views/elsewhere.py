@@ -27,10 +27,7 @@ class Shown:
 
     @property
     def failure(self) -> str | None:
-        """An agent whose last model call failed has not got over it."""
-        last = {call.agent: call for call in self.sightings.calls}
-        failed = (call for call in last.values() if call.error)
-        return next((f"The {c.agent}'s model call failed: {c.error}" for c in failed), None)
+        return self.sightings.record.failure or None
 
     @property
     def remark(self) -> str:

@@ -46,6 +46,8 @@ class Branch:
         self.awaited: list[Point] = [parent.here() if parent else Point(0)]
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
         self.children: Iterator[int] = itertools.count()
+        self.within: Any = parent.within if parent else None
+        """The tool call or the node that is running in it."""
 
     def here(self) -> Point:
         if len(self.awaited) > 1:
@@ -60,7 +62,7 @@ class Branch:
 
 def advance(*chains: int) -> list[list[Point]]:
     """Add parallel chains of so many calls to the current branch. Empty outside `tracking`."""
-    if (here := _current()) is None:
+    if (here := current()) is None:
         return []
     branch = here.parent
     while branch and here.follows_parents:
@@ -128,12 +130,13 @@ def _patch_asyncio() -> None:
 def _branched() -> contextvars.Context:
     """The context for a new task."""
     own = contextvars.copy_context()
-    if parent := _current():
+    if parent := current():
         own.run(context.attach, baggage.set_baggage(_KEY, Branch(parent)))
     return own
 
 
-def _current() -> Branch | None:
+def current() -> Branch | None:
+    """Return the running code's branch, or None if the run is not being tracked."""
     value = baggage.get_baggage(_KEY)
     branch = value if value is None or isinstance(value, Branch) else _sent.get(str(value))
     return branch or (_roots[-1]() if _roots else None)

@@ -1,14 +1,14 @@
 """Assertions over a trace. None of them can pass because nothing happened."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
 from ..errors import CannotTell
+from ..matching import Matcher, Mode, readings
 from ..model.request import ToolUse, to_json
 from ..model.steps import ToolCall
-from .calls import UNLISTED, UNNAMED, Link, ModelCall, readings
+from .calls import UNLISTED, UNNAMED, Link, ModelCall
 from .watching.summary import summary_of
 
 __tracebackhide__ = True
@@ -53,17 +53,21 @@ class Assertions:
         seen_by = {label: self.seen_by(text) for label, text in (facts or {}).items()}
         return summary_of(self.calls, seen_by)
 
-    def _seen_by(self, text: str) -> list[str]:
+    def _seen_by(self, text: str, *, must_be_read: bool = False) -> list[str]:
+        """A request that overflowed was sent to the provider, though its model read none of it."""
         _require(text.strip(), "Give some text to look for: every request contains ''.")
         self._require_whole("content")
-        read = ((call, link) for call, link in self._shown() if not (link.own or call.overflowed))
-        shown = (call for call, link in read if link.contains(text))
-        return list(dict.fromkeys(call.agent for call in shown))
+        matcher = self._matcher(text)
+        shown = (call for call, link in self._shown() if not link.own and link.has(matcher))
+        return list(dict.fromkeys(c.agent for c in shown if not (must_be_read and c.overflowed)))
+
+    def _matcher(self, text: str) -> Matcher:
+        return Matcher.seen(text, (part for _, link in self._shown() for part in link.searchable))
 
     def assert_saw(self, agent: str, text: str) -> None:
         """`agent` was shown `text`, in its prompts, its tools' descriptions or their results."""
         calls = self._calls_of(agent)
-        if agent not in (others := self._seen_by(text)):
+        if agent not in (others := self._seen_by(text, must_be_read=True)):
             self._require_all_shown_to(agent)
             lost = ", but for a request that overflowed" * any(c.overflowed for c in calls)
             raise AssertionError(
@@ -74,8 +78,9 @@ class Assertions:
     def assert_never_saw(self, agent: str, text: str) -> None:
         """`text` is in none of `agent`'s requests, though it ran and another agent saw `text`."""
         self._calls_of(agent)
+        matcher = self._matcher(text)
         for call, link in self._shown(agent):
-            if link.contains(text):
+            if link.has(matcher):
                 raise AssertionError(
                     f"{agent} saw {text!r} in {self._name(call)}: {_closest(text, link.texts)[1]!r}"
                 )
@@ -139,7 +144,8 @@ class Assertions:
                 _require(argument not in use.dropped, f"{tool} has no argument {argument!r}.")
                 value = use.arguments[argument]
                 text = value if isinstance(value, str) else to_json(value)
-                if not any(_has_value(result, text) for result in results):
+                is_in = Matcher(text, Mode.COPY).is_in
+                if not (text and any(map(is_in, results))):
                     closest = _closest(text, sorted(results))[1]
                     nearest = f"Nearest: {closest!r}" if results else "None ran."
                     raise AssertionError(
@@ -148,7 +154,7 @@ class Assertions:
                     )
                 shown = (raw for link in call.links() if not link.own for raw in link.texts)
                 _require(
-                    any(_has_value(raw, text) for raw in shown),
+                    any(map(is_in, shown)),
                     f"In {where}, {tool}({argument}={value!r}) is a guess: {source} gave that "
                     "value, but this agent was never shown it.",
                 )
@@ -248,12 +254,6 @@ def _closest(text: str, candidates: Iterable[str]) -> tuple[int, str]:
         if match.size > best[0]:
             best = match.size, plain[max(0, start - 30) : start + len(text) + 30]
     return best
-
-
-def _has_value(result: str, value: str) -> bool:
-    """Whether `value` is in `result` as a whole: 4 is not in 42 or in 4.50."""
-    whole = rf"(?<![\w-])(?<!\d\.){re.escape(value)}(?![\w-]|\.\d)"
-    return bool(value) and any(re.search(whole, reading) for reading in readings(result))
 
 
 def _tools_asked(call: ModelCall) -> list[ToolUse]:

@@ -1,22 +1,21 @@
 """One recorded model call. Calls share their history, so memory grows with distinct messages."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from strands.types.exceptions import ContextWindowOverflowException
 
+from ..matching import Matcher, searchable
 from ..model.causality import Point
 from ..model.reply import Reply
 from ..model.request import Json, Notes, Request, ToolUse, texts_of, to_json
+from .invocations import Invocation, TurnEnd
 
 UNNAMED = "unnamed"
 UNLISTED = "a helper of the SDK"
 """Stands for whatever made a model call that spans leave out."""
-
-_ESCAPE = re.compile(r"""(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]""")
 
 
 @dataclass(eq=False)
@@ -41,24 +40,17 @@ class Link:
 
     @cached_property
     def texts(self) -> list[str]:
+        """One for each content block. In the first link, the system prompt and then each tool."""
         if self.before:
-            return list(texts_of(self.value["content"]))
+            return ["\n".join(texts_of([block])) for block in self.value["content"]]
         return [self.value["system_prompt"], *map(to_json, self.value["tools"])]
 
-    def contains(self, text: str) -> bool:
-        return any(text in reading for raw in self.texts for reading in readings(raw))
+    @cached_property
+    def searchable(self) -> list[str]:
+        return list(map(searchable, self.texts))
 
-
-def readings(text: str) -> Iterator[str]:
-    """The text, then the same with each layer of JSON or Python escapes undone."""
-    yield text
-    while "\\" in text and (plain := _ESCAPE.sub(_unescape, text)) != text:
-        yield (text := plain)
-
-
-def _unescape(match: re.Match[str]) -> str:
-    halves = match[0].replace("\\/", "/").encode().decode("unicode_escape")
-    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    def has(self, matcher: Matcher) -> bool:
+        return any(map(matcher.is_in_searchable, self.searchable))
 
 
 @dataclass(eq=False, repr=False)
@@ -78,8 +70,13 @@ class ModelCall:
     tool_uses: list[ToolUse] = field(default_factory=list)
     opens_turn: bool = False
     """It is the first call after a `next_turn()`."""
+    invocation: Invocation | None = None
+    """What it was made in. An older recording, a chat log and an untracked run don't say."""
+    turn_end: TurnEnd | None = None
+    """On a turn's last call, where the code that ran the turn has declared how it ended."""
     notes: Notes = field(default_factory=dict)
     """Its request's, until the conversation's next call takes them."""
+    _uses_by_id: dict[str, ToolUse] = field(default_factory=dict)
 
     @property
     def depth(self) -> int:
@@ -88,6 +85,17 @@ class ModelCall:
     @property
     def place(self) -> tuple[int, ...]:
         return self.point.place
+
+    @property
+    def uses_by_id(self) -> dict[str, ToolUse]:
+        if self.reply and len(self._uses_by_id) < len(self.tool_uses):
+            ids = (block["toolUseId"] for block in self.reply.tool_uses)
+            self._uses_by_id = dict(zip(ids, self.tool_uses, strict=False))
+        return self._uses_by_id
+
+    @cached_property
+    def output_tool(self) -> str | None:
+        return self.setup.output_tool
 
     @property
     def overflowed(self) -> bool:

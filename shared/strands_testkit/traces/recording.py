@@ -21,7 +21,8 @@ class Recording:
     """A saved run. Replies are matched by request, so the order of parallel calls is free."""
 
     def __init__(self, path: str | Path) -> None:
-        self.model_name, self._calls = recorded.load(path)
+        self._loaded = recorded.load(path)
+        self.model_name, self._calls = self._loaded.model, self._loaded.calls
         self._entries: dict[str, dict[str, list[recorded.Entry]]] = defaultdict(dict)
         try:
             for entry, request in self._calls:
@@ -41,7 +42,7 @@ class Recording:
 
     def traces(self) -> list[Trace]:
         """The recorded runs, to read or to assert on."""
-        return [Trace._of(found) for found in recorded.runs_in("", self._calls)] or [Trace()]
+        return [Trace._of(found) for found in recorded.runs_in("", self._loaded)] or [Trace()]
 
     def _calls_by_agent(self) -> Counter[str]:
         return Counter({name: sum(map(len, by.values())) for name, by in self._entries.items()})

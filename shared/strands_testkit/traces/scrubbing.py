@@ -7,6 +7,7 @@ import re
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST = 12
+_LIKE_A_KEY = re.compile(r"(?<![\w+=*-])(?:sk-[\w*-]+|(?=[\w+=*-]*\d)[\w+=*-]{20,})")
 
 
 def scrubbed(text: str) -> str:
@@ -17,3 +18,8 @@ def scrubbed(text: str) -> str:
             for form in (secret, html.escape(secret), *(one[1:-1] for one in quoted)):
                 text = text.replace(form, "[secret]")
     return text
+
+
+def without_keys(error: str) -> str:
+    """A provider's error can quote a key that was given in code, so hide any word like one."""
+    return _LIKE_A_KEY.sub("[secret]", error)

@@ -15,21 +15,24 @@ from typing import Any
 from strands.hooks import AfterToolCallEvent, HookRegistry
 from strands.models.model import Model
 
+from ..matching import Matcher
 from ..model import causality
 from ..model.models import Wrapper, ask
 from ..model.reply import Reply
 from ..model.request import Json, Request, ToolUse, texts_of, to_json, tokens_in
 from ..model.schemas import unknown_arguments
 from ..sdk import BeforeNodeCallEvent
+from . import following
 from .assertions import Assertions
 from .calls import Link, ModelCall
+from .invocations import Invocation, TurnEnd
 from .readers import recorded
 from .readers.formats import runs_at
 from .readers.found import Found, Result
+from .record.recorder import Record
 from .snapshot import render
 from .watching.diagram import STYLE, diagram
 from .watching.lines import story_of
-from .watching.story import happenings
 
 
 @dataclass
@@ -88,11 +91,12 @@ class Trace(Assertions):
                 continue
             if event.opens_turn:
                 trace.next_turn()
-            call = trace._start(event.agent, event.request, event.point)
+            call = trace._start(event.agent, event.request, event.point, event.invocation)
+            call.opens_turn &= found.declares_turns
             trace._read[event.agent] = _Read(
                 call, trace._setups[event.agent], event.request.messages
             )
-            call.error = event.error
+            call.error, call.turn_end = event.error, event.turn_end
             if event.reply:
                 trace._finish(call, event.request, event.reply)
                 for block, use in zip(event.reply.tool_uses, call.tool_uses, strict=True):
@@ -118,10 +122,12 @@ class Trace(Assertions):
 
     @contextmanager
     def tracking(self) -> Iterator[None]:
-        """Inside this block the trace can tell which calls ran in parallel.
+        """Inside this block the trace can tell which calls ran in parallel, which agent called
+        which, and how each agent, Swarm and Graph ended.
 
-        Outside it they count as a sequence. The `offline` fixture does this by itself.
+        Outside it calls count as a sequence. The `offline` fixture does this by itself.
         """
+        following.install()
         root = causality.Branch(follows_parents=True)
         root.awaited += [call.point for call in self.calls[-1:]]
         with causality.rooted(lambda: root):
@@ -163,7 +169,12 @@ class Trace(Assertions):
 
     def _repr_html_(self) -> str:
         """A notebook shows a trace as a sequence diagram."""
-        return f"<style>{STYLE}</style>{diagram(happenings(self._calls))}"
+        return f"<style>{STYLE}</style>{diagram(Record.of(self._calls).entries)}"
+
+    def _end_turn(self, *, reply: str = "", error: str = "") -> None:
+        """Declare what the user was given, which may not be the last agent's words."""
+        if len(self._calls) > max(self._turn_starts[-1:], default=0):
+            self._calls[-1].turn_end = TurnEnd(reply, error)
 
     def _observe(self, event: object, agent: str | None = None) -> None:
         if isinstance(event, BeforeNodeCallEvent):
@@ -216,7 +227,13 @@ class Trace(Assertions):
             self._written.add(_words(call.agent, call.reply.content if call.reply else []))
         return _words(agent, message["content"]) in self._written
 
-    def _start(self, agent: str, request: Request, at: causality.Point | None = None) -> ModelCall:
+    def _start(
+        self,
+        agent: str,
+        request: Request,
+        at: causality.Point | None = None,
+        invocation: Invocation | None = None,
+    ) -> ModelCall:
         with self._lock:
             setup = {"system_prompt": request.system_prompt, "tools": list(request.tool_specs)}
             if not (link := self._setups.get(agent)) or link.value != setup:
@@ -226,9 +243,9 @@ class Trace(Assertions):
                 link, previous, known = read.call.last, read.call.previous, len(read.messages)
             for message in request.messages[known:]:
                 previous = link.answered or previous
-                if not (following := link.following) or following.value != message:
-                    following = link.following = self._link(agent, link, message)
-                link = following
+                if not (after := link.following) or after.value != message:
+                    after = link.following = self._link(agent, link, message)
+                link = after
             point = at or (causality.advance(1) or [[self._after_the_last()]])[0][0]
             model = {
                 "model_id": request.model_id,
@@ -236,6 +253,7 @@ class Trace(Assertions):
                 "provider": request.provider,
             }
             call = ModelCall(agent, link, request.tool_choice, previous, point, model)
+            call.invocation = invocation
             call.opens_turn = self._turn_starts[-1:] == [len(self._calls)]
             self._calls.append(call)
             for added in call.links(since=previous):
@@ -283,6 +301,9 @@ class Turn(Assertions):
     def _anyone_saw(self, text: str) -> bool:
         return bool(self._whole._seen_by(text))
 
+    def _matcher(self, text: str) -> Matcher:
+        return self._whole._matcher(text)
+
 
 def _in_order(call: ModelCall) -> tuple[int, tuple[int, ...]]:
     return call.depth, call.place
@@ -312,7 +333,7 @@ class _TracedModel(Wrapper):
         self._trace, self._agent = trace, agent
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
-        call = self._trace._start(self._agent, request)
+        call = self._trace._start(self._agent, request, None, following.current())
         if call.previous and call.previous.model == call.model:
             call.notes, call.previous.notes = call.previous.notes, {}
         vars(request)["_notes"] = call.notes

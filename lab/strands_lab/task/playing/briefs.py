@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
+from strands_testkit.matching import LONGEST_VALUE
+
 from ..reading.facts import without
 from ..reading.steps import Basis, ExampleTurn, Step, Use
-from ..reading.values import LONGEST_VALUE, leaves
+from ..reading.values import leaves
 from . import words
 from .reports import Reporter
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from strands_testkit.matching import is_number
 from strands_testkit.model.request import Json
 from strands_testkit.model.schemas import schema_of
 
 from ..reading.steps import Step
-from ..reading.values import holds, is_number, leaves, text_of
+from ..reading.values import holds, leaves, text_of
 
 
 def matching(candidates: Iterable[Step], tool: Any, arguments: Json) -> Step | None:

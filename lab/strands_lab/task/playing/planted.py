@@ -16,7 +16,7 @@ class LedgerUnderFault(Ledger):
 
     def has_source(self, word: str, is_allowed: Callable[[str], bool] = bool) -> bool:
         calls, self._read = self._trace._calls[self._read :], len(self._trace._calls)
-        for call in (call for call in calls if call.last.contains(PLANTED)):
+        for call in (call for call in calls if PLANTED in "".join(call.last.texts)):
             for use in call.request.results():
                 if use.name in self._tools and PLANTED in (use.result or ""):
                     self.learn(use.name, use.result or "")

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from strands_testkit.matching import readings
 from strands_testkit.model.request import Notes, Request, notes_on, texts_of
 from strands_testkit.model.steps import ToolCall
-from strands_testkit.traces.calls import ModelCall, readings
+from strands_testkit.traces.calls import ModelCall
 
 from ..reading.steps import Basis, Report, Step, Use
 from ..reading.values import holds

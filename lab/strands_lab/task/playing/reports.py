@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
+from strands_testkit.matching import LONGEST_VALUE
 from strands_testkit.model.request import Json
 
 from ..reading.example import written_in
 from ..reading.facts import without
 from ..reading.steps import Step, Use
-from ..reading.values import LONGEST_VALUE, holds
+from ..reading.values import holds
 from . import words
 from .assignment import Seat
 from .offers import is_a, is_free_text

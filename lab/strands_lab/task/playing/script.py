@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from strands_testkit.traces.calls import readings
+from strands_testkit.matching import readings
 
 from ..reading.counting import ordinal
 from ..reading.example import Example

@@ -10,12 +10,12 @@ from itertools import chain
 from typing import Any
 
 from strands_team.rules.hide import HIDDEN
+from strands_testkit.matching import LONGEST_VALUE, readings
 from strands_testkit.model.request import Request, texts_of
-from strands_testkit.traces.calls import readings
 
 from ..reading.example import Example
 from ..reading.steps import Basis, ExampleTurn, Step, Use
-from ..reading.values import LONGEST_VALUE, holds, swapped
+from ..reading.values import holds, swapped
 from . import words
 from .transcript import Transcript
 

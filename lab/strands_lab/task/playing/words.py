@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from strands_testkit.traces.calls import readings
+from strands_testkit.matching import LONGEST_VALUE, readings
 
 from ..reading.counting import ordinal
 from ..reading.steps import ExampleTurn, Step
-from ..reading.values import LONGEST_VALUE
 
 # The lengths of real reports, in characters. docs/own-task.md has their sources.
 SHORTEST_REPORT, LONGEST_REPORT = 200, 1400

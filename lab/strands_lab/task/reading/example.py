@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from strands_testkit.matching import LONGEST_VALUE, is_number
 from strands_testkit.model.request import to_json
 from strands_testkit.model.schemas import schema_of
 
@@ -24,10 +25,8 @@ from .sources import Sources
 from .steps import Basis, Call, ExampleTurn, Lane, Played, Report, Said, Step, Use, are_beside
 from .team import Team
 from .values import (
-    LONGEST_VALUE,
     Place,
     holds,
-    is_number,
     is_prose,
     leaves,
     notable,

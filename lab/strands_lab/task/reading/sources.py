@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from strands_testkit.matching import is_number
+
 from .counting import ordinal
 from .steps import Lane, Played, Report, Step, Use, are_beside
-from .values import Place, fields_of, holds, is_number, leaves, notable, text_of, words_in
+from .values import Place, fields_of, holds, leaves, notable, text_of, words_in
 
 
 @dataclass(frozen=True)

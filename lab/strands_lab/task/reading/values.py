@@ -5,19 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date
-from decimal import Decimal
-from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from strands_testkit.traces.calls import readings
+from strands_testkit.matching import LONGEST_VALUE, Matcher, Mode, is_number, readings
 
 Place = tuple[str | int, ...]
 
 _WORD = re.compile(r"\w+(?:[-./:@+]+\w+)*")
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-LONGEST_VALUE = 200
-"""A longer text is prose, such as a draft. It is found only as it was written."""
 
 
 def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
@@ -33,38 +28,18 @@ def text_of(leaf: Any) -> str:
     return str(leaf).strip() if type(leaf) in (str, int, float) else ""
 
 
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text))
-
-
-@lru_cache(maxsize=4096)
-def _whole(value: str) -> re.Pattern[str]:
-    """4 is not in 42, 4.5 or d-4, and 4.5 is in 4.50."""
-    body = re.escape(value)
-    if is_number(value) and not re.match(r"-?0\d", value):
-        plain = format(Decimal(value).normalize(), "f")
-        digits = r",?".join(map(re.escape, plain))
-        body = digits + ("0*" if "." in plain else r"(?:\.0+)?")
-    is_spaced = value.isascii()  # Other scripts may have no spaces between words.
-    before = r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9]-)(?<!\d\.)" if is_spaced else ""
-    after = r"(?![A-Za-z0-9_]|-[A-Za-z0-9]|\.\d)" if is_spaced else ""
-    if is_number(value):
-        after = r"(?!\d|-[A-Za-z0-9]|\.\d)"  # A unit may follow.
-    return re.compile(before + body + after, re.IGNORECASE)
-
-
 def holds(text: str, value: str) -> bool:
-    if len(value) > LONGEST_VALUE:
-        return any(value in reading for reading in readings(text))
-    if (at := text.rfind(value)) >= 0 and _whole(value).match(text, at):
-        return True  # Much quicker than the search, and most often enough.
-    return any(_whole(value).search(reading) for reading in readings(text))
+    return Matcher(value, Mode.VALUE).is_in(text)
 
 
 def as_written(text: str, value: str) -> str:
     """The value as that text spells it, such as 1,600.00 for 1600."""
     match = _whole(value).search(text) if len(value) <= LONGEST_VALUE else None
     return match[0] if match else value
+
+
+def _whole(value: str) -> re.Pattern[str]:
+    return Matcher(value, Mode.VALUE).pattern
 
 
 def spellings(value: str) -> list[str]:

@@ -11,9 +11,10 @@ from typing import Any
 from strands_team import Rule
 from strands_team.rules.ids import Ids
 from strands_testkit import Request
+from strands_testkit.matching import readings
 from strands_testkit.model.request import ToolUse, texts_of
 from strands_testkit.model.steps import HANDOFF
-from strands_testkit.traces.calls import ModelCall, readings
+from strands_testkit.traces.calls import ModelCall
 
 from ...engine.attempt import Attempt
 from ..playing import words
@@ -106,7 +107,7 @@ class _Tests:
         self.facts = {
             label: there
             for label, its in found.items()
-            if (there := [text for text in its if any(text in part for part in plain)])
+            if (there := [text for text in its if any(map(its[text].is_in, plain))])
         }
 
     def functions(self) -> Iterator[str]:
@@ -134,7 +135,7 @@ class _Tests:
         for text in texts:
             if not (seen := self.trace.seen_by(text)):
                 yield self.scripts.line("assert not offline.trace.seen_by(", text)
-            elif agent not in seen:  # The kit looks anywhere, so it would find 993 in P-9931.
+            elif agent not in seen:
                 yield "    # A real model might repeat this to another agent. A Hide rule is surer."
                 yield self.scripts.line("offline.trace.assert_never_saw(", agent, text)
 

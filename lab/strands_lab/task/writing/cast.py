@@ -1,19 +1,21 @@
 """Who is who in runs from elsewhere: the lead, the roles, their tools, and what each needs."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from strands_testkit.model.request import Json, ToolUse
+from strands_testkit.model.request import Json, ToolUse, to_json
 from strands_testkit.model.schemas import schema_of
 from strands_testkit.model.steps import HANDOFF
+from strands_testkit.traces.record.quotes import Quotes
 
 from ...catalog import LEADS
 from .conversations import Asked
-from .visits import Visit, figures_in
+from .visits import Visit
 
 Who = tuple[str, str]
 
@@ -82,29 +84,27 @@ class Cast:
         part = self.parts[lead.who]
         for call in lead.calls:
             for use in (use for use in call.tool_uses if use.name in part.tools):
-                given, found = figures_in(str(use.arguments)), figures_in(use.result or "")
+                given, result = to_json(use.arguments), Quotes[None]()
+                result.add_answer(use.result or "", None, given)
                 for worker in (worker for worker in workers if worker.caller is lead):
                     is_earlier = worker.calls[-1].depth < call.depth
-                    if is_earlier and given & figures_in(worker.words) - figures_in(worker.asked):
+                    if is_earlier and worker.is_quoted_in(given):
                         part.needs[self.parts[worker.who].name] = None
-                    elif not is_earlier and (found - given) & figures_in(worker.asked):
+                    elif not is_earlier and any(result.find(worker.asked)):
                         self.parts[worker.who].needs[part.name] = None
 
     def _note_needs(self, visits: Sequence[Visit]) -> None:
+        """A role needs another only if that one's words reached it. Order alone is no reason."""
         for number, visit in enumerate(visits):
-            for earlier in (v for v in visits[:number] if v.who != visit.who):
-                if visit.quotes(earlier) or visit.has_a_value_of(earlier):
-                    self.parts[visit.who].needs[self.parts[earlier.who].name] = None
-            # Code ran these in a row. An edge keeps that order, though nothing was passed on.
-            last = visits[number - 1]
-            is_next = number and last.who != visit.who and not (visit.caller or last.caller)
+            for earlier in filter(visit.quotes, visits[:number]):
+                self.parts[visit.who].needs[self.parts[earlier.who].name] = None
+
+    def unconnected(self, turn: Asked) -> Iterator[tuple[str, str]]:
+        """Yield each role that ran after another, and was given nothing that any agent said."""
+        for number, (last, visit) in enumerate(pairwise(turn.top), 1):
             is_later = last.trace is visit.trace and last.calls[-1].depth < visit.calls[0].depth
-            if is_next and is_later and not visit.trace._found.team and _is_by_code(visit):
-                self.parts[visit.who].needs[self.parts[last.who].name] = None
-
-
-def _is_by_code(visit: Visit) -> bool:
-    return HANDOFF not in visit.setup.tools and not visit.asked.startswith("Original Task:")
+            if is_later and last.who != visit.who and not any(map(visit.quotes, turn.top[:number])):
+                yield self.names[visit.who], self.names[last.who]
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:

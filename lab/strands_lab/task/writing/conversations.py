@@ -1,23 +1,15 @@
 """Sorts the visits of runs from elsewhere into conversations, and each of those into turns."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from strands_scenarios import BadInput
 from strands_testkit import Trace
 from strands_testkit.model.request import Json, digest, texts_of
-from strands_testkit.model.steps import HANDOFF
 
 from .visits import Visit, visits_in
 
 MOST_CASES = 50
-
-# The SDK's own words, around what a Swarm was asked.
-_SWARM_TASK = re.compile(
-    r"User Request: (.*?)\n\n(?:Previous agents|Shared knowledge|Other agents|You have access)",
-    re.DOTALL,
-)
 
 
 @dataclass(eq=False)
@@ -32,12 +24,11 @@ class Asked:
 
     @property
     def message(self) -> str:
-        first = self.visits[0]
-        in_swarm = HANDOFF in first.setup.tools and _SWARM_TASK.search(first.asked)
-        return (in_swarm[1] if in_swarm else first.trace._found.task) or first.asked
+        return self.visits[0].message
 
     def feeds(self, visit: Visit) -> bool:
-        return any(map(visit.quotes, self.top))
+        """One id or sentence in common is too little to join two runs."""
+        return any(visit.quotes(other, in_part=False) for other in self.top)
 
 
 Conversation = list[Asked]
@@ -116,7 +107,7 @@ def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
     is_again = visit.who == first.who and visit.calls[0].depth > first.calls[-1].depth
     if found.is_request or found.team:
         return is_again and bool(visit.history) and not turn.feeds(visit)
-    is_in_a_team = re.match("Original Task:|.*Previous agents who", visit.asked, re.DOTALL)
+    is_in_a_team = visit.recorded.follows_a_member
     return is_marked or (is_again and not (visit.trace._turn_starts or is_in_a_team))
 
 

@@ -57,7 +57,11 @@ class _Earlier:
     reply: str = ""
 
 
-def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], None]) -> str:
+def task_file(
+    conversations: Sequence[Conversation],
+    left_out: Callable[[str], None],
+    note: Callable[[str], None],
+) -> str:
     histories = [list(_history(c[0].visits[0].calls[0].request)) for c in conversations]
     earlier = [use for turns in histories for t in turns for batch in t.batches for use in batch]
     cast = Cast([turn for turns in conversations for turn in turns], earlier, left_out)
@@ -66,6 +70,12 @@ def task_file(conversations: Sequence[Conversation], left_out: Callable[[str], N
         name = "drafted" + f"-{number}" * (number > 1)
         cases[name] = [*map(steps.of_earlier, history), *map(steps.of_turn, turns)]
         ran[name] = as_it_ran(turns, cast, len(history))
+    pairs = (pair for turns in conversations for turn in turns for pair in cast.unconnected(turn))
+    for role, before in dict.fromkeys(pairs):
+        note(
+            f"The {role} ran after the {before}, but was given nothing that an agent said. "
+            "If it should have been, the app has a bug."
+        )
     if steps.remarks:
         left_out(f"what agents remarked beside {steps.remarks:,} of their tool calls")
     plain = {name: "tool_" + re.sub(r"\W", "_", name, flags=re.ASCII) for name in cast.specs}

@@ -1,26 +1,30 @@
-"""A run from elsewhere as visits: each time that an agent was given work, and what it did."""
+"""The record's visits as a draft needs them: who each agent is, what it was asked and said."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
 from strands_testkit import Request, Trace
-from strands_testkit.model.request import Json, ToolUse, to_json
-from strands_testkit.model.steps import HANDOFF
-from strands_testkit.traces.calls import UNNAMED, ModelCall, readings
-
-from ..reading.values import leaves, notable
+from strands_testkit.model.request import Json, ToolUse
+from strands_testkit.traces.calls import ModelCall
+from strands_testkit.traces.record import entries
+from strands_testkit.traces.record.entries import Kind
+from strands_testkit.traces.record.quotes import Quotes
+from strands_testkit.traces.record.recorder import Record
+from strands_testkit.traces.record.said import given_to, hand_off_text
 
 
 @dataclass(eq=False)
 class Visit:
     trace: Trace
+    recorded: entries.Visit
     calls: list[ModelCall]
+    """Those that were answered."""
     caller: "Visit | None" = None
     """The visit in one of whose tools it ran."""
     delegating: set[str] = field(default_factory=set)
     """Its tools in which agents ran."""
+    sources: "set[Visit]" = field(default_factory=set)
+    """The visits of its own run whose words it was given, directly or passed on."""
 
     @cached_property
     def setup(self) -> Request:
@@ -35,9 +39,7 @@ class Visit:
 
     @cached_property
     def who(self) -> tuple[str, str]:
-        """Agents that have no name are told apart by their prompts."""
-        agent = self.calls[0].agent
-        return agent, self.setup.system_prompt * (agent == UNNAMED)
+        return entries.identity_of(self.calls[0])
 
     @cached_property
     def asked(self) -> str:
@@ -46,47 +48,43 @@ class Visit:
         return Request("", latest).prompt or first.request.prompt
 
     @property
+    def message(self) -> str:
+        """What it was asked, without the words that a Swarm or a Graph puts around that."""
+        messages = [entry for entry in self.recorded.opening if entry.kind is Kind.MESSAGE]
+        is_framed = len(messages) == 1 and messages[0].along
+        return messages[0].text if is_framed else self.asked
+
+    @property
     def uses(self) -> list[ToolUse]:
         return [use for call in self.calls for use in call.tool_uses]
 
     @cached_property
     def words(self) -> str:
         """What it ended with: a hand-off, structured output, or text."""
-        for call in reversed(self.calls):
-            for use in call.tool_uses:
-                if use.name == HANDOFF and use.ok:
-                    given = (use.arguments.get(key) for key in ("message", "context"))
-                    parts = (p if isinstance(p, str) else to_json(p) for p in given if p)
-                    return "\n".join(filter(None, [text_of(call), *parts]))
-                if use.name == call.setup.output_tool:
-                    return to_json(use.arguments)
-        return "" if self.calls[-1].tool_uses else text_of(self.calls[-1])
+        if use := self.recorded.hand_off:
+            call = next(call for call in self.calls if any(one is use for one in call.tool_uses))
+            return "\n".join(filter(None, [text_of(call), hand_off_text(self.recorded)]))
+        last = self.calls[-1]
+        is_at_work = any(entries.is_a_tool(use, last) for use in last.tool_uses)
+        return "" if is_at_work else entries.words_of(last)
 
-    def quotes(self, other: "Visit") -> bool:
-        """Whether what it was asked has another agent's words in it."""
-        if other.who == self.who or not other.words:
+    def quotes(self, other: "Visit", *, in_part: bool = True) -> bool:
+        """Return whether it was given another agent's words."""
+        if other.who == self.who:
             return False
-        if len(other.words.split()) < _PHRASE:
-            own = re.compile(rf"(?<!\w){re.escape(other.words)}(?!\w)")
-            return any(map(own.search, readings(self.asked)))
-        return bool(_phrases(other.words) & _phrases(self.asked) - _phrases(other.asked))
+        if other.trace is self.trace:
+            return other in self.sources
+        # With no span around them, agents that code calls in a row each have a run of their own.
+        return self.asked.strip() == other.words or other.is_quoted_in(self.asked, in_part=in_part)
 
-    def has_a_value_of(self, other: "Visit") -> bool:
-        return bool(figures_in(self.asked) & figures_in(other.words) - figures_in(other.asked))
+    def is_quoted_in(self, text: str, *, in_part: bool = True) -> bool:
+        return any(self._quotes.find(text, accepts=lambda _, is_whole: is_whole or in_part))
 
-
-_PHRASE = 6
-
-
-def _phrases(text: str) -> set[tuple[str, ...]]:
-    *_, plain = readings(text)
-    words = re.findall(r"\w+", plain.lower())
-    return set(zip(*(words[n:] for n in range(_PHRASE)), strict=False))
-
-
-def figures_in(text: str) -> set[str]:
-    """Its ids and numbers."""
-    return {word for word in notable(text) if re.search(r"\d", word)}
+    @cached_property
+    def _quotes(self) -> Quotes[None]:
+        quotes: Quotes[None] = Quotes()
+        quotes.add_answer(self.words, None, given_to(self.recorded))
+        return quotes
 
 
 def text_of(call: ModelCall) -> str:
@@ -95,53 +93,17 @@ def text_of(call: ModelCall) -> str:
 
 
 def visits_in(trace: Trace) -> list[Visit]:
-    visits: list[Visit] = []
-    waiting: dict[tuple[str, str], Visit] = {}
-    visit_of: dict[ModelCall | None, Visit] = {}
-    for call in (call for call in trace.calls if call.reply):
-        assert call.reply
-        results = (b["toolResult"] for b in call.last.value.get("content", ()) if "toolResult" in b)
-        keys = [(call.agent, result["toolUseId"]) for result in results]
-        visit = next((waiting.pop(key) for key in keys if key in waiting), None)
-        # The SDK asks again for structured output that it did not get.
-        visit = visit or (visit_of.get(call.previous) if call.tool_choice else None)
-        if not visit:
-            visits.append(visit := Visit(trace, []))
-        visit.calls.append(call)
-        visit_of[call] = visit
-        waiting |= {(call.agent, use["toolUseId"]): visit for use in call.reply.tool_uses}
-    for visit in visits if len({visit.who for visit in visits}) > 1 else ():
-        for inner, tool in _inside(visit, visits):
-            inner.caller = visit
-            visit.delegating.add(tool)
-    return visits
-
-
-def _inside(outer: Visit, visits: list[Visit]) -> Iterator[tuple[Visit, str]]:
-    """Spans say in which tools agents ran. In a recording, that is told from order and text."""
-    known = outer.trace._found.delegating
-    for call, after in zip(outer.calls, [*outer.calls[1:], None], strict=True):
-        uses = [use for use in call.tool_uses if use.name != HANDOFF]
-        uses = [use for use in uses if use.name in known] if known else uses
-        for inner in (v for v in visits if uses and v.who != outer.who):
-            if _follows(inner.calls[0], call) and (not after or _follows(after, inner.calls[-1])):
-                use = max(uses, key=partial(_signs, inner))
-                if after or known or any(_signs(inner, use)):
-                    yield inner, use.name
-
-
-def _follows(call: ModelCall, earlier: ModelCall) -> bool:
-    seen, pending = set(), list(call.point.after)
-    while pending:
-        if (point := pending.pop()) not in seen and point.depth >= earlier.depth:
-            seen.add(point)
-            pending += point.after
-    return earlier.point in seen
-
-
-def _signs(inner: Visit, use: ToolUse) -> tuple[bool, ...]:
-    """That it ran in this tool, the surest first."""
-    result = use.result or ""
-    briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str) and leaf)
-    has_answer = bool(inner.words) and any(inner.words in text for text in readings(result))
-    return inner.who[0] == use.name, has_answer, inner.who[0] in use.name, inner.asked in briefs
+    record = Record.of(trace.calls)
+    visits: dict[entries.Visit | None, Visit] = {
+        one: Visit(trace, one, answered)
+        for one in record.visits
+        if (answered := [call for call in one.calls if call.reply])
+    }
+    for one in record.visits:
+        if (caller := visits.get(one.caller)) and one.use:
+            caller.delegating.add(one.use.name)
+        if visit := visits.get(one):
+            visit.caller = caller
+            senders = (v for entry in one.opening for v in (entry.sender.visit, *entry.relays))
+            visit.sources = {visits[sender] for sender in senders if sender in visits} - {visit}
+    return list(visits.values())

@@ -11,9 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from strands_testkit.faults.kinds import KINDS
+from strands_testkit.traces.record.entries import Entry
 from strands_testkit.traces.scrubbing import scrubbed
 from strands_testkit.traces.watching.diagram import STYLE, diagram
-from strands_testkit.traces.watching.story import Happening, happenings
 
 from ...analysis import grid
 from ...analysis.across import cheapest_so_far
@@ -119,7 +119,7 @@ def _write(path: Path, payloads: Payloads, **values: Any) -> None:
 
 def _prose(text: str) -> Markup:
     """A name in backticks is set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, Any]:
@@ -193,6 +193,8 @@ def _panel(
         calls.append(entry)
         lanes = rows.setdefault((call.depth - 1) // STEPS_IN_A_ROW, {})
         lanes.setdefault(call.agent, {}).setdefault(call.depth, []).append(entry)
+    if calls:
+        payloads.add_run(key, sightings)
     timeline = [
         {"steps": sorted({depth for steps in lanes.values() for depth in steps}), "lanes": lanes}
         for lanes in rows.values()
@@ -216,18 +218,13 @@ def _panel(
 
 
 def _diagram(key: str, sightings: Sightings) -> Markup:
-    numbers = {call: number for number, call in enumerate(sightings.calls, 1)}
-    places = {fact: str(place) for place, fact in enumerate(sightings.facts)}
+    calls = {call: number for number, call in enumerate(sightings.calls, 1)}
+    rows = {entry: number for number, entry in enumerate(sightings.record.entries)}
 
-    def attributes(one: Happening) -> dict[str, str]:
-        facts = (places[fact] for fact in sightings.facts_in(f"{one.text}\n{one.result}"))
-        return {
-            "href": f"#{key}-call-{numbers[one.call]}",
-            "data-facts": " ".join(facts),
-            "title": f"{one.sender} to {one.receiver}",  # The whole text is a click away.
-        }
+    def address(entry: Entry) -> dict[str, str]:
+        return {"href": f"#{key}-call-{calls[entry.call]}-row-{rows[entry]}"}
 
-    return Markup(diagram(happenings(sightings.calls), attributes))
+    return Markup(diagram(sightings.record.entries, address))
 
 
 def _turns(comparison: Comparison) -> dict[str, Any] | None:

@@ -1,4 +1,5 @@
-// The address says what is open: #PANEL, #PANEL+PANEL for two side by side, or a call or a cell.
+// The address says what is open: #PANEL, #PANEL+PANEL for two side by side, a cell, or a call,
+// perhaps with the row of the diagram that led to it.
 const byId = (id) => document.getElementById(id);
 const dialog = document.querySelector("dialog");
 let payloads; // Parsed on first use, so that a large report opens at once.
@@ -24,14 +25,41 @@ function indented(text) {
   });
 }
 
-function show(entry) {
-  let parts = entry.parts;
+// One block of a request. `pieces` are the stretches of it that the chosen row brought.
+function blockView(text, pieces, wanted) {
+  const pre = element("pre", "");
+  function add(part, hasArrived) {
+    const nodes = marked(withLetters(part), wanted);
+    if (!hasArrived) return nodes.forEach((node) => pre.append(node));
+    const holder = Object.assign(element(nodes.length > 1 ? "span" : "mark", ""), { className: "arrived" });
+    nodes.forEach((node) => holder.append(node));
+    pre.append(holder);
+  }
+  if (!pieces.length || pieces.some((piece) => !piece[3])) return add(indented(text), pieces.length), pre;
+  const letters = [...text];
+  let at = 0;
+  for (const [, , start, end] of pieces.toSorted((one, other) => one[2] - other[2])) {
+    add(letters.slice(at, start).join(""), false);
+    add(letters.slice(start, (at = end)).join(""), true);
+  }
+  return add(letters.slice(at).join(""), false), pre;
+}
+
+function show(entry, panel, row) {
+  let [, pieces, along, outcome] = payloads.runs[panel?.id]?.rows[row] ?? [0, [], []];
+  const wanted = panel ? followed(panel).texts : [];
+  // What came along with an arrow is marked only where it has the text that is followed.
+  const hasIt = (piece) => wanted.some((text) => searchableAt(blockOf(piece), piece[2], piece[3]).includes(folded(text)));
+  const byBlock = Map.groupBy([...pieces, ...along.filter(hasIt)], (piece) => `${piece[0]} ${piece[1]}`);
+  const isInTheReply = outcome && entry.parts.some(([, index]) => index === outcome[1]);
+  const ending = outcome && !isInTheReply ? [...entry.parts, outcome] : entry.parts;
+  const sections = [ending.map((part) => [...part, part[1] === outcome?.[1] ? [[]] : []])];
   for (let at = entry.last; at !== null; at = payloads.messages[at][0]) {
-    parts = [...payloads.messages[at][1], ...parts];
+    sections.push(payloads.messages[at][1].map((part, block) => [...part, byBlock.get(`${at} ${block}`) ?? []]));
   }
   const content = new DocumentFragment();
-  for (const [label, index] of parts) {
-    content.append(element("h4", label), marked(indented(payloads.texts[index])));
+  for (const [label, index, own] of sections.reverse().flat()) {
+    content.append(element("h4", label), blockView(payloads.texts[index], own, wanted));
   }
   byId("call-title").textContent = entry.title;
   byId("call-parts").replaceChildren(content);
@@ -43,7 +71,8 @@ function show(entry) {
   shown = entry;
   byId("call-parts").scrollTop = 0;
   byId("call-parts").focus();
-  byId("call-parts").querySelector("mark")?.scrollIntoView({ block: "center" });
+  const target = [".arrived mark", ".arrived", "mark"].map((kind) => byId("call-parts").querySelector(kind)).find(Boolean);
+  if (target) byId("call-parts").scrollTop = target.getBoundingClientRect().top - byId("call-parts").getBoundingClientRect().top - 80;
 }
 
 function showPanels(panels, { scrolls = true } = {}) {
@@ -64,9 +93,10 @@ function follow(event) {
   const panels = id.split("+").map(byId);
   const wasOpen = dialog.open;
   if (id && !panels[0]) {
-    if (Object.hasOwn(load().dialogs, id)) {
+    const [call, row] = id.split("-row-");
+    if (Object.hasOwn(load().dialogs, call)) {
       if (!wasOpen) cameFromThePage = Boolean(event);
-      return show(payloads.dialogs[id]);
+      return show(payloads.dialogs[call], byId(call.replace(/-call-\d+$/, "")), row);
     }
   }
   dialog.close();
@@ -76,7 +106,7 @@ function follow(event) {
 function close() {
   if (cameFromThePage) return history.back();
   dialog.close();
-  location.replace("#" + location.hash.slice(1).replace(/-call-\d+$|(?<=^faults-\d+)-.*/, ""));
+  location.replace("#" + location.hash.slice(1).replace(/-call-\d+.*|(?<=^faults-\d+)-.*/, ""));
 }
 
 function step(side) {
@@ -103,25 +133,10 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches(".follow select")) return follows(target);
   const ids = [...new Set([...(target.form?.elements ?? [])].map((select) => select.value))].filter(Boolean);
   if (!ids.length) return;
   history.replaceState(null, "", "#" + ids.join("+"));
   showPanels(ids.map(byId), { scrolls: false });
-});
-
-function follows(choice) {
-  for (const arrow of choice.closest(".pattern").querySelectorAll(".sequence a")) {
-    arrow.classList.toggle("lit", choice.value !== "" && arrow.dataset.facts.split(" ").includes(choice.value));
-  }
-}
-
-// A diagram is one stop for Tab. Up and down go through its arrows.
-document.querySelectorAll(".sequence p:nth-child(n+3) a").forEach((arrow) => (arrow.tabIndex = -1));
-document.addEventListener("keydown", (event) => {
-  const way = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
-  const arrow = way && event.target.closest(".sequence p")?.[way]?.querySelector("a");
-  if (arrow) arrow.focus(), event.preventDefault();
 });
 
 const widths = new ResizeObserver((changes) => {

@@ -1,38 +1,107 @@
 
-// Who was shown a text, as `--find` tells it: an agent's own words do not count.
-const wanted = () => byId("search").value.trim();
+// The SEEN and PART modes of the kit's matching.py, so that the page answers as `--find` does.
+const SHORT = 8;
+const ESCAPE = /(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]/g;
+const CONTROLS = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+const folded = (text) => text.normalize("NFKC").toLowerCase().toUpperCase();
 
-function marked(text) {
-  const pre = element("pre", "");
-  const forms = [wanted(), JSON.stringify(wanted()).slice(1, -1)]; // A tool's JSON has it with escapes.
-  const pattern = new RegExp(`(${forms.map((form) => form.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|")})`);
-  const pieces = wanted() ? text.split(pattern) : [text];
-  pieces.forEach((piece, index) => pre.append(index % 2 ? element("mark", piece) : piece));
-  return pre;
+function unescaped(escape) {
+  if (!"ux".includes(escape[1])) return CONTROLS[escape[1]] ?? escape[1];
+  return escape.replace(/\\[ux]([0-9a-fA-F]+)/g, (_, code) => String.fromCharCode(parseInt(code, 16)));
 }
 
-function firstSightings(text) {
-  const hasIt = load().texts.map((raw, index) => [raw, ...(payloads.readings[index] ?? [])].some((one) => one.includes(text)));
-  const shownBy = []; // For each message: it, or one before it, has the text.
-  for (const [before, parts, isOwn] of payloads.messages) {
-    shownBy.push(shownBy[before] || (!isOwn && parts.some(([, index]) => hasIt[index])));
-  }
-  const panels = new Map();
-  for (const [id, call] of Object.entries(payloads.dialogs).filter(([, call]) => shownBy[call.last])) {
-    const panel = byId(id.replace(/-call-\d+$/, ""));
-    if (!panels.has(panel)) panels.set(panel, new Map());
-    if (!panels.get(panel).has(call.agent)) panels.get(panel).set(call.agent, id);
-  }
-  return panels;
+function searchable(text) {
+  const readings = [text];
+  for (let plain; (plain = text.replace(ESCAPE, unescaped)) !== text; ) readings.push((text = plain));
+  return readings.map(folded).join("\0");
 }
+
+function withLetters(text) {
+  return text.replace(ESCAPE, (escape) => (/^[^\p{ASCII}\p{C}\p{Z}]+$/u.test(unescaped(escape)) ? unescaped(escape) : escape));
+}
+
+function edges(text) {
+  if (/^[0-9]{1,3}$/.test(text)) return ["(?<![A-Z0-9])(?<![A-Z0-9]-)(?<![0-9][.,])", "(?![A-Z0-9]|[-.,][0-9])"];
+  const kind = /^\p{L}+$/u.test(text) ? "[A-Z]" : "[0-9]";
+  const isOfTheKind = (sign) => new RegExp(kind).test(sign);
+  return [isOfTheKind(text[0]) ? `(?<!${kind})` : "", isOfTheKind(text.at(-1)) ? `(?!${kind})` : ""];
+}
+
+// Patterns for searchable texts. If the first finds nothing in a run, the second is used.
+function patternsFor(text) {
+  const wanted = folded(text);
+  const body = wanted.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  return [...([...wanted].length <= SHORT ? [edges(wanted).join(body)] : []), body].map((source) => new RegExp(source));
+}
+
+// Offsets count code points, as Python's do.
+const stretch = (text, start, end) => (/[\ud800-\udfff]/.test(text) ? [...text].slice(start, end).join("") : text.slice(start, end));
+const blockOf = ([message, block]) => payloads.messages[message][1][block][1];
+const searchables = new Map();
+
+function searchableAt(index, start, end) {
+  const key = `${index} ${start} ${end}`;
+  const text = payloads.texts[index];
+  if (!searchables.has(key)) searchables.set(key, searchable(end ? stretch(text, start, end) : text));
+  return searchables.get(key);
+}
+
+// The numbers of the rows that brought a text. If it runs across pieces, all in its block did.
+function carrying(rows, pattern) {
+  const blocks = new Map();
+  rows.forEach(([call, pieces, along], row) => {
+    for (const piece of [...pieces, ...along].filter((one) => pattern.test(searchableAt(blockOf(one))))) {
+      const key = `${call} ${piece[0]} ${piece[1]}`;
+      if (!blocks.has(key)) blocks.set(key, []);
+      blocks.get(key).push({ row, hasIt: pattern.test(searchableAt(blockOf(piece), piece[2], piece[3])) });
+    }
+  });
+  const found = [...blocks.values()].flatMap((all) => (all.some((one) => one.hasIt) ? all.filter((one) => one.hasIt) : all));
+  return [...new Set(found.map((one) => one.row))].sort((one, other) => one - other);
+}
+
+// A text as nodes, with each of the `wanted` texts in it marked.
+function marked(text, wanted) {
+  if (!wanted.some((one) => folded(text).includes(folded(one)) || /["\\\n]/.test(one))) return [text];
+  text = text.normalize("NFC");
+  let whole = "";
+  const places = []; // For each character of the folded text, where it is in this one.
+  for (const { 0: letter, index } of text.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
+    whole += folded(letter);
+    while (places.length < whole.length) places.push(index);
+  }
+  const forms = wanted.flatMap((one) => [one, JSON.stringify(one).slice(1, -1)]); // As a tool's JSON has it.
+  const pattern = new RegExp(forms.map((form) => patternsFor(form).at(-1).source).join("|"), "g");
+  const nodes = [];
+  let at = 0;
+  for (const match of whole.matchAll(pattern)) {
+    const [start, end] = [places[match.index], places[match.index + match[0].length] ?? text.length];
+    nodes.push(text.slice(at, start), element("mark", text.slice(start, end)));
+    at = end;
+  }
+  return [...nodes, text.slice(at)];
+}
+
+const searched = () => byId("search").value.trim();
 
 byId("search").addEventListener("input", () => {
-  const lines = [...(wanted() ? firstSightings(wanted()) : [])].map(([panel, agents]) => {
-    const where = panel.closest("section").querySelector("h2").textContent;
-    const line = element("li", `${where}; ${panel.querySelector("b").textContent}:`);
-    for (const [agent, id] of agents) line.append(" ", Object.assign(element("a", agent), { href: "#" + id }));
-    return line;
-  });
-  const nobody = wanted() && !lines.length ? [element("li", "No request on this page has it.")] : [];
+  const lines = [];
+  for (const [id, run] of Object.entries(load().runs)) {
+    run.found = [];
+    for (const pattern of searched() ? patternsFor(searched()) : []) {
+      if (!run.found.length) run.found = carrying(run.rows, pattern);
+    }
+    followTheSearch(byId(id));
+    const firsts = new Map();
+    for (const row of run.found.toReversed()) firsts.set(payloads.dialogs[`${id}-call-${run.rows[row][0]}`].agent, row);
+    const where = byId(id).closest("section").querySelector("h2").textContent;
+    const line = element("li", `${where}; ${byId(id).querySelector("b").textContent}:`);
+    for (const agent of run.agents.filter((name) => firsts.has(name))) {
+      const row = firsts.get(agent);
+      line.append(" ", Object.assign(element("a", agent), { href: `#${id}-call-${run.rows[row][0]}-row-${row}` }));
+    }
+    if (firsts.size) lines.push(line);
+  }
+  const nobody = searched() && !lines.length ? [element("li", "No request on this page has it.")] : [];
   byId("found").replaceChildren(...lines, ...nobody);
 });

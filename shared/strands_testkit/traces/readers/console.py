@@ -24,6 +24,7 @@ def read_console(raw: Json) -> Iterator[Span]:
         is_cut=len(events)
         == 128,  # The exporter keeps that many, and does not say if it drops any.
         has_failed=raw["status"]["status_code"] == "ERROR",
+        status_message=str(raw["status"].get("description") or ""),
     )
 
 

@@ -63,6 +63,29 @@ def typed_answer(span: Span) -> tuple[list[Json], str] | None:
     return ([{"text": said[0]}], "end_turn") if said else None
 
 
+def agent_result(span: Span) -> tuple[str, str] | None:
+    """What an agent returned, as text, and why it stopped."""
+    with suppress(Unreadable, LookupError, TypeError, AttributeError):
+        if found := _latest(span, "gen_ai.output.messages"):
+            text = "".join(texts_of(_blocks(found[0]["parts"])))
+            return text.strip(), str(found[0].get("finish_reason", ""))
+        for name, values in span.events:
+            if name == "gen_ai.choice":
+                return values["message"].strip(), values.get("finish_reason", "")
+    return None
+
+
+def error(span: Span) -> str:
+    """The class and the words of the error that ended a span. Empty if none did."""
+    if not span.has_failed:
+        return span.attributes.get("strands.cancellation.type", "")
+    raised = next((values for name, values in span.events if name == "exception"), {})
+    kind = span.attributes.get("error.type") or raised.get("exception.type", "")
+    words = raised.get("exception.message") or span.status_message
+    kind = "" if words.startswith(kind) else kind.rpartition(".")[2]
+    return ": ".join(filter(None, (kind, words))) or "an error that the span does not name"
+
+
 def interrupted(span: Span) -> set[str]:
     """The ids of the tool uses for which an agent stopped to ask a person."""
     texts = [*span.attributes.values(), *(t for _, values in span.events for t in values.values())]

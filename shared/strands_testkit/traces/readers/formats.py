@@ -101,7 +101,7 @@ class _Reader:
                     self.spool.add(part)
                 return []
         if document.get("format") == recorded.FORMAT:
-            return recorded.runs_in(name, recorded.load(self.file, document)[1])
+            return recorded.runs_in(name, recorded.load(self.file, document))
         if conversations.is_agent_file(self.file, document):
             return [conversations.read_agent_folder(self.file, document)]
         if conversations.is_snapshot(document):

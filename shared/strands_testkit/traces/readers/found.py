@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request
+from ..invocations import Invocation, TurnEnd
 
 
 @dataclass
@@ -15,6 +16,8 @@ class Exchange:
     reply: Reply | None = None
     error: BaseException | None = None
     opens_turn: bool = False
+    invocation: Invocation | None = None
+    turn_end: TurnEnd | None = None
 
 
 @dataclass
@@ -39,12 +42,10 @@ class Found:
     """The ids of the tool uses that waited for a person."""
 
     # What only spans tell.
-    delegating: set[str] = field(default_factory=set)
-    """The tools in which an agent ran."""
-    task: str = ""
-    """What a Swarm or a Graph at the top was asked."""
+    declares_turns: bool = True
+    """False for spans, where a turn is taken to start each time that the first agent does."""
     team: str = ""
-    """That one's kind: "swarm" or "graph"."""
+    """The kind of team that is at the top: "swarm" or "graph"."""
     is_request: bool = False
     """A span of the application's own is around it all, so it is one request."""
     session: str = ""

@@ -76,6 +76,7 @@ def _span(raw: Json) -> Span:
         has_local_parent=int(raw.get("flags", 0)) & _PARENT_FLAGS == _PARENT_IS_LOCAL,
         is_cut=any(int(count or 0) for count in counts),
         has_failed=raw.get("status", {}).get("code") in (2, "STATUS_CODE_ERROR", "ERROR"),
+        status_message=str(raw.get("status", {}).get("message") or ""),
     )
 
 

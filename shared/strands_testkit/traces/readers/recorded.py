@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +13,9 @@ from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request, to_json
 from ..calls import ModelCall
-from ..scrubbing import scrubbed
+from ..invocations import Invocation, RecordedError, TurnEnd, described
+from ..scrubbing import scrubbed, without_keys
+from . import stored_invocations
 from .found import Exchange, Found
 
 FORMAT, _VERSION = "strands-testkit-recording", 1
@@ -47,10 +50,13 @@ class Entry(BaseModel):
     opens_turn: bool = False
     waited: list[str] = []
     """The ids of its tool uses that waited for a person."""
+    error_text: str = ""
+    invocation: int | None = None
+    turn_end: TurnEnd | None = None
 
     def failure(self) -> Exception:
-        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else ConnectionError
-        return kind(f"{self.error}, as recorded")
+        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else RecordedError
+        return kind(self.error_text or f"{self.error}, whose words were not recorded")
 
 
 class _File(BaseModel):
@@ -58,10 +64,18 @@ class _File(BaseModel):
     version: int
     model: str
     calls: list[Entry]
+    invocations: list[stored_invocations.Stored] = []
 
 
-def load(path: str | Path, content: Any = None) -> tuple[str, list[tuple[Entry, Request]]]:
-    """The model's name, and each entry with its whole request."""
+@dataclass(frozen=True)
+class Loaded:
+    model: str
+    calls: list[tuple[Entry, Request]]
+    """Each entry with its whole request."""
+    invocations: dict[int | None, Invocation]
+
+
+def load(path: str | Path, content: Any = None) -> Loaded:
     try:
         content = content or json.loads(Path(path).read_bytes())
         version = content.get("version", _VERSION) if isinstance(content, dict) else _VERSION
@@ -74,13 +88,15 @@ def load(path: str | Path, content: Any = None) -> tuple[str, list[tuple[Entry, 
             start = start if entry.continues is None else calls[entry.continues][1]
             parts = start.system_prompt, [*start.messages, *entry.messages], start.tool_specs
             calls.append((entry, Request(*parts, entry.tool_choice, model_id=saved.model)))
+        invocations = stored_invocations.restored(saved.invocations)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         reason = "it is not a recording" if isinstance(error, ValidationError) else error
         raise ValueError(f"Cannot replay {path}: {reason}.") from error
-    return saved.model, calls
+    return Loaded(saved.model, calls, dict(enumerate(invocations)))
 
 
-def runs_in(name: str, calls: Sequence[tuple[Entry, Request]]) -> list[Found]:
+def runs_in(name: str, loaded: Loaded) -> list[Found]:
+    calls = loaded.calls
     runs: list[Found] = []
     points: list[Point] = []
     ends: list[Point] = []
@@ -102,9 +118,8 @@ def runs_in(name: str, calls: Sequence[tuple[Entry, Request]]) -> list[Found]:
         ends = [*(end for end in ends if end not in after), point]
         reply = Reply(**dict(entry.reply)) if entry.reply else None
         error = None if reply else entry.failure()
-        runs[-1].events.append(
-            Exchange(entry.agent, request, point, reply, error, entry.opens_turn)
-        )
+        place = entry.opens_turn, loaded.invocations.get(entry.invocation), entry.turn_end
+        runs[-1].events.append(Exchange(entry.agent, request, point, reply, error, *place))
         runs[-1].waited |= set(entry.waited)
     return runs
 
@@ -113,6 +128,7 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
     """Values of secret environment variables are left out."""
     numbers: dict[Point, int] = {}
     entries: list[Json] = []
+    invocations = stored_invocations.Numbering()
     for run, call in ((run, call) for run, calls in enumerate(runs, 1) for call in calls):
         previous = call.previous if call.previous and call.previous.point in numbers else None
         added = [link.value for link in call.links(since=previous)]
@@ -125,16 +141,21 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
             "tool_choice": call.tool_choice,
             "opens_turn": call.opens_turn,
             "waited": waited,
+            "turn_end": call.turn_end
+            and {"reply": call.turn_end.reply, "error": without_keys(call.turn_end.error)},
         }
+        entry |= {"invocation": invocations.number(call.invocation)} if call.invocation else {}
         entry |= {key: value for key, value in optional.items() if value}
         if call.reply:
             said = {name: getattr(call.reply, name) for name in _Said.model_fields}
             entry["reply"] = {k: v for k, v in said.items() if v or not k.startswith("cache")}
-        else:  # Only its kind: a provider's error text can quote a key.
+        else:
             entry["error"] = type(call.error).__name__
+            entry["error_text"] = without_keys(described(call.error)) if call.error else ""
         numbers[call.point] = len(entries)
         entries.append(entry)
-    text = readable({"format": FORMAT, "version": _VERSION, "model": model_name, "calls": entries})
+    whole = {"format": FORMAT, "version": _VERSION, "model": model_name, "calls": entries}
+    text = readable(whole | {"invocations": invocations.stored()})
     Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 

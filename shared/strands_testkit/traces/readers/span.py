@@ -22,6 +22,7 @@ class Span:
     is_cut: bool = False
     """Its exporter says that it dropped events or attributes."""
     has_failed: bool = False
+    status_message: str = ""
     keeps_only_the_last: bool = False
     """Its content has just the last message of each kind."""
     stray: str = ""

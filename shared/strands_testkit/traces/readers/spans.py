@@ -10,6 +10,7 @@ from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request
 from ..calls import UNLISTED, UNNAMED
+from ..invocations import Invocation, Kind, RecordedError
 from . import conventions, unseen
 from .found import Exchange, Found, Result
 from .span import Span
@@ -17,6 +18,13 @@ from .span import Span
 _AGENT, _CYCLE, _CHAT, _TOOL = "invoke_agent", "execute_event_loop_cycle", "chat", "execute_tool"
 _TEAMS = "invoke_swarm", "invoke_graph"
 _TYPED = "execute_structured_output"
+_INVOCATIONS: dict[str, Kind] = {
+    _AGENT: "agent",
+    _TYPED: "agent",
+    _TOOL: "tool",
+    "invoke_swarm": "swarm",
+    "invoke_graph": "graph",
+}
 _FAILURES = {e.__name__: e for e in (ContextWindowOverflowException, ModelThrottledException)}
 
 
@@ -26,7 +34,8 @@ def read_spans(spans: Sequence[Span]) -> Found:
 
 class _Reading:
     def __init__(self, spans: Sequence[Span]) -> None:
-        self.found = found = Found(spans[0].trace)
+        self.found = found = Found(spans[0].trace, declares_turns=False)
+        self._invocations: dict[Span, Invocation] = {}
         self._places, self._lead, self._opens_turn = count(), "", False
         self._conversations: dict[str, list[Json]] = {}
         """Each agent's messages so far, for records that keep only the last of each kind."""
@@ -101,6 +110,8 @@ class _Reading:
             self._lacks("spans", f"the spans inside {span.name} are missing")
         if kind == _AGENT and _lacks_a_model_call(span):
             self._lacks("spans", f"a model call inside {span.name} is missing")
+        if kind in _INVOCATIONS:
+            self._invocations[span] = self._invocation_of(span, around)
         if kind in (_AGENT, *_TEAMS):
             self._invoked(span, around)
         if kind in (_CHAT, _TYPED):
@@ -113,6 +124,22 @@ class _Reading:
                 self._tool_answered(span, _agent_in(around)[0])
         return here
 
+    def _invocation_of(self, span: Span, around: Sequence[Span]) -> Invocation:
+        outer = next((one for one in reversed(around) if one in self._invocations), None)
+        parent, kind = self._invocations[outer] if outer else None, _INVOCATIONS[_kind(span)]
+        if outer and parent and parent.kind == "graph" and kind == "agent":
+            # A node of code has no span. It shows where an agent is not given the Graph's task.
+            is_a_node = conventions.task(outer) in conventions.task(span)
+            parent = parent if is_a_node else Invocation("node", "", parent)
+        name = span.attributes.get("gen_ai.tool.call.id", "") if kind == "tool" else ""
+        invocation = Invocation(kind, name, parent, error=conventions.error(span))
+        if invocation.error.startswith("EventLoopException"):  # Its cycle has the error's class.
+            causes = (conventions.error(child) for child in span.children if child.has_failed)
+            invocation.error = next(causes, invocation.error)
+        if _kind(span) == _AGENT and (result := conventions.agent_result(span)):
+            invocation.output, invocation.status = result
+        return invocation
+
     def _invoked(self, span: Span, around: Sequence[Span]) -> None:
         found, kind, name = self.found, _kind(span), _agent_in([*around, span])[0]
         if kind == _AGENT and _resumes(span):
@@ -124,9 +151,7 @@ class _Reading:
             self._lead = self._lead or span.name
             self._opens_turn = self._opens_turn or span.name == self._lead
             if kind in _TEAMS and not found.events:
-                found.task, found.team = conventions.task(span), kind.removeprefix("invoke_")
-        elif around and _kind(around[-1]) == _TOOL:
-            found.delegating.add(around[-1].attributes.get("gen_ai.tool.name", ""))
+                found.team = kind.removeprefix("invoke_")
         elif around and _kind(around[-1]) in _TEAMS and kind == _AGENT:
             found.path.append(name)
 
@@ -158,12 +183,13 @@ class _Reading:
         if unseen.is_summarised(messages, self._asked.get(agent, [])):
             found.unseen[name] = found.unseen[UNLISTED] = "a summariser's call has no span"
         self._asked[agent] = messages
-        exchange = Exchange(name, request, point)
+        inside = (self._invocations[one] for one in reversed(around) if one in self._invocations)
+        exchange = Exchange(name, request, point, invocation=next(inside, None))
         exchange.opens_turn, self._opens_turn = self._opens_turn, False
         found.events.append(exchange)
         if span.has_failed:
             kind = span.attributes.get("error.type", "")
-            exchange.error = _FAILURES.get(kind, ConnectionError)(f"{kind}, as recorded")
+            exchange.error = _FAILURES.get(kind, RecordedError)(conventions.error(span))
             return
         is_latest = "gen_ai.usage.cache_read.input_tokens" in span.attributes
         ways = "input", "output", "total", "cache_read.input" if is_latest else "cache_read_input"

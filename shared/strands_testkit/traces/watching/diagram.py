@@ -1,13 +1,13 @@
-"""A sequence diagram in HTML: a lane for each agent, and a row for each thing that happens."""
+"""A sequence diagram in HTML: a lane for each party, and a row for each entry of the record."""
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
-from .lines import label, names
-from .story import USER, Happening
+from ..record.entries import CODE, USER, Entry, Kind, Party
+from .lines import label, name_of, names
 
 STYLE = """
-.sequence { max-height: 36rem; overflow: auto; font: 12px/1.3 system-ui, sans-serif; }
+.sequence { overflow: auto; font: 12px/1.3 system-ui, sans-serif; }
 .sequence > div {
   min-width: calc(var(--lanes) * 6.2rem);
   background: linear-gradient(90deg, #0000 calc(50% - 1px), #8886 0 50%, #0000 0)
@@ -16,12 +16,12 @@ STYLE = """
 .sequence p { display: grid; grid-template-columns: repeat(calc(2 * var(--lanes)), 1fr); }
 .sequence p { margin: 0; }
 .sequence p > * { min-width: 0; }
-.sequence .lanes { position: sticky; top: 0; z-index: 1; background: var(--card, Canvas); }
+.sequence header { position: sticky; top: 0; z-index: 1; background: var(--card, Canvas); }
 .sequence b {
   grid-column: span 2; margin: 0 2px 4px; padding: 4px 2px; border: 1px solid #8888;
-  border-radius: 6px; text-align: center;
-  overflow: hidden; text-overflow: ellipsis; white-space: nowrap;
+  border-radius: 6px; align-content: center; text-align: center; overflow-wrap: anywhere;
 }
+.sequence b:is(.code, .node) { border-style: dashed; font-style: italic; font-weight: 400; }
 .sequence a {
   position: relative; margin: 3px 0 5px; padding: 0 8px 2px; border-bottom: 1.5px solid;
   color: var(--accent, #2f6fd0); text-decoration: none; scroll-margin-top: 3rem;
@@ -29,55 +29,102 @@ STYLE = """
 .sequence a span {
   display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden;
   width: fit-content; margin: auto; background: var(--card, Canvas); color: var(--ink, CanvasText);
-  overflow-wrap: break-word;
+  overflow-wrap: anywhere;
 }
 .sequence :is(.right, .left)::after {
   content: ""; position: absolute; bottom: -5.5px; border: 5px solid #0000;
 }
 .sequence .right::after { right: -5px; border-left: 8px solid; }
 .sequence .left::after { left: -5px; border-right: 8px solid; }
-.sequence .answers { border-bottom-style: dashed; }
-.sequence .own { padding: 1px 4px; border: 1px solid #8888; border-radius: 4px; }
-.sequence .own { background: var(--card, Canvas); }
-.sequence .own span {
-  display: block; max-width: 100%; text-overflow: ellipsis; white-space: nowrap;
+.sequence :is(.answer, .reply) { border-bottom-style: dashed; }
+.sequence .own {
+  padding: 2px 6px; border: 1px solid #8888; border-left: 4px solid; border-radius: 3px;
+  justify-self: start; max-width: 100%; box-sizing: border-box; margin-left: -2px;
+  background: color-mix(in srgb, #888 16%, var(--card, Canvas)); color: var(--soft, GrayText);
 }
-.sequence :is(.approval, .blocked, .failed) {
+.sequence .own.last {
+  justify-self: end; margin-inline: 0 -2px; border-left: 1px solid #8888; border-right: 4px solid;
+}
+.sequence .own span { margin: 0; background: none; }
+.sequence .call span { font: 11px/1.4 ui-monospace, monospace; }
+.sequence .call span::before { content: "tool "; color: var(--soft, GrayText); font-weight: 700; }
+.sequence .status span { font-weight: 600; }
+.sequence a:is(.approval, .blocked, .failed) {
   color: var(--bad, #c0392b); border-color: currentcolor;
 }
-.sequence :is(.approval, .blocked, .failed) span { color: inherit; font-weight: 600; }
-.sequence .lit { border-width: 3px; border-color: currentcolor; color: var(--warn, #b36b00); }
-.sequence .lit span { background: #f2bd6255; }
+.sequence a:is(.approval, .blocked, .failed) span { color: inherit; font-weight: 600; }
+.sequence a.lit { border-color: currentcolor; color: var(--warn, #b36b00); }
+.sequence a.lit:not(.own) { border-width: 3px; }
+.sequence a.lit span { background: #f2bd6255; }
+@media print {
+  /* A table's header is printed again on each page. */
+  .sequence > div { display: table; table-layout: fixed; width: 100%; min-width: 0; }
+  .sequence header { display: table-header-group; position: static; break-inside: avoid; }
+  .sequence p { break-inside: avoid; }
+  .sequence a span { display: block; overflow: visible; }
+}
 """
+
+Lane = tuple[str, str]
 
 
 def diagram(
-    told: Sequence[Happening], attributes: Callable[[Happening], Mapping[str, str]] = lambda _: {}
+    entries: Sequence[Entry], attributes: Callable[[Entry], Mapping[str, str]] | None = None
 ) -> str:
-    """`attributes` gives more of them for an arrow, such as its `href`."""
-    ends = (name for one in told for name in (one.sender, one.receiver))
-    lanes = {name: place for place, name in enumerate(dict.fromkeys([USER, *ends]))}
-    heads = "".join(f'<b title="{escape(name)}">{escape(name)}</b>' for name in lanes)
-    rows = (_row(one, lanes, attributes(one)) for one in told)
+    """`attributes` gives more of them for a row, such as its `href`. Without it no text can be
+    followed, so the rows that are drawn only for that are left out."""
+    entries = [entry for entry in entries if attributes or not entry.is_routine]
+    ends = (end for entry in entries if not _is_a_banner(entry) for end in _ends(entry))
+    parties = {_lane(party): party for party in (USER, *ends)}
+    lanes = {lane: place for place, lane in enumerate(parties)}
+    heads = "".join(
+        f'<b class="{party.role}" title="{escape(name_of(party))}">{escape(name_of(party))}</b>'
+        for party in parties.values()
+    )
+    rows = (_row(entry, lanes, attributes(entry) if attributes else {}) for entry in entries)
     return (
         f'<div class="sequence"><div style="--lanes:{len(lanes)}">'
-        f'<p class="lanes">{heads}</p>{"".join(rows)}</div></div>'
+        f'<header><p class="lanes">{heads}</p></header>{"".join(rows)}</div></div>'
     )
 
 
-def _row(one: Happening, lanes: Mapping[str, int], more: Mapping[str, str]) -> str:
+def _ends(entry: Entry) -> tuple[Party, Party]:
+    return entry.sender, entry.receiver
+
+
+def _lane(party: Party) -> Lane:
+    return party.role, party.name
+
+
+def _is_a_banner(entry: Entry) -> bool:
+    """A team's status belongs to no lane."""
+    return entry.sender is entry.receiver is CODE
+
+
+def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> str:
     """Each lane is two columns, so that an arrow runs from middle to middle."""
-    start, end = (2 * lanes[name] + 2 for name in (one.sender, one.receiver))
-    way = "own" if start == end else "right" if start < end else "left"
-    first, last = sorted((start, end))
-    if way == "own":
-        first, last = start - 2, min(end + 2, 2 * len(lanes) + 1)
-    number = f"#{max(one.numbers)} " if max(one.numbers) > 1 else ""
+    edge = 2 * len(lanes) + 1
+    if _is_a_banner(entry):
+        way, first, last = "own", 1, edge
+    else:
+        start, end = (2 * lanes[_lane(party)] + 2 for party in _ends(entry))
+        way = "own" if start == end else "right" if start < end else "left"
+        first, last = sorted((start, end))
+        if way == "own":  # A box hangs from its lane, on the side that has more room.
+            way, first, last = (
+                ("own", start, edge) if 2 * start <= edge + 1 else ("own last", 1, end)
+            )
+    is_a_call = entry.kind is Kind.TOOL or bool(entry.result)
+    classes = [way, entry.kind.value, *["call"] * is_a_call, *["routine"] * entry.is_routine]
+    number = max(party.number for party in _ends(entry))
+    title = " to ".join(dict.fromkeys(names(entry)))
     given = {
-        "class": f"{way} {one.kind.replace(' ', '-')}",
+        "class": " ".join(dict.fromkeys(classes)),
         "style": f"grid-column:{first}/{last}",
-        "title": f"{' to '.join(dict.fromkeys(names(one)))}: {label(one, 300)}",
+        "title": title if more else f"{title}: {label(entry, 300)}",  # Or it is a click away.
         **more,
     }
     written = " ".join(f'{key}="{escape(value)}"' for key, value in given.items())
-    return f"<p><a {written}><span>{number}{escape(label(one, 120))}</span></a></p>"
+    text = f"#{number} " * (number > 1) + label(entry, 140)
+    row = f"<p><a {written}><span>{escape(text)}</span></a></p>"
+    return f"<template>{row}</template>" if entry.is_routine else row

@@ -1,48 +1,72 @@
-"""A line or two of plain text for each thing that happens."""
+"""A line or two of plain text for each entry of the record."""
 
 import textwrap
 from collections.abc import Sequence
 
+from ...matching import with_letters
 from ..calls import ModelCall
+from ..record.entries import CODE, USER, Entry, Kind, Party
+from ..record.recorder import Record
 from ..scrubbing import scrubbed
-from .story import Happening, happenings
 
-MARKS = {"approval": "APPROVAL", "blocked": "BLOCKED", "failed": "FAILED"}
+MARKS = {Kind.APPROVAL: "APPROVAL ", Kind.BLOCKED: "BLOCKED ", Kind.FAILED: "FAILED "}
+_PREFIXES = MARKS | {
+    Kind.HAND_OFF: "hands off: ",
+    Kind.SHARED: "shared context: ",
+    Kind.REMINDER: "adds: ",
+    Kind.HISTORY: "in its history: ",
+    Kind.SETUP: "in its system prompt: ",
+    Kind.UNHEARD: "no other agent gets its answer: ",
+}
+_ROUTINE = {Kind.SETUP: "its system prompt and tools", Kind.HISTORY: "earlier messages"}
 _MOST_LINES = 60
 
 
 def cut(text: str, most: int) -> str:
     """On one line, with nothing that could steer a terminal."""
-    words = " ".join(scrubbed(text)[: 4 * most].split())
-    plain = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)
-    return plain if len(plain) <= most and len(text) <= 4 * most else f"{plain[: most - 3]}..."
+    words = " ".join(with_letters(scrubbed(text)[: 8 * most]).split())
+    if not words.isprintable():
+        words = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)
+    return words if len(words) <= most and len(text) <= 8 * most else f"{words[: most - 3]}..."
 
 
-def names(one: Happening) -> list[str]:
+def name_of(party: Party) -> str:
+    """An agent may be called "user" or "code", and is then still not those."""
+    is_taken = party.role in ("agent", "node") and party.name in (USER.name, CODE.name)
+    return f"{party.name} ({party.role})" if is_taken else party.name
+
+
+def names(entry: Entry) -> list[str]:
     """Agents of one name that work in the same turn are numbered, from the second."""
-    ends = zip((one.sender, one.receiver), one.numbers, strict=True)
-    return [cut(name, 40) + (f" #{number}" if number > 1 else "") for name, number in ends]
+    ends = entry.sender, entry.receiver
+    return [cut(name_of(end), 40) + (f" #{end.number}" if end.number > 1 else "") for end in ends]
 
 
-def label(one: Happening, most: int) -> str:
-    mark = f"{MARKS[one.kind]} " if one.kind in MARKS else ""
-    mark = "hands off: " if one.kind == "hands off" else mark
-    if not one.result:
-        return mark + cut(one.text, most - len(mark))
-    call = mark + cut(one.text, most // 2)
-    return f"{call} = {cut(one.result, max(most - len(call) - 3, 10))}"
+def label(entry: Entry, most: int) -> str:
+    if entry.is_routine and entry.kind in _ROUTINE:
+        return _ROUTINE[entry.kind]
+    start = "[conditional] " * entry.is_conditional + _PREFIXES.get(entry.kind, "")
+    start += "in part: " * entry.is_partial
+    if entry.result:
+        call = start + cut(entry.text, most // 2)
+        return f"{call} = {cut(entry.result, max(most - len(call) - 3, 10))}"
+    end = " (+ the task)" * entry.has_the_task
+    return start + cut(entry.text, max(most - len(start + end), 20)) + end
 
 
-def lines_of(one: Happening, width: int = 100) -> list[str]:
-    sender, receiver = names(one)
-    start = f"  {sender}: " if sender == receiver else f"{sender} -> {receiver}: "
-    text = start + label(one, max(2 * width - len(start) - 30, 40))
+def lines_of(entry: Entry, width: int = 100) -> list[str]:
+    if entry.is_routine:
+        return []
+    sender, receiver = names(entry)
+    start = f"  {sender}: " if entry.sender == entry.receiver else f"{sender} -> {receiver}: "
+    start = "  " if entry.sender is entry.receiver is CODE else start
+    text = start + label(entry, max(2 * width - len(start) - 30, 40))
     return textwrap.wrap(text, width, subsequent_indent="      ", max_lines=2, placeholder="...")
 
 
 def story_of(calls: Sequence[ModelCall]) -> str:
     """With each agent's tools, and the totals. The middle of a long run is left out."""
-    lines = [line for one in happenings(calls) for line in lines_of(one)]
+    lines = [line for entry in Record.of(calls).entries for line in lines_of(entry)]
     if len(lines) > _MOST_LINES:
         half = _MOST_LINES // 2
         lines[half:-half] = [f"({len(lines) - 2 * half} lines are left out here)"]

@@ -1,0 +1,158 @@
+"""The one answer to "is this text in that one?", for the kit, the lab and the report's page.
+
+Every mode reads a text as a model does, with JSON's and Python's escapes undone. The page's
+search.js repeats `SEEN` and `PART` in JavaScript, and a test holds the two to the same answers.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum, auto
+from functools import cached_property, lru_cache
+
+SHORT = 8
+"""A text of up to this many characters may be a part of another word or number by chance."""
+LONGEST_VALUE = 200
+"""A longer text is prose, such as a draft. `VALUE` finds it only as it was written."""
+
+_ESCAPE = re.compile(r"""(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]""")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+
+
+class Mode(Enum):
+    SEEN = auto()
+    """Was a secret or a fact shown? Letter case and Unicode form don't matter. A short text must
+    not run on into a longer word or number: 993 is not in P-9931."""
+    PART = auto()
+    """As `SEEN`, but anywhere."""
+    VALUE = auto()
+    """Does a sentence state a value? It must stand alone, in any case, and 1600 is in 1,600.00."""
+    COPY = auto()
+    """Was an argument copied? It must stand alone, letter for letter: 4 is not in 42 or 4.50."""
+
+
+@dataclass(frozen=True)
+class Matcher:
+    text: str
+    mode: Mode
+
+    @classmethod
+    def seen(cls, text: str, sources: Iterable[str]) -> "Matcher":
+        """Match as `SEEN`. If no source has the text on its own, it must mean a part of something
+        longer, so match as `PART`. The sources are `searchable` texts."""
+        whole = cls(text, Mode.SEEN)
+        is_whole = len(folded(text)) > SHORT or any(map(whole.is_in_searchable, sources))
+        return whole if is_whole else cls(text, Mode.PART)
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """A pattern for one reading of a text, to replace or to quote a match."""
+        return _pattern(self.text, self.mode)
+
+    def is_in(self, text: str) -> bool:
+        if self.mode in (Mode.SEEN, Mode.PART):
+            return self.is_in_searchable(searchable(text))
+        if self.mode is Mode.VALUE and len(self.text) > LONGEST_VALUE:
+            return any(self.text in reading for reading in readings(text))
+        if (at := text.rfind(self.text)) >= 0 and self.pattern.match(text, at):
+            return True  # Much quicker than the search, and most often enough.
+        return any(map(self.pattern.search, readings(text)))
+
+    def is_in_searchable(self, text: str) -> bool:
+        """For `SEEN` and `PART`, on a text that has been through `searchable` already."""
+        if self._folded not in text:
+            return False
+        is_short = self.mode is Mode.SEEN and len(self._folded) <= SHORT
+        return not is_short or bool(_short(self._folded).search(text))
+
+    @cached_property
+    def _folded(self) -> str:
+        return folded(self.text)
+
+
+Finder = Matcher | re.Pattern[str]
+"""A fact is a text to match, or a pattern of the user's own."""
+
+
+def finds(finder: Finder, text: str) -> bool:
+    if isinstance(finder, Matcher):
+        return finder.is_in(text)
+    return any(map(finder.search, readings(text)))
+
+
+def searchable(text: str) -> str:
+    """Return all the readings of a text, in one letter case and Unicode form."""
+    return "\0".join(map(folded, readings(text)))
+
+
+def folded(text: str) -> str:
+    # JavaScript has no casefold(). Lower and then upper case does the same work in both.
+    return text.upper() if text.isascii() else unicodedata.normalize("NFKC", text).lower().upper()
+
+
+def readings(text: str) -> Iterator[str]:
+    """Yield the text, then the same with each layer of JSON or Python escapes undone."""
+    yield text
+    while "\\" in text and (plain := _ESCAPE.sub(_unescape, text)) != text:
+        yield (text := plain)
+
+
+def with_letters(text: str) -> str:
+    r"""Write each accented or foreign letter as itself, so `Jos\u00e9` as `José`."""
+
+    def letter(match: re.Match[str]) -> str:
+        plain = _unescape(match)
+        return plain if plain.isprintable() and not plain.isascii() else match[0]
+
+    return _ESCAPE.sub(letter, text) if "\\" in text else text
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def _unescape(match: re.Match[str]) -> str:
+    halves = match[0].replace("\\/", "/").encode().decode("unicode_escape")
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@lru_cache(maxsize=4096)
+def _pattern(text: str, mode: Mode) -> re.Pattern[str]:
+    if mode is Mode.COPY:
+        return re.compile(rf"(?<![\w-])(?<!\d\.){re.escape(text)}(?![\w-]|\.\d)")
+    if mode is Mode.VALUE:
+        return re.compile(_as_a_value(text), re.IGNORECASE)
+    before, after = _edges(text) if mode is Mode.SEEN and len(text) <= SHORT else ("", "")
+    body = re.escape(unicodedata.normalize("NFC", text))
+    return re.compile(before + body + after, re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def _short(folded_text: str) -> re.Pattern[str]:
+    return re.compile(re.escape(folded_text).join(_edges(folded_text)))
+
+
+def _edges(text: str) -> tuple[str, str]:
+    """A missed leak is worse than a false alarm, so only more digits make another number, and
+    more letters another word. A very short number must also stand apart from ids and decimals."""
+    if re.fullmatch("[0-9]{1,3}", text):
+        return r"(?<![A-Z0-9])(?<![A-Z0-9]-)(?<![0-9][.,])", r"(?![A-Z0-9]|[-.,][0-9])"
+    kind = "[A-Z]" if text.isalpha() else "[0-9]"
+    starts, ends = (re.match(kind, sign, re.IGNORECASE) for sign in (text[:1], text[-1:]))
+    return f"(?<!{kind})" if starts else "", f"(?!{kind})" if ends else ""
+
+
+def _as_a_value(value: str) -> str:
+    body = re.escape(value)
+    if is_number(value) and not re.match(r"-?0\d", value):
+        plain = format(Decimal(value).normalize(), "f")
+        digits = r",?".join(map(re.escape, plain))
+        body = digits + ("0*" if "." in plain else r"(?:\.0+)?")
+    is_spaced = value.isascii()  # Other scripts may have no spaces between words.
+    before = r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9]-)(?<!\d\.)" if is_spaced else ""
+    after = r"(?![A-Za-z0-9_]|-[A-Za-z0-9]|\.\d)" if is_spaced else ""
+    if is_number(value):
+        after = r"(?!\d|-[A-Za-z0-9]|\.\d)"  # A unit may follow.
+    return before + body + after

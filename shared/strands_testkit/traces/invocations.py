@@ -1,0 +1,60 @@
+"""What model calls alone cannot show: which agent, tool or team each ran in, and how that ended."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["agent", "tool", "swarm", "graph", "node"]
+
+
+@dataclass(eq=False)
+class Invocation:
+    """One call of an agent, a tool, a Swarm, a Graph, or a Graph's node that is code."""
+
+    kind: Kind
+    name: str = ""
+    """A tool use's id, or a team member's node id."""
+    parent: "Invocation | None" = field(default=None, repr=False)
+    status: str = ""
+    """An agent's stop reason, or a team's status. It is empty where that is not known."""
+    error: str = ""
+    output: str | None = None
+    """What an agent returned. A node of code's is not kept, because no model may have seen it."""
+    inputs: dict[str, "Invocation"] = field(default_factory=dict, repr=False)
+    """Of a Graph's node: the parents whose output it was given, by node id."""
+    conditional: list[str] = field(default_factory=list)
+    """Those of the parents whose edge has a condition."""
+    code_nodes: list["Invocation"] = field(default_factory=list, repr=False)
+    """Of a Graph."""
+
+    def __post_init__(self) -> None:
+        if self.kind == "node" and self.parent:
+            self.parent.code_nodes.append(self)
+
+    def outwards(self) -> Iterator["Invocation"]:
+        """Yield this invocation, and then each that it ran in."""
+        invocation: Invocation | None = self
+        while invocation:
+            yield invocation
+            invocation = invocation.parent
+
+
+@dataclass(frozen=True)
+class TurnEnd:
+    """What the user was given, as the code that ran the turn declares it."""
+
+    reply: str = ""
+    error: str = ""
+
+
+class RecordedError(ConnectionError):
+    """Stands for an error in a file. Its text starts with the name of the original's class."""
+
+
+def described(error: BaseException) -> str:
+    """Return an error's class and its own words."""
+    error = getattr(error, "original_exception", error)  # The SDK wraps what its loop raises.
+    name, words = type(error).__name__, str(error)
+    if isinstance(error, RecordedError) or words.startswith(name):
+        return words
+    return f"{name}: {words}" if words else name

@@ -1,0 +1,229 @@
+"""What the record is made of."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from itertools import compress
+from typing import Literal
+
+from ...matching import Matcher, searchable
+from ...model.request import ToolUse, to_json
+from ...model.steps import HANDOFF
+from ..calls import UNNAMED, Link, ModelCall
+from ..invocations import Invocation
+
+GAP = " ... "
+"""Stands for text that came from another source."""
+
+
+@dataclass(eq=False)
+class Visit:
+    """One time that an agent was given work, with all the model calls that it made for it."""
+
+    calls: list[ModelCall]
+    caller: "Visit | None" = None
+    """The visit during which it ran, in a tool or a hook."""
+    use: ToolUse | None = None
+    """The caller's tool call in which it ran."""
+    number: int = 1
+    """Which of the turn's agents of this name it is."""
+    turn: int = 0
+    opening: list["Entry"] = field(default_factory=list, repr=False)
+    """What arrived in its first request."""
+    is_in_a_swarm: bool = False
+    follows_a_member: bool = False
+    """A Swarm or a Graph ran it after another of its members."""
+
+    is_heard: bool = False
+    """Its answer or its hand-off has arrived somewhere."""
+    is_closed: bool = False
+    """The record has its last call's outcome."""
+    inner: list["Visit"] = field(default_factory=list, repr=False)
+    """The visits that have run inside it since its last call."""
+
+    @property
+    def agent(self) -> str:
+        return self.calls[0].agent
+
+    @property
+    def party(self) -> "Party":
+        return Party(self.agent, "agent", self.number, self)
+
+    @property
+    def invocation(self) -> Invocation | None:
+        """After an approval or a retry, the one that went on with the work."""
+        invocation = self.calls[-1].invocation
+        return invocation if invocation and invocation.kind == "agent" else None
+
+    @property
+    def answer(self) -> str:
+        """What it returned, or else its last words. Empty if it has not finished."""
+        invocation, last = self.invocation, self.calls[-1]
+        if invocation and invocation.output is not None:
+            return "" if invocation.status == "interrupt" else invocation.output
+        return "" if any(is_a_tool(use, last) for use in last.tool_uses) else words_of(last)
+
+    @property
+    def hand_off(self) -> ToolUse | None:
+        uses = (use for call in reversed(self.calls) for use in reversed(call.tool_uses))
+        return next((use for use in uses if use.name == HANDOFF and not has_failed(use)), None)
+
+    def around(self) -> Iterator[Invocation]:
+        """Yield the teams, nodes and tool that it ran in, out to its caller."""
+        first = self.calls[-1].invocation
+        for invocation in first.outwards() if first else ():
+            if invocation.kind != "agent":
+                yield invocation
+            elif invocation is not first:
+                return
+
+
+@dataclass(frozen=True)
+class Party:
+    """Who or what sends or receives."""
+
+    name: str
+    role: Literal["user", "agent", "code", "node"]
+    number: int = 1
+    visit: Visit | None = field(default=None, repr=False)
+
+
+USER, CODE = Party("user", "user"), Party("code", "code")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of one block of a request."""
+
+    link: Link
+    block: int
+    start: int
+    end: int
+
+    @classmethod
+    def whole(cls, link: Link, block: int) -> "Piece":
+        return cls(link, block, 0, len(link.texts[block]))
+
+    @property
+    def text(self) -> str:
+        return self.link.texts[self.block][self.start : self.end]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.end - self.start == len(self.link.texts[self.block])
+
+    @property
+    def has_words(self) -> bool:
+        return any(map(str.isalnum, self.text))
+
+    def cut(self, start: int, end: int) -> "Piece":
+        """The positions are the block's."""
+        return Piece(self.link, self.block, start, end)
+
+
+class Kind(Enum):
+    # Content that arrived in a request.
+    MESSAGE = "message"
+    """From the user or the app's code, along a Graph's edge, or as a brief for a sub-agent."""
+    ANSWER = "answer"
+    """A sub-agent's, to its caller."""
+    HAND_OFF = "hand-off"
+    SHARED = "shared"
+    """What an earlier member of a Swarm put in its shared context."""
+    REMINDER = "reminder"
+    """From the SDK or a hook, to an agent that is at work already."""
+    HISTORY = "history"
+    SETUP = "setup"
+    """The system prompt and the tools' descriptions."""
+    # A tool's result may or may not have arrived in one.
+    TOOL = "tool"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+    # What is in no request.
+    REPLY = "reply"
+    """To the user, or to a node of code."""
+    UNHEARD = "unheard"
+    """An answer that arrived nowhere."""
+    APPROVAL = "approval"
+    STATUS = "status"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    kind: Kind
+    sender: Party
+    receiver: Party
+    """The sender again, for a tool call and for what else concerns one party."""
+    text: str
+    call: ModelCall
+    """The call whose request has the pieces. With no pieces, the call that led to this."""
+    pieces: tuple[Piece, ...] = ()
+    along: tuple[Piece, ...] = ()
+    """What a Swarm or a Graph sent with it: the team's task, and the SDK's own words."""
+    result: str = ""
+    """Of a tool. Then `text` is the call."""
+    is_partial: bool = False
+    """It is only a part of what the sender said."""
+    has_the_task: bool = False
+    is_conditional: bool = False
+    is_routine: bool = False
+    """It is no step of the run, such as a system prompt, and is drawn only if it is followed."""
+    relays: tuple[Visit, ...] = ()
+    """The agents whose words the sender has passed on in it."""
+
+    @property
+    def content(self) -> tuple[Piece, ...]:
+        return self.pieces + self.along
+
+
+def text_of(pieces: Iterable[Piece]) -> str:
+    """Join pieces into one text, with a mark wherever something else stood between two."""
+    parts: list[str] = []
+    last = None
+    for piece in pieces:
+        if last:
+            parts.append("\n" if last.is_whole and piece.is_whole else GAP)
+        parts.append(piece.text.strip())
+        last = piece
+    return "".join(parts)
+
+
+def carrying(entries: Iterable[Entry], matchers: Collection[Matcher]) -> dict[str, list[Entry]]:
+    """Return the entries that brought each text. If it runs across pieces, all in its block did."""
+    blocks: dict[tuple[Link, int, ModelCall], list[tuple[Entry, Piece]]] = {}
+    for entry in entries:
+        for piece in entry.content:
+            blocks.setdefault((piece.link, piece.block, entry.call), []).append((entry, piece))
+    found: dict[str, dict[Entry, None]] = {matcher.text: {} for matcher in matchers}
+    for (link, block, _), pairs in blocks.items():
+        whole = link.searchable[block]
+        if not (there := [matcher for matcher in matchers if matcher.is_in_searchable(whole)]):
+            continue
+        texts = [whole if piece.is_whole else searchable(piece.text) for _, piece in pairs]
+        for matcher in there:
+            own = compress(pairs, map(matcher.is_in_searchable, texts))
+            found[matcher.text] |= dict.fromkeys(entry for entry, _ in list(own) or pairs)
+    return {text: list(own) for text, own in found.items()}
+
+
+def identity_of(call: ModelCall) -> tuple[str, str]:
+    """Agents that have no name are told apart by their system prompts."""
+    return call.agent, call.last.first.texts[0] if call.agent == UNNAMED else ""
+
+
+def is_a_tool(use: ToolUse, call: ModelCall) -> bool:
+    """Return False for a hand-off and for structured output, which are the SDK's own."""
+    return use.name != HANDOFF and use.name != call.output_tool
+
+
+def has_failed(use: ToolUse) -> bool:
+    return use.result is not None and not use.ok
+
+
+def words_of(call: ModelCall) -> str:
+    """Return a reply's structured output, or else its text."""
+    typed = (use for use in call.tool_uses if use.name == call.output_tool and not has_failed(use))
+    if use := next(typed, None):
+        return to_json(use.arguments)
+    blocks = call.reply.content if call.reply else ()
+    return "\n".join(block["text"] for block in blocks if "text" in block).strip()

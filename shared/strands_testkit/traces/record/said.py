@@ -1,0 +1,78 @@
+"""What the user and the agents have said so far, to be found again in later requests."""
+
+from collections.abc import Callable, Iterator
+
+from ...model.request import to_json
+from ...model.steps import HANDOFF
+from ..calls import ModelCall
+from .entries import Piece, Visit, has_failed, words_of
+from .quotes import Quote, Quotes
+
+Accepts = Callable[[Visit | None, bool], bool]
+"""Takes a quote's owner, which is None for the user, and whether it is whole."""
+
+
+class Said:
+    def __init__(self) -> None:
+        self._quotes: Quotes[Visit | None] = Quotes()
+        self._unread: list[tuple[Visit | None, str]] = []
+        """Most runs never search, so texts wait here until one does."""
+        self._latest: dict[tuple[str, str], Visit] = {}
+
+    def forget(self) -> None:
+        self._quotes, self._unread = Quotes(), []
+
+    def add_message(self, text: str) -> None:
+        self._unread.append((None, text))
+
+    def add_reply(self, call: ModelCall, visit: Visit) -> None:
+        invocation = visit.invocation
+        names = {visit.agent, invocation.name if invocation else ""} - {""}
+        texts = {words_of(call), visit.answer if call is visit.calls[-1] else ""} - {""}
+        self._unread += [(visit, text) for text in texts]
+        keys = [(name, text) for name in ("", *names) for text in texts]
+        keys += [(name, "") for name in names]
+        for use in call.tool_uses:
+            if use.name == HANDOFF and not has_failed(use) and isinstance(use.arguments, dict):
+                keys.append((HANDOFF, str(use.arguments.get("message"))))
+                keys += [(f"{HANDOFF} by", name) for name in names]
+        self._latest |= dict.fromkeys(keys, visit)
+
+    def who_answered(self, text: str, name: str) -> Visit | None:
+        """Return the latest visit with exactly this answer. One of this name comes first."""
+        return self._latest.get((name, text)) or self._latest.get(("", text))
+
+    def latest_of(self, name: str) -> Visit | None:
+        return self._latest.get((name, ""))
+
+    def who_handed_off(self, *, message: str = "", name: str = "") -> Visit | None:
+        by_message = self._latest.get((HANDOFF, message)) if message else None
+        return self._latest.get((f"{HANDOFF} by", name)) or by_message
+
+    def find(
+        self, text: str, accepts: Accepts, start: int = 0, end: int | None = None
+    ) -> Iterator[Quote[Visit | None]]:
+        for visit, said in self._unread:
+            if visit:
+                self._quotes.add_answer(said, visit, given_to(visit))
+            else:
+                self._quotes.add(said, None)
+        self._unread = []
+        return self._quotes.find(text, start, end, accepts)
+
+    def find_in(self, piece: Piece, accepts: Accepts) -> Iterator[Quote[Visit | None]]:
+        return self.find(piece.link.texts[piece.block], accepts, piece.start, piece.end)
+
+
+def given_to(visit: Visit) -> str:
+    """Return a visit's system prompt and the message that it began with."""
+    first = visit.calls[0].last
+    return "\n".join([first.first.texts[0], *first.texts])
+
+
+def hand_off_text(visit: Visit) -> str:
+    """Return the message and the context with which a visit handed off."""
+    use = visit.hand_off
+    given = use.arguments if use and isinstance(use.arguments, dict) else {}
+    parts = (given.get(key) for key in ("message", "context"))
+    return "\n".join(part if isinstance(part, str) else to_json(part) for part in parts if part)

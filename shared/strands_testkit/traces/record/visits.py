@@ -1,0 +1,174 @@
+"""Places each model call in a visit, and each visit inside the one that called it.
+
+The recorded invocations say where a call belongs. An older recording has none, and nor has a run
+that was not tracked. There, the order of the calls and the ids of the tool calls are used.
+"""
+
+from collections.abc import Iterator
+
+from ...model.causality import Point
+from ...model.request import ToolUse, texts_of, to_json
+from ..calls import ModelCall
+from ..invocations import Invocation
+from .entries import Visit, identity_of, is_a_tool
+from .quotes import Quotes, values_in
+
+
+class Visits:
+    def __init__(self) -> None:
+        self.all: list[Visit] = []
+        self.of_call: dict[ModelCall, Visit] = {}
+        self.of_invocation: dict[Invocation, Visit] = {}
+        self._at: dict[Point, ModelCall] = {}
+        self._passed: set[Point] = set()
+        self._unfinished: list[ModelCall] = []
+        """Calls that were still running when a later one began."""
+        self._asked: dict[str, Visit] = {}
+        """By the id of a tool call: the latest visit to have made it."""
+        self._failed: dict[tuple[str, int], Visit] = {}
+        self._replied: dict[tuple[object, ...], Visit] = {}
+        self._arguments: dict[ModelCall, Quotes[ToolUse]] = {}
+
+    def newly_finished(self, call: ModelCall) -> list[ModelCall]:
+        """Return the calls that this one is the first to come after. Call it before the rest."""
+        found, pending = self._unfinished, list(call.point.after)
+        while pending:
+            if (point := pending.pop()) not in self._passed:
+                self._passed.add(point)
+                found += [self._at[point]] if point in self._at else []
+                pending += point.after
+        self._unfinished = [one for one in found if not (one.reply or one.error)]
+        finished = sorted(
+            (c for c in found if c.reply or c.error), key=lambda c: (c.depth, c.place)
+        )
+        for one in finished:
+            visit = self.of_call[one]
+            self._asked |= dict.fromkeys(one.uses_by_id, visit)
+            if one.reply:
+                self._replied[(one.agent, id(one.last.value), *texts_of(one.reply.content))] = visit
+            else:
+                self._failed[one.agent, id(one.last.value)] = visit
+        return finished
+
+    def continued_by(self, call: ModelCall, *, is_mid_turn: bool) -> Visit | None:
+        """Return the visit that this call goes on with, if it does not begin one."""
+        visit = self.of_invocation.get(call.invocation) if call.invocation else None
+        if visit and visit.agent == call.agent:
+            return visit
+        own = self.with_the_history_of(call)
+        for block in call.last.value.get("content", ()):  # As after an approval.
+            use_id = block.get("toolResult", {}).get("toolUseId")
+            for visit in (own, self._asked.get(use_id)):
+                if visit and visit.agent == call.agent and use_id in visit.calls[-1].uses_by_id:
+                    return visit
+        retried = self._failed.pop((call.agent, id(call.last.value)), None)
+        if retried and retried.calls[-1].error and not (retried.is_closed or call.opens_turn):
+            return retried
+        if not own or own.is_closed or call.invocation:
+            return None
+        # The SDK asks again for structured output, and a rule asks again within a turn.
+        is_asked_again = call.tool_choice or (
+            is_mid_turn and self._nearest(call) == [own.calls[-1]]
+        )
+        return own if is_asked_again else None
+
+    def with_the_history_of(self, call: ModelCall) -> Visit | None:
+        """Return the visit whose last request and reply this request goes on from."""
+        if call.previous in self.of_call:
+            return self.of_call[call.previous]
+        # The system prompt or the tools have changed, as they do when the SDK forces a tool.
+        reply = call.last.before
+        if not (reply and reply.own and reply.before):
+            return None
+        return self._replied.get((call.agent, id(reply.before.value), *reply.texts))
+
+    def go_on(self, visit: Visit, call: ModelCall) -> None:
+        self._arguments.pop(visit.calls[-1], None)
+        visit.calls.append(call)
+        visit.is_closed = False
+        self._note(visit, call)
+
+    def begin(self, call: ModelCall) -> Visit:
+        visit = Visit([call])
+        if call.invocation:
+            visit.caller, visit.use = self._recorded_caller(visit)
+        elif not call.opens_turn:
+            visit.caller, visit.use = self._inferred_caller(call)
+        if visit.caller:
+            visit.caller.inner.append(visit)
+        self.all.append(visit)
+        self._note(visit, call)
+        return visit
+
+    def arguments_of(self, call: ModelCall, use: ToolUse | None = None) -> Quotes[ToolUse]:
+        """Return what a reply gave to one of its tools, or to any."""
+        if use is None and call in self._arguments:
+            return self._arguments[call]
+        quotes: Quotes[ToolUse] = Quotes()
+        for one in [use] if use else reversed(call.tool_uses):
+            for text in {to_json(one.arguments), *values_in(one.arguments)}:
+                quotes.add(text, one)
+        if use is None:
+            self._arguments[call] = quotes
+        return quotes
+
+    def _note(self, visit: Visit, call: ModelCall) -> None:
+        self.of_call[call], self._at[call.point] = visit, call
+        if invocation := visit.invocation:
+            self.of_invocation.setdefault(invocation, visit)
+
+    def _recorded_caller(self, visit: Visit) -> tuple[Visit | None, ToolUse | None]:
+        first, use_id = visit.calls[0].invocation, ""
+        for invocation in first.outwards() if first else ():
+            if invocation.kind == "tool":
+                use_id = invocation.name
+            # An agent that was replayed from a journal made its call in an earlier invocation.
+            caller = self.of_invocation.get(invocation) or self._asked.get(use_id)
+            if caller and invocation.kind == "agent":
+                return caller, caller.calls[-1].uses_by_id.get(use_id)
+        return None, None
+
+    def _inferred_caller(self, call: ModelCall) -> tuple[Visit | None, ToolUse | None]:
+        """It is a visit that came just before, or that one's caller, and that waits for a tool."""
+        waiting = list(dict.fromkeys(self._waiting_before(call)))
+        for visit in waiting:
+            arguments, last = self.arguments_of(visit.calls[-1]), visit.calls[-1]
+            quotes = [quote for text in call.last.texts for quote in arguments.find(text)]
+            if quotes := [quote for quote in quotes if is_a_tool(quote.owner, last)]:
+                longest = max(quotes, key=lambda quote: quote.end - quote.start).owner
+                return visit, _free_twin(longest, visit, call)
+        for visit in waiting:
+            uses = [use for use in visit.calls[-1].tool_uses if is_a_tool(use, visit.calls[-1])]
+            named = [use for use in uses if use.name == call.agent] or uses
+            return visit, _free_twin(named[0], visit, call)
+        return None, None
+
+    def _waiting_before(self, call: ModelCall) -> Iterator[Visit]:
+        for earlier in self._nearest(call):
+            visit: Visit | None = self.of_call[earlier]
+            while visit:
+                last = visit.calls[-1]
+                is_another = identity_of(last) != identity_of(call)
+                has_tools = any(is_a_tool(use, last) for use in last.tool_uses)
+                if is_another and has_tools and not visit.is_closed:
+                    yield visit
+                visit = visit.caller
+
+    def _nearest(self, call: ModelCall) -> list[ModelCall]:
+        """Return the calls that it directly waited for, the latest first."""
+        found, seen, pending = [], set(), list(call.point.after)
+        while pending:
+            if (point := pending.pop()) not in seen:
+                seen.add(point)
+                found += [self._at[point]] if point in self._at else []
+                pending += () if point in self._at else point.after
+        return sorted(found, key=lambda one: -one.depth)
+
+
+def _free_twin(use: ToolUse, caller: Visit, call: ModelCall) -> ToolUse:
+    """Of tool calls with the same arguments, prefer one named as the agent, and then a free one."""
+    twins = [other for other in caller.calls[-1].tool_uses if other.arguments == use.arguments]
+    taken = (
+        {id(visit.use) for visit in caller.inner if visit.agent == call.agent} if twins[1:] else ()
+    )
+    return max(twins, key=lambda twin: (call.agent in twin.name, id(twin) not in taken))
