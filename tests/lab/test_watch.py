@@ -88,5 +88,5 @@ def test_what_goes_through_a_node_of_code_is_not_shown_as_the_users(offline):
     graph.add_edge("a", "b")
     graph.add_edge("b", "c")
     graph.set_max_node_executions(3).build()("Go.")
-    path = ["user", "lister", "code", "decider", "user"]
+    path = ["user", "lister", "b", "decider", "user"]
     assert arrows(offline.trace.story()) == list(pairwise(path))

@@ -139,7 +139,6 @@ class Sightings:
             entry
             for entry in self.record.entries
             if entry.sender != entry.receiver
-            and entry.kind is not Kind.REPLY
             and {entry.sender.role, entry.receiver.role} <= {"agent", "node"}
             and not {entry.sender.name, entry.receiver.name} & set(self.aides)
         ]
@@ -150,7 +149,10 @@ class Sightings:
         for entry in self.hand_offs:
             key = entry.sender.name, entry.receiver.name, entry.call.depth
             carried, lacking = groups.setdefault(key, (set(), set()))
-            if self.facts:
+            if self.facts and entry.kind is Kind.REPLY:  # To a node of code, which has no request.
+                carried |= (given := self._found_in([searchable(entry.text)]))
+                lacking |= self._known_after(entry.call) - given
+            elif self.facts:
                 carried |= self.brought.get(entry, set())
                 lacking |= self._known_to_the_sender(entry) - self._held_at(entry.call.last)
         could: dict[tuple[str, str], set[str]] = {}
@@ -172,8 +174,9 @@ class Sightings:
         """Return the texts in its last request and reply before the hand-off."""
         calls = entry.sender.visit.calls if entry.sender.visit else ()
         last = next((call for call in reversed(calls) if call.depth < entry.call.depth), None)
-        if not last:
-            return frozenset()
+        return self._known_after(last) if last else frozenset()
+
+    def _known_after(self, last: ModelCall) -> frozenset[str]:
         if last not in self._known:
             wrote = map(searchable, texts_of(last.reply.content) if last.reply else ())
             self._known[last] = self._held_at(last.last) | self._found_in(wrote)

@@ -66,7 +66,9 @@ class _ReplayModel(KitModel):
         if entry.reply:
             content = replace_all(to_json(entry.reply.content), self._recording._fresh)
             return Reply(**{**dict(entry.reply), "content": json.loads(content)})
-        raise entry.failure()
+        error = entry.failure(ConnectionError)
+        error.args = (f"{error}, as recorded",)
+        raise error
 
     def _find(self, key: str) -> str | None:
         """A recorded request that differs only by values that are new in every run."""

@@ -1,9 +1,8 @@
 """Who is who in runs from elsewhere: the lead, the roles, their tools, and what each needs."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from jsonschema import Draft202012Validator
 from referencing import Registry
@@ -98,13 +97,6 @@ class Cast:
         for number, visit in enumerate(visits):
             for earlier in filter(visit.quotes, visits[:number]):
                 self.parts[visit.who].needs[self.parts[earlier.who].name] = None
-
-    def unconnected(self, turn: Asked) -> Iterator[tuple[str, str]]:
-        """Yield each role that ran after another, and was given nothing that any agent said."""
-        for number, (last, visit) in enumerate(pairwise(turn.top), 1):
-            is_later = last.trace is visit.trace and last.calls[-1].depth < visit.calls[0].depth
-            if is_later and last.who != visit.who and not any(map(visit.quotes, turn.top[:number])):
-                yield self.names[visit.who], self.names[last.who]
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:

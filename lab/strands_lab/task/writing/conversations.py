@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 from strands_scenarios import BadInput
 from strands_testkit import Trace
@@ -25,6 +27,19 @@ class Asked:
     @property
     def message(self) -> str:
         return self.visits[0].message
+
+    @cached_property
+    def unconnected(self) -> dict[Visit, Visit]:
+        """Each agent that code ran after another with nothing that any agent had said, and that
+        other one. Ask only once the turn is whole."""
+        found, earlier = {}, set[tuple[str, str]]()
+        for last, visit in pairwise(self.top):
+            earlier.add(last.who)
+            is_later = last.trace is visit.trace and last.calls[-1].depth < visit.calls[0].depth
+            is_fed = visit.sources or visit.recorded.follows_a_member or visit.delegating
+            if is_later and not is_fed and visit.who not in earlier:
+                found[visit] = last
+        return found
 
     def feeds(self, visit: Visit) -> bool:
         """One id or sentence in common is too little to join two runs."""

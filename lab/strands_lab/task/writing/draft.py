@@ -70,11 +70,12 @@ def task_file(
         name = "drafted" + f"-{number}" * (number > 1)
         cases[name] = [*map(steps.of_earlier, history), *map(steps.of_turn, turns)]
         ran[name] = as_it_ran(turns, cast, len(history))
-    pairs = (pair for turns in conversations for turn in turns for pair in cast.unconnected(turn))
-    for role, before in dict.fromkeys(pairs):
+    pairs = (pair for turns in conversations for turn in turns for pair in turn.unconnected.items())
+    for role, before in dict.fromkeys((cast.names[v.who], cast.names[b.who]) for v, b in pairs):
         note(
-            f"The {role} ran after the {before}, but was given nothing that an agent said. "
-            "If it should have been, the app has a bug."
+            f"The {role} ran after the {before}, but was given nothing that an agent had said. So "
+            "the draft has them side by side. If it should have been, the app has a bug. If only "
+            "their order matters, put their steps in a row and add `needs`."
         )
     if steps.remarks:
         left_out(f"what agents remarked beside {steps.remarks:,} of their tool calls")
@@ -145,6 +146,9 @@ class _Steps:
         pieces.sort(key=lambda piece: (traces.index(piece[0].trace), piece[1]))
         waves: list[list[tuple[Visit, int, list[Any]]]] = []
         for visit, start, end, steps in (piece for piece in pieces if piece[3]):
+            if waves and visit in turn.unconnected:
+                waves[0].append((visit, end, steps))
+                continue
             if not waves or any(_waits(visit, start, *other[:2]) for other in waves[-1]):
                 waves.append([])
             waves[-1].append((visit, end, steps))

@@ -104,6 +104,6 @@ def visits_in(trace: Trace) -> list[Visit]:
             caller.delegating.add(one.use.name)
         if visit := visits.get(one):
             visit.caller = caller
-            senders = (v for entry in one.opening for v in (entry.sender.visit, *entry.relays))
+            senders = [v for entry in one.opening for v in (entry.sender.visit, *entry.relays)]
             visit.sources = {visits[sender] for sender in senders if sender in visits} - {visit}
     return list(visits.values())

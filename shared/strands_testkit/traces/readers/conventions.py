@@ -12,6 +12,7 @@ from ...model.request import Json, texts_of, uncited
 from .span import Span
 
 DETAILS = "gen_ai.client.inference.operation.details"
+CANCELLED = "strands.cancellation.type"
 _ROLES = {"user": "user", "tool": "user", "assistant": "assistant"}
 
 
@@ -78,7 +79,7 @@ def agent_result(span: Span) -> tuple[str, str] | None:
 def error(span: Span) -> str:
     """The class and the words of the error that ended a span. Empty if none did."""
     if not span.has_failed:
-        return span.attributes.get("strands.cancellation.type", "")
+        return span.attributes.get(CANCELLED, "")
     raised = next((values for name, values in span.events if name == "exception"), {})
     kind = span.attributes.get("error.type") or raised.get("exception.type", "")
     words = raised.get("exception.message") or span.status_message

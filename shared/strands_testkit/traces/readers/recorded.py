@@ -54,8 +54,8 @@ class Entry(BaseModel):
     invocation: int | None = None
     turn_end: TurnEnd | None = None
 
-    def failure(self) -> Exception:
-        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else RecordedError
+    def failure(self, other: type[Exception] = RecordedError) -> Exception:
+        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else other
         return kind(self.error_text or f"{self.error}, whose words were not recorded")
 
 

@@ -51,18 +51,21 @@ class _Reading:
         for span in tools:
             with self._reading(span):
                 self._specs[span.attributes["gen_ai.tool.name"]] = conventions.tool_spec(span)
-        by_id, roots = {span.id: span for span in spans}, []
+        by_id, top = {span.id: span for span in spans}, Span("", "", "", "", 0, 0, {}, [])
+        cancelled = [
+            s for s in spans if _kind(s) == _AGENT and conventions.CANCELLED in s.attributes
+        ]
         for span in spans:
             found.waited |= conventions.interrupted(span)
             found.session = found.session or span.attributes.get("session.id", "")
             if span.parent in by_id:
                 by_id[span.parent].children.append(span)
                 continue
-            roots.append(span)
+            (_cancelled_around(span, cancelled) or top).children.append(span)
             if span.parent and (span.has_local_parent or _kind(span) in (_CYCLE, _CHAT, _TOOL)):
                 self._lacks("spans", f"the span around {span.name} is missing")
-        found.is_request = any(span.parent or not _kind(span) for span in roots)
-        self._follow(roots, Point(0), ())
+        found.is_request = any(span.parent or not _kind(span) for span in top.children)
+        self._follow(top.children, Point(0), ())
 
     def _lacks(self, what: str, why: str) -> None:
         self.found.gaps.setdefault(what, why)
@@ -240,6 +243,15 @@ def _kind(span: Span) -> str:
     kind = span.name.partition(" ")[0]
     is_named = kind in (_AGENT, _TOOL) and "gen_ai.operation.name" in span.attributes
     return kind if is_named or kind in (_TYPED, *_TEAMS) else ""
+
+
+def _cancelled_around(orphan: Span, cancelled: Sequence[Span]) -> Span | None:
+    """The SDK never ends the cycle in which an agent is cancelled, as at a time limit. That leaves
+    the cycle's model call and tools with no parent."""
+    if not (orphan.parent and _kind(orphan) in (_CHAT, _TOOL)):
+        return None
+    around = [agent for agent in cancelled if agent.start <= orphan.start <= agent.end]
+    return around[0] if len(around) == 1 else None
 
 
 def _resumes(agent: Span) -> bool:

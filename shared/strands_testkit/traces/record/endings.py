@@ -21,7 +21,8 @@ def failure_of(visit: Visit) -> str:
     reason = last.reply.stop_reason if last.reply else ""
     if reason in _FINISHED and invocation:
         if invocation.error:
-            return invocation.error
+            is_cancelled = invocation.error.startswith("CancelledError")
+            return "it was cancelled, as at a time limit" if is_cancelled else invocation.error
         reason = invocation.status
     return "" if reason in _FINISHED else f"it stopped early, at {reason}"
 
@@ -108,7 +109,8 @@ class Endings:
     def _into_last_nodes(self, teams: Iterable[Invocation]) -> Iterator[Entry]:
         for team in teams:
             for node in team.code_nodes:
-                yield from self.into(node)
+                inputs = map(self.visits.of_invocation.get, node.inputs.values())
+                yield from self.into(node, [visit for visit in inputs if visit and visit.is_heard])
 
     def _unheard(self, visits: Iterable[Visit]) -> Iterator[Entry]:
         for visit in visits:
@@ -185,7 +187,9 @@ def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[Entry]:
             kind, text = Kind.FAILED, f"{name}: {why}"
         elif team.kind == "graph" and not team.status:
             text = f"{name} ended. Spans don't say whether it completed or reached a limit"
-        yield Entry(kind, CODE, CODE, text, members[-1].calls[-1])
+        is_nested = any(outer in teams for outer in team.outwards() if outer is not team)
+        if kind is Kind.FAILED or not is_nested:
+            yield Entry(kind, CODE, CODE, text, members[-1].calls[-1])
 
 
 def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
@@ -200,7 +204,7 @@ def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
         return team.error
     if team.kind == "swarm" and (use := last.hand_off):
         target = use.arguments.get("agent_name") if isinstance(use.arguments, dict) else None
-        if last.is_heard:  # The spans of a member that times out may never be ended.
+        if last.is_heard:  # By an agent whose span is missing.
             return f"{target} did not finish"
         return f"it stopped before {target} could take over, as it does at a limit"
     if stopped := next((node for node in team.code_nodes if node.status == "failed"), None):

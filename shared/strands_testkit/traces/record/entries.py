@@ -113,6 +113,12 @@ class Piece:
         return self.end - self.start == len(self.link.texts[self.block])
 
     @property
+    def attachment(self) -> str:
+        """For an image or a video, its kind in brackets."""
+        block = self.link.value["content"][self.block] if self.link.before else {}
+        return next((f"({kind})" for kind in ("image", "video") if kind in block), "")
+
+    @property
     def has_words(self) -> bool:
         return any(map(str.isalnum, self.text))
 
@@ -181,10 +187,10 @@ def text_of(pieces: Iterable[Piece]) -> str:
     parts: list[str] = []
     last = None
     for piece in pieces:
-        if last:
-            parts.append("\n" if last.is_whole and piece.is_whole else GAP)
-        parts.append(piece.text.strip())
-        last = piece
+        text = piece.attachment or piece.text.strip()
+        if text and (not parts or piece.is_whole or text != parts[-1]):
+            parts += ["\n" if last.is_whole and piece.is_whole else GAP, text] if last else [text]
+            last = piece
     return "".join(parts)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..invocations import Invocation
 from ..team_prompts import GraphPrompt, Parent, SwarmPrompt, graph_prompt, swarm_prompt
 from .entries import CODE, USER, Entry, Kind, Party, Piece, Visit, identity_of, text_of
+from .quotes import SHORTEST_PHRASE
 from .said import Said
 from .splitting import Share, around, split
 from .visits import Visits
@@ -32,7 +33,11 @@ class Opening:
     @property
     def follows_a_member(self) -> bool:
         """Return whether a Swarm or a Graph says that another of its members has run before."""
-        return bool(self.graph or (self.swarm and self.swarm[1].previous))
+        return bool(self.graph) or self.is_handed_off
+
+    @property
+    def is_handed_off(self) -> bool:
+        return bool(self.swarm and self.swarm[1].previous)
 
     def entries(self, *, is_the_users: bool, earlier_messages: Sequence[str]) -> list[Entry]:
         """`earlier_messages` are the user's of the turn before, by which a transcript is known."""
@@ -59,9 +64,15 @@ class Opening:
             found.insert(0, replace(entry, is_routine=True))
         return found
 
-    def quoted_in(self, pieces: Iterable[Piece], kind: Kind) -> tuple[list[Entry], list[Piece]]:
+    def quoted_in(
+        self, pieces: Iterable[Piece], kind: Kind, *, in_part: bool = True
+    ) -> tuple[list[Entry], list[Piece]]:
         """Return an entry for each other agent whose words are in these pieces, and the rest."""
-        shares, rest = split(pieces, lambda piece: self.said.find_in(piece, self._could_be_quoted))
+
+        def accepts(owner: Visit | None, is_whole: bool) -> bool:
+            return (is_whole or in_part) and self._could_be_quoted(owner, is_whole)
+
+        shares, rest = split(pieces, lambda piece: self.said.find_in(piece, accepts))
         return [self._quoted(kind, share) for share in shares], rest
 
     def _from_a_swarm(
@@ -144,31 +155,41 @@ class Opening:
                 continue
             yield from (self._quoted(Kind.MESSAGE, share) for share in shares)
             if not shares or any(one.has_words for one in rest):
-                yield self._relayed(Party(parent.node, "node"), rest)
+                yield self._from_a_node(parent.node, ran, rest)
 
-    def _from_others(self, pieces: list[Piece]) -> Iterator[Entry]:
+    def _from_others(self, pieces: list[Piece]) -> list[Entry]:
         """The caller's brief comes first, as it may quote another agent itself."""
-        found: list[Entry] = []
-        rest = [piece for piece in pieces if piece.text.strip()]
-        if rest and (caller := self.visit.caller):
-            arguments = self.visits.arguments_of(caller.calls[-1], self.visit.use)
-            shares, rest = split(
-                rest, lambda p: arguments.find(p.link.texts[p.block], p.start, p.end)
-            )
-            brief = sorted((p for share in shares for p in share.pieces), key=_place)
-            found += [self._relayed(caller.party, brief)] if brief else []
-        elif len(rest) == 1:  # Even a very short answer counts where it is the whole message.
-            sender = self.said.who_answered(rest[0].text.strip(), "")
-            if sender and sender.turn == self.visit.turn and self._could_be_quoted(sender, True):
-                found, rest = [self._entry(Kind.MESSAGE, sender.party, rest)], []
-        quoted, rest = self.quoted_in(rest, Kind.MESSAGE)
+        whole = [piece for piece in pieces if piece.text.strip()]
+        node = self.code_node.name if self.code_node else ""
+        found, rest = self._from_the_caller(whole) if self.visit.caller else self._passed_on(whole)
+        if node and any(piece.has_words for piece in rest):
+            found, rest = [], whole  # The node wrote it, from inputs that have their own arrows.
+        quoted, rest = self.quoted_in(rest, Kind.MESSAGE, in_part=not node)
         found += quoted
         if any(piece.has_words for piece in rest) or (rest and not found):
-            code = Party(self.code_node.name, "node") if self.code_node else CODE
-            found.append(self._entry(Kind.MESSAGE, code if code.name else CODE, rest))
+            entry = self._entry(Kind.MESSAGE, CODE, rest)
+            entry = self._from_a_node(node, self.code_node, rest) if node else entry
+            found.append(replace(entry, text=_without_long_quotes(whole, found)))
         elif rest:
             found[-1] = replace(found[-1], along=tuple(rest))
-        yield from found
+        return found
+
+    def _from_the_caller(self, pieces: list[Piece]) -> tuple[list[Entry], list[Piece]]:
+        caller = self.visit.caller
+        assert caller
+        arguments = self.visits.arguments_of(caller.calls[-1], self.visit.use)
+        shares, rest = split(
+            pieces, lambda p: arguments.find(p.link.texts[p.block], p.start, p.end)
+        )
+        brief = sorted((piece for share in shares for piece in share.pieces), key=_place)
+        return [self._relayed(caller.party, brief)] if brief else [], rest
+
+    def _passed_on(self, pieces: list[Piece]) -> tuple[list[Entry], list[Piece]]:
+        """Even a very short answer counts where it is the whole message."""
+        sender = self.said.who_answered(text_of(pieces), "") if len(pieces) == 1 else None
+        if sender and sender.turn == self.visit.turn and self._could_be_quoted(sender, True):
+            return [self._entry(Kind.MESSAGE, sender.party, pieces)], []
+        return [], pieces
 
     def _could_be_quoted(self, owner: Visit | None, is_whole: bool) -> bool:
         if owner is None:
@@ -182,6 +203,12 @@ class Opening:
         entry = self._entry(kind, share.owner.party if share.owner else USER, share.pieces)
         return entry if share.is_whole else replace(entry, is_partial=True)
 
+    def _from_a_node(self, name: str, node: Invocation | None, pieces: list[Piece]) -> Entry:
+        """What a node of code writes rests on the agents that fed it, quoted or not."""
+        entry = self._relayed(Party(name, "node"), pieces)
+        feeding = self.visits.feeding(node) if node else ()
+        return replace(entry, relays=tuple(dict.fromkeys([*feeding, *entry.relays])))
+
     def _relayed(self, sender: Party, pieces: list[Piece]) -> Entry:
         def is_a_third(owner: Visit | None, is_whole: bool) -> bool:
             return owner is not sender.visit and self._could_be_quoted(owner, is_whole)
@@ -192,6 +219,15 @@ class Opening:
 
     def _entry(self, kind: Kind, sender: Party, pieces: Sequence[Piece]) -> Entry:
         return Entry(kind, sender, self.visit.party, text_of(pieces), self.call, tuple(pieces))
+
+
+def _without_long_quotes(pieces: Sequence[Piece], others: Sequence[Entry]) -> str:
+    """Return the code's text. An answer is drawn once, but a gap for each id would garble it."""
+    gaps: dict[int, list[tuple[int, int]]] = {}
+    for entry in (entry for entry in others if not entry.is_partial):
+        for piece in (piece for piece in entry.pieces if len(piece.text) >= SHORTEST_PHRASE):
+            gaps.setdefault(piece.block, []).append((piece.start, piece.end))
+    return text_of(part for piece in pieces for part in around(piece, gaps.get(piece.block, ())))
 
 
 def _is_a_whole_answer(owner: Visit | None, is_whole: bool) -> bool:

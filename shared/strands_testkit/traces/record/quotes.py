@@ -74,8 +74,7 @@ class Quotes(Generic[Owner]):
             for form in forms:
                 self.add(form, owner)
         if data is None:
-            shortest = SHORTEST_FIELD if is_expected else SHORTEST_PHRASE
-            parts = [part for part in _SENTENCES.split(text) if len(part) >= shortest]
+            parts = [part for part in _SENTENCES.split(text) if len(part) >= SHORTEST_PHRASE]
         else:
             parts = [value for value in values_in(data) if len(value) >= SHORTEST_FIELD]
         ids = set(ids_in(text))

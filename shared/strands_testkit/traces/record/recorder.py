@@ -40,6 +40,8 @@ class _Turn:
     messages: list[str] = field(default_factory=list)
     """The user's."""
     agents: Counter[str] = field(default_factory=Counter)
+    members: dict[tuple[object, str], int] = field(default_factory=dict)
+    """Each agent's number, by its team and its name. A Swarm comes back to the same agent."""
 
 
 class Recorder:
@@ -80,7 +82,8 @@ class Recorder:
         self._join_the_turn(visit, opening)
 
         first = self._turn.outermost[0].calls[0] if self._turn.outermost else call
-        is_first = call.depth <= first.depth and not (visit.caller or opening.code_node)
+        is_inside = visit.caller or opening.code_node or opening.is_handed_off
+        is_first = call.depth <= first.depth and not is_inside
         earlier = self._turn_before.messages
         message = opening.entries(is_the_users=is_first, earlier_messages=earlier)
         self._shown[call.agent].update(piece.text for piece in opening.pieces)
@@ -101,11 +104,14 @@ class Recorder:
         visit.turn = turn.number
         visit.is_in_a_swarm = bool(opening.swarm)
         visit.follows_a_member = opening.follows_a_member
+        member = next(visit.around(), visit.caller), call.agent
         if earlier := self.visits.with_the_history_of(call):
             visit.number = earlier.number
+        elif opening.swarm and member in turn.members:
+            visit.number = turn.members[member]
         else:
             turn.agents[call.agent] += 1
-            visit.number = turn.agents[call.agent]
+            visit.number = turn.members[member] = turn.agents[call.agent]
         if not visit.caller:
             turn.outermost.append(visit)
 
@@ -206,8 +212,9 @@ class Recorder:
             callers.add(caller)
             caller = caller.caller
         for entry in entries:
-            sender = entry.sender.visit
-            if sender and sender is not visit and sender not in callers:
-                sender.is_heard |= entry.kind is not Kind.SHARED
-                yield from self.endings.close(sender)
+            passed_on = entry.relays if entry.sender.role == "node" else ()
+            for sender in (entry.sender.visit, *passed_on):
+                if sender and sender is not visit and sender not in callers:
+                    sender.is_heard |= entry.kind is not Kind.SHARED
+                    yield from self.endings.close(sender)
         yield from entries

@@ -112,6 +112,18 @@ class Visits:
             self._arguments[call] = quotes
         return quotes
 
+    def feeding(self, node: Invocation) -> list[Visit]:
+        """Return the visits whose answers a node of code was given, directly or through others."""
+        found, seen, pending = [], {node}, [node]
+        while pending:
+            for parent in pending.pop().inputs.values():
+                if visit := self.of_invocation.get(parent):
+                    found.append(visit)
+                elif parent not in seen:
+                    seen.add(parent)
+                    pending.append(parent)
+        return found
+
     def _note(self, visit: Visit, call: ModelCall) -> None:
         self.of_call[call], self._at[call.point] = visit, call
         if invocation := visit.invocation:

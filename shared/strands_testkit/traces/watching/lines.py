@@ -16,7 +16,7 @@ _PREFIXES = MARKS | {
     Kind.REMINDER: "adds: ",
     Kind.HISTORY: "in its history: ",
     Kind.SETUP: "in its system prompt: ",
-    Kind.UNHEARD: "no other agent gets its answer: ",
+    Kind.UNHEARD: "this answer is in no request: ",
 }
 _ROUTINE = {Kind.SETUP: "its system prompt and tools", Kind.HISTORY: "earlier messages"}
 _MOST_LINES = 60
