@@ -142,29 +142,34 @@ class Visits:
 
     def _inferred_caller(self, call: ModelCall) -> tuple[Visit | None, ToolUse | None]:
         """It is a visit that came just before, or that one's caller, and that waits for a tool."""
-        waiting = list(dict.fromkeys(self._waiting_before(call)))
+        waiting: dict[Visit, ToolUse | None] = {}
+        for visit, use in self._waiting_before(call):
+            waiting.setdefault(visit, use)
         for visit in waiting:
             arguments, last = self.arguments_of(visit.calls[-1]), visit.calls[-1]
             quotes = [quote for text in call.last.texts for quote in arguments.find(text)]
             if quotes := [quote for quote in quotes if is_a_tool(quote.owner, last)]:
                 longest = max(quotes, key=lambda quote: quote.end - quote.start).owner
                 return visit, _free_twin(longest, visit, call)
-        for visit in waiting:
+        for visit, last_used in waiting.items():
             uses = [use for use in visit.calls[-1].tool_uses if is_a_tool(use, visit.calls[-1])]
-            named = [use for use in uses if use.name == call.agent] or uses
-            return visit, _free_twin(named[0], visit, call)
+            if named := [use for use in uses if use.name == call.agent]:
+                return visit, _free_twin(named[0], visit, call)
+            return visit, last_used or uses[0]
         return None, None
 
-    def _waiting_before(self, call: ModelCall) -> Iterator[Visit]:
+    def _waiting_before(self, call: ModelCall) -> Iterator[tuple[Visit, ToolUse | None]]:
+        """Yield each with the tool call in which the agent just before this one ran."""
         for earlier in self._nearest(call):
             visit: Visit | None = self.of_call[earlier]
+            use = None
             while visit:
                 last = visit.calls[-1]
                 is_another = identity_of(last) != identity_of(call)
                 has_tools = any(is_a_tool(use, last) for use in last.tool_uses)
                 if is_another and has_tools and not visit.is_closed:
-                    yield visit
-                visit = visit.caller
+                    yield visit, use
+                visit, use = visit.caller, visit.use
 
     def _nearest(self, call: ModelCall) -> list[ModelCall]:
         """Return the calls that it directly waited for, the latest first."""

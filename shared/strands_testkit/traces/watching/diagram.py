@@ -1,10 +1,11 @@
 """A sequence diagram in HTML: a lane for each party, and a row for each entry of the record."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 
 from ..record.entries import CODE, USER, Entry, Kind, Party
-from .lines import label, name_of, names
+from .lines import WITH_THE_TASK, label, name_of, names
 
 STYLE = """
 .sequence { overflow: auto; font: 12px/1.3 system-ui, sans-serif; }
@@ -31,6 +32,7 @@ STYLE = """
   width: fit-content; margin: auto; background: var(--card, Canvas); color: var(--ink, CanvasText);
   overflow-wrap: anywhere;
 }
+.sequence small { display: block; font-size: 10px; text-align: center; }
 .sequence :is(.right, .left)::after {
   content: ""; position: absolute; bottom: -5.5px; border: 5px solid #0000;
 }
@@ -39,12 +41,13 @@ STYLE = """
 .sequence :is(.answer, .reply) { border-bottom-style: dashed; }
 .sequence .own {
   padding: 2px 6px; border: 1px solid #8888; border-left: 4px solid; border-radius: 3px;
-  justify-self: start; max-width: 100%; box-sizing: border-box; margin-left: -2px;
+  justify-self: start; max-width: min(100%, 27rem); box-sizing: border-box; margin-left: -2px;
   background: color-mix(in srgb, #888 16%, var(--card, Canvas)); color: var(--soft, GrayText);
 }
 .sequence .own.last {
   justify-self: end; margin-inline: 0 -2px; border-left: 1px solid #8888; border-right: 4px solid;
 }
+.sequence .own.banner { justify-self: center; max-width: 100%; border-left-width: 1px; }
 .sequence .own span { margin: 0; background: none; }
 .sequence .call span { font: 11px/1.4 ui-monospace, monospace; }
 .sequence .call span::before { content: "tool "; color: var(--soft, GrayText); font-weight: 700; }
@@ -77,15 +80,17 @@ def diagram(
     ends = (end for entry in entries if not _is_a_banner(entry) for end in _ends(entry))
     parties = {_lane(party): party for party in (USER, *ends)}
     lanes = {lane: place for place, lane in enumerate(parties)}
-    heads = "".join(
-        f'<b class="{party.role}" title="{escape(name_of(party))}">{escape(name_of(party))}</b>'
-        for party in parties.values()
-    )
+    heads = "".join(map(_head, parties.values()))
     rows = (_row(entry, lanes, attributes(entry) if attributes else {}) for entry in entries)
     return (
         f'<div class="sequence"><div style="--lanes:{len(lanes)}">'
         f'<header><p class="lanes">{heads}</p></header>{"".join(rows)}</div></div>'
     )
+
+
+def _head(party: Party) -> str:
+    name = escape(name_of(party))
+    return f'<b class="{party.role}" title="{name}">{name.replace("_", "_<wbr>")}</b>'
 
 
 def _ends(entry: Entry) -> tuple[Party, Party]:
@@ -105,7 +110,7 @@ def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> st
     """Each lane is two columns, so that an arrow runs from middle to middle."""
     edge = 2 * len(lanes) + 1
     if _is_a_banner(entry):
-        way, first, last = "own", 1, edge
+        way, first, last = "own banner", 1, edge
     else:
         start, end = (2 * lanes[_lane(party)] + 2 for party in _ends(entry))
         way = "own" if start == end else "right" if start < end else "left"
@@ -125,6 +130,7 @@ def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> st
         **more,
     }
     written = " ".join(f'{key}="{escape(value)}"' for key, value in given.items())
-    text = f"#{number} " * (number > 1) + label(entry, 140)
-    row = f"<p><a {written}><span>{escape(text)}</span></a></p>"
+    text = f"#{number} " * (number > 1) + label(replace(entry, has_the_task=False), 140)
+    task = f"<small>{WITH_THE_TASK}</small>" * entry.has_the_task  # A long label can't hide it.
+    row = f"<p><a {written}><span>{escape(text)}</span>{task}</a></p>"
     return f"<template>{row}</template>" if entry.is_routine else row

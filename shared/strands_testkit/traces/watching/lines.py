@@ -19,6 +19,7 @@ _PREFIXES = MARKS | {
     Kind.UNHEARD: "this answer is in no request: ",
 }
 _ROUTINE = {Kind.SETUP: "its system prompt and tools", Kind.HISTORY: "earlier messages"}
+WITH_THE_TASK = " (+ the task)"
 _MOST_LINES = 60
 
 
@@ -50,7 +51,7 @@ def label(entry: Entry, most: int) -> str:
     if entry.result:
         call = start + cut(entry.text, most // 2)
         return f"{call} = {cut(entry.result, max(most - len(call) - 3, 10))}"
-    end = " (+ the task)" * entry.has_the_task
+    end = WITH_THE_TASK * entry.has_the_task
     return start + cut(entry.text, max(most - len(start + end), 20)) + end
 
 
