@@ -46,6 +46,6 @@ docs: $(INSTALLED)
 
 benchmarks: $(INSTALLED)
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt openai-agents
-	status=0; for name in startup context kit scaling growth library journal conversations rules sweep services temporal; do \
+	status=0; for name in startup context kit scaling growth view library journal conversations rules sweep services temporal; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 SHORT = 8
 """A text of up to this many characters may be a part of another word or number by chance."""
@@ -23,8 +24,8 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 class Mode(Enum):
     SEEN = auto()
-    """Was a secret or a fact shown? Letter case and Unicode form don't matter. A short text must
-    not run on into a longer word or number: 993 is not in P-9931."""
+    """Was a secret or a fact shown? Letter case and Unicode form don't matter. `_edges` has the few
+    cases in which a short text is taken for a part of something else, as 993 is in P-9931."""
     PART = auto()
     """As `SEEN`, but anywhere."""
     VALUE = auto()
@@ -39,9 +40,9 @@ class Matcher:
     mode: Mode
 
     @classmethod
-    def seen(cls, text: str, sources: Iterable[str]) -> "Matcher":
+    def seen(cls, text: str, sources: Iterable["Searchable"]) -> "Matcher":
         """Match as `SEEN`. If no source has the text on its own, it must mean a part of something
-        longer, so match as `PART`. The sources are `searchable` texts."""
+        longer, so match as `PART`."""
         whole = cls(text, Mode.SEEN)
         is_whole = len(folded(text)) > SHORT or any(map(whole.is_in_searchable, sources))
         return whole if is_whole else cls(text, Mode.PART)
@@ -60,12 +61,15 @@ class Matcher:
             return True  # Much quicker than the search, and most often enough.
         return any(map(self.pattern.search, readings(text)))
 
-    def is_in_searchable(self, text: str) -> bool:
+    def is_in_searchable(self, text: "Searchable") -> bool:
         """For `SEEN` and `PART`, on a text that has been through `searchable` already."""
-        if self._folded not in text:
+        if self._folded not in text.folded:
             return False
-        is_short = self.mode is Mode.SEEN and len(self._folded) <= SHORT
-        return not is_short or bool(_short(self._folded).search(text))
+        if self.mode is not Mode.SEEN or len(self._folded) > SHORT:
+            return True
+        if self._folded.isalpha() and len(self._folded) > 3 and _normal(self.text) in text.cased:
+            return True  # Ines is in InesMarques, though not in business.
+        return bool(_short(self._folded).search(text.cased if self.text.isdigit() else text.folded))
 
     @cached_property
     def _folded(self) -> str:
@@ -82,14 +86,27 @@ def finds(finder: Finder, text: str) -> bool:
     return any(map(finder.search, readings(text)))
 
 
-def searchable(text: str) -> str:
-    """Return all the readings of a text, in one letter case and Unicode form."""
-    return "\0".join(map(folded, readings(text)))
+class Searchable(NamedTuple):
+    """All the readings of a text, in one Unicode form."""
+
+    cased: str
+    folded: str
+
+
+def searchable(text: str) -> Searchable:
+    cased = _normal("\0".join(readings(text)))
+    return Searchable(cased, folded(cased))
 
 
 def folded(text: str) -> str:
     # JavaScript has no casefold(). Lower and then upper case does the same work in both.
-    return text.upper() if text.isascii() else unicodedata.normalize("NFKC", text).lower().upper()
+    if text.isascii():
+        return text.upper()
+    return _normal(text).lower().upper().replace("I\u0307", "I")  # As in İzmir.
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
 
 
 def readings(text: str) -> Iterator[str]:
@@ -126,7 +143,9 @@ def _pattern(text: str, mode: Mode) -> re.Pattern[str]:
         return re.compile(_as_a_value(text), re.IGNORECASE)
     before, after = _edges(text) if mode is Mode.SEEN and len(text) <= SHORT else ("", "")
     body = re.escape(unicodedata.normalize("NFC", text))
-    return re.compile(before + body + after, re.IGNORECASE)
+    if text.isalpha() and len(text) > 3:
+        return re.compile(f"{body}|(?i:{before}{body}{after})")
+    return re.compile(before + body + after, re.NOFLAG if text.isdigit() else re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -135,13 +154,15 @@ def _short(folded_text: str) -> re.Pattern[str]:
 
 
 def _edges(text: str) -> tuple[str, str]:
-    """A missed leak is worse than a false alarm, so only more digits make another number, and
-    more letters another word. A very short number must also stand apart from ids and decimals."""
-    if re.fullmatch("[0-9]{1,3}", text):
-        return r"(?<![A-Z0-9])(?<![A-Z0-9]-)(?<![0-9][.,])", r"(?![A-Z0-9]|[-.,][0-9])"
-    kind = "[A-Z]" if text.isalpha() else "[0-9]"
-    starts, ends = (re.match(kind, sign, re.IGNORECASE) for sign in (text[:1], text[-1:]))
-    return f"(?<!{kind})" if starts else "", f"(?!{kind})" if ends else ""
+    """Return what may not stand before and after a short text. A missed leak is worse than a false
+    alarm, so this is only for a word, and for up to three digits at either end of a text."""
+    if re.fullmatch("[0-9]{1,3}", text):  # Nor is it a part of an id, a date or a decimal.
+        return r"(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\.)", r"(?![A-Za-z0-9]|[-.][0-9])"
+    if text.isalpha():
+        starts, ends = (sign.isascii() for sign in (text[0], text[-1]))
+        return "(?<![A-Z])" * starts, "(?![A-Z])" * ends
+    first, last = re.match("[0-9]{1,3}(?![0-9])", text), re.search("(?<![0-9])[0-9]{1,3}$", text)
+    return "(?<![0-9])" * bool(first), "(?![0-9])" * bool(last)
 
 
 def _as_a_value(value: str) -> str:

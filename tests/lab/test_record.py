@@ -10,6 +10,7 @@ from strands_lab.catalog import PATTERNS, Settings
 from strands_lab.engine.inputs import one_job
 from strands_lab.engine.runner import execute
 from strands_testkit import Runs, Trace
+from strands_testkit.traces.readers.stored_invocations import NOT_RECORDED
 from strands_testkit.traces.record.entries import Kind
 from strands_testkit.traces.record.recorder import Record
 from strands_testkit.traces.watching.lines import lines_of
@@ -41,9 +42,9 @@ def test_the_views_of_a_bundled_run_agree_and_its_recording_shows_the_same(
     assert sightings.brought and not sightings.record.failure
     run.trace.save(file := tmp_path / "run.json")
     again = Record.of(Trace.load(file).calls)
-    assert [(e.sender.name, e.receiver.name, e.text) for e in arrows(again)] == [
-        (e.sender.name, e.receiver.name, e.text) for e in arrows(sightings.record)
-    ]
+    for saved, live in zip(arrows(again), arrows(sightings.record), strict=True):
+        assert (saved.sender.name, saved.receiver.name) == (live.sender.name, live.receiver.name)
+        assert saved.text == live.text or (NOT_RECORDED in saved.text and not live.content)
 
 
 @pytest.mark.parametrize("file", RECORDINGS, ids=lambda file: f"{file.parent.name}-{file.stem}")
@@ -61,6 +62,8 @@ def test_every_hand_off_in_the_refunds_swarm_carries_the_email():
     sightings = Sightings.of(bundled("refunds", "swarm"))
     hand_offs = [entry for entry in sightings.record.entries if entry.kind is Kind.HAND_OFF]
     assert ["ines@example.com" in sightings.brought[entry] for entry in hand_offs] == [True] * 3
+    first = sightings.hops()[0]
+    assert "e-mail (personal)" in first.in_the_task and "amount" not in first.in_the_task
 
 
 def check_random_app(folder, seed, form, cli):

@@ -1,6 +1,5 @@
 import json
 import shlex
-from contextlib import ExitStack
 from textwrap import dedent
 
 import pytest
@@ -8,39 +7,16 @@ from strands import Agent, tool
 
 from strands_scenarios.events.sample import generate_pages
 from strands_testkit import call, outage
-from support.processes import PROGRAM, ROOT, program, run
+from support.browser import report as report
+from support.processes import PROGRAM, ROOT, run
 from support.tasks import DESIGN, TOOLS
 from support.web import page
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 HOSTILE = "</script><img src=x onerror=document.title='owned'>"
 REFUNDS = "--scenario", "refunds"
 CUT_OFF = """[...document.querySelectorAll('main *')].filter(
     (e) => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).length"""
-
-
-@pytest.fixture
-def report(cli, tmp_path):
-    """Opens the report of a command. Any script error or request fails the test."""
-    quiet = ["--disable-background-networking", "--disable-component-update"]
-    chromium, problems = program("chromium"), []
-
-    def write_and_open(*words, command="compare", code=0):
-        cli(command, *words, "--report", file := tmp_path / "report.html", code=code)
-        driver = stack.enter_context(playwright.sync_playwright())
-        browser = driver.chromium.launch(executable_path=chromium, args=quiet)
-        tab = browser.new_page(viewport={"width": 1280, "height": 800})
-        tab.on("pageerror", lambda error: problems.append(error))
-        tab.on(
-            "request", lambda sent: sent.url.startswith(file.as_uri()) or problems.append(sent.url)
-        )
-        tab.goto(file.as_uri())
-        return tab
-
-    with ExitStack() as stack:
-        yield write_and_open
-    assert problems == []
 
 
 @pytest.mark.slow

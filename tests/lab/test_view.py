@@ -6,6 +6,7 @@ import random
 import shutil
 
 import pytest
+from strands import Agent
 
 from strands_testkit import Recording, Runs, Trace, call
 from strands_testkit.errors import CannotTell
@@ -381,3 +382,36 @@ def test_a_bad_log_gets_its_cause_and_no_draft(cli, tmp_path, text, cause):
     (file := tmp_path / "log.json").write_text(text)
     printed = cli("draft", file, code=2)
     assert cause in " ".join(printed.err.split()) and not printed.out
+
+
+@pytest.fixture(scope="session")
+def endings(tmp_path_factory):
+    run_script(ROOT / "tests/support/endings_app.py", folder := tmp_path_factory.mktemp("e"))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("app", "words"),
+    [
+        ("refused", "model call failed: LookupError: You don't have access to this model"),
+        ("cut_off", "stopped early, at max_tokens"),
+        ("hooked", "PermissionError: the log is not writable"),
+        ("at_the_limit", "The Swarm failed: it stopped before pong could take over"),
+        ("timed_out", "The pong failed: it was cancelled"),
+        ("recovered", None),
+    ],
+)
+def test_spans_say_how_a_run_ended(endings, cli, app, words):
+    file = endings / f"{app}.jsonl"
+    [run], out = cli("view", file, *JSON).json["runs"], cli("view", file, "--watch").out
+    assert "FAILED" in out and ("-> user" in out) == (not words)
+    assert words in run["failure"] if words else run["failure"] is None
+
+
+def test_a_table_that_is_too_wide_loses_no_agent(offline, cli, tmp_path):
+    names = [f"compliance_officer_{place}" for place in "abcdefgh"]
+    for name in names:
+        offline.script(name, "Noted.")
+        Agent(name=name, callback_handler=None)("It is K-77.")
+    offline.trace.save(file := tmp_path / "run.json")
+    assert cli("view", file, "--find", "K-77").out.count(" yes") == len(names)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from strands_testkit.matching import Matcher, searchable
+from strands_testkit.matching import Matcher, Searchable, searchable
 from strands_testkit.model.request import texts_of
 from strands_testkit.traces.calls import Link, ModelCall
-from strands_testkit.traces.record.entries import Entry, Kind, carrying
+from strands_testkit.traces.record.entries import CODE, Entry, Kind, carrying
 from strands_testkit.traces.record.recorder import Record
 
 from ..engine.run import Run
@@ -24,6 +24,8 @@ class Hop:
     dropped: list[str]
     left_out: list[str] = field(default_factory=list)
     """The hop would have carried these. The sender chose not to pass them on."""
+    in_the_task: list[str] = field(default_factory=list)
+    """Of those carried: they came only in the team's task, and not in the sender's words."""
 
 
 class Sightings:
@@ -134,36 +136,49 @@ class Sightings:
 
     @cached_property
     def hand_offs(self) -> list[Entry]:
-        """The diagram's arrows from one agent or node of code to another."""
+        """The diagram's arrows from one agent or node of code to another, and those from the app's
+        other code that brought a fact."""
+        brought = self.brought if self.facts else {}
         return [
             entry
             for entry in self.record.entries
             if entry.sender != entry.receiver
-            and {entry.sender.role, entry.receiver.role} <= {"agent", "node"}
+            and entry.receiver.role in ("agent", "node")
+            and (
+                entry.sender.role in ("agent", "node")
+                or (entry.sender is CODE and entry in brought)
+            )
             and not {entry.sender.name, entry.receiver.name} & set(self.aides)
         ]
 
     def hops(self) -> list[Hop]:
         """For each hand-off: what it brought, and what the sender knew that the receiver lacks."""
-        groups: dict[tuple[str, str, int], tuple[set[str], set[str]]] = {}
+        groups: dict[tuple[str, str, int], tuple[set[str], set[str], set[str]]] = {}
         for entry in self.hand_offs:
             key = entry.sender.name, entry.receiver.name, entry.call.depth
-            carried, lacking = groups.setdefault(key, (set(), set()))
+            carried, lacking, said = groups.setdefault(key, (set(), set(), set()))
             if self.facts and entry.kind is Kind.REPLY:  # To a node of code, which has no request.
                 carried |= (given := self._found_in([searchable(entry.text)]))
+                said |= given
                 lacking |= self._known_after(entry.call) - given
             elif self.facts:
-                carried |= self.brought.get(entry, set())
+                carried |= (brought := self.brought.get(entry, set()))
+                words = (searchable(piece.text) for piece in entry.pieces)
+                said |= (
+                    self._found_in(words) & brought if brought and entry.has_the_task else brought
+                )
                 lacking |= self._known_to_the_sender(entry) - self._held_at(entry.call.last)
         could: dict[tuple[str, str], set[str]] = {}
         for hop in self.other.hops() if self.other else ():
             could.setdefault((hop.sender, hop.receiver), set()).update(hop.carried)
         hops: dict[str, Hop] = {}
-        for (sender, receiver, _), (carried, lacking) in groups.items():
+        for (sender, receiver, _), (carried, lacking, said) in groups.items():
             facts, possible = self.facts_among(carried), could.get((sender, receiver), ())
             missing = [fact for fact in self.facts_among(lacking) if fact not in facts]
             left_out = [fact for fact in missing if fact in possible]
-            hop = Hop(sender, receiver, facts, [f for f in missing if f not in possible], left_out)
+            dropped = [fact for fact in missing if fact not in possible]
+            in_the_task = [fact for fact in facts if fact not in self.facts_among(said)]
+            hop = Hop(sender, receiver, facts, dropped, left_out, in_the_task)
             hops.setdefault(repr(hop), hop)
         return list(hops.values())
 
@@ -194,8 +209,9 @@ class Sightings:
             self._held[link] = held if new <= held else held | new
         return self._held[last]
 
-    def _found_in(self, searchables: Iterable[str]) -> frozenset[str]:
-        whole = "\0".join(searchables)
+    def _found_in(self, searchables: Iterable[Searchable]) -> frozenset[str]:
+        parts = list(searchables)
+        whole = Searchable("\0".join(p.cased for p in parts), "\0".join(p.folded for p in parts))
         return frozenset(
             t for t, matcher in self.matchers.items() if matcher.is_in_searchable(whole)
         )

@@ -4,6 +4,7 @@ import json
 
 from strands_testkit.model.request import texts_of, to_json
 from strands_testkit.traces.calls import ModelCall
+from strands_testkit.traces.invocations import described
 
 from ..analysis.sightings import IF_REPEATED, NEVER, Sightings
 from ..analysis.summary import FIGURES, Json
@@ -11,9 +12,10 @@ from ..engine.job import Job
 from .terminal import say, say_table
 
 WHO_SAW_LEGEND = (
-    f"yes: shown in this run. {IF_REPEATED}: shown only if a colleague repeats it. "
+    f"yes: shown in this run. {IF_REPEATED}: shown only if another agent repeats it. "
     f"{NEVER}: not even then. no: not in this run, and that is all we can tell."
 )
+TASK_LEGEND = "in the task: the Swarm or Graph sent it along, and the sender did not say it."
 HOP_LEGEND = "dropped: it cannot cross. left out: it could, and the sender chose not to."
 
 
@@ -59,12 +61,21 @@ def hops_table(sightings: Sightings) -> list[list[str]]:
     hops = sightings.hops()
     if not sightings.facts:
         return [["hand-off"], *([f"{hop.sender} > {hop.receiver}"] for hop in hops)] if hops else []
-    columns = ["carried", "dropped", *(["left_out"] if any(hop.left_out for hop in hops) else [])]
+    columns = {
+        "carried": [[f for f in hop.carried if f not in hop.in_the_task] for hop in hops],
+        "in the task": [hop.in_the_task for hop in hops],
+        # Only a second run, in which agents pass on all that they can, tells what cannot cross.
+        "dropped" if sightings.other else "not passed on": [hop.dropped for hop in hops],
+        "left out": [hop.left_out for hop in hops],
+    }
+    for name in ("in the task", "left out"):
+        if not any(columns[name]):
+            del columns[name]
     rows = [
-        [f"{h.sender} > {h.receiver}", *(", ".join(getattr(h, c)) or "-" for c in columns)]
-        for h in hops
+        [f"{hop.sender} > {hop.receiver}", *(", ".join(facts) or "-" for facts in cells)]
+        for hop, *cells in zip(hops, *columns.values(), strict=True)
     ]
-    return [["hand-off", *(column.replace("_", " ") for column in columns)], *rows] if rows else []
+    return [["hand-off", *columns], *rows] if rows else []
 
 
 def show_context(title: str, sightings: Sightings) -> None:
@@ -77,6 +88,8 @@ def show_context(title: str, sightings: Sightings) -> None:
     if hops := hops_table(sightings):
         say()
         say_table(hops)
+        if "in the task" in hops[0]:
+            say(TASK_LEGEND, "dim")
         if "left out" in hops[0]:
             say(HOP_LEGEND, "dim")
     say()
@@ -88,8 +101,8 @@ def show_context(title: str, sightings: Sightings) -> None:
 
 
 def gist(call: ModelCall) -> str:
-    if not call.reply:
-        return "overflow" if call.overflowed else type(call.error).__name__
+    if call.error:
+        return "overflow" if call.overflowed else described(call.error).partition(":")[0]
     names = [use.name for use in call.tool_uses]
     counts = {name: names.count(name) for name in names}
     return ", ".join(name + (f" x{n}" if n > 1 else "") for name, n in counts.items()) or "text"
@@ -101,7 +114,8 @@ def show_call(number: int, call: ModelCall) -> None:
     sections = [("system", request.system_prompt)]
     sections += [("tool", json.dumps(spec, ensure_ascii=False)) for spec in request.tool_specs]
     sections += [(m["role"], "\n".join(texts_of(m["content"]))) for m in request.messages]
-    reply = "\n".join(texts_of(call.reply.content)) if call.reply else repr(call.error)
+    reply = described(call.error) if call.error else ""
+    reply += "\n".join(texts_of(call.reply.content if call.reply else ()))
     for label, text in [*sections, ("reply", reply)]:
         say(f"--- {label}", "cyan")
         say(text, wrap=False)
@@ -120,7 +134,7 @@ def context_json(sightings: Sightings, calls: list[ModelCall]) -> Json:
             "reply": {"role": "assistant", "content": call.reply.content} if call.reply else None,
             "depth": call.depth,
             "input_tokens": call.size,
-            **({"error": repr(call.error)} if call.error else {}),
+            **({"error": described(call.error)} if call.error else {}),
         }
 
     whole: Json = {"calls": list(map(entry, calls)), "seen": sightings.seen}

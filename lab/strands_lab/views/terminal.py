@@ -5,9 +5,11 @@ import re
 import sys
 import time
 from collections.abc import Sequence
+from itertools import accumulate
 
 import click
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -46,22 +48,35 @@ def say_json(value: object) -> None:
 
 
 def say_table(rows: Sequence[Sequence[str]], *, tight: bool = False) -> None:
-    """The first row is the heading. Columns of figures are set to the right."""
+    """The first row is the heading. Columns that don't fit go on in another table below."""
+    least = [_least_width(column) + 1 for column in zip(*rows, strict=True)]
+    fitting = sum(total <= Console().width + 1 for total in accumulate(least))
+    _say_columns([row[: max(fitting, 2)] for row in rows], tight)
+    if rows[0][max(fitting, 2) :]:
+        say()
+        say_table([[row[0], *row[max(fitting, 2) :]] for row in rows], tight=tight)
+
+
+def _least_width(column: Sequence[str]) -> int:
+    return min(max(cell_len(word) for cell in column for word in (cell.split() or [""])), 18)
+
+
+def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
+    """Columns of figures are set to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    tight = (
-        tight or sum(widths) + len(widths) <= Console().width < sum(widths) + 2 * len(widths) - 1
-    )
+    least = sum(_least_width(column) + 2 for column in zip(*rows, strict=True)) - 2
+    width = Console().width
+    tight |= least > width or sum(widths) + len(widths) <= width < sum(widths) + 2 * len(widths) - 1
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1 - tight)
     )
     for heading, *cells in zip(*rows, strict=True):
         figures = all(_FIGURE.fullmatch(cell) for cell in cells)
-        longest = max(len(word) for cell in (heading, *cells) for word in (cell.split() or [""]))
         table.add_column(
             Text(safe(heading)),
             justify="right" if figures else "left",
             overflow="fold",
-            min_width=min(longest, 18),
+            min_width=_least_width([heading, *cells]),
         )
     for row in rows[1:]:
         table.add_row(*(Text(safe(cell), _colour(cell)) for cell in row))

@@ -48,6 +48,10 @@ class Branch:
         self.children: Iterator[int] = itertools.count()
         self.within: Any = parent.within if parent else None
         """The tool call or the node that is running in it."""
+        self.on_early_failure: Callable[[str, str], None] | None = (
+            parent.on_early_failure if parent else None
+        )
+        """Takes the name and the error of an agent that has failed before any model call."""
 
     def here(self) -> Point:
         if len(self.awaited) > 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 from strands.types.exceptions import ContextWindowOverflowException
 
-from ..matching import Matcher, searchable
+from ..matching import Matcher, Searchable, searchable
 from ..model.causality import Point
 from ..model.reply import Reply
 from ..model.request import Json, Notes, Request, ToolUse, texts_of, to_json
@@ -46,7 +46,7 @@ class Link:
         return [self.value["system_prompt"], *map(to_json, self.value["tools"])]
 
     @cached_property
-    def searchable(self) -> list[str]:
+    def searchable(self) -> list[Searchable]:
         return list(map(searchable, self.texts))
 
     def has(self, matcher: Matcher) -> bool:

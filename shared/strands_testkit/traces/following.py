@@ -11,8 +11,10 @@ from functools import cache, wraps
 from typing import Any
 
 from strands import Agent
+from strands.agent import AgentResult
 from strands.hooks import AfterToolCallEvent, BeforeToolCallEvent, HookRegistry
 from strands.multiagent import Swarm
+from strands.multiagent.base import MultiAgentResult
 from strands.multiagent.graph import Graph
 
 from ..model import causality
@@ -28,6 +30,7 @@ class _Running:
     invocation: Invocation
     worker: Any = None
     outer: "_Running | None" = None
+    has_called: bool = False
     node_ids: dict[int, str] = field(default_factory=dict)
     """Of a team: each member's node id, by the member's identity."""
     conditions: set[tuple[str, str]] = field(default_factory=set)
@@ -39,8 +42,11 @@ _running: ContextVar[_Running | None] = ContextVar("running", default=None)
 
 
 def current() -> Invocation | None:
-    running = _running.get()
-    return running.invocation if running else None
+    """Return the invocation in which a model is being called."""
+    if not (running := _running.get()):
+        return None
+    running.has_called = True
+    return running.invocation
 
 
 @cache
@@ -109,11 +115,14 @@ async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:
             finally:
                 inside = _running.get()
                 _running.set(readers)
-            if isinstance(event, dict) and "result" in event:
-                _note_result(running, event["result"])
+            result = event.get("result") if isinstance(event, dict) else None
+            if isinstance(result, AgentResult | MultiAgentResult):
+                _note_result(running, result)
             yield event
     except (Exception, asyncio.CancelledError) as error:
-        invocation.error = described(error)
+        if not invocation.status:  # Or its reader has stopped reading after the result.
+            invocation.error = described(error)
+            _note_an_early_failure(running)
         raise
     finally:
         running.worker = None
@@ -121,21 +130,30 @@ async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:
             await events.aclose()
 
 
-def _note_result(running: _Running, result: Any) -> None:
+def _note_result(running: _Running, result: AgentResult | MultiAgentResult) -> None:
     invocation = running.invocation
-    if invocation.kind == "agent":
+    if isinstance(result, MultiAgentResult):
+        invocation.status = result.status.value
+    elif invocation.kind == "agent":
         invocation.status, invocation.output = result.stop_reason, str(result).strip()
-    elif status := getattr(result, "status", None):
-        invocation.status = status.value
     if running.outer and invocation.name:
         running.outer.latest[invocation.name] = invocation
 
 
+def _note_an_early_failure(running: _Running) -> None:
+    """No model call leads to an outermost agent that fails before it makes one, so say so here."""
+    invocation, branch = running.invocation, causality.current()
+    is_outermost = invocation.kind == "agent" and not invocation.parent
+    if is_outermost and not running.has_called and branch and branch.on_early_failure:
+        branch.on_early_failure(running.worker.name, invocation.error)
+
+
 def _noting_tools(invoke: Any) -> Any:
-    async def start_tool(registry: HookRegistry, event: Any, agent: _Running) -> Any:
+    async def start_tool(registry: HookRegistry, event: Any, agent: _Running | None) -> Any:
         result = await invoke(registry, event)  # An agent that a hook calls is not in the tool.
         if not result[1]:  # No hook has asked for approval.
-            tool = Invocation("tool", event.tool_use["toolUseId"], agent.invocation)
+            parent = agent.invocation if agent else None
+            tool = Invocation("tool", event.tool_use["toolUseId"], parent)
             _running.set(_Running(tool, outer=agent))
             if branch := causality.current():
                 branch.within = tool
@@ -143,16 +161,17 @@ def _noting_tools(invoke: Any) -> Any:
 
     @wraps(invoke)
     def note(registry: HookRegistry, event: Any) -> Any:
-        is_a_tools = type(event) in (BeforeToolCallEvent, AfterToolCallEvent)
-        if not (is_a_tools and (running := _running.get())):
+        if type(event) not in (BeforeToolCallEvent, AfterToolCallEvent):
             return invoke(registry, event)
-        if running.invocation.kind == "tool" and running.outer:
-            if running.invocation.name != event.tool_use["toolUseId"]:  # As for agent.tool.name().
-                return invoke(registry, event)
+        running, branch = _running.get(), causality.current()
+        ended = "tool", event.tool_use["toolUseId"]
+        if running and (running.invocation.kind, running.invocation.name) == ended:
             _running.set(running := running.outer)
-            if branch := causality.current():
+            if branch:
                 branch.within = None
-        if type(event) is BeforeToolCallEvent and running.worker is event.agent:
+        # With nothing running, the app has called agent.tool.name() itself.
+        is_the_agents = not running or running.worker is event.agent
+        if type(event) is BeforeToolCallEvent and branch and is_the_agents:
             return start_tool(registry, event, running)
         return invoke(registry, event)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .scrubbing import without_keys
+
 Kind = Literal["agent", "tool", "swarm", "graph", "node"]
 
 
@@ -51,10 +53,14 @@ class RecordedError(ConnectionError):
     """Stands for an error in a file. Its text starts with the name of the original's class."""
 
 
+def before_any_call(agent: str, error: str) -> str:
+    return f"The {agent} failed before it called a model: {error}"
+
+
 def described(error: BaseException) -> str:
-    """Return an error's class and its own words."""
+    """Return an error's class and its own words, less any that look like keys."""
     error = getattr(error, "original_exception", error)  # The SDK wraps what its loop raises.
-    name, words = type(error).__name__, str(error)
+    name, words = type(error).__name__, without_keys(str(error))
     if isinstance(error, RecordedError) or words.startswith(name):
         return words
     return f"{name}: {words}" if words else name

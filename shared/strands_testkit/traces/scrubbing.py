@@ -7,7 +7,13 @@ import re
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST = 12
-_LIKE_A_KEY = re.compile(r"(?<![\w+=*-])(?:sk-[\w*-]+|(?=[\w+=*-]*\d)[\w+=*-]{20,})")
+_LIKE_A_KEY = re.compile(
+    r"""(?<=://)[^/\s:@]*:[^@\s]+(?=@)                     # A URL's user and password.
+    | \bsk-[\w*-]+ | \b\d{12,} | \b(?=[a-z]*\d)[a-z\d]{20,}
+    | (?<![\w+/=*-])(?=[\w+/=*-]*\d)(?=[\w+/=*-]*[A-Z])[\w+/=*-]{20,}  # Not a model's id.
+    """,
+    re.VERBOSE | re.ASCII,
+)
 
 
 def scrubbed(text: str) -> str:
@@ -21,5 +27,5 @@ def scrubbed(text: str) -> str:
 
 
 def without_keys(error: str) -> str:
-    """A provider's error can quote a key that was given in code, so hide any word like one."""
+    """A provider's error can quote a key or an account number, so hide any word like one."""
     return _LIKE_A_KEY.sub("[secret]", error)

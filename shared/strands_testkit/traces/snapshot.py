@@ -5,6 +5,7 @@ from textwrap import indent
 
 from ..model.request import Json, texts_of
 from .calls import ModelCall
+from .invocations import described
 
 
 def render(calls: Sequence[ModelCall]) -> str:
@@ -33,7 +34,7 @@ def _turn(call: ModelCall) -> Iterator[str]:
     if call.reply:
         yield from _blocks("reply", call.reply.content)
     else:
-        yield _entry("failed", f"{type(call.error).__name__}: {call.error}")
+        yield _entry("failed", described(call.error) if call.error else "it has no reply")
 
 
 def _blocks(label: str, blocks: Sequence[Json]) -> Iterator[str]:

@@ -25,7 +25,7 @@ from ..sdk import BeforeNodeCallEvent
 from . import following
 from .assertions import Assertions
 from .calls import Link, ModelCall
-from .invocations import Invocation, TurnEnd
+from .invocations import Invocation, TurnEnd, before_any_call
 from .readers import recorded
 from .readers.formats import runs_at
 from .readers.found import Found, Result
@@ -129,6 +129,7 @@ class Trace(Assertions):
         """
         following.install()
         root = causality.Branch(follows_parents=True)
+        root.on_early_failure = self._note_early_failure
         root.awaited += [call.point for call in self.calls[-1:]]
         with causality.rooted(lambda: root):
             yield
@@ -175,6 +176,10 @@ class Trace(Assertions):
         """Declare what the user was given, which may not be the last agent's words."""
         if len(self._calls) > max(self._turn_starts[-1:], default=0):
             self._calls[-1].turn_end = TurnEnd(reply, error)
+
+    def _note_early_failure(self, agent: str, error: str) -> None:
+        if self._calls and agent != self._calls[0].agent:  # Or it is the start of another turn.
+            self._end_turn(error=before_any_call(agent, error))
 
     def _observe(self, event: object, agent: str | None = None) -> None:
         if isinstance(event, BeforeNodeCallEvent):

@@ -5,10 +5,11 @@ from itertools import product
 
 import pytest
 from strands import Agent, tool
+from strands.types.exceptions import MaxTokensReachedException
 
 from strands_scenarios.task import Says
 from strands_team import AskFirst
-from strands_testkit import Offline, Runs, call
+from strands_testkit import Offline, Runs, call, max_tokens
 from strands_testkit.fixture.takeover import takeover
 from support import crashing
 from support.forking import exit_code, run_script
@@ -225,3 +226,25 @@ def test_agents_in_a_row_that_never_saw_each_other_are_right(cli, draft, tmp_pat
             offline.script(name, words)
             Agent(name=name, system_prompt=f"You are the {name}.")("How do we move to containers?")
     assert result_of(cli, draft, offline, tmp_path, pattern) == "correct"
+
+
+def test_agents_that_passed_nothing_have_no_hand_off_and_no_needs(offline, cli, draft, tmp_path):
+    for name, reply in (("author", "Take the coastal train."), ("checker", "I saw nothing.")):
+        offline.script(name, reply)
+        Agent(name=name, callback_handler=None)(f"As {name}: how do I get to Lisbon?")
+    offline.trace.save(file := tmp_path / "run.json")
+    _, names, said = draft(file)
+    assert [role.needs for role in names["ROLES"]] == [[], []]
+    assert "The checker ran after the author, but was given nothing" in said
+    assert cli("view", file, *JSON).json["runs"][0]["hops"] == []
+
+
+def test_a_turn_that_failed_is_no_example(offline, cli, draft, tmp_path):
+    offline.script("desk", "It has shipped.", max_tokens("The refund is"))
+    (desk := Agent(name="desk", callback_handler=None))("Where is it?")
+    with pytest.raises(MaxTokensReachedException):
+        desk("Refund it.")
+    offline.trace.save(file := tmp_path / "run.json")
+    _, names, said = draft(file)
+    assert [turn.message for turn in names["CASES"]["drafted"]] == ["Where is it?"]
+    assert "Left out: a last turn, because it failed" in said

@@ -94,9 +94,14 @@ class Cast:
 
     def _note_needs(self, visits: Sequence[Visit]) -> None:
         """A role needs another only if that one's words reached it. Order alone is no reason."""
-        for number, visit in enumerate(visits):
-            for earlier in filter(visit.quotes, visits[:number]):
+        places = {visit: number for number, visit in enumerate(visits)}
+        by_run: dict[object, list[Visit]] = {}
+        for visit in visits:
+            others = (one for run, own in by_run.items() if run is not visit.trace for one in own)
+            sources = filter(visit.quotes, [*others, *(v for v in visit.sources if v in places)])
+            for earlier in sorted(sources, key=places.__getitem__):
                 self.parts[visit.who].needs[self.parts[earlier.who].name] = None
+            by_run.setdefault(visit.trace, []).append(visit)
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:

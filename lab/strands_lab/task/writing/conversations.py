@@ -8,8 +8,10 @@ from itertools import pairwise
 from strands_scenarios import BadInput
 from strands_testkit import Trace
 from strands_testkit.model.request import Json, digest, texts_of
+from strands_testkit.traces.record.recorder import Record
+from strands_testkit.traces.watching.lines import cut
 
-from .visits import Visit, visits_in
+from .visits import Visit, omissions, visits_in
 
 MOST_CASES = 50
 
@@ -54,13 +56,16 @@ def conversations(
 ) -> list[Conversation]:
     sorter, gaps, more = _Sorter(), dict[str, int](), 0
     for trace in traces:
-        visits = visits_in(trace)
+        visits = visits_in(trace, record := Record.of(trace.calls))
+        failure = record.failure and f"it failed. {cut(record.failure, 200).removesuffix('.')}"
         gap = trace._gaps.get("spans") or trace._gaps.get("content")
-        if gap := gap or (None if visits else "no model answered"):
+        if gap := gap or (None if visits else failure or "no model answered"):
             gaps[gap] = gaps.get(gap, 0) + 1
         elif len(sorter.found) < most or sorter.home_of(visits[0]):
             for visit in visits:
                 sorter.add(visit)
+            for what in [f"a last turn, because {failure}"] if failure else omissions(record):
+                left_out(what)
         else:
             more += 1
     if not sorter.found:

@@ -1,5 +1,6 @@
 """The record's visits as a draft needs them: who each agent is, what it was asked and said."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from strands_testkit import Request, Trace
 from strands_testkit.model.request import Json, ToolUse
 from strands_testkit.traces.calls import ModelCall
 from strands_testkit.traces.record import entries
+from strands_testkit.traces.record.endings import failure_of
 from strands_testkit.traces.record.entries import Kind
 from strands_testkit.traces.record.quotes import Quotes
 from strands_testkit.traces.record.recorder import Record
@@ -92,12 +94,13 @@ def text_of(call: ModelCall) -> str:
     return "\n".join(block["text"] for block in blocks if "text" in block).strip()
 
 
-def visits_in(trace: Trace) -> list[Visit]:
-    record = Record.of(trace.calls)
+def visits_in(trace: Trace, record: Record) -> list[Visit]:
+    """A turn that failed is no example to follow, so it is left out."""
+    failed = record.visits[-1].turn if record.failure else None
     visits: dict[entries.Visit | None, Visit] = {
         one: Visit(trace, one, answered)
         for one in record.visits
-        if (answered := [call for call in one.calls if call.reply])
+        if one.turn != failed and (answered := [call for call in one.calls if call.reply])
     }
     for one in record.visits:
         if (caller := visits.get(one.caller)) and one.use:
@@ -107,3 +110,15 @@ def visits_in(trace: Trace) -> list[Visit]:
             senders = [v for entry in one.opening for v in (entry.sender.visit, *entry.relays)]
             visit.sources = {visits[sender] for sender in senders if sender in visits} - {visit}
     return list(visits.values())
+
+
+def omissions(record: Record) -> Iterator[str]:
+    """Yield what a run had that a task file has no place for."""
+    for visit in record.visits if not record.failure else ():
+        if failure_of(visit):
+            yield f"that the {visit.agent} failed. The draft has only what it had done by then"
+        for node in (entry.sender.name for entry in visit.opening if entry.sender.role == "node"):
+            yield (
+                f"what the node {node} wrote for the {visit.agent}. A draft has no nodes of code, "
+                "so write it as a tool or a rule before you trust a verdict on graph or workflow"
+            )

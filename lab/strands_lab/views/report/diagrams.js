@@ -23,15 +23,17 @@ function light(panel) {
   box.querySelectorAll("p:has(> .routine)").forEach((row) => row.remove());
   box.querySelectorAll(".lit").forEach((arrow) => arrow.classList.remove("lit"));
   const rows = box.querySelectorAll(":scope > div > :not(header)");
-  const lit = followed(panel).rows.map((number) => {
+  const [select, { rows: numbers, texts }] = [panel.querySelector(".follow select"), followed(panel)];
+  const lit = numbers.map((number) => {
     let row = rows[number];
     if (row.content) row.after((row = row.content.firstChild.cloneNode(true)));
+    const isInItsWords = payloads.runs[panel.id].rows[number][1].some((piece) => hasAny(piece, texts));
     row.firstChild.classList.add("lit");
+    row.firstChild.classList.toggle("by-the-task", !isInItsWords && Boolean(row.querySelector(".task")));
     return row;
   });
-  const isOn = panel.querySelector(".follow select").value !== "";
-  const count = lit.length ? `It arrives in ${lit.length} highlighted row${lit.length > 1 ? "s" : ""}.` : "It is in no request.";
-  panel.querySelector(".follow output").textContent = isOn ? count : "";
+  const where = lit.length ? `arrives in ${lit.length} highlighted row${lit.length > 1 ? "s" : ""}.` : "reaches no agent. An agent's own words don't count.";
+  panel.querySelector(".follow output").textContent = select.value ? `${select.selectedOptions[0].text} ${where}` : "";
   if (lit.length) box.scrollTop += lit[0].getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }
 

@@ -49,8 +49,7 @@ function show(entry, panel, row) {
   let [, pieces, along, outcome] = payloads.runs[panel?.id]?.rows[row] ?? [0, [], []];
   const wanted = panel ? followed(panel).texts : [];
   // What came along with an arrow is marked only where it has the text that is followed.
-  const hasIt = (piece) => wanted.some((text) => searchableAt(blockOf(piece), piece[2], piece[3]).includes(folded(text)));
-  const byBlock = Map.groupBy([...pieces, ...along.filter(hasIt)], (piece) => `${piece[0]} ${piece[1]}`);
+  const byBlock = Map.groupBy([...pieces, ...along.filter((piece) => hasAny(piece, wanted))], (piece) => `${piece[0]} ${piece[1]}`);
   const isInTheReply = outcome && entry.parts.some(([, index]) => index === outcome[1]);
   const ending = outcome && !isInTheReply ? [...entry.parts, outcome] : entry.parts;
   const sections = [ending.map((part) => [...part, part[1] === outcome?.[1] ? [[]] : []])];

@@ -3,7 +3,7 @@
 const SHORT = 8;
 const ESCAPE = /(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]/g;
 const CONTROLS = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
-const folded = (text) => text.normalize("NFKC").toLowerCase().toUpperCase();
+const folded = (text) => text.normalize("NFKC").toLowerCase().toUpperCase().replaceAll("I\u0307", "I");
 
 function unescaped(escape) {
   if (!"ux".includes(escape[1])) return CONTROLS[escape[1]] ?? escape[1];
@@ -13,25 +13,31 @@ function unescaped(escape) {
 function searchable(text) {
   const readings = [text];
   for (let plain; (plain = text.replace(ESCAPE, unescaped)) !== text; ) readings.push((text = plain));
-  return readings.map(folded).join("\0");
+  const cased = readings.join("\0").normalize("NFKC");
+  return { cased, folded: folded(cased) };
 }
 
 function withLetters(text) {
   return text.replace(ESCAPE, (escape) => (/^[^\p{ASCII}\p{C}\p{Z}]+$/u.test(unescaped(escape)) ? unescaped(escape) : escape));
 }
 
+const literal = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+const isAWord = (text) => /^\p{L}+$/u.test(text);
+
 function edges(text) {
-  if (/^[0-9]{1,3}$/.test(text)) return ["(?<![A-Z0-9])(?<![A-Z0-9]-)(?<![0-9][.,])", "(?![A-Z0-9]|[-.,][0-9])"];
-  const kind = /^\p{L}+$/u.test(text) ? "[A-Z]" : "[0-9]";
-  const isOfTheKind = (sign) => new RegExp(kind).test(sign);
-  return [isOfTheKind(text[0]) ? `(?<!${kind})` : "", isOfTheKind(text.at(-1)) ? `(?!${kind})` : ""];
+  if (/^[0-9]{1,3}$/.test(text)) return ["(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\\.)", "(?![A-Za-z0-9]|[-.][0-9])"];
+  if (isAWord(text)) return [/^[A-Z]/.test(text) ? "(?<![A-Z])" : "", /[A-Z]$/.test(text) ? "(?![A-Z])" : ""];
+  return [/^[0-9]{1,3}(?![0-9])/.test(text) ? "(?<![0-9])" : "", /(?<![0-9])[0-9]{1,3}$/.test(text) ? "(?![0-9])" : ""];
 }
 
-// Patterns for searchable texts. If the first finds nothing in a run, the second is used.
-function patternsFor(text) {
+// SEEN and then PART, each a test of a searchable text. The second is for a run where the first fails.
+function matchersFor(text) {
   const wanted = folded(text);
-  const body = wanted.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  return [...([...wanted].length <= SHORT ? [edges(wanted).join(body)] : []), body].map((source) => new RegExp(source));
+  const asAPart = (source) => source.folded.includes(wanted);
+  if ([...wanted].length > SHORT) return [asAPart];
+  const whole = new RegExp(edges(wanted).join(literal(wanted)));
+  const asWritten = (source) => isAWord(wanted) && [...wanted].length > 3 && source.cased.includes(text.normalize("NFKC"));
+  return [(source) => asWritten(source) || whole.test(/^[0-9]+$/.test(text) ? source.cased : source.folded), asAPart];
 }
 
 // Offsets count code points, as Python's do.
@@ -46,14 +52,16 @@ function searchableAt(index, start, end) {
   return searchables.get(key);
 }
 
+const hasAny = (piece, texts) => texts.some((text) => searchableAt(blockOf(piece), piece[2], piece[3]).folded.includes(folded(text)));
+
 // The numbers of the rows that brought a text. If it runs across pieces, all in its block did.
-function carrying(rows, pattern) {
+function carrying(rows, isIn) {
   const blocks = new Map();
   rows.forEach(([call, pieces, along], row) => {
-    for (const piece of [...pieces, ...along].filter((one) => pattern.test(searchableAt(blockOf(one))))) {
+    for (const piece of [...pieces, ...along].filter((one) => isIn(searchableAt(blockOf(one))))) {
       const key = `${call} ${piece[0]} ${piece[1]}`;
       if (!blocks.has(key)) blocks.set(key, []);
-      blocks.get(key).push({ row, hasIt: pattern.test(searchableAt(blockOf(piece), piece[2], piece[3])) });
+      blocks.get(key).push({ row, hasIt: isIn(searchableAt(blockOf(piece), piece[2], piece[3])) });
     }
   });
   const found = [...blocks.values()].flatMap((all) => (all.some((one) => one.hasIt) ? all.filter((one) => one.hasIt) : all));
@@ -71,7 +79,7 @@ function marked(text, wanted) {
     while (places.length < whole.length) places.push(index);
   }
   const forms = wanted.flatMap((one) => [one, JSON.stringify(one).slice(1, -1)]); // As a tool's JSON has it.
-  const pattern = new RegExp(forms.map((form) => patternsFor(form).at(-1).source).join("|"), "g");
+  const pattern = new RegExp(forms.map((form) => literal(folded(form))).join("|"), "g");
   const nodes = [];
   let at = 0;
   for (const match of whole.matchAll(pattern)) {
@@ -88,8 +96,8 @@ byId("search").addEventListener("input", () => {
   const lines = [];
   for (const [id, run] of Object.entries(load().runs)) {
     run.found = [];
-    for (const pattern of searched() ? patternsFor(searched()) : []) {
-      if (!run.found.length) run.found = carrying(run.rows, pattern);
+    for (const isIn of searched() ? matchersFor(searched()) : []) {
+      if (!run.found.length) run.found = carrying(run.rows, isIn);
     }
     followTheSearch(byId(id));
     const firsts = new Map();
@@ -99,9 +107,10 @@ byId("search").addEventListener("input", () => {
     for (const agent of run.agents.filter((name) => firsts.has(name))) {
       const row = firsts.get(agent);
       line.append(" ", Object.assign(element("a", agent), { href: `#${id}-call-${run.rows[row][0]}-row-${row}` }));
+      if (row === run.found[0] && firsts.size > 1) line.append(" (first)");
     }
     if (firsts.size) lines.push(line);
   }
-  const nobody = searched() && !lines.length ? [element("li", "No request on this page has it.")] : [];
+  const nobody = searched() && !lines.length ? [element("li", "No request on this page brings it to an agent. An agent's own words don't count.")] : [];
   byId("found").replaceChildren(...lines, ...nobody);
 });

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...model.reply import tool_use
 from ...model.request import Json, texts_of, uncited
+from ..scrubbing import without_keys
 from .span import Span
 
 DETAILS = "gen_ai.client.inference.operation.details"
@@ -82,7 +83,7 @@ def error(span: Span) -> str:
         return span.attributes.get(CANCELLED, "")
     raised = next((values for name, values in span.events if name == "exception"), {})
     kind = span.attributes.get("error.type") or raised.get("exception.type", "")
-    words = raised.get("exception.message") or span.status_message
+    words = without_keys(raised.get("exception.message") or span.status_message)
     kind = "" if words.startswith(kind) else kind.rpartition(".")[2]
     return ": ".join(filter(None, (kind, words))) or "an error that the span does not name"
 

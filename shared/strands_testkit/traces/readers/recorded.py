@@ -129,6 +129,7 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
     numbers: dict[Point, int] = {}
     entries: list[Json] = []
     invocations = stored_invocations.Numbering()
+    only_seen = stored_invocations.OnlySeen([call for calls in runs for call in calls])
     for run, call in ((run, call) for run, calls in enumerate(runs, 1) for call in calls):
         previous = call.previous if call.previous and call.previous.point in numbers else None
         added = [link.value for link in call.links(since=previous)]
@@ -142,7 +143,10 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
             "opens_turn": call.opens_turn,
             "waited": waited,
             "turn_end": call.turn_end
-            and {"reply": call.turn_end.reply, "error": without_keys(call.turn_end.error)},
+            and {
+                "reply": only_seen(call.turn_end.reply),
+                "error": without_keys(call.turn_end.error),
+            },
         }
         entry |= {"invocation": invocations.number(call.invocation)} if call.invocation else {}
         entry |= {key: value for key, value in optional.items() if value}
@@ -151,11 +155,11 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
             entry["reply"] = {k: v for k, v in said.items() if v or not k.startswith("cache")}
         else:
             entry["error"] = type(call.error).__name__
-            entry["error_text"] = without_keys(described(call.error)) if call.error else ""
+            entry["error_text"] = described(call.error) if call.error else ""
         numbers[call.point] = len(entries)
         entries.append(entry)
     whole = {"format": FORMAT, "version": _VERSION, "model": model_name, "calls": entries}
-    text = readable(whole | {"invocations": invocations.stored()})
+    text = readable(whole | {"invocations": invocations.stored(only_seen)})
     Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 

@@ -10,7 +10,7 @@ from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request
 from ..calls import UNLISTED, UNNAMED
-from ..invocations import Invocation, Kind, RecordedError
+from ..invocations import Invocation, Kind, RecordedError, TurnEnd, before_any_call
 from . import conventions, unseen
 from .found import Exchange, Found, Result
 from .span import Span
@@ -121,11 +121,19 @@ class _Reading:
             here = Point(here.depth + 1, (next(self._places),), [here])
             self._chat(span, here, [*around, span])
             return here
-        here = self._follow(span.children, here, [*within, span])
+        before, here = here, self._follow(span.children, here, [*within, span])
+        if kind == _AGENT and span.has_failed and here is before and not around:
+            self._failed_early(span)
         if kind == _TOOL:
             with self._reading(span):
                 self._tool_answered(span, _agent_in(around)[0])
         return here
+
+    def _failed_early(self, span: Span) -> None:
+        last = next((e for e in reversed(self.found.events) if isinstance(e, Exchange)), None)
+        if last and span.name != self._lead:  # Or it is the start of another turn.
+            name, error = _agent_in([span])[0], self._invocations[span].error
+            last.turn_end = TurnEnd(error=before_any_call(name, error))
 
     def _invocation_of(self, span: Span, around: Sequence[Span]) -> Invocation:
         outer = next((one for one in reversed(around) if one in self._invocations), None)

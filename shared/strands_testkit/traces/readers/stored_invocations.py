@@ -1,12 +1,17 @@
 """A recording's invocations, which refer to each other by their places in a list."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from pydantic import BaseModel, NonNegativeInt
 
 from ...model.request import Json
+from ..calls import ModelCall
 from ..invocations import Invocation, Kind
-from ..scrubbing import without_keys
+from ..record.entries import words_of
+from ..record.quotes import Quotes
+
+NOT_RECORDED = "(text from the app's own code, which a recording leaves out)"
 
 
 class Stored(BaseModel):
@@ -43,7 +48,7 @@ class Numbering:
                 self._all.append(one)
         return self._numbers[invocation]
 
-    def stored(self) -> list[Json]:
+    def stored(self, only_seen: "OnlySeen") -> list[Json]:
         found = []
         for one in self._all:  # It grows here, by the nodes that made no model call.
             for node in one.code_nodes:
@@ -53,10 +58,40 @@ class Numbering:
                 name=one.name,
                 parent=self.number(one.parent) if one.parent else None,
                 status=one.status,
-                error=without_keys(one.error),
-                output=one.output,
+                error=one.error,
+                output=one.output and only_seen(one.output),
                 inputs={name: self.number(parent) for name, parent in one.inputs.items()},
                 conditional=one.conditional,
             )
             found.append(stored.model_dump(exclude_defaults=True))
         return found
+
+
+class OnlySeen:
+    """Keeps out of a recording what no model saw. A hook may put real data into an answer, as when
+    it undoes a mask."""
+
+    def __init__(self, calls: Sequence[ModelCall]) -> None:
+        self._calls, self._replies = calls, {words_of(call) for call in calls} - {""}
+        for call in calls:  # The SDK writes structured output in a form of its own.
+            is_typed = any(use.name == call.output_tool for use in call.tool_uses)
+            if is_typed and call.invocation and call.invocation.output:
+                self._replies.add(call.invocation.output)
+
+    def __call__(self, text: str) -> str:
+        if text in self._replies or text in self._requests:
+            return text
+        quotes = (text[quote.start : quote.end] for quote in self._quotes.find(text))
+        return "\n".join([*quotes, NOT_RECORDED])
+
+    @cached_property
+    def _requests(self) -> str:
+        links = {link for call in self._calls for link in call.links(since=call.previous)}
+        return "\0".join({text for link in links for text in link.texts})
+
+    @cached_property
+    def _quotes(self) -> Quotes[None]:
+        quotes: Quotes[None] = Quotes()
+        for text in self._replies:
+            quotes.add(text, None)
+        return quotes

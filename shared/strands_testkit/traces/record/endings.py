@@ -20,9 +20,11 @@ def failure_of(visit: Visit) -> str:
         return f"its model call: {described(last.error)}"
     reason = last.reply.stop_reason if last.reply else ""
     if reason in _FINISHED and invocation:
+        if invocation.error.startswith(("CancelledError", "GeneratorExit")):
+            # After its answer, that is only a reader that has stopped reading.
+            return "" if visit.answer else "it was cancelled, as at a time limit"
         if invocation.error:
-            is_cancelled = invocation.error.startswith("CancelledError")
-            return "it was cancelled, as at a time limit" if is_cancelled else invocation.error
+            return invocation.error
         reason = invocation.status
     return "" if reason in _FINISHED else f"it stopped early, at {reason}"
 
@@ -64,18 +66,8 @@ class Endings:
         teams = _teams_of(visits)
         yield from self._into_last_nodes(teams)
         statuses = list(_statuses(teams))
-        latest = max(visit.calls[0].depth for visit in visits)
-        final = [visit for visit in visits if visit.calls[-1].depth >= latest]
-        failures = [_sentence(visit) for visit in final if failure_of(visit)]
-        if statuses and any(_is_in_a_team(visit) for visit in final):
-            # A team, or a node of code in it, may have got over an agent's failure.
-            failed = statuses[-1].kind is Kind.FAILED
-            failures = (
-                [*failures, "The " + statuses[-1].text.replace(": ", " failed: ", 1)]
-                if failed
-                else []
-            )
-        self.failure, last = next(iter(failures), ""), final[-1].calls[-1]
+        final = _final(visits)
+        self.failure, last = _failure(final, teams, statuses), final[-1].calls[-1]
 
         replies: list[Entry] = []
         if declared and declared.reply:
@@ -123,6 +115,30 @@ class Endings:
                 yield replace(_reply(author, author.party), kind=Kind.UNHEARD)
 
 
+def _final(visits: Sequence[Visit]) -> list[Visit]:
+    """Return the visits that no other came after, and the rest of their team, whose result has
+    every member's answer."""
+    latest = max(visit.calls[0].depth for visit in visits)
+    last = {visit for visit in visits if visit.calls[-1].depth >= latest}
+    teams = {one for visit in last for one in visit.around() if one.kind == "graph"}
+    return [visit for visit in visits if visit in last or not teams.isdisjoint(visit.around())]
+
+
+def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[Entry]) -> str:
+    """Return why the user got no answer. The app may have got over one agent's failure."""
+    failures = [_sentence(visit) for visit in final if failure_of(visit)]
+    if not (statuses and any(map(_is_in_a_team, final))):
+        return failures[0] if failures and not any(map(_has_an_answer, final)) else ""
+    *_, outermost = teams
+    if outermost.status == "completed":
+        return ""
+    # Spans don't say how a Graph ended, but one whose nested team has failed has failed too.
+    is_known = outermost.status or outermost.kind == "swarm"
+    failed = [entry for entry in statuses[-1 if is_known else 0 :] if entry.kind is Kind.FAILED]
+    sentences = (f"The {entry.text.replace(': ', ' failed: ', 1)}" for entry in failed)
+    return next(iter([*failures, *sentences]), "") if failed or not is_known else ""
+
+
 def _sentence(visit: Visit) -> str:
     if error := visit.calls[-1].error:
         return f"The {visit.agent}'s model call failed: {described(error)}"
@@ -132,8 +148,8 @@ def _sentence(visit: Visit) -> str:
 def _has_an_answer(visit: Visit) -> bool:
     """Return whether an outermost visit's answer is left for the user."""
     author = answerer(visit)
-    is_in_code = any(one.kind == "node" for one in visit.around())
-    return bool(author.answer) and not (author.is_heard or visit.hand_off or is_in_code)
+    is_taken = author.is_heard or visit.hand_off or visit.is_called_by_code
+    return bool(author.answer) and not (is_taken or failure_of(visit))
 
 
 def _is_waiting(visit: Visit) -> bool:

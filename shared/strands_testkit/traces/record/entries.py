@@ -68,6 +68,14 @@ class Visit:
         uses = (use for call in reversed(self.calls) for use in reversed(call.tool_uses))
         return next((use for use in uses if use.name == HANDOFF and not has_failed(use)), None)
 
+    @property
+    def is_called_by_code(self) -> bool:
+        """Return whether it ran in a tool, a hook or a node of code, and so not for the user."""
+        own = self.invocation
+        outer = own.parent if own else self.calls[-1].invocation
+        kinds = {one.kind for one in outer.outwards()} if outer else set()
+        return bool(self.caller or kinds - {"swarm", "graph"})
+
     def around(self) -> Iterator[Invocation]:
         """Yield the teams, nodes and tool that it ran in, out to its caller."""
         first = self.calls[-1].invocation

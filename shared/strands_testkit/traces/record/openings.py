@@ -1,12 +1,13 @@
 """Finds the source of each part of the message with which a visit begins."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
 from ..team_prompts import GraphPrompt, Parent, SwarmPrompt, graph_prompt, swarm_prompt
 from .entries import CODE, USER, Entry, Kind, Party, Piece, Visit, identity_of, text_of
-from .quotes import SHORTEST_PHRASE
+from .quotes import SHORTEST_PHRASE, Quote
 from .said import Said
 from .splitting import Share, around, split
 from .visits import Visits
@@ -16,9 +17,8 @@ class Opening:
     """A Swarm's or a Graph's message is read by its form. Any other text belongs to whoever said
     exactly that before, and what is left came from the app's code."""
 
-    def __init__(self, visit: Visit, visits: Visits, said: Said) -> None:
-        self.visit, self.visits, self.said = visit, visits, said
-        self.call = call = visit.calls[0]
+    def __init__(self, visit: Visit, call: ModelCall, visits: Visits, said: Said) -> None:
+        self.visit, self.call, self.visits, self.said = visit, call, visits, said
         blocks = range(len(call.last.texts)) if call.last.before and not call.last.own else ()
         self.pieces = [Piece.whole(call.last, block) for block in blocks]
         self.graph: GraphPrompt | None = graph_prompt(call.last.texts)
@@ -72,8 +72,29 @@ class Opening:
         def accepts(owner: Visit | None, is_whole: bool) -> bool:
             return (is_whole or in_part) and self._could_be_quoted(owner, is_whole)
 
-        shares, rest = split(pieces, lambda piece: self.said.find_in(piece, accepts))
+        # A fixed prompt or an old message may well have a short answer or an id by chance.
+        least = 0 if kind is Kind.MESSAGE else SHORTEST_PHRASE
+
+        def find(piece: Piece) -> Iterator[Quote[Visit | None]]:
+            return (q for q in self.said.find_in(piece, accepts) if q.end - q.start >= least)
+
+        shares, rest = split(pieces, find)
         return [self._quoted(kind, share) for share in shares], rest
+
+    def copied_results(
+        self, history: Iterable[Piece], owners: Mapping[str, Visit]
+    ) -> tuple[list[Entry], list[Piece]]:
+        """Return an entry for each other agent whose tool results are in it, and the rest."""
+        copied: dict[Visit, list[Piece]] = {}
+        rest = []
+        for piece in history:
+            result = piece.link.value["content"][piece.block].get("toolResult", {})
+            owner = owners.get(result.get("toolUseId"))
+            if owner and self.is_by_another(owner):
+                copied.setdefault(owner, []).append(piece)
+            else:
+                rest.append(piece)
+        return [self._entry(Kind.HISTORY, v.party, own) for v, own in copied.items()], rest
 
     def _from_a_swarm(
         self, pieces: list[Piece], block: Piece, prompt: SwarmPrompt
@@ -191,13 +212,17 @@ class Opening:
             return [self._entry(Kind.MESSAGE, sender.party, pieces)], []
         return [], pieces
 
+    def is_by_another(self, owner: Visit) -> bool:
+        """Two agents with no name and one prompt differ if the second starts with no history."""
+        if identity_of(owner.calls[0]) != identity_of(self.call):
+            return True
+        return self.call.agent == UNNAMED and self.call.last.before is self.call.last.first
+
     def _could_be_quoted(self, owner: Visit | None, is_whole: bool) -> bool:
         if owner is None:
             return True
-        first = owner.calls[0]
-        is_another = identity_of(first) != identity_of(self.call)
         is_current = is_whole or owner.turn == self.visit.turn
-        return is_another and is_current and first.depth < self.call.depth
+        return self.is_by_another(owner) and is_current and owner.calls[0].depth < self.call.depth
 
     def _quoted(self, kind: Kind, share: Share[Visit | None]) -> Entry:
         entry = self._entry(kind, share.owner.party if share.owner else USER, share.pieces)

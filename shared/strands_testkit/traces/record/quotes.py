@@ -11,7 +11,7 @@ Owner = TypeVar("Owner")
 SHORTEST_PHRASE, SHORTEST_FIELD = 20, 8
 """A shorter sentence or JSON value could be in another text by chance."""
 
-_CHUNK = 32
+_CHUNK, _MOST_REFUSED = 32, 50
 _TOKEN = re.compile(r"\\[nrt]|[A-Za-z0-9_]+|\S")  # A text may start right after an escaped newline.
 _NEEDS_ESCAPES = re.compile(r"""[^ -~]|["'\\]""")
 _SENTENCES = re.compile(r"\n[\s\-*•]*(?:\d+[.)] )?|(?<=[.!?]) +|(?<=[。！？])")  # noqa: RUF001
@@ -41,6 +41,8 @@ class Quotes(Generic[Owner]):
     def __init__(self) -> None:
         self._root = _Node()
         self._first_tokens: set[str] = set()
+        self._must_end_a_line: set[str] = set()
+        """Short answers. `str(result)` ends its line, and a template's own "yes" seldom does."""
 
     def add(self, text: str, owner: Owner, *, is_whole: bool = True) -> None:
         """Add a text, as it stands and as JSON or Python would escape it."""
@@ -73,6 +75,8 @@ class Quotes(Generic[Owner]):
         if is_expected or len(text) >= SHORTEST_PHRASE or text not in given:
             for form in forms:
                 self.add(form, owner)
+            if not is_expected and len(text) < SHORTEST_PHRASE and not any(ids_in(text)):
+                self._must_end_a_line.add(text)
         if data is None:
             parts = [part for part in _SENTENCES.split(text) if len(part) >= SHORTEST_PHRASE]
         else:
@@ -101,7 +105,7 @@ class Quotes(Generic[Owner]):
             for stop, candidates in reversed(self._matches(text, token.start(), end)):
                 key = id(candidates)
                 if key not in owners:
-                    owners[key] = (one for one in reversed(candidates) if accepts(*one))
+                    owners[key] = _accepted(candidates, accepts)
                 chosen[key] = found = next(owners[key], chosen.get(key))
                 if found:
                     yield Quote(token.start(), stop, *found)
@@ -110,15 +114,20 @@ class Quotes(Generic[Owner]):
 
     def _matches(self, text: str, at: int, end: int) -> list[tuple[int, list[tuple[Owner, bool]]]]:
         """Return each known text that starts here, the shortest first."""
-        found = []
+        found, start = [], at
         node: _Node | None = self._root
         while node and at < end:
             for stop in sorted(at + length for length in node.lengths):
                 candidates = node.endings.get(text[at:stop]) if stop <= end else None
-                if candidates and not _is_inside_a_word(text, stop):
+                if candidates and self._may_end(text, start, stop):
                     found.append((stop, candidates))
             node, at = node.following.get(text[at : at + _CHUNK]), at + _CHUNK
         return found
+
+    def _may_end(self, text: str, start: int, stop: int) -> bool:
+        if stop - start < SHORTEST_PHRASE and text[start:stop] in self._must_end_a_line:
+            return stop == len(text) or text.startswith(("\n", "\\n"), stop)
+        return not _is_inside_a_word(text, stop)
 
 
 def ids_in(text: str) -> Iterator[str]:
@@ -135,6 +144,18 @@ def values_in(data: Any) -> Iterator[str]:
             pending += value.values() if isinstance(value, dict) else value
         elif type(value) in (str, int, float):
             yield str(value)
+
+
+def _accepted(
+    candidates: list[tuple[Owner, bool]], accepts: Callable[[Owner, bool], bool]
+) -> Iterator[tuple[Owner, bool]]:
+    """Yield them from the latest. Give up after many refusals, or a stock answer would be slow."""
+    refused = 0
+    for candidate in reversed(candidates):
+        if accepts(*candidate):
+            yield candidate
+        elif (refused := refused + 1) == _MOST_REFUSED:
+            return
 
 
 def _json_in(text: str) -> Any:

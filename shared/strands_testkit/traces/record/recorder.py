@@ -11,7 +11,7 @@ from ..calls import Link, ModelCall
 from ..invocations import TurnEnd, described
 from . import results
 from .endings import Endings
-from .entries import CODE, USER, Entry, Kind, Piece, Visit, identity_of, text_of
+from .entries import CODE, USER, Entry, Kind, Piece, Visit, text_of
 from .openings import Opening
 from .said import Said
 from .visits import Visits
@@ -37,6 +37,8 @@ class _Turn:
     number: int = 0
     calls: list[ModelCall] = field(default_factory=list)
     outermost: list[Visit] = field(default_factory=list)
+    first_depth: int = 0
+    """Of the first call that could have had the user's message."""
     messages: list[str] = field(default_factory=list)
     """The user's."""
     agents: Counter[str] = field(default_factory=Counter)
@@ -52,6 +54,8 @@ class Recorder:
         self._turns_are_declared = False
         self._shown: dict[str, set[str]] = defaultdict(set)
         """By agent, the text of every block that has arrived."""
+        self._result_of: dict[str, Visit] = {}
+        """By the id of a tool call, the visit that got its result."""
 
     def add(self, call: ModelCall) -> list[Entry]:
         """Take the next call as it starts, and return the entries that it settles."""
@@ -69,21 +73,29 @@ class Recorder:
         if not turn.outermost:
             return []
         self._turn, self._turn_before = _Turn(turn.number + 1), turn
-        declared: TurnEnd | None = next((c.turn_end for c in turn.calls if c.turn_end), None)
+        ends = [call for call in turn.calls if call.turn_end]
+        declared: TurnEnd | None = ends[-1].turn_end if ends else None
+        if ends and any(visit.calls[0].depth > ends[-1].depth for visit in turn.outermost):
+            declared = None  # The app went on after it.
         return list(self.endings.of_turn(turn.outermost, declared))
 
     def _begin(self, call: ModelCall) -> Iterator[Entry]:
         visit = self.visits.begin(call)
-        opening = Opening(visit, self.visits, self._said)
+        opening = Opening(visit, call, self.visits, self._said)
         if call.opens_turn or self._is_a_new_turn(visit, opening):
             yield from self.end_turn()
         if call.opens_turn:
             self._said.forget()
+        for before in self._turn.outermost[-1:] if not visit.caller else ():
+            has_failed = before.invocation and before.invocation.error
+            if has_failed and before.calls[-1].depth < call.depth:  # As before a fallback.
+                yield from self.endings.close(before)
         self._join_the_turn(visit, opening)
 
-        first = self._turn.outermost[0].calls[0] if self._turn.outermost else call
-        is_inside = visit.caller or opening.code_node or opening.is_handed_off
-        is_first = call.depth <= first.depth and not is_inside
+        is_first = not (visit.is_called_by_code or opening.is_handed_off)
+        if is_first:
+            self._turn.first_depth = self._turn.first_depth or call.depth
+            is_first = call.depth <= self._turn.first_depth
         earlier = self._turn_before.messages
         message = opening.entries(is_the_users=is_first, earlier_messages=earlier)
         self._shown[call.agent].update(piece.text for piece in opening.pieces)
@@ -130,7 +142,7 @@ class Recorder:
         def is_of_this_turn(owner: Visit | None, is_whole: bool) -> bool:
             if not owner or not is_whole or owner.turn != first.turn or owner.caller:
                 return False
-            is_another = identity_of(owner.calls[0]) != identity_of(call)
+            is_another = opening.is_by_another(owner)
             return is_another and not owner.is_heard and not (teams or owner.follows_a_member)
 
         return not any(any(self._said.find_in(p, is_of_this_turn)) for p in opening.pieces)
@@ -149,7 +161,8 @@ class Recorder:
         arrivals: list[Entry] = []
         older: list[Piece] = []
         added: list[Piece] = []
-        is_a_retry = call.last.value is asked.last.value
+        # A retry, or a summary of the history, moves a message that has arrived already.
+        is_a_retry = any(call.last.value is one.last.value for one in (asked, visit.calls[0]))
         for link in self._new_links(call):
             if link.own or not link.before:
                 older += self._unseen(call.agent, [link])
@@ -157,6 +170,7 @@ class Recorder:
             for number, block in enumerate(link.value["content"]):
                 piece = Piece.whole(link, number)
                 if use := unanswered.pop(block.get("toolResult", {}).get("toolUseId"), None):
+                    self._result_of[block["toolResult"]["toolUseId"]] = visit
                     ran = [*by_use[id(use)], *by_use[id(None)]]
                     arrivals += results.arrived(visit, use, asked, piece, ran)
                 elif link is call.last and "toolResult" not in block and not is_a_retry:
@@ -164,11 +178,14 @@ class Recorder:
                 elif piece.text not in self._shown[call.agent]:
                     older.append(piece)
                 self._shown[call.agent].add(piece.text)
+        if older:
+            arrivals[:0] = self._background(
+                visit, older, Opening(visit, call, self.visits, self._said)
+            )
         for entry in arrivals:
-            if entry.kind is Kind.ANSWER and entry.sender.visit:
+            if entry.sender.visit and entry.sender.visit is not visit:
                 entry.sender.visit.is_heard = True
         yield from self.endings.of_inner(inner)
-        yield from self._background(visit, older)
         yield from arrivals
         for use in unanswered.values():
             yield from results.never_arrived(visit, use, asked)
@@ -188,19 +205,19 @@ class Recorder:
                     found.append(Piece.whole(link, block))
         return found
 
-    def _background(
-        self, visit: Visit, pieces: list[Piece], opening: Opening | None = None
-    ) -> Iterator[Entry]:
+    def _background(self, visit: Visit, pieces: list[Piece], opening: Opening) -> Iterator[Entry]:
         """Yield the system prompt, the tools and the history. An app may have put another agent's
         words in those."""
         setup = [piece for piece in pieces if not piece.link.before]
         history = [piece for piece in pieces if piece.link.before]
         for kind, rest in ((Kind.SETUP, setup), (Kind.HISTORY, history)):
-            if opening:
-                tools = [piece for piece in rest if kind is Kind.SETUP and piece.block]
-                quoted, left = opening.quoted_in(rest[: len(rest) - len(tools)], kind)
-                rest = [*left, *tools]
-                yield from quoted
+            if kind is Kind.HISTORY:
+                copied, rest = opening.copied_results(rest, self._result_of)
+                yield from copied
+            tools = [piece for piece in rest if kind is Kind.SETUP and piece.block]
+            quoted, left = opening.quoted_in(rest[: len(rest) - len(tools)], kind)
+            rest = [*left, *tools]
+            yield from quoted
             if rest:
                 entry = Entry(kind, visit.party, visit.party, "", visit.calls[-1], tuple(rest))
                 yield replace(entry, is_routine=True)

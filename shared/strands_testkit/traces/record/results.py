@@ -11,6 +11,7 @@ from .quotes import Quotes
 from .said import given_to
 from .splitting import around, split
 
+_SHORTEST_GAP = 8
 _BLOCKED = re.compile(r"Not done:|Tool call cancelled|DENIED|A person refused")
 
 
@@ -33,6 +34,8 @@ def arrived(
     answers = [one for share in shares if share.is_whole for one in share.pieces]
     # An answer is drawn once, so the tool's own box has a gap in its place.
     own = around(piece, [(one.start, one.end) for one in answers])
+    if len(shares) == 1 and len(text_of(answers)) < _SHORTEST_GAP and any(p.has_words for p in own):
+        answers = []  # Such as "OK", which the tool may have written itself.
     result = GAP.join(one.text.strip() for one in own).strip() if answers else piece.text
     block = piece.link.value["content"][piece.block]
     is_an_error = block["toolResult"].get("status") == "error"
@@ -51,7 +54,7 @@ def never_arrived(visit: Visit, use: ToolUse, asked: ModelCall) -> Iterator[Entr
     """Yield the entries for a tool call whose result, if it has one, is in no request."""
     yield from _approval(visit, use, asked)
     is_waiting = use.waited and use.result is None
-    is_passed_on = any(one.use is use and one.answer for one in visit.inner) and use.ok
+    is_passed_on = any(one.use is use and one.answer for one in visit.inner)
     if has_failed(use) or (is_a_tool(use, asked) and not is_waiting and not is_passed_on):
         result = "(no result is recorded)" if use.result is None else use.result
         kind = _kind(result, has_failed(use))

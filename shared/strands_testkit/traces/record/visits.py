@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ...model.causality import Point
 from ...model.request import ToolUse, texts_of, to_json
-from ..calls import ModelCall
+from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
 from .entries import Visit, identity_of, is_a_tool
 from .quotes import Quotes, values_in
@@ -166,10 +166,12 @@ class Visits:
             while visit:
                 last = visit.calls[-1]
                 is_another = identity_of(last) != identity_of(call)
+                is_another |= call.agent == UNNAMED and last.last.first is not call.last.first
                 has_tools = any(is_a_tool(use, last) for use in last.tool_uses)
                 if is_another and has_tools and not visit.is_closed:
                     yield visit, use
-                visit, use = visit.caller, visit.use
+                use = visit.use
+                visit = visit.caller
 
     def _nearest(self, call: ModelCall) -> list[ModelCall]:
         """Return the calls that it directly waited for, the latest first."""

@@ -11,7 +11,7 @@ STYLE = """
 .sequence { overflow: auto; font: 12px/1.3 system-ui, sans-serif; }
 .sequence > div {
   min-width: calc(var(--lanes) * 6.2rem);
-  background: linear-gradient(90deg, #0000 calc(50% - 1px), #8886 0 50%, #0000 0)
+  background: linear-gradient(90deg, #0000 calc(50% - 1px), #8884 0 calc(50% + 1px), #0000 0)
     0 / calc(100% / var(--lanes));
 }
 .sequence p { display: grid; grid-template-columns: repeat(calc(2 * var(--lanes)), 1fr); }
@@ -50,7 +50,8 @@ STYLE = """
 .sequence .own.banner { justify-self: center; max-width: 100%; border-left-width: 1px; }
 .sequence .own span { margin: 0; background: none; }
 .sequence .call span { font: 11px/1.4 ui-monospace, monospace; }
-.sequence .call span::before { content: "tool "; color: var(--soft, GrayText); font-weight: 700; }
+.sequence [data-owner]::before { content: attr(data-owner) ": "; font-weight: 700; }
+.sequence .call [data-owner]::before { content: attr(data-owner) " calls "; }
 .sequence .status span { font-weight: 600; }
 .sequence a:is(.approval, .blocked, .failed) {
   color: var(--bad, #c0392b); border-color: currentcolor;
@@ -58,7 +59,7 @@ STYLE = """
 .sequence a:is(.approval, .blocked, .failed) span { color: inherit; font-weight: 600; }
 .sequence a.lit { border-color: currentcolor; color: var(--warn, #b36b00); }
 .sequence a.lit:not(.own) { border-width: 3px; }
-.sequence a.lit span { background: #f2bd6255; }
+.sequence a.lit:not(.by-the-task) span, .sequence .lit.by-the-task .task { background: #f2bd6277; }
 @media print {
   /* A table's header is printed again on each page. */
   .sequence > div { display: table; table-layout: fixed; width: 100%; min-width: 0; }
@@ -130,7 +131,13 @@ def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> st
         **more,
     }
     written = " ".join(f'{key}="{escape(value)}"' for key, value in given.items())
-    text = f"#{number} " * (number > 1) + label(replace(entry, has_the_task=False), 140)
-    task = f"<small>{WITH_THE_TASK}</small>" * entry.has_the_task  # A long label can't hide it.
-    row = f"<p><a {written}><span>{escape(text)}</span>{task}</a></p>"
+    # The marks have a line of their own, so that a long label can't hide them.
+    plain = replace(entry, has_the_task=False, is_conditional=False)
+    text = f"#{number} " * (number > 1) + label(plain, 140)
+    marks = "<i>conditional</i>" * entry.is_conditional
+    marks += f'<i class="task">{WITH_THE_TASK}</i>' * entry.has_the_task
+    is_a_box = entry.sender.name == entry.receiver.name and not _is_a_banner(entry)
+    owner = f' data-owner="{escape(name_of(entry.sender))}"' * is_a_box
+    marks = marks and f"<small>{marks}</small>"
+    row = f"<p><a {written}><span{owner}>{escape(text)}</span>{marks}</a></p>"
     return f"<template>{row}</template>" if entry.is_routine else row
