@@ -18,7 +18,7 @@ _LIKE_A_KEY = re.compile(
 
 def scrubbed(text: str) -> str:
     """Each becomes [secret], whether it stands as it is, or as JSON, Python or HTML writes it."""
-    for name in filter(_SECRET_NAME.search, os.environ):
+    for name in filter(_SECRET_NAME.search, os.environ if len(text) >= _SHORTEST else ()):
         if len(secret := os.environ[name]) >= _SHORTEST:
             quoted = json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)
             for form in (secret, html.escape(secret), *(one[1:-1] for one in quoted)):

@@ -21,10 +21,16 @@ class Asked:
     """One message from the user, and all the visits that it led to."""
 
     visits: list[Visit] = field(default_factory=list)
+    top: list[Visit] = field(default_factory=list)
+    """Those that no agent called."""
+    _top_by_run: dict[Trace, set[Visit]] = field(default_factory=dict)
 
-    @property
-    def top(self) -> list[Visit]:
-        return [visit for visit in self.visits if not visit.caller]
+    def add(self, visits: Iterable[Visit]) -> None:
+        for visit in visits:
+            self.visits.append(visit)
+            if not visit.caller:
+                self.top.append(visit)
+                self._top_by_run.setdefault(visit.trace, set()).add(visit)
 
     @property
     def message(self) -> str:
@@ -45,7 +51,11 @@ class Asked:
 
     def feeds(self, visit: Visit) -> bool:
         """One id or sentence in common is too little to join two runs."""
-        return any(visit.quotes(other, in_part=False) for other in self.top)
+        runs = self._top_by_run.items()
+        others = (
+            v for run, top in runs for v in (top & visit.sources if run is visit.trace else top)
+        )
+        return any(visit.quotes(other, in_part=False) for other in others)
 
 
 Conversation = list[Asked]
@@ -102,8 +112,10 @@ class _Sorter:
         while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
             if len(before[0]) > 1 or not before[0][0].feeds(visit) or not home[0].visits:
                 break
-            home[0].visits[:0] = self.found.pop(-2)[0].visits
-        home[-1].visits.append(visit)
+            joined = self.found.pop(-2)[0]
+            joined.add(home[0].visits)
+            home[0] = joined
+        home[-1].add([visit])
         self._last, last = home, visit.calls[-1]
         if last.reply and not visit.caller:
             ending = [last.last.value, {"content": last.reply.content}]

@@ -11,7 +11,7 @@ from ...model.request import ToolUse, texts_of, to_json
 from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
 from .entries import Visit, identity_of, is_a_tool
-from .quotes import Quotes, values_in
+from .quotes import SHORTEST_PHRASE, Quotes, values_in
 
 
 class Visits:
@@ -92,7 +92,7 @@ class Visits:
         visit = Visit([call])
         if call.invocation:
             visit.caller, visit.use = self._recorded_caller(visit)
-        elif not call.opens_turn:
+        if not (call.opens_turn or visit.is_called_by_code):
             visit.caller, visit.use = self._inferred_caller(call)
         if visit.caller:
             visit.caller.inner.append(visit)
@@ -141,17 +141,24 @@ class Visits:
         return None, None
 
     def _inferred_caller(self, call: ModelCall) -> tuple[Visit | None, ToolUse | None]:
-        """It is a visit that came just before, or that one's caller, and that waits for a tool."""
+        """It is a visit that came just before, or that one's caller, and that waits for a tool.
+
+        An agent behind HTTP or a queue is recorded as outermost, so it is placed here too. But it
+        may be just that, so it must have been given a whole brief from that tool call.
+        """
         waiting: dict[Visit, ToolUse | None] = {}
         for visit, use in self._waiting_before(call):
             waiting.setdefault(visit, use)
         for visit in waiting:
             arguments, last = self.arguments_of(visit.calls[-1]), visit.calls[-1]
             quotes = [quote for text in call.last.texts for quote in arguments.find(text)]
+            if call.invocation:
+                least = min(SHORTEST_PHRASE, len("".join(call.last.texts).strip()))
+                quotes = [q for q in quotes if q.end - q.start >= least and not q.owner.waited]
             if quotes := [quote for quote in quotes if is_a_tool(quote.owner, last)]:
                 longest = max(quotes, key=lambda quote: quote.end - quote.start).owner
                 return visit, _free_twin(longest, visit, call)
-        for visit, last_used in waiting.items():
+        for visit, last_used in waiting.items() if not call.invocation else ():
             uses = [use for use in visit.calls[-1].tool_uses if is_a_tool(use, visit.calls[-1])]
             if named := [use for use in uses if use.name == call.agent]:
                 return visit, _free_twin(named[0], visit, call)
