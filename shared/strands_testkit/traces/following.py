@@ -116,7 +116,7 @@ async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:
                 inside = _running.get()
                 _running.set(readers)
             result = event.get("result") if isinstance(event, dict) else None
-            if isinstance(result, AgentResult | MultiAgentResult):
+            if result is not None and isinstance(result, AgentResult | MultiAgentResult):
                 _note_result(running, result)
             yield event
     except (Exception, asyncio.CancelledError) as error:
