@@ -138,6 +138,8 @@ class Recorder:
         teams = set(first.around())
         if opening.follows_a_member or not teams.isdisjoint(visit.around()):
             return False
+        if not any(map(opening.is_by_another, self._turn.outermost)):
+            return True
 
         def is_of_this_turn(owner: Visit | None, is_whole: bool) -> bool:
             if not owner or not is_whole or owner.turn != first.turn or owner.caller:
