@@ -40,6 +40,8 @@ def test_the_views_of_a_bundled_run_agree_and_its_recording_shows_the_same(
     run = bundled(scenario, pattern, inputs)
     check(run.trace, sightings := Sightings.of(run))
     assert sightings.brought and not sightings.record.failure
+    unheard = {e.sender.name for e in sightings.record.entries if e.kind is Kind.UNHEARD}
+    assert unheard <= {*run.job.aides, "reviewer"}  # A hook or a condition reads their verdicts.
     run.trace.save(file := tmp_path / "run.json")
     again = Record.of(Trace.load(file).calls)
     for saved, live in zip(arrows(again), arrows(sightings.record), strict=True):

@@ -79,6 +79,13 @@ def test_each_part_of_a_tools_result_is_its_own_authors_and_is_drawn_once(agent,
     assert "lead: ask(question='Survey it.') = roof: ... cellar: ..." in lines
 
 
+def test_equal_answers_in_one_result_each_have_their_author(agent, told):
+    first, second = agent("ann", "Nothing to add."), agent("bob", "Nothing to add.")
+    ask = asking(first, lambda text: f"{text}{second('And you?')}")
+    agent("lead", call("ask", question="Well?"), "Fine.", tools=[ask])("Go.")
+    assert [line[:3] for line in told()[0] if "Nothing" in line] == ["ann", "bob"]
+
+
 def test_the_sdks_reminder_is_not_the_user(agent, told):
     class Count(BaseModel):
         number: int

@@ -21,6 +21,8 @@ class Visit:
     """One time that an agent was given work, with all the model calls that it made for it."""
 
     calls: list[ModelCall]
+    place: Invocation | None = None
+    """What it runs in. After an approval or a retry, the invocation that went on with the work."""
     caller: "Visit | None" = None
     """The visit during which it ran, in a tool or a hook."""
     use: ToolUse | None = None
@@ -51,9 +53,7 @@ class Visit:
 
     @property
     def invocation(self) -> Invocation | None:
-        """After an approval or a retry, the one that went on with the work."""
-        invocation = self.calls[-1].invocation
-        return invocation if invocation and invocation.kind == "agent" else None
+        return self.place if self.place and self.place.kind == "agent" else None
 
     @property
     def answer(self) -> str:
@@ -72,13 +72,13 @@ class Visit:
     def is_called_by_code(self) -> bool:
         """Return whether it ran in a tool, a hook or a node of code, and so not for the user."""
         own = self.invocation
-        outer = own.parent if own else self.calls[-1].invocation
+        outer = own.parent if own else self.place
         kinds = {one.kind for one in outer.outwards()} if outer else set()
         return bool(self.caller or kinds - {"swarm", "graph"})
 
     def around(self) -> Iterator[Invocation]:
         """Yield the teams, nodes and tool that it ran in, out to its caller."""
-        first = self.calls[-1].invocation
+        first = self.place
         for invocation in first.outwards() if first else ():
             if invocation.kind != "agent":
                 yield invocation

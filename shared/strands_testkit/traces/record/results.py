@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...model.request import ToolUse
 from ...model.steps import ToolCall
 from ..calls import ModelCall
 from .entries import GAP, USER, Entry, Kind, Piece, Visit, has_failed, is_a_tool, text_of, words_of
-from .quotes import Quotes
+from .quotes import Quote, Quotes
 from .said import given_to
 from .splitting import around, split
 
@@ -26,7 +27,7 @@ def arrived(
         author = answerer(one)
         for text in {one.answer, words_of(author.calls[-1])} - {""}:
             quotes.add_answer(text, author, given_to(author), is_expected=one.use is use)
-    shares, rest = split([piece], lambda whole: quotes.find(whole.text))
+    shares, rest = split([piece], lambda whole: _in_their_order(quotes, whole.text))
     for share in shares:
         text, pieces = text_of(share.pieces), tuple(share.pieces)
         sender, is_partial = share.owner.party, not share.is_whole
@@ -72,6 +73,15 @@ def answerer(visit: Visit) -> Visit:
         if is_passed_on and (author := answerer(inner)).answer:
             return author
     return visit
+
+
+def _in_their_order(quotes: Quotes[Visit], text: str) -> list[Quote[Visit]]:
+    """Where several agents gave one answer, a result most likely lists them as they ran."""
+    found = list(quotes.find(text))
+    owners: dict[str, list[Visit]] = {}
+    for quote in found:  # They come with the latest owner first.
+        owners.setdefault(text[quote.start : quote.end], []).append(quote.owner)
+    return [replace(quote, owner=owners[text[quote.start : quote.end]].pop()) for quote in found]
 
 
 def _approval(visit: Visit, use: ToolUse, asked: ModelCall) -> Iterator[Entry]:

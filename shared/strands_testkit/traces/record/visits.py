@@ -89,7 +89,7 @@ class Visits:
         self._note(visit, call)
 
     def begin(self, call: ModelCall) -> Visit:
-        visit = Visit([call])
+        visit = Visit([call], call.invocation)
         if call.invocation:
             visit.caller, visit.use = self._recorded_caller(visit)
         if not (call.opens_turn or visit.is_called_by_code):
@@ -126,8 +126,14 @@ class Visits:
 
     def _note(self, visit: Visit, call: ModelCall) -> None:
         self.of_call[call], self._at[call.point] = visit, call
+        visit.place = call.invocation
         if invocation := visit.invocation:
             self.of_invocation.setdefault(invocation, visit)
+        # A caller that is replayed from a journal has a new invocation, and may make no call in it.
+        caller, outer = visit.caller, invocation.parent if invocation else None
+        for agent in (one for one in outer.outwards() if one.kind == "agent") if outer else ():
+            if caller and self.of_invocation.setdefault(agent, caller) is caller:
+                caller.place, caller = agent, caller.caller
 
     def _recorded_caller(self, visit: Visit) -> tuple[Visit | None, ToolUse | None]:
         first, use_id = visit.calls[0].invocation, ""
