@@ -36,6 +36,16 @@ def check(trace, sightings: Sightings):
         parts = (line for part in arrow.text.split(GAP) for line in part.split("\n"))
         assert all(part in whole for part in parts), arrow
 
+    covered = {}
+    for entry in record.entries:
+        for piece in entry.content:
+            key = entry.call.agent, piece.link.texts[piece.block]
+            covered.setdefault(key, set()).update(range(piece.start, piece.end))
+    for call in trace.calls:  # All that an agent was shown has a source.
+        for text in (t for link in call.links(call.previous) if not link.own for t in link.texts):
+            own = covered.get((call.agent, text), ())
+            assert all(n in own or sign.isspace() for n, sign in enumerate(text)), text
+
     for fact, texts in sightings.facts.items():
         lit = [entry for entry, brought in sightings.brought.items() if brought & set(texts)]
         seen = {agent for agent, cell in sightings.seen[fact].items() if cell != "no"}

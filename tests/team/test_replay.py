@@ -76,7 +76,10 @@ def test_a_retry_after_an_outage_at_any_call_repeats_no_finished_call(shape, tmp
             bank.send(BOTH, "m")
         except Exception:
             reply = bank.send(BOTH, "m")
-            assert bank.paid == invoices_of(reply.made) == INVOICES
+            assert bank.paid == invoices_of(reply.made)
+            assert invoices_of([*reply.made, *reply.not_made]) == INVOICES
+            # A thread that starts after its sibling has paid and failed is taken for a second try.
+            assert not reply.not_made or "sync" in shape
             # The one call more is a lead's reaction to the failure, which the retry drops.
             assert not bank.repeated_model_calls and len(bank.noted("model calls")) <= calls + 1
         assert len(bank.paid) == len(set(bank.paid))

@@ -52,7 +52,7 @@ class Opening:
         if self.graph and not found:
             found, rest, more = self._from_a_graph(rest, self.graph)
             wording += more
-        if is_the_users and not found:
+        if is_the_users and rest and not found:
             found = [self._entry(Kind.MESSAGE, USER, rest)]
         else:
             found += self._from_others(rest)
