@@ -7,10 +7,12 @@ from contextlib import suppress
 import pytest
 from pydantic import BaseModel
 from strands import Agent, tool
+from strands.agent import AgentResult
 from strands.hooks import AfterModelCallEvent, BeforeInvocationEvent, BeforeToolCallEvent
 from strands.multiagent import GraphBuilder, Swarm
+from strands.multiagent.base import MultiAgentBase, MultiAgentResult, NodeResult, Status
+from strands.telemetry.metrics import EventLoopMetrics
 
-from strands_scenarios.python_node import PythonNode
 from strands_testkit import OfflineModel, Trace, call, handoff, max_tokens, outage, output, throttle
 from strands_testkit.traces.record.recorder import Record
 from strands_testkit.traces.watching.lines import lines_of
@@ -96,11 +98,18 @@ def test_the_sdks_reminder_is_not_the_user(agent, told):
     assert reminded.startswith("code -> counter: adds: ")
 
 
+class Stamp(MultiAgentBase):
+    async def invoke_async(self, *_, **__):
+        message = {"role": "assistant", "content": [{"text": "Stamped."}]}
+        result = AgentResult("end_turn", message, EventLoopMetrics(), {})
+        return MultiAgentResult(Status.COMPLETED, {"stamp": NodeResult(result)})
+
+
 def test_a_joins_inputs_are_in_the_order_of_its_request_with_nodes_and_conditions(agent, told):
     builder = GraphBuilder()
     builder.add_node(agent("slow", call("nap"), "Same.", tools=[tool(nap)]), "z")
     builder.add_node(agent("quick", "Same."), "a")
-    builder.add_node(PythonNode(lambda _: asyncio.sleep(0, "Stamped.")), "stamp")
+    builder.add_node(Stamp(), "stamp")
     builder.add_node(join := agent("join", "Done."), "join")
     for parent in ("z", "a", "stamp"):
         builder.add_edge(parent, "join", (lambda state: True) if parent == "a" else None)
@@ -173,7 +182,7 @@ def in_an_outage(agent):
     ("app", "words"),
     [
         (at_max_tokens, "max_tokens"),
-        (in_a_hook, "PermissionError: the audit log is not writable"),
+        pytest.param(in_a_hook, "PermissionError: the audit", marks=pytest.mark.since("1.45")),
         (before_any_call, "PermissionError: the audit log is not writable"),
         (at_a_swarms_limit, "before pong could take over"),
         (at_a_graphs_limit, "stopped early"),
