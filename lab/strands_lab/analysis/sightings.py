@@ -93,6 +93,8 @@ class Sightings:
     @cached_property
     def brought(self) -> dict[Entry, set[str]]:
         """The facts' texts that arrived with each entry that brought any."""
+        if not self.facts:
+            return {}
         found: dict[Entry, set[str]] = {}
         for text, entries in carrying(self.record.entries, self.matchers.values()).items():
             for entry in entries:
@@ -104,7 +106,7 @@ class Sightings:
         """For each fact and agent in this run: "yes", "no", or how many of its texts, as "3/8"."""
         shown: dict[str, set[str]] = {agent: set() for agent in self.agents}
         # Even a request that overflowed has left the building.
-        for entry, texts in self.brought.items() if self.facts else ():
+        for entry, texts in self.brought.items():
             shown[entry.call.agent] |= texts
 
         def cell(texts: list[str], agent: str) -> str:
@@ -138,7 +140,6 @@ class Sightings:
     def hand_offs(self) -> list[Entry]:
         """The diagram's arrows from one agent or node of code to another, and those from the app's
         other code that brought a fact."""
-        brought = self.brought if self.facts else {}
         return [
             entry
             for entry in self.record.entries
@@ -146,7 +147,7 @@ class Sightings:
             and entry.receiver.role in ("agent", "node")
             and (
                 entry.sender.role in ("agent", "node")
-                or (entry.sender is CODE and entry in brought)
+                or (entry.sender is CODE and entry in self.brought)
             )
             and not {entry.sender.name, entry.receiver.name} & set(self.aides)
         ]
@@ -173,16 +174,16 @@ class Sightings:
             could.setdefault((hop.sender, hop.receiver), set()).update(hop.carried)
         hops: dict[str, Hop] = {}
         for (sender, receiver, _), (carried, lacking, said) in groups.items():
-            facts, possible = self.facts_among(carried), could.get((sender, receiver), ())
-            missing = [fact for fact in self.facts_among(lacking) if fact not in facts]
+            facts, possible = self._facts_among(carried), could.get((sender, receiver), ())
+            missing = [fact for fact in self._facts_among(lacking) if fact not in facts]
             left_out = [fact for fact in missing if fact in possible]
             dropped = [fact for fact in missing if fact not in possible]
-            in_the_task = [fact for fact in facts if fact not in self.facts_among(said)]
+            in_the_task = [fact for fact in facts if fact not in self._facts_among(said)]
             hop = Hop(sender, receiver, facts, dropped, left_out, in_the_task)
             hops.setdefault(repr(hop), hop)
         return list(hops.values())
 
-    def facts_among(self, texts: Collection[str]) -> list[str]:
+    def _facts_among(self, texts: Collection[str]) -> list[str]:
         return [label for label, own in self.facts.items() if any(t in texts for t in own)]
 
     def _known_to_the_sender(self, entry: Entry) -> frozenset[str]:

@@ -50,11 +50,12 @@ def say_json(value: object) -> None:
 def say_table(rows: Sequence[Sequence[str]], *, tight: bool = False) -> None:
     """The first row is the heading. Columns that don't fit go on in another table below."""
     least = [_least_width(column) + 1 for column in zip(*rows, strict=True)]
-    fitting = sum(total <= Console().width + 1 for total in accumulate(least))
-    _say_columns([row[: max(fitting, 2)] for row in rows], tight)
-    if rows[0][max(fitting, 2) :]:
+    width = Console().width
+    fitting = max(2, sum(total <= width + 1 for total in accumulate(least)))
+    _say_columns([row[:fitting] for row in rows], tight)
+    if rows[0][fitting:]:
         say()
-        say_table([[row[0], *row[max(fitting, 2) :]] for row in rows], tight=tight)
+        say_table([[row[0], *row[fitting:]] for row in rows], tight=tight)
 
 
 def _least_width(column: Sequence[str]) -> int:

@@ -12,7 +12,7 @@ import asyncio
 import contextvars
 import itertools
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, wraps
@@ -33,6 +33,17 @@ class Point:
     depth: int
     place: tuple[int, ...] = ()
     after: Sequence["Point"] = field(default=(), repr=False)
+
+    def nearest(self, known: Container["Point"]) -> Iterator["Point"]:
+        """Yield the known points that this one waited for with no other known point between."""
+        pending, seen = list(self.after), set()
+        while pending:
+            if (earlier := pending.pop()) not in seen:
+                seen.add(earlier)
+                if earlier in known:
+                    yield earlier
+                else:
+                    pending += earlier.after
 
 
 class Branch:

@@ -41,8 +41,8 @@ class _Running:
 _running: ContextVar[_Running | None] = ContextVar("running", default=None)
 
 
-def current() -> Invocation | None:
-    """Return the invocation in which a model is being called."""
+def note_model_call() -> Invocation | None:
+    """Note that a model is being called, and return the invocation that calls it."""
     if not (running := _running.get()):
         return None
     running.has_called = True

@@ -1,4 +1,4 @@
-"""The form in which a Swarm and a Graph write to their members. Only this module knows it.
+"""The form in which a Swarm and a Graph write to their members, for the record to read.
 
 If the SDK changes that form, these readers find nothing. The whole message then counts as the app's
 own, apart from what it quotes.

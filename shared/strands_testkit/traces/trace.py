@@ -338,7 +338,7 @@ class _TracedModel(Wrapper):
         self._trace, self._agent = trace, agent
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
-        call = self._trace._start(self._agent, request, None, following.current())
+        call = self._trace._start(self._agent, request, None, following.note_model_call())
         if call.previous and call.previous.model == call.model:
             call.notes, call.previous.notes = call.previous.notes, {}
         vars(request)["_notes"] = call.notes

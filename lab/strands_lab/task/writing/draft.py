@@ -8,6 +8,7 @@ from typing import Any
 from strands_testkit import Request
 from strands_testkit.model.request import ToolUse
 from strands_testkit.model.steps import HANDOFF, ToolCall
+from strands_testkit.traces.record.entries import reply_text
 from strands_testkit.traces.scrubbing import scrubbed
 
 from .as_it_ran import as_it_ran
@@ -15,7 +16,7 @@ from .cast import Cast, Part, fits, unique
 from .conditions import conditions
 from .conversations import Asked, Conversation
 from .literals import Code, Made, Writer, named
-from .visits import Visit, text_of
+from .visits import Visit
 
 _HEAD = '''"""A task file, drafted from a run.
 
@@ -73,9 +74,9 @@ def task_file(
     pairs = (pair for turns in conversations for turn in turns for pair in turn.unconnected.items())
     for role, before in dict.fromkeys((cast.names[v.who], cast.names[b.who]) for v, b in pairs):
         note(
-            f"The {role} ran after the {before}, but was given nothing that an agent had said. So "
-            "the draft has them side by side. If it should have been, the app has a bug. If only "
-            "their order matters, put their steps in a row and add `needs`."
+            f"The {role} ran after the {before}, but was given nothing that an agent had said. "
+            "If you meant to pass something on, the app has a bug. The draft starts it beside "
+            "the first agent. If it has to wait, move its steps later and add `needs`."
         )
     if steps.remarks:
         left_out(f"what agents remarked beside {steps.remarks:,} of their tool calls")
@@ -132,7 +133,7 @@ class _Steps:
         for visit in turn.visits:
             calls = [(call, self._batch(call.tool_uses)) for call in visit.calls]
             self.remarks += sum(
-                bool(text_of(call)) and any(use.name != HANDOFF for use in call.tool_uses)
+                bool(reply_text(call)) and any(use.name != HANDOFF for use in call.tool_uses)
                 for call in visit.calls
             )
             if visit.who in self.cast.leads:

@@ -9,7 +9,7 @@ from strands_testkit.model.request import Json, ToolUse
 from strands_testkit.traces.calls import ModelCall
 from strands_testkit.traces.record import entries
 from strands_testkit.traces.record.endings import failure_of
-from strands_testkit.traces.record.entries import Kind
+from strands_testkit.traces.record.entries import Kind, reply_text
 from strands_testkit.traces.record.quotes import Quotes
 from strands_testkit.traces.record.recorder import Record
 from strands_testkit.traces.record.said import given_to, hand_off_text
@@ -65,10 +65,9 @@ class Visit:
         """What it ended with: a hand-off, structured output, or text."""
         if use := self.recorded.hand_off:
             call = next(call for call in self.calls if any(one is use for one in call.tool_uses))
-            return "\n".join(filter(None, [text_of(call), hand_off_text(self.recorded)]))
+            return "\n".join(filter(None, [reply_text(call), hand_off_text(self.recorded)]))
         last = self.calls[-1]
-        is_at_work = any(entries.is_a_tool(use, last) for use in last.tool_uses)
-        return "" if is_at_work else entries.words_of(last)
+        return "" if entries.calls_a_tool(last) else entries.words_of(last)
 
     def quotes(self, other: "Visit", *, in_part: bool = True) -> bool:
         """Return whether it was given another agent's words."""
@@ -87,11 +86,6 @@ class Visit:
         quotes: Quotes[None] = Quotes()
         quotes.add_answer(self.words, None, given_to(self.recorded))
         return quotes
-
-
-def text_of(call: ModelCall) -> str:
-    blocks = call.reply.content if call.reply else ()
-    return "\n".join(block["text"] for block in blocks if "text" in block).strip()
 
 
 def visits_in(trace: Trace, record: Record) -> list[Visit]:

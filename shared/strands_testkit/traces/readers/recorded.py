@@ -1,7 +1,7 @@
 """The file of a recording. Each entry holds only what it adds to the one that it continues."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -134,7 +134,8 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
         previous = call.previous if call.previous and call.previous.point in numbers else None
         added = [link.value for link in call.links(since=previous)]
         start = {"continues": numbers[previous.point]} if previous else added.pop(0)
-        place = {"run": run, "depth": call.depth, "after": sorted(_nearest(call.point, numbers))}
+        after = sorted(numbers[point] for point in call.point.nearest(numbers))
+        place = {"run": run, "depth": call.depth, "after": after}
         entry = {"agent": call.agent, **place, **start, "messages": added}
         uses = zip(call.reply.tool_uses if call.reply else (), call.tool_uses, strict=True)
         waited = [block["toolUseId"] for block, use in uses if use.waited]
@@ -161,17 +162,6 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
     whole = {"format": FORMAT, "version": _VERSION, "model": model_name, "calls": entries}
     text = readable(whole | {"invocations": invocations.stored(only_seen)})
     Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-
-
-def _nearest(point: Point, numbers: dict[Point, int]) -> Iterator[int]:
-    pending, seen = list(point.after), set()
-    while pending:
-        if (earlier := pending.pop()) not in seen:
-            seen.add(earlier)
-            if earlier in numbers:
-                yield numbers[earlier]
-            else:
-                pending += earlier.after
 
 
 def readable(value: object, *, sort_keys: bool = False) -> str:

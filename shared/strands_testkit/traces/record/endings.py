@@ -1,7 +1,7 @@
 """How each visit, team and turn ended: with an answer that went somewhere, or with a failure."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..invocations import Invocation, TurnEnd, described
 from .entries import CODE, GAP, USER, Entry, Kind, Party, Visit
@@ -11,6 +11,15 @@ from .visits import Visits
 
 _FINISHED = {"", "end_turn", "tool_use", "stop_sequence", "interrupt", "checkpoint"}
 _FINISHED |= {"endTurn", "toolUse", "stopSequence"}  # As the TypeScript SDK writes them.
+
+
+@dataclass(frozen=True)
+class _Status:
+    """How a Swarm or a Graph ended."""
+
+    entry: Entry
+    failure: str
+    """A sentence that says why it failed. Empty if it did not."""
 
 
 def failure_of(visit: Visit) -> str:
@@ -57,7 +66,7 @@ class Endings:
         teams = _teams_of(visits)
         yield from self._into_last_nodes(teams)
         yield from self._unheard(visits)
-        yield from _statuses(teams)
+        yield from (status.entry for status in _statuses(teams))
 
     def of_turn(self, visits: Sequence[Visit], declared: TurnEnd | None) -> Iterator[Entry]:
         """Yield the endings of a turn's outermost visits, and the reply to the user."""
@@ -65,21 +74,21 @@ class Endings:
             yield from self.close(visit)
         teams = _teams_of(visits)
         yield from self._into_last_nodes(teams)
-        statuses = list(_statuses(teams))
-        final = _final(visits)
+        statuses, final = list(_statuses(teams)), _final(visits)
         self.failure, last = _failure(final, teams, statuses), final[-1].calls[-1]
+        closing = [status.entry for status in statuses]
 
         replies: list[Entry] = []
         if declared and declared.reply:
             self.failure, replies = "", list(_declared_reply(declared.reply, visits))
         elif declared and declared.error and not self.failure:
             self.failure = declared.error
-            statuses.append(Entry(Kind.FAILED, CODE, CODE, declared.error, last))
+            closing.append(Entry(Kind.FAILED, CODE, CODE, declared.error, last))
         elif not self.failure and not any(map(_is_waiting, visits)):
             replies = [_reply(answerer(visit), USER) for visit in final if _has_an_answer(visit)]
         answering = {entry.sender.visit for entry in replies}
         yield from self._unheard(visit for visit in visits if answerer(visit) not in answering)
-        yield from statuses
+        yield from closing
         yield from replies
 
     def into(self, node: Invocation, heard: Iterable[Visit | None] = ()) -> Iterator[Entry]:
@@ -109,7 +118,7 @@ class Endings:
             author = answerer(visit)
             if author.is_heard or not author.answer or visit.hand_off or failure_of(visit):
                 continue
-            if node := next((one for one in visit.around() if one.kind == "node"), None):
+            if node := visit.code_node:
                 yield _reply(author, Party(node.name, "node") if node.name else CODE)
             else:
                 yield replace(_reply(author, author.party), kind=Kind.UNHEARD)
@@ -124,7 +133,7 @@ def _final(visits: Sequence[Visit]) -> list[Visit]:
     return [visit for visit in visits if visit in last or not teams.isdisjoint(visit.around())]
 
 
-def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[Entry]) -> str:
+def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[_Status]) -> str:
     """Return why the user got no answer. The app may have got over one agent's failure."""
     failures = [_sentence(visit) for visit in final if failure_of(visit)]
     if not (statuses and any(map(_is_in_a_team, final))):
@@ -132,11 +141,10 @@ def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list
     *_, outermost = teams
     if outermost.status == "completed":
         return ""
+    if outermost.status or outermost.kind == "swarm":
+        return next(iter(failures), statuses[-1].failure) if statuses[-1].failure else ""
     # Spans don't say how a Graph ended, but one whose nested team has failed has failed too.
-    is_known = outermost.status or outermost.kind == "swarm"
-    failed = [entry for entry in statuses[-1 if is_known else 0 :] if entry.kind is Kind.FAILED]
-    sentences = (f"The {entry.text.replace(': ', ' failed: ', 1)}" for entry in failed)
-    return next(iter([*failures, *sentences]), "") if failed or not is_known else ""
+    return next(filter(None, [*failures, *(status.failure for status in statuses)]), "")
 
 
 def _sentence(visit: Visit) -> str:
@@ -190,22 +198,22 @@ def _teams_of(visits: Sequence[Visit]) -> dict[Invocation, list[Visit]]:
     return teams
 
 
-def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[Entry]:
+def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[_Status]:
     for team, members in teams.items():
         is_waiting = any(map(_is_waiting, members))
         if team.status == "interrupted" and not is_waiting:
             continue  # It has gone on in a later invocation.
         name = team.kind.title() + f" {team.name}" * bool(team.name)
-        kind, text = Kind.STATUS, f"{name} completed"
+        kind, text, failure = Kind.STATUS, f"{name} completed", ""
         if is_waiting:
             text = f"{name} is interrupted, for an approval"
         elif why := _why_it_failed(team, members):
-            kind, text = Kind.FAILED, f"{name}: {why}"
+            kind, text, failure = Kind.FAILED, f"{name}: {why}", f"The {name} failed: {why}"
         elif team.kind == "graph" and not team.status:
             text = f"{name} ended. Spans don't say whether it completed or reached a limit"
         is_nested = any(outer in teams for outer in team.outwards() if outer is not team)
         if kind is Kind.FAILED or not is_nested:
-            yield Entry(kind, CODE, CODE, text, members[-1].calls[-1])
+            yield _Status(Entry(kind, CODE, CODE, text, members[-1].calls[-1]), failure)
 
 
 def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:

@@ -61,7 +61,7 @@ class Visit:
         invocation, last = self.invocation, self.calls[-1]
         if invocation and invocation.output is not None:
             return "" if invocation.status == "interrupt" else invocation.output
-        return "" if any(is_a_tool(use, last) for use in last.tool_uses) else words_of(last)
+        return "" if calls_a_tool(last) else words_of(last)
 
     @property
     def hand_off(self) -> ToolUse | None:
@@ -75,6 +75,11 @@ class Visit:
         outer = own.parent if own else self.place
         kinds = {one.kind for one in outer.outwards()} if outer else set()
         return bool(self.caller or kinds - {"swarm", "graph"})
+
+    @property
+    def code_node(self) -> Invocation | None:
+        """The Graph's node of code that ran it, if one did."""
+        return next((one for one in self.around() if one.kind == "node"), None)
 
     def around(self) -> Iterator[Invocation]:
         """Yield the teams, nodes and tool that it ran in, out to its caller."""
@@ -131,7 +136,7 @@ class Piece:
         return any(map(str.isalnum, self.text))
 
     def cut(self, start: int, end: int) -> "Piece":
-        """The positions are the block's."""
+        """Return another stretch of the same block. The positions count from the block's start."""
         return Piece(self.link, self.block, start, end)
 
 
@@ -175,13 +180,13 @@ class Entry:
     along: tuple[Piece, ...] = ()
     """What a Swarm or a Graph sent with it: the team's task, and the SDK's own words."""
     result: str = ""
-    """Of a tool. Then `text` is the call."""
+    """What a tool returned. `text` then has the tool's name and arguments."""
     is_partial: bool = False
-    """It is only a part of what the sender said."""
+    """Only a part of what the sender said arrived."""
     has_the_task: bool = False
     is_conditional: bool = False
     is_routine: bool = False
-    """It is no step of the run, such as a system prompt, and is drawn only if it is followed."""
+    """Background, such as a system prompt. It is drawn only if it has a text being followed."""
     relays: tuple[Visit, ...] = ()
     """The agents whose words the sender has passed on in it."""
 
@@ -230,6 +235,10 @@ def is_a_tool(use: ToolUse, call: ModelCall) -> bool:
     return use.name != HANDOFF and use.name != call.output_tool
 
 
+def calls_a_tool(call: ModelCall) -> bool:
+    return any(is_a_tool(use, call) for use in call.tool_uses)
+
+
 def has_failed(use: ToolUse) -> bool:
     return use.result is not None and not use.ok
 
@@ -239,5 +248,9 @@ def words_of(call: ModelCall) -> str:
     typed = (use for use in call.tool_uses if use.name == call.output_tool and not has_failed(use))
     if use := next(typed, None):
         return to_json(use.arguments)
+    return reply_text(call)
+
+
+def reply_text(call: ModelCall) -> str:
     blocks = call.reply.content if call.reply else ()
     return "\n".join(block["text"] for block in blocks if "text" in block).strip()

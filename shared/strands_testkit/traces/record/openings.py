@@ -26,7 +26,7 @@ class Opening:
         for piece in self.pieces:
             if not self.swarm and (prompt := swarm_prompt(piece.text)):
                 self.swarm = piece, prompt
-        self.code_node = next((one for one in visit.around() if one.kind == "node"), None)
+        self.code_node = visit.code_node
         self.fed_by: list[Invocation] = [self.code_node] if self.code_node else []
         """The nodes of code whose output is in the message."""
 

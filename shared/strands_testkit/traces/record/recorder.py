@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ..calls import Link, ModelCall
-from ..invocations import TurnEnd, described
+from ..invocations import TurnEnd
 from . import results
-from .endings import Endings
+from .endings import Endings, failure_of
 from .entries import CODE, USER, Entry, Kind, Piece, Visit, text_of
 from .openings import Opening
 from .said import Said
@@ -152,8 +152,7 @@ class Recorder:
     def _go_on(self, visit: Visit, call: ModelCall) -> Iterator[Entry]:
         asked, inner, party = visit.calls[-1], visit.inner, visit.party
         if asked.error:
-            why = f"its model call: {described(asked.error)}"
-            yield Entry(Kind.FAILED, party, party, why, asked)
+            yield Entry(Kind.FAILED, party, party, failure_of(visit), asked)
         self.visits.go_on(visit, call)
         visit.inner, unanswered = [], dict(asked.uses_by_id)
         by_use: dict[int, list[Visit]] = defaultdict(list)

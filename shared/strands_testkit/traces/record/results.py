@@ -7,7 +7,19 @@ from dataclasses import replace
 from ...model.request import ToolUse
 from ...model.steps import ToolCall
 from ..calls import ModelCall
-from .entries import GAP, USER, Entry, Kind, Piece, Visit, has_failed, is_a_tool, text_of, words_of
+from .entries import (
+    GAP,
+    USER,
+    Entry,
+    Kind,
+    Piece,
+    Visit,
+    calls_a_tool,
+    has_failed,
+    is_a_tool,
+    text_of,
+    words_of,
+)
 from .quotes import Quote, Quotes
 from .said import given_to
 from .splitting import around, split
@@ -65,7 +77,7 @@ def never_arrived(visit: Visit, use: ToolUse, asked: ModelCall) -> Iterator[Entr
 def answerer(visit: Visit) -> Visit:
     """Return who wrote a visit's answer. With `as_tool(delegate=True)` that is its sub-agent."""
     last, invocation = visit.calls[-1], visit.invocation
-    for inner in visit.inner if any(is_a_tool(use, last) for use in last.tool_uses) else ():
+    for inner in visit.inner if calls_a_tool(last) else ():
         if invocation and invocation.output is not None:
             is_passed_on = invocation.output == inner.answer
         else:  # A recording does not have the result, which was in no request.

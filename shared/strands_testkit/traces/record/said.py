@@ -1,6 +1,7 @@
 """What the user and the agents have said so far, to be found again in later requests."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from ...model.request import to_json
 from ...model.steps import HANDOFF
@@ -17,7 +18,12 @@ class Said:
         self._quotes: Quotes[Visit | None] = Quotes()
         self._unread: list[tuple[Visit | None, str]] = []
         """Most runs never search, so texts wait here until one does."""
-        self._latest: dict[tuple[str, str], Visit] = {}
+        # Each has the latest visit. A name is an agent's or its node's.
+        self._by_answer: dict[str, Visit] = {}
+        self._by_name_and_answer: dict[tuple[str, str], Visit] = {}
+        self._by_name: dict[str, Visit] = {}
+        self._hand_offs_by_message: dict[str, Visit] = {}
+        self._hand_offs_by_name: dict[str, Visit] = {}
 
     def forget(self) -> None:
         self._quotes, self._unread = Quotes(), []
@@ -30,38 +36,33 @@ class Said:
         names = {visit.agent, invocation.name if invocation else ""} - {""}
         texts = {words_of(call), visit.answer if call is visit.calls[-1] else ""} - {""}
         self._unread += [(visit, text) for text in texts]
-        keys = [(name, text) for name in ("", *names) for text in texts]
-        keys += [(name, "") for name in names]
+        self._by_answer |= dict.fromkeys(texts, visit)
+        self._by_name_and_answer |= dict.fromkeys(product(names, texts), visit)
+        self._by_name |= dict.fromkeys(names, visit)
         for use in call.tool_uses:
             if use.name == HANDOFF and not has_failed(use) and isinstance(use.arguments, dict):
-                keys.append((HANDOFF, str(use.arguments.get("message"))))
-                keys += [(f"{HANDOFF} by", name) for name in names]
-        self._latest |= dict.fromkeys(keys, visit)
+                self._hand_offs_by_message[str(use.arguments.get("message"))] = visit
+                self._hand_offs_by_name |= dict.fromkeys(names, visit)
 
     def who_answered(self, text: str, name: str) -> Visit | None:
         """Return the latest visit with exactly this answer. One of this name comes first."""
-        return self._latest.get((name, text)) or self._latest.get(("", text))
+        return self._by_name_and_answer.get((name, text)) or self._by_answer.get(text)
 
     def latest_of(self, name: str) -> Visit | None:
-        return self._latest.get((name, ""))
+        return self._by_name.get(name)
 
     def who_handed_off(self, *, message: str = "", name: str = "") -> Visit | None:
-        by_message = self._latest.get((HANDOFF, message)) if message else None
-        return self._latest.get((f"{HANDOFF} by", name)) or by_message
+        by_message = self._hand_offs_by_message.get(message) if message else None
+        return self._hand_offs_by_name.get(name) or by_message
 
-    def find(
-        self, text: str, accepts: Accepts, start: int = 0, end: int | None = None
-    ) -> Iterator[Quote[Visit | None]]:
+    def find_in(self, piece: Piece, accepts: Accepts) -> Iterator[Quote[Visit | None]]:
         for visit, said in self._unread:
             if visit:
                 self._quotes.add_answer(said, visit, given_to(visit))
             else:
                 self._quotes.add(said, None)
         self._unread = []
-        return self._quotes.find(text, start, end, accepts)
-
-    def find_in(self, piece: Piece, accepts: Accepts) -> Iterator[Quote[Visit | None]]:
-        return self.find(piece.link.texts[piece.block], accepts, piece.start, piece.end)
+        return self._quotes.find(piece.link.texts[piece.block], piece.start, piece.end, accepts)
 
 
 def given_to(visit: Visit) -> str:

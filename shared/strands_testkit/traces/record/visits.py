@@ -10,7 +10,7 @@ from ...model.causality import Point
 from ...model.request import ToolUse, texts_of, to_json
 from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
-from .entries import Visit, identity_of, is_a_tool
+from .entries import Visit, calls_a_tool, identity_of, is_a_tool
 from .quotes import SHORTEST_PHRASE, Quotes, values_in
 
 
@@ -147,10 +147,10 @@ class Visits:
         return None, None
 
     def _inferred_caller(self, call: ModelCall) -> tuple[Visit | None, ToolUse | None]:
-        """It is a visit that came just before, or that one's caller, and that waits for a tool.
+        """Return the earlier visit that is waiting for a tool, and the tool call that led here.
 
-        An agent behind HTTP or a queue is recorded as outermost, so it is placed here too. But it
-        may be just that, so it must have been given a whole brief from that tool call.
+        An agent behind HTTP or a queue is recorded with no caller, as the user's own agent is. So
+        a recorded agent counts as called only if it was given a whole brief from the tool call.
         """
         waiting: dict[Visit, ToolUse | None] = {}
         for visit, use in self._waiting_before(call):
@@ -180,20 +180,14 @@ class Visits:
                 last = visit.calls[-1]
                 is_another = identity_of(last) != identity_of(call)
                 is_another |= call.agent == UNNAMED and last.last.first is not call.last.first
-                has_tools = any(is_a_tool(use, last) for use in last.tool_uses)
-                if is_another and has_tools and not visit.is_closed:
+                if is_another and calls_a_tool(last) and not visit.is_closed:
                     yield visit, use
                 use = visit.use
                 visit = visit.caller
 
     def _nearest(self, call: ModelCall) -> list[ModelCall]:
         """Return the calls that it directly waited for, the latest first."""
-        found, seen, pending = [], set(), list(call.point.after)
-        while pending:
-            if (point := pending.pop()) not in seen:
-                seen.add(point)
-                found += [self._at[point]] if point in self._at else []
-                pending += () if point in self._at else point.after
+        found = [self._at[point] for point in call.point.nearest(self._at)]
         return sorted(found, key=lambda one: -one.depth)
 
 

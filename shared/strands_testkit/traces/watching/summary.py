@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from ...model.steps import HANDOFF
 from ..calls import ModelCall
+from ..record.entries import is_a_tool
 from .lines import cut
 
 
@@ -14,12 +14,7 @@ def summary_of(calls: Sequence[ModelCall], seen_by: Mapping[str, Sequence[str]])
     # Parallel agents can start in any order, so they are listed by name.
     calls = sorted(calls, key=lambda call: (call.depth, call.agent))
     order = list(dict.fromkeys(call.agent for call in calls))
-    tools = Counter(
-        use.name
-        for call in calls
-        for use in call.tool_uses
-        if use.name not in (HANDOFF, call.setup.output_tool)
-    )
+    tools = Counter(use.name for call in calls for use in call.tool_uses if is_a_tool(use, call))
     lines = [
         f"Route: {' -> '.join(_counted(stage, ' + ') for stage in _stages(calls)) or 'none'}",
         f"Tools: {_counted(tools, ', ') or 'none'}",
