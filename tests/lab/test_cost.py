@@ -5,8 +5,8 @@ import pytest
 from strands import Agent
 
 from strands_lab.analysis.cost import cost_of, seconds_of, with_caching
-from strands_lab.analysis.counting import OPENAI
-from strands_lab.analysis.prices import tariff_of
+from strands_lab.billing.counting import OPENAI
+from strands_lab.billing.tariffs import tariff_of
 from strands_lab.engine.metrics import charges_of, usage_of
 from strands_scenarios.usage import Usage
 from strands_testkit import Offline, throttle

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..billing.counting import counting_for
+from ..billing.tariffs import OUTPUT_WEIGHT
 from ..engine.job import AsItRan
 from .comparison import Comparison
-from .cost import OUTPUT_WEIGHT
-from .counting import counting_for
 from .ranking import against, is_tie
 from .summary import Json
 

@@ -13,8 +13,8 @@ from strands_scenarios import BadInput
 from strands_scenarios.usage import Usage
 from strands_testkit.traces.regressions import Measured, grown, regressions
 
+from ..billing.tariffs import OUTPUT_WEIGHT
 from .comparison import Trial
-from .cost import OUTPUT_WEIGHT
 from .summary import FIGURES, Json, passed, result_word
 
 WATCHED = "cost", "seconds", "peak"

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from strands_testkit.traces.calls import ModelCall
 
+from ..billing.counting import Counting
+from ..billing.tariffs import OUTPUT_WEIGHT, Tariff
 from ..engine.metrics import Charge, longest_path
-from .counting import Counting
-from .prices import Tariff
 
-OUTPUT_WEIGHT = 5
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # docs/results.md has the measurements behind these.
 AS_COUNTED, AT_FOUR_CHARACTERS = (0.9, 1.1), (0.7, 1.55)
@@ -29,9 +28,8 @@ class Cached:
 
     @property
     def cost(self) -> float:
-        rest = self.charge.input - self.read - self.written
-        cached = self.tariff.cache_read * self.read + self.tariff.cache_write * self.written
-        return rest + cached + OUTPUT_WEIGHT * self.charge.output
+        sent = self.tariff.weighted(self.charge.input, self.read, self.written)
+        return sent + OUTPUT_WEIGHT * self.charge.output
 
     @property
     def uncached(self) -> "Cached":
@@ -61,21 +59,27 @@ def recounted(
 
 
 def with_caching(
-    charges: Sequence[Charge], tariff_of: Callable[[str], Tariff] = lambda agent: Tariff()
+    charges: Sequence[Charge],
+    tariff_of: Callable[[str], Tariff] = lambda agent: Tariff(),
+    *,
+    pauses: bool = False,
 ) -> Iterator[Cached]:
     """A long enough request is written to the cache, less the start that is there already: its
     conversation's previous request, or the prompt and tools of an agent like it. Agents that
-    start together cannot read what the others write."""
-    stored_at: dict[tuple[str, int], int] = {}
+    start together cannot read what the others write. With `pauses`, a cache lasts for one turn."""
+    stored_at: dict[tuple[str, int, int], int] = {}
+    turn_of = {charge.call: charge.turn for charge in charges}
     for charge in charges:
-        tariff, depth = tariff_of(charge.agent), charge.point.depth
-        if charge.input < tariff.shortest_cached:
+        tariff, depth, repeated = tariff_of(charge.agent), charge.point.depth, charge.repeated
+        if charge.input < tariff.rule.minimum:
             yield Cached(charge, tariff)
             continue
-        is_stored = stored_at.setdefault((charge.agent, charge.setup_id), depth) < depth
-        read = min(max(charge.repeated, charge.setup * is_stored), charge.input)
-        read = read if read >= tariff.shortest_cached else 0
-        yield Cached(charge, tariff, read, charge.input - read)
+        if pauses and charge.call and turn_of.get(charge.call.previous) != charge.turn:
+            repeated = 0
+        key = charge.agent, charge.setup_id, charge.turn if pauses else 0
+        is_stored = stored_at.setdefault(key, depth) < depth
+        stored = max(repeated, charge.setup * is_stored)
+        yield Cached(charge, tariff, *tariff.cached(charge.input, stored, charge.setup))
 
 
 def cost_of(calls: Sequence[Cached]) -> dict[str, int]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ..billing.counting import ANTHROPIC, OPENAI, Counting
 from ..catalog import ONE_AGENT
 from . import as_it_ran
 from .across import across, cheapest, cheapest_so_far, figures_for, weighted
 from .comparison import INFORMED_LEAD, Comparison, Trial
 from .cost import CLOSE, OUTPUT_WEIGHT, recounted
-from .counting import ANTHROPIC, OPENAI, Counting
 from .prices import Prices
 from .ranking import against, is_tie, leaders, listed
 from .secrets import HIDE, Secrets

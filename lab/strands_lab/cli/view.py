@@ -26,6 +26,12 @@ which = click.option("--run", "wanted", metavar="N", help="This run: its number 
 @which
 @options.requests
 @options.watch
+@click.option(
+    "--price",
+    multiple=True,
+    metavar="[AGENT=]MODEL",
+    help="Use this model's prices and rule for caching. By default, each call's own model's.",
+)
 @options.formats()
 @options.output_file("--report", "Also write one self-contained HTML page.")
 def view(
@@ -35,17 +41,22 @@ def view(
     numbers: tuple[int, ...],
     full: bool,
     watch: bool,
+    price: tuple[str, ...],
     form: str,
     report: Path | None,
 ) -> None:
-    """Show who saw what in runs from elsewhere.
+    """Show where the cost of your app's runs goes, what to change, and who saw what.
 
     FILE holds a Strands app's spans, messages or sessions, a recording, or an OpenAI-style chat
     log. It may be a folder of them.
     """
     check_find(find)
+    from ..analysis.prices import Prices
     from ..analysis.sightings import Sightings, found
+    from ..profiler.profile import Profiler
     from ..views import elsewhere
+    from ..views.breakdown import breakdown_json, show_breakdown
+    from ..views.findings import findings_json, show_findings
     from ..views.report import write_runs
     from ..views.runs import context_json
     from ..views.terminal import say_json, tell
@@ -53,17 +64,28 @@ def view(
 
     shown: list[elsewhere.Shown] = []
     total, saw, totals = 0, Counter[tuple[str, str]](), Counter[str]()
+    prices = Prices(options.by_role(price))
+    profiler = Profiler(prices.of_a_recorded_call)
+    is_about_requests = bool(numbers or full or watch)
     for number, trace in _runs(path, wanted, and_later=False):
         run = elsewhere.Shown(number, trace, Sightings(trace.calls, found(find)))
+        if report or form == "json" or not is_about_requests:
+            profiler.add(trace, run.sightings.record.visits)
         total += 1
         saw.update(run.sighted())
         totals.update(run.totals)
         if total <= MOST_SHOWN:
             shown.append(run)
-    if total > 1 and (numbers or full or watch):
+    if total > 1 and is_about_requests:
         raise BadInput(f"{path} holds {total:,} runs. Choose one with --run N.")
+    profile = profiler.profile()
+    for agent in sorted(set(prices.given) - {"", *profile.breakdown}) if profile.total else ():
+        tell(f"No agent called {agent!r} ran, so what was set for it had no effect.")
+    if form == "text" and profile.total and not is_about_requests:
+        show_breakdown(profile)
+        show_findings(profile.findings)
     if report:
-        write_runs(report, shown, total, options.command_line())
+        write_runs(report, shown, total, profile, options.command_line())
         tell(f"Wrote {report}")
     if form == "json":
         runs = [
@@ -71,7 +93,8 @@ def view(
             | context_json(r.sightings, list(chosen(r.sightings, numbers).values()))
             for r in shown
         ]
-        say_json({"total": total, "totals": dict(totals), "runs": runs})
+        costs = {"breakdown": breakdown_json(profile), **findings_json(profile.findings)}
+        say_json({"total": total, "totals": dict(totals), **costs, "runs": runs})
     elif watch:
         Watcher().show_all(shown[0].sightings.record.entries)
     elif total == 1:

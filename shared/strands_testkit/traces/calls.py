@@ -98,6 +98,15 @@ class ModelCall:
         return self.setup.output_tool
 
     @property
+    def model_id(self) -> str:
+        return str(self.model.get("model_id") or "")
+
+    @property
+    def asks_for_caching(self) -> bool:
+        """Return whether its model was set up with prompt caching. Spans and logs don't say."""
+        return bool(self.model.get("settings", {}).get("cache_config"))
+
+    @property
     def overflowed(self) -> bool:
         """The model read none of this request."""
         return isinstance(self.error, ContextWindowOverflowException)

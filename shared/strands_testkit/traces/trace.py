@@ -108,7 +108,7 @@ class Trace(Assertions):
         if not self._calls:
             raise ValueError("No model was called, so there is nothing to save.")
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        names = dict.fromkeys(call.model.get("model_id") for call in self._calls if self.name)
+        names = dict.fromkeys(call.model_id for call in self._calls if self.name)
         recorded.save(path, [self.calls], ", ".join(filter(None, names)) or "offline")
 
     def wrap(self, agent: str, model: Model) -> Model:
@@ -339,6 +339,9 @@ class _TracedModel(Wrapper):
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         call = self._trace._start(self._agent, request, None, following.note_model_call())
+        if not request.model_id:  # Only the fixture knows of another model that was meant.
+            settings = dict(self.config)
+            call.model = {**call.model, "model_id": settings.get("model_id"), "settings": settings}
         if call.previous and call.previous.model == call.model:
             call.notes, call.previous.notes = call.previous.notes, {}
         vars(request)["_notes"] = call.notes

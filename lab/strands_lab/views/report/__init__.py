@@ -23,7 +23,11 @@ from ...analysis.summary import Json, passed, priced, result_word
 from ...analysis.verdict import overall, verdict
 from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
 from ...engine.sweep import Row
+from ...profiler.changes import Findings
+from ...profiler.profile import Profile
 from .. import comparisons as tables
+from .. import findings
+from ..breakdown import breakdown_chart
 from ..elsewhere import Shown
 from ..grids import reach
 from ..runs import gist, hops_table, matrix_table
@@ -55,6 +59,8 @@ def write_report(
         path,
         payloads,
         heading="Which pattern?",
+        breakdown=None,
+        findings=None,
         overall=one
         and {
             "verdict": one,
@@ -73,7 +79,9 @@ def write_report(
     )
 
 
-def write_runs(path: Path, runs: Sequence[Shown], total: int, command: str) -> None:
+def write_runs(
+    path: Path, runs: Sequence[Shown], total: int, profile: Profile, command: str
+) -> None:
     payloads, colours = Payloads(), _colours([run.sightings for run in runs])
     panels = [
         _panel(f"run-{n}", run.title, run.sightings, colours, payloads, {})
@@ -92,7 +100,9 @@ def write_runs(path: Path, runs: Sequence[Shown], total: int, command: str) -> N
     _write(
         path,
         payloads,
-        heading="Who saw what?",
+        heading="Where does the cost go, and who saw what?",
+        breakdown=breakdown_chart(profile) if profile.total else None,
+        findings=_findings(profile.findings, findings.HEADING) if profile.total else None,
         overall=None,
         command=command,
         sections=[section],
@@ -115,6 +125,11 @@ def _write(path: Path, payloads: Payloads, **values: Any) -> None:
     template = environment.get_template("page.html")
     page = template.render(**values, grid_notes=grid.NOTE, payloads=payloads.as_json())
     path.write_text(scrubbed(page), encoding="utf-8", errors="replace")
+
+
+def _findings(found: Findings, heading: str) -> dict[str, Any]:
+    each = findings.all_worded(found)
+    return {"heading": heading, "each": each, "closing": findings.closing(found)}
 
 
 def _prose(text: str) -> Markup:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ...model.reply import tool_use
-from ...model.request import Json, Request
+from ...model.request import Json, Request, digest
 from .conversations import conversation
 from .found import Found
 
@@ -77,7 +77,15 @@ def _content(content: Any) -> list[Json]:
         )
     if kind := next((p["type"] for p in content if p["type"] in ("tool_use", "tool_result")), None):
         raise ValueError(f"it has a {kind} part, which is Anthropic's form and not OpenAI's")
-    return [{"text": part["text"]} if "text" in part else {part["type"]: part} for part in content]
+    return list(map(_block, content))
+
+
+def _block(part: Json) -> Json:
+    if "text" in part:
+        return {"text": part["text"]}
+    if part["type"] == "image_url":  # Its address may be the whole image, which is not text.
+        return {"image": {"source": {"digest": digest(part)}}}
+    return {part["type"]: part}
 
 
 def _arguments(text: Any) -> Any:
@@ -88,8 +96,12 @@ def _arguments(text: Any) -> Any:
 
 
 def _usage(usage: Json) -> Json:
+    details = usage.get("prompt_tokens_details") or {}
+    stored = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
     return {
         "inputTokens": usage.get("prompt_tokens"),
         "outputTokens": usage.get("completion_tokens"),
-        "cacheReadInputTokens": (usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
+        "cacheReadInputTokens": details.get("cached_tokens")
+        or usage.get("cache_read_input_tokens"),
+        "cacheWriteInputTokens": stored,
     }

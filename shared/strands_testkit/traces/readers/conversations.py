@@ -52,7 +52,9 @@ def conversation(
                 int(usage.get("totalTokens") or 0) - written, int(usage.get("inputTokens") or 0)
             )
             read = int(usage.get("cacheReadInputTokens") or 0)
-            found.add(agent, request, Reply(message["content"], reason, sent, written, read))
+            stored = int(usage.get("cacheWriteInputTokens") or 0)
+            reply = Reply(message["content"], reason, sent, written, read, stored)
+            found.add(agent, request, reply)
     last = messages[-1]["content"] if messages else ()
     found.events += [Result(agent, block["toolResult"]) for block in last if "toolResult" in block]
     found.unseen |= {agent: unseen} if unseen else {}

@@ -49,6 +49,8 @@ class Found:
     is_request: bool = False
     """A span of the application's own is around it all, so it is one request."""
     session: str = ""
+    period: tuple[float, float] | None = None
+    """When it began and ended, in seconds."""
 
     def add(self, agent: str, request: Request, reply: Reply) -> None:
         """A call that comes after the last one."""

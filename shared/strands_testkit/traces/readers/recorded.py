@@ -53,6 +53,10 @@ class Entry(BaseModel):
     error_text: str = ""
     invocation: int | None = None
     turn_end: TurnEnd | None = None
+    model: str = ""
+    """The agent's own model, where that is not the file's."""
+    caching: bool = False
+    """Its model was set up with prompt caching."""
 
     def failure(self, other: type[Exception] = RecordedError) -> Exception:
         kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else other
@@ -87,7 +91,8 @@ def load(path: str | Path, content: Any = None) -> Loaded:
             start = Request(entry.system_prompt, [], entry.tools)
             start = start if entry.continues is None else calls[entry.continues][1]
             parts = start.system_prompt, [*start.messages, *entry.messages], start.tool_specs
-            calls.append((entry, Request(*parts, entry.tool_choice, model_id=saved.model)))
+            model, settings = entry.model or saved.model, {"cache_config": entry.caching}
+            calls.append((entry, Request(*parts, entry.tool_choice, model, settings)))
         invocations = stored_invocations.restored(saved.invocations)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         reason = "it is not a recording" if isinstance(error, ValidationError) else error
@@ -140,6 +145,8 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
         uses = zip(call.reply.tool_uses if call.reply else (), call.tool_uses, strict=True)
         waited = [block["toolUseId"] for block, use in uses if use.waited]
         optional = {
+            "model": call.model_id if call.model_id != model_name else "",
+            "caching": call.asks_for_caching,
             "tool_choice": call.tool_choice,
             "opens_turn": call.opens_turn,
             "waited": waited,

@@ -35,6 +35,7 @@ def read_spans(spans: Sequence[Span]) -> Found:
 class _Reading:
     def __init__(self, spans: Sequence[Span]) -> None:
         self.found = found = Found(spans[0].trace, declares_turns=False)
+        found.period = min(s.start for s in spans) / 1e9, max(s.end for s in spans) / 1e9
         self._invocations: dict[Span, Invocation] = {}
         self._places, self._lead, self._opens_turn = count(), "", False
         self._conversations: dict[str, list[Json]] = {}
@@ -202,16 +203,14 @@ class _Reading:
             kind = span.attributes.get("error.type", "")
             exchange.error = _FAILURES.get(kind, RecordedError)(conventions.error(span))
             return
-        is_latest = "gen_ai.usage.cache_read.input_tokens" in span.attributes
-        ways = "input", "output", "total", "cache_read.input" if is_latest else "cache_read_input"
-        used = (span.attributes.get(f"gen_ai.usage.{way}_tokens", "") for way in ways)
-        whole = (text.removesuffix(".0") for text in used)  # As a query's result may have it.
-        sent, written, total, read = (int(text) if text.isdecimal() else 0 for text in whole)
+        sent, written, total = (_tokens(span, way) for way in ("input", "output", "total"))
+        read = _tokens(span, "cache_read.input") or _tokens(span, "cache_read_input")
+        stored = _tokens(span, "cache_creation.input") or _tokens(span, "cache_write_input")
         if not sent:
             self._lacks("tokens", "a model call has no token count")
         content, why = answer or ([], "")
         # Providers differ on whether the input counts what was cached. The total does.
-        exchange.reply = Reply(content, why, max(sent, total - written), written, read)
+        exchange.reply = Reply(content, why, max(sent, total - written), written, read, stored)
 
     def _pieced_together(self, agent: str, last: list[Json], said: list[Json] | None) -> list[Json]:
         """Each request is the one before, its reply, and the results that this record has."""
@@ -242,6 +241,12 @@ class _Reading:
 def is_a_run(spans: Sequence[Span]) -> bool:
     """A file also holds the traces of other work, and of tools that were called directly."""
     return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, _TYPED, *_TEAMS) for span in spans)
+
+
+def _tokens(span: Span, way: str) -> int:
+    text = span.attributes.get(f"gen_ai.usage.{way}_tokens", "")
+    text = text.removesuffix(".0")  # As a query's result may have it.
+    return int(text) if text.isdecimal() else 0
 
 
 def _kind(span: Span) -> str:

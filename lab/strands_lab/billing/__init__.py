@@ -1,0 +1,1 @@
+"""How providers count tokens, cache prompts and charge for them."""

@@ -1,0 +1,223 @@
+"""Reduces runs to the figures of each model call, and links each call to what a cache would hold.
+
+Spans make each turn a run of its own, so the links reach from one run into an earlier one.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from strands_testkit import Trace
+from strands_testkit.model.request import CHARACTERS_PER_TOKEN, texts_of, tokens_in
+from strands_testkit.traces.calls import Link, ModelCall
+from strands_testkit.traces.record.entries import Visit
+
+from ..billing.caching import LIFETIME
+from ..billing.tariffs import Tariff
+from .breakdown import Contents, Measurer
+from .changes import Change, Drift
+
+TariffFor = Callable[[str, str], Tariff]
+"""Takes an agent's name and its model's id."""
+
+_MOST_CHANGED = 0.2
+"""If more of a system prompt is new, it is another prompt, and nothing can be moved out of it."""
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    period: tuple[float, float] | None
+    conversation: object
+
+    def can_read(self, earlier: "Run") -> bool:
+        """Return whether a cache would still hold what the earlier run wrote."""
+        if self.period and earlier.period:
+            return max(self.period[0] - earlier.period[1], earlier.period[0] - self.period[1]) < (
+                LIFETIME
+            )
+        return self.conversation == earlier.conversation
+
+
+Turn = tuple[Run, int]
+
+
+@dataclass(eq=False, slots=True)
+class BilledCall:
+    agent: str
+    tariff: Tariff
+    turn: Turn
+    depth: int
+    contents: Contents
+    input: int
+    output: int
+    read: int
+    written: int
+    """The last two are as the provider reported them."""
+    missing: int
+    """The input that was billed, and that the file lacks."""
+    asks_for_caching: bool
+    setup_key: int
+    before: "BilledCall | None" = None
+    """The call whose conversation this one goes on with."""
+    drift: Drift | None = None
+    regained: int = 0
+    """The input that the request would gain if its drift were fixed."""
+    setup_stored_in: Turn | None = None
+    """When a cache last got this very system prompt and tools."""
+    similar_setup_stored_in: Turn | None = None
+    """The same, if all but what drifts is enough."""
+    avoided_by: Change | None = None
+    """The change after which this call would not be made."""
+    shortened_by: Change | None = None
+    left_behind: int = 0
+    """The tokens that later requests would lose by that change."""
+
+    @property
+    def scale(self) -> float:
+        """The tokens that were billed for each four characters."""
+        return (self.input - self.missing) / (self.contents.setup + self.contents.conversation or 1)
+
+    @property
+    def setup(self) -> int:
+        return round(self.contents.setup * self.scale) + self.missing
+
+
+@dataclass
+class _Setup:
+    """An agent's latest system prompt and tools."""
+
+    texts: Sequence[str]
+    key: int
+    family: int
+    """The key of the first of those that differ from this one only by drift."""
+    drift: Drift | None = None
+    changed: list[str] = field(default_factory=list)
+
+
+class CallReader:
+    def __init__(self, tariff_for: TariffFor) -> None:
+        self._tariff_for = tariff_for
+        self.examples: dict[str, str] = {}
+        """By agent, a sentence of its system prompt that changed."""
+        self._latest_setup: dict[str, _Setup] = {}
+        self._stored: dict[object, tuple[BilledCall, Turn | None]] = {}
+        """By setup: the first call to use it in its latest turn, and when it was stored before."""
+        self._ends: dict[object, BilledCall] = {}
+        """The calls that nothing has gone on from yet, by their last message and their reply."""
+
+    def read(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
+        """A call that failed is not billed, and is left out."""
+        turns = {call: visit.turn for visit in visits for call in visit.calls if call.reply}
+        continued = {call.previous for call in turns}
+        run = Run(trace._found.period, trace._found.session or object())
+        measurer, found = Measurer(), dict[ModelCall, BilledCall]()
+        for call in sorted(turns, key=lambda call: (call.depth, call.place)):
+            setup = self._setup_of(call)
+            is_incomplete = call.agent in trace._unseen
+            billed = found[call] = self._billed(
+                call, (run, turns[call]), measurer.contents(call.last), setup.key, is_incomplete
+            )
+            billed.before = found.get(call.previous) if call.previous else None
+            if not billed.before or self._has_skipped_a_call(call):
+                self._find_the_call_before(billed, call, measurer)
+            if billed.before and len(found) == 1:
+                run.conversation = billed.before.turn[0].conversation
+            self._link_the_setup(billed, setup)
+            if call not in continued and call.reply:
+                ending = call.agent, _digest(call.last), hash(tuple(texts_of(call.reply.content)))
+                self._ends[ending] = self._ends[ending, billed.contents.conversation] = billed
+        return found
+
+    def _billed(
+        self, call: ModelCall, turn: Turn, contents: Contents, setup_key: int, is_incomplete: bool
+    ) -> BilledCall:
+        assert call.reply
+        reply, size = call.reply, call.size
+        return BilledCall(
+            call.agent,
+            self._tariff_for(call.agent, call.model_id),
+            turn,
+            call.depth,
+            contents,
+            size,
+            reply.output_tokens or tokens_in(reply.content),
+            read := min(reply.cache_read_tokens, size),
+            min(reply.cache_write_tokens, size - read),
+            max(size - call.last.tokens, 0) if is_incomplete else 0,
+            call.asks_for_caching,
+            setup_key,
+        )
+
+    @staticmethod
+    def _has_skipped_a_call(call: ModelCall) -> bool:
+        """Return whether only an older request than the last is a prefix of this one."""
+        reply = _last_reply_in(call.last)
+        return bool(reply and call.previous and reply.before is not call.previous.last)
+
+    def _find_the_call_before(
+        self, billed: BilledCall, call: ModelCall, measurer: Measurer
+    ) -> None:
+        """Look for the call that gave the last reply in this request."""
+        reply = _last_reply_in(call.last)
+        if not (reply and reply.before):
+            return
+        ending = call.agent, _digest(reply.before), hash(tuple(texts_of(reply.value["content"])))
+        kept = measurer.contents(reply.before)
+        if not (before := self._ends.get((ending, kept.conversation)) or self._ends.get(ending)):
+            return
+        billed.before, lost = before, before.contents.conversation - kept.conversation
+        if lost > 0 and kept.messages < before.contents.messages:
+            billed.drift, billed.regained = Drift.SLIDING_WINDOW, round(lost * before.scale)
+        elif lost or call.tool_choice:
+            billed.drift = Drift.OTHER
+
+    def _setup_of(self, call: ModelCall) -> _Setup:
+        texts, latest = call.last.first.texts, self._latest_setup.get(call.agent)
+        key = hash((call.model_id, *texts))
+        if latest and latest.key == key:
+            latest.changed = []
+            return latest
+        setup = self._latest_setup[call.agent] = _Setup(texts, key, key)
+        if not latest or latest.texts == texts or sorted(latest.texts[1:]) != sorted(texts[1:]):
+            return setup
+        known = set(_SENTENCE_END.split(latest.texts[0]))
+        changed = [part for part in _SENTENCE_END.split(texts[0]) if part not in known]
+        if texts[0] == latest.texts[0]:
+            setup.family, setup.drift = latest.family, Drift.TOOL_ORDER
+        elif 0 < sum(map(len, changed)) <= _MOST_CHANGED * sum(map(len, texts)):
+            setup.family, setup.drift, setup.changed = latest.family, Drift.SYSTEM_PROMPT, changed
+            self.examples.setdefault(call.agent, changed[0])
+        return setup
+
+    def _link_the_setup(self, billed: BilledCall, setup: _Setup) -> None:
+        billed.setup_stored_in = self._store((billed.agent, setup.key), billed)
+        billed.similar_setup_stored_in = self._store((billed.agent, setup.family, "like"), billed)
+        if billed.drift:
+            return
+        if billed.before and billed.before.setup_key != setup.key:
+            billed.drift = setup.drift or Drift.OTHER
+            billed.regained = sum(map(len, setup.changed)) // CHARACTERS_PER_TOKEN
+        elif billed.similar_setup_stored_in and not billed.setup_stored_in:
+            billed.drift = setup.drift
+
+    def _store(self, key: object, billed: BilledCall) -> Turn | None:
+        """Note that the call stores a setup, and return when the cache had last got it."""
+        first, earlier = self._stored.get(key, (None, None))
+        if first and first.turn == billed.turn:
+            # Agents that start together cannot read what the others write.
+            return first.turn if first.depth < billed.depth else earlier
+        earlier = first.turn if first and billed.turn[0].can_read(first.turn[0]) else None
+        self._stored[key] = billed, earlier
+        return earlier
+
+
+def _last_reply_in(last: Link) -> Link | None:
+    link: Link | None = last
+    while link and link.value.get("role") != "assistant":
+        link = link.before
+    return link
+
+
+def _digest(link: Link) -> int:
+    return hash(tuple(link.texts))

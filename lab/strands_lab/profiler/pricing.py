@@ -1,0 +1,108 @@
+"""What one agent's calls cost, as they ran or after some changes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from .calls import BilledCall, Turn
+from .changes import Change, Drift, Kind
+
+_RETRIEVAL_TOOL = 360
+"""The tokens of the tool that a ContextManager adds, with which a model gets a cut result back."""
+
+
+class Priced(NamedTuple):
+    call: BilledCall
+    size: int
+    read: int
+    written: int
+
+    def cost(self, in_dollars: bool) -> float:
+        sent = self.call.tariff.weighted(self.size, self.read, self.written)
+        input_rate, output_rate = self.call.tariff.rates(in_dollars)
+        return sent * input_rate + self.call.output * output_rate
+
+
+class _Conversation(NamedTuple):
+    """Its state after a call."""
+
+    growth: int = 0
+    """How much larger the changes have made its requests."""
+    stored: int = 0
+    """The size of its latest request, which a cache holds."""
+    stored_before_a_cut: int = 0
+    """The size of its latest request that had no large result still to be cut."""
+
+
+def is_caching(calls: Sequence[BilledCall]) -> bool:
+    return any(c.read or c.written or c.asks_for_caching or c.tariff.always_caches for c in calls)
+
+
+def priced(
+    calls: Sequence[BilledCall], changes: Collection[Change] = (), *, pauses: bool = False
+) -> Iterator[Priced]:
+    """Yield each call that would still be made. With `pauses`, a cache lasts for one turn.
+
+    Where a provider reported what it read from its cache, and the changes leave a request as it
+    was, that report is used. Elsewhere the cache is simulated.
+    """
+    agent = calls[0].agent
+    cuts = Change(Kind.LARGE_RESULT, agent) in changes
+    fixed = {drift for drift in Drift if Change(Kind.CACHE_DEFEATED, agent, (), drift) in changes}
+    fixed |= {Drift.SLIDING_WINDOW} if cuts else set()  # A ContextManager replaces the window.
+    caches = Change(Kind.CACHING_OFF, agent) in changes or is_caching(calls)
+    is_reported = not pauses and any(call.read or call.written for call in calls)
+    states: dict[BilledCall | None, _Conversation] = {}
+    start = _Conversation()
+    for call in calls:
+        before, drift = call.before, call.drift
+        growth, stored, stored_before_a_cut = states.get(before, start)
+        if drift in fixed:
+            growth += call.regained
+        elif drift:
+            growth, stored, stored_before_a_cut = 0, 0, 0
+        if before and before.shortened_by in changes:
+            growth -= before.left_behind
+        if call.avoided_by in changes:
+            states[call] = _Conversation(growth, stored, stored_before_a_cut)
+            continue
+
+        size, setup = call.input + growth, call.setup
+        if cuts:
+            if before and drift is Drift.SLIDING_WINDOW:
+                growth -= (lost := _excess_that_slid_out(call, before))
+                size -= lost
+            size += _RETRIEVAL_TOOL - round(call.contents.old_excess * call.scale)
+            setup += _RETRIEVAL_TOOL
+            if before and call.contents.old_excess > before.contents.old_excess:
+                stored = stored_before_a_cut
+        size = max(size, 0)
+        has_more_to_cut = cuts and call.contents.new_excess
+        states[call] = _Conversation(growth, size, stored_before_a_cut if has_more_to_cut else size)
+
+        is_as_it_ran = size == call.input and drift not in fixed
+        if not caches:
+            yield Priced(call, size, 0, 0)
+        elif is_reported and is_as_it_ran and not (before and before.avoided_by in changes):
+            yield Priced(call, size, call.read, call.written)
+        else:
+            if before and not _is_warm(call, before.turn, pauses):
+                stored = 0
+            written_in = call.similar_setup_stored_in if drift in fixed else call.setup_stored_in
+            if written_in and _is_warm(call, written_in, pauses):
+                stored = max(stored, setup)
+            if is_reported and drift not in fixed:
+                # The provider's cache may have expired, or been filled by another conversation.
+                stored = max(stored, min(call.read, setup)) if call.read else 0
+            yield Priced(call, size, *call.tariff.cached(size, stored, setup))
+
+
+def _is_warm(call: BilledCall, written_in: Turn, pauses: bool) -> bool:
+    if written_in == call.turn:
+        return True
+    return not pauses and call.turn[0].can_read(written_in[0])
+
+
+def _excess_that_slid_out(call: BilledCall, before: BilledCall) -> int:
+    """The window dropped these large results. They come back only as previews."""
+    had = before.contents.old_excess + before.contents.new_excess
+    return round(max(had - call.contents.old_excess - call.contents.new_excess, 0) * call.scale)

@@ -1,0 +1,211 @@
+"""Adds up runs, and prices each change that they suggest."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from strands_testkit import Trace
+from strands_testkit.traces.calls import ModelCall
+from strands_testkit.traces.record.entries import Visit
+
+from ..billing.caching import Caching
+from ..billing.tariffs import Tariff, tariff_for_id
+from ..catalog import WINDOW
+from .breakdown import Breakdown, Part, input_costs
+from .calls import BilledCall, CallReader, TariffFor
+from .changes import Change, Drift, Finding, Findings, Kind
+from .pricing import Priced, is_caching, priced
+from .waste import WasteFinder
+
+# A smaller saving is not reported. A change that has a cost or a risk of its own needs more.
+LEAST_SHARE, LEAST_SHARE_WITH_A_RISK = 0.01, 0.05
+_RISKY = Kind.CACHING_OFF, Kind.CACHE_DEFEATED, Kind.LARGE_RESULT
+
+
+class Profiler:
+    """Takes runs one at a time, and keeps only a few figures for each model call."""
+
+    def __init__(self, tariff_for: TariffFor = lambda agent, model: tariff_for_id(model)) -> None:
+        self._reader, self._waste = CallReader(tariff_for), WasteFinder()
+        self._calls: dict[str, list[BilledCall]] = {}
+
+    def add(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
+        """`visits` are from the trace's record."""
+        billed = self._reader.read(trace, visits)
+        self._waste.look_at(visits, billed)
+        for call in billed.values():
+            self._calls.setdefault(call.agent, []).append(call)
+        return billed
+
+    def profile(self) -> "Profile":
+        return Profile(self._calls, self._waste, self._reader.examples)
+
+
+@dataclass(frozen=True)
+class _Advice:
+    finding: Finding
+    changes: frozenset[Change]
+
+
+class Profile:
+    def __init__(
+        self, calls: Mapping[str, list[BilledCall]], waste: WasteFinder, examples: Mapping[str, str]
+    ) -> None:
+        self._calls, self._waste, self._examples = calls, waste, examples
+        self.in_dollars = all(call.tariff.spec for own in calls.values() for call in own)
+        """Or else in weighted tokens, because some model's price is not known."""
+        self.as_it_ran = {agent: list(priced(own)) for agent, own in calls.items()}
+        self._costs = {agent: self._sum(own) for agent, own in self.as_it_ran.items()}
+        self.total = sum(self._costs.values())
+        self._affected: dict[Change, set[str]] = {}
+        for agent, own in calls.items():
+            for change in filter(None, (call.avoided_by for call in own)):
+                self._affected.setdefault(change, set()).add(agent)
+
+    @cached_property
+    def breakdown(self) -> dict[str, Breakdown]:
+        """Each agent's cost by part, the most expensive agent first."""
+        agents = sorted(self._costs, key=lambda agent: -self._costs[agent])
+        return {agent: self._breakdown_of(self.as_it_ran[agent]) for agent in agents}
+
+    @property
+    def assumes_caching(self) -> bool:
+        """Return whether the cost has cache hits in it that no provider reported."""
+        return any(
+            any(one.read for one in own)
+            and not any(c.read or c.written for c in self._calls[agent])
+            for agent, own in self.as_it_ran.items()
+        )
+
+    @cached_property
+    def unused_tools(self) -> dict[str, list[str]]:
+        """By agent, the tools that it was offered and never called."""
+        return self._waste.unused_tools
+
+    @property
+    def findings(self) -> Findings:
+        changes = self.changes
+        combined = self._saving(changes) / self.total if changes else 0
+        calls = sum(map(len, self._calls.values()))
+        return Findings(tuple(advice.finding for advice in self._advice), round(combined, 4), calls)
+
+    @cached_property
+    def changes(self) -> frozenset[Change]:
+        """Those of all the findings."""
+        return frozenset(change for advice in self._advice for change in advice.changes)
+
+    def after_the_changes(self) -> Iterator[Priced]:
+        for calls in self._calls.values():
+            yield from priced(calls, self.changes)
+
+    @cached_property
+    def _advice(self) -> list[_Advice]:
+        if not self.total:
+            return []
+        found = [*self._on_caching(), *self._on_drift(), *self._on_results(), *self._on_waste()]
+        found = [one for one in found if one.finding.share >= _least_share(one.finding.kind)]
+        return sorted(found, key=lambda advice: -advice.finding.share)
+
+    def _on_caching(self) -> Iterator[_Advice]:
+        """One finding for all the agents whose requests would cost less."""
+        candidates = (Change(Kind.CACHING_OFF, a) for a in self._calls if self._could_cache(a))
+        changes = frozenset(change for change in candidates if self._saving({change}) > 0)
+        agents = [agent for agent in self._calls if Change(Kind.CACHING_OFF, agent) in changes]
+        hits = [one for a in agents for one in priced(self._calls[a], changes) if one.read]
+        if hits:
+            finding = self._finding(Kind.CACHING_OFF, agents, changes, len(hits))
+            yield _Advice(replace(finding, tokens=sum(one.read for one in hits)), changes)
+
+    def _on_drift(self) -> Iterator[_Advice]:
+        for agent, calls in self._calls.items():
+            counts = Counter(call.drift for call in calls if call.drift)
+            caching = {Change(Kind.CACHING_OFF, agent)} if self._could_cache(agent) else set()
+            for drift, count in counts.items():
+                if drift is Drift.OTHER or (drift is Drift.SLIDING_WINDOW and count < 2):
+                    continue  # A history that is cut once has more likely been summarised.
+                changes = frozenset({Change(Kind.CACHE_DEFEATED, agent, drift=drift), *caching})
+                gain = self._saving(changes) - max(self._saving(caching), 0)
+                if gain < LEAST_SHARE_WITH_A_RISK * self.total or not self._fits(agent, changes):
+                    continue
+                finding = self._finding(Kind.CACHE_DEFEATED, [agent], changes, count)
+                example = self._examples.get(agent, "") if drift is Drift.SYSTEM_PROMPT else ""
+                yield _Advice(
+                    replace(finding, drift=drift, example=example, needs_caching=bool(caching)),
+                    changes,
+                )
+
+    def _on_results(self) -> Iterator[_Advice]:
+        for agent, calls in self._calls.items():
+            changes = frozenset({change := Change(Kind.LARGE_RESULT, agent)})
+            count = sum(call.contents.old_excess > 0 for call in calls)
+            if count and self._fits(agent, changes):
+                sizes = self._waste.tools.get(change, {})
+                finding = self._finding(Kind.LARGE_RESULT, [agent], changes, count)
+                tokens = max(sizes.values(), default=0)
+                yield _Advice(replace(finding, names=tuple(sizes), tokens=tokens), changes)
+
+    def _on_waste(self) -> Iterator[_Advice]:
+        """All the members of a Swarm take the same hook, so they share a finding."""
+        groups: dict[object, list[Change]] = {}
+        for change in self._waste.changes:
+            is_shared = change.kind is Kind.CALL_AFTER_HANDOFF
+            groups.setdefault(change.kind if is_shared else change, []).append(change)
+        for changes in groups.values():
+            first, count = changes[0], sum(self._waste.seen[change] for change in changes)
+            finding = self._finding(first.kind, [c.agent for c in changes], set(changes), count)
+            names = first.names or tuple(self._waste.tools.get(first, ()))
+            yield _Advice(replace(finding, names=names), frozenset(changes))
+
+    def _finding(
+        self, kind: Kind, agents: Sequence[str], changes: Collection[Change], calls: int
+    ) -> Finding:
+        finding = Finding(kind, tuple(agents), round(self._saving(changes) / self.total, 4), calls)
+        if kind not in (Kind.CACHING_OFF, Kind.CACHE_DEFEATED):
+            return finding
+        before, after = (
+            sum(self._sum(priced(self._calls[agent], made, pauses=True)) for agent in agents)
+            for made in ((), changes)
+        )
+        others = self.total - sum(self._costs[agent] for agent in agents)
+        share = round((before - after) / (before + others), 4)
+        return replace(
+            finding,
+            share_with_pauses=share if finding.share - share >= LEAST_SHARE else None,
+            model_is_unknown=any(self._calls[agent][0].tariff == Tariff() for agent in agents),
+        )
+
+    def _could_cache(self, agent: str) -> bool:
+        calls = self._calls[agent]
+        is_offered = any(call.tariff.rule.mode is Caching.ON_REQUEST for call in calls)
+        return is_offered and not is_caching(calls)
+
+    def _fits(self, agent: str, changes: Collection[Change]) -> bool:
+        """Return False if the agent's history would outgrow a usual window without its trimming."""
+        largest = max(WINDOW, *(call.input for call in self._calls[agent]))
+        return all(one.size <= largest for one in priced(self._calls[agent], changes))
+
+    def _saving(self, changes: Collection[Change]) -> float:
+        agents = {change.agent for change in changes}
+        agents.update(*(self._affected.get(change, ()) for change in changes))
+        return sum(
+            self._costs[agent] - self._sum(priced(self._calls[agent], changes))
+            for agent in sorted(agents)
+        )
+
+    def _sum(self, calls: Iterable[Priced]) -> float:
+        return sum(call.cost(self.in_dollars) for call in calls)
+
+    def _breakdown_of(self, calls: Sequence[Priced]) -> Breakdown:
+        totals = dict.fromkeys(Part, 0.0)
+        for call, size, read, written in calls:
+            input_rate, output_rate = call.tariff.rates(self.in_dollars)
+            parts = input_costs(call.contents, size, read, written, call.tariff, call.missing)
+            for part, cost in parts.items():
+                totals[part] += cost * input_rate
+            totals[Part.OUTPUT] += call.output * output_rate
+        return totals
+
+
+def _least_share(kind: Kind) -> float:
+    return LEAST_SHARE_WITH_A_RISK if kind in _RISKY else LEAST_SHARE

@@ -1,0 +1,148 @@
+"""Finds the model calls of a run that a change of wiring would avoid. It reads the record."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from strands_testkit.model.request import CHARACTERS_PER_TOKEN, ToolUse, to_json
+from strands_testkit.model.steps import HANDOFF
+from strands_testkit.traces.calls import ModelCall
+from strands_testkit.traces.record.entries import Visit, is_a_tool, reply_text
+
+from .breakdown import LARGE_RESULT
+from .calls import BilledCall
+from .changes import Change, Kind
+from .joins import Joins
+
+Billed = Mapping[ModelCall, BilledCall]
+
+
+class WasteFinder:
+    """Marks calls with the change that avoids them, and keeps what the findings will name."""
+
+    def __init__(self) -> None:
+        self.seen: Counter[Change] = Counter()
+        """How many model calls show each."""
+        self.tools: dict[Change, dict[str, int]] = {}
+        """The tools that each is about, with the size of their largest result."""
+        self._is_used: dict[str, dict[str, bool]] = {}
+        """By agent, each tool that it was offered."""
+        self._needs_the_lead: set[tuple[str, str]] = set()
+        """Each lead and tool where the lead did more with a result than repeat it."""
+
+    @property
+    def changes(self) -> list[Change]:
+        """`delegate=True` ends the lead's turn at every call of a tool, so all must be repeats."""
+        return [
+            change
+            for change in self.seen
+            if change.kind is not Kind.LEAD_REPEATS
+            or (change.agent, change.names[0]) not in self._needs_the_lead
+        ]
+
+    @property
+    def unused_tools(self) -> dict[str, list[str]]:
+        """By agent. They are no finding, because other requests may need them."""
+        return {
+            agent: [name for name, is_used in tools.items() if not is_used and name != HANDOFF]
+            for agent, tools in self._is_used.items()
+        }
+
+    def look_at(self, visits: Sequence[Visit], billed: Billed) -> None:
+        inner: dict[int, list[Visit]] = {}
+        for visit in visits:
+            if visit.use:
+                inner.setdefault(id(visit.use), []).append(visit)
+        for visit in visits:
+            calls = [call for call in visit.calls if call in billed]
+            is_used = self._is_used.setdefault(visit.agent, {})
+            for spec in visit.calls[0].last.first.value["tools"]:
+                is_used.setdefault(spec["name"], False)
+            if used := {use.name: True for call in calls for use in call.tool_uses}:
+                is_used |= used
+                self._after_a_hand_off(visit, calls, billed)
+                self._repeated_answer(visit, calls, inner, billed)
+                self._repeated_calls(visit, calls, billed)
+                self._large_results(visit, calls)
+        self._early_joins(visits, billed)
+
+    def _avoid(self, call: BilledCall, change: Change) -> None:
+        if not call.avoided_by:
+            call.avoided_by = change
+            self.seen[change] += 1
+
+    def _after_a_hand_off(self, visit: Visit, calls: list[ModelCall], billed: Billed) -> None:
+        """A member that goes on to use a tool still has work to do, and is left alone."""
+        if not (visit.is_in_a_swarm and calls[1:]) or calls[-1].tool_uses:
+            return
+        hand_off = visit.hand_off
+        if any(use is hand_off for use in calls[-2].tool_uses):
+            self._avoid(billed[calls[-1]], Change(Kind.CALL_AFTER_HANDOFF, visit.agent))
+
+    def _repeated_answer(
+        self, visit: Visit, calls: list[ModelCall], inner: Mapping[int, list[Visit]], billed: Billed
+    ) -> None:
+        for call, following in pairwise([*calls, None]):
+            for use in call.tool_uses if call else ():
+                agents = inner.get(id(use), ())
+                if not agents or not use.ok or not following:
+                    continue
+                is_last_step = call and len(call.tool_uses) == 1 and not following.tool_uses
+                words = reply_text(following).split()
+                if is_last_step and len(agents) == 1 and words == agents[0].answer.split() != []:
+                    names = use.name, agents[0].agent
+                    self._avoid(billed[following], Change(Kind.LEAD_REPEATS, visit.agent, names))
+                else:
+                    self._needs_the_lead.add((visit.agent, use.name))
+
+    def _repeated_calls(self, visit: Visit, calls: list[ModelCall], billed: Billed) -> None:
+        uses = [use for call in calls for use in call.tool_uses if is_a_tool(use, call)]
+        repeats, change = (
+            set(map(id, _repeats_among(uses))),
+            Change(Kind.REPEATED_CALL, visit.agent),
+        )
+        for call, following in pairwise(calls) if repeats else ():
+            if not (own := [use for use in call.tool_uses if id(use) in repeats]):
+                continue
+            one, added = billed[call], billed[following].input - billed[call].input
+            one.shortened_by = change
+            one.left_behind = max(added, 0) * len(own) // len(call.tool_uses)
+            if len(own) == len(call.tool_uses):
+                one.avoided_by = change
+            self.seen[change] += len(own)
+            self.tools.setdefault(change, {}).update(dict.fromkeys((use.name for use in own), 0))
+
+    def _large_results(self, visit: Visit, calls: list[ModelCall]) -> None:
+        for use in (use for call in calls for use in call.tool_uses):
+            if (size := len(use.result or "") // CHARACTERS_PER_TOKEN) > LARGE_RESULT:
+                sizes = self.tools.setdefault(Change(Kind.LARGE_RESULT, visit.agent), {})
+                sizes[use.name] = max(size, sizes.get(use.name, 0))
+
+    def _early_joins(self, visits: Sequence[Visit], billed: Billed) -> None:
+        for early, change in Joins(visits).early_runs():
+            calls = [billed[call] for call in early.calls if call in billed]
+            for call in calls:
+                call.avoided_by = change
+                self.seen[change] += 1
+            if calls:  # A node keeps its messages from one run to the next.
+                first, last = calls[0], calls[-1]
+                start = first.before.input + first.before.output if first.before else first.setup
+                last.shortened_by, last.left_behind = change, last.input + last.output - start
+
+
+def _repeats_among(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
+    """Yield the calls that had been made before, with the same result.
+
+    If a call's result ever changes, the agent is polling or checking its work. A call that has no
+    arguments asks for some state, which any other tool may have changed.
+    """
+    names = Counter(use.name for use in uses)
+    by_key: dict[tuple[str, str], list[int]] = {}
+    for number, use in enumerate(uses):
+        if names[use.name] > 1 and use.ok:
+            by_key.setdefault((use.name, to_json(use.arguments)), []).append(number)
+    for numbers in by_key.values():
+        if len({uses[number].result for number in numbers}) == 1:
+            for earlier, number in pairwise(numbers):
+                if uses[number].arguments or number == earlier + 1:
+                    yield uses[number]

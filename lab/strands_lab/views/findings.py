@@ -1,0 +1,242 @@
+"""Puts a finding into words: what was seen, what to change, and the Strands code for that."""
+
+import keyword
+import re
+from dataclasses import dataclass
+
+from strands_testkit.traces.scrubbing import scrubbed
+from strands_testkit.traces.watching.lines import cut
+
+from ..analysis.ranking import listed
+from ..analysis.summary import Json
+from ..profiler.breakdown import LARGE_RESULT, PREVIEW
+from ..profiler.changes import Drift, Finding, Findings, Kind
+from .terminal import markdown, say
+
+HEADING = "What to change"
+NOTHING = "No waste of a kind that we look for was found."
+MOST_NAMED = 5
+
+_CACHING = """\
+from strands.models import BedrockModel, CacheConfig
+
+BedrockModel(..., cache_config=CacheConfig(strategy="auto"))  # Or AnthropicModel."""
+
+_INJECTOR = """\
+from strands.vended_plugins.context_injector import ContextInjector
+
+Agent(..., plugins=[ContextInjector(lambda context: the_text_that_changes())])"""
+
+_SORTED_TOOLS = "Agent(..., tools=sorted(tools, key=lambda tool: tool.tool_name))"
+
+_SUMMARISING = """\
+from strands.agent.conversation_manager import SummarizingConversationManager
+
+Agent(..., conversation_manager=SummarizingConversationManager())"""
+
+_STOP_AFTER_HANDOFF = """\
+from strands.hooks import AfterToolsEvent
+
+def stop_after_handoff(event: AfterToolsEvent) -> None:
+    reply, results = event.agent.messages[-1], event.message
+    uses = [b["toolUse"] for b in reply["content"] if "toolUse" in b]
+    ids = {use["toolUseId"] for use in uses if use["name"] == "handoff_to_agent"}
+    done = [b["toolResult"] for b in results["content"] if "toolResult" in b]
+    if any(r["toolUseId"] in ids and r["status"] == "success" for r in done):
+        event.end_turn = "Handed off."
+
+Agent(..., hooks=[stop_after_handoff])"""
+
+_TRUNCATE = f"""\
+from strands.context_manager import ContextManager, Offload
+
+cut = Offload.truncate("tool_results", {{"preview_tokens": {PREVIEW}}})
+old_and_large = cut.when(block_threshold={LARGE_RESULT}, preserve_recent=1)
+Agent(..., context_manager=ContextManager(strategies=[old_and_large]))"""
+
+_DO_NOT_REPEAT = """\
+reminder = " Do not repeat a tool call whose result you already have."
+Agent(..., system_prompt=system_prompt + reminder)"""
+
+
+@dataclass(frozen=True)
+class Worded:
+    title: str
+    seen: str
+    advice: str
+    change: str
+    """Code, in which `...` stands for the arguments that the app has already."""
+    limit: str
+
+
+def worded(finding: Finding, of_calls: int) -> Worded:
+    who = _names(finding.agents)
+    title = f"{finding.kind.value}, {who}: saves about {finding.share:.0%}"
+    some = f"{finding.calls:,} of your {of_calls:,} model calls"
+    match finding.kind:
+        case Kind.CACHING_OFF:
+            seen = (
+                f"{some} paid in full for a prefix that had been sent before, "
+                f"{finding.tokens:,} tokens in all."
+            )
+            advice = f"Turn prompt caching on for {who}."
+            return Worded(title, seen, advice, _CACHING, _limits_of_caching(finding))
+        case Kind.CACHE_DEFEATED:
+            cause, advice, change, limit = _on_drift(finding)
+            seen = f"{some} could not reuse a cached prefix, because {cause}"
+            if finding.needs_caching:
+                advice = f"{advice} Turn prompt caching on as well, which the saving includes."
+                change = f"{change}\n\n{_CACHING}"
+            limit = f"{limit} {_limits_of_caching(finding)}".strip()
+            return Worded(title, seen, advice, change, limit)
+        case Kind.CALL_AFTER_HANDOFF:
+            seen = f"{some} followed a hand-off. A Swarm passes on nothing that is said then."
+            advice = "Give each member a hook that ends its turn once it has handed off."
+            limit = "If your code reads a member's last words, it now gets the hook's."
+            return Worded(title, seen, advice, _STOP_AFTER_HANDOFF, limit)
+        case Kind.LEAD_REPEATS:
+            tool, sub_agent = finding.names
+            seen = f"{some} only copied the answer of {sub_agent}, word for word."
+            advice = f"Let {sub_agent} answer directly. Use this in place of the tool {tool}."
+            change = f"{_variable(sub_agent)}.as_tool(name={tool!r}, delegate=True)"
+            limit = f"Every call of that tool then ends the turn, and {who} can add nothing."
+            return Worded(title, seen, advice, change, limit)
+        case Kind.LARGE_RESULT:
+            source = f" from {_names(finding.names)}" if finding.names else ""
+            size = f", of up to {finding.tokens:,} tokens" if finding.tokens else ""
+            seen = f"{some} carried an old, large tool result{source}{size}."
+            advice = "Cut such a result to a preview, once the model has read it and moved on."
+            limit = (
+                "The model can fetch a result again, which takes a call. If it needs them often, "
+                "give the tool to a sub-agent that reports only what matters."
+            )
+            return Worded(title, seen, advice, _TRUNCATE, limit)
+        case Kind.RAN_TWICE:
+            node, *parents = finding.names
+            seen = (
+                f"{some} came from running the node {node} before all its parents were done. "
+                "A Graph starts a node when any parent finishes, so it ran again."
+            )
+            advice = f"Replace the edges into {node} with ones that wait for all its parents."
+            limit = "Leave out any parent that does not always run, or the node would never start."
+            return Worded(title, seen, advice, _waiting_edges(node, parents), limit)
+        case Kind.REPEATED_CALL:
+            times = "once" if finding.calls == 1 else f"{finding.calls:,} times"
+            seen = (
+                f"A call of {_names(finding.names)} was repeated {times} within a turn, with the "
+                "same arguments and the same result."
+            )
+            advice = "Tell the model to use the result that it has."
+            limit = (
+                "A real model may not obey. If a step in between could have changed the result, "
+                "the call was a fair check."
+            )
+            return Worded(title, seen, advice, _DO_NOT_REPEAT, limit)
+
+
+def _on_drift(finding: Finding) -> tuple[str, str, str, str]:
+    """Return the cause, the advice, its code and its limit."""
+    if finding.drift is Drift.SLIDING_WINDOW:
+        return (
+            "the oldest messages had been dropped. By default Strands keeps about 40.",
+            "Keep the history, and summarise it only when the model's window is full.",
+            _SUMMARISING,
+            "Requests then grow, so in a much longer conversation this can cost more.",
+        )
+    if finding.drift is Drift.TOOL_ORDER:
+        advice = "Give the tools in a fixed order."
+        return "the same tools came in another order.", advice, _SORTED_TOOLS, ""
+    example = cut(scrubbed(finding.example), 60)
+    return (
+        f'a part of the system prompt had changed, such as "{example}"',
+        "Take that part out of the system prompt, and add it to the newest message.",
+        _INJECTOR,
+        "",
+    )
+
+
+def _limits_of_caching(finding: Finding) -> str:
+    limits = []
+    if (share := finding.share_with_pauses) is not None:
+        then = f"saves {share:.0%}" if share > 0 else f"costs {-share:.0%} more"
+        then = then if round(share, 2) else "saves nothing"
+        limits.append(f"If the cache expires between turns, as it may after 5 minutes, it {then}.")
+    if finding.model_is_unknown:
+        limits.append(
+            "The run names no model, so this assumes Claude Sonnet. OpenAI and Gemini cache by "
+            "themselves. Name yours with --price MODEL."
+        )
+    return " ".join(limits)
+
+
+def _waiting_edges(node: str, parents: list[str]) -> str:
+    return f"""\
+parents = {parents!r}
+
+def all_are_done(state):
+    return all(parent in state.results for parent in parents)
+
+for parent in parents:
+    builder.add_edge(parent, {node!r}, condition=all_are_done)"""
+
+
+def _variable(agent: str) -> str:
+    name = re.sub(r"\W", "_", agent, flags=re.ASCII)
+    return name if name.isidentifier() and not keyword.iskeyword(name) else "sub_agent"
+
+
+def _names(names: tuple[str, ...]) -> str:
+    more = len(names) - MOST_NAMED
+    return listed([*names[:MOST_NAMED], f"{more:,} more"] if more > 1 else list(names))
+
+
+def all_worded(findings: Findings) -> list[Worded]:
+    return [worded(finding, findings.of_calls) for finding in findings.largest_first]
+
+
+def closing(findings: Findings) -> str:
+    if not findings.largest_first:
+        return NOTHING
+    if not findings.largest_first[1:]:
+        return "The saving is an estimate, from the requests of these runs."
+    return (
+        f"Together these save about {findings.combined:.0%}, as savings do not add up. "
+        "All are estimates, from the requests of these runs."
+    )
+
+
+def findings_json(findings: Findings) -> Json:
+    each = [
+        {
+            "kind": finding.kind.value,
+            "agent": ", ".join(finding.agents),
+            "agents": list(finding.agents),
+            "share": finding.share,
+            "share_with_pauses": finding.share_with_pauses,
+            "calls": finding.calls,
+            **{key: getattr(words, key) for key in ("seen", "advice", "change", "limit")},
+        }
+        for finding, words in zip(findings.largest_first, all_worded(findings), strict=True)
+    ]
+    return {"findings": each, "combined_share": findings.combined}
+
+
+def show_findings(findings: Findings, heading: str = HEADING) -> None:
+    say(heading, "bold")
+    for number, words in enumerate(all_worded(findings), 1):
+        say(f"\n{number}. {words.title}", "bold")
+        say(f"{words.seen} {words.advice}\n")
+        say("\n".join(f"    {line}".rstrip() for line in words.change.split("\n")), wrap=False)
+        if words.limit:
+            say(f"\n{words.limit}", "dim")
+    say(f"\n{closing(findings)}\n")
+
+
+def findings_markdown(findings: Findings, heading: str) -> str:
+    parts = [f"### {heading}"]
+    for words in all_worded(findings):
+        parts.append(f"**{markdown(words.title)}.** {markdown(f'{words.seen} {words.advice}')}")
+        # An indented block, which no name in the code can close.
+        parts.append("\n".join(f"    {line}".rstrip() for line in words.change.split("\n")))
+        parts.append(markdown(words.limit))
+    return "\n\n".join(filter(None, [*parts, closing(findings)])) + "\n"
