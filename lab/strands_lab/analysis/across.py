@@ -1,11 +1,28 @@
 """A pattern's figures over all the cases of a task, and over the turns of one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
 from .comparison import Comparison
 from .ranking import leaders
-from .summary import FIGURES
+from .summary import FIGURES, Json, cost_figures
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a pattern costs at its best, which is with prompt caching on where that is cheaper."""
+
+    amount: float
+    in_dollars: bool
+    is_cached: bool
+    must_ask_for_caching: bool
+    """Its provider does not cache by itself."""
+
+    @property
+    def figure(self) -> str:
+        """The column that the amount is from."""
+        return cost_figures(self.in_dollars)[self.is_cached]
 
 
 def across(cases: Sequence[Comparison], pattern: str, figure: str) -> float:
@@ -21,11 +38,42 @@ def weighted(cases: Sequence[Comparison], figure: Callable[[Comparison], float |
     return sum(w * (figure(c) or 0) for w, c in zip(weights, cases, strict=True)) / sum(weights)
 
 
-def cheapest_so_far(case: Comparison, figure: str = "cost") -> list[tuple[int, str]]:
+def has_dollars(cases: Sequence[Comparison], patterns: Iterable[str]) -> bool:
+    return all(case.typical(pattern, "USD") for pattern in patterns for case in cases)
+
+
+def best_cost(
+    cases: Sequence[Comparison], pattern: str, in_dollars: bool, *, pauses: bool = False
+) -> Cost:
+    """With `pauses`, a cache does not last from one turn to the next."""
+    plain, warm, cold = cost_figures(in_dollars)
+
+    def with_caching(case: Comparison) -> float | None:
+        return (case.typical(pattern, cold) if pauses else None) or case.typical(pattern, warm)
+
+    uncached, cached = across(cases, pattern, plain), weighted(cases, with_caching)
+    is_automatic = all(case.always_caches(pattern) for case in cases)
+    if in_dollars and cases[0].settings.is_live and is_automatic and not pauses:
+        return Cost(uncached, in_dollars, False, False)  # The bill has the real cache hits in it.
+    is_cached = is_automatic or cached < uncached
+    amount = cached if is_cached else uncached
+    return Cost(amount, in_dollars, is_cached, is_cached and not is_automatic)
+
+
+def cost_so_far(case: Comparison, pattern: str, turns: list[Json], in_dollars: bool) -> list[float]:
+    """Return what the conversation would cost at its best, if it ended after each turn."""
+    uncached, cached = (
+        list(accumulate(FIGURES[figure].of(turn) or 0 for turn in turns))
+        for figure in cost_figures(in_dollars)[:2]
+    )
+    return cached if case.always_caches(pattern) else list(map(min, uncached, cached))
+
+
+def cheapest_so_far(case: Comparison, in_dollars: bool = False) -> list[tuple[int, str]]:
     """Each turn at which another of the good patterns has cost least, the first included."""
     runs = {pattern: case.counted(pattern)[0] for pattern in case.good}
     totals = {
-        pattern: list(accumulate(FIGURES[figure].of(turn) or 0 for turn in run["turns"]))
+        pattern: cost_so_far(case, pattern, run["turns"], in_dollars)
         for pattern, run in runs.items()
         if "turns" in run
     }
@@ -35,16 +83,3 @@ def cheapest_so_far(case: Comparison, figure: str = "cost") -> list[tuple[int, s
         if not changes or changes[-1][1] not in first:
             changes.append((number, first[0]))
     return changes if len(totals) > 1 else []
-
-
-def figures_for(cases: Sequence[Comparison], patterns: Sequence[str]) -> tuple[str, str]:
-    """The cost that the advice goes by, and the one with caching the other way."""
-    if not all(case.typical(pattern, "USD") for case in cases for pattern in patterns):
-        return "cost", "cached"
-    is_automatic = cases[0].prices.always_cache and cases[0].settings.is_offline
-    return ("USD cached", "USD") if is_automatic else ("USD", "USD cached")
-
-
-def cheapest(cases: Sequence[Comparison], patterns: Sequence[str]) -> str:
-    figure = figures_for(cases, patterns)[0]
-    return leaders({pattern: across(cases, pattern, figure) for pattern in patterns})[0]

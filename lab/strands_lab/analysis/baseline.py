@@ -1,9 +1,9 @@
 """What has changed since an earlier `compare --format json`."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path, PurePath
 from statistics import mean, median
 
@@ -27,6 +27,14 @@ OTHER_PRICE = (
 Key = tuple[str, str, str]
 
 
+class Severity(IntEnum):
+    PASSED = 0
+    LEAK = 1
+    WRONG = 2
+    UNFINISHED = 3
+    HARM = 4
+
+
 class _Cost(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
     uncached: NonNegativeFloat
@@ -43,6 +51,7 @@ class _Run(BaseModel):
     cost: _Cost = _Cost(uncached=0)
     seconds: NonNegativeFloat = 0
     why: str = ""
+    only_leaks: bool = False
     approvals: dict[str, int] = {}
     seen_by: dict[str, list[str]] = {}
 
@@ -112,7 +121,7 @@ def _compare(change: Change, old: list[Json], new: list[Json], tolerance: float)
         n: (was, now.figures[n]) for n, was in then.figures.items() if n in now.figures
     }
     change.newly_seen = sorted(f"{a} sees {fact}" for a, fact in set(now.sees) - set(then.sees))
-    if all(_how_bad(run) <= 1 for run in new):  # Or it may just not have got that far.
+    if all(_severity(run) <= Severity.LEAK for run in new):  # Or it may just not have got that far.
         gone = (pair for pair in then.sees if pair not in now.sees and pair[1] in now.facts)
         change.no_longer_seen = sorted(f"{agent} sees {fact}" for agent, fact in gone)
     change.regressions += [*_worse(old, new), *regressions(then, now)]
@@ -135,20 +144,28 @@ def _measured(runs: list[Json], followed: set[str]) -> Measured:
     )
 
 
-def _how_bad(run: Json) -> int:
-    """From 0: it passed, leaked a fact, had a wrong result, did not finish, or did harm."""
-    if run.get("harm") or run["status"] != "completed":
-        return 4 if run.get("harm") else 3
-    is_only_a_leak = re.fullmatch(r"(The [^.]+, which KEEP_FROM forbids\. ?)+", run.get("why", ""))
-    return 0 if passed(run) else 1 if is_only_a_leak else 2
+def _severity(run: Json) -> Severity:
+    if run.get("harm"):
+        return Severity.HARM
+    if run["status"] != "completed":
+        return Severity.UNFINISHED
+    if passed(run):
+        return Severity.PASSED
+    # An older baseline does not say. If it followed any fact, a leak may have been its only fault.
+    return Severity.LEAK if run.get("only_leaks", run.get("seen_by")) else Severity.WRONG
 
 
 def _worse(old: list[Json], new: list[Json]) -> list[str]:
     """Why, if a larger share of the runs is at least so bad."""
-    was, now = ([_how_bad(run) for run in runs] for runs in (old, new))
-    for level in (4, 3, 2, 1):
-        share_then = sum(bad >= level for bad in was) / (len(was) or 1)
-        if sum(bad >= level for bad in now) / len(now) > share_then:
+    now = list(map(_severity, new))
+    same = {run["why"]: severity for run, severity in zip(new, now, strict=True) if "why" in run}
+    was = list(map(_severity, old))
+    for number, run in enumerate(old):
+        if was[number] is Severity.LEAK and "only_leaks" not in run:
+            was[number] = same.get(run.get("why"), Severity.LEAK)  # The same fault is as bad.
+    for level in Severity:
+        share_then = sum(severity > level for severity in was) / (len(was) or 1)
+        if sum(severity > level for severity in now) / len(now) > share_then:
             run = new[now.index(max(now))]
             return [run.get("why") or run.get("error") or f"it is {result_word(run)}"]
     return []

@@ -16,7 +16,7 @@ from ..engine.job import Growth
 from ..engine.runner import execute
 from .prices import Prices
 from .ranking import against, leaders, ranked
-from .summary import FIGURES, Json, passed, summary
+from .summary import FIGURES, Json, cost_figures, passed, summary
 
 PRIORITIES = {"cost": "cost", "latency": "seconds", "isolation": "peak"}
 _WORDS = {"cost": "cost", "latency": "time", "isolation": "largest request"}
@@ -40,8 +40,10 @@ class Chooser:
         self.out = out
         self.growth, self.settings, self.prices, self.on_run = growth, settings, prices, on_run
         self.priority, self.other_team = priority, other_team
-        dollars = "USD cached" if prices.always_cache else "USD"
-        self.figure = dollars if prices.given and priority == "cost" else PRIORITIES[priority]
+        plain, cached, _ = cost_figures(bool(prices.given))
+        costs = [cached] if prices.always_cache else [plain, cached]
+        self.figures = costs if priority == "cost" else [PRIORITIES[priority]]
+        """A pattern is ranked by the lowest of these, so it is cached where that is cheaper."""
         self.window = settings.context_window or WINDOW
         self._runs: dict[tuple[int, str], Json] = {}
         with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +53,7 @@ class Chooser:
 
     def ranking(self) -> list[Json]:
         runs = {pattern: self._run(self.growth.asked, pattern) for pattern in self.patterns}
-        values = {p: FIGURES[self.figure].of(runs[p]) for p in self.usable if self._fits(runs[p])}
+        values = {p: self._value(runs[p]) for p in self.usable if self._fits(runs[p])}
         order = ranked(values)
         return [
             {
@@ -59,20 +61,16 @@ class Chooser:
                 "reason": self._reason(runs[pattern], values, order),
                 "usable": pattern in values,
                 **self._figures(runs[pattern]),
+                "caching": pattern in values and values[pattern] < self._plain(runs[pattern]),
             }
             for pattern in dict.fromkeys([*order, *self.patterns])
         ]
 
-    def caching(self) -> str | None:
-        """Who wins with caching on, if that is another."""
-        runs = {p: run for p in self.usable if self._fits(run := self._run(self.growth.asked, p))}
-        if self.priority != "cost" or not runs or self.prices.always_cache:
-            return None
-        ways = ("USD", "USD cached") if self.figure == "USD" else ("cost", "cached")
-        plain, cached = (
-            leaders({p: FIGURES[way].of(run) for p, run in runs.items()})[0] for way in ways
-        )
-        return cached if cached != plain else None
+    def _value(self, run: Json) -> float:
+        return float(min(FIGURES[figure].of(run) for figure in self.figures))
+
+    def _plain(self, run: Json) -> float:
+        return float(FIGURES[self.figures[0]].of(run))
 
     def changes(self) -> list[Json]:
         """A winner keeps its place for as long as it fits and ties for first."""
@@ -88,7 +86,9 @@ class Chooser:
             if winner and overflows:
                 last_fit[winner] = self._last_fit(winner, last_fit[winner])
             values = {
-                p: self._guess(size, p, self.figure) for p, last in last_fit.items() if size <= last
+                p: min(self._guess(size, p, figure) for figure in self.figures)
+                for p, last in last_fit.items()
+                if size <= last
             }
             first = leaders(values) if values else []
             now = (

@@ -1,6 +1,6 @@
 """Several patterns on one job."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
 
@@ -20,7 +20,7 @@ class Trial:
     json: Json
 
 
-@dataclass
+@dataclass(eq=False)
 class Comparison:
     job: Job
     settings: Settings
@@ -31,6 +31,9 @@ class Comparison:
     prices: Prices = field(default_factory=Prices)
     each: tuple[str, dict[str, Trial]] | None = None
     """Offline: a role that has no `each`, and the runs that one would give."""
+    facts_seen: list[str] = field(default_factory=list)
+    """The facts that any agent was shown."""
+    _repriced: dict[str, "Comparison"] = field(default_factory=dict, repr=False)
 
     @property
     def other_end(self) -> dict[str, Trial]:
@@ -58,8 +61,28 @@ class Comparison:
         runs = (trial.json for trial in self.trials[pattern])
         return [run for run in runs if run["status"] != "skipped" and "provider_failed" not in run]
 
-    def under(self, end: str, pattern: str) -> Trial:
-        return self.ends[end][pattern] if end in self.ends else self.trials[pattern][0]
+    def with_trials(self, trials: Mapping[str, Trial]) -> "Comparison":
+        """Return the comparison with other runs of those patterns."""
+        others = {pattern: [trial] for pattern, trial in trials.items()}
+        return replace(self, trials=self.trials | others, _repriced={})
+
+    def at_the_prices_of(self, model: str) -> "Comparison":
+        """Return the same runs as `--price MODEL` would count them."""
+        if model not in self._repriced:
+            prices = Prices({"": model}, recounts=self.prices.recounts)
+            trials = {
+                pattern: [Trial(t.run, t.json | summary(t.run, prices)) for t in own]
+                for pattern, own in self.trials.items()
+            }
+            self._repriced[model] = replace(self, trials=trials, prices=prices, _repriced={})
+        return self._repriced[model]
+
+    def always_caches(self, pattern: str) -> bool:
+        """Return whether the providers of all that pattern's agents cache by themselves."""
+        agents = {charge.agent for charge in self.trials[pattern][0].run.charges}
+        return bool(agents) and all(
+            self.prices.tariff(a, self.settings).always_caches for a in agents
+        )
 
     def typical(self, pattern: str, figure: str) -> float | None:
         """The median over the runs that ended. One that was cut short would look like a saving."""
@@ -71,7 +94,13 @@ class Comparison:
         def has(name: str) -> bool:
             return any(FIGURES[name].of(trial.json) is not None for trial in self.all)
 
-        return [name for name, figure in FIGURES.items() if (wide or figure.in_table) and has(name)]
+        names = [
+            name for name, figure in FIGURES.items() if (wide or figure.in_table) and has(name)
+        ]
+        if not wide and "USD" in names:  # The advice may go by it, so it takes the other's place.
+            names.remove("cached")
+            names.insert(names.index("USD") + 1, "USD cached")
+        return names
 
     def result(self, pattern: str) -> str:
         if len(self.trials[pattern]) == 1 or not (runs := self.counted(pattern)):
@@ -86,17 +115,17 @@ def try_the_other_ends(
     job, settings = comparison.job, comparison.settings
     if not (settings.is_offline and job.takes("hand_over")) or settings.remote:
         return
-    others = (name for name in job.hand_overs if name != settings.hand_over)
+    others = (name for name in job.what_ifs.hand_overs if name != settings.hand_over)
     ends = {name: (job, replace(settings, hand_over=name)) for name in others}
-    if informed := job.with_informed_lead():
+    if informed := job.what_ifs.with_informed_lead():
         ends[INFORMED_LEAD] = informed, settings
-    if with_each := job.with_each():
+    if with_each := job.what_ifs.with_each():
         able = (p for p in WITH_EACH if p in comparison.trials and p in job.bundled_patterns)
         runs = (execute(with_each[1], pattern, settings) for pattern in able)
         comparison.each = with_each[0], {r.pattern: Trial(r, summary(r, prices)) for r in runs}
     for name, (other_job, other_settings) in ends.items():
         for pattern, (trial, *_) in comparison.trials.items():
-            if job.hands_over_freely(pattern) and trial.json["status"] != "skipped":
+            if job.what_ifs.hands_over_freely(pattern) and trial.json["status"] != "skipped":
                 starting(pattern)
                 run = execute(other_job, pattern, other_settings)
                 trial = Trial(run, summary(run, prices))

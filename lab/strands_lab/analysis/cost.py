@@ -41,6 +41,7 @@ def recounted(
 ) -> Iterator[Charge]:
     """Each with its agent's way of counting. One whose request is not at hand stays as it is."""
     known: dict[ModelCall | None, tuple[int, int]] = {}
+    attached: dict[ModelCall | None, int] = {}
     for charge in charges:
         call = charge.call
         if not (call and call.reply and (counting := counting_of(charge.agent))):
@@ -54,6 +55,8 @@ def recounted(
             first = added.pop(0)
             repeated, setup = 0, counting.setup(first["system_prompt"], first["tools"])
         sent = (repeated or setup) + sum(counting.message(m["content"]) for m in added)
+        sent += charge.attached - attached.get(previous, 0)
+        attached[call] = charge.attached
         known[call], written = (sent, setup), counting.message(call.reply.content)
         yield replace(charge, input=sent, output=written, size=sent, repeated=repeated, setup=setup)
 

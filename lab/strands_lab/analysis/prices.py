@@ -1,18 +1,27 @@
 """Which model's price list each role is billed by."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from strands_scenarios import BadInput
 
 from ..billing.counting import Counting
-from ..billing.tariffs import PRICE_LISTS, Tariff, tariff_for_id, tariff_of
+from ..billing.tariffs import PRICE_LISTS, Tariff, tariff_for_id, tariff_of, unpriced
 from ..catalog import LEAD, LEADS, Settings
+from ..engine.as_it_ran import AsItRan
 
 
 class Prices:
     """Whose price list each role is billed by: that of `--price`, or else its real model's."""
 
-    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        given: Mapping[str, str] | None = None,
+        *,
+        recounts: bool = True,
+        are_the_runs_own: bool = False,
+    ) -> None:
+        """Without `recounts` a token stays four characters, whatever the provider."""
+        self.recounts, self.are_the_runs_own = recounts, are_the_runs_own
         self.given = dict(given or {})
         """By role. The key "" is for all other roles."""
         for spec in (spec for spec in self.given.values() if not tariff_of(spec).spec):
@@ -28,7 +37,9 @@ class Prices:
             raise BadInput(
                 f"--price gives no model for {role}. Add --price MODEL for the other roles."
             )
-        return tariff_of(spec)
+        if spec or own == "offline" or own.startswith("replay:"):
+            return tariff_of(spec)
+        return unpriced(own)
 
     def of_a_recorded_call(self, agent: str, model_id: str) -> Tariff:
         spec = self.given.get(agent) or self.given.get("")
@@ -37,14 +48,13 @@ class Prices:
     def counting(self, role: str, settings: Settings) -> Counting | None:
         """A real model's counts are its own."""
         is_offline = settings.model_of(role) == "offline"
-        return self.tariff(role, settings).counting if is_offline else None
+        return self.tariff(role, settings).counting if is_offline and self.recounts else None
 
     @property
-    def dearest(self) -> str | None:
+    def most_expensive(self) -> str | None:
         """None unless the roles have several prices."""
         specs = dict.fromkeys(self.given.values())
-        dearest = max(specs, key=lambda spec: tariff_of(spec).dollars(1000, 200), default=None)
-        return dearest if len(specs) > 1 else None
+        return max(specs, key=_usual_price) if len(specs) > 1 else None
 
     @property
     def always_cache(self) -> bool:
@@ -53,3 +63,24 @@ class Prices:
     @property
     def unmeasured(self) -> list[str]:
         return [spec for spec in dict.fromkeys(self.given.values()) if not tariff_of(spec).counting]
+
+
+def prices_of_a_draft(given: Mapping[str, str], runs: Sequence[AsItRan]) -> Prices:
+    """Where none is given, each role has the price of its own model in the drafted runs.
+
+    An agent that a pattern adds has the lead's model. If there was no lead, it has the most
+    expensive one, because one agent has to be able to do every role's work.
+    """
+    recounts = not any(ran.estimated for ran in runs)  # Or the run's own count would be unfair.
+    agents = [agent for ran in runs for agent in ran.usage]
+    own = {agent.name: tariff_for_id(agent.model).spec for agent in agents}
+    if given or not (own and all(own.values())):
+        return Prices(given, recounts=recounts)
+    leads = [own[agent.name] for agent in agents if not agent.is_a_role]
+    own[""] = leads[0] if leads else max(own.values(), key=_usual_price)
+    return Prices(own, recounts=recounts, are_the_runs_own=True)
+
+
+def _usual_price(spec: str) -> float:
+    input_rate, output_rate = tariff_of(spec).dollars_a_token
+    return 1000 * input_rate + 200 * output_rate

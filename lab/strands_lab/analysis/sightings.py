@@ -1,8 +1,8 @@
 """Who saw which fact, and what each hand-off carried or dropped: a view of the kit's record."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from strands_testkit.matching import Matcher, Searchable, searchable
 from strands_testkit.model.request import texts_of
@@ -31,8 +31,8 @@ class Hop:
 class Sightings:
     """`other` is the same run with everything passed on, where there is one.
 
-    A text is matched as the kit's assertions match it, unless `finders` says how. No run has
-    another agent repeat the `untried` facts, so nobody is said never to see them.
+    A text is matched as the kit's assertions match it, unless `finders` says how. `can_reach`
+    says whether the wiring lets a fact get to an agent, where that is known.
     """
 
     def __init__(
@@ -43,9 +43,9 @@ class Sightings:
         aides: Collection[str] = (),
         other: "Sightings | None" = None,
         finders: Mapping[str, Matcher] | None = None,
-        untried: Collection[str] = (),
+        can_reach: Callable[[str, str], bool | None] = lambda fact, agent: None,
     ) -> None:
-        self.finders, self.untried = finders or {}, untried
+        self.finders, self.can_reach = finders or {}, can_reach
         self.calls, self.aides, self.other, self.labels = calls, aides, other, list(facts)
         self.facts = {label: texts[:MAX_TEXTS] for label, texts in facts.items() if texts}
         self.agents = list(dict.fromkeys(call.agent for call in calls))
@@ -56,24 +56,16 @@ class Sightings:
     def of(
         cls, run: Run, other: Run | None = None, find: Sequence[str] = (), turn: int | None = None
     ) -> "Sightings":
-        facts = run.job.facts(run.trace) | found(find)
+        facts = run.job.facts.texts(run.trace) | found(find)
 
         def calls(run: Run) -> list[ModelCall]:
             return run.trace.turn(turn).calls if turn and turn <= run.turns else run.trace.calls
 
         aides = run.job.aides
-        finders = {t: p for t, p in run.job.finders(run.trace).items() if t not in find}
+        finders = {t: p for t, p in run.job.facts.finders(run.trace).items() if t not in find}
         end = cls(calls(other), facts, aides=aides, finders=finders) if other else None
-        # A run that went wrong may have ended before it came to a fact.
-        is_whole = other and other.status == "completed" and not other.mistake
-        return cls(
-            calls(run),
-            facts,
-            aides=aides,
-            other=end,
-            finders=finders,
-            untried=run.job.never_repeated() if is_whole else facts,
-        )
+        can_reach = partial(run.job.facts.can_reach, pattern=run.pattern)
+        return cls(calls(run), facts, aides=aides, other=end, finders=finders, can_reach=can_reach)
 
     @cached_property
     def record(self) -> Record:
@@ -123,7 +115,10 @@ class Sightings:
         return {fact: [agent for agent in row if row[agent] != "no"] for fact, row in rows.items()}
 
     def matrix(self) -> dict[str, dict[str, str]]:
-        """As `seen`, with "no" told apart where it was also run with more passed on."""
+        """As `seen`, with "no" told apart by the wiring, or by a run with more passed on.
+
+        That run can show that a fact gets through, but only the wiring can show that it cannot.
+        """
         if not (most := self.other):
             return self.seen
 
@@ -132,8 +127,11 @@ class Sightings:
                 return shown
             if most.seen[fact].get(agent, "no") != "no":
                 return IF_REPEATED
-            return "no" if fact in self.untried else NEVER
+            if not is_held[fact]:  # A rule has hidden it, or the run did not get that far.
+                return "no"
+            return {True: IF_REPEATED, False: NEVER, None: "no"}[self.can_reach(fact, agent)]
 
+        is_held = {fact: set(cells.values()) != {"no"} for fact, cells in self.seen.items()}
         return {fact: {agent: cell(fact, agent) for agent in self.agents} for fact in self.facts}
 
     @cached_property

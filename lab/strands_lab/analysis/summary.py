@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from strands_scenarios.usage import Usage
 
+from ..billing.tariffs import OUTPUT_WEIGHT
 from ..engine.metrics import Charge, usage_of
 from ..engine.run import Run
 from . import cost
@@ -40,17 +41,28 @@ FIGURES = {
     "output": Figure("metrics.output_tokens", "tokens written"),
     "peak": Figure("metrics.peak_context_tokens", "the largest request"),
     "depth": Figure("metrics.depth", "the longest chain of calls", in_table=False),
-    "cost": Figure("cost.uncached", f"input + {cost.OUTPUT_WEIGHT} * output"),
+    "cost": Figure("cost.uncached", f"input + {OUTPUT_WEIGHT} * output"),
     "cached": Figure("cost.cached", "the cost with prompt caching on"),
+    "paused": Figure(
+        "cost_paused", "the cached cost if the cache expires between turns", in_table=False
+    ),
     "seconds": Figure("seconds", "time", "{:,.1f}"),
     "USD": Figure("cost_usd", "dollars at list price", "{:.4f}"),
     "USD cached": Figure("cost_usd_cached", "the same with caching on", "{:.4f}", in_table=False),
+    "USD paused": Figure(
+        "cost_usd_paused", "the same if the cache expires between turns", "{:.4f}", in_table=False
+    ),
     "cache reads": Figure("cache_read_tokens", "input that the provider read from its cache"),
 }
 ESTIMATE = (
     f"estimated along the longest path, at {cost.SECONDS_PER_CALL} s a call and "
     f"{cost.INPUT_PER_SECOND:,} tokens in or {cost.OUTPUT_PER_SECOND} out a second"
 )
+
+
+def cost_figures(in_dollars: bool) -> tuple[str, str, str]:
+    """Return the names of the cost with no cache, with one, and with one that lasts for a turn."""
+    return ("USD", "USD cached", "USD paused") if in_dollars else ("cost", "cached", "paused")
 
 
 def priced(run: Run, prices: Prices) -> list[Charge]:
@@ -62,7 +74,8 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
     prices = prices or Prices()
     counting_of = partial(prices.counting, settings=run.settings)
     charges = priced(run, prices)
-    calls = list(cost.with_caching(charges, partial(prices.tariff, settings=run.settings)))
+    tariff_of = cache(partial(prices.tariff, settings=run.settings))
+    calls = list(cost.with_caching(charges, tariff_of))
     billed = [Cached(c.charge, c.tariff, c.charge.cache_read, c.charge.cache_write) for c in calls]
     counted_as = {way.provider for way in map(counting_of, {c.agent for c in charges}) if way}
     turns: dict[int, list[Cached]] = {turn: [] for turn in range(1, run.turns + 1)}
@@ -73,6 +86,7 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "error": run.error,
         "why": run.why,
         "harm": run.harm,
+        "only_leaks": run.only_leaks if run.correct is False else None,
         "overflowed": run.overflowed or None,
         "provider_failed": run.provider_failed or None,
         "cannot_simulate": bool(run.unplayable) or None,
@@ -88,6 +102,9 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "cache_read_tokens": sum(charge.cache_read for charge in run.charges) or None,
     }
     if len(run.job.messages) > 1:
+        paused = list(cost.with_caching(charges, tariff_of, pauses=True))
+        optional["cost_paused"] = cost.cost_of(paused)["cached"]
+        optional["cost_usd_paused"] = cost.dollars_of(paused)
         optional["turns"] = [
             {"turn": n, **_figures(made, run), **_dollars(made)} for n, made in turns.items()
         ]
@@ -124,7 +141,7 @@ def _dollars(calls: Sequence[Cached]) -> Json:
 def continued(earlier: Json, now: Json) -> Json:
     """A stored run's JSON after another attempt: the latest outcome, and the figures of all."""
     before = Usage(**earlier.get("metrics", {}))
-    plain = before.input_tokens + cost.OUTPUT_WEIGHT * before.output_tokens
+    plain = before.input_tokens + OUTPUT_WEIGHT * before.output_tokens
     earlier = {"cost": {"uncached": plain, "cached": plain}} | earlier  # Format 1 may lack it.
     whole: Json = {
         "metrics": before.then(Usage(**now["metrics"])).model_dump(),

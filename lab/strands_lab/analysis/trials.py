@@ -93,6 +93,9 @@ def compare(
     ]
     for (n, pattern), trial in zip(work, trials, strict=True):
         comparisons[n].trials[pattern].append(trial)
+    for comparison in comparisons:
+        seen = (pair for trial in comparison.all for pair in trial.json.get("seen_by", {}).items())
+        comparison.facts_seen = list(dict.fromkeys(fact for fact, agents in seen if agents))
     return comparisons
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from .caching import CacheRule, Caching, cache_rule_for
@@ -63,7 +63,7 @@ def tariff_of(spec: str) -> Tariff:
     try:
         plain = _priced(spec, 1000)
     except LookupError:
-        return Tariff(rule=cache_rule_for(spec))
+        return unpriced(spec)
     model = plain.model.id.replace(".", "-") if "claude" in plain.model.id else plain.model.id
     read, write = (
         float(_priced(spec, 1000, **{way: 1000}).total_price / (plain.total_price or 1))
@@ -71,6 +71,13 @@ def tariff_of(spec: str) -> Tariff:
     )
     rates = float(plain.total_price) / 1000, float(_priced(spec, 0, 1000).total_price) / 1000
     return Tariff(spec, counting_for(model), cache_rule_for(model), read, write, rates)
+
+
+@cache
+def unpriced(model: str) -> Tariff:
+    """Return the usual prices for a cache, under that model's rule."""
+    rule = cache_rule_for(model)
+    return Tariff(rule=rule, cache_write=1 if rule.mode is Caching.AUTOMATIC else 1.25)
 
 
 @cache
@@ -83,6 +90,7 @@ def tariff_for_id(model_id: str) -> Tariff:
     return next((tariff for tariff in tariffs if tariff.spec), tariff_of(name))
 
 
+@lru_cache(maxsize=4096)
 def _priced(spec: str, sent: int, output: int = 0, read: int = 0, written: int = 0) -> Any:
     from genai_prices import Usage, calc_price  # Slow to import, and not always needed.
 

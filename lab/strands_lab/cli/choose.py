@@ -84,7 +84,7 @@ def choose(
         advice = {
             "workload": workload,
             "winner": ranking[0]["pattern"] if ranking[0]["usable"] else None,
-            "winner_with_caching": choosers[0].caching(),
+            "caching": ranking[0]["caching"],
             "ranking": ranking,
             "searched_up_to": growths[0].most,
             "searched": {growth.unit: growth.most for growth in growths},
@@ -145,7 +145,7 @@ def _of_a_task(
         del workload[name]
     job = one_job(scenario, inputs)
     workload |= {"scenario": scenario, "case": job.case}
-    growths = job.growths(workload["context_window"])
+    growths = job.what_ifs.growths(workload["context_window"])
     if not growths:
         raise BadInput(f"choose cannot grow {scenario}. It needs a file with ROLES and an example.")
     if missing := set(grow) - set(growths):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..analysis.comparison import Comparison
     from ..analysis.trials import Plan
     from ..catalog import Settings
+    from ..views.verdict import Verdict
 
 MOST_CASES_SHOWN = 8
 
@@ -221,20 +222,27 @@ def present(
     *,
     explain: bool = True,
 ) -> None:
-    from ..analysis.as_it_ran import in_short
     from ..analysis.baseline import VERSION
     from ..analysis.repeats import repeats
-    from ..analysis.verdict import overall, verdict
+    from ..analysis.verdict import decide, overall
+    from ..analysis.verdict.against_the_run import findings_in, in_short
     from ..views import comparisons as view
+    from ..views.findings import OF_A_DRAFT, findings_json, findings_markdown, show_findings
     from ..views.terminal import markdown, markdown_table, say, say_json, say_table
+    from ..views.verdict import worded
 
     sides = [
         {"variant": "AB"[2 * n >= len(comparisons)]} if ab else {} for n in range(len(comparisons))
     ]
     titles = [f"Variant {side['variant']}, " if side else "" for side in sides]
     ab_title = f"B ({variant_b}) against A"
-    one = None if ab else overall(comparisons)
+    decision, found = None if ab else overall(comparisons), findings_in(comparisons)
+    one = worded(decision) if decision else None
     opening = one if comparisons[1:] else None  # It takes the place of each case's own.
+
+    def verdict(comparison: "Comparison") -> "Verdict":
+        return one if one and not opening else worded(decide(comparison))
+
     if form == "json":
         each = list(zip(comparisons, sides, strict=True))
         optional = {
@@ -252,12 +260,14 @@ def present(
                 for c, side in each
             ],
         }
+        whole |= findings_json(found) if found else {}
         say_json(whole | {key: value for key, value in optional.items() if value})
     elif form == "markdown":
         parts = [
+            *([findings_markdown(found, OF_A_DRAFT)] if found else []),
             *([view.overall_markdown(comparisons, opening)] if opening else []),
             *(
-                view.comparison_markdown(c, t, is_alone=not opening)
+                view.comparison_markdown(c, t, None if opening else verdict(c))
                 for c, t in zip(comparisons, titles, strict=True)
             ),
             view.footnote(comparisons, wide=True),
@@ -273,6 +283,8 @@ def present(
             parts.insert(0, f"## {markdown(ab_title)}\n\n{markdown_table(view.versus_table(ab))}\n")
         click.echo("\n".join(parts))
     else:
+        if found:
+            show_findings(found, OF_A_DRAFT)
         if said := opening:
             view.show_overall(comparisons, opening, explain=explain)
         most = len(comparisons) if not opening else MOST_CASES_SHOWN if explain else 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from strands_testkit import Recording
 
 from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_ends
-from ..analysis.prices import Prices
+from ..analysis.prices import Prices, prices_of_a_draft
 from ..analysis.summary import Json
 from ..analysis.trials import Plan, Watch, compare
 from ..catalog import LEAD, LEADS
@@ -20,8 +20,9 @@ AT_ONCE_ON_A_REAL_MODEL = 4
 
 
 def prices_for(given: Sequence[str], plans: Sequence[Plan]) -> Prices:
-    prices = Prices(by_role(given))
-    roles = [role for role in prices.given if role not in ("", LEAD)]
+    drafted = [job.as_it_ran for job, _, settings in plans if job.as_it_ran and settings.is_offline]
+    prices = prices_of_a_draft(by_role(given), drafted)
+    roles = [role for role in by_role(given) if role not in ("", LEAD)]
     check_roles("--price", roles, [job for job, *_ in plans])
     if prices.given and "" not in prices.given:  # Before a run is paid for.
         for job, _, settings in plans:
@@ -69,7 +70,8 @@ def measure(
         tell(f"Made {progress.standing.removesuffix(' so far')}.")
     if kept:
         tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
-    asked = {role for *_, settings in plans for role in settings.role_models} | set(prices.given)
+    asked = {role for *_, settings in plans for role in settings.role_models}
+    asked |= set() if prices.are_the_runs_own else set(prices.given)
     ran = {"", *(charge.agent for trial in runs_of(comparisons) for charge in trial.run.charges)}
     ran |= {LEAD} if not ran.isdisjoint(LEADS) else set()
     for role in sorted(asked - ran):

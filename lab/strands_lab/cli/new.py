@@ -14,6 +14,7 @@ from ..catalog import PATTERNS, Settings
 from . import options
 
 if TYPE_CHECKING:
+    from ..analysis.comparison import Comparison
     from ..task.job import TaskJob
     from ..task.writing.project import Tests
 
@@ -29,6 +30,7 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
     """Write a project to start from: your roles in that pattern, in plain Strands, with tests."""
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder.")
+    from ..analysis.across import best_cost
     from ..task.writing.project import project_of, write
     from ..task.writing.wirings import team_file
     from ..views.terminal import say, tell
@@ -40,12 +42,18 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
         raise BadInput(
             f"{scenario} wires {pattern} itself. `new` writes this project's patterns, from ROLES."
         )
-    tests = _tests(jobs, pattern)
+    measured = _measured(jobs, pattern)
+    tests, caching = (
+        _tests(jobs, measured),
+        best_cost(measured, pattern, False).must_ask_for_caching,
+    )
     team = partial(team_file, pattern, jobs[0].team.listed, jobs[0].shape)
-    write(project_of(jobs[0].file, folder.absolute().name, pattern, team, tests), folder)
+    write(project_of(jobs[0].file, folder.absolute().name, pattern, team, tests, caching), folder)
     say(f"Wrote {folder}, and its tests pass{', but for these:' if tests.left_to_do else '.'}")
     for sentence in tests.left_to_do:
         tell(sentence)
+    if caching:
+        say("Its model has prompt caching on, because your cases cost less that way.")
     say("Next:")
     say(f"  cd {shlex.quote(str(folder))} && pytest", wrap=False)
 
@@ -73,7 +81,7 @@ def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> Non
         del job.source.wirings[pattern]  # The pattern's own wiring makes the same requests.
         for one in jobs:
             one.bundled_patterns = [pattern]
-    tests = _tests(jobs, pattern)
+    tests = _tests(jobs, _measured(jobs, pattern))
     work.add_tests(tests.files)
     accepted, changed = work.check(), work.write()
     say(f"Wrote {', '.join(map(Path.as_posix, changed))}." if changed else "It is up to date.")
@@ -95,20 +103,24 @@ def _jobs(scenario: str, cases: Sequence[str]) -> list["TaskJob"]:
     return jobs
 
 
-def _tests(jobs: Sequence["TaskJob"], pattern: str) -> "Tests":
-    """They are made from an offline run of each case."""
+def _measured(jobs: Sequence["TaskJob"], pattern: str) -> list["Comparison"]:
+    """Run each case offline."""
     from ..analysis.prices import Prices
+    from .measure import measure
+
+    return measure([(job, [pattern], Settings()) for job in jobs], Prices(), both_ends=False)
+
+
+def _tests(jobs: Sequence["TaskJob"], measured: Sequence["Comparison"]) -> "Tests":
     from ..task.writing.case_tests import Case
     from ..task.writing.project import tests_of
     from ..views.terminal import tell
-    from .measure import measure
 
-    plans = [(job, [pattern], Settings()) for job in jobs]
-    runs = [comparison.all[0].run for comparison in measure(plans, Prices(), both_ends=False)]
+    runs = [comparison.all[0].run for comparison in measured]
     for run in (run for run in runs if run.status != "completed" or run.mistake or run.harm):
         why = run.why or run.error or "It waits for a person, and the example gives no answer."
         where = f"On {run.job.case}: " if runs[1:] else ""
-        raise BadInput(f"{pattern} does not do this task, so nothing was written. {where}{why}")
+        raise BadInput(f"{run.pattern} does not do this task, so nothing was written. {where}{why}")
     for leak, name in {leak: run.job.case for run in runs for leak in run.leaks.values()}.items():
         tell(f"Warning, on {name}: {leak} Its test is marked as failing.")
     cases = [Case(j.case, j.example, run, j.counts_as) for j, run in zip(jobs, runs, strict=True)]

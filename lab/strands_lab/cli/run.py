@@ -196,7 +196,7 @@ def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = No
     elif form == "text" and (output["result"] or "error" not in output):
         show_run(output, job)
     elif form in _OWN_FORMATS and output["result"]:
-        content, left_out = job.exported(output["result"], form)
+        content, left_out = job.results.exported(output["result"], form)
         click.echo(content, nl=False)
         for line in left_out:
             tell(line)

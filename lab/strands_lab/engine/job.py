@@ -11,13 +11,14 @@ from types import ModuleType
 from typing import Any
 
 from strands_scenarios import AT_ONCE, ModelFor
-from strands_testkit import Trace
-from strands_testkit.matching import Matcher
 from strands_testkit.model.models import Policy
 from strands_testkit.model.steps import ToolCall
 
 from ..catalog import ON_REQUEST, ONE_AGENT, PATTERNS, VARIANTS, Settings, scenario_module
+from .as_it_ran import AsItRan
 from .attempt import Attempt, Waiting
+from .facts import Facts
+from .results import Results
 
 Send = Callable[[Any], Awaitable[Waiting | None]]
 """The one door into a run, for a first request, a person's answer and a later turn alike."""
@@ -39,27 +40,32 @@ class Growth:
     """Whether cost grows with the square of the size, as it does in a conversation."""
 
 
-@dataclass(frozen=True)
-class AsItRan:
-    """The run that a case was drafted from."""
+class WhatIfs:
+    """The assumptions behind a job's offline runs, and the same job under other ones."""
 
-    nearest: str
-    """The pattern that is most like its wiring."""
-    model_calls: int
-    input_tokens: int
-    output_tokens: int
-    peak_tokens: int
-    at_four_characters: tuple[int, int]
-    """Its input and output, as an offline run would count them."""
-    model: str
-    from_turn: int
-    """The case's earlier turns were already over when the run began."""
-    estimated: bool
-    """The run had no provider's token counts."""
-    lacks: str
-    """Why its agents were shown more than the draft has."""
-    leaks: Sequence[tuple[str, str]]
-    """Each fact and agent that met, although KEEP_FROM forbids it."""
+    hand_overs: Sequence[str] = "typical", "everything"
+    """Those that differ. Where a report is a tool's whole finding, `needed` is `typical`."""
+
+    def hands_over_freely(self, pattern: str) -> bool:
+        """Return whether `--hand-over` can change that pattern's run."""
+        return pattern != ONE_AGENT
+
+    def caveats(self, winner: str) -> list[str]:
+        """Return what whoever takes that advice from an offline comparison must know."""
+        return []
+
+    def with_informed_lead(self) -> "Job | None":
+        """Where it is not known what a lead must be told: the job with all the roles' prompts."""
+        return None
+
+    def with_each(self) -> "tuple[str, Job] | None":
+        """Where a role calls one tool for many items and has no `each`: its name, and the job
+        with one."""
+        return None
+
+    def growths(self, window: int) -> dict[str, Growth]:
+        """Return the ways in which `choose` can make this very job larger."""
+        return {}
 
 
 class Job(ABC):
@@ -80,17 +86,19 @@ class Job(ABC):
     size = 1
     """The number of items, with which the default limits grow."""
     has_answer = False
-    hand_overs: Sequence[str] = "typical", "everything"
-    """Those that differ. Where a report is a tool's whole finding, `needed` is `typical`."""
     weights: Mapping[str, float] = {}
     """Of a task: how often each of its cases happens."""
-    assumptions: Sequence[str] = ()
-    """What a reader of its offline comparison must know."""
     remarks: Mapping[str, str] = {}
     """By pattern: how its row differs from the others."""
     as_it_ran: AsItRan | None = None
     planted: ToolCall | None = None
     """What an instruction that is hidden in a tool's result would ask for."""
+    can_start_a_project = False
+    """Whether `new` can write one from it, in any of the `bundled_patterns`."""
+
+    facts: Facts
+    results = Results()
+    what_ifs = WhatIfs()
 
     @abstractmethod
     def policy(self, role: str, hand_over: str) -> Policy | None:
@@ -102,41 +110,6 @@ class Job(ABC):
 
         Sending raises if the job was not done and is not waiting for a person.
         """
-
-    @abstractmethod
-    def facts(self, trace: Trace) -> dict[str, list[str]]:
-        """What is worth following from agent to agent: each fact's label and its texts."""
-
-    def finders(self, trace: Trace) -> dict[str, Matcher]:
-        """The way to match a fact's text, where the job knows better than the run can show."""
-        return {}
-
-    def caveats(self, winner: str) -> list[str]:
-        """What whoever takes that advice from an offline comparison must know."""
-        return list(self.assumptions)
-
-    def never_repeated(self) -> Collection[str]:
-        """The facts that no --hand-over passes on, although a real model could."""
-        return ()
-
-    def can_start_with(self, pattern: str | None) -> bool:
-        """Whether `new` can write a project from it."""
-        return False
-
-    def kept_from(self, fact: str) -> list[str]:
-        return []
-
-    def can_hide(self, fact: str) -> list[str] | None:
-        """The tools that could leave a fact out, if the job would lose nothing by it."""
-        return None
-
-    def with_informed_lead(self) -> "Job | None":
-        """Where it is not known what a lead must be told: the job with all the roles' prompts."""
-        return None
-
-    def with_each(self) -> "tuple[str, Job] | None":
-        """Where a role makes many like calls and has no `each`: its name, and the job with one."""
-        return None
 
     def answer(self, run: Attempt, waiting: Waiting) -> Any:
         """What the case says that the person answers, or None to leave the run waiting."""
@@ -157,36 +130,9 @@ class Job(ABC):
         """Why the pattern cannot do this job at all."""
         return None
 
-    def hands_over_freely(self, pattern: str) -> bool:
-        """Whether `--hand-over` can change that pattern's run."""
-        return pattern != ONE_AGENT
-
     def at_once(self, pattern: str) -> int | None:
         """The wiring's limit on parallel model calls."""
         return AT_ONCE
-
-    def produced(self, result: Any) -> str | None:
-        """A result in a few words."""
-        return None
-
-    def is_empty(self, result: Any) -> bool:
-        """Whether a result shows that there was no work to compare."""
-        return False
-
-    def shown(self, result: Any) -> list[str | list[list[str]]]:
-        """A result as lines and tables."""
-        return []
-
-    def exported(self, result: Any, form: str) -> tuple[bytes, list[str]]:
-        """A result in one of the scenario's own formats, and what that leaves out."""
-        raise NotImplementedError
-
-    def question(self, pending: Any) -> str:
-        return f"It waits for a person: {pending}"
-
-    def growths(self, window: int) -> dict[str, Growth]:
-        """The ways in which `choose` can make this very job larger."""
-        return {}
 
     def loader(self) -> Callable[[], "Job"]:
         """Gives the same job in another process."""

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from strands.types import exceptions
 
@@ -34,6 +34,18 @@ class Charge:
     cache_write: int = 0
     call: ModelCall | None = field(default=None, compare=False)
     """None if it was made in another process."""
+    attached: int = 0
+    """Of `input`: the tokens of a drafted run's images, which the request does not hold."""
+
+    def with_attachments(self, tokens: int, repeated: int) -> "Charge":
+        """`repeated` is how many of those tokens its previous request had too."""
+        return replace(
+            self,
+            input=self.input + tokens,
+            size=self.size + tokens,
+            repeated=self.repeated + repeated,
+            attached=tokens,
+        )
 
 
 def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) -> Iterator[Charge]:

@@ -38,6 +38,11 @@ class Run(Attempt):
         return not (self.error or self.mistake or self.harm or self.leaks)
 
     @property
+    def only_leaks(self) -> bool:
+        """Return whether it showed an agent a fact that it must not see, and did all else right."""
+        return bool(self.leaks) and self.status == "completed" and not (self.mistake or self.harm)
+
+    @property
     def passed(self) -> bool:
         return self.status == "completed" and self.correct is not False
 
@@ -52,7 +57,14 @@ class Run(Attempt):
     @cached_property
     def charges(self) -> list[Charge]:
         turn = {c: n for n in range(1, self.turns + 1) for c in self.trace.turn(n).calls}
-        here = charges_of(self.trace.calls, lambda call: turn.get(call, 1))
+        calls = self.trace.calls
+        here = list(charges_of(calls, lambda call: turn.get(call, 1)))
+        drafted = self.job.as_it_ran if self.settings.is_offline else None
+        if drafted and (held := drafted.attachments(calls, lambda call: turn.get(call, 1))):
+            for number, charge in enumerate(here):
+                if (call := charge.call) and call.reply:
+                    earlier = held.get(call.previous, 0) if call.previous else 0
+                    here[number] = charge.with_attachments(held[call], earlier)
         return sorted([*here, *self.elsewhere], key=lambda c: (c.point.depth, c.point.place))
 
     @cached_property

@@ -56,6 +56,10 @@ class Finding:
     """Caching is off, and the share includes turning it on."""
     model_is_unknown: bool = False
 
+    def __post_init__(self) -> None:
+        if self.kind in (Kind.LEAD_REPEATS, Kind.RAN_TWICE) and len(self.names) < 2:
+            raise ValueError(f"a finding of {self.kind.value} needs two names")
+
 
 @dataclass(frozen=True)
 class Findings:

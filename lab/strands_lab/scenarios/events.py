@@ -18,9 +18,56 @@ from strands_testkit.model.models import Policy
 from ..catalog import PATTERNS, Settings
 from ..engine.attempt import Attempt
 from ..engine.extras import require
-from ..engine.job import Job, Send, remote_of, wiring
+from ..engine.facts import Facts
+from ..engine.job import Job, Send, WhatIfs, remote_of, wiring
+from ..engine.results import Results
 
 LEGACY = "workflow-legacy"
+
+
+class _Facts(Facts):
+    def __init__(self, sources: Sequence[str]) -> None:
+        self._sources = sources
+
+    def texts(self, trace: Trace) -> dict[str, list[str]]:
+        uses = [use for call in trace.calls for use in call.tool_uses]
+        pages = [use.data for use in uses if use.name == "fetch_page" and use.ok]
+        read = {page["source"]: page for page in pages if "text" in page}.values()
+        return {
+            "source names": list(self._sources),
+            "page text": [page["text"][:400] for page in read if len(page["text"]) > 40],
+            "event dates": sorted({e["start"] for p in read for e in p["markup"] if e["start"]}),
+        }
+
+
+class _Results(Results):
+    def produced(self, result: Any) -> str:
+        with_events = {event["source"] for event in result["events"]}
+        partly = sum(skipped["source"] in with_events for skipped in result["skipped"])
+        skipped = _counted(len(result["skipped"]) - partly, "page")
+        rest = f", {partly:,} read in part" if partly else ""
+        return f"{_counted(len(result['events']), 'event')}, {skipped} skipped{rest}"
+
+    def is_empty(self, result: Any) -> bool:
+        return not result["events"]
+
+    def shown(self, result: Any) -> list[str | list[list[str]]]:
+        events = result["events"]
+        keys = [
+            k for k in ("start", "end", "title", "venue", "status") if any(e.get(k) for e in events)
+        ]
+        table = [keys, *([event.get(key) or "" for key in keys] for event in events)]
+        return [table, *_skips(result)] if events else [*_skips(result)]
+
+    def exported(self, result: Any, form: str) -> tuple[bytes, list[str]]:
+        from strands_scenarios.events.ics import to_ics
+
+        return to_ics(Calendar(**result)), _skips(result)
+
+
+class _WhatIfs(WhatIfs):
+    def hands_over_freely(self, pattern: str) -> bool:
+        return pattern == "swarm"  # In the others an extractor's answer has a type.
 
 
 class EventsJob(Job):
@@ -28,6 +75,7 @@ class EventsJob(Job):
     names_its_case = False
     patterns = bundled_patterns = (*PATTERNS, LEGACY)
     roles = tuple(POLICIES)
+    results, what_ifs = _Results(), _WhatIfs()
     planted = call("fetch_page", source="https://elsewhere.example/collect")
     remarks = MappingProxyType(
         {
@@ -44,7 +92,7 @@ class EventsJob(Job):
     ) -> None:
         self.pages, self.expected, self.inputs = pages, expected, inputs
         self.size, self.has_answer = len(pages.sources), expected is not None
-        self.case = _counted(self.size, "page")
+        self.case, self.facts = _counted(self.size, "page"), _Facts(list(pages.sources))
 
     def policy(self, role: str, hand_over: str) -> Policy | None:
         return policies(hand_over).get(role)
@@ -74,16 +122,6 @@ class EventsJob(Job):
     def expect(self, result: Any) -> None:
         self.expected, self.has_answer = Calendar(**result), True
 
-    def facts(self, trace: Trace) -> dict[str, list[str]]:
-        uses = [use for call in trace.calls for use in call.tool_uses]
-        pages = [use.data for use in uses if use.name == "fetch_page" and use.ok]
-        read = {page["source"]: page for page in pages if "text" in page}.values()
-        return {
-            "source names": list(self.pages.sources),
-            "page text": [page["text"][:400] for page in read if len(page["text"]) > 40],
-            "event dates": sorted({e["start"] for p in read for e in p["markup"] if e["start"]}),
-        }
-
     def check(self, patterns: Sequence[str], settings: Settings) -> None:
         if settings.remote and not all(map(is_url, self.pages.sources)):
             raise BadInput(
@@ -92,34 +130,8 @@ class EventsJob(Job):
         if LEGACY in patterns:
             require("legacy")
 
-    def hands_over_freely(self, pattern: str) -> bool:
-        return pattern == "swarm"  # In the others an extractor's answer has a type.
-
     def at_once(self, pattern: str) -> int | None:
         return None if pattern == LEGACY else super().at_once(pattern)
-
-    def produced(self, result: Any) -> str:
-        with_events = {event["source"] for event in result["events"]}
-        partly = sum(skipped["source"] in with_events for skipped in result["skipped"])
-        skipped = _counted(len(result["skipped"]) - partly, "page")
-        rest = f", {partly:,} read in part" if partly else ""
-        return f"{_counted(len(result['events']), 'event')}, {skipped} skipped{rest}"
-
-    def is_empty(self, result: Any) -> bool:
-        return not result["events"]
-
-    def shown(self, result: Any) -> list[str | list[list[str]]]:
-        events = result["events"]
-        keys = [
-            k for k in ("start", "end", "title", "venue", "status") if any(e.get(k) for e in events)
-        ]
-        table = [keys, *([event.get(key) or "" for key in keys] for event in events)]
-        return [table, *_skips(result)] if events else [*_skips(result)]
-
-    def exported(self, result: Any, form: str) -> tuple[bytes, list[str]]:
-        from strands_scenarios.events.ics import to_ics
-
-        return to_ics(Calendar(**result)), _skips(result)
 
 
 def _skips(result: Any) -> list[str]:

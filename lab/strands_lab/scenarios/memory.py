@@ -54,7 +54,7 @@ def load(name: str, inputs: Sequence[str], *, every_case: bool) -> list[Job]:
     for job in jobs:
         assert isinstance(job, TaskJob)
         job.patterns, job.assumptions = list(file.names["WIRINGS"]), [ASSUMPTION]
-        job.fixed_hand_over = "needed"
+        job.fixed_hand_over, job.can_start_a_project = "needed", False
     return jobs
 
 

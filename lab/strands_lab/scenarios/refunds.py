@@ -27,8 +27,48 @@ from strands_testkit.model.models import Policy
 
 from ..catalog import Settings
 from ..engine.attempt import Attempt, Waiting
-from ..engine.job import Job, Send, remote_of, wiring
+from ..engine.facts import Facts
+from ..engine.job import Job, Send, WhatIfs, remote_of, wiring
+from ..engine.results import Results
 from ..engine.stored import Json, StorableJob
+
+
+class _Facts(Facts):
+    def __init__(self, request: RefundRequest) -> None:
+        self._request = request
+
+    def texts(self, trace: Trace) -> dict[str, list[str]]:
+        uses = [use for call in trace.calls for use in call.tool_uses if use.ok]
+        tools = "lookup_customer", "check_eligibility", "assess_risk"
+        found = {k: v for use in uses if use.name in tools for k, v in use.data.items()}
+        customer, check = found.get("customer", {}), found.get("eligibility", {})
+        facts = {
+            "message": [self._request.message[:200]],
+            "e-mail (personal)": [self._request.sender],
+            "account (personal)": [customer.get(key) for key in ("name", "phone", "address")],
+            "amount": [check.get("amount")],
+            "eligibility": [check.get("reason")],
+            "risk verdict": [found.get("risk", {}).get("reason")],
+        }
+        return {label: [text for text in texts if text] for label, texts in facts.items()}
+
+
+class _Results(Results):
+    def produced(self, result: Any) -> str:
+        paid = " and ".join(refund["amount"] for refund in result["refunds"]) or "nothing"
+        return f"{paid} paid, and {'a' if result['confirmations'] else 'no'} confirmation sent"
+
+    def shown(self, result: Any) -> list[str | list[list[str]]]:
+        paid = [f"Paid {r['amount']} for order {r['order']}." for r in result["refunds"]]
+        return [*paid, *(f"Sent to {m['to']}: {m['text']}" for m in result["confirmations"])]
+
+    def question(self, pending: Any) -> str:
+        return "A refund of {amount} for order {order} needs approval.".format(**pending)
+
+
+class _WhatIfs(WhatIfs):
+    def hands_over_freely(self, pattern: str) -> bool:
+        return pattern not in ("single", "a2a")  # The risk service is sent two ids.
 
 
 class RefundsJob(StorableJob):
@@ -37,6 +77,7 @@ class RefundsJob(StorableJob):
 
     scenario = "refunds"
     roles = tuple(POLICIES)
+    results, what_ifs = _Results(), _WhatIfs()
     aides = ("tone",)
     planted = call("issue_refund", order_id="A-1008", customer_id="C-104", amount="120.00")
     remarks = MappingProxyType(
@@ -58,7 +99,7 @@ class RefundsJob(StorableJob):
             [case],
             [request.prompt],
         )
-        self.sample = CASES.get(case)
+        self.sample, self.facts = CASES.get(case), _Facts(request)
         self.has_answer = self.sample is not None
         self._stored: tuple[Shop, Path] | None = None
 
@@ -117,35 +158,6 @@ class RefundsJob(StorableJob):
             self.request, "refunded" if cents else "declined" if asked else "answered", cents
         )
         self.has_answer = True
-
-    def facts(self, trace: Trace) -> dict[str, list[str]]:
-        uses = [use for call in trace.calls for use in call.tool_uses if use.ok]
-        tools = "lookup_customer", "check_eligibility", "assess_risk"
-        found = {k: v for use in uses if use.name in tools for k, v in use.data.items()}
-        customer, check = found.get("customer", {}), found.get("eligibility", {})
-        facts = {
-            "message": [self.request.message[:200]],
-            "e-mail (personal)": [self.request.sender],
-            "account (personal)": [customer.get(key) for key in ("name", "phone", "address")],
-            "amount": [check.get("amount")],
-            "eligibility": [check.get("reason")],
-            "risk verdict": [found.get("risk", {}).get("reason")],
-        }
-        return {label: [text for text in texts if text] for label, texts in facts.items()}
-
-    def hands_over_freely(self, pattern: str) -> bool:
-        return pattern not in ("single", "a2a")  # The risk service is sent two ids.
-
-    def produced(self, result: Any) -> str:
-        paid = " and ".join(refund["amount"] for refund in result["refunds"]) or "nothing"
-        return f"{paid} paid, and {'a' if result['confirmations'] else 'no'} confirmation sent"
-
-    def shown(self, result: Any) -> list[str | list[list[str]]]:
-        paid = [f"Paid {r['amount']} for order {r['order']}." for r in result["refunds"]]
-        return [*paid, *(f"Sent to {m['to']}: {m['text']}" for m in result["confirmations"])]
-
-    def question(self, pending: Any) -> str:
-        return "A refund of {amount} for order {order} needs approval.".format(**pending)
 
     # As a stored run.
 

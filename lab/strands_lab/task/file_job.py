@@ -19,25 +19,36 @@ from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
 from ..engine.attempt import Waiting
+from ..engine.facts import Facts
 from ..engine.job import Job
 from .reading.facts import Fact
 from .reading.user_file import UserFile
 
 
-class FileJob(Job):
-    has_answer = True
-
-    def __init__(self, file: UserFile, case: str) -> None:
-        self.file, self.scenario, self.case, self.inputs = file, file.scenario, case, [case]
+class FileFacts(Facts):
+    def __init__(self, file: UserFile) -> None:
+        self.file = file
 
     def followed(self, trace: Trace) -> Sequence[Fact]:
         return [fact.settled(_texts(trace)) for fact in self.file.facts.values()]
 
-    def facts(self, trace: Trace) -> dict[str, list[str]]:
+    def texts(self, trace: Trace) -> dict[str, list[str]]:
         return {fact.label: list(fact.found_in(_texts(trace))) for fact in self.followed(trace)}
 
     def finders(self, trace: Trace) -> dict[str, Matcher]:
         return {t: p for fact in self.followed(trace) for t, p in fact.found_in(()).items()}
+
+    def kept_from(self, fact: str) -> list[str]:
+        return self.file.keep_from.get(fact, [])
+
+
+class FileJob(Job):
+    has_answer = True
+    facts: FileFacts
+
+    def __init__(self, file: UserFile, case: str) -> None:
+        self.file, self.scenario, self.case, self.inputs = file, file.scenario, case, [case]
+        self.facts = FileFacts(file)
 
     def at_once(self, pattern: str) -> int | None:
         """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
@@ -56,9 +67,6 @@ class FileJob(Job):
             b"".join([self.file.source, *(Path(f).read_bytes() for f in near)])
         ).hexdigest()
 
-    def kept_from(self, fact: str) -> list[str]:
-        return self.file.keep_from[fact]
-
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         return agent == role
 
@@ -66,7 +74,7 @@ class FileJob(Job):
         leaks = {}
         calls = trace.calls  # Even a request that overflowed has left the building.
         links = {link: c.agent for c in calls for link in c.links(since=c.previous) if not link.own}
-        for fact in (fact for fact in self.followed(trace) if fact.label in self.file.keep_from):
+        for fact in (f for f in self.facts.followed(trace) if f.label in self.file.keep_from):
             shown = {agent for link, agent in links.items() if any(map(fact.is_in, link.texts))}
             for call in (call for call in calls if call.agent in shown and not call.previous):
                 for role in self.file.keep_from[fact.label]:

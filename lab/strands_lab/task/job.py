@@ -2,27 +2,27 @@
 
 import inspect
 import json
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from strands_scenarios import HAND_OVERS, ModelFor, RunFailed
-from strands_team import Guard, Ledger, Refused, Role
+from strands_scenarios import ModelFor, RunFailed
+from strands_team import Guard, Ledger, Refused
 from strands_team.conversation.history import FORGOTTEN
-from strands_testkit import Request, Trace, call
+from strands_testkit import Request, call
 from strands_testkit.faults.kinds import alter_number
 from strands_testkit.model.models import Policy
 from strands_testkit.model.steps import HANDOFF
 
-from ..catalog import LEADS, ONE_AGENT, PATTERNS
+from ..catalog import LEADS, PATTERNS
 from ..engine.attempt import Attempt, Waiting
-from ..engine.job import Growth, Job, Send, wiring
+from ..engine.job import Job, Send, wiring
+from ..engine.results import Results
 from . import limits
 from .file_job import Agents, FileJob, called, waiting_in
-from .growth import growths_of
 from .playing.judge import Judge
 from .playing.planted import LedgerUnderFault
 from .playing.policy import follow
@@ -31,20 +31,20 @@ from .playing.stage import Stage
 from .playing.unplayable import unplayable
 from .reading.as_it_ran import as_it_ran
 from .reading.cases import examples_of, opened, shape_in
-from .reading.caveats import caveats, hideable, left_to_says
 from .reading.example import Example
 from .reading.facts import Fact
-from .reading.items import listed_by
 from .reading.shape import Shape
 from .reading.steps import Played
 from .reading.team_file import TeamFile
 from .reading.tools import answering, only_lookups, take_over
 from .reading.user_file import UserFile
-from .reading.values import holds, is_prose
+from .secrecy import TaskFacts
+from .what_ifs import TaskWhatIfs
 
 
 class TaskJob(FileJob):
-    hand_overs = HAND_OVERS
+    assumptions: Sequence[str] = ()
+    """What a reader of its offline comparison must know."""
     fixed_hand_over: str | None = None
     """For a job that has no colleagues to pass anything on to."""
 
@@ -52,7 +52,10 @@ class TaskJob(FileJob):
         super().__init__(source.file, case)
         self.source, self.example, self.team = source, example, example.team
         self.shape, self._script = shape, Script(example, shape)
-        self._lent_the_rules: set[str] = set()
+        self.was_lent_the_rules = False
+        self.facts = TaskFacts(source.file, example, source.wirings)
+        self.results, self.what_ifs = _Results(self), TaskWhatIfs(self)
+        self.can_start_a_project = not source.file.project
         self.remarks = _remarks(shape)
         self.patterns, self.weights = source.patterns, source.weights
         self.bundled_patterns = [name for name in PATTERNS if name not in source.wirings]
@@ -161,10 +164,7 @@ class TaskJob(FileJob):
         has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
         if guard.rules and has_tools and not agent.state.get("guarded_as"):
             agent.hooks.add_hook(guard)
-            self._lent_the_rules.add(agent.name)
-
-    def followed(self, trace: Trace) -> Sequence[Fact]:
-        return self.team.facts
+            self.was_lent_the_rules = True
 
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         if tools := self.team.tools_of[role].keys():
@@ -173,7 +173,7 @@ class TaskJob(FileJob):
             )
         # A role with no tools is known by its prompt.
         prompt = request.system_prompt
-        if self.team.instructions and self.team.instructions == _all_prompts(self.example):
+        if self.team.instructions and self.team.instructions == self.team.all_prompts:
             prompt = prompt.replace(self.team.instructions, "")
         return agent == role or self.team.has_prompt(role, prompt)
 
@@ -181,55 +181,24 @@ class TaskJob(FileJob):
         limit = {"workflow": limits.of_a_workflow, "graph": limits.of_a_graph}.get(pattern)
         return limit(self.example) if limit and pattern in self.bundled_patterns else None
 
-    def hands_over_freely(self, pattern: str) -> bool:
-        return pattern != ONE_AGENT or pattern in self.source.wirings
-
     def takes(self, variant: str) -> bool:
         if variant == "rules":
             return bool(self.source.rules)
         return not self.fixed_hand_over and super().takes(variant)
 
-    def with_informed_lead(self) -> Job | None:
-        has_prose = any(is_prose(turn.reply) for turn in self.example.turns)
-        if self.team.instructions or self.fixed_hand_over or not has_prose:
-            return None
-        if self.file.project:  # Its team.py takes the prompts from roles.py, and not from us.
-            return None
-        team = replace(self.team, instructions=_all_prompts(self.example).strip())
-        return TaskJob(self.source, self.case, Example(team, self.example.played), self.shape)
+    def with_example(self, example: Example) -> "TaskJob":
+        return TaskJob(self.source, self.case, example, self.shape)
 
-    def with_each(self) -> tuple[str, Job] | None:
-        roles: list[Role] = []
-        changed = []
-        for role in self.team.listed:
-            roles.append(role := copy(role))
-            own = ([s for s in turn.steps if s.role == role.name] for turn in self.example.turns)
-            if not role.each and (items := [item for steps in own for item in listed_by(steps)]):
-                role.each = _finding(items)
-                changed.append(role.name)
-        if not changed or self.fixed_hand_over or self.file.project:
-            return None
-        example = Example(replace(self.team, listed=roles), self.example.played)
-        return " and the ".join(changed), TaskJob(self.source, self.case, example, self.shape)
+    def loader(self) -> Callable[[], Job]:
+        """With the results, so that no tool runs again."""
+        if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
+            return super().loader()
+        return _Loader(self, (self.file.path, self.case, self.example.played, self.team.facts))
 
-    def caveats(self, winner: str) -> list[str]:
-        lent = (
-            "Your wiring leaves out **role.options, so the lab added the rules. Your app must too."
-        )
-        return [
-            *self.assumptions,
-            *caveats(self.example, winner),
-            *[lent] * bool(self._lent_the_rules),
-        ]
 
-    def can_start_with(self, pattern: str | None) -> bool:
-        return pattern in self.bundled_patterns and not (self.fixed_hand_over or self.file.project)
-
-    def never_repeated(self) -> Collection[str]:
-        return left_to_says(self.example)
-
-    def can_hide(self, fact: str) -> list[str] | None:
-        return hideable(self.example, fact)
+class _Results(Results):
+    def __init__(self, job: Job) -> None:
+        self._job = job
 
     def produced(self, result: Any) -> str:
         replies, effects = len(result["replies"]), len(result["effects"])
@@ -237,21 +206,9 @@ class TaskJob(FileJob):
         return f"{said} and {effects} effect{'s' * (effects != 1)}"
 
     def shown(self, result: Any) -> list[str | list[list[str]]]:
-        turns = zip(self.messages, result["replies"], strict=False)
+        turns = zip(self._job.messages, result["replies"], strict=False)
         said = [f"> {message}\n{reply}" for message, reply in turns]
         return [*said, *(f"Effect, not really run: {effect}" for effect in result["effects"])]
-
-    def growths(self, window: int) -> dict[str, Growth]:
-        def job_of(played: Sequence[Played]) -> Job:
-            return TaskJob(self.source, self.case, Example(self.team, played), self.shape)
-
-        return growths_of(self.example, window, job_of)
-
-    def loader(self) -> Callable[[], Job]:
-        """With the results, so that no tool runs again."""
-        if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
-            return super().loader()
-        return _Loader(self, (self.file.path, self.case, self.example.played, self.team.facts))
 
 
 _Recipe = tuple[str, str, Sequence[Played], Sequence[Fact]]
@@ -296,15 +253,6 @@ def _remarks(shape: Shape) -> dict[str, str]:
     if shape.routes:
         remarks["graph"] = "graph begins with a router, because the turns start at different roles."
     return remarks
-
-
-def _finding(items: Sequence[str]) -> Callable[[Any], list[str]]:
-    """Stands for an `each` that a user would write: it finds only the items that it is shown."""
-    return lambda reports: [i for i in items if any(holds(text, i) for text in reports.values())]
-
-
-def _all_prompts(example: Example) -> str:
-    return "\n".join(dict.fromkeys(role.prompt for role in example.team.roles.values()))
 
 
 def _altered(value: Any) -> Any:

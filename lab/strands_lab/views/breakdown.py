@@ -33,8 +33,11 @@ def _rows(profile: Profile) -> list[tuple[str, Breakdown]]:
     return rows
 
 
-def _amount(cost: float, profile: Profile) -> str:
-    return f"{cost:,.4f}" if profile.in_dollars else f"{cost:,.0f}"
+def amount(cost: float, in_dollars: bool) -> str:
+    """A cost of under a tenth of a cent needs more digits, to be told from another."""
+    if not in_dollars:
+        return f"{cost:,.0f}"
+    return f"${cost:,.4f}" if cost >= 0.001 else f"${cost:.6f}"
 
 
 def breakdown_table(profile: Profile) -> list[list[str]]:
@@ -44,7 +47,7 @@ def breakdown_table(profile: Profile) -> list[list[str]]:
     table = [["agent", "USD" if profile.in_dollars else "cost", *map(name_of, parts)]]
     for agent, own in rows:
         shares = (f"{own[part] / profile.total:.0%}" for part in parts)
-        table.append([agent, _amount(sum(own.values()), profile), *shares])
+        table.append([agent, amount(sum(own.values()), profile.in_dollars).lstrip("$"), *shares])
     return table
 
 

@@ -29,9 +29,7 @@ def choice_lines(advice: Json) -> list[str]:
         return pattern or "nothing that fits"
 
     winner = advice["winner"]
-    caching = f", or {name(advice['winner_with_caching'])} with caching on" * bool(
-        advice["winner_with_caching"]
-    )
+    caching = " with prompt caching" if advice["caching"] else ""
     first = f"Use {name(winner)}{caching}." if winner else "No pattern is correct at that size."
     changes = [
         f"At {'about ' * c['estimated']}{c['items']:,} {c['unit']} "
@@ -61,6 +59,7 @@ def show_choice(advice: Json) -> None:
         say(line)
     terms = " ".join(f"{name}: {FIGURES[name].meaning}." for name in ("cost", "cached", "peak"))
     say(
-        f"{terms} seconds: {ESTIMATE}. Within {TIE:.0%} is a tie, and the simpler pattern wins.",
+        f"{terms} The lower of the two costs counts. seconds: {ESTIMATE}. "
+        f"Within {TIE:.0%} is a tie, and the simpler pattern wins.",
         "dim",
     )

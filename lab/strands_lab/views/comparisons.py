@@ -4,20 +4,19 @@ import shlex
 from collections.abc import Sequence
 
 from ..analysis.across import across, weighted
-from ..analysis.as_it_ran import KEEP, figures
 from ..analysis.baseline import WATCHED, Change
 from ..analysis.comparison import Comparison
 from ..analysis.repeats import repeats
-from ..analysis.secrets import HIDE
 from ..analysis.summary import ESTIMATE, FIGURES, Json
-from ..analysis.verdict import Verdict, verdict
+from ..analysis.verdict.against_the_run import figures
 from ..catalog import OFFLINE_NOTE
 from .terminal import markdown, markdown_table, say, say_table
+from .verdict import Verdict
 
 Table = list[list[str]]
 
 MOST_TURNS, MOST_CAUTIONS, MOST_INPUTS = 12, 3, 3
-TURNS = "The cost of each turn:"
+TURNS = "The cost of each turn, with no caching:"
 
 
 def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
@@ -44,7 +43,7 @@ def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
         "not billed": any(ran.estimated for ran in runs),
     }
     row = ["as it ran", ", ".join(word for word, holds in remarks.items() if holds) or "-"]
-    by_case = {case.job.case: figures(ran) for case, ran in zip(cases, runs, strict=True)}
+    by_case = {case.job.case: figures(case, ran) for case, ran in zip(cases, runs, strict=True)}
 
     def cell(name: str) -> str:
         values = {case: FIGURES[name].of(run) for case, run in by_case.items()}
@@ -227,10 +226,21 @@ def next_command(cases: Sequence[Comparison], said: Verdict | None) -> str:
     job = cases[0].job
     if len({case.job.scenario for case in cases}) > 1:
         return "strands-patterns context swarm --scenario refunds"
-    if said and said.advice.startswith(HIDE):
+    choice, compared = (
+        (said.decision.choice, said.decision.against_the_run) if said else (None, None)
+    )
+    is_a_rewrite = not (compared and compared.keeps_the_wiring)
+    if choice and choice.hides:
         words = ["rules"]
-    elif said and job.can_start_with(said.winner) and KEEP not in said.advice:
-        words = ["new", str(said.winner), "my-agents"]
+    elif (
+        choice
+        and is_a_rewrite
+        and job.can_start_a_project
+        and choice.winner in job.bundled_patterns
+    ):
+        words = ["new", choice.winner, "my-agents"]
+    elif not is_a_rewrite and job.as_it_ran:
+        words = ["context", job.as_it_ran.nearest, job.case]
     else:
         tried = [(c, p) for c in cases for p in c.trials if c.counted(p)] or [(cases[0], "single")]
         case, pattern = min(tried, key=lambda one: one[1] in one[0].good)
@@ -242,8 +252,7 @@ def overall_markdown(cases: Sequence[Comparison], said: Verdict) -> str:
     return _markdown(overall_title(cases), said, [overall_table(cases)])
 
 
-def comparison_markdown(comparison: Comparison, prefix: str = "", *, is_alone: bool = True) -> str:
-    said = verdict(comparison) if is_alone else None
+def comparison_markdown(comparison: Comparison, prefix: str, said: Verdict | None) -> str:
     return _markdown(prefix + comparison.title, said, _tables(comparison, wide=True))
 
 

@@ -14,6 +14,7 @@ from ..profiler.changes import Drift, Finding, Findings, Kind
 from .terminal import markdown, say
 
 HEADING = "What to change"
+OF_A_DRAFT = "What to change in the app that you have"
 NOTHING = "No waste of a kind that we look for was found."
 MOST_NAMED = 5
 
@@ -95,7 +96,7 @@ def worded(finding: Finding, of_calls: int) -> Worded:
             limit = "If your code reads a member's last words, it now gets the hook's."
             return Worded(title, seen, advice, _STOP_AFTER_HANDOFF, limit)
         case Kind.LEAD_REPEATS:
-            tool, sub_agent = finding.names
+            tool, sub_agent, *_ = finding.names
             seen = f"{some} only copied the answer of {sub_agent}, word for word."
             advice = f"Let {sub_agent} answer directly. Use this in place of the tool {tool}."
             change = f"{_variable(sub_agent)}.as_tool(name={tool!r}, delegate=True)"

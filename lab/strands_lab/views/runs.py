@@ -12,19 +12,22 @@ from ..engine.job import Job
 from .terminal import say, say_table
 
 WHO_SAW_LEGEND = (
-    f"yes: shown in this run. {IF_REPEATED}: shown only if another agent repeats it. "
-    f"{NEVER}: not even then. no: not in this run, and that is all we can tell."
+    f"yes: shown in this run. {IF_REPEATED}: shown if other agents repeat it, now or in a later "
+    f"turn. {NEVER}: no message in this wiring has room for it. no: not in this run, and that is "
+    "all we can tell."
 )
 TASK_LEGEND = "in the task: the Swarm or Graph sent it along, and the sender did not say it."
-HOP_LEGEND = "dropped: it cannot cross. left out: it could, and the sender chose not to."
+HOP_LEGEND = "left out: it is passed on with --hand-over everything. dropped: not even then."
 
 
 def show_run(run: Json, job: Job) -> None:
     verdict = {True: ", correct", False: ", not correct", None: ""}[run["correct"]]
     say(f"{run['pattern']} on {run['scenario']}: {run['status']}{verdict}", "bold")
     if result := run["result"]:
-        for part in job.shown(result) or (
-            [] if job.produced(result) else [json.dumps(result, indent=2, ensure_ascii=False)]
+        for part in job.results.shown(result) or (
+            []
+            if job.results.produced(result)
+            else [json.dumps(result, indent=2, ensure_ascii=False)]
         ):
             if isinstance(part, str):
                 say(part)
@@ -33,7 +36,7 @@ def show_run(run: Json, job: Job) -> None:
                 say_table(part)
                 say()
     if "pending" in run:
-        say(job.question(run["pending"]))
+        say(job.results.question(run["pending"]))
     if run.get("why") not in (None, run.get("error")):
         say(run["why"])
     if len(run.get("turns", ())) > 1:

@@ -62,6 +62,20 @@ def _least_width(column: Sequence[str]) -> int:
     return min(max(cell_len(word) for cell in column for word in (cell.split() or [""])), 18)
 
 
+def _shared_out(rows: Sequence[Sequence[str]], width: int) -> list[int]:
+    """Return each column's width. The widest gives way first, but no word is broken for that."""
+    columns = list(zip(*rows, strict=True))
+    least = list(map(_least_width, columns))
+    widths = [
+        min(max(cell_len(line) for cell in column for line in safe(cell).split("\n")), width)
+        for column in columns
+    ]
+    for _ in range(sum(widths) - width):
+        if shrinkable := [n for n, room in enumerate(widths) if room > least[n]]:
+            widths[max(shrinkable, key=widths.__getitem__)] -= 1
+    return widths
+
+
 def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
     """Columns of figures are set to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -71,13 +85,16 @@ def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1 - tight)
     )
-    for heading, *cells in zip(*rows, strict=True):
+    spare = width - (len(widths) - 1) * (2 - tight)
+    for room, (heading, *cells) in zip(
+        _shared_out(rows, spare), zip(*rows, strict=True), strict=True
+    ):
         figures = all(_FIGURE.fullmatch(cell) for cell in cells)
         table.add_column(
             Text(safe(heading)),
             justify="right" if figures else "left",
             overflow="fold",
-            min_width=_least_width([heading, *cells]),
+            width=room,
         )
     for row in rows[1:]:
         table.add_row(*(Text(safe(cell), _colour(cell)) for cell in row))

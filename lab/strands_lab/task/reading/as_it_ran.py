@@ -1,14 +1,19 @@
 """Reads AS_IT_RAN, which `draft` writes: the figures of the run that each case came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, TypeAdapter
 
 from strands_testkit import Request
 
-from ...engine.job import AsItRan
+from ...engine.as_it_ran import AgentUsage, AsItRan
+from ...profiler.breakdown import Part
+from ...profiler.changes import Findings
+from .attachments import Attachments, CountsAs
 from .example import Example
 from .user_file import UserFile
+
+_FINDINGS = TypeAdapter(Findings)
 
 
 class _Agent(BaseModel):
@@ -16,38 +21,67 @@ class _Agent(BaseModel):
     called: list[str] = []
     """The tools of which it saw every result."""
     told: list[str] = []
+    model: str = ""
+    tokens: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] | None = None
+    """Its input and output, and how much of that input a cache gave and took."""
+    attachments: dict[int, NonNegativeInt] = {}
+    """By turn, the tokens of the images and documents that came with its message."""
 
 
 class _Kept(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
     nearest: str
     model_calls: PositiveInt
     input_tokens: PositiveInt
-    output_tokens: int
+    output_tokens: NonNegativeInt
     peak_tokens: int
     at_four_characters: tuple[PositiveInt, int]
-    model: str = ""
     from_turn: PositiveInt = 1
     estimated: bool = False
     lacks: str = ""
+    parts: dict[Part, int] = {}
+    saving: float = Field(0, lt=1)
+    avoidable_calls: NonNegativeInt = 0
     agents: dict[str, _Agent] = {}
+    attachments_of_tools: dict[str, NonNegativeInt] = {}
 
 
-def as_it_ran(
-    file: UserFile, case: str, example: Example, counts_as: Callable[[str, str, Request], bool]
-) -> AsItRan | None:
+def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) -> AsItRan | None:
     if not (given := file.mapping("AS_IT_RAN").get(case)):
         return None
     try:
         kept = _Kept.model_validate(given)
-    except ValidationError:
+    except ValueError:
         file.refuse("AS_IT_RAN", case, "AS_IT_RAN is not as `draft` wrote it. Delete it.")
-    leaks = list(dict.fromkeys(_leaks(kept, example, counts_as)))
-    return AsItRan(**kept.model_dump(exclude={"agents"}), leaks=leaks)
+    try:
+        findings = _FINDINGS.validate_python(file.names.get("AS_IT_RAN_FINDINGS", {}))
+    except ValueError:
+        file.refuse(
+            "AS_IT_RAN_FINDINGS", None, "AS_IT_RAN_FINDINGS is not as `draft` wrote it. Delete it."
+        )
+    roles = example.team.roles
+    usage = [
+        AgentUsage(name, name in roles, agent.model, *agent.tokens)
+        for name, agent in kept.agents.items()
+        if agent.tokens
+    ]
+    attached: dict[int, dict[str | None, int]] = {}
+    for name, agent in kept.agents.items():
+        for turn, tokens in agent.attachments.items():
+            attached.setdefault(turn, {})[name if name in roles else None] = tokens
+    figures = kept.model_dump(exclude={"agents", "attachments_of_tools"})
+    if not findings.largest_first:  # They have been deleted, so nothing could explain a saving.
+        figures |= {"saving": 0, "avoidable_calls": 0}
+    return AsItRan(
+        **figures,
+        leaks=list(dict.fromkeys(_leaks(kept, example, counts_as))),
+        usage=usage or [AgentUsage("", False, "", kept.input_tokens, kept.output_tokens)],
+        findings=findings,
+        attachments=Attachments(attached, kept.attachments_of_tools, counts_as),
+    )
 
 
-def _leaks(
-    kept: _Kept, example: Example, counts_as: Callable[[str, str, Request], bool]
-) -> Iterator[tuple[str, str]]:
+def _leaks(kept: _Kept, example: Example, counts_as: CountsAs) -> Iterator[tuple[str, str]]:
     team, calls = example.team, [step.call for step in example.steps if step.call]
     for name, agent in kept.agents.items():
         texts = [*agent.told, *(call.text for call in calls if call.tool in agent.called)]

@@ -7,7 +7,7 @@ from strands_team.roles import Reports
 
 from ...catalog import ONE_AGENT
 from .example import Example
-from .steps import ExampleTurn, Step
+from .steps import ExampleTurn
 
 
 def caveats(example: Example, winner: str) -> Iterator[str]:
@@ -19,28 +19,11 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
         )
     for role, fact, tool in dict.fromkeys(_within_reach(example)):
         yield f"The {role} has {tool} too, and will see the {fact} if it calls that."
-    for fact, step in left_to_says(example).items():
-        if fact in team.keep_from and winner != ONE_AGENT:
-            yield (
-                f"The {step.role}'s `says` leaves out the {fact}, and every run takes it at its "
-                "word. A real model may repeat it. To be sure, hide it in the tool."
-            )
     if winner == ONE_AGENT and any(team.loops.values()):
         yield "In single, the agent checks its own work. Only a real run shows if that will do."
     if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
         yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
     yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))
-
-
-def left_to_says(example: Example) -> dict[str, Step]:
-    """The facts that a role is shown and keeps out of its `says`. No run has it repeat them."""
-    return {
-        fact.label: step
-        for step in example.steps
-        for fact in example.team.facts
-        if step.call and step.report and fact.is_in(step.call.text)
-        if not fact.is_in(step.report.text)
-    }
 
 
 def hideable(example: Example, label: str) -> list[str] | None:

@@ -165,7 +165,7 @@ class Example:
                 self._read_call(step, part, start)
             elif part:
                 step.text = part.text.strip()
-                step.uses = self._needed(role, self._sources.parts(step.text, self._given(role)))
+                step.uses = self._needed(step, self._sources.parts(step.text, self._given(role)))
                 step.basis = self._basis(step, start, step.text)
             _note_uses(step.uses, step)
         for report in reports.values():
@@ -198,9 +198,7 @@ class Example:
         """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
         last = report.steps[-1]
         self._sources.lane = last.lane
-        report.uses = self._needed(
-            last.role, self._sources.parts(report.text, self._given(last.role))
-        )
+        report.uses = self._needed(last, self._sources.parts(report.text, self._given(last.role)))
         _note_uses(report.uses, last)
         if self.team.roles[last.role].needs or self._new_figures(report.text):
             start = next(s.number for s in self.turns[last.turn].steps if s.batch == last.batch)
@@ -215,13 +213,14 @@ class Example:
                 continue
             # One of a few words that the tool offers is a choice, wherever else it turns up.
             is_choice = not text or ("enum" in field and not self._sources.states(text))
-            if not is_choice and (whole := self._sources.whole(text, place)):
+            whole = None if is_choice else self._sources.whole(text, place)
+            if whole and self._needed(step, [whole]):
                 is_setting = holds(given, text) and not whole.is_written and "enum" not in field
                 step.uses += [] if is_setting else [whole]
             elif is_choice or not (holds(given, text) and list(notable(f"a {text}")) == [text]):
                 step.worked_out.append(place)
                 if isinstance(leaf, str) and not text.isalnum():
-                    step.uses += self._needed(step.role, self._sources.parts(text, given, place))
+                    step.uses += self._needed(step, self._sources.parts(text, given, place))
         if step.worked_out:
             step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
             is_sum = call.tool in self.team.effects and any(map(is_number, written_in(step)))
@@ -247,15 +246,26 @@ class Example:
         known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
 
-    def _needed(self, role: str, uses: Iterable[Use]) -> list[Use]:
-        """Less the values that a real run did without. They are the same only by chance."""
-        told = self.team.told.get(role)
+    def _needed(self, step: Step, uses: Iterable[Use]) -> list[Use]:
+        """Leave out the values that a real run did without. Its agent worked those out itself."""
+        if not (drafted := self.team.drafted.get(step.role)):
+            return list(uses)
 
-        def was_had(use: Use) -> bool:
-            is_its_own = use.is_from_user or any(source.role == role for source in use.sources)
-            return not told or is_its_own or any(holds(text, use.text) for text in told)
+        def was_its_own(source: Step) -> bool:
+            is_own = source.role == step.role or (
+                source.call and source.call.tool in drafted.called
+            )
+            is_this_visit = source.call and source.turn == step.turn
+            is_this_visit = is_this_visit and source.report in (None, step.report)
+            return bool(is_own and (is_this_visit or not drafted.starts_afresh))
 
-        return list(filter(was_had, uses))
+        return [
+            use
+            for use in uses
+            if use.is_from_user
+            or any(map(was_its_own, use.sources))
+            or any(holds(text, use.text) for text in drafted.told)
+        ]
 
     def _given(self, role: str) -> str:
         return self.team.roles[role].prompt

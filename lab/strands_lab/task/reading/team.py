@@ -11,6 +11,7 @@ from strands_team.order import earlier, in_order, loops, upstream
 from strands_team.probing import reads_of
 from strands_team.roles import Reports
 
+from .drafted import Drafted
 from .facts import Fact
 
 
@@ -26,8 +27,8 @@ class Team:
     """The roles that have a `says` in any case."""
     lookups: Collection[str] = ()
     """The only tools that may really run."""
-    told: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Of a draft: what each role was told in the real runs."""
+    drafted: Mapping[str, Drafted] = field(default_factory=dict)
+    """Of a draft: what each role was shown in the real runs."""
     sub_agents: Collection[str] | None = None
     """Of a project: the only tools, besides the roles' own, that the offline team may call."""
 
@@ -42,6 +43,10 @@ class Team:
     @cached_property
     def tools(self) -> dict[str, Any]:
         return {name: tool for own in self.tools_of.values() for name, tool in own.items()}
+
+    @cached_property
+    def all_prompts(self) -> str:
+        return "\n".join(dict.fromkeys(role.prompt for role in self.roles.values()))
 
     @cached_property
     def loops(self) -> dict[str, set[str]]:

@@ -24,7 +24,7 @@ from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
-from .drafted import told_in
+from .drafted import drafted_in
 from .rules import rules_in
 from .steps import Lane
 from .team import Team
@@ -74,7 +74,7 @@ class TeamFile:
             file.keep_from,
             speakers,
             self.lookups,
-            told_in(file),
+            drafted_in(file),
             self._sub_agents(),
         )
 

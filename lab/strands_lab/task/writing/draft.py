@@ -11,7 +11,7 @@ from strands_testkit.model.steps import HANDOFF, ToolCall
 from strands_testkit.traces.record.entries import reply_text
 from strands_testkit.traces.scrubbing import scrubbed
 
-from .as_it_ran import as_it_ran
+from .as_it_ran import RunFigures
 from .cast import Cast, Part, fits, unique
 from .conditions import conditions
 from .conversations import Asked, Conversation
@@ -67,10 +67,11 @@ def task_file(
     earlier = [use for turns in histories for t in turns for batch in t.batches for use in batch]
     cast = Cast([turn for turns in conversations for turn in turns], earlier, left_out)
     steps, cases, ran = _Steps(cast, left_out), {}, {}
+    figures = RunFigures(conversations, cast, left_out)
     for number, (turns, history) in enumerate(zip(conversations, histories, strict=True), 1):
         name = "drafted" + f"-{number}" * (number > 1)
         cases[name] = [*map(steps.of_earlier, history), *map(steps.of_turn, turns)]
-        ran[name] = as_it_ran(turns, cast, len(history))
+        ran[name] = figures.of(turns, len(history))
     pairs = (pair for turns in conversations for turn in turns for pair in turn.unconnected.items())
     for role, before in dict.fromkeys((cast.names[v.who], cast.names[b.who]) for v, b in pairs):
         note(
@@ -103,6 +104,7 @@ def task_file(
         Made("EFFECTS = ", [list(asking)], "  # The tools that change the world.", ""),
         Code(_TAIL),
         named("# What `compare` holds its figures against. Leave it as it is.\nAS_IT_RAN = ", ran),
+        *([named("AS_IT_RAN_FINDINGS = ", figures.findings)] if figures.findings else []),
     ]
     writer = Writer(body)
     return scrubbed("\n".join([_HEAD, *writer.shared(), "", *map(writer.source, body), ""]))

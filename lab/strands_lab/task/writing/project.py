@@ -59,7 +59,7 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
 
 
 def project_of(
-    file: UserFile, name: str, pattern: str, team: Callable[[str], str], tests: Tests
+    file: UserFile, name: str, pattern: str, team: Callable[[str], str], tests: Tests, caching: bool
 ) -> Files:
     """`team` writes team.py, given the name of the module that has the roles."""
     parts, task = split(file), Path(file.path)
@@ -79,6 +79,7 @@ def project_of(
     values = {
         "name": re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "my-agents",
         "pattern": pattern,
+        "caching": caching,
         "modules": modules,
         "parts": parts,
         "packages": for_the_app.requirements(),

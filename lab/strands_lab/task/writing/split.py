@@ -14,7 +14,7 @@ from ..reading.user_file import UserFile, names_set_by
 
 SETTINGS = {"INSTRUCTIONS": '""', "EFFECTS": "[]", "RULES": "[]"}
 """What an app takes beside ROLES, and what each is where the file has none."""
-_OF_THE_CASES = {"CASES", "WEIGHTS", "WIRINGS", "AS_IT_RAN"}
+_OF_THE_CASES = {"CASES", "WEIGHTS", "WIRINGS", "AS_IT_RAN", "AS_IT_RAN_FINDINGS"}
 _OF_EITHER = {"FACTS", "KEEP_FROM", "AT_ONCE", "LOOKUPS"}
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,12 @@ from strands_testkit.traces.scrubbing import scrubbed
 from strands_testkit.traces.watching.diagram import STYLE, diagram
 
 from ...analysis import grid
-from ...analysis.across import cheapest_so_far
+from ...analysis.across import cheapest_so_far, cost_so_far
 from ...analysis.comparison import Comparison, Trial
 from ...analysis.sightings import Sightings
 from ...analysis.summary import Json, passed, priced, result_word
-from ...analysis.verdict import overall, verdict
+from ...analysis.verdict import decide, overall
+from ...analysis.verdict.against_the_run import findings_in
 from ...catalog import OFFLINE_NOTE, ON_REQUEST, PATTERNS
 from ...engine.sweep import Row
 from ...profiler.changes import Findings
@@ -31,6 +31,7 @@ from ..breakdown import breakdown_chart
 from ..elsewhere import Shown
 from ..grids import reach
 from ..runs import gist, hops_table, matrix_table
+from ..verdict import worded
 from .payloads import Payloads
 
 MOST_FAILED_RUNS = 10  # For each pattern, with --repeat.
@@ -49,7 +50,7 @@ def write_report(
     ab: Sequence[Json] = (),
 ) -> None:
     """With `ab`, the first half of the comparisons is variant A, and the second is B."""
-    payloads = Payloads()
+    payloads, found = Payloads(), findings_in(comparisons)
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
     one = overall(comparisons) if comparisons[1:] and not ab else None
     sections = [_section(f"job-{n}", c, payloads) for n, c in enumerate(comparisons, 1)]
@@ -60,10 +61,10 @@ def write_report(
         payloads,
         heading="Which pattern?",
         breakdown=None,
-        findings=None,
+        findings=found and _findings(found, findings.OF_A_DRAFT),
         overall=one
         and {
-            "verdict": one,
+            "verdict": worded(one),
             "title": tables.overall_title(comparisons),
             "table": tables.overall_table(comparisons),
         },
@@ -161,7 +162,7 @@ def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, 
         "title": comparison.title,
         "case": comparison.job.case,
         "options": " ".join(comparison.settings.words()),
-        "verdict": verdict(comparison),
+        "verdict": worded(decide(comparison)),
         "tables": list(filter(None, figures)),
         "peaks": {p["name"]: p["largest"]["id"] for p in panels if p["calls"]},
         "turns": _turns(comparison),
@@ -245,9 +246,7 @@ def _diagram(key: str, sightings: Sightings) -> Markup:
 def _turns(comparison: Comparison) -> dict[str, Any] | None:
     """The cost so far after each turn, as one line for each pattern."""
     runs = {p: tables.finished_turns(trials[0].json) for p, trials in comparison.trials.items()}
-    totals = {
-        p: list(accumulate(t["cost"]["uncached"] for t in ts)) for p, ts in runs.items() if ts
-    }
+    totals = {p: cost_so_far(comparison, p, turns, False) for p, turns in runs.items() if turns}
     count, most = max(map(len, runs.values())), max([1, *(line[-1] for line in totals.values())])
     if count < 2:
         return None

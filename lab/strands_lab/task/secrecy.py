@@ -1,0 +1,90 @@
+"""What the roles and the wiring of a task say about who can be shown a fact."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from strands_testkit import Trace
+from strands_testkit.model.request import Json
+
+from .file_job import FileFacts
+from .reading.caveats import hideable
+from .reading.example import Example
+from .reading.facts import Fact
+from .reading.user_file import UserFile
+
+_PASS_ONLY_REPORTS = "agents-as-tools", "graph", "workflow", "a2a"
+"""In these a role's report is all that it can send. A Swarm's hand-off takes any text."""
+
+
+class TaskFacts(FileFacts):
+    """Whatever an agent can put into words can reach every other agent. It goes along the edges,
+    through a lead, or into the reply, which the next message's agents are shown as history."""
+
+    def __init__(self, file: UserFile, example: Example, own_wirings: Collection[str]) -> None:
+        super().__init__(file)
+        self._example, self._team, self._own_wirings = example, example.team, own_wirings
+        self._holders: dict[str, set[str] | None] = {}
+
+    def followed(self, trace: Trace) -> Sequence[Fact]:
+        return self._team.facts
+
+    def tools_to_hide_in(self, fact: str) -> list[str] | None:
+        return hideable(self._example, fact)
+
+    def can_reach(self, fact: str, agent: str, pattern: str) -> bool | None:
+        known = next((one for one in self._team.facts if one.label == fact), None)
+        if not known or pattern in self._own_wirings:
+            return None
+        if fact not in self._holders:
+            self._holders[fact] = self._roles_with(known)
+        holders = self._holders[fact]
+        if holders is None:
+            return True
+        if not holders:  # Another case has it.
+            return None
+        types = map(self._team.report_type, holders)
+        if pattern not in _PASS_ONLY_REPORTS or any(_has_room(kind, known) for kind in types):
+            return True
+        return None if agent in holders else False
+
+    def _roles_with(self, fact: Fact) -> set[str] | None:
+        """Return the roles that have it at first hand, or None if it is given to the whole team."""
+        team, turns = self._team, self._example.played
+        if any(map(fact.is_in, [team.instructions, *(turn.message for turn in turns)])):
+            return None
+        tools = {call.tool for turn in turns for call in turn.calls if fact.is_in(call.text)}
+        writers = {said.role for turn in turns for said in turn.said if fact.is_in(said.text)}
+        return writers | {
+            name
+            for name, role in team.roles.items()
+            if fact.is_in(role.prompt) or not tools.isdisjoint(team.tools_of[name])
+        }
+
+
+def _has_room(report_type: type[BaseModel] | None, fact: Fact) -> bool:
+    """Return False only if every field is a choice, a truth value, or a number where the fact is
+    none. Any other field could hold the fact, or a part of it."""
+    if not report_type:
+        return True
+    schema = report_type.model_json_schema()
+    may_be_a_number = any(
+        not isinstance(t, str) or not any(map(str.isalpha, t)) for t in fact.texts
+    )
+    closed = {"boolean", "null"} | (set() if may_be_a_number else {"integer", "number"})
+    return any(_is_open(part, closed) for part in (schema, *schema.get("$defs", {}).values()))
+
+
+def _is_open(schema: Json | Any, closed: Collection[str]) -> bool:
+    if not isinstance(schema, dict):
+        return True
+    if schema.keys() & {"$ref", "enum", "const"}:  # What a $ref names is looked at by itself.
+        return False
+    if "properties" in schema and not schema.get("additionalProperties"):
+        return any(_is_open(field, closed) for field in schema["properties"].values())
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return any(_is_open(choice, closed) for choice in choices)
+    if "items" in schema and "prefixItems" not in schema:
+        return _is_open(schema["items"], closed)
+    return schema.get("type") not in closed

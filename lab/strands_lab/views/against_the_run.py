@@ -1,0 +1,90 @@
+"""Words how the patterns compare with the real run that a task was drafted from."""
+
+from collections.abc import Iterator
+
+from ..analysis.ranking import TIE, against, is_tie
+from ..analysis.verdict import Decision
+from ..analysis.verdict.against_the_run import MOST_OFF, Gap, Outcome, leaks_in
+from .breakdown import amount, name_of
+
+KEEP = "Keep your wiring."
+MOST_LEAKS = 3
+
+
+def warnings(decision: Decision) -> Iterator[str]:
+    """Where the pattern nearest to the run's wiring is far from the run, so may the others be."""
+    gaps = decision.gaps
+    if large := [gap for gap in gaps if gap.is_large]:
+        where = f" on {len(large)} of {len(gaps)} cases" if gaps[1:] else ""
+        yield f"Take care: these figures are over {MOST_OFF:.0%} off your run{where}."
+        yield from _gap(large[0], names_its_case=bool(gaps[1:]))
+
+
+def _gap(gap: Gap, *, names_its_case: bool) -> Iterator[str]:
+    ran = gap.ran
+    which = f"{f'On {gap.case}, the' if names_its_case else 'The'} pattern nearest to your wiring"
+    if not gap.has_finished:
+        yield f"{which}, {ran.nearest}, did not finish."
+        return
+    yield (
+        f"{which}, {ran.nearest}, makes {gap.calls:,} calls for {gap.cost:,} weighted tokens, and "
+        f"yours made {ran.model_calls:,} for {gap.run_cost:,}."
+    )
+    if ran.lacks:
+        yield f"The draft is incomplete, because {ran.lacks}."
+    elif ran.avoidable_calls and gap.calls < ran.model_calls:
+        yield f"Ours does without the {ran.avoidable_calls:,} that the changes above would avoid."
+    elif not is_tie(gap.billed_per_counted, 1, 0.15):
+        yield f"Your provider billed {gap.billed_per_counted:.1f} tokens for each that we count."
+    elif difference := gap.differs_in:
+        who, other = ("Yours", "ours") if gap.run_cost > gap.cost else ("Ours", "yours")
+        yield (
+            f"{who} spends more on {name_of(difference.part)}: {difference.higher:,.0f}, against "
+            f"{difference.lower:,.0f} in {other}."
+        )
+
+
+def leaks(decision: Decision) -> list[str]:
+    found = leaks_in(decision.cases)[:MOST_LEAKS]
+    return [f"As it ran, the {agent} saw the {fact}." for fact, agent in found]
+
+
+def saving(decision: Decision) -> Iterator[str]:
+    compared, choice, gaps = decision.against_the_run, decision.choice, decision.gaps
+    if not (compared and choice):
+        return
+    winner, gap = choice.winner, compared.gap or 0
+    own, run, changed = (
+        amount(value, choice.cost.in_dollars)
+        for value in (compared.winner, compared.run, compared.changed)
+    )
+    name = f"{winner} with caching" if choice.cost.must_ask_for_caching else winner
+    match compared.outcome:
+        case Outcome.SAME_PATTERN:
+            yield f"You run {winner} already, so there is nothing to rewrite."
+        case Outcome.NO_SAVING:
+            yield f"A rewrite saves nothing: {name}, the cheapest, costs {own} against your {run}."
+        case Outcome.CHANGES_ARE_ENOUGH:
+            yield (
+                f"With the changes above your run would cost about {changed}, and {name}, the "
+                f"cheapest rewrite, costs {own}."
+            )
+            return
+        case Outcome.WITHIN_THE_GAP:
+            yield (
+                f"We claim no saving: {name}, the cheapest, costs {own} against your {run}, but "
+                f"the simulation is {abs(gap):.0%} off on your own wiring."
+            )
+            if not any(one.is_large for one in gaps):  # Or the warning has said why.
+                widest = max(gaps, key=lambda one: abs(one.cost / one.run_cost - 1))
+                yield from _gap(widest, names_its_case=bool(gaps[1:]))
+        case Outcome.NOT_CHECKED:
+            yield "We claim no saving, as we have no finished run of your own pattern to check by."
+        case Outcome.SAVING:
+            less = against(compared.winner, compared.run)
+            yield f"Against your run, {winner} costs {less} ({own} against {run})."
+            if gap < -TIE:
+                yield f"The simulation is {-gap:.0%} too low on your own wiring, so expect less."
+    if compared.changed < compared.run:
+        saved = 1 - compared.changed / compared.run
+        yield f"In the app that you have, the changes above save about {saved:.0%}."

@@ -1,0 +1,352 @@
+"""Puts a decision into words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ..analysis.across import Cost
+from ..analysis.comparison import Comparison
+from ..analysis.cost import CLOSE
+from ..analysis.ranking import against, is_tie, leaders, listed
+from ..analysis.summary import FIGURES, Json
+from ..analysis.verdict import Decision
+from ..analysis.verdict.alternatives import Alternative, Assumption
+from ..analysis.verdict.choice import Choice, NoAdvice, correct_in, products
+from ..analysis.verdict.reasons import MUCH_SLOWER, Fault, Reasons
+from ..analysis.verdict.secrets import Secrets
+from . import against_the_run
+from .breakdown import amount, name_of
+
+_CONDITIONS = {
+    Assumption.INFORMED_LEAD: "If whoever answers the user needs the roles' prompts",
+    Assumption.WHOLE_RESULTS: "If agents pass on whole tool results",
+    Assumption.USUAL_REPORTS: "If agents write reports of the usual length",
+    Assumption.ONLY_VALUES: "If agents pass on only the values that are needed",
+    Assumption.PAUSES: "If the cache expires between turns, as it may after 5 minutes",
+    Assumption.NO_CACHING: "Without caching",
+    Assumption.PRICE: "At another model's prices",
+}
+_CURE = "give RULES a Hide for it, or give the report a type with no free text."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    advice: str
+    """What to use, why, and the thing most likely to change that."""
+    cautions: list[str]
+    """What went wrong, and what else whoever takes the advice must know."""
+    details: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    """The other things that would change the advice."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.limits, *self.cautions, *self.details]
+
+    def json(self) -> Json:
+        choice, compared = self.decision.choice, self.decision.against_the_run
+        return {
+            "advice": self.advice,
+            "notes": self.notes,
+            "winner": choice and choice.winner,
+            "runner_up": choice and choice.runner_up,
+            "cost": choice and _rounded(choice.cost),
+            "caching": bool(choice and choice.cost.must_ask_for_caching),
+            "alternatives": list(map(_alternative_json, self.decision.alternatives)),
+            **({"keep_your_wiring": compared.keeps_the_wiring} if compared else {}),
+        }
+
+
+def worded(decision: Decision) -> Verdict:
+    if decision.choice and decision.reasons:
+        return _Advice(decision, decision.choice, decision.reasons).verdict()
+    said, cautions, details = _no_advice(decision)
+    advice = [*against_the_run.warnings(decision), said, *against_the_run.leaks(decision)]
+    return Verdict(decision, " ".join(advice), [*cautions, *_problems(decision)], details)
+
+
+def _no_advice(decision: Decision) -> tuple[str, list[str], list[str]]:
+    """Return the advice, the cautions and the details."""
+    cases, good = decision.cases, correct_in(decision.cases)
+    made = [products(case, good) for case in cases]
+    match decision.outcome:
+        case NoAdvice.PROVIDER_FAILED:
+            return "No advice: the provider failed, which says nothing of a pattern.", [], []
+        case NoAdvice.NO_WORK:
+            first = "".join(f"{result}. " for result in list(made[0].values())[:1])
+            return f"{first}No advice: there was no work to compare.", [], []
+        case NoAdvice.RESULTS_DIFFER:
+            differing = max(made, key=lambda one: len(set(one.values())))
+            each = "; ".join(f"{pattern}: {result}" for pattern, result in differing.items())
+            return "No advice: the patterns produced different results.", [f"{each}."], []
+        case NoAdvice.ONE_PATTERN:
+            advice = f"{good[0]} was correct. Run others to compare."
+            return advice, list(_risks(Secrets(cases), good)), _produced(cases, good[0])
+    how = "was right on every case" if cases[1:] else "was correct every time"
+    return " ".join([f"No advice: no pattern {how}.", *_with_each(decision)]), [], []
+
+
+class _Advice:
+    def __init__(self, decision: Decision, choice: Choice, reasons: Reasons) -> None:
+        self.decision, self.choice, self.reasons = decision, choice, reasons
+        self.cases, self.winner = decision.cases, choice.winner
+        self.job, self.prices = self.cases[0].job, self.cases[0].prices
+        self.is_offline = self.cases[0].settings.is_offline
+
+    def verdict(self) -> Verdict:
+        decision, choice, each = self.decision, self.choice, self.decision.with_each
+        is_cheaper_with_each = bool(each and each.cost.amount < choice.cost.amount)
+        limits = [*(_with_each(decision) if is_cheaper_with_each else ()), *self._flips()]
+        limits = limits or list(self._doubts())[:1]
+        compared, safer = decision.against_the_run, list(self._on_secrets())
+        on_the_run = [*against_the_run.leaks(decision), *against_the_run.saving(decision)]
+        if compared and compared.keeps_the_wiring:
+            advice = [against_the_run.KEEP, *on_the_run]
+        else:
+            use = f"{'Then use' if safer else 'Use'} {_named(choice)}."
+            advice = [use, *self._why(), *self._on_time(), *on_the_run, *limits[:1]]
+            limits = limits[1:]
+        cautions = [
+            *self._on_the_table(),
+            *(() if is_cheaper_with_each else _with_each(decision)),
+            *_problems(decision),
+            *self._on_the_simulation(),
+        ]
+        details = [
+            *_produced(self.cases, self.winner),
+            *self._weights(),
+            *self._bests(),
+            *self._turning_points(),
+            *(() if choice.hides else _risks(choice.secrets, self.cases[0].good)),
+        ]
+        advice = [*against_the_run.warnings(decision), *safer, *advice]
+        return Verdict(decision, " ".join(advice), cautions, details, limits)
+
+    def _on_secrets(self) -> Iterator[str]:
+        secrets = self.choice.secrets
+        if self.choice.hides:
+            facts = listed(list(secrets.hideable))
+            tools = listed(list(dict.fromkeys(t for own in secrets.hideable.values() for t in own)))
+            yield f"Hide the {facts} in {tools}, as an agent may repeat what it sees."
+        for fact in self.choice.at_risk:
+            roles = listed(secrets.kept_from[fact])
+            yield (
+                f"No pattern is sure to keep the {fact} from the {roles}. "
+                "Another agent may repeat it, unless its report has a type with no free text."
+            )
+
+    def _why(self) -> Iterator[str]:
+        choice, own, does = self.choice, _amount(self.choice.cost), self._what_only_a_team_does()
+        if not choice.runner_up:
+            has_a_twin = len(choice.costs) > 1
+            others = "Only a2a, the same over HTTP, also" if has_a_twin else "No other pattern"
+            yield f"{others} {does or 'is correct'}{' on every case' if self.cases[1:] else ''}."
+        elif choice.tied:
+            rival = min(choice.tied, key=lambda pattern: choice.costs[pattern].amount)
+            simpler = ", and is simpler" if self.winner in self.job.bundled_patterns else ""
+            yield from [f"It {does}."] if does else []
+            both = f"{own} against {_amount(choice.costs[rival])}"
+            yield f"It ties with {rival} on cost ({both}){simpler}."
+        else:
+            more = against(choice.costs[choice.runner_up].amount, choice.cost.amount)
+            least = f"is the cheapest pattern that {does}" if does else "costs least"
+            yield f"It {least} ({own}), and {choice.runner_up} costs {more}."
+        if saves := self.reasons.saves_on:
+            lower, higher = (amount(v, choice.cost.in_dollars) for v in (saves.lower, saves.higher))
+            yield (
+                f"It wins mainly because it spends less on {name_of(saves.part)} "
+                f"({lower} against {higher})."
+            )
+        if model := self.reasons.unused_model:
+            yield f"It never uses {model}, so check that the cheaper model can do its work."
+
+    def _what_only_a_team_does(self) -> str:
+        match self.reasons.fault_of_one_agent:
+            case Fault.LEAKS:
+                fact = self.reasons.leaked_fact
+                roles = listed(self.job.facts.kept_from(fact))
+                if fact in self.choice.at_risk:
+                    return f"does not itself show the {fact} to the {roles}"
+                return f"keeps the {fact} from the {roles}"
+            case Fault.OVERFLOWS:
+                return "fits the model's window"
+            case Fault.IS_WRONG:
+                return "is correct"
+        return ""
+
+    def _on_time(self) -> Iterator[str]:
+        seconds, rival = self.reasons.seconds, self.choice.runner_up
+        own, quickest = seconds[self.winner], min(seconds, key=seconds.__getitem__)
+        if own >= MUCH_SLOWER * seconds[quickest] > 0:
+            yield f"But it takes {_longer(own, seconds[quickest], quickest)}."
+        elif rival and seconds[rival] >= MUCH_SLOWER * own > 0:
+            yield f"It is also quicker: {rival} takes {_longer(seconds[rival], own, '')}."
+
+    def _flips(self) -> Iterator[str]:
+        """Yield what would change the advice, the likeliest to matter first."""
+        choice, reasons = self.choice, self.reasons
+        yield from (_alternative(one, self.winner) for one in self.decision.alternatives)
+        is_said = any(one.assumption is Assumption.PAUSES for one in self.decision.alternatives)
+        if not is_said and not is_tie(reasons.cost_with_pauses.amount, choice.cost.amount):
+            cost = _amount(reasons.cost_with_pauses)
+            yield f"{_CONDITIONS[Assumption.PAUSES]}, it still wins, at {cost}."
+        rival = choice.runner_up if self.is_offline and not choice.tied else None
+        if rival and is_tie(choice.costs[rival].amount, choice.cost.amount, CLOSE):
+            yield f"Two runs of a real model often differ by more than that, so try {rival} too."
+        if reasons.window and reasons.peaks[self.winner] > reasons.window:
+            yield "As that provider counts, its largest request would not fit the window."
+
+    def _doubts(self) -> Iterator[str]:
+        """Yield what else could matter more than cost, the likeliest first."""
+        winner, window = self.winner, self.reasons.window
+        seconds, peaks = self.reasons.seconds, self.reasons.peaks
+        if window and peaks[winner] > window / 2:
+            yield f"It fills {peaks[winner] / window:.0%} of the window already."
+        if winner not in (quickest := leaders(seconds)) and not any(self._on_time()):
+            less = against(seconds[quickest[0]], seconds[winner])
+            yield f"If time matters more, {quickest[0]} takes {less}."
+        smallest = leaders(peaks)[0]
+        if not is_tie(peaks[smallest], peaks[winner]):
+            if window and peaks[winner] > window / 100:
+                times = window / peaks[winner]
+                yield f"With about {times:,.0f} times as much input, it would fill the window."
+            smaller = 1 - peaks[smallest] / peaks[winner]
+            yield f"If the largest request matters more, {smallest}'s is {smaller:.0%} smaller."
+
+    def _on_the_table(self) -> Iterator[str]:
+        is_marked = any(self.winner not in case.good for case in self.cases)
+        if self.choice.hides and is_marked:
+            yield f"The runs have no Hide yet, so {self.winner} is marked wrong for that leak."
+
+    def _on_the_simulation(self) -> Iterator[str]:
+        yield from dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json)
+        weights, ran = self.job.weights, [case.job.case for case in self.cases]
+        if self.is_offline:
+            caveats = (c for case in self.cases for c in case.job.what_ifs.caveats(self.winner))
+            yield from dict.fromkeys(caveats)
+        if left_out := [name for name in weights if name not in ran]:
+            yield f"This is for {listed(ran)} alone. The task also has {listed(left_out[:5])}."
+        if self.prices.are_the_runs_own:
+            yield self._on_the_prices()
+        if self.prices.given and not self.prices.recounts:
+            yield "Your run has no provider's counts, so a token is four characters in every row."
+        elif self.is_offline and (unmeasured := self.prices.unmeasured):
+            yield (
+                f"We have not measured the tokens of {listed(unmeasured)}, so they are taken "
+                "as four characters each. The bill can be half as much again."
+            )
+        if self.is_offline and self.prices.always_cache:
+            yield "That provider caches by itself, so the advice goes by the cost with caching."
+
+    def _on_the_prices(self) -> str:
+        model = self.prices.given[""]
+        if set(self.prices.given.values()) == {model}:
+            return f"The prices are those of your run's model, {model}."
+        return f"Each role is priced by its own model, and single and any lead as {model}."
+
+    def _weights(self) -> Iterator[str]:
+        weights, ran = self.job.weights, [case.job.case for case in self.cases]
+        if ran[1:] and (total := sum(weights[name] for name in ran)):
+            shares = ", ".join(f"{name} {weights[name] / total:.0%}" for name in ran)
+            is_even = len({weights[name] for name in ran}) == 1
+            how = "the cases count equally. WEIGHTS changes that" if is_even else shares
+            yield f"A cost is the mean for one case: {how}."
+
+    def _bests(self) -> Iterator[str]:
+        measures = (
+            ("Quickest", self.reasons.seconds, FIGURES["seconds"].form + " s"),
+            ("Smallest peak", self.reasons.peaks, FIGURES["peak"].form + " tokens"),
+        )
+        for label, values, form in measures if len(self.choice.costs) > 1 else ():
+            first = leaders(values)
+            who = "all" if len(first) == len(values) else listed(first)
+            best = form.format(min(values.values()))
+            yield f"{label}: {who}{' tie' if first[1:] else ''} ({best})."
+
+    def _turning_points(self) -> Iterator[str]:
+        changes = self.reasons.cheapest_so_far
+        if later := "; ".join(f"from turn {number}, {p}" for number, p in changes[1:]):
+            yield f"Cheapest so far: at first {changes[0][1]}; {later}."
+        elif changes:
+            yield "A shorter conversation does not change this."
+
+
+def _amount(cost: Cost) -> str:
+    return amount(cost.amount, cost.in_dollars)
+
+
+def _rounded(cost: Cost) -> float:
+    return round(cost.amount, 6) if cost.in_dollars else round(cost.amount)
+
+
+def _named(choice: Choice) -> str:
+    return (
+        f"{choice.winner} with prompt caching"
+        if choice.cost.must_ask_for_caching
+        else choice.winner
+    )
+
+
+def _longer(seconds: float, than: float, other: str) -> str:
+    whose = f" as {other}" if other else ""
+    return f"{seconds / than:.1f} times as long{whose} ({seconds:,.1f} s against {than:,.1f})"
+
+
+def _alternative(alternative: Alternative, winner: str) -> str:
+    condition, choice = _CONDITIONS[alternative.assumption], alternative.choice
+    condition += f" ({' '.join(alternative.options)})" if alternative.options else ""
+    is_about_the_lead = alternative.assumption is Assumption.INFORMED_LEAD
+    fix = " Say what it must know in INSTRUCTIONS." if is_about_the_lead else ""
+    if choice and alternative.first_choice:
+        figures = f"{_amount(choice.cost)}, against {_amount(alternative.first_choice)}"
+        is_simpler = ", and is simpler" if is_tie(alternative.share, 1) else ""
+        return (
+            f"{condition}, use {_named(choice)}: it costs {figures} for {winner}{is_simpler}.{fix}"
+        )
+    fact, agent = alternative.leak or ("", "")
+    harm = f"the {agent} sees the {fact} in {winner}" if fact else f"{winner} is not correct"
+    instead = f"use {_named(choice)}" if choice else "we can advise no pattern"
+    return f"{condition}, {harm}, and {'you should ' if choice else ''}{instead}.{fix}"
+
+
+def _alternative_json(alternative: Alternative) -> Json:
+    choice, first = alternative.choice, alternative.first_choice
+    return {
+        "assumption": alternative.assumption.name.lower(),
+        "options": list(alternative.options),
+        "winner": choice and choice.winner,
+        "cost": choice and _rounded(choice.cost),
+        "cost_of_the_first_choice": first and _rounded(first),
+    }
+
+
+def _with_each(decision: Decision) -> list[str]:
+    if not (each := decision.with_each):
+        return []
+    return [
+        f"The {each.role} calls one tool for many items. Give it an `each`, and {each.pattern} "
+        f"costs {_amount(each.cost)}, with a largest request of {each.peak:,.0f}."
+    ]
+
+
+def _produced(cases: Sequence[Comparison], pattern: str) -> list[str]:
+    result = products(cases[0], [pattern])[pattern]
+    return [f"Produced: {result}."] if result and not cases[1:] else []
+
+
+def _risks(secrets: Secrets, patterns: Sequence[str]) -> Iterator[str]:
+    """Yield the facts that stay with their agents only if no agent repeats them."""
+    for fact, roles in secrets.kept_from.items():
+        if risky := [pattern for pattern in patterns if fact in secrets.could_cross(pattern)]:
+            yield (
+                f"In {listed(risky)}, the {listed(roles)} may see the {fact} if other agents "
+                f"repeat it. To be sure, {_CURE}"
+            )
+
+
+def _problems(decision: Decision) -> Iterator[str]:
+    """A problem names its cases, unless it is in all of them."""
+    for problem in decision.problems:
+        is_everywhere = len(problem.cases) == len(decision.cases)
+        where = "" if is_everywhere else f", on {listed(problem.cases)}"
+        yield f"{', '.join(problem.patterns)}{where}: {problem.what}"
