@@ -1,14 +1,17 @@
-"""How the CPU of `view` and `draft` grows with a run's turns, its items and a loop's iterations."""
+"""How the CPU of `view` and `draft` grows with a run's turns, its items and a loop's iterations,
+and how much of it the findings take."""
 
 import asyncio
 import contextlib
 import gc
 import io
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from strands import Agent, tool
 from targets import finish, interleaved, target
@@ -18,6 +21,8 @@ from strands_testkit import OfflineModel, Request, Trace, call
 from strands_testkit.model.models import Policy
 
 WINDOW = 10**9
+SHARED_RUNS = Path(__file__).parents[2] / "shared/runs"
+"""Real runs, which are measured too if they are there."""
 
 
 def agent(trace: Trace, name: str, policy: Policy, **options: object) -> Agent:
@@ -78,8 +83,20 @@ def cpu(*words: str) -> float:
     return time.process_time() - start
 
 
+def check_the_findings(what: str, path: str) -> None:
+    def without() -> float:
+        with patch("strands_lab.cli.view._profiled", lambda *_: None):
+            return cpu("view", path)
+
+    times = interleaved(3, whole=partial(cpu, "view", path), without=without)
+    target(
+        f"CPU of view / without findings, {what}", times["whole"] / times["without"], at_most=1.25
+    )
+
+
 with tempfile.TemporaryDirectory() as folder:
     commands = {
+        "view": ("view",),
         "view --find": ("view", "--find", "trk-7"),
         "view --watch": ("view", "--watch"),
         "view --report": ("view", "--find", "trk-7", "--report", f"{folder}/page.html"),
@@ -93,4 +110,13 @@ with tempfile.TemporaryDirectory() as folder:
             )
             what = f"CPU of {name}, 500 {app.__name__} / 50"
             target(what, times["large"] / times["small"], at_most=15)
+        check_the_findings(f"500 {app.__name__}", large)
+    for name, (app, size) in {"lead": (turns, 4), "pipeline": (iterations, 2)}.items():
+        (many := Path(folder, name)).mkdir()
+        one = recording(folder, app, size)
+        for number in range(1000):
+            shutil.copy(one, many / f"{number}.json")
+        check_the_findings(f"a folder of 1,000 runs of a {name}", str(many))
+    for file in sorted(SHARED_RUNS.glob("*.jsonl")):
+        check_the_findings(file.name, str(file))
 finish()

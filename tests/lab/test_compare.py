@@ -126,7 +126,7 @@ def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
     assert shown["exposure"]["account (personal)"] == {
         "clerk": "yes",
         **dict.fromkeys(("risk", "cashier", "writer"), "if repeated"),
-        "tone": "never",
+        "tone": "no",  # No run shows it, but the writer could put it into a draft.
     }
     assert [s["seen"]["account (personal)"]["writer"] for s in (shown, generous)] == ["no", "yes"]
     assert "tone" not in {hop[end] for hop in shown["hops"] for end in ("sender", "receiver")}
@@ -134,7 +134,7 @@ def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
 
 def test_a_typed_answer_drops_the_page_whatever_the_extractor_would_like(cli):
     shown = cli("context", "agents-as-tools", *JSON).json
-    assert shown["exposure"]["page text"]["orchestrator"] == "never"
+    assert shown["exposure"]["page text"]["orchestrator"] == "no"  # A title could hold some.
     assert shown["hops"][-1]["dropped"] == ["page text"]
 
 

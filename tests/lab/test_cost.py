@@ -81,6 +81,11 @@ async def test_agents_share_a_long_prompt_unless_they_start_together():
         ("claude-3-5-haiku-latest", "Anthropic", 2048, 0.1, 1.25, False),
         ("claude-opus-4-7", None, 2048, 0.1, 1.25, False),
         ("claude-opus-5", None, 512, 0.1, 1.25, False),
+        ("bedrock:global.anthropic.claude-opus-4-7", None, 4096, 0.1, 1.25, False),
+        ("gpt-5.6", "OpenAI", 1024, 0.1, 1.25, True),
+        ("gemini-2.5-flash", None, 2048, 0.1, 1, True),
+        ("gemini-2.5-pro", None, 2048, 0.1, 1, True),
+        ("gemini-3.1-pro-preview", None, 4096, 0.1, 1, True),
     ],
 )
 def test_each_model_is_counted_and_cached_as_its_provider_does(
@@ -88,7 +93,7 @@ def test_each_model_is_counted_and_cached_as_its_provider_does(
 ):
     tariff = tariff_of(model)
     assert getattr(tariff.counting, "provider", None) == provider
-    assert (tariff.shortest_cached, tariff.always_caches) == (shortest, is_automatic)
+    assert (tariff.rule.minimum, tariff.always_caches) == (shortest, is_automatic)
     assert (tariff.cache_read, tariff.cache_write) == pytest.approx((read, write))
 
 

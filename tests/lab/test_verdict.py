@@ -19,19 +19,21 @@ def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
     costs = {run["pattern"]: run["cost"]["uncached"] for run in printed["runs"]}
     [said] = printed["verdicts"]
     assert [said["winner"], said["runner_up"]] == sorted(costs, key=costs.get)[:2]
-    assert re.fullmatch(
-        r"Use graph\. It costs least .*workflow.*\. If agents pass on whole .*", said["advice"]
-    )
+    assert re.match(r"Use graph\. It costs least .*workflow.*\. It wins mainly", said["advice"])
+    assert any(note.startswith("If agents pass on whole tool results") for note in said["notes"])
     assert verdict(cli, "--scenario", "refunds", "--hand-over", "everything")["winner"] == "single"
 
 
 @pytest.mark.slow
-def test_it_says_when_caching_changes_the_winner(cli):
+def test_each_pattern_is_costed_with_caching_where_that_is_cheaper(cli):
     words = "long", "--scenario", "oncall", "--pattern", "swarm", "--pattern", "agents-as-tools"
-    said = verdict(cli, *words)
-    assert said["winner"] == "swarm"
-    assert "If you turn caching on, agents-as-tools costs" in said["advice"]
-    assert re.search(r"at first agents-as-tools; from turn \d+, swarm", " ".join(said["notes"]))
+    printed = cli("compare", *words, *JSON).json
+    [said], (swarm, lead) = printed["verdicts"], printed["runs"]
+    assert lead["cost"]["cached"] < swarm["cost"]["uncached"] < lead["cost"]["uncached"]
+    assert (said["cost"], said["caching"]) == (lead["cost"]["cached"], True)
+    assert "use agents-as-tools with prompt caching." in said["advice"]
+    figures = f"{swarm['cost']['uncached']:,}, against {lead['cost']['uncached']:,}"
+    assert f"If the cache expires between turns, use swarm: it costs {figures}" in said["advice"]
 
 
 @pytest.mark.slow
@@ -96,8 +98,8 @@ def test_one_name_prices_each_lead_and_a_win_without_the_dear_model_says_so(cli)
 def test_where_the_provider_caches_by_itself_the_advice_goes_by_that(cli):
     words = "long", "--scenario", "oncall", "--pattern", "graph", "--pattern", "agents-as-tools"
     said = verdict(cli, *words, "--price", "gpt-5")
-    assert said["winner"] == "agents-as-tools" and "caching on" not in said["advice"]
-    assert "If the cache misses, graph costs" in said["advice"]
+    assert said["winner"] == "agents-as-tools" and "prompt caching" not in said["advice"]
+    assert "If the cache expires between turns, use graph" in said["advice"]
 
 
 def test_a_provider_that_we_have_not_measured_is_said_to_be_so(cli):

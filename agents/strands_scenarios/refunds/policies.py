@@ -69,9 +69,13 @@ def tone(request: Request) -> Step:
 
 
 def policies(hand_over: str) -> dict[str, Callable[[Request], Step]]:
-    workers = "assistant", "orchestrator", "clerk", "risk", "cashier", "writer"
-    working = partial(worker, hand_over=hand_over)
-    return {**dict.fromkeys(workers, working), "coordinator": coordinator, "tone": tone}
+    team = "orchestrator", "clerk", "risk", "cashier", "writer"
+    return {
+        "assistant": worker,  # It reports to no other agent, so the hand-over changes nothing.
+        **dict.fromkeys(team, partial(worker, hand_over=hand_over)),
+        "coordinator": coordinator,
+        "tone": tone,
+    }
 
 
 POLICIES = policies("needed")

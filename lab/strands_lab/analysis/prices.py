@@ -8,6 +8,7 @@ from ..billing.counting import Counting
 from ..billing.tariffs import PRICE_LISTS, Tariff, tariff_for_id, tariff_of, unpriced
 from ..catalog import LEAD, LEADS, Settings
 from ..engine.as_it_ran import AsItRan
+from ..engine.models import model_behind
 
 
 class Prices:
@@ -22,6 +23,7 @@ class Prices:
     ) -> None:
         """Without `recounts` a token stays four characters, whatever the provider."""
         self.recounts, self.are_the_runs_own = recounts, are_the_runs_own
+        self._real_models: dict[str, str] = {}
         self.given = dict(given or {})
         """By role. The key "" is for all other roles."""
         for spec in (spec for spec in self.given.values() if not tariff_of(spec).spec):
@@ -37,9 +39,11 @@ class Prices:
             raise BadInput(
                 f"--price gives no model for {role}. Add --price MODEL for the other roles."
             )
-        if spec or own == "offline" or own.startswith("replay:"):
+        if spec or own == "offline":
             return tariff_of(spec)
-        return unpriced(own)
+        if own not in self._real_models:
+            self._real_models[own] = model_behind(own)
+        return unpriced(self._real_models[own])
 
     def of_a_recorded_call(self, agent: str, model_id: str) -> Tariff:
         spec = self.given.get(agent) or self.given.get("")

@@ -76,14 +76,14 @@ def tariff_of(spec: str) -> Tariff:
 @cache
 def unpriced(model: str) -> Tariff:
     """Return the usual prices for a cache, under that model's rule."""
-    rule = cache_rule_for(model)
+    rule = CacheRule() if model in _NO_MODEL else cache_rule_for(model)
     return Tariff(rule=rule, cache_write=1 if rule.mode is Caching.AUTOMATIC else 1.25)
 
 
 @cache
 def tariff_for_id(model_id: str) -> Tariff:
     """Return the tariff for the id that an app gave to a Strands model."""
-    if model_id in _NO_MODEL or model_id.startswith("replay:"):
+    if model_id in _NO_MODEL:
         return Tariff()
     name = model_id.rpartition("/")[2]  # As in LiteLLM's openai/gpt-4o, or in an ARN.
     tariffs = map(tariff_of, (name, f"bedrock:{name}"))

@@ -37,6 +37,15 @@ def window_of(settings: Settings, model_for: ModelFor) -> int | None:
     return None if settings.role_models else model_for("").context_window_limit
 
 
+def model_behind(spec: str) -> str:
+    """Return the model that a spec names. For a replay, that is the one that was recorded."""
+    kind, _, name = spec.partition(":")
+    if kind != "replay":
+        return spec
+    files = sorted(Path(name).glob("*.json")) if Path(name).is_dir() else [Path(name)]
+    return _recording(str(files[0]), "").model_name if files else spec
+
+
 def _source(spec: str, settings: Settings, job: Job, pattern: str) -> ModelFor:
     kind, _, name = spec.partition(":")
     if spec == "offline":

@@ -60,6 +60,7 @@ class BilledCall:
     setup_key: int
     before: "BilledCall | None" = None
     """The call whose conversation this one goes on with."""
+    is_continued: bool = False
     drift: Drift | None = None
     regained: int = 0
     """The input that the request would gain if its drift were fixed."""
@@ -104,7 +105,7 @@ class CallReader:
         self._stored: dict[object, tuple[BilledCall, Turn | None]] = {}
         """By setup: the first call to use it in its latest turn, and when it was stored before."""
         self._ends: dict[object, BilledCall] = {}
-        """The calls that nothing has gone on from yet, by their last message and their reply."""
+        """The calls that a conversation may go on from, by their last message and their reply."""
 
     def read(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
         """A call that failed is not billed, and is left out."""
@@ -121,10 +122,12 @@ class CallReader:
             billed.before = found.get(call.previous) if call.previous else None
             if not billed.before or self._has_skipped_a_call(call):
                 self._find_the_call_before(billed, call, measurer)
-            if billed.before and len(found) == 1:
-                run.conversation = billed.before.turn[0].conversation
+            if billed.before:
+                billed.before.is_continued = True
+                if len(found) == 1:
+                    run.conversation = billed.before.turn[0].conversation
             self._link_the_setup(billed, setup)
-            if call not in continued and call.reply:
+            if call.reply and not (call in continued and call.tool_uses):
                 ending = call.agent, _digest(call.last), hash(tuple(texts_of(call.reply.content)))
                 self._ends[ending] = self._ends[ending, billed.contents.conversation] = billed
         return found
@@ -164,7 +167,8 @@ class CallReader:
             return
         ending = call.agent, _digest(reply.before), hash(tuple(texts_of(reply.value["content"])))
         kept = measurer.contents(reply.before)
-        if not (before := self._ends.get((ending, kept.conversation)) or self._ends.get(ending)):
+        ends = self._ends.get((ending, kept.conversation)), self._ends.get(ending)
+        if not (before := next((end for end in ends if end and not end.is_continued), None)):
             return
         billed.before, lost = before, before.contents.conversation - kept.conversation
         if lost > 0 and kept.messages < before.contents.messages:

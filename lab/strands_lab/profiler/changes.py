@@ -55,6 +55,8 @@ class Finding:
     needs_caching: bool = False
     """Caching is off, and the share includes turning it on."""
     model_is_unknown: bool = False
+    adds_nothing: bool = False
+    """It saves nothing more once the larger findings' changes are made."""
 
     def __post_init__(self) -> None:
         if self.kind in (Kind.LEAD_REPEATS, Kind.RAN_TWICE) and len(self.names) < 2:

@@ -92,8 +92,9 @@ class Profile:
 
     @cached_property
     def changes(self) -> frozenset[Change]:
-        """Those of all the findings."""
-        return frozenset(change for advice in self._advice for change in advice.changes)
+        """Those of the findings, less any that add nothing to the others."""
+        useful = (advice for advice in self._advice if not advice.finding.adds_nothing)
+        return frozenset(change for advice in useful for change in advice.changes)
 
     def after_the_changes(self) -> Iterator[Priced]:
         for calls in self._calls.values():
@@ -105,7 +106,17 @@ class Profile:
             return []
         found = [*self._on_caching(), *self._on_drift(), *self._on_results(), *self._on_waste()]
         found = [one for one in found if one.finding.share >= _least_share(one.finding.kind)]
-        return sorted(found, key=lambda advice: -advice.finding.share)
+        found.sort(key=lambda advice: -advice.finding.share)
+        made: set[Change] = set()
+        for number, advice in enumerate(found):
+            agents = self._agents_of(advice.changes)
+            before, new = self._cost(agents, made), advice.changes - made
+            made |= new
+            # Cutting a result spoils a cached prefix, for one.
+            if self._cost(agents, made) >= before:
+                made -= new
+                found[number] = replace(advice, finding=replace(advice.finding, adds_nothing=True))
+        return found
 
     def _on_caching(self) -> Iterator[_Advice]:
         """One finding for all the agents whose requests would cost less."""
@@ -141,9 +152,8 @@ class Profile:
             count = sum(call.contents.old_excess > 0 for call in calls)
             if count and self._fits(agent, changes):
                 sizes = self._waste.tools.get(change, {})
-                finding = self._finding(Kind.LARGE_RESULT, [agent], changes, count)
-                tokens = max(sizes.values(), default=0)
-                yield _Advice(replace(finding, names=tuple(sizes), tokens=tokens), changes)
+                finding = self._finding(Kind.LARGE_RESULT, [agent], changes, count, tuple(sizes))
+                yield _Advice(replace(finding, tokens=max(sizes.values(), default=0)), changes)
 
     def _on_waste(self) -> Iterator[_Advice]:
         """All the members of a Swarm take the same hook, so they share a finding."""
@@ -153,14 +163,20 @@ class Profile:
             groups.setdefault(change.kind if is_shared else change, []).append(change)
         for changes in groups.values():
             first, count = changes[0], sum(self._waste.seen[change] for change in changes)
-            finding = self._finding(first.kind, [c.agent for c in changes], set(changes), count)
             names = first.names or tuple(self._waste.tools.get(first, ()))
-            yield _Advice(replace(finding, names=names), frozenset(changes))
+            agents, own = [change.agent for change in changes], frozenset(changes)
+            yield _Advice(self._finding(first.kind, agents, own, count, names), own)
 
     def _finding(
-        self, kind: Kind, agents: Sequence[str], changes: Collection[Change], calls: int
+        self,
+        kind: Kind,
+        agents: Sequence[str],
+        changes: Collection[Change],
+        calls: int,
+        names: tuple[str, ...] = (),
     ) -> Finding:
-        finding = Finding(kind, tuple(agents), round(self._saving(changes) / self.total, 4), calls)
+        saved = round(self._saving(changes) / self.total, 4)
+        finding = Finding(kind, tuple(agents), saved, calls, names)
         if kind not in (Kind.CACHING_OFF, Kind.CACHE_DEFEATED):
             return finding
         before, after = (
@@ -186,12 +202,18 @@ class Profile:
         return all(one.size <= largest for one in priced(self._calls[agent], changes))
 
     def _saving(self, changes: Collection[Change]) -> float:
+        agents = self._agents_of(changes)
+        return self._cost(agents, ()) - self._cost(agents, changes)
+
+    def _agents_of(self, changes: Collection[Change]) -> list[str]:
+        """Return the agents whose cost the changes can alter."""
         agents = {change.agent for change in changes}
-        agents.update(*(self._affected.get(change, ()) for change in changes))
-        return sum(
-            self._costs[agent] - self._sum(priced(self._calls[agent], changes))
-            for agent in sorted(agents)
-        )
+        return sorted(agents.union(*(self._affected.get(change, ()) for change in changes)))
+
+    def _cost(self, agents: Sequence[str], changes: Collection[Change]) -> float:
+        if not changes:
+            return sum(self._costs[agent] for agent in agents)
+        return sum(self._sum(priced(self._calls[agent], changes)) for agent in agents)
 
     def _sum(self, calls: Iterable[Priced]) -> float:
         return sum(call.cost(self.in_dollars) for call in calls)

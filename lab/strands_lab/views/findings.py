@@ -73,6 +73,7 @@ class Worded:
 def worded(finding: Finding, of_calls: int) -> Worded:
     who = _names(finding.agents)
     title = f"{finding.kind.value}, {who}: saves about {finding.share:.0%}"
+    title += ", or nothing after the changes above" if finding.adds_nothing else ""
     some = f"{finding.calls:,} of your {of_calls:,} model calls"
     match finding.kind:
         case Kind.CACHING_OFF:

@@ -62,9 +62,8 @@ def _least_width(column: Sequence[str]) -> int:
     return min(max(cell_len(word) for cell in column for word in (cell.split() or [""])), 18)
 
 
-def _shared_out(rows: Sequence[Sequence[str]], width: int) -> list[int]:
+def _shared_out(columns: Sequence[Sequence[str]], width: int) -> list[int]:
     """Return each column's width. The widest gives way first, but no word is broken for that."""
-    columns = list(zip(*rows, strict=True))
     least = list(map(_least_width, columns))
     widths = [
         min(max(cell_len(line) for cell in column for line in safe(cell).split("\n")), width)
@@ -86,9 +85,8 @@ def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1 - tight)
     )
     spare = width - (len(widths) - 1) * (2 - tight)
-    for room, (heading, *cells) in zip(
-        _shared_out(rows, spare), zip(*rows, strict=True), strict=True
-    ):
+    columns = list(zip(*rows, strict=True))
+    for room, (heading, *cells) in zip(_shared_out(columns, spare), columns, strict=True):
         figures = all(_FIGURE.fullmatch(cell) for cell in cells)
         table.add_column(
             Text(safe(heading)),

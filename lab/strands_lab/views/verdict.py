@@ -21,7 +21,7 @@ _CONDITIONS = {
     Assumption.WHOLE_RESULTS: "If agents pass on whole tool results",
     Assumption.USUAL_REPORTS: "If agents write reports of the usual length",
     Assumption.ONLY_VALUES: "If agents pass on only the values that are needed",
-    Assumption.PAUSES: "If the cache expires between turns, as it may after 5 minutes",
+    Assumption.PAUSES: "If the cache expires between turns",
     Assumption.NO_CACHING: "Without caching",
     Assumption.PRICE: "At another model's prices",
 }
@@ -107,7 +107,6 @@ class _Advice:
             advice = [use, *self._why(), *self._on_time(), *on_the_run, *limits[:1]]
             limits = limits[1:]
         cautions = [
-            *self._on_the_table(),
             *(() if is_cheaper_with_each else _with_each(decision)),
             *_problems(decision),
             *self._on_the_simulation(),
@@ -212,11 +211,6 @@ class _Advice:
                 yield f"With about {times:,.0f} times as much input, it would fill the window."
             smaller = 1 - peaks[smallest] / peaks[winner]
             yield f"If the largest request matters more, {smallest}'s is {smaller:.0%} smaller."
-
-    def _on_the_table(self) -> Iterator[str]:
-        is_marked = any(self.winner not in case.good for case in self.cases)
-        if self.choice.hides and is_marked:
-            yield f"The runs have no Hide yet, so {self.winner} is marked wrong for that leak."
 
     def _on_the_simulation(self) -> Iterator[str]:
         yield from dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json)
@@ -346,7 +340,10 @@ def _risks(secrets: Secrets, patterns: Sequence[str]) -> Iterator[str]:
 
 def _problems(decision: Decision) -> Iterator[str]:
     """A problem names its cases, unless it is in all of them."""
+    choice = decision.choice
     for problem in decision.problems:
         is_everywhere = len(problem.cases) == len(decision.cases)
         where = "" if is_everywhere else f", on {listed(problem.cases)}"
-        yield f"{', '.join(problem.patterns)}{where}: {problem.what}"
+        is_fixed = choice and choice.hides and set(problem.patterns) <= choice.costs.keys()
+        fix = " Hiding it fixes that." if is_fixed else ""
+        yield f"{', '.join(problem.patterns)}{where}: {problem.what}{fix}"

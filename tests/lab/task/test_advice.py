@@ -39,8 +39,9 @@ def test_costs_are_weighted(cli, task):
     def overall(light, heavy):
         file = task(TWO, f"WEIGHTS = {{'light': {light}, 'heavy': {heavy}}}")
         printed = cli("compare", "--scenario", file, *JSON).json
-        costs = [r["cost"]["uncached"] for r in printed["runs"] if r["pattern"] == "single"]
-        return printed["overall"], (light * costs[0] + heavy * costs[1]) / (light + heavy)
+        one, other = (r["cost"] for r in printed["runs"] if r["pattern"] == "single")
+        least = min(light * one[way] + heavy * other[way] for way in one)
+        return printed["overall"], least / (light + heavy)
 
     (mostly_light, mean), (mostly_heavy, _) = overall(999, 1), overall(1, 1)
     assert mostly_light["winner"] == "single" != mostly_heavy["winner"]
@@ -67,12 +68,16 @@ def test_a_split_is_advised_for_a_secret_only_where_that_cannot_cross(cli, task)
         return cli("compare", "--scenario", task(DESIGN, *more), *JSON).json["overall"]["advice"]
 
     kept_by_a_type = """
+        from typing import Literal
+
         class Finding(BaseModel):
-            deploy: str
+            deploy: Literal["d-4410", "d-4411"]
         ROLES[0] = Role("investigator", "You find out. It is hunter2-9f8e.", [read_logs],
                         structured_output_model=Finding)
     """
     assert "keeps the db password from the writer" in advice(kept_by_a_type)
+    with_room = kept_by_a_type.replace('Literal["d-4410", "d-4411"]', "str")
+    assert advice(with_room).startswith("No pattern is sure to keep the db password")
     assert advice().startswith("Hide the db password in read_logs")
     in_a_prompt = 'ROLES[0].prompt += " It is hunter2-9f8e."'
     assert advice(in_a_prompt).startswith("No pattern is sure to keep the db password")
@@ -102,12 +107,12 @@ def test_a_wiring_that_leaves_the_instructions_out_is_not_a_saving(compare):
 @pytest.mark.slow
 def test_it_says_when_a_lead_that_knew_the_roles_prompts_would_change_the_advice(cli, task):
     chat = """
-        ROLES = [Role("agent", "Follow the policy. " * 500, [find])]
+        ROLES = [Role("agent", "Follow the policy. " * 150, [find])]
         TALK = Turn("Can I take a dog?", "Yes, you may take one small dog in the cabin with you.")
         CASES = {"c": [TALK, TALK, Turn("Find A-1.", call("find", query="A-1"), "It is X-17.")]}
     """
     said = cli("compare", "--scenario", task(chat), *JSON).json["overall"]
-    assert "If whoever answers the user needs the roles' prompts, single costs" in said["advice"]
+    assert "If whoever answers the user needs the roles' prompts, use single" in said["advice"]
     told = cli("compare", "--scenario", task(chat, "INSTRUCTIONS = ROLES[0].prompt"), *JSON).json
     assert said["winner"] != "single" == told["overall"]["winner"]
 

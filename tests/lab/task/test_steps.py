@@ -206,7 +206,9 @@ def test_a_says_that_leaves_out_a_value_is_named(task):
 @pytest.mark.slow
 def test_a_secret_that_only_a_says_keeps_back_is_not_called_safe(cli, task):
     words = "approve", "--scenario", task(CLAIM), *JSON
-    assert cli("context", "graph", *words).json["exposure"]["member number"]["writer"] == "no"
+    assert (
+        cli("context", "graph", *words).json["exposure"]["member number"]["writer"] == "if repeated"
+    )
     assert cli("compare", *words).json["overall"]["advice"].startswith("Hide the member number")
 
 
