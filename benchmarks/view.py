@@ -17,6 +17,7 @@ from strands import Agent, tool
 from targets import finish, interleaved, target
 
 from strands_lab.cli import main
+from strands_lab.profiler.profile import Profiler
 from strands_testkit import OfflineModel, Request, Trace, call
 from strands_testkit.model.models import Policy
 
@@ -85,7 +86,7 @@ def cpu(*words: str) -> float:
 
 def check_the_findings(what: str, path: str) -> None:
     def without() -> float:
-        with patch("strands_lab.cli.view._profiled", lambda *_: None):
+        with patch.object(Profiler, "add", lambda *_: None):
             return cpu("view", path)
 
     times = interleaved(3, whole=partial(cpu, "view", path), without=without)

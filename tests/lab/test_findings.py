@@ -181,7 +181,7 @@ def test_findings_add_up_over_a_folder_and_conversations_share_no_cache(saved, c
 def test_caching_is_advised_only_where_it_must_be_asked_for_and_would_work(
     offline, view, model, is_advised
 ):
-    offline.auto()
+    offline.script("desk", *"xyz")
     desk = Agent(BedrockModel(model_id=model), name="desk", system_prompt=HOUSE_RULES)
     for message in "abc":
         desk(message)
@@ -189,11 +189,11 @@ def test_caching_is_advised_only_where_it_must_be_asked_for_and_would_work(
 
 
 def test_caching_is_advised_for_the_agents_where_it_pays_and_is_still_off(offline, view):
-    offline.auto()
     models = {"chat": {}, "cached": {"cache_config": CacheConfig()}, "once": {}}
     for name, settings in models.items():
         agent = Agent(BedrockModel(**settings), name=name, system_prompt=HOUSE_RULES)
         for message in "a" if name == "once" else "abcd":
+            offline.script(name, "Noted.")
             agent(message)
     assert [finding["agents"] for finding in view(offline.trace)["findings"]] == [["chat"]]
 

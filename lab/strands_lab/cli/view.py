@@ -15,9 +15,6 @@ from .context import check_find, chosen, show
 if TYPE_CHECKING:
     from strands_testkit import Trace
 
-    from ..profiler.profile import Profiler
-    from ..views.elsewhere import Shown
-
 MOST_SHOWN = 50
 
 file = click.argument("path", metavar="FILE", type=click.Path(exists=True, path_type=Path))
@@ -73,7 +70,7 @@ def view(
     for number, trace in _runs(path, wanted, and_later=False):
         run = elsewhere.Shown(number, trace, Sightings(trace.calls, found(find)))
         if report or form == "json" or not is_about_requests:
-            _profiled(profiler, run)
+            profiler.add(trace)
         total += 1
         saw.update(run.sighted())
         totals.update(run.totals)
@@ -140,10 +137,6 @@ def draft(path: Path, wanted: str | None) -> None:
     for why in dict.fromkeys(unseen):
         tell(f"The draft may cost less than the run did, because {why}.")
     tell("The draft holds whatever the run held, secrets included. Read it before you share it.")
-
-
-def _profiled(profiler: "Profiler", run: "Shown") -> None:
-    profiler.add(run.trace, run.sightings.record.visits)
 
 
 def _runs(path: Path, wanted: str | None, *, and_later: bool) -> Iterator[tuple[int, "Trace"]]:

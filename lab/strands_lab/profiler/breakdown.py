@@ -1,5 +1,6 @@
 """Divides a model call's cost among the parts of its request and its reply."""
 
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -83,25 +84,42 @@ class Measurer:
         return Contents(prompt, tools, results + own, history, messages + 1, old + new, excess)
 
 
-def input_costs(
-    contents: Contents, size: int, read: int, written: int, tariff: Tariff, missing: int = 0
-) -> Breakdown:
-    """Return what each part of a request costs, in tokens at the full input price.
+def costs_by_part(
+    contents: Contents,
+    size: int,
+    read: int,
+    written: int,
+    missing: int,
+    output: int,
+    tariff: Tariff,
+    in_dollars: bool,
+) -> tuple[float, ...]:
+    """Return what each part of a call costs, in the order of `Part`.
 
     `size` is the request as it was billed, and `missing` is how much of that the file lacks.
     A cached prefix starts with the tools and the system prompt, so those are read first.
     """
-    scale = (size - missing) / (contents.setup + contents.conversation or 1)
-    setup = contents.setup * scale + missing
-    read_of_setup = min(read, setup)
-    written_of_setup = min(written, setup - read_of_setup)
-    of_setup = tariff.weighted(setup, read_of_setup, written_of_setup)
-    of_messages = tariff.weighted(size, read, written) - of_setup
-    setup_rate, message_rate = of_setup / (setup or 1), of_messages / (contents.conversation or 1)
-    return {
-        Part.SYSTEM_PROMPTS: contents.system_prompt * scale * setup_rate,
-        Part.TOOL_DESCRIPTIONS: contents.tools * scale * setup_rate,
-        Part.TOOL_RESULTS: contents.results * message_rate,
-        Part.HISTORY: contents.history * message_rate,
-        Part.NOT_RECORDED: missing * setup_rate,
-    }
+    prompt, tools, results, history = contents[:4]
+    input_rate, output_rate = tariff.rates(in_dollars)
+    scale = (size - missing) / (prompt + tools + results + history or 1)
+    setup_rate = message_rate = input_rate
+    if read or written:
+        setup = (prompt + tools) * scale + missing
+        read_of_setup = min(read, setup)
+        of_setup = tariff.weighted(setup, read_of_setup, min(written, setup - read_of_setup))
+        setup_rate *= of_setup / (setup or 1)
+        message_rate *= (tariff.weighted(size, read, written) - of_setup) / (size - setup or 1)
+    return (
+        prompt * scale * setup_rate,
+        tools * scale * setup_rate,
+        results * scale * message_rate,
+        history * scale * message_rate,
+        output * output_rate,
+        missing * setup_rate,
+    )
+
+
+def summed(calls: Iterable[Sequence[float]]) -> Breakdown:
+    """Add up what `costs_by_part` gives."""
+    totals = map(sum, zip(*calls, strict=True))
+    return dict.fromkeys(Part, 0.0) | dict(zip(Part, totals, strict=False))

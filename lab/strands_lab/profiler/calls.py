@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from strands_testkit import Trace
-from strands_testkit.model.request import CHARACTERS_PER_TOKEN, texts_of, tokens_in
+from strands_testkit.model.request import CHARACTERS_PER_TOKEN, Json, texts_of, tokens_in
 from strands_testkit.traces.calls import Link, ModelCall
 from strands_testkit.traces.record.entries import Visit
 
@@ -88,6 +88,8 @@ class BilledCall:
 class _Setup:
     """An agent's latest system prompt and tools."""
 
+    value: tuple[str, Json]
+    """The model's id, with the prompt and the tools as the request has them."""
     texts: Sequence[str]
     key: int
     family: int
@@ -110,7 +112,8 @@ class CallReader:
     def read(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
         """A call that failed is not billed, and is left out."""
         turns = {call: visit.turn for visit in visits for call in visit.calls if call.reply}
-        continued = {call.previous for call in turns}
+        direct = set(filter(_goes_straight_on, turns))
+        continued = {call.previous for call in direct}
         run = Run(trace._found.period, trace._found.session or object())
         measurer, found = Measurer(), dict[ModelCall, BilledCall]()
         for call in sorted(turns, key=lambda call: (call.depth, call.place)):
@@ -120,14 +123,14 @@ class CallReader:
                 call, (run, turns[call]), measurer.contents(call.last), setup.key, is_incomplete
             )
             billed.before = found.get(call.previous) if call.previous else None
-            if not billed.before or self._has_skipped_a_call(call):
+            if not (billed.before and call in direct):
                 self._find_the_call_before(billed, call, measurer)
             if billed.before:
                 billed.before.is_continued = True
                 if len(found) == 1:
                     run.conversation = billed.before.turn[0].conversation
             self._link_the_setup(billed, setup)
-            if call.reply and not (call in continued and call.tool_uses):
+            if call.reply and call not in continued:
                 ending = call.agent, _digest(call.last), hash(tuple(texts_of(call.reply.content)))
                 self._ends[ending] = self._ends[ending, billed.contents.conversation] = billed
         return found
@@ -152,18 +155,12 @@ class CallReader:
             setup_key,
         )
 
-    @staticmethod
-    def _has_skipped_a_call(call: ModelCall) -> bool:
-        """Return whether only an older request than the last is a prefix of this one."""
-        reply = _last_reply_in(call.last)
-        return bool(reply and call.previous and reply.before is not call.previous.last)
-
     def _find_the_call_before(
         self, billed: BilledCall, call: ModelCall, measurer: Measurer
     ) -> None:
         """Look for the call that gave the last reply in this request."""
         reply = _last_reply_in(call.last)
-        if not (reply and reply.before):
+        if not (reply and reply.before and reply.before.before):  # A greeting answers no request.
             return
         ending = call.agent, _digest(reply.before), hash(tuple(texts_of(reply.value["content"])))
         kept = measurer.contents(reply.before)
@@ -177,12 +174,14 @@ class CallReader:
             billed.drift = Drift.OTHER
 
     def _setup_of(self, call: ModelCall) -> _Setup:
-        texts, latest = call.last.first.texts, self._latest_setup.get(call.agent)
-        key = hash((call.model_id, *texts))
-        if latest and latest.key == key:
-            latest.changed = []
+        first, latest = call.last.first, self._latest_setup.get(call.agent)
+        value = call.model_id, first.value
+        if latest and latest.value == value:
+            latest.value, latest.changed = value, []  # The very same object compares at once.
             return latest
-        setup = self._latest_setup[call.agent] = _Setup(texts, key, key)
+        texts = first.texts
+        key = hash((call.model_id, *texts))
+        setup = self._latest_setup[call.agent] = _Setup(value, texts, key, key)
         if not latest or latest.texts == texts or sorted(latest.texts[1:]) != sorted(texts[1:]):
             return setup
         known = set(_SENTENCE_END.split(latest.texts[0]))
@@ -214,6 +213,12 @@ class CallReader:
         earlier = first.turn if first and billed.turn[0].can_read(first.turn[0]) else None
         self._stored[key] = billed, earlier
         return earlier
+
+
+def _goes_straight_on(call: ModelCall) -> bool:
+    """Return False if no request is a prefix of this one, or only one from before the last."""
+    reply = _last_reply_in(call.last) if call.previous else None
+    return bool(call.previous and (not reply or reply.before is call.previous.last))
 
 
 def _last_reply_in(last: Link) -> Link | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from .breakdown import costs_by_part
 from .calls import BilledCall, Turn
 from .changes import Change, Drift, Kind
 
@@ -21,6 +22,11 @@ class Priced(NamedTuple):
         input_rate, output_rate = self.call.tariff.rates(in_dollars)
         return sent * input_rate + self.call.output * output_rate
 
+    def by_part(self, in_dollars: bool) -> tuple[float, ...]:
+        call = self.call
+        sent = self.size, self.read, self.written, call.missing
+        return costs_by_part(call.contents, *sent, call.output, call.tariff, in_dollars)
+
 
 class _Conversation(NamedTuple):
     """Its state after a call."""
@@ -31,6 +37,12 @@ class _Conversation(NamedTuple):
     """The size of its latest request, which a cache holds."""
     stored_before_a_cut: int = 0
     """The size of its latest request that had no large result still to be cut."""
+
+
+def changes_of_settings(agent: str) -> list[Change]:
+    """Return the changes that `priced` applies to all of an agent's calls."""
+    fixes = (Change(Kind.CACHE_DEFEATED, agent, drift=drift) for drift in Drift)
+    return [Change(Kind.CACHING_OFF, agent), Change(Kind.LARGE_RESULT, agent), *fixes]
 
 
 def is_caching(calls: Sequence[BilledCall]) -> bool:
@@ -51,6 +63,9 @@ def priced(
     fixed |= {Drift.SLIDING_WINDOW} if cuts else set()  # A ContextManager replaces the window.
     caches = Change(Kind.CACHING_OFF, agent) in changes or is_caching(calls)
     is_reported = not pauses and any(call.read or call.written for call in calls)
+    if not (changes or (caches and not is_reported)):
+        yield from (Priced(call, call.input, call.read, call.written) for call in calls)
+        return
     states: dict[BilledCall | None, _Conversation] = {}
     start = _Conversation()
     for call in calls:

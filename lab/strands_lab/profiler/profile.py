@@ -8,14 +8,15 @@ from functools import cached_property
 from strands_testkit import Trace
 from strands_testkit.traces.calls import ModelCall
 from strands_testkit.traces.record.entries import Visit
+from strands_testkit.traces.record.outline import visits_of
 
 from ..billing.caching import Caching
 from ..billing.tariffs import Tariff, tariff_for_id
 from ..catalog import WINDOW
-from .breakdown import Breakdown, Part, input_costs
+from .breakdown import Breakdown, summed
 from .calls import BilledCall, CallReader, TariffFor
 from .changes import Change, Drift, Finding, Findings, Kind
-from .pricing import Priced, is_caching, priced
+from .pricing import Priced, changes_of_settings, is_caching, priced
 from .waste import WasteFinder
 
 # A smaller saving is not reported. A change that has a cost or a risk of its own needs more.
@@ -30,8 +31,9 @@ class Profiler:
         self._reader, self._waste = CallReader(tariff_for), WasteFinder()
         self._calls: dict[str, list[BilledCall]] = {}
 
-    def add(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
-        """`visits` are from the trace's record."""
+    def add(self, trace: Trace, visits: Sequence[Visit] = ()) -> dict[ModelCall, BilledCall]:
+        """Take a run, or only those of its visits."""
+        visits = visits or visits_of(trace.calls)
         billed = self._reader.read(trace, visits)
         self._waste.look_at(visits, billed)
         for call in billed.values():
@@ -55,19 +57,28 @@ class Profile:
         self._calls, self._waste, self._examples = calls, waste, examples
         self.in_dollars = all(call.tariff.spec for own in calls.values() for call in own)
         """Or else in weighted tokens, because some model's price is not known."""
-        self.as_it_ran = {agent: list(priced(own)) for agent, own in calls.items()}
-        self._costs = {agent: self._sum(own) for agent, own in self.as_it_ran.items()}
-        self.total = sum(self._costs.values())
         self._affected: dict[Change, set[str]] = {}
+        """The agents with calls that each change avoids."""
+        self._relevant: dict[str, set[Change]] = {}
+        """By agent, the changes that could alter its cost."""
         for agent, own in calls.items():
-            for change in filter(None, (call.avoided_by for call in own)):
+            marks = {call.avoided_by for call in own} | {call.shortened_by for call in own}
+            self._relevant[agent] = {*filter(None, marks), *changes_of_settings(agent)}
+            for change in filter(None, marks):
                 self._affected.setdefault(change, set()).add(agent)
+        self._known: dict[object, tuple[list[Priced], float]] = {}
+        self.as_it_ran = {agent: self._priced(agent, ())[0] for agent in calls}
+        self._costs = {agent: self._cost([agent], ()) for agent in calls}
+        self.total = sum(self._costs.values())
 
     @cached_property
     def breakdown(self) -> dict[str, Breakdown]:
         """Each agent's cost by part, the most expensive agent first."""
         agents = sorted(self._costs, key=lambda agent: -self._costs[agent])
-        return {agent: self._breakdown_of(self.as_it_ran[agent]) for agent in agents}
+        return {
+            agent: summed(one.by_part(self.in_dollars) for one in self.as_it_ran[agent])
+            for agent in agents
+        }
 
     @property
     def assumes_caching(self) -> bool:
@@ -97,8 +108,8 @@ class Profile:
         return frozenset(change for advice in useful for change in advice.changes)
 
     def after_the_changes(self) -> Iterator[Priced]:
-        for calls in self._calls.values():
-            yield from priced(calls, self.changes)
+        for agent in self._calls:
+            yield from self._priced(agent, self.changes)[0]
 
     @cached_property
     def _advice(self) -> list[_Advice]:
@@ -123,7 +134,7 @@ class Profile:
         candidates = (Change(Kind.CACHING_OFF, a) for a in self._calls if self._could_cache(a))
         changes = frozenset(change for change in candidates if self._saving({change}) > 0)
         agents = [agent for agent in self._calls if Change(Kind.CACHING_OFF, agent) in changes]
-        hits = [one for a in agents for one in priced(self._calls[a], changes) if one.read]
+        hits = [one for a in agents for one in self._priced(a, changes)[0] if one.read]
         if hits:
             finding = self._finding(Kind.CACHING_OFF, agents, changes, len(hits))
             yield _Advice(replace(finding, tokens=sum(one.read for one in hits)), changes)
@@ -179,10 +190,7 @@ class Profile:
         finding = Finding(kind, tuple(agents), saved, calls, names)
         if kind not in (Kind.CACHING_OFF, Kind.CACHE_DEFEATED):
             return finding
-        before, after = (
-            sum(self._sum(priced(self._calls[agent], made, pauses=True)) for agent in agents)
-            for made in ((), changes)
-        )
+        before, after = (self._cost(agents, made, pauses=True) for made in ((), changes))
         others = self.total - sum(self._costs[agent] for agent in agents)
         share = round((before - after) / (before + others), 4)
         return replace(
@@ -193,13 +201,16 @@ class Profile:
 
     def _could_cache(self, agent: str) -> bool:
         calls = self._calls[agent]
-        is_offered = any(call.tariff.rule.mode is Caching.ON_REQUEST for call in calls)
+        rules = ((call.tariff.rule, call.input) for call in calls)
+        is_offered = any(
+            rule.mode is Caching.ON_REQUEST and size >= rule.minimum for rule, size in rules
+        )
         return is_offered and not is_caching(calls)
 
     def _fits(self, agent: str, changes: Collection[Change]) -> bool:
         """Return False if the agent's history would outgrow a usual window without its trimming."""
         largest = max(WINDOW, *(call.input for call in self._calls[agent]))
-        return all(one.size <= largest for one in priced(self._calls[agent], changes))
+        return all(one.size <= largest for one in self._priced(agent, changes)[0])
 
     def _saving(self, changes: Collection[Change]) -> float:
         agents = self._agents_of(changes)
@@ -210,23 +221,21 @@ class Profile:
         agents = {change.agent for change in changes}
         return sorted(agents.union(*(self._affected.get(change, ()) for change in changes)))
 
-    def _cost(self, agents: Sequence[str], changes: Collection[Change]) -> float:
-        if not changes:
-            return sum(self._costs[agent] for agent in agents)
-        return sum(self._sum(priced(self._calls[agent], changes)) for agent in agents)
+    def _cost(
+        self, agents: Iterable[str], changes: Collection[Change], *, pauses: bool = False
+    ) -> float:
+        return sum(self._priced(agent, changes, pauses)[1] for agent in agents)
 
-    def _sum(self, calls: Iterable[Priced]) -> float:
-        return sum(call.cost(self.in_dollars) for call in calls)
-
-    def _breakdown_of(self, calls: Sequence[Priced]) -> Breakdown:
-        totals = dict.fromkeys(Part, 0.0)
-        for call, size, read, written in calls:
-            input_rate, output_rate = call.tariff.rates(self.in_dollars)
-            parts = input_costs(call.contents, size, read, written, call.tariff, call.missing)
-            for part, cost in parts.items():
-                totals[part] += cost * input_rate
-            totals[Part.OUTPUT] += call.output * output_rate
-        return totals
+    def _priced(
+        self, agent: str, changes: Collection[Change], pauses: bool = False
+    ) -> tuple[list[Priced], float]:
+        """Return an agent's calls after the changes, and their cost."""
+        own = frozenset(change for change in self._relevant[agent] if change in changes)
+        pauses = pauses and bool(own or is_caching(self._calls[agent]))
+        if (key := (agent, own, pauses)) not in self._known:
+            calls = list(priced(self._calls[agent], own, pauses=pauses))
+            self._known[key] = calls, sum(call.cost(self.in_dollars) for call in calls)
+        return self._known[key]
 
 
 def _least_share(kind: Kind) -> float:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from strands_testkit.model.request import CHARACTERS_PER_TOKEN, ToolUse, to_json
 from strands_testkit.model.steps import HANDOFF
-from strands_testkit.traces.calls import ModelCall
+from strands_testkit.traces.calls import Link, ModelCall
 from strands_testkit.traces.record.entries import Visit, is_a_tool, reply_text
 
 from .breakdown import LARGE_RESULT
@@ -53,11 +53,13 @@ class WasteFinder:
         for visit in visits:
             if visit.use:
                 inner.setdefault(id(visit.use), []).append(visit)
+        setups: set[Link] = set()
         for visit in visits:
             calls = [call for call in visit.calls if call in billed]
-            is_used = self._is_used.setdefault(visit.agent, {})
-            for spec in visit.calls[0].last.first.value["tools"]:
+            is_used, setup = self._is_used.setdefault(visit.agent, {}), visit.calls[0].last.first
+            for spec in setup.value["tools"] if setup not in setups else ():
                 is_used.setdefault(spec["name"], False)
+            setups.add(setup)
             if used := {use.name: True for call in calls for use in call.tool_uses}:
                 is_used |= used
                 self._after_a_hand_off(visit, calls, billed)
@@ -82,12 +84,11 @@ class WasteFinder:
     def _repeated_answer(
         self, visit: Visit, calls: list[ModelCall], inner: Mapping[int, list[Visit]], billed: Billed
     ) -> None:
-        for call, following in pairwise([*calls, None]):
-            for use in call.tool_uses if call else ():
-                agents = inner.get(id(use), ())
-                if not agents or not use.ok or not following:
+        for call, following in pairwise(calls) if inner else ():
+            for use in call.tool_uses:
+                if not (use.ok and (agents := inner.get(id(use)))):
                     continue
-                is_last_step = call and len(call.tool_uses) == 1 and not following.tool_uses
+                is_last_step = len(call.tool_uses) == 1 and not following.tool_uses
                 words = reply_text(following).split()
                 if is_last_step and len(agents) == 1 and words == agents[0].answer.split() != []:
                     names = use.name, agents[0].agent
@@ -96,6 +97,9 @@ class WasteFinder:
                     self._needs_the_lead.add((visit.agent, use.name))
 
     def _repeated_calls(self, visit: Visit, calls: list[ModelCall], billed: Billed) -> None:
+        names = [use.name for call in calls for use in call.tool_uses]
+        if len(set(names)) == len(names):
+            return
         uses = [use for call in calls for use in call.tool_uses if is_a_tool(use, call)]
         repeats, change = (
             set(map(id, _repeats_among(uses))),

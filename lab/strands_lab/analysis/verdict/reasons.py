@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 
 from ...catalog import ONE_AGENT
-from ...profiler.breakdown import Breakdown, Measurer, Part, input_costs
+from ...profiler.breakdown import Breakdown, Contents, Measurer, Part, costs_by_part, summed
 from ..across import Cost, across, best_cost, cheapest_so_far, weighted
 from ..comparison import Comparison
 from ..cost import with_caching
@@ -70,25 +70,22 @@ def breakdown_of(
 ) -> Breakdown:
     """Return a pattern's cost by part. Of repeated runs, it is the mean of those that ended."""
     runs = [trial.run for trial in case.trials[pattern] if trial.json["status"] == "completed"]
-    totals, measurer = dict.fromkeys(Part, 0.0), Measurer()
+    costs, measurer = [], Measurer()
     for run in runs:
-        tariff_of = partial(case.prices.tariff, settings=run.settings)
+        tariff_of = cache(partial(case.prices.tariff, settings=run.settings))
         for call in with_caching(priced(run, case.prices), tariff_of):
-            charge, tariff = call.charge, call.tariff
+            charge = call.charge
             if charge.turn < from_turn:
                 continue
-            cache = (call.read, call.written) if is_cached else (0, 0)
             if charge.call:
-                contents = measurer.contents(charge.call.last)
+                contents, missing = measurer.contents(charge.call.last), 0
                 contents = contents._replace(history=contents.history + charge.attached)
-                parts = input_costs(contents, charge.input, *cache, tariff)
             else:  # It was made in another process.
-                parts = {Part.NOT_RECORDED: tariff.weighted(charge.input, *cache)}
-            input_rate, output_rate = tariff.rates(in_dollars)
-            for part, cost in parts.items():
-                totals[part] += cost * input_rate / len(runs)
-            totals[Part.OUTPUT] += charge.output * output_rate / len(runs)
-    return totals
+                contents, missing = Contents(), charge.input
+            read, written = (call.read, call.written) if is_cached else (0, 0)
+            tokens = charge.input, read, written, missing, charge.output
+            costs.append(costs_by_part(contents, *tokens, call.tariff, in_dollars))
+    return {part: cost / (len(runs) or 1) for part, cost in summed(costs).items()}
 
 
 def largest_difference(lower: Mapping[Part, float], higher: Mapping[Part, float]) -> Difference:

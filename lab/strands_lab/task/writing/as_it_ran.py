@@ -10,11 +10,11 @@ from strands_testkit.model.request import Json, attachments_in, tokens_in
 from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import ModelCall
 
-from ...billing.tariffs import OUTPUT_WEIGHT
 from ...catalog import ONE_AGENT
-from ...profiler.breakdown import Part, input_costs
+from ...profiler.breakdown import summed
 from ...profiler.calls import BilledCall
 from ...profiler.changes import Findings
+from ...profiler.pricing import Priced
 from ...profiler.profile import Profiler
 from .cast import Cast
 from .conversations import Conversation
@@ -144,10 +144,8 @@ class RunFigures:
 
 
 def _parts(calls: Sequence[BilledCall]) -> dict[str, int]:
-    totals = Counter[Part]()
-    for call in calls:
-        totals.update(input_costs(call.contents, call.input, 0, 0, call.tariff, call.missing))
-        totals[Part.OUTPUT] += call.output * OUTPUT_WEIGHT
+    uncached = (Priced(call, call.input, 0, 0) for call in calls)
+    totals = summed(one.by_part(in_dollars=False) for one in uncached)
     return {part.value: round(cost) for part, cost in totals.items() if round(cost)}
 
 

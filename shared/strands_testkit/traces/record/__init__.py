@@ -5,4 +5,5 @@ are stretches of the request itself, so an arrow cannot show what did not arrive
 
 `visits` places each call in the run, `openings` and `results` find the sources of its content, and
 `endings` says how each agent, team and turn ended. `recorder` takes the calls through them.
+`outline` stops at the visits.
 """
