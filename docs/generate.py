@@ -38,7 +38,7 @@ def comparison(*words: str) -> str:
     """The advice, the first table of figures, and what else would change the advice."""
     parts = printed("compare", *words, "--format", "markdown").split("\n\n")
     notes = next(part for part in parts if part.startswith("- ")).splitlines()
-    limits = " ".join(line[2:] for line in notes if line.startswith("- If "))
+    limits = " ".join(line[2:] for line in notes if line.startswith(("- If ", "- At ", "- Without ")))
     return "\n\n".join([*parts[1:3], limits]).strip()
 
 
@@ -53,6 +53,15 @@ def advice() -> str:
     verdicts = data("compare")["verdicts"]
     rows = (f"| {task} | {v['advice']} |" for task, v in zip(tasks, verdicts, strict=True))
     return "\n".join(["| Task | Advice |", "|---|---|", *rows])
+
+
+def findings() -> str:
+    """The start of what `view` prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        words = "run", "single", "short", "--scenario", "oncall", "--record", "run.json"
+        printed(*words, folder=folder)
+        start, _, _ = printed("view", "run.json", folder=folder).partition("\nrun 1 ")
+    return f"```text\n{start.strip()}\n```"
 
 
 def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
@@ -133,6 +142,7 @@ def real_model() -> str:
 
 FIGURES: dict[str, Callable[[], str]] = {
     "advice": advice,
+    "findings": findings,
     "oncall": lambda: comparison("--scenario", "oncall"),
     "article": lambda: comparison("--scenario", "article"),
     "memory": lambda: comparison("--scenario", "memory"),
