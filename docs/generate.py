@@ -38,7 +38,9 @@ def comparison(*words: str) -> str:
     """The advice, the first table of figures, and what else would change the advice."""
     parts = printed("compare", *words, "--format", "markdown").split("\n\n")
     notes = next(part for part in parts if part.startswith("- ")).splitlines()
-    limits = " ".join(line[2:] for line in notes if line.startswith(("- If ", "- At ", "- Without ")))
+    limits = " ".join(
+        line[2:] for line in notes if line.startswith(("- If ", "- At ", "- Without "))
+    )
     return "\n\n".join([*parts[1:3], limits]).strip()
 
 

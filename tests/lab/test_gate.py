@@ -44,6 +44,20 @@ def test_a_wrong_run_fails_the_check(compare):
     assert "The check failed: graph:" in compare("--check", change=LEAK, code=1).err
 
 
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_leak_is_graded_by_what_was_recorded_and_not_by_its_wording(compare, tmp_path, is_older):
+    saved = compare(*JSON, change=LEAK, code=1).json
+    for run in saved["runs"]:
+        assert run.pop("only_leaks") if is_older else run["only_leaks"]
+        run["why"] = "Words that an earlier release might have had."
+    (file := tmp_path / "leaking.json").write_text(json.dumps(saved))
+    compare("--baseline", file, "--check", change=LEAK)
+    wrong = "\nROLES[1].when = lambda reports: False\nEFFECTS = []"
+    printed = compare("--baseline", file, "--check", *JSON, change=LEAK, more=wrong, code=1).json
+    [run], [change] = printed["runs"], printed["changes"]
+    assert run["status"] == "completed" and run["why"] in change["regressions"]
+
+
 @pytest.mark.slow
 def test_harm_fails_a_fault_sweep_only_with_check(cli):
     words = (

@@ -9,9 +9,11 @@ from strands_lab.analysis.sightings import Sightings, found
 from strands_lab.catalog import PATTERNS, Settings
 from strands_lab.engine.inputs import one_job
 from strands_lab.engine.runner import execute
+from strands_lab.profiler.profile import Profiler
 from strands_testkit import Runs, Trace
 from strands_testkit.traces.readers.stored_invocations import NOT_RECORDED
 from strands_testkit.traces.record.entries import Kind
+from strands_testkit.traces.record.outline import visits_of
 from strands_testkit.traces.record.recorder import Record
 from strands_testkit.traces.watching.lines import lines_of
 from support.agreement import agent_pairs, arrows, check
@@ -105,6 +107,25 @@ def random_apps(tmp_path_factory):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_random_team_has_an_arrow_exactly_where_text_passed(random_apps, seed, form, cli):
     check_random_app(random_apps, seed, form, cli)
+
+
+@pytest.mark.parametrize("form", ["recording", "jsonl"])
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_random_teams_outline_has_the_records_visits_and_no_waste_that_it_lacks(
+    random_apps, seed, form
+):
+    quick, whole = Profiler(), Profiler()
+    for trace in Runs(random_apps / f"{seed}.{form}"):
+        outline, visits = visits_of(trace.calls), Record.of(trace.calls).visits
+        assert [(v.calls, v.use) for v in outline] == [(v.calls, v.use) for v in visits]
+        quick.add(trace)
+        whole.add(trace, visits)
+    profile = quick.profile()
+    assert profile.findings == whole.profile().findings
+    parts = [cost for agent in profile.breakdown.values() for cost in agent.values()]
+    assert sum(parts) == pytest.approx(profile.total) and min(parts) >= 0
+    shares = [finding.share for finding in profile.findings.largest_first]
+    assert max(shares, default=0) <= profile.findings.combined < 1
 
 
 @pytest.mark.sweep
