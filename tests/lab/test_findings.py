@@ -54,7 +54,21 @@ def test_the_printed_change_saves_what_was_predicted(view, app):
     after = ran(app, finding["change"])
     points = 0.06 if APPS[app] == "large-result" else 0.03
     assert finding["share"] == pytest.approx(1 - billed(after) / billed(before), abs=points)
-    assert finding["share"] > 0.1 and APPS[app] not in shares(view(after))
+    assert finding["share"] > 0.1
+    assert finding["change"] not in [one["change"] for one in view(after)["findings"]]
+
+
+@pytest.mark.parametrize("app", [apps.join_with_other_names, apps.two_joins])
+def test_the_edges_can_be_pasted_although_spans_have_no_node_ids(saved, cli, app):
+    [finding] = cli("view", saved / f"{app.__name__}.jsonl", *JSON).json["findings"]
+    agents = [made.agent for made in ran(app, finding["change"]).calls]
+    assert len(agents) == len(set(agents)) == len(ran(app).calls) - finding["calls"]
+
+
+def test_text_that_is_moved_out_of_the_prompt_is_still_in_every_request(view):
+    [finding] = view(ran(apps.timestamp_with_caching))["findings"]
+    after = ran(apps.timestamp_with_caching, finding["change"])
+    assert all("The time is" in str(made.request.messages[-1]) for made in after.calls)
 
 
 def test_savings_are_combined_and_not_added(view):
@@ -124,6 +138,17 @@ def test_a_prefix_that_changes_from_one_run_to_the_next_is_found_in_spans(saved,
     )
     assert spans["total"] > 1 and list(shares(spans)) == ["cache-defeated"]
     assert spans["findings"][0]["seen"] == recording["findings"][0]["seen"]
+
+
+def test_spans_that_describe_only_the_tools_that_a_turn_called_give_the_same_saving(
+    saved, cli, tmp_path
+):
+    run_script(ROOT / "tests/support/wasteful_apps.py", tmp_path, "large_result_in_a_long_chat")
+    partial_spans, whole = (
+        shares(cli("view", folder / "large_result_in_a_long_chat.jsonl", *JSON).json)
+        for folder in (tmp_path, saved)
+    )
+    assert partial_spans == pytest.approx(whole, abs=0.01)
 
 
 def test_spans_that_are_far_apart_in_time_share_no_cache(saved, cli, tmp_path):
@@ -229,6 +254,36 @@ def graph_with_a_loop(app):
     builder.set_entry_point("planner").set_max_node_executions(9).build()("Go.")
 
 
+def join_inside_a_loop(app):
+    """A condition would hold the join back only in the first round."""
+    builder, rounds = GraphBuilder(), iter(range(99))
+    for name in ("start", "slow", "slower", "join"):
+        model = lambda _, name=name: f"This is answer {next(rounds)}, from {name}."  # noqa: E731
+        builder.add_node(app.agent(name, model, "Do your part. " * 30), name)
+    for edge in ("start slow", "slow slower", "start join", "slower join"):
+        builder.add_edge(*edge.split())
+    builder.add_edge("slower", "start", lambda state: len(state.execution_order) < 8)
+    builder.set_entry_point("start").set_max_node_executions(40).build()("Go.")
+
+
+def join_with_a_parent_that_may_not_run(app):
+    for task in ("Check it twice.", "Check it."):
+        builder = GraphBuilder()
+        for name in ("start", "extra", "join"):
+            builder.add_node(app.agent(name, lambda r, n=name: f"{n} read {r.tokens}."), name)
+        builder.add_edge("start", "extra", lambda state: "twice" in state.task)
+        builder.add_edge("start", "join")
+        builder.add_edge("extra", "join")
+        builder.set_entry_point("start").set_max_node_executions(9).build()(task)
+
+
+def going_back_to_a_setting(app):
+    choose = tool(name="choose", description="Choose a branch.")(lambda branch: "Chosen.")
+    steps = [(call("choose", branch=b), call("renew", title=t)) for b, t in ("WA", "EB", "WC")]
+    policy = scripted(*(step for pair in steps for step in pair), "Done.")
+    app.agent("desk", policy, "", [choose, renew])("Renew.")
+
+
 def polling(app):
     states = iter(["Pending.", "Pending.", "Pending.", "Done."])
     status = tool(name="status", description="Ask.")(lambda job: next(states))
@@ -272,6 +327,9 @@ def a_large_result_that_is_read_once(app):
     "code",
     [
         graph_with_a_loop,
+        join_inside_a_loop,
+        join_with_a_parent_that_may_not_run,
+        going_back_to_a_setting,
         polling,
         checking_after_each_step,
         the_same_question_in_two_turns,

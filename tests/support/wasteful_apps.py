@@ -1,6 +1,7 @@
 """Apps that waste tokens, one for each finding, and a way to apply the change that `view` prints.
 
 As a script it writes NAME.jsonl, with each app's spans, and NAME.json: python wasteful_apps.py DIR
+Any further words name the only apps to run.
 """
 
 import sys
@@ -26,6 +27,8 @@ class App:
     pasted: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
     clock: int = 0
+    news: int = 0
+    """How many more sentences change with the time."""
 
     def apply(self, **names):
         """Run the pasted code, and return what it gives to an Agent and to its model."""
@@ -40,7 +43,7 @@ class App:
         return given
 
     def time(self):
-        return f"The time is 09:{self.clock:02}."
+        return f"The time is 09:{self.clock:02}." + self.news * f" Queue {self.clock} is open."
 
     def agent(self, name, policy, system_prompt="", tools=(), *, is_changed=False, **settings):
         options = {"system_prompt": system_prompt, "tools": list(tools)}
@@ -93,9 +96,9 @@ def uncached(app):
         desk(f"Volume {number}")
 
 
-def timestamp(app, **settings):
+def timestamp(app, turns=6, **settings):
     desk = app.agent("desk", look_up, HOUSE_RULES, [find_book], is_changed=True, **settings)
-    for app.clock in range(6):
+    for app.clock in range(turns):
         if not any("ContextInjector" in code for code in app.pasted):
             desk.system_prompt = f"{app.time()} {HOUSE_RULES}"
         desk(f"Volume {app.clock}")
@@ -103,6 +106,15 @@ def timestamp(app, **settings):
 
 def timestamp_with_caching(app):
     timestamp(app, **caching_on())
+
+
+def much_that_changes(app):
+    app.news = 55
+    timestamp_with_caching(app)
+
+
+def timestamp_in_a_sliding_window(app):
+    timestamp(app, 25, **caching_on())
 
 
 def sliding_window(app):
@@ -142,7 +154,9 @@ def lead_repeats(app):
 
     catalogue = app.agent("catalogue", lambda r: f"On {asked(r)}: " + "It is on loan. " * 40)
     # The change is an expression, which takes the tool's place.
-    tools = [eval(code, {"catalogue": catalogue}) for code in app.pasted] or [catalogue.as_tool()]
+    pasted = [code.replace("...", "description='Ask.'") for code in app.pasted]
+    tools = [eval(code, {"catalogue": catalogue}) for code in pasted]
+    tools = tools or [catalogue.as_tool(description="Ask.")]
     desk = app.agent("desk", lead, "You pass each question on. " * 20, tools)
     for title in ("Tides", "Salt", "Rope"):
         desk(title)
@@ -172,21 +186,34 @@ def large_result_in_a_long_chat(app):
         desk(f"Request {number}")
 
 
-def early_join(app):
-    """`label` waits for three chains of different lengths, and `shelve` follows it."""
+def graph(app, edges, into_joins, name_of=str):
+    """The pasted code takes the place of the edges `into_joins`."""
     builder = GraphBuilder()
 
-    def policy(name):
-        return lambda request: f"{name} read {request.tokens} tokens. " + "All is well. " * 30
+    def policy(node):
+        return lambda request: f"{node} read {request.tokens} tokens. " + "All is well. " * 30
 
-    for name in ("unpack", "stamp", "cover", "index", "label", "shelve"):
-        builder.add_node(app.agent(name, policy(name), f"You {name} books. " * 25), name)
-    for edge in ("unpack stamp", "stamp cover", "cover index", "label shelve"):
+    for node in dict.fromkeys(" ".join([*edges, *into_joins]).split()):
+        builder.add_node(app.agent(name_of(node), policy(node), f"You {node} books. " * 25), node)
+    for edge in edges if app.pasted else [*edges, *into_joins]:
         builder.add_edge(*edge.split())
-    for parent in () if app.pasted else ("unpack", "index"):
-        builder.add_edge(parent, "label")
     app.apply(builder=builder)
-    builder.set_entry_point("unpack").set_max_node_executions(20).build()("A new box.")
+    result = builder.set_entry_point("unpack").set_max_node_executions(30).build()("A new box.")
+    assert result.results.keys() == builder.nodes.keys()
+
+
+def early_join(app, name_of=str):
+    edges = "unpack stamp", "stamp cover", "cover index", "label shelve"
+    graph(app, edges, ["unpack label", "index label"], name_of)
+
+
+def join_with_other_names(app):
+    early_join(app, lambda node: f"The {node} clerk")
+
+
+def two_joins(app):
+    edges = "unpack stamp", "stamp cover", "label index", "index bind"
+    graph(app, edges, ["unpack label", "cover label", "label shelve", "bind shelve"])
 
 
 def repeated_call(app):
@@ -203,6 +230,8 @@ APPS = {  # Each with the kind of finding that it is for.
     uncached: "caching-off",
     timestamp: "cache-defeated",
     timestamp_with_caching: "cache-defeated",
+    much_that_changes: "cache-defeated",
+    timestamp_in_a_sliding_window: "cache-defeated",
     sliding_window: "cache-defeated",
     tool_order: "cache-defeated",
     swarm: "call-after-handoff",
@@ -210,6 +239,8 @@ APPS = {  # Each with the kind of finding that it is for.
     large_results: "large-result",
     large_result_in_a_long_chat: "large-result",
     early_join: "ran-twice",
+    two_joins: "ran-twice",
+    join_with_other_names: "ran-twice",
     repeated_call: "repeated-call",
 }
 
@@ -230,7 +261,7 @@ if __name__ == "__main__":
 
     trace.set_tracer_provider(provider := TracerProvider())
     provider.add_span_processor(SimpleSpanProcessor(memory := InMemorySpanExporter()))
-    for code in APPS:
+    for code in (app for app in APPS if app.__name__ in (sys.argv[2:] or [app.__name__])):
         stem = Path(sys.argv[1], code.__name__)
         ran(code).save(f"{stem}.json")
         FileSpanExporter(f"{stem}.jsonl").export(memory.get_finished_spans())

@@ -97,8 +97,8 @@ class Comparison:
         names = [
             name for name, figure in FIGURES.items() if (wide or figure.in_table) and has(name)
         ]
-        if not wide and "USD" in names:  # The advice may go by it, so it takes the other's place.
-            names.remove("cached")
+        if not wide and "USD" in names:  # The advice goes by dollars, so they take the room.
+            names = [name for name in names if name not in ("cost", "cached")]
             names.insert(names.index("USD") + 1, "USD cached")
         return names
 

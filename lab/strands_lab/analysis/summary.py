@@ -48,7 +48,9 @@ FIGURES = {
     ),
     "seconds": Figure("seconds", "time", "{:,.1f}"),
     "USD": Figure("cost_usd", "dollars at list price", "{:.4f}"),
-    "USD cached": Figure("cost_usd_cached", "the same with caching on", "{:.4f}", in_table=False),
+    "USD cached": Figure(
+        "cost_usd_cached", "dollars with prompt caching on", "{:.4f}", in_table=False
+    ),
     "USD paused": Figure(
         "cost_usd_paused", "the same if the cache expires between turns", "{:.4f}", in_table=False
     ),

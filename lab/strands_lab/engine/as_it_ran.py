@@ -50,4 +50,6 @@ class AsItRan:
     saving: float
     """The share of this run's cost that the findings' changes would save."""
     avoidable_calls: int
+    avoidable_share: float
+    """The share of its cost, with no caching, that is in those calls."""
     attachments: Attachments

@@ -5,7 +5,7 @@ Spans make each turn a run of its own, so the links reach from one run into an e
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from strands_testkit import Trace
 from strands_testkit.model.request import CHARACTERS_PER_TOKEN, Json, texts_of, tokens_in
@@ -62,8 +62,11 @@ class BilledCall:
     """The call whose conversation this one goes on with."""
     is_continued: bool = False
     drift: Drift | None = None
-    regained: int = 0
-    """The input that the request would gain if its drift were fixed."""
+    """Any change to the prefix, but for a sliding window."""
+    changing: int = 0
+    """The tokens of the system prompt that drift. Wherever they go, they cannot be cached."""
+    slid_out: int = 0
+    """The input that a sliding window has dropped since the call before."""
     setup_stored_in: Turn | None = None
     """When a cache last got this very system prompt and tools."""
     similar_setup_stored_in: Turn | None = None
@@ -95,7 +98,7 @@ class _Setup:
     family: int
     """The key of the first of those that differ from this one only by drift."""
     drift: Drift | None = None
-    changed: list[str] = field(default_factory=list)
+    changing: int = 0
 
 
 class CallReader:
@@ -117,8 +120,8 @@ class CallReader:
         run = Run(trace._found.period, trace._found.session or object())
         measurer, found = Measurer(), dict[ModelCall, BilledCall]()
         for call in sorted(turns, key=lambda call: (call.depth, call.place)):
-            setup = self._setup_of(call)
             is_incomplete = call.agent in trace._unseen
+            setup = self._setup_of(call)
             billed = found[call] = self._billed(
                 call, (run, turns[call]), measurer.contents(call.last), setup.key, is_incomplete
             )
@@ -169,7 +172,7 @@ class CallReader:
             return
         billed.before, lost = before, before.contents.conversation - kept.conversation
         if lost > 0 and kept.messages < before.contents.messages:
-            billed.drift, billed.regained = Drift.SLIDING_WINDOW, round(lost * before.scale)
+            billed.slid_out = round(lost * before.scale)
         elif lost or call.tool_choice:
             billed.drift = Drift.OTHER
 
@@ -177,9 +180,10 @@ class CallReader:
         first, latest = call.last.first, self._latest_setup.get(call.agent)
         value = call.model_id, first.value
         if latest and latest.value == value:
-            latest.value, latest.changed = value, []  # The very same object compares at once.
+            latest.value = value  # The very same object compares at once.
             return latest
-        texts = first.texts
+        # A tool is known by its name, as spans may describe only those that a turn has called.
+        texts = [first.value["system_prompt"], *(spec["name"] for spec in first.value["tools"])]
         key = hash((call.model_id, *texts))
         setup = self._latest_setup[call.agent] = _Setup(value, texts, key, key)
         if not latest or latest.texts == texts or sorted(latest.texts[1:]) != sorted(texts[1:]):
@@ -188,19 +192,20 @@ class CallReader:
         changed = [part for part in _SENTENCE_END.split(texts[0]) if part not in known]
         if texts[0] == latest.texts[0]:
             setup.family, setup.drift = latest.family, Drift.TOOL_ORDER
-        elif 0 < sum(map(len, changed)) <= _MOST_CHANGED * sum(map(len, texts)):
-            setup.family, setup.drift, setup.changed = latest.family, Drift.SYSTEM_PROMPT, changed
+        elif 0 < sum(map(len, changed)) <= _MOST_CHANGED * first.tokens * CHARACTERS_PER_TOKEN:
+            setup.family, setup.drift = latest.family, Drift.SYSTEM_PROMPT
+            setup.changing = sum(map(len, changed)) // CHARACTERS_PER_TOKEN
             self.examples.setdefault(call.agent, changed[0])
         return setup
 
     def _link_the_setup(self, billed: BilledCall, setup: _Setup) -> None:
         billed.setup_stored_in = self._store((billed.agent, setup.key), billed)
         billed.similar_setup_stored_in = self._store((billed.agent, setup.family, "like"), billed)
+        billed.changing = round(setup.changing * billed.scale)
         if billed.drift:
             return
         if billed.before and billed.before.setup_key != setup.key:
             billed.drift = setup.drift or Drift.OTHER
-            billed.regained = sum(map(len, setup.changed)) // CHARACTERS_PER_TOKEN
         elif billed.similar_setup_stored_in and not billed.setup_stored_in:
             billed.drift = setup.drift
 

@@ -14,6 +14,11 @@ class Kind(Enum):
     RAN_TWICE = "ran-twice"
     REPEATED_CALL = "repeated-call"
 
+    @property
+    def avoids_calls(self) -> bool:
+        """The other kinds change what a request costs, and so depend on the provider's cache."""
+        return self not in (Kind.CACHING_OFF, Kind.CACHE_DEFEATED, Kind.LARGE_RESULT)
+
 
 class Drift(Enum):
     """Why a request does not start as the one before it did."""
@@ -25,14 +30,25 @@ class Drift(Enum):
     """The app or the SDK means to change it, as when it swaps a tool or cuts a result."""
 
 
+@dataclass(frozen=True)
+class Join:
+    """A node of a Graph that has several parents."""
+
+    node: str
+    """Its id, which is empty if the run does not have that."""
+    agent: str
+    parents: tuple[str, ...]
+
+
 class Change(NamedTuple):
     """One change to one agent."""
 
     kind: Kind
     agent: str
     names: tuple[str, ...] = ()
-    """For `lead-repeats`, the tool and its sub-agent. For `ran-twice`, the node and its parents."""
+    """For `lead-repeats`, the tool and its sub-agent."""
     drift: Drift | None = None
+    join: Join | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,7 @@ class Finding:
     names: tuple[str, ...] = ()
     """As in a `Change`. For `large-result` and `repeated-call`, the tools."""
     drift: Drift | None = None
+    joins: tuple[Join, ...] = ()
     example: str = ""
     """A sentence of the system prompt that changed."""
     tokens: int = 0
@@ -59,8 +76,8 @@ class Finding:
     """It saves nothing more once the larger findings' changes are made."""
 
     def __post_init__(self) -> None:
-        if self.kind in (Kind.LEAD_REPEATS, Kind.RAN_TWICE) and len(self.names) < 2:
-            raise ValueError(f"a finding of {self.kind.value} needs two names")
+        if self.kind is Kind.LEAD_REPEATS and len(self.names) != 2:
+            raise ValueError("a finding of lead-repeats names a tool and its sub-agent")
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,15 @@ def priced(
     for call in calls:
         before, drift = call.before, call.drift
         growth, stored, stored_before_a_cut = states.get(before, start)
-        if drift in fixed:
-            growth += call.regained
-        elif drift:
-            growth, stored, stored_before_a_cut = 0, 0, 0
+        if drift and drift not in fixed:
+            stored = stored_before_a_cut = 0
+        keeps_its_history = bool(call.slid_out) and Drift.SLIDING_WINDOW in fixed
+        if keeps_its_history:
+            growth += call.slid_out
+        elif call.slid_out:
+            growth = stored = stored_before_a_cut = 0
+        moved = call.changing if Drift.SYSTEM_PROMPT in fixed else 0
+        is_fixed = keeps_its_history or drift in fixed or moved
         if before and before.shortened_by in changes:
             growth -= before.left_behind
         if call.avoided_by in changes:
@@ -83,7 +88,7 @@ def priced(
 
         size, setup = call.input + growth, call.setup
         if cuts:
-            if before and drift is Drift.SLIDING_WINDOW:
+            if before and call.slid_out:
                 growth -= (lost := _excess_that_slid_out(call, before))
                 size -= lost
             size += _RETRIEVAL_TOOL - round(call.contents.old_excess * call.scale)
@@ -92,9 +97,11 @@ def priced(
                 stored = stored_before_a_cut
         size = max(size, 0)
         has_more_to_cut = cuts and call.contents.new_excess
-        states[call] = _Conversation(growth, size, stored_before_a_cut if has_more_to_cut else size)
+        states[call] = _Conversation(
+            growth, size - moved, stored_before_a_cut if has_more_to_cut else size - moved
+        )
 
-        is_as_it_ran = size == call.input and drift not in fixed
+        is_as_it_ran = size == call.input and not is_fixed
         if not caches:
             yield Priced(call, size, 0, 0)
         elif is_reported and is_as_it_ran and not (before and before.avoided_by in changes):
@@ -104,11 +111,11 @@ def priced(
                 stored = 0
             written_in = call.similar_setup_stored_in if drift in fixed else call.setup_stored_in
             if written_in and _is_warm(call, written_in, pauses):
-                stored = max(stored, setup)
-            if is_reported and drift not in fixed:
+                stored = max(stored, setup - moved)
+            if is_reported and not is_fixed:
                 # The provider's cache may have expired, or been filled by another conversation.
                 stored = max(stored, min(call.read, setup)) if call.read else 0
-            yield Priced(call, size, *call.tariff.cached(size, stored, setup))
+            yield Priced(call, size, *call.tariff.cached(size - moved, stored, setup - moved))
 
 
 def _is_warm(call: BilledCall, written_in: Turn, pauses: bool) -> bool:

@@ -21,7 +21,6 @@ from .waste import WasteFinder
 
 # A smaller saving is not reported. A change that has a cost or a risk of its own needs more.
 LEAST_SHARE, LEAST_SHARE_WITH_A_RISK = 0.01, 0.05
-_RISKY = Kind.CACHING_OFF, Kind.CACHE_DEFEATED, Kind.LARGE_RESULT
 
 
 class Profiler:
@@ -142,6 +141,7 @@ class Profile:
     def _on_drift(self) -> Iterator[_Advice]:
         for agent, calls in self._calls.items():
             counts = Counter(call.drift for call in calls if call.drift)
+            counts[Drift.SLIDING_WINDOW] = sum(call.slid_out > 0 for call in calls)
             caching = {Change(Kind.CACHING_OFF, agent)} if self._could_cache(agent) else set()
             for drift, count in counts.items():
                 if drift is Drift.OTHER or (drift is Drift.SLIDING_WINDOW and count < 2):
@@ -167,16 +167,19 @@ class Profile:
                 yield _Advice(replace(finding, tokens=max(sizes.values(), default=0)), changes)
 
     def _on_waste(self) -> Iterator[_Advice]:
-        """All the members of a Swarm take the same hook, so they share a finding."""
+        """All the members of a Swarm take the same hook, so they share a finding. So do the joins
+        of a Graph, because one that runs early sets off the next."""
         groups: dict[object, list[Change]] = {}
         for change in self._waste.changes:
-            is_shared = change.kind is Kind.CALL_AFTER_HANDOFF
+            is_shared = change.kind in (Kind.CALL_AFTER_HANDOFF, Kind.RAN_TWICE)
             groups.setdefault(change.kind if is_shared else change, []).append(change)
         for changes in groups.values():
             first, count = changes[0], sum(self._waste.seen[change] for change in changes)
             names = first.names or tuple(self._waste.tools.get(first, ()))
-            agents, own = [change.agent for change in changes], frozenset(changes)
-            yield _Advice(self._finding(first.kind, agents, own, count, names), own)
+            agents, own = list(dict.fromkeys(c.agent for c in changes)), frozenset(changes)
+            finding = self._finding(first.kind, agents, own, count, names)
+            joins = tuple(change.join for change in changes if change.join)
+            yield _Advice(replace(finding, joins=joins), own)
 
     def _finding(
         self,
@@ -239,4 +242,4 @@ class Profile:
 
 
 def _least_share(kind: Kind) -> float:
-    return LEAST_SHARE_WITH_A_RISK if kind in _RISKY else LEAST_SHARE
+    return LEAST_SHARE if kind.avoids_calls else LEAST_SHARE_WITH_A_RISK

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from strands_testkit.model.request import CHARACTERS_PER_TOKEN, ToolUse, to_json
 from strands_testkit.model.steps import HANDOFF
@@ -16,6 +16,9 @@ from .joins import Joins
 
 Billed = Mapping[ModelCall, BilledCall]
 
+_LEAST_DATA = 200
+"""In characters."""
+
 
 class WasteFinder:
     """Marks calls with the change that avoids them, and keeps what the findings will name."""
@@ -27,18 +30,22 @@ class WasteFinder:
         """The tools that each is about, with the size of their largest result."""
         self._is_used: dict[str, dict[str, bool]] = {}
         """By agent, each tool that it was offered."""
+        self._sure_parents: dict[tuple[str, str], set[str]] = {}
+        """By node and agent, the parents that ran whenever it did."""
         self._needs_the_lead: set[tuple[str, str]] = set()
         """Each lead and tool where the lead did more with a result than repeat it."""
 
     @property
     def changes(self) -> list[Change]:
-        """`delegate=True` ends the lead's turn at every call of a tool, so all must be repeats."""
-        return [
-            change
-            for change in self.seen
-            if change.kind is not Kind.LEAD_REPEATS
-            or (change.agent, change.names[0]) not in self._needs_the_lead
-        ]
+        return list(filter(self._suits_every_run, self.seen))
+
+    def _suits_every_run(self, change: Change) -> bool:
+        """`delegate=True` ends the lead's turn at every call of its tool, and a node that waits for
+        a parent that does not run never starts."""
+        if join := change.join:
+            return self._sure_parents[join.node, join.agent].issuperset(join.parents)
+        is_a_repeat = change.kind is Kind.LEAD_REPEATS
+        return not (is_a_repeat and (change.agent, change.names[0]) in self._needs_the_lead)
 
     @property
     def unused_tools(self) -> dict[str, list[str]]:
@@ -66,7 +73,8 @@ class WasteFinder:
                 self._repeated_answer(visit, calls, inner, billed)
                 self._repeated_calls(visit, calls, billed)
                 self._large_results(visit, calls)
-        self._early_joins(visits, billed)
+        if any(visit.follows_a_member and not visit.is_in_a_swarm for visit in visits):
+            self._early_joins(Joins(visits), billed)
 
     def _avoid(self, call: BilledCall, change: Change) -> None:
         if not call.avoided_by:
@@ -122,8 +130,10 @@ class WasteFinder:
                 sizes = self.tools.setdefault(Change(Kind.LARGE_RESULT, visit.agent), {})
                 sizes[use.name] = max(size, sizes.get(use.name, 0))
 
-    def _early_joins(self, visits: Sequence[Visit], billed: Billed) -> None:
-        for early, change in Joins(visits).early_runs():
+    def _early_joins(self, joins: Joins, billed: Billed) -> None:
+        for node, parents in joins.parents_at_the_end():
+            self._sure_parents.setdefault(node, parents).intersection_update(parents)
+        for early, change in joins.early_runs().items():
             calls = [billed[call] for call in early.calls if call in billed]
             for call in calls:
                 call.avoided_by = change
@@ -137,10 +147,13 @@ class WasteFinder:
 def _repeats_among(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
     """Yield the calls that had been made before, with the same result.
 
-    If a call's result ever changes, the agent is polling or checking its work. A call that has no
-    arguments asks for some state, which any other tool may have changed.
+    If a call's result ever changes, the agent is polling or checking its work. After another tool
+    has run, only a call that fetches data again counts. One that has no arguments or a short result
+    more likely checks some state or sets it.
     """
     names = Counter(use.name for use in uses)
+    changes_tool = (one.name != other.name for one, other in pairwise(uses))
+    stretches = list(accumulate(changes_tool, initial=0))
     by_key: dict[tuple[str, str], list[int]] = {}
     for number, use in enumerate(uses):
         if names[use.name] > 1 and use.ok:
@@ -148,5 +161,7 @@ def _repeats_among(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
     for numbers in by_key.values():
         if len({uses[number].result for number in numbers}) == 1:
             for earlier, number in pairwise(numbers):
-                if uses[number].arguments or number == earlier + 1:
-                    yield uses[number]
+                use = uses[number]
+                fetches_data = use.arguments and len(use.result or "") >= _LEAST_DATA
+                if fetches_data or stretches[earlier] == stretches[number]:
+                    yield use

@@ -64,27 +64,28 @@ class TaskFacts(FileFacts):
 
 
 def _has_room(report_type: type[BaseModel] | None, fact: Fact) -> bool:
-    """Return False only if every field is a choice, a truth value, or a number where the fact is
-    none. Any other field could hold the fact, or a part of it."""
+    """Return False only if every field is a truth value, a choice among other texts, or a number
+    where the fact has no digit. Any other field could hold the fact, or a part of it."""
     if not report_type:
         return True
     schema = report_type.model_json_schema()
-    may_be_a_number = any(
-        not isinstance(t, str) or not any(map(str.isalpha, t)) for t in fact.texts
-    )
-    closed = {"boolean", "null"} | (set() if may_be_a_number else {"integer", "number"})
-    return any(_is_open(part, closed) for part in (schema, *schema.get("$defs", {}).values()))
+    return any(_is_open(part, fact) for part in (schema, *schema.get("$defs", {}).values()))
 
 
-def _is_open(schema: Json | Any, closed: Collection[str]) -> bool:
+def _is_open(schema: Json | Any, fact: Fact) -> bool:
     if not isinstance(schema, dict):
         return True
-    if schema.keys() & {"$ref", "enum", "const"}:  # What a $ref names is looked at by itself.
+    if "$ref" in schema:  # What it names is looked at by itself.
         return False
+    if schema.keys() & {"enum", "const"}:
+        return any(fact.is_in(str(value)) for value in schema.get("enum", [schema.get("const")]))
     if "properties" in schema and not schema.get("additionalProperties"):
-        return any(_is_open(field, closed) for field in schema["properties"].values())
+        fields = schema["properties"].items()
+        return any(fact.is_in(name) or _is_open(field, fact) for name, field in fields)
     if choices := schema.get("anyOf") or schema.get("oneOf"):
-        return any(_is_open(choice, closed) for choice in choices)
+        return any(_is_open(choice, fact) for choice in choices)
     if "items" in schema and "prefixItems" not in schema:
-        return _is_open(schema["items"], closed)
-    return schema.get("type") not in closed
+        return _is_open(schema["items"], fact)
+    if schema.get("type") in ("integer", "number"):
+        return any(not isinstance(text, str) or any(map(str.isdigit, text)) for text in fact.texts)
+    return schema.get("type") not in ("boolean", "null")

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from ..analysis.ranking import TIE, against, is_tie
 from ..analysis.verdict import Decision
-from ..analysis.verdict.against_the_run import MOST_OFF, Gap, Outcome, leaks_in
+from ..analysis.verdict.against_the_run import (
+    MOST_OFF,
+    Gap,
+    Outcome,
+    drafted,
+    has_other_prices,
+    leaks_in,
+)
+from ..catalog import ONE_AGENT
+from ..profiler.changes import Kind
 from .breakdown import amount, name_of
 
 KEEP = "Keep your wiring."
@@ -32,8 +41,8 @@ def _gap(gap: Gap, *, names_its_case: bool) -> Iterator[str]:
     )
     if ran.lacks:
         yield f"The draft is incomplete, because {ran.lacks}."
-    elif ran.avoidable_calls and gap.calls < ran.model_calls:
-        yield f"Ours does without the {ran.avoidable_calls:,} that the changes above would avoid."
+    elif ran.avoidable_calls and gap.calls < ran.model_calls and gap.cost < gap.run_cost:
+        yield "Ours does without the calls that the changes above would avoid."
     elif not is_tie(gap.billed_per_counted, 1, 0.15):
         yield f"Your provider billed {gap.billed_per_counted:.1f} tokens for each that we count."
     elif difference := gap.differs_in:
@@ -47,6 +56,25 @@ def _gap(gap: Gap, *, names_its_case: bool) -> Iterator[str]:
 def leaks(decision: Decision) -> list[str]:
     found = leaks_in(decision.cases)[:MOST_LEAKS]
     return [f"As it ran, the {agent} saw the {fact}." for fact, agent in found]
+
+
+def cautions(decision: Decision) -> Iterator[str]:
+    cases, choice, compared = decision.cases, decision.choice, decision.against_the_run
+    if not (choice and compared):
+        return
+    runs = [ran for _, ran in drafted(cases)]
+    is_a_rewrite = not (compared.keeps_the_wiring or compared.outcome is Outcome.SAME_PATTERN)
+    had_one_agent = any(ran.nearest == ONE_AGENT for ran in runs)
+    if is_a_rewrite and had_one_agent and any(case.job.messages[1:] for case in cases):
+        yield (
+            f"Your agent keeps its tool results from turn to turn. In {choice.winner}, a later "
+            "turn may have only the earlier replies."
+        )
+    kinds = {finding.kind for finding in runs[0].findings.largest_first}
+    if not all(kind.avoids_calls for kind in kinds) and has_other_prices(cases[0]):
+        yield "For the findings on caching and large results at this price, give --price to `view`."
+    elif Kind.CACHING_OFF in kinds and cases[1:]:
+        yield "In the table each case starts with an empty cache. In a finding they may share one."
 
 
 def saving(decision: Decision) -> Iterator[str]:
@@ -67,7 +95,7 @@ def saving(decision: Decision) -> Iterator[str]:
         case Outcome.CHANGES_ARE_ENOUGH:
             yield (
                 f"With the changes above your run would cost about {changed}, and {name}, the "
-                f"cheapest rewrite, costs {own}."
+                f"cheapest rewrite, costs {own}. A rewrite is not sure to save more."
             )
             return
         case Outcome.WITHIN_THE_GAP:
@@ -83,8 +111,8 @@ def saving(decision: Decision) -> Iterator[str]:
         case Outcome.SAVING:
             less = against(compared.winner, compared.run)
             yield f"Against your run, {winner} costs {less} ({own} against {run})."
-            if gap < -TIE:
-                yield f"The simulation is {-gap:.0%} too low on your own wiring, so expect less."
+            if (too_low := -(compared.gap_without_waste or 0)) > TIE:
+                yield f"The simulation is {too_low:.0%} too low on your own wiring, so expect less."
     if compared.changed < compared.run:
         saved = 1 - compared.changed / compared.run
         yield f"In the app that you have, the changes above save about {saved:.0%}."

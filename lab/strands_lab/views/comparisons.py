@@ -156,11 +156,9 @@ def legend(comparisons: Sequence[Comparison], *, wide: bool = False) -> dict[str
 
 def footnote(comparisons: Sequence[Comparison], *, wide: bool = False, explain: bool = True) -> str:
     each = (f"{name}: {meaning}." for name, meaning in legend(comparisons, wide=wide).items())
-    terms = (
-        " ".join(each)
-        if explain
-        else f"Cost is {FIGURES['cost'].meaning} tokens, and --explain has the other terms."
-    )
+    is_priced = all("USD" in comparison.columns(wide=False) for comparison in comparisons)
+    unit = "USD is at list price" if is_priced else f"Cost is {FIGURES['cost'].meaning} tokens"
+    terms = " ".join(each) if explain else f"{unit}, and --explain has the other terms."
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
     return f"{terms} {OFFLINE_NOTE}" if is_offline else terms
 
@@ -198,9 +196,9 @@ def show_comparison(case: Comparison, prefix: str, said: Verdict | None, *, expl
 
 def _show(title: str, said: Verdict | None, tables: Sequence[Table], explain: bool) -> None:
     say(title, "bold")
-    if said:
+    for paragraph in said.paragraphs if said else ():
         say()
-        say(said.advice, "bold")
+        say(paragraph, "bold")
     for table in tables:
         say()
         if table[0][0] == "turn":

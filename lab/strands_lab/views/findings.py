@@ -10,7 +10,7 @@ from strands_testkit.traces.watching.lines import cut
 from ..analysis.ranking import listed
 from ..analysis.summary import Json
 from ..profiler.breakdown import LARGE_RESULT, PREVIEW
-from ..profiler.changes import Drift, Finding, Findings, Kind
+from ..profiler.changes import Drift, Finding, Findings, Join, Kind
 from .terminal import markdown, say
 
 HEADING = "What to change"
@@ -26,14 +26,16 @@ BedrockModel(..., cache_config=CacheConfig(strategy="auto"))  # Or AnthropicMode
 _INJECTOR = """\
 from strands.vended_plugins.context_injector import ContextInjector
 
-Agent(..., plugins=[ContextInjector(lambda context: the_text_that_changes())])"""
+injector = ContextInjector(lambda context: the_text_that_changes(), trigger="everyTurn")
+Agent(..., plugins=[injector])"""
 
 _SORTED_TOOLS = "Agent(..., tools=sorted(tools, key=lambda tool: tool.tool_name))"
 
 _SUMMARISING = """\
-from strands.agent.conversation_manager import SummarizingConversationManager
+from strands.context_manager import ContextManager, Offload
 
-Agent(..., conversation_manager=SummarizingConversationManager())"""
+when_full = Offload.summarize("*").when(context_utilization="85%", preserve_recent=4)
+Agent(..., context_manager=ContextManager(strategies=[when_full], archive=False))"""
 
 _STOP_AFTER_HANDOFF = """\
 from strands.hooks import AfterToolsEvent
@@ -97,31 +99,38 @@ def worded(finding: Finding, of_calls: int) -> Worded:
             limit = "If your code reads a member's last words, it now gets the hook's."
             return Worded(title, seen, advice, _STOP_AFTER_HANDOFF, limit)
         case Kind.LEAD_REPEATS:
-            tool, sub_agent, *_ = finding.names
+            tool, sub_agent = finding.names
             seen = f"{some} only copied the answer of {sub_agent}, word for word."
-            advice = f"Let {sub_agent} answer directly. Use this in place of the tool {tool}."
-            change = f"{_variable(sub_agent)}.as_tool(name={tool!r}, delegate=True)"
-            limit = f"Every call of that tool then ends the turn, and {who} can add nothing."
+            advice = f"Let {sub_agent} answer directly, where you make the tool {tool}."
+            change = f"{_variable(sub_agent)}.as_tool(..., delegate=True)"
+            limit = (
+                f"Every call of that tool then ends the turn, and {who} can add nothing. If it is "
+                "a function of your own, use `as_tool` in its place, which takes one text argument."
+            )
             return Worded(title, seen, advice, change, limit)
         case Kind.LARGE_RESULT:
             source = f" from {_names(finding.names)}" if finding.names else ""
             size = f", of up to {finding.tokens:,} tokens" if finding.tokens else ""
             seen = f"{some} carried an old, large tool result{source}{size}."
-            advice = "Cut such a result to a preview, once the model has read it and moved on."
+            advice = "Cut such a result to a preview, once the model has read it."
             limit = (
-                "The model can fetch a result again, which takes a call. If it needs them often, "
-                "give the tool to a sub-agent that reports only what matters."
+                "A result is cut as soon as the next tool has answered, which may be before the "
+                "agent replies. It must then fetch the rest again, which takes a call. If it would "
+                "need to, give the tool to a sub-agent that reports only what matters."
             )
             return Worded(title, seen, advice, _TRUNCATE, limit)
         case Kind.RAN_TWICE:
-            node, *parents = finding.names
             seen = (
-                f"{some} came from running the node {node} before all its parents were done. "
-                "A Graph starts a node when any parent finishes, so it ran again."
+                f"{some} came from running {who} before all the parent nodes were done. A Graph "
+                "starts a node when any parent finishes, so it ran again."
             )
-            advice = f"Replace the edges into {node} with ones that wait for all its parents."
-            limit = "Leave out any parent that does not always run, or the node would never start."
-            return Worded(title, seen, advice, _waiting_edges(node, parents), limit)
+            advice = "Replace those edges with ones that wait for all the parents."
+            change = "\n\n".join(map(_waiting_edges, finding.joins))
+            limit = (
+                "Leave out any parent that does not always run, or the node would never start. "
+                "If an edge has a condition already, keep that too."
+            )
+            return Worded(title, seen, advice, change, limit)
         case Kind.REPEATED_CALL:
             times = "once" if finding.calls == 1 else f"{finding.calls:,} times"
             seen = (
@@ -143,14 +152,15 @@ def _on_drift(finding: Finding) -> tuple[str, str, str, str]:
             "the oldest messages had been dropped. By default Strands keeps about 40.",
             "Keep the history, and summarise it only when the model's window is full.",
             _SUMMARISING,
-            "Requests then grow, so in a much longer conversation this can cost more.",
+            "Requests then grow, so in a much longer conversation this can cost more. An agent has "
+            "one ContextManager, so put all its strategies in one list.",
         )
     if finding.drift is Drift.TOOL_ORDER:
         advice = "Give the tools in a fixed order."
         return "the same tools came in another order.", advice, _SORTED_TOOLS, ""
-    example = cut(scrubbed(finding.example), 60)
+    example = cut(scrubbed(finding.example), 60).removesuffix(".")
     return (
-        f'a part of the system prompt had changed, such as "{example}"',
+        f'a part of the system prompt had changed, such as "{example}".',
         "Take that part out of the system prompt, and add it to the newest message.",
         _INJECTOR,
         "",
@@ -166,20 +176,25 @@ def _limits_of_caching(finding: Finding) -> str:
     if finding.model_is_unknown:
         limits.append(
             "The run names no model, so this assumes Claude Sonnet. OpenAI and Gemini cache by "
-            "themselves. Name yours with --price MODEL."
+            "themselves. `view --price MODEL` names yours."
         )
     return " ".join(limits)
 
 
-def _waiting_edges(node: str, parents: list[str]) -> str:
-    return f"""\
-parents = {parents!r}
-
-def all_are_done(state):
-    return all(parent in state.results for parent in parents)
-
-for parent in parents:
-    builder.add_edge(parent, {node!r}, condition=all_are_done)"""
+def _waiting_edges(join: Join) -> str:
+    """Two of these may be pasted together, so the condition reads no variable."""
+    lookup, node = "", repr(join.node)
+    if not join.node:
+        node, name = "join", repr(join.agent)
+        lookup = (
+            f"names = {{getattr(n.executor, 'name', id): id for id, n in builder.nodes.items()}}\n"
+            f"join = names.get({name}, {name})  # The run has its agent's name, and not its id.\n"
+        )
+    parents = ", ".join(map(repr, join.parents))
+    return (
+        f"{lookup}for parent in [{parents}]:\n"
+        f"    builder.add_edge(parent, {node}, lambda state: {{{parents}}} <= set(state.results))"
+    )
 
 
 def _variable(agent: str) -> str:

@@ -1,6 +1,6 @@
 """Puts a decision into words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..analysis.across import Cost
@@ -9,6 +9,7 @@ from ..analysis.cost import CLOSE
 from ..analysis.ranking import against, is_tie, leaders, listed
 from ..analysis.summary import FIGURES, Json
 from ..analysis.verdict import Decision
+from ..analysis.verdict.against_the_run import Outcome
 from ..analysis.verdict.alternatives import Alternative, Assumption
 from ..analysis.verdict.choice import Choice, NoAdvice, correct_in, products
 from ..analysis.verdict.reasons import MUCH_SLOWER, Fault, Reasons
@@ -31,13 +32,17 @@ _CURE = "give RULES a Hide for it, or give the report a type with no free text."
 @dataclass(frozen=True)
 class Verdict:
     decision: Decision
-    advice: str
+    paragraphs: list[str]
     """What to use, why, and the thing most likely to change that."""
     cautions: list[str]
     """What went wrong, and what else whoever takes the advice must know."""
     details: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     """The other things that would change the advice."""
+
+    @property
+    def advice(self) -> str:
+        return " ".join(self.paragraphs)
 
     @property
     def notes(self) -> list[str]:
@@ -61,8 +66,14 @@ def worded(decision: Decision) -> Verdict:
     if decision.choice and decision.reasons:
         return _Advice(decision, decision.choice, decision.reasons).verdict()
     said, cautions, details = _no_advice(decision)
-    advice = [*against_the_run.warnings(decision), said, *against_the_run.leaks(decision)]
-    return Verdict(decision, " ".join(advice), [*cautions, *_problems(decision)], details)
+    advice = _paragraphs(
+        against_the_run.warnings(decision), [said, *against_the_run.leaks(decision)]
+    )
+    return Verdict(decision, advice, [*cautions, *_problems(decision)], details)
+
+
+def _paragraphs(*sentences: Iterable[str]) -> list[str]:
+    return list(filter(None, map(" ".join, sentences)))
 
 
 def _no_advice(decision: Decision) -> tuple[str, list[str], list[str]]:
@@ -101,14 +112,20 @@ class _Advice:
         compared, safer = decision.against_the_run, list(self._on_secrets())
         on_the_run = [*against_the_run.leaks(decision), *against_the_run.saving(decision)]
         if compared and compared.keeps_the_wiring:
-            advice = [against_the_run.KEEP, *on_the_run]
+            advice = [[*safer, against_the_run.KEEP, *on_the_run]]
         else:
-            use = f"{'Then use' if safer else 'Use'} {_named(choice)}."
-            advice = [use, *self._why(), *self._on_time(), *on_the_run, *limits[:1]]
+            # Whether the user's own wiring should cache is for the findings to say.
+            is_theirs = compared and compared.outcome is Outcome.SAME_PATTERN
+            use = (
+                f"{'Then use' if safer else 'Use'} {self.winner if is_theirs else _named(choice)}."
+            )
+            first, rest = [*safer, use, *self._why(), *self._on_time()], [*on_the_run, *limits[:1]]
+            advice = [first, rest] if on_the_run else [first + rest]
             limits = limits[1:]
         cautions = [
             *(() if is_cheaper_with_each else _with_each(decision)),
             *_problems(decision),
+            *against_the_run.cautions(decision),
             *self._on_the_simulation(),
         ]
         details = [
@@ -118,8 +135,8 @@ class _Advice:
             *self._turning_points(),
             *(() if choice.hides else _risks(choice.secrets, self.cases[0].good)),
         ]
-        advice = [*against_the_run.warnings(decision), *safer, *advice]
-        return Verdict(decision, " ".join(advice), cautions, details, limits)
+        paragraphs = _paragraphs(against_the_run.warnings(decision), *advice)
+        return Verdict(decision, paragraphs, cautions, details, limits)
 
     def _on_secrets(self) -> Iterator[str]:
         secrets = self.choice.secrets
@@ -203,7 +220,8 @@ class _Advice:
             yield f"It fills {peaks[winner] / window:.0%} of the window already."
         if winner not in (quickest := leaders(seconds)) and not any(self._on_time()):
             less = against(seconds[quickest[0]], seconds[winner])
-            yield f"If time matters more, {quickest[0]} takes {less}."
+            cost = against(self.choice.costs[quickest[0]].amount, self.choice.cost.amount)
+            yield f"If time matters more, {quickest[0]} takes {less}, and costs {cost}."
         smallest = leaders(peaks)[0]
         if not is_tie(peaks[smallest], peaks[winner]):
             if window and peaks[winner] > window / 100:

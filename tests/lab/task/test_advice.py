@@ -112,7 +112,8 @@ def test_it_says_when_a_lead_that_knew_the_roles_prompts_would_change_the_advice
         CASES = {"c": [TALK, TALK, Turn("Find A-1.", call("find", query="A-1"), "It is X-17.")]}
     """
     said = cli("compare", "--scenario", task(chat), *JSON).json["overall"]
-    assert "If whoever answers the user needs the roles' prompts, use single" in said["advice"]
+    whole = " ".join([said["advice"], *said["notes"]])
+    assert "If whoever answers the user needs the roles' prompts, use single" in whole
     told = cli("compare", "--scenario", task(chat, "INSTRUCTIONS = ROLES[0].prompt"), *JSON).json
     assert said["winner"] != "single" == told["overall"]["winner"]
 

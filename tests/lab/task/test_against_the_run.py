@@ -53,6 +53,14 @@ def test_the_findings_are_those_of_view_and_come_before_any_rewrite(cli, drafted
     assert "stop_after_handoff" in page.read_text("utf-8")
 
 
+def test_findings_that_depend_on_a_price_are_not_shown_under_another(cli, drafted):
+    task, _ = drafted(apps.ran(apps.uncached))
+    assert compare(cli, task, "single", "graph")[0]["findings"]
+    printed, _ = compare(cli, task, "single", "graph", options=("--price", "gpt-5"))
+    assert "findings" not in printed and "changes above" not in printed["overall"]["advice"]
+    assert any("give --price to `view`" in note for note in printed["overall"]["notes"])
+
+
 def test_a_saving_is_the_one_that_the_table_gives_and_a_gap_has_its_reason(cli, drafted):
     printed, runs = compare(cli, drafted(apps.ran(apps.swarm))[0], "single", "swarm")
     ran, advice = printed["verdicts"][0]["as_it_ran"], printed["overall"]["advice"]
@@ -61,7 +69,7 @@ def test_a_saving_is_the_one_that_the_table_gives_and_a_gap_has_its_reason(cli, 
         runs["single"]["cost"]["uncached"],
     )
     assert f"single costs {1 - single / cost:.0%} less ({single:,} against {cost:,})" in advice
-    assert "Ours does without the 2 that the changes above would avoid." in advice
+    assert "Ours does without the calls that the changes above would avoid." in advice
 
 
 def pipeline():

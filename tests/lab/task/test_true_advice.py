@@ -52,7 +52,8 @@ def test_a_role_is_not_said_never_to_see_what_another_could_repeat(cli, task, pa
     [
         ("bool", "graph", "never"),
         ("list[Literal['yes', 'no']] | None = None", "agents-as-tools", "never"),
-        ("int", "graph", "never"),
+        ("int", "graph", "if repeated"),  # It could hold the key's digits.
+        ("Literal['none', 'K-7731']", "graph", "if repeated"),
         ("str", "graph", "if repeated"),
         ("dict[str, bool]", "graph", "if repeated"),
         ("bool", "swarm", "if repeated"),  # A hand-off takes any text.
@@ -62,9 +63,9 @@ def test_never_needs_a_report_with_no_room_for_the_fact(cli, task, field, patter
     assert exposure(cli, task(CHAIN, TYPED.format(field)), pattern)["doer"] == cell
 
 
-def test_a_number_is_room_for_a_fact_that_is_one(cli, task):
-    file = task(CHAIN, TYPED.format("int"), "FACTS = {'key': '7731'}")
-    assert exposure(cli, file, "graph")["doer"] == "if repeated"
+def test_a_number_is_no_room_for_a_fact_that_has_no_digit(cli, task):
+    file = task(CHAIN.replace("K-7731", "swordfish"), TYPED.format("int"))
+    assert exposure(cli, file, "graph")["doer"] == "never"
 
 
 def test_a_split_is_not_advised_for_a_secret_that_only_a_says_stops(cli, task):

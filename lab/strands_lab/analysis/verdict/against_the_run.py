@@ -1,7 +1,7 @@
 """A drafted case's real run, held against the offline runs of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from ...billing.tariffs import OUTPUT_WEIGHT
@@ -45,7 +45,7 @@ class Outcome(Enum):
     SAME_PATTERN = auto()
     NO_SAVING = auto()
     CHANGES_ARE_ENOUGH = auto()
-    """The findings' changes save as much as a rewrite would."""
+    """The findings' changes save about as much as a rewrite would."""
     WITHIN_THE_GAP = auto()
     NOT_CHECKED = auto()
     """The nearest pattern was not run, or did not finish, so the gap is not known."""
@@ -62,6 +62,8 @@ class AgainstTheRun:
     winner: float
     gap: float | None
     """How far the nearest pattern's cost is from the run's, as a share. Less is negative."""
+    gap_without_waste: float | None
+    """The same, if the run's avoidable calls are left out."""
     keeps_the_wiring: bool
 
 
@@ -70,9 +72,21 @@ def drafted(cases: Sequence[Comparison]) -> list[tuple[Comparison, AsItRan]]:
 
 
 def findings_in(cases: Sequence[Comparison]) -> Findings | None:
-    """Return those of the draft, if there are any. Each of its cases has the same."""
+    """Return those of the draft, if there are any. Each of its cases has the same.
+
+    They were priced for the run's own models, so under --price only avoidable calls are kept.
+    """
     runs = (case.job.as_it_ran for case in cases if case.job.as_it_ran)
-    return next((ran.findings for ran in runs if ran.findings.largest_first), None)
+    found = next((ran.findings for ran in runs if ran.findings.largest_first), None)
+    if not (found and has_other_prices(cases[0])):
+        return found
+    kept = tuple(finding for finding in found.largest_first if finding.kind.avoids_calls)
+    combined = min(sum(finding.share for finding in kept), found.combined)
+    return replace(found, largest_first=kept, combined=combined) if kept else None
+
+
+def has_other_prices(case: Comparison) -> bool:
+    return bool(case.prices.given) and not case.prices.are_the_runs_own
 
 
 def leaks_in(cases: Sequence[Comparison]) -> list[tuple[str, str]]:
@@ -109,30 +123,50 @@ def against_the_run(cases: Sequence[Comparison], choice: Choice) -> AgainstTheRu
     own, in_dollars = list(runs), choice.cost.in_dollars
     paid = {case: _paid(case, runs[case], in_dollars=in_dollars) for case in own}
     run = weighted(own, lambda case: paid[case])
-    changed = weighted(own, lambda case: paid[case] * (1 - runs[case].saving))
+    changed = weighted(own, lambda case: paid[case] * (1 - _saving(case, runs[case])))
     winner = weighted(own, lambda c: _since(c, runs[c], choice.winner, choice.cost.figure))
 
-    gap = None
+    gap = gap_without_waste = None
     if all(
         case.trials.get(ran.nearest) and case.typical(ran.nearest, "cost")
         for case, ran in runs.items()
     ):
         plain = cost_figures(in_dollars)[0]
         nearest = weighted(own, lambda c: _since(c, runs[c], runs[c].nearest, plain))
-        gap = nearest / weighted(own, lambda c: FIGURES[plain].of(figures(c, runs[c]))) - 1
+        whole = {case: FIGURES[plain].of(figures(case, ran)) for case, ran in runs.items()}
+        gap = nearest / weighted(own, whole.get) - 1
+        lean = weighted(
+            own, lambda case: whole[case] * (1 - _share_that_ours_avoids(case, runs[case]))
+        )
+        gap_without_waste = nearest / lean - 1
 
     if all(ran.nearest == choice.winner for ran in runs.values()):
         outcome = Outcome.SAME_PATTERN
     elif winner > run or is_tie(winner, run):
         outcome = Outcome.NO_SAVING
-    elif winner > changed or is_tie(winner, changed):
+    elif changed - winner <= TIE * run:
         outcome = Outcome.CHANGES_ARE_ENOUGH
-    elif gap is None:
+    elif gap is None or gap_without_waste is None:
         outcome = Outcome.NOT_CHECKED
+    elif 1 - winner / run <= abs(gap):
+        outcome = Outcome.WITHIN_THE_GAP
+    elif 1 - winner / changed <= abs(gap_without_waste):
+        outcome = Outcome.CHANGES_ARE_ENOUGH
     else:
-        outcome = Outcome.SAVING if 1 - winner / run > abs(gap) else Outcome.WITHIN_THE_GAP
+        outcome = Outcome.SAVING
     is_no_gain = outcome in (Outcome.NO_SAVING, Outcome.CHANGES_ARE_ENOUGH, Outcome.WITHIN_THE_GAP)
-    return AgainstTheRun(outcome, run, changed, winner, gap, is_no_gain and not leaks_in(cases))
+    keeps = is_no_gain and not leaks_in(cases)
+    return AgainstTheRun(outcome, run, changed, winner, gap, gap_without_waste, keeps)
+
+
+def _saving(case: Comparison, ran: AsItRan) -> float:
+    return ran.avoidable_share if has_other_prices(case) else ran.saving
+
+
+def _share_that_ours_avoids(case: Comparison, ran: AsItRan) -> float:
+    """Our own wiring of a pattern may or may not make the calls that a finding names."""
+    has_fewer_calls = _since(case, ran, ran.nearest, "calls") < ran.model_calls
+    return ran.avoidable_share if has_fewer_calls else 0
 
 
 def _gap(case: Comparison, ran: AsItRan) -> Gap:

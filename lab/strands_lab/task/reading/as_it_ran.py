@@ -42,6 +42,7 @@ class _Kept(BaseModel):
     parts: dict[Part, int] = {}
     saving: float = Field(0, lt=1)
     avoidable_calls: NonNegativeInt = 0
+    avoidable_share: float = Field(0, ge=0, lt=1)
     agents: dict[str, _Agent] = {}
     attachments_of_tools: dict[str, NonNegativeInt] = {}
 
@@ -71,7 +72,7 @@ def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) 
             attached.setdefault(turn, {})[name if name in roles else None] = tokens
     figures = kept.model_dump(exclude={"agents", "attachments_of_tools"})
     if not findings.largest_first:  # They have been deleted, so nothing could explain a saving.
-        figures |= {"saving": 0, "avoidable_calls": 0}
+        figures |= {"saving": 0, "avoidable_calls": 0, "avoidable_share": 0}
     return AsItRan(
         **figures,
         leaks=list(dict.fromkeys(_leaks(kept, example, counts_as))),

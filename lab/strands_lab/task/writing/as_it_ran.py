@@ -51,12 +51,14 @@ class RunFigures:
         counts = [(call.input, call.output) for call in calls]
         is_billed = all(call.input_tokens and call.model_id != "offline" for call, _ in replies)
         agents = self._agents(visits)
+        parts, avoidable = _parts(calls), [call for call in calls if call not in self._changed]
         optional = {
             "from_turn": earlier_turns and earlier_turns + 1,
             "estimated": not is_billed or counts == plain,
             "lacks": next((why for visit in visits for why in visit.trace._unseen.values()), ""),
             "saving": self._saving(calls),
-            "avoidable_calls": sum(call not in self._changed for call in calls),
+            "avoidable_calls": len(avoidable),
+            "avoidable_share": round(sum(_parts(avoidable).values()) / sum(parts.values()), 4),
             "attachments_of_tools": self._note_attachments(conversation, earlier_turns, agents),
         }
         return {
@@ -66,7 +68,7 @@ class RunFigures:
             "output_tokens": sum(written for _, written in counts),
             "peak_tokens": max(sent for sent, _ in counts),
             "at_four_characters": list(map(sum, zip(*plain, strict=True))),
-            "parts": _parts(calls),
+            "parts": parts,
             **{key: value for key, value in optional.items() if value},
             "agents": agents,
         }
