@@ -154,9 +154,7 @@ def lead_repeats(app):
 
     catalogue = app.agent("catalogue", lambda r: f"On {asked(r)}: " + "It is on loan. " * 40)
     # The change is an expression, which takes the tool's place.
-    pasted = [code.replace("...", "description='Ask.'") for code in app.pasted]
-    tools = [eval(code, {"catalogue": catalogue}) for code in pasted]
-    tools = tools or [catalogue.as_tool(description="Ask.")]
+    tools = [eval(code, {"catalogue": catalogue}) for code in app.pasted] or [catalogue.as_tool()]
     desk = app.agent("desk", lead, "You pass each question on. " * 20, tools)
     for title in ("Tides", "Salt", "Rope"):
         desk(title)

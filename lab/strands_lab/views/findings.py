@@ -102,7 +102,7 @@ def worded(finding: Finding, of_calls: int) -> Worded:
             tool, sub_agent = finding.names
             seen = f"{some} only copied the answer of {sub_agent}, word for word."
             advice = f"Let {sub_agent} answer directly, where you make the tool {tool}."
-            change = f"{_variable(sub_agent)}.as_tool(..., delegate=True)"
+            change = f"{_variable(sub_agent)}.as_tool(delegate=True)  # Keep any other arguments."
             limit = (
                 f"Every call of that tool then ends the turn, and {who} can add nothing. If it is "
                 "a function of your own, use `as_tool` in its place, which takes one text argument."
