@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from .kinds import From, Rule
 
@@ -29,10 +30,13 @@ class Ids:
         def part(found: re.Match[str]) -> str:
             return replacement(found[0]) if self._is_one(found[0]) else found[0]
 
-        def word(found: re.Match[str]) -> str:
-            return _BETWEEN_DOTS.sub(part, found[0]) if self._has_parts(found[0]) else part(found)
+        @cache  # A long text, such as a log, has the same words many times.
+        def replaced_word(word: str) -> str:
+            if self._is_one(word):
+                return replacement(word)
+            return _BETWEEN_DOTS.sub(part, word) if "." in word else word
 
-        return _WORD.sub(word, text) if self.patterns else text
+        return _WORD.sub(lambda found: replaced_word(found[0]), text) if self.patterns else text
 
     def open_end(self, text: str) -> str:
         """Return the end of a text that is still being written, if it could grow into an id."""
