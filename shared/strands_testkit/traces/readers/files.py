@@ -17,6 +17,7 @@ Note = Callable[[str], None]
 """Tells the user of something that was not read."""
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\S+\s+(?=\{)")  # CloudWatch puts one before an exported line.
+_NO_LINE = 0, ""
 
 
 def documents(path: Path, note: Note) -> Iterator[Any]:
@@ -46,14 +47,11 @@ class _Values:
         """The first few lines that are not JSON."""
 
     def of(self, lines: Iterable[str]) -> Iterator[Any]:
-        for number, line, following in _with_the_next_two(lines):
-            if line.rstrip().endswith("{") and re.match(
-                r' {4}"name": .*\n {4}"context"', following
-            ):
-                self.lines, line = (
-                    [],
-                    "{\n",
-                )  # The console exporter starts where the agent left off.
+        for number, line, second, third in _with_the_next_two(lines):
+            is_a_span = third.startswith('    "context"') and second.startswith('    "name": ')
+            if is_a_span and line.rstrip().endswith("{"):
+                # The console exporter starts on the line where the agent's own output left off.
+                self.lines, line = [], "{\n"
             if not self.lines:
                 line = _STAMP.sub("", line, count=1) if line[0].isdigit() else line
                 if not re.match(r'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|$))', line):
@@ -67,7 +65,9 @@ class _Values:
                     f"{self.path} has over {MOST_MB} MB in one JSON value. Write JSON Lines, "
                     "in smaller batches."
                 )
-            yield from self._whole(is_last=not following)
+            may_end = len(self.lines) == 1 or (line[0] in "}]" and self.size > 2 * self.tried)
+            if may_end or not second:
+                yield from self._whole(is_last=not second)
         yield from self._whole(is_last=True) if self.lines else ()
         if self.other and not self.count:
             raise ValueError(f"{self.path}, line {self.other[0]}, is not JSON.")
@@ -78,9 +78,6 @@ class _Values:
             )
 
     def _whole(self, *, is_last: bool) -> Iterator[Any]:
-        may_end = len(self.lines) == 1 or (self.lines[-1][0] in "}]" and self.size > 2 * self.tried)
-        if not (may_end or is_last):
-            return
         try:
             value = json.loads("".join(self.lines))
         except RecursionError:
@@ -108,12 +105,11 @@ class _Values:
         self.lines = []
 
 
-def _with_the_next_two(lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
-    """Each line that is not blank, with its number and the start of the next two."""
-    window: list[tuple[int, str]] = []
-    for pair in (pair for pair in enumerate(lines, 1) if pair[1].strip()):
-        window.append(pair)
-        if len(window) == 3:
-            yield *window.pop(0), "".join(line[:300] for _, line in window)
-    while window:
-        yield *window.pop(0), "".join(line[:300] for _, line in window)
+def _with_the_next_two(lines: Iterable[str]) -> Iterator[tuple[int, str, str, str]]:
+    """Yield each line that is not blank, with its number and the next two such lines."""
+    numbered = (pair for pair in enumerate(lines, 1) if not pair[1].isspace())
+    first, second = next(numbered, _NO_LINE), next(numbered, _NO_LINE)
+    while first is not _NO_LINE:
+        third = next(numbered, _NO_LINE)
+        yield first[0], first[1], second[1], third[1]
+        first, second = second, third
