@@ -95,6 +95,9 @@ def test_each_model_is_counted_and_cached_as_its_provider_does(
     assert getattr(tariff.counting, "provider", None) == provider
     assert (tariff.rule.minimum, tariff.always_caches) == (shortest, is_automatic)
     assert (tariff.cache_read, tariff.cache_write) == pytest.approx((read, write))
+    assert tariff.cached(shortest - 1, stored=0, setup=0) == (0, 0)
+    assert tariff.cached(shortest, stored=shortest - 1, setup=0) == (0, shortest)
+    assert tariff.cached(shortest + 5, stored=shortest, setup=0) == (shortest, 5)
 
 
 @pytest.mark.parametrize(("text", "tokens", "error"), TOKENIZED)

@@ -152,7 +152,7 @@ class _Advice:
             )
 
     def _why(self) -> Iterator[str]:
-        choice, own, does = self.choice, _amount(self.choice.cost), self._what_only_a_team_does()
+        choice, own, does = self.choice, _amount(self.choice.cost), self._what_others_fail_at()
         if not choice.runner_up:
             has_a_twin = len(choice.costs) > 1
             others = "Only a2a, the same over HTTP, also" if has_a_twin else "No other pattern"
@@ -176,7 +176,10 @@ class _Advice:
         if model := self.reasons.unused_model:
             yield f"It never uses {model}, so check that the cheaper model can do its work."
 
-    def _what_only_a_team_does(self) -> str:
+    def _what_others_fail_at(self) -> str:
+        if self.choice.set_aside:
+            fact = self.choice.risked_by(self.choice.set_aside[0])[0]
+            return f"is sure to keep the {fact} from the {listed(self.job.facts.kept_from(fact))}"
         match self.reasons.fault_of_one_agent:
             case Fault.LEAKS:
                 fact = self.reasons.leaked_fact
@@ -201,7 +204,7 @@ class _Advice:
     def _flips(self) -> Iterator[str]:
         """Yield what would change the advice, the likeliest to matter first."""
         choice, reasons = self.choice, self.reasons
-        yield from (_alternative(one, self.winner) for one in self.decision.alternatives)
+        yield from (_alternative(one, choice) for one in self.decision.alternatives)
         is_said = any(one.assumption is Assumption.PAUSES for one in self.decision.alternatives)
         if not is_said and not is_tie(reasons.cost_with_pauses.amount, choice.cost.amount):
             cost = _amount(reasons.cost_with_pauses)
@@ -304,8 +307,11 @@ def _longer(seconds: float, than: float, other: str) -> str:
     return f"{seconds / than:.1f} times as long{whose} ({seconds:,.1f} s against {than:,.1f})"
 
 
-def _alternative(alternative: Alternative, winner: str) -> str:
+def _alternative(alternative: Alternative, first: Choice) -> str:
     condition, choice = _CONDITIONS[alternative.assumption], alternative.choice
+    winner, use = first.winner, "use"
+    if choice and choice.hides and not first.hides:
+        use = f"hide the {listed(list(choice.secrets.hideable))} and use"
     condition += f" ({' '.join(alternative.options)})" if alternative.options else ""
     is_about_the_lead = alternative.assumption is Assumption.INFORMED_LEAD
     fix = " Say what it must know in INSTRUCTIONS." if is_about_the_lead else ""
@@ -313,11 +319,15 @@ def _alternative(alternative: Alternative, winner: str) -> str:
         figures = f"{_amount(choice.cost)}, against {_amount(alternative.first_choice)}"
         is_simpler = ", and is simpler" if is_tie(alternative.share, 1) else ""
         return (
-            f"{condition}, use {_named(choice)}: it costs {figures} for {winner}{is_simpler}.{fix}"
+            f"{condition}, {use} {_named(choice)}: it costs {figures} for {winner}{is_simpler}."
+            + fix
         )
+    if choice and first.hides and not choice.hides:
+        cost = _amount(choice.cost)
+        return f"{condition}, use {_named(choice)}: it costs {cost}, with nothing to hide.{fix}"
     fact, agent = alternative.leak or ("", "")
     harm = f"the {agent} sees the {fact} in {winner}" if fact else f"{winner} is not correct"
-    instead = f"use {_named(choice)}" if choice else "we can advise no pattern"
+    instead = f"{use} {_named(choice)}" if choice else "we can advise no pattern"
     return f"{condition}, {harm}, and {'you should ' if choice else ''}{instead}.{fix}"
 
 

@@ -75,7 +75,7 @@ def test_a_split_is_advised_for_a_secret_only_where_that_cannot_cross(cli, task)
         ROLES[0] = Role("investigator", "You find out. It is hunter2-9f8e.", [read_logs],
                         structured_output_model=Finding)
     """
-    assert "keeps the db password from the writer" in advice(kept_by_a_type)
+    assert "is sure to keep the db password from the writer" in advice(kept_by_a_type)
     with_room = kept_by_a_type.replace('Literal["d-4410", "d-4411"]', "str")
     assert advice(with_room).startswith("No pattern is sure to keep the db password")
     assert advice().startswith("Hide the db password in read_logs")

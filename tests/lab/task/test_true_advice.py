@@ -28,6 +28,35 @@ TYPED = """
         found: {}
     ROLES[0] = Role("scout", "You look.", [find], structured_output_model=Report)
 """
+NEEDED_KEY = """
+    class Report(BaseModel):
+        is_fine: bool
+
+    ROLES = [
+        Role("scout", "You look.", [find, check], structured_output_model=Report),
+        Role("doer", "You act.", [finish], ["scout"]),
+    ]
+    CASES = {"one": Turn("Do A-1.", call("find", query="A-1").returns("The key is K-7731."),
+                         call("check", item="K-7731").returns("Ok."), says("scout", Report(is_fine=True).model_dump_json()),
+                         call("finish", item="A-1").returns("Done."), "Done.")}
+    FACTS, KEEP_FROM = {"key": "K-7731"}, {"key": ["doer"]}
+
+    from strands_patterns.graph.team import build
+    WIRINGS = {"mine": build}  # We cannot tell what a user's own wiring passes on.
+"""
+SPARE_KEY = """
+    class Report(BaseModel):
+        is_fine: bool
+
+    ROLES = [
+        Role("scout", "You look.", [find], structured_output_model=Report),
+        Role("doer", "You act.", [finish], ["scout"]),
+    ]
+    CASES = {"one": Turn("Do A-1.", call("find", query="A-1").returns("K-7731. " + "Filler. " * 200),
+                         says("scout", Report(is_fine=True).model_dump_json()),
+                         call("finish", item="A-1").returns("Done."), "Done.")}
+    FACTS, KEEP_FROM = {"key": "K-7731"}, {"key": ["doer"]}
+"""
 CHAT = """
     ROLES = [Role("scout", "You look.", [find]), Role("doer", "You act.", [finish], ["scout"])]
     CASES = {"chat": [
@@ -72,6 +101,32 @@ def test_a_split_is_not_advised_for_a_secret_that_only_a_says_stops(cli, task):
     said = cli("compare", "--scenario", task(CHAIN), *JSON).json["overall"]
     assert said["advice"].startswith("Hide the key in find") and said["winner"] == "single"
     assert any(re.match("single: .* Hiding it fixes that", note) for note in said["notes"])
+
+
+def test_a_pattern_that_cannot_leak_beats_a_cheaper_one_that_only_did_not(cli, task):
+    rivals = "--pattern", "mine", "--pattern", "agents-as-tools"
+    printed = cli("compare", "--scenario", task(NEEDED_KEY), *rivals, *JSON).json
+    runs = {run["pattern"]: run for run in printed["runs"]}
+    assert runs["mine"]["correct"]
+    assert runs["mine"]["cost"]["cached"] < runs["agents-as-tools"]["cost"]["cached"]
+    assert printed["overall"]["advice"] == (
+        "Use agents-as-tools. No other pattern is sure to keep the key from the doer."
+    )
+
+
+@pytest.mark.parametrize(
+    ("hand_over", "alternative"),
+    [
+        ("typical", r"everything\), hide the key and use single: it costs"),
+        ("everything", r"typical\), use graph: it costs \S+, with nothing to hide\."),
+    ],
+)
+def test_an_alternative_says_whether_the_secret_must_then_be_hidden(
+    cli, task, hand_over, alternative
+):
+    words = "--pattern", "single", "--pattern", "graph", "--hand-over", hand_over
+    said = cli("compare", "--scenario", task(SPARE_KEY), *words, *JSON).json["overall"]
+    assert re.search(alternative, " ".join([said["advice"], *said["notes"]]))
 
 
 @pytest.mark.slow

@@ -31,6 +31,8 @@ class Choice:
     secrets: Secrets
     hides: bool
     """The advice is to hide the secrets first, so their leaks do not count."""
+    set_aside: list[str]
+    """Those that were correct, but that could give away a secret which the winner cannot."""
 
     @property
     def cost(self) -> Cost:
@@ -42,8 +44,11 @@ class Choice:
     @property
     def at_risk(self) -> list[str]:
         """The secrets that the winner could still give away."""
+        return self.risked_by(self.winner)
+
+    def risked_by(self, pattern: str) -> list[str]:
         hidden = self.secrets.hideable if self.hides else {}
-        return [fact for fact in self.secrets.could_cross(self.winner) if fact not in hidden]
+        return [fact for fact in self.secrets.could_cross(pattern) if fact not in hidden]
 
 
 def correct_in(cases: Sequence[Comparison]) -> list[str]:
@@ -82,7 +87,8 @@ def choose(cases: Sequence[Comparison], *, pauses: bool = False) -> Choice | NoA
         return NoAdvice.ONE_PATTERN
     costs = _costs(cases, sure or good, pauses)
     winner, tied, runner_up = ranked(costs)
-    return Choice(costs, winner, tied, runner_up, secrets, hides)
+    set_aside = [pattern for pattern in good if pattern not in costs]
+    return Choice(costs, winner, tied, runner_up, secrets, hides, set_aside)
 
 
 def ranked(costs: dict[str, Cost]) -> tuple[str, list[str], str | None]:
