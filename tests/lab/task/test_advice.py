@@ -30,6 +30,7 @@ def test_a_leak_in_any_case_leads_the_advice(cli, task):
     assert re.match(r"Hide the key in find, .* Then use single\.", printed["overall"]["advice"])
     for form in ("text", "markdown"):
         out = cli("compare", "--scenario", file, "--format", form, "--explain").out
+        out = " ".join(out.split())  # Where a title wraps depends on the file's path.
         assert "Use " not in out and out.index("Hide the") < out.index("light, model")
         assert "single, on leak: The assistant" in out
 
