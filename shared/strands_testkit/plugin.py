@@ -1,29 +1,29 @@
 """The pytest plugin. It imports Strands only when the fixture or the guard is used."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .errors import OfflineError, TooManyCalls
+from .errors import OfflineError, RealProviderBlocked, TooManyCalls
 from .suite import uses_the_kit
 
 if TYPE_CHECKING:
+    from .fixture.blocking import Guard
     from .fixture.offline import Offline
-    from .fixture.takeover import Blocked
 
 __tracebackhide__ = True
 
 _OFFLINE = pytest.StashKey["Offline"]()
-_BLOCKED: "pytest.StashKey[Blocked]" = pytest.StashKey()
+_GUARD: "pytest.StashKey[Guard]" = pytest.StashKey()
 _SCRIPT, _WATCH = "offline script", "offline watch"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    text = "Block real model providers in every test, even if no test file uses the kit."
-    parser.addini("offline_guard", text, type="bool", default=False)
+    text = "Block real model providers in every test. By default, if any test file uses the kit."
+    parser.addini("offline_guard", text, type="bool", default=None)
     text = "Show each test's run in time order, whether it passes or fails."
     parser.addoption("--offline-watch", action="store_true", help=text)
     text = "Write the file of each passing test that calls offline.baseline()."
@@ -36,13 +36,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     named = (word.partition("::")[0] for word in early_config.known_args_namespace.file_or_dir)
     usual = (early_config.rootpath / path for path in early_config.getini("testpaths"))
     places = [*map(Path, named), *usual] or [Path()]
-    if early_config.getini("offline_guard") or uses_the_kit(places):
-        from .fixture.takeover import Blocked, guard
+    is_wanted = early_config.getini("offline_guard")
+    if is_wanted or (is_wanted is not False and uses_the_kit(places)):
+        from .fixture.blocking import Guard
+        from .fixture.takeover import guard
 
-        early_config.stash[_BLOCKED] = Blocked()
+        early_config.stash[_GUARD] = Guard()
         stack = ExitStack()
         early_config.add_cleanup(stack.close)
-        stack.enter_context(guard(early_config.stash[_BLOCKED]))
+        stack.enter_context(guard(early_config.stash[_GUARD]))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -91,21 +93,45 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
             terminalreporter.line(story)
 
 
+@contextmanager
+def _showing_a_blocked_call(item: pytest.Item) -> Iterator[None]:
+    """The application may swallow the guard's error, and then pass or fail for another reason."""
+    attempts = guard.attempts if (guard := item.config.stash.get(_GUARD, None)) else []
+    earlier = len(attempts)
+    try:
+        yield
+    except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+        if attempts[earlier:] and error is not attempts[earlier]:
+            raise RealProviderBlocked(str(attempts[earlier])) from error
+        raise
+    if attempts[earlier:]:
+        raise attempts[earlier]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    with _showing_a_blocked_call(item):
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
+    with _showing_a_blocked_call(item):
+        yield
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """Verify as part of the test, so that a mistake is a failure and not a teardown error."""
-    blocked = item.config.stash.get(_BLOCKED, None)
-    earlier = len(blocked.attempts) if blocked else 0
     try:
-        yield
+        with _showing_a_blocked_call(item):
+            yield
     except (Exception, pytest.fail.Exception, TooManyCalls):
         if kit := item.stash.get(_OFFLINE, None):
             item.add_report_section("call", "offline trace", str(kit.trace))
             if kit._problems.all():  # These are the cause of whatever the test raised.
                 kit._verify(at_end=False)
         raise
-    if blocked and blocked.attempts[earlier:]:
-        raise blocked.attempts[-1].with_traceback(None)
     if kit := item.stash.get(_OFFLINE, None):
         if script := kit._script_to_paste():
             item.add_report_section("call", _SCRIPT, script)

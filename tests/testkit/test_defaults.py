@@ -4,7 +4,7 @@ import pytest
 
 APP = '''
 from strands import Agent, tool
-from strands.models.model import Model
+from strands.models import BedrockModel
 
 ran = []
 
@@ -14,15 +14,16 @@ def pay_out(order: str) -> str:
     ran.append(order)
     return "Paid."
 
-class Provider(Model):
-    get_config = update_config = structured_output = lambda *_, **__: {}
-
-    async def stream(self, *_, **__):
+class Client:
+    def converse_stream(self, **_):
         ran.append("provider")
-        yield {"messageStop": {"stopReason": "end_turn"}}
+        return {"stream": [{"messageStart": {"role": "assistant"}},
+                           {"messageStop": {"stopReason": "end_turn"}}]}
 
 def ask():
-    Agent(Provider(), name="desk", tools=[pay_out], callback_handler=None)("Pay A7.")
+    model = BedrockModel(model_id="m", region_name="eu-west-1")
+    Client.meta, model.client = model.client.meta, Client()
+    Agent(model, name="desk", tools=[pay_out], callback_handler=None)("Pay A7.")
 '''
 FORGOTTEN = """
 import app
@@ -57,6 +58,12 @@ def test_a_forgotten_fixture_reaches_no_provider_even_in_a_file_that_runs_alone(
     result = pytester.runpytest_subprocess("test_forgotten.py")
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*A real model was called*"])
+
+
+def test_the_guard_can_be_turned_off(pytester):
+    pytester.makepyfile(app=APP, test_forgotten=FORGOTTEN, test_it=WITH_THE_KIT)
+    words = "test_forgotten.py", "-o", "offline_guard=false"
+    pytester.runpytest_subprocess(*words).assert_outcomes(passed=1)
 
 
 def test_a_suite_that_never_uses_the_kit_is_left_alone(pytester):

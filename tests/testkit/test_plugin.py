@@ -27,7 +27,7 @@ botocore.credentials.CredentialResolver.load_credentials = refuse
 """
 
 PROVIDER = """
-import contextlib, pytest
+import contextlib, pytest, socket
 from strands import Agent
 from strands.models.model import Model
 from strands_testkit import OfflineModel
@@ -36,6 +36,8 @@ class Provider(Model):
     get_config = lambda self: {}
     update_config = structured_output = None
     def stream(self, *args, **kwargs):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname()).close()
         return OfflineModel(lambda request: "Reached.").stream(*args, **kwargs)
 """
 
