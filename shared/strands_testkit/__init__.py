@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .model.request import Request as Request
     from .model.steps import Step as Step
     from .model.steps import call as call
+    from .model.steps import chunks as chunks
     from .model.steps import cited as cited
     from .model.steps import filtered as filtered
     from .model.steps import guardrail as guardrail
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from .model.steps import overflow as overflow
     from .model.steps import reasoning as reasoning
     from .model.steps import throttle as throttle
+    from .model.steps import with_usage as with_usage
     from .traces.recording import Recording as Recording
     from .traces.runs import Runs as Runs
     from .traces.trace import Trace as Trace
@@ -38,6 +40,7 @@ _HOMES = {
     "Step": "model.steps",
     "Trace": "traces.trace",
     "call": "model.steps",
+    "chunks": "model.steps",
     "cited": "model.steps",
     "filtered": "model.steps",
     "guardrail": "model.steps",
@@ -48,6 +51,7 @@ _HOMES = {
     "output": "model.steps",
     "overflow": "model.steps",
     "throttle": "model.steps",
+    "with_usage": "model.steps",
 }
 __all__ = list(_HOMES)
 

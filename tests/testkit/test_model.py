@@ -113,3 +113,20 @@ def test_arguments_that_are_not_json_are_gathered_as_the_sdk_does():
     events = list(Reply([USE], "tool_use", 1, 1).events())
     events[2]["contentBlockDelta"]["delta"]["toolUse"]["input"] = '{"order": '
     assert Reply.from_events(events).tool_uses[0]["input"] == {}
+
+
+THOUGHT = {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "s"}}}
+
+
+@pytest.mark.parametrize("blocks", [[THOUGHT], [{"text": "Hi"}, THOUGHT]])
+async def test_reasoning_in_a_users_message_is_rejected_as_bedrock_does(blocks):
+    messages = [{"role": "user", "content": blocks}]
+    with pytest.raises(OfflineError, match="reasoningContent, which the user's messages cannot"):
+        await ask(POLITE, Request("", messages, provider="bedrock"))
+    assert await ask(POLITE, Request("", messages, provider="openai"))  # Its provider drops it.
+
+
+async def test_a_tool_use_in_a_users_message_is_rejected():
+    use = {"toolUse": {"toolUseId": "1", "name": "lookup", "input": {}}}
+    with pytest.raises(OfflineError, match="toolUse, which the user's messages cannot"):
+        await ask(POLITE, Request("", [{"role": "user", "content": [use]}]))

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 from strands import Agent
@@ -89,6 +90,35 @@ def test_failures_are_replayed(offline, tmp_path):
     with pytest.raises(ConnectionError, match="as recorded"):
         clerk()("One")
     assert len(offline.trace.calls) == 4
+
+
+@pytest.mark.parametrize("is_stubbed", [False, True])
+@pytest.mark.parametrize("arguments", [{"order": "A7", "extra": 1}, {"order": ["A7"]}, {"id": 7}])
+def test_a_recorded_models_wrong_argument_is_no_mistake_of_the_tests(
+    tmp_path, arguments, is_stubbed
+):
+    def careless(request):
+        return request.results()[0].result if request.results() else call("lookup", **arguments)
+
+    with takeover(recording := Offline()):
+        recording.record(path := tmp_path / "run.json", OfflineModel(careless))
+        said = str(clerk()("One"))
+    recording.verify()
+    # As if it had been recorded under another version of pydantic.
+    path.write_text(re.sub(r"(pydantic.dev/)[\d.]+", r"\g<1>2.0", path.read_text()))
+    with takeover(replay := Offline()):
+        replay.replay(path)
+        if is_stubbed:
+            replay.stub("lookup", lambda order: lookup(order))
+        assert str(clerk()("One"))[:40] == said[:40]
+    replay.verify()
+
+
+def test_a_script_beside_a_replay_is_still_checked(unverified, tmp_path):
+    unverified.replay(record(tmp_path / "run.json", "One"))
+    unverified.script("clerk", call("lookup", order="A7", extra=1))
+    with pytest.raises(Exception, match="no argument 'extra'"):
+        clerk()("One")
 
 
 def test_a_recording_holds_each_message_once(tmp_path):

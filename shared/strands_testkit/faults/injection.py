@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from strands.models.model import Model
 
-from ..model.models import Wrapper, ask, exception_for
+from ..model.models import Wrapper, ask
+from ..model.playing import exception_for
 from ..model.reply import Reply, tool_use
 from ..model.request import Json, Request, texts_of, to_json, tokens_in
 from ..model.steps import ToolCall, outage, throttle

@@ -10,12 +10,13 @@ from typing import Any
 from pydantic import BaseModel
 from strands.models.model import Model
 from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
-from strands.types.exceptions import ContextWindowOverflowException, ModelThrottledException
+from strands.types.exceptions import ContextWindowOverflowException
 
-from ..errors import OfflineError, PolicyRaised, RequestRejected, ToolNotOffered, TooManyCalls
-from .reply import Reply, tool_use
-from .request import Json, Request, digest, tokens_in
-from .steps import Cited, Failure, Reasoning, Step, ToolCall, parts_of
+from ..errors import OfflineError, PolicyRaised, RequestRejected, TooManyCalls
+from .playing import reply_for, streamed_before
+from .reply import Reply
+from .request import Json, Request
+from .steps import Step, ToolCall, parts_of
 from .validation import objections
 
 Policy = Callable[[Request], Step]
@@ -53,7 +54,12 @@ class KitModel(Model):
         **options: Any,
     ) -> AsyncGenerator[Any, None]:
         request = Request(system_prompt or "", messages, tool_specs or (), tool_choice)
-        reply = await self.reply_to(request, **options)
+        try:
+            reply = await self.reply_to(request, **options)
+        except BaseException as error:
+            for event in streamed_before(error):
+                yield event
+            raise
         if len(messages) > 1:
             # Let the event loop turn, as a provider does. The SDK frees a sub-agent only then.
             await asyncio.sleep(0)
@@ -142,53 +148,10 @@ class OfflineModel(KitModel):
             step = self._policy(request)
             if not isinstance(step, (str, ToolCall)) and inspect.isawaitable(step):
                 step = await step
-            parts = parts_of(step)
+            parts_of(step)
         except (OfflineError, TooManyCalls, KeyboardInterrupt, asyncio.CancelledError):
             raise
         except BaseException as error:  # pytest.fail() is not an Exception.
-            raise PolicyRaised(f"its policy raised {error!r}") from error
-        if isinstance(step, Failure) and step.kind in ("throttle", "overflow", "outage"):
-            raise exception_for(step)
-
-        content: list[Json] = []
-        steps: dict[str, ToolCall] = {}
-        seed = ""
-        for index, part in enumerate(parts):
-            if isinstance(part, str):
-                content += [] if isinstance(part, Reasoning) else [{"text": part}]
-                continue
-            # Ids come from the request, so they are the same in every run and after a resume.
-            seed = seed or digest(
-                [request.system_prompt, len(request.messages), request.messages[-2:]]
-            )
-            steps[name := f"call_{seed[:10]}_{index}"] = part
-            content.append(tool_use(name, _tool_name(part, request), part.arguments))
-        reason = step.kind if isinstance(step, Failure) else "tool_use" if steps else "end_turn"
-        thoughts = [part for part in parts if isinstance(part, Reasoning)]
-        written = tokens_in([*content, *({"text": thought} for thought in thoughts)])
-        reply = Reply(content, reason, size, written, steps=steps)
-        if thoughts or any(isinstance(part, Cited) for part in parts):
-            # As of a provider: `content` has the plain reply, and only its events have the rest.
-            plain = [{"text": str(b["text"])} if "text" in b else b for b in content]
-            return replace(reply, content=plain, streamed=list(reply.events(thoughts=thoughts)))
-        return reply
-
-
-def exception_for(failure: Failure) -> Exception:
-    if failure.kind == "throttle":
-        return ModelThrottledException("the provider is throttling requests")
-    if failure.kind == "overflow":
-        return ContextWindowOverflowException("the request overflows the context window")
-    return ConnectionError("the provider is down")
-
-
-def _tool_name(step: ToolCall, request: Request) -> str:
-    name = step.name or request.output_tool
-    if name is None:
-        raise ToolNotOffered("the step gives structured output, but none was asked for")
-    if step.must_be_offered and name not in request.tools:
-        raise ToolNotOffered(
-            f"the step calls {name!r}, but the tools on offer are {request.tools}. "
-            "If that is meant, write call(...).unoffered()"
-        )
-    return name
+            hint = "If the provider is meant to raise that, return outage(error)"
+            raise PolicyRaised(f"its policy raised {error!r}. {hint}") from error
+        return reply_for(step, request, size)

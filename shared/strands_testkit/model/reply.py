@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .request import Json, to_json
-from .steps import Cited, ToolCall
+from .steps import Chunked, Cited, ToolCall
 
 _CHUNK = 200
 _CITATION = {
@@ -50,9 +50,8 @@ class Reply:
                 yield _delta(toolUse={"input": to_json(use["input"])})
             else:
                 text = block["text"]
-                size = min(_CHUNK, len(text) // 2 or 1) if split else _CHUNK
-                for at in range(0, len(text), size):
-                    yield _delta(text=text[at : at + size])
+                for piece in _pieces(text, split):
+                    yield _delta(text=piece)
                 yield from [_delta(citation=_CITATION)] if isinstance(text, Cited) else ()
             yield {"contentBlockStop": {}}
         yield {"messageStop": {"stopReason": self.stop_reason}}
@@ -63,6 +62,14 @@ class Reply:
         }
         yield {"metadata": {"usage": usage, "metrics": {"latencyMs": 0}}}
 
+    def reporting(self, usage: Mapping[str, int]) -> "Reply":
+        """Return the same reply, with that usage in place of its own."""
+        metadata = {"metadata": {"usage": dict(usage), "metrics": {"latencyMs": 0}}}
+        events = [event for event in self.events(split=True) if "metadata" not in event]
+        counted = Reply.from_events([metadata])
+        said = replace(counted, content=self.content, stop_reason=self.stop_reason)
+        return replace(said, steps=self.steps, streamed=[*events, metadata])
+
     @classmethod
     def from_events(cls, events: Iterable[Any]) -> "Reply":
         """Gather any provider's stream. Only text and tool calls are kept."""
@@ -72,7 +79,7 @@ class Reply:
         stop_reason, total, written, cached = "end_turn", 0, 0, [0, 0]
         for event in events:
             if "contentBlockStart" in event:
-                use = event["contentBlockStart"]["start"].get("toolUse") or {}
+                use = event["contentBlockStart"].get("start", {}).get("toolUse") or {}
             elif "contentBlockDelta" in event:
                 delta = event["contentBlockDelta"]["delta"]
                 text += delta.get("text", "")
@@ -87,13 +94,21 @@ class Reply:
                 stop_reason = event["messageStop"]["stopReason"]
             elif usage := event.get("metadata", {}).get("usage"):
                 # Providers differ on whether inputTokens counts cached input. The total does.
-                total, written = usage["totalTokens"], usage["outputTokens"]
+                written = usage.get("outputTokens", 0)
+                total = usage.get("totalTokens", usage.get("inputTokens", 0) + written)
                 cached = [usage.get(f"cache{kind}InputTokens") or 0 for kind in ("Read", "Write")]
         return cls(content, stop_reason, total - written, written, cached[0], cached[1])
 
 
 def tool_use(identifier: str, name: str, arguments: object) -> Json:
     return {"toolUse": {"toolUseId": identifier, "name": name, "input": arguments}}
+
+
+def _pieces(text: str, split: bool) -> Sequence[str]:
+    if isinstance(text, Chunked):
+        return text.pieces
+    size = min(_CHUNK, len(text) // 2 or 1) if split else _CHUNK
+    return [text[at : at + size] for at in range(0, len(text), size)]
 
 
 def _delta(**delta: object) -> Json:

@@ -9,6 +9,15 @@ from pydantic import BaseModel, RootModel
 from pydantic_core import to_jsonable_python
 
 HANDOFF = "handoff_to_agent"
+RAISED = "throttle", "overflow", "outage"
+"""The kinds of failure that are an exception, and not a reply."""
+_USAGE = (
+    "inputTokens",
+    "outputTokens",
+    "totalTokens",
+    "cacheReadInputTokens",
+    "cacheWriteInputTokens",
+)
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,10 @@ class Failure:
         "throttle", "overflow", "max_tokens", "outage", "guardrail_intervened", "content_filtered"
     ]
     text: str = ""
+    error: BaseException | None = None
+    """What an outage raises."""
+    streamed: Sequence[Any] = ()
+    """The events that come before that error."""
 
 
 class Reasoning(str):
@@ -92,7 +105,33 @@ class Cited(str):
     """Text that comes inside a citation."""
 
 
-Step: TypeAlias = str | ToolCall | Failure | Sequence[str | ToolCall]
+class Chunked(str):
+    """Text that is streamed in exactly these pieces."""
+
+    pieces: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Events:
+    """A reply as Strands' own stream events."""
+
+    events: Sequence[Mapping[str, Any]]
+    must_fail: bool = False
+
+    def fails(self) -> "Events":
+        """The tools that these events call are meant to fail, as on broken JSON."""
+        return replace(self, must_fail=True)
+
+
+@dataclass(frozen=True)
+class WithUsage:
+    """A step whose tokens are given, and not counted."""
+
+    step: "Step"
+    usage: Mapping[str, int]
+
+
+Step: TypeAlias = str | ToolCall | Failure | Events | WithUsage | Sequence[str | ToolCall]
 """Text, a tool call, a failure, or a list of text and tool calls that make up one reply."""
 
 
@@ -166,9 +205,54 @@ def cited(text: str) -> Cited:
     return Cited(text)
 
 
-def outage() -> Failure:
-    """The provider is down: a ConnectionError, which the SDK does not retry."""
-    return Failure("outage")
+def outage(error: BaseException | type[BaseException] | None = None) -> Failure:
+    """The provider raises `error`. By default a ConnectionError, which the SDK does not retry."""
+    if error is not None and not _is_an_error(error):
+        raise TypeError(f"Give outage() an exception, such as RuntimeError({error!r}).")
+    return Failure("outage", error=error() if isinstance(error, type) else error)
+
+
+def chunks(*pieces: Any) -> Any:
+    """Stream exactly these: pieces of text, or Strands' stream events.
+
+    If the last is an exception, the provider raises it after the rest.
+    """
+    *rest, last = pieces or [None]
+    if _is_an_error(last):
+        first = chunks(*rest) if rest else Events(())
+        events = first.events if isinstance(first, Events) else _cut_short(first.pieces)
+        return replace(outage(last), streamed=events)
+    if pieces and all(isinstance(piece, Mapping) for piece in pieces):
+        return Events(pieces)
+    if not pieces or not all(isinstance(piece, str) for piece in pieces):
+        raise TypeError('Give chunks() either texts or events, as in chunks("Hel", "lo").')
+    text = Chunked("".join(pieces))
+    text.pieces = pieces
+    return text
+
+
+def _cut_short(pieces: Sequence[str]) -> list[Mapping[str, Any]]:
+    deltas = ({"contentBlockDelta": {"delta": {"text": piece}}} for piece in pieces)
+    return [{"messageStart": {"role": "assistant"}}, *deltas]
+
+
+def with_usage(step: Step, /, **usage: int) -> WithUsage:
+    """Give that reply, and report this usage, in the SDK's keys. A key that is left out is 0, but
+    for `totalTokens`, which is the sum of the rest."""
+    parts_of(step)
+    if isinstance(step, Failure) and step.kind in RAISED:
+        raise TypeError("A call that raises reports no usage. Leave with_usage() out.")
+    for key, count in usage.items():
+        if key not in _USAGE or not isinstance(count, int) or count < 0:
+            raise TypeError(
+                f"with_usage() takes counts of {', '.join(_USAGE)}. Not {key}={count!r}."
+            )
+    defaults = {"inputTokens": 0, "outputTokens": 0, "totalTokens": sum(usage.values())}
+    return WithUsage(step.step if isinstance(step, WithUsage) else step, defaults | usage)
+
+
+def _is_an_error(value: object) -> bool:
+    return issubclass(value if isinstance(value, type) else type(value), BaseException)
 
 
 def parts_of(step: object) -> list[str | ToolCall]:
@@ -177,6 +261,12 @@ def parts_of(step: object) -> list[str | ToolCall]:
         return [step]
     if isinstance(step, Failure):
         return [step.text]
+    if isinstance(step, Events | WithUsage):
+        return parts_of(step.step) if isinstance(step, WithUsage) else []
+    if _is_an_error(step):
+        raise TypeError(
+            f"{step!r} is not a step. To have the provider raise it, give outage(error)."
+        )
     parts: list[Any] = list(step) if isinstance(step, list | tuple) else [step]
     if not parts or not all(isinstance(part, str | ToolCall) for part in parts):
         raise TypeError(f"{step!r} is not a step. Give text, call(...), or a list of these.")

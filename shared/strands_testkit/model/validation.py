@@ -14,6 +14,8 @@ _ATTACHMENTS = {  # The formats, the most in a message, and the most megabytes.
 }
 # Where the provider is not known, the rules of all of them apply.
 _USER_FIRST_AND_LAST = (None, "bedrock", "anthropic", "gemini")
+_CHECKS_REASONING = (None, "bedrock", "anthropic")
+_NEVER_FROM = {"user": ("toolUse", "reasoningContent"), "assistant": ("toolResult",)}
 _MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
 
 
@@ -37,6 +39,8 @@ def objections(request: Request) -> Iterator[str]:
         blocks = message["content"]
         if not waiting and len(blocks) == 1 and "text" in blocks[0]:
             continue
+        for kind in _misplaced(message, request.provider):
+            yield f"message {number} has {kind}, which the {message['role']}'s messages cannot have"
         if is_bedrock and any(attachments_in(blocks)):
             yield from _of_attachments(message, messages)
         if (answered := _ids(message, "toolResult")) != waiting:
@@ -55,6 +59,14 @@ def objections(request: Request) -> Iterator[str]:
                 yield f"message {number} has more than {most} tool calls"
             used.update(waiting)
     notes["ids"] = len(messages), used
+
+
+def _misplaced(message: Json, provider: str | None) -> Iterator[str]:
+    """Yield the kinds of block in a message that belong to the other role."""
+    for block in message["content"]:
+        for kind in _NEVER_FROM.get(message["role"], ()):
+            if kind in block and (kind != "reasoningContent" or provider in _CHECKS_REASONING):
+                yield kind
 
 
 def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:

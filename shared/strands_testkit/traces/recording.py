@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from ..model.request import Request, to_json, uncited
 from .fresh import renamed, replace_all
 from .readers import recorded
 from .trace import Trace
+
+# The error for a wrong argument has a link with the installed version in it.
+_PYDANTIC_VERSION = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
 
 
 class Recording:
@@ -97,4 +101,4 @@ def _key(request: Request) -> str:
         for message in request.messages
     ]
     parts = [request.system_prompt, list(request.tool_specs), request.tool_choice, messages]
-    return recorded.readable(parts, sort_keys=True)
+    return _PYDANTIC_VERSION.sub("", recorded.readable(parts, sort_keys=True))
