@@ -53,6 +53,10 @@ class RealProviderBlocked(OfflineError):
     """A provider was called where the kit cannot answer for it."""
 
 
+class SdkChanged(OfflineError):
+    """The installed Strands lacks something that the kit was built on, or words it differently."""
+
+
 class BaselineChanged(OfflineError):
     """The run has gone beyond the test's baseline, or there is none."""
 

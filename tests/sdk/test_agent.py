@@ -15,7 +15,7 @@ from strands.types.session import encode_bytes_values
 
 from strands_patterns.a2a import minimal
 from strands_team import AskFirst, answers
-from strands_testkit import OfflineModel, call, filtered, guardrail, outage, output
+from strands_testkit import OfflineModel, call, chunks, filtered, guardrail, outage, output
 from support.order_desk import lookup
 
 
@@ -67,11 +67,10 @@ def test_broken_json_becomes_an_empty_object_which_a_model_of_defaults_accepts()
 
 
 def test_the_stock_a2a_client_puts_newlines_between_chunks(monkeypatch):
-    model = OfflineModel(lambda request: "It has shipped as TRACK-42.")
-    model._splits_text = True
+    model = OfflineModel(lambda request: chunks("It has ship", "ped as TRACK-42."))
     monkeypatch.setattr(minimal, "model_for", lambda name: model)
     result = A2AAgent(minimal.serve_hotel())("Go")
-    assert "\n" in str(result).strip()
+    assert str(result).strip() == "It has ship\nped as TRACK-42."
     assert "".join(b["text"] for b in result.message["content"]) == "It has shipped as TRACK-42."
 
 

@@ -1,6 +1,7 @@
 """What the SDK does with sub-agents and steering. A failure here means that the SDK has changed."""
 
 import asyncio
+from contextlib import suppress
 
 import pytest
 from strands import Agent, ToolContext, tool
@@ -9,11 +10,13 @@ from strands.interventions import InterventionHandler
 from strands.session import SnapshotSessionManager
 from strands.storage import InMemoryStorage
 from strands.tools.executors import SequentialToolExecutor
+from strands.types.exceptions import EventLoopException
 from strands.vended_plugins import steering
 
 from strands_team import AskFirst
 from strands_testkit import call, outage
 from support.order_desk import lookup
+from support.versions import STRANDS
 
 ASK, LOOK = call("clerk", input="Where is A7?"), call("lookup", order="A7")
 
@@ -91,17 +94,20 @@ class BrokenIntervention(InterventionHandler):
         raise KeyError
 
 
-@pytest.mark.parametrize(
-    ("guard", "ran"),
-    [
-        ({"plugins": [BrokenSteering()]}, ["lookup"]),
-        ({"interventions": [BrokenIntervention()]}, []),
-    ],
-)
-def test_steering_fails_open_and_an_intervention_fails_closed(offline, guard, ran):
-    offline.script("solo", LOOK, "Done.")
-    Agent(name="solo", tools=[lookup], **guard)("Go")
-    offline.trace.assert_tools_ran("solo", *ran, ignore_errors=True)
+def runs_past(offline, **guard):
+    ran = offline.stub("lookup", returns="Shipped.")
+    offline.policy("solo", lambda request: "Done." if request.results() else LOOK)
+    with suppress(EventLoopException):
+        Agent(name="solo", tools=[lookup], **guard)("Go")
+    return bool(ran)
+
+
+def test_before_1_72_steering_lets_a_tool_run_when_a_rule_raises(offline):
+    assert runs_past(offline, plugins=[BrokenSteering()]) == (STRANDS < (1, 72))
+
+
+def test_an_intervention_that_raises_can_deny(offline):
+    assert not runs_past(offline, interventions=[BrokenIntervention()])
 
 
 def test_a_parents_rules_do_not_cover_its_sub_agents(offline):

@@ -10,6 +10,7 @@ from strands import Agent
 from strands.hooks import BeforeNodeCallEvent
 from strands.multiagent import GraphBuilder, Status, Swarm
 from strands.multiagent.base import NodeResult
+from strands.multiagent.graph import GraphResult
 from strands.session import SnapshotSessionManager
 from strands.storage import InMemoryStorage
 
@@ -119,6 +120,13 @@ def test_the_repr_of_a_result_doubles_with_each_layer(graph):
     assert size(6) > 8 * size(3)
 
 
+def test_asyncio_run_calls_the_repr_of_a_result(graph, monkeypatch):
+    shown = []
+    monkeypatch.setattr(GraphResult, "__repr__", lambda result: shown.append(result) or "")
+    asyncio.run(graph("ab").build().invoke_async("Go"))
+    assert shown
+
+
 def test_cancel_node_ends_the_whole_graph(offline, graph):
     def skip_b(event: BeforeNodeCallEvent):
         event.cancel_node = event.node_id == "b"
@@ -143,7 +151,9 @@ def test_the_text_beside_a_nodes_structured_output_is_dropped(offline, graph):
 def test_a_saved_graph_has_lost_its_nodes_structured_output(offline, graph):
     offline.script("a", output(name="Oslo"))
     (built := graph("ab", a=Agent(name="a", structured_output_model=Town)).build())("Go")
-    assert str(NodeResult.from_dict(built.serialize_state()["node_results"]["a"]).result) == ""
+    restored = NodeResult.from_dict(built.serialize_state()["node_results"]["a"]).result
+    assert "Oslo" in str(built.state.results["a"].result)
+    assert (restored.structured_output, str(restored)) == (None, "")
 
 
 @pytest.mark.parametrize("join", [GraphBuilder().add_node, lambda agent: Swarm([agent])])
@@ -154,8 +164,11 @@ def test_a_member_cannot_have_a_session_of_its_own(offline, join):
         )
 
 
-def test_a_node_reads_its_parents_in_the_order_of_a_set(graph):
-    assert isinstance(graph("ac", "bc").build().edges, set)
+@pytest.mark.parametrize("parents", ["abcdef", "fcadbe"])
+def test_a_node_reads_its_parents_in_the_order_in_which_they_were_added(offline, graph, parents):
+    """That is no trap, but a cache and a replay rely on it."""
+    graph(*(f"{parent}z" for parent in parents)).build()("Go")
+    assert "".join(offline.trace.calls[-1].request.inputs) == parents
 
 
 async def test_before_python_3_12_a_cancellation_that_comes_with_an_event_is_lost(graph):

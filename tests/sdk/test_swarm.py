@@ -6,6 +6,7 @@ from strands.multiagent import Status, Swarm
 
 from strands_testkit import call, handoff, outage
 from support.order_desk import lookup
+from support.versions import STRANDS
 
 
 def swarm(**options):
@@ -31,11 +32,27 @@ def test_only_the_task_the_last_message_and_the_contexts_cross_a_hand_off(offlin
     assert offline.trace.seen_by("FINAL-TEXT") == []
 
 
-def test_a_hand_off_costs_one_more_call_and_the_last_of_two_wins(offline):
-    offline.script("a", [handoff("b", "Yours."), handoff("c", "No, yours.")], "One more call.")
+def test_a_hand_off_costs_one_more_call(offline):
+    offline.script("a", handoff("b", "Yours."), "One more call.")
+    offline.script("b", "Done.")
+    swarm()("Go")
+    assert [made.agent for made in offline.trace.calls] == ["a", "a", "b"]
+
+
+def test_a_second_hand_off_in_that_call_wins(offline):
+    offline.script("a", handoff("b", "Yours."), handoff("c", "No, yours."), "Bye.")
     offline.script("c", "Done.")
     swarm()("Go")
     offline.trace.assert_path("a", "c")
+
+
+def test_a_member_that_only_says_that_it_hands_off_ends_completed(offline):
+    offline.script("a", "Over to b.")
+    result = swarm()("Go")
+    assert result.status == Status.COMPLETED
+    assert {name: str(node.result) for name, node in result.results.items()} == {
+        "a": "Over to b.\n"
+    }
 
 
 def test_a_hand_off_to_nobody_ends_completed(offline):
@@ -65,13 +82,13 @@ def test_a_members_exception_fails_the_swarm_without_raising(offline):
     assert swarm()("Go").status == Status.FAILED
 
 
-def test_a_swarm_shows_one_runs_context_to_the_next(offline):
+def test_before_1_72_a_swarm_shows_one_runs_context_to_the_next(offline):
     offline.script("a", handoff("b", "Yours.", {"customer": "Ada"}), "Bye.", "Second run.")
     offline.script("b", "Done.")
     reused = swarm()
     reused("First customer")
     reused("Second customer")
-    assert "Ada" in offline.trace.calls[-1].request.prompt
+    assert ("Ada" in offline.trace.calls[-1].request.prompt) == (STRANDS < (1, 72))
 
 
 def test_a_swarm_that_is_invoked_again_has_forgotten_the_last_turn(offline):

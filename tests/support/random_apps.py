@@ -16,9 +16,8 @@ from opentelemetry.exporter.otlp.json.file.trace_exporter import FileSpanExporte
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from strands import Agent, tool
+from strands import Agent, ModelRetryStrategy, tool
 from strands.multiagent import GraphBuilder, Swarm
-from strands.retry import ModelRetryStrategy
 
 from strands_scenarios.python_node import PythonNode
 from strands_testkit import Offline, call, handoff, throttle

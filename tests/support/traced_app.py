@@ -12,9 +12,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel
-from strands import Agent, tool
+from strands import Agent, ModelRetryStrategy, tool
 from strands.multiagent import GraphBuilder, Swarm
-from strands.retry import ModelRetryStrategy
 
 from strands_testkit import Offline, Recording, call, handoff, output, throttle
 

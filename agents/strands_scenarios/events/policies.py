@@ -25,13 +25,12 @@ def extractor(request: Request, hand_over: str = "needed") -> Step:
         return fetches
     pages = [use.data for use in request.results("fetch_page") if use.ok]
     found = merge(map(from_markup, pages))
-    colleague = re.search(r"^Agent name: (\S+)\.", request.prompt, re.MULTILINE)
-    if HANDOFF not in request.tools or not colleague:
+    if not (others := request.other_agents):
         return _answer(request, found)
     if any(use.ok for use in request.results(HANDOFF)):
         return "Handed over."
     more = {"pages": pages} if hand_over == "everything" else {}
-    return handoff(colleague[1], "The findings are in the context.", found.model_dump() | more)
+    return handoff(others[0], "The findings are in the context.", found.model_dump() | more)
 
 
 def orchestrator(request: Request) -> Step:

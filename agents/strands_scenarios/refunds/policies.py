@@ -44,7 +44,7 @@ def worker(request: Request, hand_over: str = "needed") -> Step:
     if (ask := f"ask_{role}") in request.tools and len(request.results(ask)) < TRIES:
         notes = {key: facts[key] for key in ("request", *passed_on) if key in facts}
         return call(ask, input=json.dumps(notes, ensure_ascii=False))
-    if HANDOFF in request.tools and f"Agent name: {role}." in request.prompt:
+    if role in request.other_agents:
         last = request.results()[-1:]
         done = last and last[0].name == HANDOFF and last[0].ok
         if not done and len(request.results(HANDOFF)) < TRIES:

@@ -1,4 +1,4 @@
-"""A sample of the SDK's steering. It lets a call through when its own code raises, so it
+"""A sample of the SDK's steering. This one lets a call through when its own code raises, so it
 guards nothing that moves money."""
 
 from collections.abc import Callable
@@ -23,6 +23,7 @@ class Tone(steering.SteeringHandler):
     """Has a model read the outgoing message. If that model is down, the message goes out."""
 
     name = "tone"
+    on_error: Any = "proceed"  # From Strands 1.72 an error ends the run unless this is set.
 
     def __init__(self, new_judge: Callable[[], Agent]) -> None:
         super().__init__()

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from strands import Agent
 
+from .. import sdk
 from ..outcomes import LISTS, NO_USAGE, Refused, Reply, Waiting
 from ..rules.ledger import entries_of
 from ..teams import all_in
@@ -131,7 +132,7 @@ def _stored(reply: Reply, sent: Received) -> Outcome:
 def _structured_output(name: str, value: Any, setup: Setup) -> Any:
     """The class is found in a fresh team. If the code no longer has it, the JSON is returned."""
     for part in all_in(setup.team(setup.model_for)):
-        kind = part._default_structured_output_model if isinstance(part, Agent) else None
+        kind = sdk.output_type_of(part) if isinstance(part, Agent) else None
         if kind and kind.__name__ == name:
             with suppress(ValidationError):
                 return kind.model_validate(value)

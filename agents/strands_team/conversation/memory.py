@@ -7,6 +7,7 @@ from strands import Agent, Snapshot, hooks
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 
+from .. import sdk
 from ..outcomes import Json
 from ..rules.calls import IDENTITY
 from ..teams import parts_of
@@ -49,7 +50,7 @@ def as_messages(turns: Sequence[PastTurn]) -> list[Any]:
 def _with_context(agent: Agent) -> Iterator[tuple[str, Agent]]:
     """Yield the sub-agents from `as_tool(preserve_context=True)`."""
     for name, part in parts_of(agent):
-        if agent.tool_registry.registry[name]._preserve_context:  # type: ignore[attr-defined]
+        if sdk.keeps_its_context(agent.tool_registry.registry[name]):
             yield name, part
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from strands_scenarios import BadInput, RunFailed
+from strands_testkit.errors import SdkChanged
 
 from ..engine.garbage import collect_seldom
 from ..engine.quiet import silence_the_sdk
@@ -28,7 +29,7 @@ class _Program(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (BadInput, RunFailed, OSError, KeyboardInterrupt) as error:
+        except (BadInput, RunFailed, SdkChanged, OSError, KeyboardInterrupt) as error:
             from ..views.terminal import tell
 
             stopped = isinstance(error, KeyboardInterrupt)

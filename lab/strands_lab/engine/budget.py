@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from strands.models.model import Model
-from strands.types.exceptions import ContextWindowOverflowException, ModelNetworkException
+from strands.types.exceptions import ContextWindowOverflowException
 
 from strands_scenarios import RunFailed
 from strands_team.retries import broke_in_the_stream
@@ -19,6 +19,7 @@ from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
 from ..catalog import WINDOW
+from ..sdk import RETRIED_ERRORS
 from .provider_errors import advice, is_out_of_credit, status_of
 from .run import Run
 
@@ -99,7 +100,7 @@ class _Metered(Wrapper):
                 raise RunFailed(what_to_do) from error
             # A provider's own client tries again after any other failure of its server.
             if broke_in_the_stream(error) or (is_ollama and (status_of(error) or 0) >= 500):
-                raise ModelNetworkException(str(error)) from error
+                raise RETRIED_ERRORS[0](str(error)) from error
             raise
         budget.tokens += reply.input_tokens + reply.output_tokens
         return reply

@@ -4,14 +4,12 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from strands.types import exceptions
-
 from strands_scenarios.usage import Usage
 from strands_testkit.model.causality import Point
 from strands_testkit.model.request import Request
 from strands_testkit.traces.calls import ModelCall
 
-_RETRIED = exceptions.ModelThrottledException, exceptions.ModelNetworkException
+from ..sdk import RETRIED_ERRORS
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) 
         else:
             setup = call.links()[0].value
             setups[call] = Request(setup["system_prompt"], (), setup["tools"]).tokens, id(setup)
-        if not isinstance(call.error, _RETRIED):
+        if not isinstance(call.error, RETRIED_ERRORS):
             size = call.size if call.overflowed else call.input_tokens
             repeated, reply = call.input_tokens - call.fresh_input_tokens, call.reply
             cache = (reply.cache_read_tokens, reply.cache_write_tokens) if reply else (0, 0)

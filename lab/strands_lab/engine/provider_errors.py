@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from strands.types.exceptions import ModelNetworkException
-
 from ..catalog import Settings
+from ..sdk import NETWORK_ERRORS
 
 PROVIDERS = ("bedrock", "anthropic", "openai", "ollama")
 KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
@@ -28,9 +27,7 @@ def advice(error: BaseException, settings: Settings, role: str) -> str | None:
         return f"{kind} refused the request. Check {KEYS.get(kind, 'your credentials')}."
     if status == 404:
         return f"{kind} has no model {name!r} at that address. Check --model and --base-url."
-    if not status and (
-        isinstance(error, ModelNetworkException) or "Connect" in type(error).__name__
-    ):
+    if not status and (isinstance(error, NETWORK_ERRORS) or "Connect" in type(error).__name__):
         where = settings.base_url or "its default address"
         return f"{kind} does not answer at {where}. Start the server, or check --base-url."
     return None

@@ -10,10 +10,12 @@ from strands.models.model import Model
 from strands.types.exceptions import EventLoopException
 
 from strands_scenarios import ModelFor, RunFailed
+from strands_team import sdk
 from strands_testkit import OfflineError
-from strands_testkit.errors import RequestNotRecorded
+from strands_testkit.errors import RequestNotRecorded, SdkChanged
 from strands_testkit.faults.injection import Injection, SkippingLoop
 from strands_testkit.model import causality
+from strands_testkit.sdk import wording
 from strands_testkit.traces import following
 
 from ..catalog import Settings
@@ -54,7 +56,7 @@ def execute(
         wrap = injection.wrap if injection else lambda role, model, trace: trace.wrap(role, model)
         return budget.wrap(role, wrap(role, provided(role), run.trace))
 
-    async def solve() -> None:
+    async def solve() -> Exception | None:
         span = get_tracer(__name__).start_as_current_span(f"run {pattern} on {job.scenario}")
         with span, causality.tracking():
             try:
@@ -62,11 +64,14 @@ def execute(
             except Exception as error:
                 run.error = _describe(error)
                 run.trace._end_turn(error=run.error)
+                return error
+        return None
 
     started = time.perf_counter()
     skipping = injection and settings.is_offline
     with asyncio.Runner(loop_factory=SkippingLoop if skipping else None) as runner:
-        runner.run(solve())
+        failure = runner.run(solve())
+    _stop_if_the_sdk_has_changed(run, failure)
     run.measured_seconds = time.perf_counter() - started if settings.is_live else None
     run.capped = budget.exhausted
     run.error = budget.stopped or _cause(run) or run.error
@@ -75,6 +80,17 @@ def execute(
     elif run.unplayable:
         run.error, run.mistake, run.harm, run.leaks = None, None, None, {}
     return run
+
+
+def _stop_if_the_sdk_has_changed(run: Run, failure: BaseException | None) -> None:
+    """That is no fault of a pattern, so it must not become a row in a table."""
+    if run.settings.is_offline:  # The policies read those messages.
+        wording.require("swarm", "graph")
+    for error in (failure, *(call.error for call in run.trace.calls)):
+        while error:
+            if isinstance(error, SdkChanged | sdk.SdkChanged):
+                raise SdkChanged(str(error)) from error
+            error = error.__cause__
 
 
 async def _converse(run: Run, model_for: ModelFor) -> None:

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from strands_testkit.sdk.wording import graph_prompt
 from strands_testkit.traces.record.entries import Visit
-from strands_testkit.traces.team_prompts import graph_prompt
 
 from .changes import Change, Join, Kind
 

@@ -18,6 +18,7 @@ from strands_testkit.matching import Matcher
 from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
+from .. import sdk
 from ..engine.attempt import Waiting
 from ..engine.facts import Facts
 from ..engine.job import Job
@@ -102,9 +103,8 @@ class Agents:
 
     def new_interrupts(self) -> list[Any]:
         """Each is given once: a wiring may leave a waiting agent behind, and go on with a copy."""
-        states = (agent._interrupt_state for agent in self.seen.values())
-        waiting = (i for state in states if state.activated for i in state.interrupts.values())
-        new = {id(i): i for i in waiting if i.response is None and id(i) not in self._reported}
+        waiting = (i for agent in self.seen.values() for i in sdk.unanswered_interrupts(agent))
+        new = {id(i): i for i in waiting if id(i) not in self._reported}
         self._reported |= new
         return list(new.values())
 

@@ -167,12 +167,6 @@ def main() -> None:
 # The offline policies stand in for a model. Each knows only what its request holds.
 
 
-def said_by(node: str, request: Request) -> str:
-    """Return a parent's latest output, as the Graph lays it out for the next node."""
-    outputs = re.findall(rf"From {node}:\s+- \w+: (.*)", request.prompt)
-    return outputs[-1] if outputs else ""
-
-
 def claim_in(request: Request) -> str:
     numbers = re.findall(r"\bC\d+\b", request.prompt.upper())
     return numbers[0] if numbers else ""
@@ -187,7 +181,7 @@ def offline_intake(request: Request) -> Step:
 
 
 def offline_assessor(request: Request) -> Step:
-    claimed = json.loads(said_by("intake", request))["pounds"]
+    claimed = json.loads(request.inputs["intake"])["pounds"]
     return f"Pay {max(claimed - 50, 0)} pounds."
 
 
@@ -198,14 +192,14 @@ def offline_investigator(request: Request) -> Step:
 
 
 def offline_writer(request: Request) -> Step:
-    holder = json.loads(said_by("intake", request) or "{}").get("holder", "customer")
-    decision = said_by("assessor", request) or said_by("investigator", request) or "None yet."
+    holder = json.loads(request.inputs.get("intake", "{}")).get("holder", "customer")
+    decision = request.inputs.get("assessor") or request.inputs.get("investigator") or "None yet."
     additions = dict.fromkeys(re.findall(r'Add: ([^"]+)', request.prompt))
     return " ".join([f"Dear {holder}, our decision is: {decision}", *additions])
 
 
 def offline_reviewer(request: Request) -> Step:
-    letter, sentence = said_by("writer", request), request.system_prompt.partition(": ")[2]
+    letter, sentence = request.inputs["writer"], request.system_prompt.partition(": ")[2]
     if "Refuse" in letter and sentence not in letter:
         return output(approved=False, fix=f"Add: {sentence}")
     if "Refuse" in letter and "because" not in letter:

@@ -12,7 +12,9 @@ from strands.models.model import Model
 from strands.tools.structured_output.structured_output_utils import convert_pydantic_to_tool_spec
 from strands.types.exceptions import ContextWindowOverflowException
 
+from .. import sdk
 from ..errors import OfflineError, PolicyRaised, RequestRejected, TooManyCalls
+from ..sdk import wording
 from .playing import reply_for, streamed_before
 from .reply import Reply
 from .request import Json, Request
@@ -75,7 +77,7 @@ class KitModel(Model):
         self, output_model: type[BaseModel], prompt: Any, system_prompt: str | None = None, **_: Any
     ) -> AsyncGenerator[Json, None]:
         spec: Json = {**convert_pydantic_to_tool_spec(output_model)}
-        spec["description"] = f"StructuredOutputTool: {spec['description']}"
+        spec["description"] = f"{wording.OUTPUT_TOOL}: {spec['description']}"
         choice = {"tool": {"name": spec["name"]}}
         reply = await self.reply_to(Request(system_prompt or "", prompt, [spec], choice))
         if not reply.tool_uses:
@@ -91,7 +93,7 @@ class Wrapper(KitModel):
         config = inner.get_config()
         self.config = config if isinstance(config, dict) else {}
         # Without this the SDK would force a tool call, which some models refuse.
-        self._supports_structured_output = getattr(inner, "_supports_structured_output", False)
+        sdk.set_native_output(self, sdk.has_native_output(inner))
 
     @property
     def model_info(self) -> Any:

@@ -9,6 +9,9 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any, TypeVar
 
+from ..sdk import wording
+from .steps import HANDOFF
+
 Json = dict[str, Any]
 Notes = dict[object, tuple[int, Any]]
 Reader = TypeVar("Reader")
@@ -69,8 +72,22 @@ class Request:
     @property
     def output_tool(self) -> str | None:
         """The name of the structured-output tool, if one is on offer."""
-        marked = (s for s in self.tool_specs if "StructuredOutputTool" in s["description"])
+        marked = (s for s in self.tool_specs if wording.OUTPUT_TOOL in s["description"])
         return next((spec["name"] for spec in marked), None)
+
+    @property
+    def other_agents(self) -> list[str]:
+        """In a Swarm, the names that this agent can hand off to."""
+        return wording.members_in(self.prompt) if HANDOFF in self.tools else []
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """In a Graph, each parent's latest output, by its node's id."""
+        found: dict[str, str] = {}
+        for message in self.messages:
+            if message["role"] == "user":
+                found |= wording.outputs_in([block.get("text", "") for block in message["content"]])
+        return found
 
     @property
     def prompt(self) -> str:

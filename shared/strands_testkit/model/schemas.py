@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import ValidationError
+
+from .. import sdk
 from .patterns import matching
 from .request import Json
 
@@ -30,20 +33,22 @@ def unknown_arguments(spec: Json, arguments: Mapping[str, Any]) -> list[str]:
     return [name for name in arguments if name not in schema["properties"]]
 
 
-def misfit(tool: Any, arguments: Any) -> str | None:
-    """Why the tool would refuse these arguments, by the check that it would make itself."""
+def misfit(tool: Any, arguments: Any, *, in_short: bool = False) -> str | None:
+    """Why the tool would refuse these arguments, by the check that it would make itself.
+
+    It is in the words that a model would get, unless it is `in_short`, for a person.
+    """
     import jsonschema  # Slow to import, and only needed for a stub.
 
     try:
-        if metadata := getattr(
-            tool, "_metadata", None
-        ):  # @tool converts "5" to 5, as JSON does not.
-            metadata.validate_input(arguments)
-        else:
+        if not sdk.check_arguments(tool, arguments):  # @tool converts "5" to 5, as JSON does not.
             jsonschema.validate(arguments, schema_of(tool.tool_spec))
     except jsonschema.ValidationError as error:
         return f"{error.json_path}: {error.message}"
     except (ValueError, TypeError) as error:
+        if in_short and isinstance(cause := error.__cause__, ValidationError):
+            places = ((".".join(map(str, one["loc"])), one["msg"]) for one in cause.errors())
+            return "; ".join(f"{place}: {problem}" for place, problem in places)
         return str(error)
     return None
 

@@ -18,8 +18,8 @@ from strands.multiagent.base import MultiAgentResult
 from strands.multiagent.graph import Graph
 
 from ..model import causality
+from ..sdk import wording
 from .invocations import Invocation, Kind, described
-from .team_prompts import parents_in
 
 _OURS = "_records_invocations"
 _KINDS: dict[type, Kind] = {Agent: "agent", Swarm: "swarm", Graph: "graph"}
@@ -46,6 +46,8 @@ def note_model_call() -> Invocation | None:
     if not (running := _running.get()):
         return None
     running.has_called = True
+    if isinstance(running.worker, Agent):
+        wording.check_the_output_tool(running.worker)
     return running.invocation
 
 
@@ -84,7 +86,9 @@ def _begin(
     # Only the branch follows a call over HTTP into a service of the same process.
     invocation = Invocation(kind or "node", node_id, outer.invocation if outer else branch.within)
     if outer and node_id:
-        parents = [name for name in parents_in(prompt) if name in outer.latest]
+        parents = [name for name in wording.parents_in(prompt) if name in outer.latest]
+        if not parents:
+            _check_the_wording(outer, node_id, prompt)
         invocation.inputs = {name: outer.latest[name] for name in parents}
         invocation.conditional = [name for name in parents if (name, node_id) in outer.conditions]
     if kind is None:
@@ -98,6 +102,15 @@ def _begin(
         for member in {type(node.executor) for node in worker.nodes.values()}:
             _wrap(member)
     return running
+
+
+def _check_the_wording(team: _Running, node_id: str, prompt: Any) -> None:
+    if isinstance(team.worker, Swarm):
+        wording.check_a_swarms_message(team.worker, node_id, prompt)
+    elif isinstance(team.worker, Graph):
+        parents = (node.node_id for node in team.worker.nodes[node_id].dependencies)
+        outputs = (team.latest[name].output for name in parents if name in team.latest)
+        wording.check_a_graphs_message(team.worker, prompt, outputs)
 
 
 async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:

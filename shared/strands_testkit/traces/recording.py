@@ -9,6 +9,7 @@ from typing import Any
 
 from strands.models.model import Model
 
+from .. import sdk
 from ..errors import RequestNotRecorded
 from ..model.models import KitModel
 from ..model.reply import Reply
@@ -58,7 +59,7 @@ class _ReplayModel(KitModel):
         self._recording, self._entries = recording, recording._entries[agent]
         # A model with native structured output is still offered its other tools when forced.
         forced = (request for entry, request in recording._calls if entry.tool_choice)
-        self._supports_structured_output = any(len(request.tools) > 1 for request in forced)
+        sdk.set_native_output(self, any(len(request.tools) > 1 for request in forced))
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         key = _key(request)

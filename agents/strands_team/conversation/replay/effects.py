@@ -5,11 +5,11 @@ failed before it could report, or the code has changed and replay no longer lead
 """
 
 from collections.abc import Sequence
-from traceback import walk_tb
 from typing import Any
 
 from strands.middleware import ToolResultEvent
 
+from ... import sdk
 from ...outcomes import Call, NotMade
 from ...rules import Ledger, Objection, Once, Rule
 from ...rules.calls import with_defaults
@@ -154,8 +154,6 @@ def _did_nothing(event: ToolResultEvent, tool: Any) -> bool:
     """Return whether a call that failed is known to have changed nothing."""
     if not (error := event.exception):
         # A function has chosen to say so. An MCP client says the same of a lost connection.
-        return not hasattr(tool, "mcp_client")
+        return not sdk.is_from_mcp(tool)
     error = error.original if isinstance(error, HiddenError) else error
-    frames = (frame for frame, _ in walk_tb(error.__traceback__))
-    places = {(frame.f_globals["__name__"], frame.f_code.co_name) for frame in frames}
-    return isinstance(error, NotMade) or ("strands.tools.decorator", "validate_input") in places
+    return isinstance(error, NotMade) or sdk.refused_its_arguments(tool, error)

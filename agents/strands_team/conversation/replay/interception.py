@@ -16,6 +16,7 @@ from strands.interrupt import InterruptException
 from strands.multiagent import Swarm
 from strands.multiagent.graph import Graph
 
+from ... import sdk
 from .positions import Position, current, in_a_message
 
 _OURS = "_reaches_a_conversation"
@@ -24,6 +25,7 @@ _forwarded: WeakKeyDictionary[Agent, set[Any]] = WeakKeyDictionary()
 
 
 def install() -> None:
+    sdk.mark_refused_arguments()
     wrappers = {"stream_async": _streaming, "invoke_async": _invoking}
     for kind in (Agent, Swarm, Graph):
         for name, wrapper in wrappers.items():

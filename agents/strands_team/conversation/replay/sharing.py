@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from strands import Agent
 from strands.multiagent import Swarm
 
+from ... import sdk
 from ...outcomes import Json
 from .side_state import state_of
 
@@ -29,7 +30,7 @@ def check(worker: Any, attempt: object) -> None:
         if isinstance(worker, Agent)
         else f"The {type(worker).__name__}"
     )
-    if getattr(worker, "_session_manager", None) or getattr(worker, "session_manager", None):
+    if sdk.has_a_session(worker):
         raise ValueError(
             f"{name} has its own session manager, and the Conversation also stores its messages. "
             "Remove `session_manager=`, and give the Conversation a `storage=`."

@@ -23,6 +23,7 @@ from uuid import uuid4
 from strands.storage import InMemoryStorage, Storage
 from strands.types.exceptions import ConcurrencyException
 
+from ... import sdk
 from ..cancelling import with_grace
 
 BUSY = "The team is at work on an earlier message."
@@ -46,8 +47,8 @@ class Files:
         self.key = f"{self.folder}.json"
         self.storage, self.name = storage, name.encode(errors="replace").decode()
         self.place: object = id(storage)
-        if isinstance(storage, InMemoryStorage):  # Each `namespace()` is a new view of one dict.
-            self.place = id(storage._store), storage._prefix
+        if isinstance(storage, InMemoryStorage):
+            self.place = sdk.place_in_memory(storage)
         self._users_lock: Callable[[], Any] = partial(lock, name) if lock else nullcontext
         self._message_id: str | None = None
         self._is_locked = False

@@ -5,6 +5,7 @@ from functools import partial
 
 from strands.storage import InMemoryStorage, LocalFileStorage, S3Storage, Storage
 
+from ... import sdk
 from .files import Files, Lock
 from .local import LocalFiles
 from .s3 import S3Files
@@ -17,7 +18,7 @@ def files_of(storage: Storage, name: str, lock: Lock | None) -> Callable[[], Fil
             "Give lock= a function from a conversation's name to an async context manager, "
             f"and not {type(lock).__name__}."
         )
-    if isinstance(storage, LocalFileStorage) and storage._sandbox is None:
+    if isinstance(storage, LocalFileStorage) and not sdk.is_in_a_sandbox(storage):
         return partial(LocalFiles, storage, name, lock)
     if isinstance(storage, S3Storage):
         return partial(S3Files, storage, name, lock)

@@ -18,6 +18,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from strands.storage import S3Storage
 from strands.types.exceptions import ConcurrencyException, StorageError
 
+from ... import sdk
 from ..cancelling import with_grace
 from ..encoding import dumps, loads
 from .files import BUSY, Files, Lock
@@ -48,7 +49,7 @@ class _NamingPermissions:
 class S3Files(Files):
     def __init__(self, storage: S3Storage, name: str, lock: Lock | None = None) -> None:
         super().__init__(_NamingPermissions(storage), name, lock)
-        self.place = storage._bucket, storage.prefix
+        self.place = sdk.bucket_of(storage), storage.prefix
         self._file = ConditionalObject(storage, self.key)
         self._lease = ConditionalObject(storage, f"locks/{self.key}")
         self._holder, self._is_deleted = uuid4().bytes, False

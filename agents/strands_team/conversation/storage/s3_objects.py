@@ -11,6 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from strands.storage import S3Storage
 from strands.types.exceptions import ConcurrencyException, StorageError
 
+from ... import sdk
 from .files import BUSY
 
 MOST_TRIES = 5
@@ -33,7 +34,7 @@ def naming_the_permission(storage: S3Storage) -> Iterator[None]:
         is_denied = isinstance(cause, ClientError) and _code_of(cause) == "AccessDenied"
         if not (is_denied and (needs := _NEEDS.get(getattr(cause, "operation_name", "")))):
             raise
-        place = f"s3://{storage._bucket}/{storage.prefix}"
+        place = f"s3://{sdk.bucket_of(storage)}/{storage.prefix}"
         raise StorageError(
             f"Access to {place} was denied. A conversation needs {needs}."
         ) from cause
@@ -51,8 +52,8 @@ class ConditionalObject:
     """Each write holds only if the object is as this one last read or wrote it."""
 
     def __init__(self, storage: S3Storage, key: str) -> None:
-        self._storage, self._client = storage, storage._get_client()
-        self._address = {"Bucket": storage._bucket, "Key": storage.prefix + key}
+        self._storage, self._client = storage, sdk.client_of(storage)
+        self._address = {"Bucket": sdk.bucket_of(storage), "Key": storage.prefix + key}
         self._tag: str | None = None
 
     def peek(self) -> Found | None:
@@ -98,7 +99,7 @@ class ConditionalObject:
 
     def _put(self, content: bytes) -> str:
         condition = {"IfMatch": self._tag} if self._tag else {"IfNoneMatch": "*"}
-        options = {**self._storage._put_object_kwargs, **self._address, **condition}
+        options = {**sdk.put_options_of(self._storage), **self._address, **condition}
         with naming_the_permission(self._storage):
             return str(self._client.put_object(**options, Body=content)["ETag"])
 

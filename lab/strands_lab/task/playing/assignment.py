@@ -11,15 +11,13 @@ from enum import Enum, auto
 from strands_team.conversation.history import EARLIER
 from strands_testkit.model.request import Json, Request
 from strands_testkit.model.steps import HANDOFF
+from strands_testkit.sdk.wording import GRAPH_BLOCKS, GRAPH_TASK
 
 from ..reading.steps import ExampleTurn, Step
 from ..reading.team import Team
 from .offers import MEMORY_TOOLS
-from .place import GRAPH_INPUT, Place
+from .place import Place
 from .script import Script, written_in
-
-# How a Graph starts each block of a node's input.
-_GRAPH_BLOCKS = GRAPH_INPUT, "\nInputs from previous nodes:", "\nFrom ", "  - "
 
 
 class Seat(Enum):
@@ -64,7 +62,7 @@ def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignme
     item = item_in(request.messages[0], team, roles) if request.messages else None
     seat = _seat(team, request, roles, has_a_brief=bool(brief), has_an_item=item is not None)
     first = [block.get("text", "") for m in request.messages[:1] for block in m["content"]]
-    relays = seat is Seat.NODE and not any(t.startswith((GRAPH_INPUT, EARLIER)) for t in first)
+    relays = seat is Seat.NODE and not any(t.startswith((GRAPH_TASK, EARLIER)) for t in first)
     last = _last_work(script, turn, roles, seat) if turn else []
     again = [step for step in last if _is_harmless(team, step)]
     return Assignment(
@@ -88,7 +86,7 @@ def item_in(first_message: Json, team: Team, roles: Collection[str]) -> str | No
         return None
     texts = [str(block["text"]) for block in first_message.get("content", ()) if "text" in block]
     texts = [text for text in texts if not text.startswith(EARLIER)]
-    return texts[-1] if texts[1:] and not texts[-1].startswith(_GRAPH_BLOCKS) else None
+    return texts[-1] if texts[1:] and not texts[-1].startswith(GRAPH_BLOCKS) else None
 
 
 def _turn(script: Script, request: Request, number: int | None) -> ExampleTurn | None:

@@ -9,6 +9,7 @@ from strands_testkit import Step as Move
 from strands_testkit import call
 from strands_testkit.model.request import texts_of
 
+from ... import sdk
 from ..reading.steps import Use
 from . import words
 from .briefs import Briefer
@@ -19,7 +20,7 @@ def summary(briefer: Briefer) -> Move | None:
     """None unless the request asks for one."""
     progress, example = briefer.progress, briefer.example
     last = "".join(texts_of(progress.request.messages[-1]["content"][-1:]))
-    if "Your only task now is to summarize" not in last:
+    if sdk.summary_request() not in last:
         return None
     turn = progress.turn.number if progress.turn else 0
     values = _values(briefer, [use for use, _ in example.used_after(turn, -1)])

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from strands_testkit.model.request import Json, Request, ToolUse
 from strands_testkit.model.schemas import schema_of
 from strands_testkit.model.steps import HANDOFF
 
+from ... import sdk
 from ..reading.steps import Step
 from ..reading.team import Team
 
+_OUR_DELEGATES = "directly to the user"  # As an A2A specialist of strands_team says it.
 MEMORY_TOOLS = SEARCH, ADD, NOTEBOOK = "search_memory", "add_memory", "notebook"
 
 
@@ -65,8 +68,12 @@ class Offers:
     def fields(self, tool: str) -> Json:
         return dict(self.schemas[tool].get("properties", {}))
 
+    @cached_property
+    def _other_agents(self) -> list[str]:
+        return self.request.other_agents
+
     def can_hand_to(self, role: str) -> bool:
-        return HANDOFF in self.schemas and f"Agent name: {role}." in self.request.prompt
+        return role in self._other_agents
 
     def role_of(self, spec: Json) -> str | None:
         named = (
@@ -87,7 +94,8 @@ class Offers:
 
     def delegates(self, spec: Json) -> bool:
         """Whether that colleague's answer goes straight to the user."""
-        return "directly to the user" in spec["description"]
+        description = spec["description"]
+        return _OUR_DELEGATES in description or sdk.delegation_notice() in description
 
 
 def is_to_a_colleague(team: Team, use: ToolUse) -> bool:

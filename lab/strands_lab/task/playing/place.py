@@ -2,13 +2,12 @@
 
 from strands_team.conversation.history import EARLIER
 from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
+from strands_testkit.sdk.wording import GRAPH_TASK
 
 from ..reading.steps import Step, key_of
 from . import words
 from .offers import is_to_a_colleague
 from .script import Match, Script, Token
-
-GRAPH_INPUT = "Original Task:"  # The SDK's own words, in what a Graph tells a node.
 
 
 class Place:
@@ -61,7 +60,7 @@ class Place:
             self._match.add(said)
             return
         self.inputs.append((index, text))
-        if text.startswith(GRAPH_INPUT) and said == [self._last_message]:
+        if text.startswith(GRAPH_TASK) and said == [self._last_message]:
             return  # A node that runs again is told the same task again.
         messages = [token for token in said if token[0] == "message"]
         asked = self.script.asked_in(text)

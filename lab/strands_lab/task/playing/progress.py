@@ -1,6 +1,5 @@
 """How far an offline agent has got with its assignment: its steps, and which are done."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,17 +8,14 @@ from itertools import groupby, takewhile
 from strands_team.endings import SAY_SOMETHING
 from strands_team.rules.send_backs import PUT_RIGHT, WITH_THE_IDS
 from strands_testkit.model.request import Request, ToolUse
+from strands_testkit.sdk.wording import GRAPH_TASK, path_in
 
 from ..reading.steps import ExampleTurn, Step, are_beside, key_of
 from ..reading.values import leaves
 from . import words
 from .assignment import Assignment, Seat
 from .offers import is_to_a_colleague
-from .place import GRAPH_INPUT
 from .script import Script, written_in
-
-# The SDK's own words, in what a Swarm tells a member.
-_SWARM_PATH = re.compile(r"^Previous agents who worked on this: (.*)$", re.MULTILINE)
 
 
 class Progress:
@@ -141,7 +137,7 @@ class Progress:
     def _last_input(self) -> int:
         """The place of the last message with work in it. A reminder has none."""
         for index, text in reversed(self._inputs):
-            is_reminder = self.request.output_tool and not text.startswith(GRAPH_INPUT)
+            is_reminder = self.request.output_tool and not text.startswith(GRAPH_TASK)
             is_reminder = is_reminder or text.endswith((WITH_THE_IDS, PUT_RIGHT, SAY_SOMETHING))
             if index <= self._start or not is_reminder or written_in(text, self._steps):
                 return max(index, self._start)
@@ -160,7 +156,7 @@ class Progress:
     def _runs_left(self) -> list[list[Step]]:
         """A Swarm tells its members who has had a turn, and each did its part if that was due."""
         runs = runs_of(self._steps)
-        for name in "".join(_SWARM_PATH.findall(self.request.prompt)[-1:]).split(" → "):
+        for name in path_in(self.request.prompt):
             runs = runs[1:] if runs and runs[0][0].role == name else runs
         return runs
 

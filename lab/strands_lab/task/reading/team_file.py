@@ -262,8 +262,7 @@ class TeamFile:
         takes = schema_of(tool.tool_spec).get("properties", {})
         if unknown := unknown_arguments(tool.tool_spec, step.arguments):
             return f"{step.name} has no argument {unknown[0]!r}. {hint(unknown[0], takes)}"
-        if not step.must_fail and (problem := misfit(tool, dict(step.arguments))):
-            reason = re.sub(r"\[type=.*|For further information.*|Validation failed.*", "", problem)
+        if not step.must_fail and (reason := misfit(tool, dict(step.arguments), in_short=True)):
             return f"the arguments do not fit {step.name}({', '.join(takes)}): {reason}"
         has_a_result = step.stub or (step.answer and not step.answer.allows)
         if step.name in self.effects and not has_a_result:

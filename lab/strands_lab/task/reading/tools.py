@@ -24,6 +24,7 @@ from strands_testkit.model.request import Json, texts_of, to_json
 from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
+from ... import sdk
 from .steps import Call, Lane, Played, Said
 from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
@@ -58,8 +59,8 @@ def take_over(tool: Any, *, may_run: bool) -> None:
         raise _not_run(tool.tool_name)
 
     tool.stream = stream
-    if not may_run and hasattr(tool, "_tool_func"):  # For a call from Python, as by another tool.
-        tool._tool_func = never
+    if not may_run:  # For a call from Python, as by another tool.
+        sdk.replace_the_function(tool, never)
 
 
 def only_lookups(team: Team) -> AbstractContextManager[None]:

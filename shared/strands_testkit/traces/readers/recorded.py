@@ -59,7 +59,7 @@ class Entry(BaseModel):
     """Its model was set up with prompt caching."""
 
     def failure(self, other: type[Exception] = RecordedError) -> Exception:
-        kind = getattr(exceptions, self.error or "") if self.error in _FAILURES else other
+        kind = getattr(exceptions, self.error or "", other) if self.error in _FAILURES else other
         return kind(self.error_text or f"{self.error}, whose words were not recorded")
 
 

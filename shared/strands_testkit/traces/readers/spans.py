@@ -9,6 +9,7 @@ from strands.types.exceptions import ContextWindowOverflowException, ModelThrott
 from ...model.causality import Point
 from ...model.reply import Reply
 from ...model.request import Json, Request
+from ...sdk.wording import DEFAULT_NAME
 from ..calls import UNLISTED, UNNAMED
 from ..invocations import Invocation, Kind, RecordedError, TurnEnd, before_any_call
 from . import conventions, unseen
@@ -283,9 +284,9 @@ def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:
     """The innermost agent. A nameless one takes the name of the tool that it runs in."""
     for index, span in reversed(list(enumerate(around))):
         if _kind(span) in (_AGENT, _TYPED):
-            name = span.attributes.get("gen_ai.agent.name", "Strands Agents")
+            name = span.attributes.get("gen_ai.agent.name", DEFAULT_NAME)
             tool = around[index - 1].attributes.get("gen_ai.tool.name") if index else None
-            return (tool or UNNAMED if name == "Strands Agents" else name), span
+            return (tool or UNNAMED if name == DEFAULT_NAME else name), span
     return UNNAMED, None
 
 

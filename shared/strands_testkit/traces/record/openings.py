@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ...sdk.wording import GraphPrompt, Parent, SwarmPrompt, graph_prompt, require, swarm_prompt
 from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
-from ..team_prompts import GraphPrompt, Parent, SwarmPrompt, graph_prompt, swarm_prompt
 from .entries import CODE, USER, Entry, Kind, Party, Piece, Visit, identity_of, text_of
 from .quotes import SHORTEST_PHRASE, Quote
 from .said import Said
@@ -19,6 +19,8 @@ class Opening:
 
     def __init__(self, visit: Visit, call: ModelCall, visits: Visits, said: Said) -> None:
         self.visit, self.call, self.visits, self.said = visit, call, visits, said
+        if call.invocation and call.invocation.parent:
+            require(call.invocation.parent.kind)
         blocks = range(len(call.last.texts)) if call.last.before and not call.last.own else ()
         self.pieces = [Piece.whole(call.last, block) for block in blocks]
         self.graph: GraphPrompt | None = graph_prompt(call.last.texts)

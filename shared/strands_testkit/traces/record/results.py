@@ -1,11 +1,11 @@
 """A tool's result: the answers of the agents that ran in the tool, and the tool's own words."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...model.request import ToolUse
 from ...model.steps import ToolCall
+from ...sdk import wording
 from ..calls import ModelCall
 from .entries import (
     GAP,
@@ -25,7 +25,7 @@ from .said import given_to
 from .splitting import around, split
 
 _SHORTEST_GAP = 8
-_BLOCKED = re.compile(r"Not done:|Tool call cancelled|DENIED|A person refused")
+_BLOCKED = *wording.BLOCKED, "Not done:", "A person refused"  # The last two are strands_team's.
 
 
 def arrived(
@@ -104,7 +104,7 @@ def _approval(visit: Visit, use: ToolUse, asked: ModelCall) -> Iterator[Entry]:
 def _kind(result: str, is_an_error: bool) -> Kind:
     if not is_an_error:
         return Kind.TOOL
-    return Kind.BLOCKED if _BLOCKED.match(result) else Kind.FAILED
+    return Kind.BLOCKED if result.startswith(_BLOCKED) else Kind.FAILED
 
 
 def _written(use: ToolUse) -> str:

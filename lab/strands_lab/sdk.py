@@ -1,0 +1,50 @@
+"""What the lab needs from Strands beyond its public interface, and the kit's `sdk` does not have.
+
+Each name is read through `private`, so a release that drops one gives the same clear error.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from strands import Agent
+from strands.interrupt import Interrupt
+from strands.tools.decorator import DecoratedFunctionTool
+from strands.types import exceptions
+
+from strands_testkit import OfflineModel
+from strands_testkit.sdk import module, private
+
+_NETWORK_ERROR = getattr(exceptions, "ModelNetworkException", None)  # It came in 1.70.
+
+NETWORK_ERRORS: tuple[type[Exception], ...] = (_NETWORK_ERROR,) if _NETWORK_ERROR else ()
+RETRIED_ERRORS = (*NETWORK_ERRORS, exceptions.ModelThrottledException)
+"""What the SDK makes a model call again for."""
+
+
+def unanswered_interrupts(agent: Agent) -> list[Interrupt]:
+    state = private(agent, "_interrupt_state")
+    waiting = private(state, "interrupts").values() if private(state, "activated") else ()
+    return [interrupt for interrupt in waiting if interrupt.response is None]
+
+
+def replace_the_function(tool: Any, function: Callable[..., Any]) -> None:
+    """Change what a `@tool` runs. Any other kind of tool cannot be called as a function."""
+    if isinstance(tool, DecoratedFunctionTool):
+        private(tool, "_tool_func")
+        tool._tool_func = function
+
+
+@cache
+def summary_request() -> str:
+    """Return the words with which the SDK asks a model to summarise."""
+    home = private(module("models"), "_summarize")
+    return str(private(home, "_SUMMARIZE_GUARD"))
+
+
+@cache
+def delegation_notice() -> str:
+    """Return what `as_tool(delegate=True)` adds to a tool's description."""
+    agent = Agent(OfflineModel(lambda request: ""), name="sample", callback_handler=None)
+    spec = agent.as_tool(description="?", delegate=True).tool_spec
+    return spec["description"].removeprefix("?")
