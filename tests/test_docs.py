@@ -10,6 +10,7 @@ from pathlib import Path
 
 import generate
 import pytest
+from strands.tools.mcp import MCPClient
 
 from support import order_desk
 from support.openai_wire import chat
@@ -42,6 +43,31 @@ def test_the_python_blocks_pass(page, pytester):
     outcomes = pytester.runpytest().parseoutcomes()
     assert not {"failed", "errors"} & set(outcomes)
     assert outcomes.get("passed", 0) == code.count("def test_")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "client.start(); tools = client.list_tools_sync()",
+        "with client: tools = client.list_tools_sync()",
+        "tools = [client]",
+    ],
+)
+def test_the_recipe_for_an_mcp_client_at_import_starts_no_server(pytester, monkeypatch, start):
+    for name in ("start", "stop", "list_tools_sync", "load_tools"):  # The recipe replaces them.
+        monkeypatch.setattr(MCPClient, name, getattr(MCPClient, name))
+    page = ROOT / "docs/testing.md"
+    app = f"""
+        from strands import Agent
+        from strands.tools.mcp import MCPClient
+
+        client = MCPClient(lambda: 1 / 0)
+        {start}
+        agent = Agent(name="helper", tools=tools)
+    """
+    pytester.makeconftest(blocks(page, "py title=conftest.py"))
+    pytester.makepyfile(app=app, test_app=blocks(page, "py title=test_app.py"))
+    pytester.runpytest().assert_outcomes(passed=1)
 
 
 @each(PAGES)

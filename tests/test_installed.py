@@ -11,6 +11,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
+from strands_testkit.sdk import NEWEST_TESTED
 from support.processes import ROOT, free_port, program, run, running, wait_until
 
 pytestmark = pytest.mark.slow
@@ -71,7 +72,7 @@ def test_the_library_builds_alone_and_brings_nothing_but_strands(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("strands", "python"), [("1.20.0", "3.10"), ("1.45.0", ""), ("1.70.0", "3.10")]
+    ("strands", "python"), [("1.20.0", "3.10"), ("1.45.0", ""), (f"{NEWEST_TESTED}.0", "3.10")]
 )
 def test_the_kit_alone_passes_its_tests_on_old_and_new_versions(tmp_path, strands, python):
     wanted = ROOT / "shared", f"strands-agents[openai]=={strands}", *PYTEST
@@ -80,6 +81,17 @@ def test_the_kit_alone_passes_its_tests_on_old_and_new_versions(tmp_path, strand
     run(scripts / "python", "-c", "import strands_patterns", code=1)
     words = "-q", "-p", "no:cacheprovider", "--confcutdir=tests/testkit", "tests/testkit"
     assert " passed" in run(scripts / "pytest", *words, cwd=ROOT).stdout
+
+
+def test_the_library_passes_its_tests_on_its_oldest_version(tmp_path):
+    """Its tests use the rest of the suite, so they borrow this environment."""
+    oldest = re.search(r"strands-agents>=([\d.]+)", (ROOT / "agents/pyproject.toml").read_text())[1]
+    run(*UV, "pip", "install", "-q", "--no-deps", "--target", tmp_path, f"strands-agents=={oldest}")
+    env = {"PYTHONPATH": str(tmp_path)}
+    found = run(sys.executable, "-c", "import strands; print(strands.__file__)", env=env).stdout
+    assert found.startswith(str(tmp_path))
+    words = "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/team"
+    assert " passed" in run(sys.executable, *words, cwd=ROOT, env=env).stdout
 
 
 def test_the_kit_brings_nothing_but_strands_and_fits_beside_older_libraries(tmp_path):

@@ -16,6 +16,7 @@ from strands_testkit import OfflineModel
 from strands_testkit.sdk import module, private
 
 _NETWORK_ERROR = getattr(exceptions, "ModelNetworkException", None)  # It came in 1.70.
+# The lab needs 1.70, but it is imported by the library's tests, which also run on older versions.
 
 NETWORK_ERRORS: tuple[type[Exception], ...] = (_NETWORK_ERROR,) if _NETWORK_ERROR else ()
 RETRIED_ERRORS = (*NETWORK_ERRORS, exceptions.ModelThrottledException)

@@ -33,7 +33,7 @@ LIBRARY = Package(
     "strands-team",
     "0.2.0",
     "agents",
-    ["strands-agents>=1.70,<1.71"],
+    ["strands-agents>=1.67,<2"],
     {
         "a2a": ["strands-agents[a2a]", "a2a-sdk>=0.3,<0.4"],
         "ag-ui": ["ag-ui-protocol>=1,<2", "starlette>=1.11"],
