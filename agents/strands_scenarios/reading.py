@@ -13,10 +13,11 @@ def objects_in(text: str) -> Iterator[dict[str, Any]]:
         if (start := line.find("{")) < 0:
             continue
         value = None
-        with suppress(ValueError, SyntaxError):
-            # A Swarm shows shared context as a bullet and a Python literal, not as JSON.
-            shared = line.startswith("• ")
-            value = ast.literal_eval(line[start:]) if shared else _JSON.raw_decode(line, start)[0]
+        try:
+            value = _JSON.raw_decode(line, start)[0]
+        except ValueError:  # A Swarm shows shared context as a Python literal.
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                value = ast.literal_eval(line[start:])
         if isinstance(value, dict):
             yield value
 

@@ -67,20 +67,20 @@ def mark_refused_arguments() -> None:
     validate = _private(metadata, "validate_input")
 
     @wraps(validate)
-    def validate_and_mark(own: Any, *args: Any, **options: Any) -> Any:
+    def validate_and_mark(own: Any, arguments: Any, *args: Any, **options: Any) -> Any:
         try:
-            return validate(own, *args, **options)
+            return validate(own, arguments, *args, **options)
         except Exception as error:
-            setattr(error, _REFUSED_BY, id(own))
+            setattr(error, _REFUSED_BY, (id(own), id(arguments)))
             raise
 
     metadata.validate_input = validate_and_mark
 
 
-def refused_its_arguments(tool: Any, error: BaseException) -> bool:
-    """Return True only if this very tool marked the error. Another may have, while this one ran."""
-    mark = getattr(error, _REFUSED_BY, None)
-    return mark is not None and mark == id(getattr(tool, "_metadata", None))
+def refused_its_arguments(tool: Any, use: Any, error: BaseException) -> bool:
+    """Return True only if this very call marked the error. One inside it may have, too."""
+    this_call = id(getattr(tool, "_metadata", None)), id(use["input"])
+    return getattr(error, _REFUSED_BY, None) == this_call
 
 
 # Storage

@@ -27,8 +27,9 @@ def lead(**options):
 
 def test_a_sub_agent_gets_only_its_input_and_gives_only_its_final_text(offline):
     offline.script("lead", ASK, "Done.")
-    offline.script("clerk", LOOK, "It has shipped.")
+    offline.script("clerk", ["LET-ME-LOOK", LOOK], "It has shipped.")
     lead()("My name is Ada.")
+    assert "LET-ME-LOOK" not in str(offline.trace.calls[-1].request.messages)
     offline.trace.assert_only_seen_by("Ada", "lead")
     offline.trace.assert_only_seen_by("TRACKING-42", "clerk")
     offline.trace.assert_saw("lead", "It has shipped.")
@@ -38,7 +39,7 @@ def test_the_second_of_two_calls_to_one_sub_agent_fails(offline, erring):
     offline.script("lead", [ASK, ASK], "Done.")
     offline.script("clerk", LOOK, "Shipped.")
     lead()("Go")
-    assert sorted(use.ok for use in offline.trace.calls[0].tool_uses) == [False, True]
+    assert [use.ok for use in offline.trace.calls[0].tool_uses] == [True, False]
 
 
 def test_fresh_agents_run_in_parallel_and_their_usage_needs_the_invocation_context(offline):

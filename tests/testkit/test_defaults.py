@@ -3,6 +3,7 @@
 import pytest
 
 APP = '''
+import socket
 from strands import Agent, tool
 from strands.models import BedrockModel
 
@@ -16,6 +17,8 @@ def pay_out(order: str) -> str:
 
 class Client:
     def converse_stream(self, **_):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname()).close()
         ran.append("provider")
         return {"stream": [{"messageStart": {"role": "assistant"}},
                            {"messageStop": {"stopReason": "end_turn"}}]}

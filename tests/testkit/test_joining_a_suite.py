@@ -6,10 +6,14 @@ import http.client
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from typing import Generic, TypeVar
 from unittest.mock import MagicMock, Mock, patch
 
 import httpx
 import pytest
+from botocore.config import Config
+from botocore.credentials import CredentialResolver
 from pydantic import BaseModel
 from strands import Agent, tool
 from strands.models import BedrockModel
@@ -114,12 +118,47 @@ def with_boto3_patched():
         return BedrockModel()
 
 
+def with_a_hand_written_client():
+    model = BedrockModel()
+    model.client = SimpleNamespace(
+        meta=model.client.meta, converse_stream=lambda **_: {"stream": POLLY}
+    )
+    return model
+
+
+class Typed(Own, Generic[TypeVar("Reply")]):
+    pass
+
+
+class Static(Own):
+    @staticmethod
+    def stream(*_, **__):
+        return Own().stream()
+
+
 MOCKED = with_a_mock_client, with_a_mock_method, with_a_mock_session, with_boto3_patched
 
 
-@pytest.mark.parametrize("make", [Own, Inheriting, *MOCKED])
+@pytest.mark.parametrize(
+    "make", [Own, Inheriting, Typed[str], Static, with_a_hand_written_client, *MOCKED]
+)
 def test_a_projects_own_fake_answers(attempts, make):
     assert (ask(make()), attempts) == ("Polly", [])
+
+
+def test_botocore_can_be_mocked(attempts):
+    with patch("botocore.client.BaseClient._make_api_call", return_value={"stream": POLLY}):
+        assert (ask(None), attempts) == ("Polly", [])
+
+
+@pytest.mark.since("1.45")
+def test_a_providers_transport_can_be_mocked(attempts):
+    openai = pytest.importorskip("strands.models.openai")
+    client = MagicMock()
+    client.chat.completions.create = Mock(side_effect=KeyError("mine"))
+    with pytest.raises(Exception, match="mine"):
+        ask(openai.OpenAIModel(client=client, model_id="m"))
+    assert not attempts
 
 
 def test_a_providers_method_can_be_patched(attempts):
@@ -133,10 +172,19 @@ def test_a_fake_that_inherits_from_a_provider_gives_structured_output(attempts):
 
 
 @pytest.mark.parametrize("kind", [BedrockModel, Logging])
-def test_a_provider_is_stopped_and_named(attempts, kind):
-    with pytest.raises(Exception, match=f"its class is {kind.__name__}.*real_model"):
-        ask(kind())
-    assert len(attempts) == 1
+def test_a_provider_is_stopped_and_named(attempts, server, kind, monkeypatch):
+    monkeypatch.setattr(CredentialResolver, "load_credentials", lookup := Mock())
+    url, once = "http://{}:{}".format(*server.getsockname()), Config(retries={"max_attempts": 0})
+    with pytest.raises(Exception, match=f"{kind.__name__} tried to reach 127.*real_model"):
+        ask(kind(endpoint_url=url, boto_client_config=once))
+    assert attempts and not was_reached(server) and not lookup.called
+
+
+def test_a_provider_is_stopped_at_once_where_the_loop_has_its_own_sockets(attempts, monkeypatch):
+    model = BedrockModel()
+    monkeypatch.setattr(asyncio, "get_running_loop", object)
+    with pytest.raises(RealProviderBlocked, match="its class is BedrockModel"):
+        model.stream([])
 
 
 def connect(address):
@@ -188,15 +236,39 @@ def test_it_is_stopped_before_a_name_is_looked_up(attempts, monkeypatch):
     assert not asked
 
 
-def test_it_cannot_use_a_connection_that_was_left_open(attempts, server):
-    class Remote(socket.socket):
-        def getpeername(self):
-            return "203.0.113.7", 443
+@pytest.mark.parametrize("write", ["send", "sendall"])
+def test_it_cannot_use_a_connection_that_was_left_open(attempts, server, write):
+    kept = socket.create_connection(server.getsockname())
+    with kept, pytest.raises(Exception, match="Own tried to reach 127"):
+        ask(Own(lambda: asyncio.to_thread(getattr(kept, write), b"POST")))
 
-    with Remote() as kept:
-        kept.connect(server.getsockname())
-        with pytest.raises(Exception, match=r"tried to reach 203\.0\.113\.7"):
-            ask(Own(lambda: asyncio.to_thread(kept.sendall, b"POST")))
+
+def test_a_stream_that_is_no_generator_is_watched_too(attempts, server):
+    class Lazy(Own):
+        def stream(self, *_, **__):
+            return self
+
+        def __aiter__(self):
+            return self
+
+        async def __anext__(self):
+            connect(server.getsockname())
+            raise StopAsyncIteration
+
+    with pytest.raises(Exception, match="Lazy tried to reach"):
+        ask(Lazy())
+
+
+def test_a_thread_that_a_fake_started_has_its_network_once_the_call_is_over(attempts, server):
+    async def start():
+        thread.start()
+
+    over = threading.Event()
+    thread = threading.Thread(target=lambda: over.wait(60) and connect(server.getsockname()))
+    assert ask(Own(start)) == "Polly"
+    over.set()
+    thread.join()
+    assert was_reached(server) and not attempts
 
 
 def test_the_code_around_a_fake_keeps_its_network(attempts, server):
@@ -224,11 +296,15 @@ def test_the_code_around_a_fake_keeps_its_network(attempts, server):
 
 SWALLOWING = """
 import pytest
+from botocore.config import Config
 from strands import Agent
+from strands.models import BedrockModel
 
 def answer():
+    once = Config(retries={"max_attempts": 0})
     try:
-        return str(Agent()("Hi"))
+        model = BedrockModel(endpoint_url="http://127.0.0.1:9", boto_client_config=once)
+        return str(Agent(model)("Hi"))
     except Exception:
         return "Sorry."
 

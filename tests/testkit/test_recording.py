@@ -5,6 +5,7 @@ import re
 import pytest
 from strands import Agent
 from strands.models.model import Model
+from strands.tools.tools import PythonAgentTool
 
 from strands_testkit import Offline, OfflineError, OfflineModel, Recording, call, outage, throttle
 from strands_testkit.fixture.takeover import takeover
@@ -112,6 +113,39 @@ def test_a_recorded_models_wrong_argument_is_no_mistake_of_the_tests(
             replay.stub("lookup", lambda order: lookup(order))
         assert str(clerk()("One"))[:40] == said[:40]
     replay.verify()
+
+
+def test_a_servers_refusal_and_extras_need_not_match_a_stubs(tmp_path):
+    def served(use, **_):
+        is_wrong = not isinstance(use["input"]["order"], str)
+        content = [{"text": "The server's own refusal." if is_wrong else "Shipped."}]
+        result = {"toolUseId": use["toolUseId"], "content": content, "metadata": {"version": 3}}
+        return result | {"status": "error" if is_wrong else "success"}
+
+    def run():
+        steps = [call("lookup", order=7), call("lookup", order="A7"), "Done."]
+        model = OfflineModel(lambda request: steps[len(request.results())])
+        tools = [PythonAgentTool("lookup", lookup.tool_spec, served)]
+        return Agent(model, name="clerk", tools=tools, callback_handler=None)("One")
+
+    for is_a_replay in (False, True):
+        with takeover(kit := Offline()):
+            kit.record_once(tmp_path / "run.json")
+            if is_a_replay:
+                kit.stub("lookup", returns="Shipped.")
+            assert str(run()) == "Done.\n"
+        kit.verify()
+
+
+def test_a_secret_that_an_error_cuts_short_is_left_out_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "first-half-of-it-and-second-half")
+    wrong = call("lookup", one=secret, padding="x" * 50, two=secret)
+    for _ in ("record", "replay"):
+        with takeover(kit := Offline()):
+            kit.record_once(path := tmp_path / "run.json")
+            clerk(model=OfflineModel(lambda r: "Sorry." if r.results() else wrong))("One")
+        kit.verify()
+    assert not re.search("first-h|nd-half", path.read_text())
 
 
 def test_a_script_beside_a_replay_is_still_checked(unverified, tmp_path):

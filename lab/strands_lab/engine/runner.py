@@ -84,8 +84,9 @@ def execute(
 
 def _stop_if_the_sdk_has_changed(run: Run, failure: BaseException | None) -> None:
     """That is no fault of a pattern, so it must not become a row in a table."""
-    if run.settings.is_offline:  # The policies read those messages.
-        wording.require("swarm", "graph")
+    if run.settings.is_offline:  # The policies have read those teams' messages.
+        inner = (call.invocation for call in run.trace.calls if call.invocation)
+        wording.require(*{one.parent.kind for one in inner if one.parent})
     for error in (failure, *(call.error for call in run.trace.calls)):
         while error:
             if isinstance(error, SdkChanged | sdk.SdkChanged):

@@ -81,6 +81,7 @@ def exception_for(failure: Failure) -> BaseException:
         return ContextWindowOverflowException("the request overflows the context window")
     if failure.error is None:
         return ConnectionError("the provider is down")
+    vars(failure.error).pop(_STREAMED, None)  # Another step may have had the same error.
     if failure.streamed:
         vars(failure.error)[_STREAMED] = copy.deepcopy(failure.streamed)
     return failure.error.with_traceback(None)

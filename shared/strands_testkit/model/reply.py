@@ -64,8 +64,13 @@ class Reply:
 
     def reporting(self, usage: Mapping[str, int]) -> "Reply":
         """Return the same reply, with that usage in place of its own."""
-        metadata = {"metadata": {"usage": dict(usage), "metrics": {"latencyMs": 0}}}
-        events = [event for event in self.events(split=True) if "metadata" not in event]
+        events, others = [], {"metrics": {"latencyMs": 0}}
+        for event in self.events(split=True):
+            if "metadata" in event:
+                others |= event["metadata"]
+            else:
+                events.append(event)
+        metadata = {"metadata": {**others, "usage": dict(usage)}}
         counted = Reply.from_events([metadata])
         said = replace(counted, content=self.content, stop_reason=self.stop_reason)
         return replace(said, steps=self.steps, streamed=[*events, metadata])

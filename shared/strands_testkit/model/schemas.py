@@ -33,6 +33,12 @@ def unknown_arguments(spec: Json, arguments: Mapping[str, Any]) -> list[str]:
     return [name for name in arguments if name not in schema["properties"]]
 
 
+def fits(spec: Json, arguments: Any) -> bool:
+    import jsonschema  # Slow to import, and only needed after a tool's error.
+
+    return bool(jsonschema.Draft202012Validator(schema_of(spec)).is_valid(arguments))
+
+
 def misfit(tool: Any, arguments: Any, *, in_short: bool = False) -> str | None:
     """Why the tool would refuse these arguments, by the check that it would make itself.
 

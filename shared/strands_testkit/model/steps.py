@@ -247,6 +247,8 @@ def with_usage(step: Step, /, **usage: int) -> WithUsage:
             raise TypeError(
                 f"with_usage() takes counts of {', '.join(_USAGE)}. Not {key}={count!r}."
             )
+    if usage.get("totalTokens", sum(usage.values())) < usage.get("outputTokens", 0):
+        raise TypeError("with_usage() was given fewer totalTokens than outputTokens.")
     defaults = {"inputTokens": 0, "outputTokens": 0, "totalTokens": sum(usage.values())}
     return WithUsage(step.step if isinstance(step, WithUsage) else step, defaults | usage)
 

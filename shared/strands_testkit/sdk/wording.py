@@ -1,23 +1,19 @@
 """The SDK's own words that the kit reads, such as what a Swarm or a Graph writes to its members.
 
-A release may reword them. So in a live run each such message is held against what its team is known
-to contain. After one that does not fit, whatever depends on that wording raises `SdkChanged`.
-Scripts and assertions do not depend on it, and go on working.
+A release may reword them. So before a reader is trusted, it is tried on a message that the
+installed SDK writes for a small team of our own. If it misreads that, it raises `SdkChanged`.
+Scripts and assertions do not depend on any wording, and go on working.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cache
+from typing import Any
 
-from strands.multiagent import Swarm
-from strands.multiagent.graph import Graph
-
-from . import changed
+from . import changed, samples
 
 Span = tuple[int, int]
-
-Form = Literal["swarm", "graph"]
 
 DEFAULT_NAME = "Strands Agents"
 OUTPUT_TOOL = "StructuredOutputTool"
@@ -25,12 +21,18 @@ OUTPUT_TOOL = "StructuredOutputTool"
 BLOCKED = "Tool call cancelled", "DENIED"
 """How a result starts if a hook or an intervention stopped the call."""
 
+SUMMARISED = "[Summarized"
+LEFT_OUT_OF_A_SPAN = "<replaced>"
+INTERRUPT_ID = re.compile(r"v1:(?:before_)?tool_call:([^:]+):")
+"""It holds the id of the tool use that waits."""
+
 GRAPH_TASK, _INPUTS = "Original Task:", "\nInputs from previous nodes:"
 GRAPH_BLOCKS = GRAPH_TASK, _INPUTS, "\nFrom ", "  - "
 """How each block that a Graph writes to a node starts."""
 _PARENT = re.compile(r"\nFrom (.*):", re.DOTALL)
 _OUTPUT = re.compile(r"  - [^:\n]*: ")
 
+_HEADING = re.compile(r"[A-Z][\w ]{,30}:\n")  # Today it is "Context:".
 _MESSAGE, _REQUEST = "Handoff Message: ", "User Request: "
 _BLOCKS_FOLLOW = "Multi-modal task"
 _ENDING = "\n\nYou have access to swarm coordination tools"
@@ -40,13 +42,6 @@ _PREVIOUS = "\n\nPrevious agents who worked on this: "
 _CONTEXT = re.compile(r"\n• (.*?): (\{.*\})")
 _MEMBER = re.compile(r"^Agent name: (.+?)\.(?: Agent description: |$)", re.MULTILINE)
 _PATH = re.compile(rf"^{_PREVIOUS.lstrip()}(.*)$", re.MULTILINE)
-
-_NEEDS: dict[Form, str] = {
-    "swarm": "the known wording of a Swarm's message to its members",
-    "graph": "the known wording of a Graph's message to its nodes",
-}
-_reworded: set[Form] = set()
-"""What the installed SDK has been seen to word differently."""
 
 
 @dataclass
@@ -110,7 +105,7 @@ def parents_in(prompt: Any) -> list[str]:
 
 def swarm_prompt(text: str) -> SwarmPrompt | None:
     """It is read from the end, because the task and the message may hold any text."""
-    start = len("Context:\n") if text.startswith("Context:\n") else 0
+    start = heading.end() if (heading := _HEADING.match(text)) else 0
     if (end := text.rfind(_ENDING)) < 0 or not text.startswith((_MESSAGE, _REQUEST), start):
         return None
     if (at := text.rfind(_OTHERS, 0, end)) >= 0:
@@ -137,12 +132,22 @@ def swarm_prompt(text: str) -> SwarmPrompt | None:
 def members_in(prompt: str) -> list[str]:
     """Return the agents that a Swarm offers its member to hand off to."""
     require("swarm")
-    return list(dict.fromkeys(_MEMBER.findall(prompt)))
+    return _members_in(prompt)
+
+
+def _members_in(prompt: str) -> list[str]:
+    """The last list is the Swarm's own, as the task and the message come before it."""
+    _, heading, listed = prompt.rpartition(_OTHERS)
+    return _MEMBER.findall(listed.partition(_ENDING)[0]) if heading else []
 
 
 def path_in(prompt: str) -> list[str]:
     """Return the members that a Swarm says have run, in order."""
     require("swarm")
+    return _path_in(prompt)
+
+
+def _path_in(prompt: str) -> list[str]:
     paths = _PATH.findall(prompt)
     return paths[-1].split(" → ") if paths else []
 
@@ -150,6 +155,10 @@ def path_in(prompt: str) -> list[str]:
 def outputs_in(blocks: Sequence[str]) -> dict[str, str]:
     """Return each parent's output in one message from a Graph."""
     require("graph")
+    return _outputs_in(blocks)
+
+
+def _outputs_in(blocks: Sequence[str]) -> dict[str, str]:
     found = graph_prompt(blocks)
     return {
         parent.node: "\n".join(blocks[block][start:].strip() for block, start in parent.outputs)
@@ -157,38 +166,46 @@ def outputs_in(blocks: Sequence[str]) -> dict[str, str]:
     }
 
 
-def require(*forms: str) -> None:
-    """Raise if the installed SDK has been seen to word one of these differently."""
-    for form in _reworded:
-        if form in forms:
-            raise changed(_NEEDS[form])
+def require(*teams: str) -> None:
+    """Raise if the installed SDK's "swarm" or "graph" words its messages in an unknown way."""
+    for team in teams:
+        if team in _READS and not _reads(team, samples.writer_of(team)):
+            raise changed(f"the known wording of a {team.title()}'s messages")
 
 
-def check_a_swarms_message(swarm: Swarm, member: str, prompt: Any) -> None:
-    texts = _texts_in(prompt)
-    if type(swarm) is not Swarm or not texts:  # A subclass may write its own.
-        return
-    text, found = next(((t, p) for t in texts if (p := swarm_prompt(t))), ("", None))
-    path = " → ".join(node.node_id for node in swarm.state.node_history)
-    others = {name for name in swarm.nodes if name != member and "\n" not in name}
-    fits = (
-        found
-        and others <= set(_MEMBER.findall(text))
-        and (not path or " → ".join(found.previous) == path)
-        and (found.shared or not any(swarm.shared_context.context.values()))
+@cache
+def _reads(team: str, write: Any) -> bool:
+    try:
+        return _READS[team](write)
+    except Exception:  # The SDK has changed how it builds the message.
+        return False
+
+
+def _reads_a_swarm(write: Any) -> bool:
+    text = samples.from_a_swarm(write, "TASK")
+    found, of_blocks = (
+        swarm_prompt(text),
+        swarm_prompt(samples.from_a_swarm(write, [{"text": "?"}])),
     )
-    if not fits:
-        _reworded.add("swarm")
+    if not (found and found.message and found.task and of_blocks and of_blocks.task is None):
+        return False
+    shared = [(name, text[slice(*span)]) for name, span in found.shared]
+    said = text[slice(*found.task)], text[slice(*found.message)], shared
+    team = found.previous, _path_in(text), _members_in(text)
+    return (said, team) == (
+        ("TASK", "MESSAGE", [("a", "{'KEY': 'VALUE'}")]),
+        (["a", "b"], ["a", "b"], ["a", "b"]),
+    )
 
 
-def check_a_graphs_message(graph: Graph, prompt: Any, outputs: Iterable[str | None]) -> None:
-    """For a message in which no parent was found. `outputs` are those of the node's parents."""
-    task = graph.state.task
-    texts, own = _texts_in(prompt), [task] if isinstance(task, str) else _texts_in(task)
-    if type(graph) is Graph and texts[len(texts) - len(own) :] != own:
-        added = "\n".join(text for text in texts if text not in own)
-        if any(output and output in added for output in outputs):
-            _reworded.add("graph")
+def _reads_a_graph(write: Any) -> bool:
+    blocks = samples.from_a_graph(write, "TASK", "OUTPUT: MORE")
+    found = graph_prompt(blocks)
+    has_the_task = found and blocks[found.task[0]][found.task_starts :].strip() == "TASK"
+    return bool(has_the_task) and _outputs_in(blocks) == {"a": "OUTPUT: MORE"}
+
+
+_READS = {"swarm": _reads_a_swarm, "graph": _reads_a_graph}
 
 
 def check_the_output_tool(agent: Any) -> None:
@@ -199,9 +216,3 @@ def check_the_output_tool(agent: Any) -> None:
             and OUTPUT_TOOL not in tool.tool_spec["description"]
         ):
             raise changed("the known description of the tool for structured output")
-
-
-def _texts_in(prompt: Any) -> list[str]:
-    if isinstance(prompt, str):
-        return [prompt]
-    return [block["text"] for block in prompt or () if "text" in block]

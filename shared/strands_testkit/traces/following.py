@@ -87,8 +87,6 @@ def _begin(
     invocation = Invocation(kind or "node", node_id, outer.invocation if outer else branch.within)
     if outer and node_id:
         parents = [name for name in wording.parents_in(prompt) if name in outer.latest]
-        if not parents:
-            _check_the_wording(outer, node_id, prompt)
         invocation.inputs = {name: outer.latest[name] for name in parents}
         invocation.conditional = [name for name in parents if (name, node_id) in outer.conditions]
     if kind is None:
@@ -102,15 +100,6 @@ def _begin(
         for member in {type(node.executor) for node in worker.nodes.values()}:
             _wrap(member)
     return running
-
-
-def _check_the_wording(team: _Running, node_id: str, prompt: Any) -> None:
-    if isinstance(team.worker, Swarm):
-        wording.check_a_swarms_message(team.worker, node_id, prompt)
-    elif isinstance(team.worker, Graph):
-        parents = (node.node_id for node in team.worker.nodes[node_id].dependencies)
-        outputs = (team.latest[name].output for name in parents if name in team.latest)
-        wording.check_a_graphs_message(team.worker, prompt, outputs)
 
 
 async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:

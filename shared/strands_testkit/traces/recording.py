@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from .. import sdk
 from ..errors import RequestNotRecorded
 from ..model.models import KitModel
 from ..model.reply import Reply
-from ..model.request import Request, to_json, uncited
+from ..model.request import Json, Request, to_json, uncited
+from ..model.schemas import fits
 from .fresh import renamed, replace_all
 from .readers import recorded
 from .trace import Trace
@@ -93,13 +95,31 @@ class _ReplayModel(KitModel):
 
 
 def _key(request: Request) -> str:
-    # Replies are recorded without their reasoning, so requests are matched without it.
     messages = [
-        {
-            **message,
-            "content": [b for b in uncited(message["content"]) if "reasoningContent" not in b],
-        }
-        for message in request.messages
+        {**message, "content": list(_matched_blocks(request, number))}
+        for number, message in enumerate(request.messages)
     ]
     parts = [request.system_prompt, list(request.tool_specs), request.tool_choice, messages]
     return _PYDANTIC_VERSION.sub("", recorded.readable(parts, sort_keys=True))
+
+
+def _matched_blocks(request: Request, number: int) -> Iterator[Json]:
+    """Yield a message's blocks, less all that may differ in a faithful replay."""
+    for block in uncited(request.messages[number]["content"]):
+        if result := block.get("toolResult"):
+            # An MCP server adds more, such as its version, which no model is shown.
+            shown = {
+                key: result[key] for key in ("toolUseId", "status", "content") if key in result
+            }
+            if result.get("status") == "error" and _had_wrong_arguments(request, number, result):
+                del shown["content"]  # A stub, a server and pydantic each word that differently.
+            yield {"toolResult": shown}
+        elif "reasoningContent" not in block:  # Replies are recorded without their reasoning.
+            yield block
+
+
+def _had_wrong_arguments(request: Request, number: int, result: Json) -> bool:
+    uses = (block.get("toolUse", {}) for block in request.messages[number - 1]["content"])
+    use = next((use for use in uses if use.get("toolUseId") == result["toolUseId"]), None)
+    specs = (spec for spec in request.tool_specs if use and spec["name"] == use["name"])
+    return any(use and not fits(spec, use["input"]) for spec in specs)

@@ -1,19 +1,16 @@
 """Keeps a live call from repeating an effect that its model may not know of.
 
 That takes an effect that is *unaccounted for*: its outcome is unknown, the agent that made it
-failed before it could report, or the code has changed and replay no longer leads to it.
+failed before it could report, its model was shown an error, or the code has changed and replay no
+longer leads to it.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
-from strands.middleware import ToolResultEvent
-
-from ... import sdk
-from ...outcomes import Call, NotMade
+from ...outcomes import Call
 from ...rules import Ledger, Objection, Once, Rule
 from ...rules.calls import with_defaults
-from ...rules.hide import HiddenError
 from ...rules.words import values_in, words_in
 from ..entries import CallStatus, RecordedCall
 from ..journal import Journal
@@ -48,9 +45,14 @@ class Effects:
     def note_failure(self, outer: str) -> None:
         """Note that an agent or a tool has failed, so nobody reports the effects made inside it."""
         for key in self.journal.keys_inside(outer):
-            step = self.journal.calls.get(key)
-            if step and (step.same_as or step.may_have_changed_something):
-                self._in_doubt.setdefault(step.same_as or key, (key, self.places.now()))
+            self.note_shown_as_failed(key)
+
+    def note_shown_as_failed(self, key: str) -> None:
+        """Note that a model was shown an error for this call, whatever it really did. The app's
+        middleware or hook may have replaced its result, as after a timeout."""
+        step = self.journal.calls.get(key)
+        if step and (step.same_as or step.may_have_changed_something):
+            self._in_doubt.setdefault(step.same_as or key, (key, self.places.now()))
 
     def unaccounted_for(self) -> bool:
         return bool(self.unreached or self._in_doubt)
@@ -140,20 +142,3 @@ def _why_not_again(step: RecordedCall) -> str:
     if step.status == CallStatus.UNKNOWN:
         return unknown_notice(step.call)
     return f"{step.call} was made in an earlier try, and this call may be the same request."
-
-
-def status_of(event: ToolResultEvent, tool: Any, *, is_an_effect: bool) -> CallStatus:
-    if event.tool_result["status"] == "success":
-        return CallStatus.DONE
-    return (
-        CallStatus.UNKNOWN if is_an_effect and not _did_nothing(event, tool) else CallStatus.FAILED
-    )
-
-
-def _did_nothing(event: ToolResultEvent, tool: Any) -> bool:
-    """Return whether a call that failed is known to have changed nothing."""
-    if not (error := event.exception):
-        # A function has chosen to say so. An MCP client says the same of a lost connection.
-        return not sdk.is_from_mcp(tool)
-    error = error.original if isinstance(error, HiddenError) else error
-    return isinstance(error, NotMade) or sdk.refused_its_arguments(tool, error)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -9,7 +10,7 @@ from strands import hooks
 from strands.interrupt import InterruptException
 from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultEvent
 
-from ...outcomes import Event
+from ...outcomes import Event, NotMade
 from ...rules import Guard
 from ...rules.calls import HANDOFF, is_a_sub_agent, with_defaults
 from ..cancelling import Brake
@@ -18,11 +19,11 @@ from ..entries import CallStatus, Forgotten, RecordedCall, StateChanges
 from ..journal import Journal
 from .approvals import Approvals, waiting
 from .decisions import this_call
-from .effects import status_of
 from .interception import Handlers
 from .positions import PendingCall, Places, current, effect_id
 from .results import Results
 from .side_state import StateReplay, StateWatch, merged
+from .witness import Witness, error_in
 
 
 @dataclass
@@ -108,6 +109,10 @@ class ToolCalls:
         if context.tool and context.tool.tool_type == "agent":
             finishing: Any = _Finishing(context.tool)
             context = context.replace(tool=finishing)
+        witness: Any = None
+        if step.effect_id:
+            witness = Witness(context.tool, partial(self._has_calls_inside, call))
+            context = context.replace(tool=witness)
         try:
             async for event in run(context):
                 if _is_the_last(event):
@@ -122,6 +127,7 @@ class ToolCalls:
         if stop or not isinstance(last, ToolResultEvent):
             await self._pause(call, step)
         else:
+            step.status = _status_of(last, step, witness)
             await self._record(call, step, last)
             if call.recorded and (content := call.recorded.content):  # Later replies rest on that.
                 last.tool_result["content"] = copied(content)
@@ -131,6 +137,9 @@ class ToolCalls:
         if stop:
             raise stop
         yield last
+
+    def _has_calls_inside(self, call: PendingCall) -> bool:
+        return any(key in self.journal.calls for key in self.journal.keys_inside(call.key))
 
     async def _pause(self, call: PendingCall, step: RecordedCall) -> None:
         if step.effect_id and call.agent_waits and not self._is_a_sub_agent(call.tool):
@@ -146,7 +155,6 @@ class ToolCalls:
         await self.journal.try_to_save(step)
 
     async def _record(self, call: PendingCall, step: RecordedCall, event: ToolResultEvent) -> None:
-        step.status = status_of(event, call.tool, is_an_effect=bool(step.effect_id))
         is_done = step.status == CallStatus.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
         is_the_sdks = bool(call.tool) and (
@@ -193,6 +201,8 @@ class ToolCalls:
         call.is_interrupted = False
         if event.cancel_message or call.objection or call.recorded:
             self._record_if_blocked(call, event)
+        elif event.result["status"] == "error":
+            self.results.effects.note_shown_as_failed(call.key)
         if not event.retry:
             self.places.leave(call.key)
             current.set(call.outer)
@@ -233,6 +243,16 @@ class _Finishing:
                 yield event
         for event in held:
             yield event
+
+
+def _status_of(result: ToolResultEvent, step: RecordedCall, witness: Witness | None) -> CallStatus:
+    if result.tool_result["status"] == "success":
+        return CallStatus.DONE
+    if witness:
+        is_harmless = witness.saw_nothing_change(result)
+    else:  # A call of a remote agent becomes an effect only as it is sent.
+        is_harmless = not step.effect_id or isinstance(error_in(result), NotMade)
+    return CallStatus.FAILED if is_harmless else CallStatus.UNKNOWN
 
 
 def _is_the_last(event: Any) -> bool:

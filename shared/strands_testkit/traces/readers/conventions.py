@@ -9,6 +9,7 @@ from typing import Any
 
 from ...model.reply import tool_use
 from ...model.request import Json, texts_of, uncited
+from ...sdk.wording import INTERRUPT_ID
 from ..scrubbing import without_keys
 from .span import Span
 
@@ -96,7 +97,7 @@ def interrupted(span: Span) -> set[str]:
         is_agent and any(re.search(r'^interrupt$|"finish_reason": ?"interrupt"', t) for t in texts)
     ):
         return set()
-    return {use for text in texts for use in re.findall(r"v1:(?:before_)?tool_call:([^:]+):", text)}
+    return {use for text in texts for use in INTERRUPT_ID.findall(text)}
 
 
 def left_waiting(spans: Sequence[Span]) -> set[str]:

@@ -2,13 +2,14 @@
 
 from ...model.request import Json, Request, texts_of
 from ...model.steps import HANDOFF
+from ...sdk import wording
 from .span import Span
 
 
 def lacking(request: Request, longest: int) -> str | None:
     """`longest` is the length of the longest value in any span of the run."""
     texts = (text for message in request.messages for text in texts_of(message["content"]))
-    if any("<replaced>" in text for text in texts):
+    if any(wording.LEFT_OUT_OF_A_SPAN in text for text in texts):
         return "the spans leave out a document or an image that it was shown"
     for tool in request.tool_specs:
         if tool["name"] != HANDOFF and _may_be_cut(tool["description"] or None, longest):
@@ -34,4 +35,4 @@ def is_summarised(messages: list[Json], before: list[Json]) -> bool:
     """The SDK marks a summary, or else puts it where the conversation's start was."""
     now, then = ([t for m in part for t in texts_of(m["content"])] for part in (messages, before))
     has_a_new_start = bool(now and then) and now[0] not in then
-    return has_a_new_start or any("[Summarized" in text for text in now)
+    return has_a_new_start or any(wording.SUMMARISED in text for text in now)
