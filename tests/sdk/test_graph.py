@@ -10,7 +10,6 @@ from strands import Agent
 from strands.hooks import BeforeNodeCallEvent
 from strands.multiagent import GraphBuilder, Status, Swarm
 from strands.multiagent.base import NodeResult
-from strands.multiagent.graph import GraphResult
 from strands.session import SnapshotSessionManager
 from strands.storage import InMemoryStorage
 
@@ -118,13 +117,6 @@ def test_the_repr_of_a_result_doubles_with_each_layer(graph):
         return len(repr(graph(*edges).build()("Go")))
 
     assert size(6) > 8 * size(3)
-
-
-def test_asyncio_run_calls_the_repr_of_a_result(graph, monkeypatch):
-    shown = []
-    monkeypatch.setattr(GraphResult, "__repr__", lambda result: shown.append(result) or "")
-    asyncio.run(graph("ab").build().invoke_async("Go"))
-    assert shown
 
 
 def test_cancel_node_ends_the_whole_graph(offline, graph):

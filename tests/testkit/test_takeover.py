@@ -107,6 +107,25 @@ def test_a_swarm_hands_off(offline):
     offline.trace.assert_saw("second", "X9")
 
 
+def test_a_policy_can_read_who_it_may_hand_off_to(offline):
+    offline.policy("first", lambda request: " and ".join(request.other_agents))
+    members = [Agent(name=name, description="It helps.") for name in ("first", "Dr. B", "c")]
+    assert str(Swarm(members)("Go").results["first"].result) == "Dr. B and c\n"
+
+
+def test_a_policy_can_read_each_parents_output(offline):
+    offline.script("a", "Total: 5\nof 9.")
+    offline.script("b", "Fine.")
+    offline.policy("c", lambda request: "Done.")
+    builder = GraphBuilder()
+    a, b, c = (builder.add_node(Agent(name=name), name) for name in "abc")
+    builder.add_edge(a, c)
+    builder.add_edge(b, c)
+    builder.build()("Go")
+    first, *_, last = (made.request for made in offline.trace.calls)
+    assert (first.inputs, last.inputs) == ({}, {"a": "Total: 5\nof 9.", "b": "Fine."})
+
+
 TEAM = [{"name": "one", "instructions": "Be first."}, {"name": "two", "instructions": "Be last."}]
 
 
