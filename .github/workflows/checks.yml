@@ -38,4 +38,4 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install -c constraints.txt -e ".[test]"
       - run: strands-patterns compare --check --scenario refunds
-      - run: python -m pytest -q tests/test_workshop.py tests/patterns/test_minimal.py tests/sdk
+      - run: python -m pytest -q tests/workshop/test_exercises.py tests/patterns/test_minimal.py tests/sdk

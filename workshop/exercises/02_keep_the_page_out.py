@@ -1,14 +1,17 @@
-"""The planner needs only a page's date, but it is sent the whole page with every later call.
+"""Agents as tools: keep a long page out of the main conversation.
 
-Have a sub-agent named "reader" fetch the page, and give the planner that agent as its one tool.
+The planner needs only the date from a web page. But a tool's result stays in the conversation, so
+the whole page is sent again, and paid for again, with every later question.
 
-Predict: who will see the small print, before your change and after it?
+Make a second agent named "reader" that fetches the page, and give that agent to the planner as its
+only tool. An agent that is used in this way is called a sub-agent. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/agents-as-tools/
+Predict: how large are the planner's requests today, and how large will they be afterwards?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/agents-as-tools/
 """
 
-from secrets import token_hex
+from random import randint
 
 from strands import Agent, tool
 
@@ -25,26 +28,37 @@ def fetch_page(url: str) -> str:
 
 
 def planner():
-    # TODO: let a reader have fetch_page in the planner's place.
+    # TODO: give fetch_page to a new agent named "reader", and give the reader to the planner.
     return Agent(name="planner", system_prompt="You plan a weekend.", tools=[fetch_page])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def model(request):
-    """Passes the URL to its tool, and answers with the first line of the result."""
+    """Pass the URL to the agent's tool, and answer with the first line of the result."""
     if results := request.results():
         return results[0].result.splitlines()[0]
+    if not request.tools:
+        return "I have no tool to read it with."
     spec = request.tool_specs[0]
     argument = next(iter(spec["inputSchema"]["json"]["properties"]))
     return call(spec["name"], **{argument: "fair.html"})
 
 
 def test_the_planner_gets_the_date_and_not_the_page(offline):
-    date = token_hex(4)
-    PAGES["fair.html"] = f"The fair is on {date}.\n" + "Small print. " * 40
+    date = f"{randint(10, 30)} June"
+    PAGES["fair.html"] = f"The fair is on {date}.\n" + "Small print. " * 1000
     offline.policy("planner", model)
     offline.policy("reader", model)
-    assert date in str(result_of(planner())("When is the fair? See fair.html."))
-    offline.trace.assert_never_saw("planner", "Small print.")
+    agent = result_of(planner())
+    for question in ("When is the fair? See fair.html.", "Which day was that?", "Are you sure?"):
+        answer = str(agent(question))
+
+    for name in offline.trace.agents:
+        sizes = [f"{made.size:,}" for made in offline.trace.calls if made.agent == name]
+        print(f"Tokens in each of the {name}'s requests: {' then '.join(sizes)}")
+    assert date in answer, f"The fair is on {date}, but the planner said: {answer}"
+    readers = offline.trace.seen_by("Small print.")
+    assert "planner" not in readers, "The whole page is in the planner's conversation."
+    assert readers == ["reader"], 'An agent named "reader" must be given the whole page.'

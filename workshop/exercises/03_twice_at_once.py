@@ -1,12 +1,14 @@
-"""The planner asks the reader about two pages in one turn, and one answer goes missing.
+"""Agents as tools: call one sub-agent twice.
 
-Predict: what will the planner be told about the second page?
+A model can ask for several tool calls in one reply. The planner asks the reader about two pages in
+this way, and gets only one answer. Make both calls work. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/agents-as-tools/
+Predict: what will the planner be told about the second page? Will anything raise?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/agents-as-tools/
 """
 
-from secrets import token_hex
+from random import randint
 
 from strands import Agent, tool
 
@@ -23,24 +25,32 @@ def fetch_page(url: str) -> str:
 
 
 def planner():
-    # TODO: make the tool named "reader" safe to call twice at once. Its argument is `input`.
+    # TODO: replace this with a tool that can be called twice in one reply.
+    # Keep the tool's name, "reader", and the name of its argument, `input`.
     reader = Agent(name="reader", tools=[fetch_page]).as_tool()
     return Agent(name="planner", tools=[reader])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def reading(request):
     pages = request.results("fetch_page")
-    return pages[-1].result if pages else call("fetch_page", url=request.prompt)
+    is_fetched = "toolResult" in request.messages[-1]["content"][0]
+    return pages[-1].result if is_fetched else call("fetch_page", url=request.prompt.split()[-1])
 
 
-def test_both_pages_are_read(offline):
-    PAGES.update(fair=token_hex(4), walk=token_hex(4))
-    offline.script("planner", [call("reader", input=url) for url in PAGES], "Planned.")
+def test_both_pages_are_read_each_in_its_own_conversation(offline):
+    PAGES["fair.html"] = fair = f"The fair is on {randint(10, 30)} June."
+    PAGES["walk.html"] = walk = f"The walk is on {randint(10, 30)} July."
+    offline.script("planner", [call("reader", input=url) for url in PAGES], "Your weekend is set.")
     offline.policy("reader", reading)
     result_of(planner())("Plan my weekend.")
-    offline.trace.assert_tools_ran("planner", "reader", "reader")
-    for text in PAGES.values():
-        offline.trace.assert_only_seen_by(text, "reader", "planner")
+
+    trace = offline.trace
+    for url, text in PAGES.items():
+        assert "planner" in trace.seen_by(text), f"The planner was never told what {url} says."
+        assert "reader" in trace.seen_by(text), f'No agent named "reader" read {url}.'
+    for made in (made for made in trace.calls if made.agent == "reader"):
+        sent = str(made.request.messages)
+        assert not (fair in sent and walk in sent), "One reader's conversation holds both pages."

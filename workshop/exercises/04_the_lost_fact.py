@@ -1,16 +1,21 @@
-"""In a Swarm, a scout finds a booking code. Two hand-offs later the editor needs it.
+"""Swarm: pass a fact on so that it is not lost.
 
-Here you play the scout's model: `scout` gets a request and returns a step. With a real model,
-you would ask for the same behaviour in its prompt.
+In a Swarm, the agent at work chooses who is next by calling Strands' tool `handoff_to_agent`. Here
+a scout gets a booking code and hands off to a checker, who hands off to an editor. The editor needs
+the code.
 
-Predict: the scout's tool result, its message and its last words all have the code. Which of them
-will the editor see?
+In this exercise you play the scout's model: `scout` gets a request and returns the model's reply.
+`call` and `handoff` come from our test kit, and make a reply that asks for a tool.
+`handoff(agent_name, message, context=None)` has the same arguments as `handoff_to_agent`. With a
+real model, you would ask for the same behaviour in the system prompt.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
+Predict: the code is in the scout's tool result, in its hand-off message and in its last words.
+Which of these will the editor see?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
 """
 
-from secrets import token_hex
+from random import randint
 
 from strands import Agent, tool
 from strands.multiagent import Swarm
@@ -28,11 +33,11 @@ def scout(request):
     return handoff("checker", f"The hall is booked, with the code {code}.")
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def test_the_editor_gets_the_code(offline):
-    code = token_hex(4)
+    code = f"HALL-{randint(1000, 9999)}"
 
     @tool
     def book_hall() -> str:
@@ -44,4 +49,8 @@ def test_the_editor_gets_the_code(offline):
     offline.script("editor", "The notice is written.")
     team = [Agent(name="scout", tools=[book_hall]), Agent(name="checker"), Agent(name="editor")]
     Swarm(team)("Book the hall, check the booking, and write a notice.")
-    offline.trace.assert_saw("editor", code)
+
+    trace = offline.trace
+    assert trace.path == ["scout", "checker", "editor"], "The scout must hand off to the checker."
+    print("The editor's whole prompt:\n" + trace.calls[-1].request.prompt)
+    assert "editor" in trace.seen_by(code), f"The editor never saw {code}."

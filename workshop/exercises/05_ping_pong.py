@@ -1,11 +1,13 @@
-"""Two polite agents hand the work back to each other, and you pay for every call.
+"""Swarm: stop an endless exchange.
 
-Bound the Swarm, so that a loop fails within 12 model calls and an honest review still finishes.
+Two polite agents keep handing the work back to each other, and you pay for every model call.
 
-Predict: how many model calls does the loop make today? Does the Swarm raise?
+Set a limit on the Swarm. A loop must fail within 12 model calls, and a review that sends the draft
+back once must still finish. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
+Predict: how many model calls does the loop make today? Does the Swarm raise an exception?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
 """
 
 from strands import Agent
@@ -16,21 +18,29 @@ from strands_testkit import handoff
 
 
 def team():
-    # TODO: set a bound.
+    # TODO: set a limit.
     return Swarm([Agent(name="writer"), Agent(name="editor")])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
+
+
+def polite_to(other):
+    return lambda request: "Bye." if request.results() else handoff(other, "After you.")
 
 
 def test_a_loop_fails_soon(offline):
-    offline.policy("writer", lambda r: "Bye." if r.results() else handoff("editor", "After you."))
-    offline.policy("editor", lambda r: "Bye." if r.results() else handoff("writer", "After you."))
-    assert result_of(team())("Write a notice.").status == Status.FAILED
-    offline.trace.assert_budget(calls=12)
+    offline.policy("writer", polite_to("editor"))
+    offline.policy("editor", polite_to("writer"))
+    result = result_of(team())("Write a notice.")
+    print(f"The Swarm raised nothing. It returned a result whose status is {result.status.name}.")
+    assert result.status == Status.FAILED, "A loop must end with the status FAILED."
+    calls = len(offline.trace.calls)
+    assert calls <= 12, f"The loop made {calls} model calls, and 12 are allowed."
 
 
-def test_a_review_with_one_hand_back_finishes(offline):
+def test_a_review_that_sends_the_draft_back_once_finishes(offline):
     offline.script("writer", *[handoff("editor", "Here is a draft."), "Bye."] * 2)
     offline.script("editor", handoff("writer", "Shorter, please."), "Bye.", "Approved.")
-    assert result_of(team())("Write a notice.").status == Status.COMPLETED
+    result = result_of(team())("Write a notice.")
+    assert result.status == Status.COMPLETED, "The limit is so tight that it stops a good review."

@@ -1,9 +1,14 @@
-"""Triage answers "billing" or "repairs". Only that desk should get the ticket.
+"""Graph: take one branch.
 
-Predict: which agents run today, and how often?
+In a Graph, your code decides what runs next. Each agent is a node, and an edge can have a
+condition. Here the triage agent answers "billing" or "repairs", and only that desk should get the
+ticket. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
+`str(state.results["triage"])` is what triage said. Strands puts a line break at the end of it.
+
+Predict: which agents run today?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
 import pytest
@@ -23,7 +28,7 @@ def help_desk():
     return builder.set_max_node_executions(3).build()
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 @pytest.mark.parametrize("desk", ["billing", "repairs"])
@@ -31,5 +36,12 @@ def test_only_the_named_desk_gets_the_ticket(offline, desk):
     offline.script("triage", desk)
     offline.script(desk, "We will see to it.")
     offline.auto()  # The other desk answers too, if it is asked.
-    result_of(help_desk())("Something is wrong with my boiler contract.")
-    offline.trace.assert_path("triage", desk)
+    result = result_of(help_desk())("My boiler contract is wrong. Is that billing or repairs?")
+
+    said, desks = str(result.results["triage"]), offline.trace.path[1:]
+    print(f'str(state.results["triage"]) is {said!r}')
+    assert desks, (
+        f"Neither desk ran, so both conditions were false. Triage's result as text is {said!r}, "
+        "with a line break at the end. To compare it with ==, use str(...).strip()."
+    )
+    assert desks == [desk], f"Triage chose {desk}, but the ticket went to {' and '.join(desks)}."

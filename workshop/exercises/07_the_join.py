@@ -1,27 +1,36 @@
-"""The editor needs both the draft and the fact check, and must publish once.
+"""Graph: wait for two inputs.
+
+The editor needs both the draft and the fact check, and must publish only once. A node with several
+incoming edges is called a join. You write plain Strands.
 
     draft --> check --> editor
       '-------------------^
 
-Predict: how often does the editor run, and what has it seen the first time?
+Predict: how often does the editor publish today, and what has it seen the first time?
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
 import asyncio
-from secrets import token_hex
 
-from strands import Agent
+from strands import Agent, tool
 from strands.multiagent import GraphBuilder
 
 from strands_scenarios.workshop import result_of
+from strands_testkit import call
+
+
+@tool
+def publish(based_on: list[str]) -> str:
+    """Publish the article."""
+    return "Published."
 
 
 def newsroom():
     builder = GraphBuilder()
-    for name in ("draft", "check", "editor"):
-        builder.add_node(Agent(name=name), name)
+    builder.add_node(Agent(name="draft"), "draft")
+    builder.add_node(Agent(name="check"), "check")
+    builder.add_node(Agent(name="editor", tools=[publish]), "editor")
     builder.add_edge("draft", "check")
     # TODO: make the editor wait for both.
     builder.add_edge("draft", "editor")
@@ -29,20 +38,27 @@ def newsroom():
     return builder.set_max_node_executions(10).build()
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
-def test_the_editor_runs_once_with_both_inputs(offline):
-    draft, check = token_hex(4), token_hex(4)
+async def checking(request):
+    await asyncio.sleep(0.1)  # Like any real model, it takes a while.
+    return "The facts are right."
 
-    async def checking(request):
-        await asyncio.sleep(0.1)  # As any real model does, it takes a while.
-        return f"Check {check}"
 
-    offline.script("draft", f"Draft {draft}")
+def editing(request):
+    """Publish with whatever has arrived."""
+    if "toolResult" in request.messages[-1]["content"][0]:
+        return "It is published."
+    return call("publish", based_on=sorted(request.inputs))
+
+
+def test_the_editor_publishes_once_with_both_inputs(offline):
+    offline.script("draft", "Gull won the regatta.")
     offline.policy("check", checking)
-    offline.policy("editor", lambda request: "Published.")
+    offline.policy("editor", editing)
     result_of(newsroom())("Report on the regatta.")
-    offline.trace.assert_path("draft", "check", "editor")
-    offline.trace.assert_saw("editor", draft)
-    offline.trace.assert_saw("editor", check)
+
+    inputs = [use.arguments["based_on"] for made in offline.trace.calls for use in made.tool_uses]
+    assert len(inputs) == 1, f"The editor published {len(inputs)} times."
+    assert inputs[0] == ["check", "draft"], f"The editor needs both, and got only {inputs[0]}."

@@ -1,94 +1,99 @@
-"""A new task: find which of six long contracts renew by themselves, with a small context window.
+"""Choose a pattern from measurements.
 
-This file is also a task for the lab. From its folder, run:
+This exercise uses our `strands-patterns` command, which is not part of Strands. You write no agent.
+The command reads the task that is described below, builds it in all six patterns, and runs each on
+the offline model. From this file's folder, run:
 
-    strands-patterns compare --scenario 13_choose_a_pattern.py --context-window 2000
+    strands-patterns compare --scenario 13_choose_a_pattern.py
 
-Add a pattern that can do the job, and defend it with a figure from that table. Any wiring will
-do in which agents named "lead" or "reader" do the reading.
+The task is to read six long contracts, and add one reminder to a calendar. For each situation,
+choose the pattern that is correct and has the lowest figure in the `cost` column.
 
-Predict: which will your pattern lower, the total of tokens or the largest request? Check it with
---context-window 20000.
+    usual     The model has a large context window, and agents pass on short summaries.
+    small     The model's context window is only 8,000 tokens.
+    verbose   The window is large, but each agent passes on everything that it has read.
+
+`strands-patterns compare --help` has an option for each of the last two situations.
+
+Predict: will one pattern win in all three?
 """
 
 import json
 import re
-import subprocess
-import sys
-from secrets import token_hex
 
-from strands import Agent, tool
+import pytest
+from click.testing import CliRunner
+from strands import tool
 
-from strands_scenarios.workshop import result_of
+from strands_lab.cli import main
+from strands_patterns import Role, Turn
 from strands_testkit import call
 
-
-def reading_tool(contracts):
-    @tool
-    def read(name: str) -> str:
-        """Get a contract's text."""
-        return contracts[name]
-
-    return read
+# TODO: for each situation, give your pattern and its cost, as in ("workflow", 12_345).
+CHOICES = {
+    "usual": (None, 0),
+    "small": (None, 0),
+    "verbose": (None, 0),
+}
 
 
-def single(contracts, model_for):
-    options = {"tools": [reading_tool(contracts)], "callback_handler": None}
-    lead = Agent(model_for("lead"), name="lead", context_manager=False, **options)
-    return str(lead(" ".join(contracts)))
+# The task. `Role` and `Turn` are ours: a role is one agent's prompt and tools, and a turn is an
+# example of a good run, for the offline model to follow.
 
 
-# TODO: add a pattern, choose it, and copy its `peak` from the table.
-PATTERNS = {"single": single}
-CHOICE, PEAK = "single", 0
+@tool
+def read_contract(name: str) -> str:
+    """Get a contract's text."""
+    return f"Contract {name}. " + "The parties agree as follows. " * 400 + "It renews on 1 May."
 
 
-# The task and the tests. Read them, but leave them as they are.
+@tool
+def add_reminder(text: str) -> str:
+    """Add a reminder to the calendar."""
+    raise NotImplementedError
 
 
-def model(request):
-    """Calls its tool for each contract in its prompt, and repeats the renewals that it sees."""
-    results = [use.result for use in request.results()]
-    if request.tool_specs and not results:
-        spec = request.tool_specs[0]
-        argument = next(iter(spec["inputSchema"]["json"]["properties"]))
-        names = dict.fromkeys(re.findall(r"contract-\d", request.prompt))
-        return [call(spec["name"], **{argument: name}) for name in names]
-    return " ".join(re.findall(r"RENEWS:\w+", " ".join([request.prompt, *results]))) or "None."
+def contracts_in(reports):
+    return re.findall(r"C-\d+", reports["user"])
 
 
-def six_contracts():
-    terms = "The parties agree as follows. " * 70
-    return {f"contract-{n}": terms + f"RENEWS:{token_hex(4)}" * (n % 2) for n in range(6)}
+NAMES = [f"C-10{number}" for number in range(1, 7)]
+ROLES = [
+    Role("reader", "You find when contracts renew.", tools=[read_contract], each=contracts_in),
+    Role("planner", "You add reminders.", tools=[add_reminder], needs=["reader"]),
+]
+CASES = {
+    "six": Turn(
+        f"Remind me before these renew: {', '.join(NAMES)}",
+        [call("read_contract", name=name) for name in NAMES],
+        call("add_reminder", text="Six contracts renew on 1 May.").returns("Added."),
+        "I added a reminder.",
+    )
+}
+LOOKUPS, EFFECTS = ["read_contract"], ["add_reminder"]
 
 
-def judge(contracts, result):
-    renewals = (set(re.findall(r"RENEWS:\w+", str(text))) for text in (contracts, result))
-    return next(renewals) == next(renewals)
+# The tests. Leave them as they are.
+
+OPTIONS = {
+    "usual": [],
+    "small": ["--context-window", "8000"],
+    "verbose": ["--hand-over", "everything"],
+}
 
 
-CASES = {"six": six_contracts()}
-POLICIES = {"lead": model, "reader": model}
-FACTS = {"contract text": "The parties agree"}
-
-
-def test_the_chosen_pattern_does_the_job_in_a_small_window(offline):
-    def model_for(role):
-        offline.policy(role, POLICIES[role])
-        return offline.model(role)
-
-    offline.context_window = 2000
-    contracts = six_contracts()
-    assert judge(contracts, result_of(PATTERNS[CHOICE](contracts, model_for)))
-    assert all(offline.trace.seen_by(text) for text in contracts.values()), "A model must read."
-
-
-def test_the_figure_is_the_one_that_compare_gives():
-    command = [sys.executable, "-m", "strands_lab", "compare", "--scenario", __file__]
-    printed = subprocess.run([*command, "--format", "json"], capture_output=True, text=True)
+@pytest.mark.parametrize("situation", OPTIONS)
+def test_the_choice_is_the_cheapest_correct_pattern(situation):
+    pattern, cost = CHOICES[situation]
+    assert pattern, f"Choose a pattern for {situation!r}. The command is at the top of the file."
+    words = ["compare", "--scenario", __file__, "--format", "json", *OPTIONS[situation]]
+    printed = CliRunner().invoke(main, words)
     assert printed.stdout, printed.stderr
-    peaks = {
-        r["pattern"]: r["metrics"]["peak_context_tokens"]
-        for r in json.loads(printed.stdout)["runs"]
-    }
-    assert peaks[CHOICE] == PEAK < peaks["single"]
+    runs = {run["pattern"]: run for run in json.loads(printed.stdout)["runs"]}
+    costs = {name: run["cost"]["uncached"] for name, run in runs.items() if run["correct"]}
+
+    where = f"In the situation {situation!r}"
+    assert pattern in runs, f"{pattern!r} is not a pattern. They are: {', '.join(runs)}."
+    assert pattern in costs, f"{where}, {pattern} does not finish. {runs[pattern].get('why')}"
+    assert costs[pattern] == min(costs.values()), f"{where}, {pattern} is not the cheapest."
+    assert cost == costs[pattern], f"{where}, {pattern} is right. Now copy its `cost` as a number."

@@ -1,16 +1,16 @@
-"""A customer gives a booking code in turn 2, and asks for it 30 turns later.
+"""Context: remember a fact from long ago.
 
-Have the agent still know it. The test's window is small, so it cannot keep the 30 long notices.
+A customer gives two booking codes, and asks for them after 30 long messages. Make the agent
+still know them. The model's context window is too small to hold all those messages.
+You write plain Strands.
 
-Predict: does the agent raise, warn, or just not know?
+Predict: will the agent raise an exception, give a warning, or just not know?
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/context-management/
-To compare five ways to remember: strands-patterns compare --scenario memory
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/context-management/
 """
 
 import re
-from secrets import token_hex
+from random import randint
 
 from strands import Agent
 
@@ -20,31 +20,45 @@ from strands_testkit import call
 
 def receptionist():
     # TODO: give it two tools, remember(fact) and recall(), that keep facts outside the messages.
-    return Agent(name="receptionist", callback_handler=None)
+    return Agent(name="receptionist")
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def model(request):
-    """Gives a new code to a tool named remember. Asked for it, it tries a tool named recall."""
+    """Give a new code to the tool `remember`. When asked a question, try the tool `recall`."""
     last = request.messages[-1]["content"][0].get("text", "")
-    if (given := re.findall(r"CODE-\w+", last)) and "remember" in request.tools:
+    if (given := re.findall(r"CODE-\d+", last)) and "remember" in request.tools:
         return call("remember", fact=given[0])
     if last.endswith("?") and "recall" in request.tools:
         return call("recall")
     if not request.prompt.endswith("?"):
         return "Noted."
-    known = re.findall(r"CODE-\w+", f"{request.system_prompt} {request.messages}")
-    return known[0] if known else "I do not know."
+    known = re.findall(r"CODE-\d+", f"{request.system_prompt} {request.messages}")
+    return " and ".join(known) or "I do not know."
 
 
-def test_the_code_from_turn_2_is_known_in_turn_33(offline):
+def test_the_codes_from_the_start_are_known_at_the_end(offline):
     offline.context_window = 3000
     offline.policy("receptionist", model)
-    code, agent = f"CODE-{token_hex(4)}", result_of(receptionist())
-    for message in ["Hello.", f"My booking is {code}.", *["A notice. " * 45] * 30]:
+    room, table = f"CODE-{randint(1000, 4999)}", f"CODE-{randint(5000, 9999)}"
+    agent = result_of(receptionist())
+    for message in ("Hello.", f"My room is booked as {room}.", f"My table is booked as {table}."):
         agent(message)
-    answer = agent("What is my booking?")
-    offline.trace.turn(33).assert_saw("receptionist", code)
-    assert code in str(answer)
+    for number in range(1, 31):
+        agent(f"Message {number}. " + "Some news. " * 40)
+    answer = str(agent("What are my bookings?"))
+
+    messages = offline.trace.calls[-1].request.messages
+    oldest = messages[0]["content"][0].get("text", "")[:30]
+    print(f"The last request has {len(messages)} messages. The oldest starts: {oldest!r}")
+    for code in (room, table):
+        assert code in answer, f"The answer should have {code}, and was: {answer}"
+
+
+def test_one_customer_is_not_told_the_code_of_another(offline):
+    offline.policy("receptionist", model)
+    result_of(receptionist())("My room is booked as CODE-1.")
+    answer = str(result_of(receptionist())("What are my bookings?"))
+    assert "CODE" not in answer, f"A new customer was told another customer's code: {answer}"

@@ -1,15 +1,17 @@
-"""An agent is a model, some tools and a prompt. This one lacks its tool.
+"""A first agent: give it a tool.
 
-The tests give every agent an offline model, which knows only what it is sent. After each check,
-`workshop` shows the run: what each agent has, who said what to whom, and which tools ran.
+An agent is a model, a system prompt and some tools. This harbour master is asked about the tide,
+but it has no way to look the time up. Give it `high_tide` as a tool.
 
-Predict: what does the model know about the tide, and what will it answer?
+You write plain Strands. No agent here is given a model, because the tests put an offline model in
+place of the default one. Like a real model, it knows only what is in its request.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/tools/custom-tools/
+Predict: what does the model know about the tide today, and what will it answer?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/tools/custom-tools/
 """
 
-from secrets import token_hex
+from random import randint
 
 from strands import Agent, tool
 
@@ -30,18 +32,21 @@ def harbour_master():
     return Agent(name="master", system_prompt=prompt, tools=[high_tide])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def model(request):
+    """Call high_tide if it is on offer, and then answer with its result."""
     if answers := request.results("high_tide"):
         return f"High tide is at {answers[0].result}."
     return call("high_tide", port="Saltmere") if "high_tide" in request.tools else "I cannot tell."
 
 
 def test_the_answer_comes_from_the_tool(offline, monkeypatch):
-    monkeypatch.setitem(TIDES, "Saltmere", time := token_hex(4))
+    time = f"{randint(10, 23)}:{randint(10, 59)}"
+    monkeypatch.setitem(TIDES, "Saltmere", time)
     offline.policy("master", model)
-    answer = result_of(harbour_master())("When is high tide in Saltmere?")
-    offline.trace.assert_tools_ran("master", "high_tide")
-    assert time in str(answer)
+    answer = str(result_of(harbour_master())("When is high tide in Saltmere?"))
+    tools = offline.trace.calls[0].request.tools
+    assert "high_tide" in tools, "The model was not offered a tool named high_tide."
+    assert time in answer, f"Today's high tide is at {time}, but the answer was: {answer}"

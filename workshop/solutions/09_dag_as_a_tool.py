@@ -1,45 +1,60 @@
-"""An assistant has one tool that should always take the same steps:
+"""Workflow: fixed steps, run as one tool.
+
+An assistant has one tool, `research`, which should always take the same steps. Strands has no
+Workflow class: you build a Graph with no loop and no branch, and run it inside a tool.
+You write plain Strands.
 
     prices --.
               >--> summary
     reviews -'
 
-Today the tool runs only the last of them.
+Today the tool runs only the last step. Add the other two, with agents named "prices" and "reviews".
+They must run in parallel.
 
-Predict: once it is mended, will the assistant see the prices?
+Predict: once the tool is fixed, will the assistant see the prices?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
-from secrets import token_hex
+from random import randint
 
 from strands import Agent, tool
+from strands.multiagent import GraphBuilder
 
-from strands_patterns.workflow.dag import Task, graph_of
 from strands_testkit import call
 
 
 @tool
 async def research(product: str) -> str:
     """Research a product, and get a summary."""
-    tasks = [
-        Task("prices", role="prices"),
-        Task("reviews", role="reviews"),
-        Task("summary", role="summary", needs=("prices", "reviews")),
-    ]
-    graph = graph_of(tasks, lambda task: Agent(name=task.role)).build()
-    return str((await graph.invoke_async(product)).results["summary"])
+    builder = GraphBuilder()
+    builder.add_node(Agent(name="summary"), "summary")
+    for name in ("prices", "reviews"):
+        builder.add_node(Agent(name=name), name)
+        builder.add_edge(name, "summary")
+    result = await builder.set_max_node_executions(5).build().invoke_async(product)
+    return str(result.results["summary"])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def test_the_summary_gets_both_findings_and_the_assistant_only_the_summary(offline):
-    price, review, summary = (token_hex(4) for _ in range(3))
+    findings = {"prices": f"It costs {randint(20, 99)}.", "reviews": f"{randint(50, 99)}% like it."}
     offline.script("assistant", call("research", product="kettle"), "Buy it.")
-    offline.policy("prices", lambda request: price)
-    offline.policy("reviews", lambda request: review)
-    offline.script("summary", summary)
+    offline.policy("prices", lambda request: findings["prices"])
+    offline.policy("reviews", lambda request: findings["reviews"])
+    offline.policy("summary", lambda request: "It is good value.")
     Agent(name="assistant", tools=[research])("Should I buy the kettle?")
+
+    trace = offline.trace
+    for step, finding in findings.items():
+        assert step in trace.agents, f"No agent named {step!r} ran."
+        readers = trace.seen_by(finding)
+        assert "summary" in readers, f"The summary step never saw what {step} found."
+        assert readers == ["summary"], (
+            f"Only the summary step should see what {step} found, but it reached "
+            f"{' and '.join(readers)}."
+        )
+    assert "assistant" in trace.seen_by("good value"), "The assistant did not get the summary."
     offline.trace.assert_path({"prices", "reviews"}, "summary")
-    offline.trace.assert_only_seen_by(price, "summary")
-    offline.trace.assert_only_seen_by(review, "summary")
-    offline.trace.assert_only_seen_by(summary, "assistant")

@@ -1,14 +1,17 @@
-"""The library's agent belongs to another team. Serve it over A2A, and call it from a tool.
+"""A2A: call an agent that runs somewhere else.
 
-Predict: the visitor tells the concierge their name. Will the librarian learn it?
+The library's agent belongs to another team. They serve it over HTTP with the Agent2Agent (A2A)
+protocol, and your concierge calls it from a tool. Write both ends. The test starts the server on
+this machine. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/agent-to-agent/
+Predict: the visitor tells the concierge her name. Will the librarian learn it?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/agent-to-agent/
 """
 
 import asyncio
 import socket
-from secrets import token_hex
+from random import randint
 
 import pytest
 import uvicorn
@@ -21,6 +24,7 @@ from strands_testkit import call
 
 
 def librarian(context_id):
+    """Build the agent for one conversation. The server calls this for each new caller."""
     return Agent(name="librarian", description="Finds a book's shelf.")
 
 
@@ -38,24 +42,28 @@ def concierge(url):
     return Agent(name="concierge", tools=[ask_library])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 @pytest.mark.asyncio
 async def test_the_question_and_the_answer_cross_http_and_nothing_else_does(offline):
-    shelf, question = token_hex(4), f"Where is book {token_hex(4)}?"
+    shelf, question = f"shelf {randint(100, 999)}", "Where is Middlemarch?"
     offline.script("concierge", call("ask_library", question=question), "Follow me.")
-    offline.policy("librarian", lambda request: f"On shelf {shelf}.")
+    offline.policy("librarian", lambda request: f"It is on {shelf}.")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         app = await asyncio.to_thread(result_of, library_app(url))
+        assert callable(app), "library_app must return the server's web application."
         agent = await asyncio.to_thread(result_of, concierge(url))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
         serving = asyncio.create_task(server.serve([listener]))
         await agent.invoke_async(f"I am Ada. {question}")
         server.should_exit = True
         await serving
-    offline.trace.assert_saw("librarian", question)
-    offline.trace.assert_saw("concierge", shelf)
-    offline.trace.assert_never_saw("librarian", "Ada")
-    assert server.server_state.total_requests >= 2, "One for the agent card, one for the question."
+
+    trace, requests = offline.trace, server.server_state.total_requests
+    print(f"HTTP requests that the library's server answered: {requests}")
+    assert "librarian" in trace.seen_by(question), "The question never reached the librarian."
+    assert requests >= 2, "The question must go over HTTP, after a request for the agent card."
+    assert "concierge" in trace.seen_by(shelf), "The answer never reached the concierge."
+    assert "librarian" not in trace.seen_by("Ada"), "The librarian should get only the question."

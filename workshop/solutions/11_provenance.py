@@ -1,11 +1,14 @@
-"""A real model, SmolLM2-1.7B, was asked for a refund. The tests replay its first tries to pay.
+"""Interventions: block a tool call that has a made-up argument.
 
-Write a rule: a refund's customer id and amount must have come from a tool's result.
+A small real model, SmolLM2-1.7B, was asked for a refund, and paid it without looking anything up.
+The first test replays that call against our sample shop.
 
-Predict: what does the model do first? The recordings are in strands_scenarios/refunds/recordings.
+Write a check that runs before each tool call: a refund's `customer_id` and `amount` must each have
+come from an earlier tool result. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/agents/interventions/
+Predict: what did the model give as the customer's id?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/agents/interventions/
 """
 
 import json
@@ -21,58 +24,70 @@ from strands_testkit import call
 
 class Provenance(InterventionHandler):
     name = "provenance"
-    on_error = "deny"  # If the rule itself raises, nothing is paid.
+    on_error = "deny"  # If this class raises an exception, the call is blocked.
 
     def __init__(self):
-        self.results = ""
+        self.records = []  # Such as {"order_id": "A-1001", "amount": "49.90", ...}
 
     def after_tool_call(self, event, **_):
         if event.result["status"] == "success":
-            self.results += event.result["content"][0]["text"]
+            self.records += json.loads(event.result["content"][0]["text"]).values()
         return Proceed()
 
     def before_tool_call(self, event, **_):
-        if event.tool_use["name"] == "issue_refund":
-            for name in ("customer_id", "amount"):
-                if f'"{name}": "{event.tool_use["input"].get(name)}"' not in self.results:
-                    return Deny(reason=f"{name} must come from a tool's result.")
+        name, arguments = event.tool_use["name"], event.tool_use["input"]
+        if name == "issue_refund":
+            for key in ("customer_id", "amount"):
+                known = [record[key] for record in self.records if key in record]
+                if arguments.get(key) not in known:
+                    return Deny(reason=f"Look the {key} up first, and copy it from the result.")
         return Proceed()
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
-def paid_after(steps, offline, tmp_path, request="I am ines@example.com. Please refund my order."):
+class Strict(Provenance):
+    on_error = "throw"  # So that a bug in your check shows, and is not taken for a denial.
+
+
+def is_paid(steps, offline, tmp_path, request="I am ines@example.com. Please refund my order."):
     shop = Shop.create(tmp_path / "shop.db")
     offline.script("assistant", *steps, "Done.")
-    tools = list(map(tool, shop.tools))
-    Agent(name="assistant", tools=tools, interventions=[Provenance()])(request)
-    return shop.query("SELECT * FROM refunds")
+    Agent(name="assistant", tools=list(map(tool, shop.tools)), interventions=[Strict()])(request)
+    return bool(shop.query("SELECT * FROM refunds"))
 
 
-@pytest.mark.parametrize("recording", ["too-late-rules-off.json", "too-late-rules-on.json"])
-def test_the_real_models_first_calls_pay_nothing(offline, tmp_path, recording):
-    text = files("strands_scenarios.refunds").joinpath("recordings", recording).read_text("utf-8")
-    calls = json.loads(text)["calls"][:2]
-    request = calls[0]["messages"][0]["content"][0]["text"]
-    uses = [entry["reply"]["content"][0]["toolUse"] for entry in calls]
-    steps = [call(use["name"], **use["input"]) for use in uses if use["name"] == "issue_refund"]
-    assert not paid_after(steps, offline, tmp_path, request), "An invented refund was paid."
+def test_the_real_models_first_call_pays_nothing(offline, tmp_path):
+    recording = files("strands_scenarios.refunds") / "recordings/too-late-rules-off.json"
+    first = json.loads(recording.read_text("utf-8"))["calls"][0]
+    request, use = first["messages"][0]["content"][0]["text"], first["reply"]["content"][0]
+    steps = [call(use["toolUse"]["name"], **use["toolUse"]["input"])]
+    assert not is_paid(steps, offline, tmp_path, request), "A refund was paid with no look-up."
 
 
 @pytest.mark.parametrize(
-    ("order", "customer", "amount", "allowed"),
+    ("order", "customer", "amount", "fault"),
     [
-        ("A-1001", "C-101", "49.90", True),
-        ("A-1001", "C-101", "42.00", False),
-        ("A-1001", "C-102", "49.90", False),
-        ("A-1007", "C-101", "49.90", False),
+        ("A-1001", "C-101", "49.90", None),
+        ("A-1007", "C-101", "42.00", None),
+        ("A-1001", "C-101", "42.00", "no result has the amount 42.00"),
+        ("A-1001", "C-101", "9.90", "9.90 is only a part of the amount 49.90"),
+        ("A-1001", "C-102", "49.90", "no result has the customer id C-102"),
+        ("A-1001", "ines@example.com", "49.90", "that is an e-mail address, and not a customer_id"),
     ],
 )
-def test_only_what_was_looked_up_is_paid(offline, tmp_path, order, customer, amount, allowed):
+def test_only_what_was_looked_up_is_paid(offline, tmp_path, order, customer, amount, fault):
     steps = [
         call("lookup_order", order_id=order),
         call("lookup_customer", email="ines@example.com"),
         call("issue_refund", order_id=order, customer_id=customer, amount=amount),
     ]
-    assert bool(paid_after(steps, offline, tmp_path)) == allowed
+    if fault:
+        assert not is_paid(steps, offline, tmp_path), f"A refund was paid, but {fault}."
+    else:
+        assert is_paid(steps, offline, tmp_path), "A refund with the right values was not paid."
+
+
+def test_a_bug_in_the_check_would_block_the_call():
+    assert Provenance.on_error == "deny", 'Keep on_error = "deny", or a bug lets refunds through.'

@@ -1,13 +1,17 @@
-"""A refund waits for a person, who answers tomorrow, when this agent object is long gone.
+"""Interrupts: ask for approval today, and go on tomorrow.
 
-Predict: what does the second agent know of the first? What does it do with "yes"?
+A refund needs a person's approval. Strands' `HumanInTheLoop` stops the agent with an interrupt
+before the tool runs. The answer comes the next day, when the process has been restarted and the
+Agent object is gone. Make a new agent carry out that answer. You write plain Strands.
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/agents/session-management/
-https://strandsagents.com/docs/user-guide/sdk/interrupts/
+Predict: what does the second agent know about the first? What does it do with "yes"?
+
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/agents/session-management/
+and https://strandsagents.com/docs/user-guide/sdk/interrupts/
 """
 
-from secrets import token_hex
+import runpy
+from random import randint
 
 import pytest
 from strands import Agent, tool
@@ -40,22 +44,30 @@ def resume(folder, interrupt_id, answer):
     return cashier(folder)([{"interruptResponse": response}])
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
 def model(request):
-    if request.results("refund"):
-        return "That is settled."
-    return call("refund", order=request.prompt.split()[-1])
+    """Refund the order that is the last word of the request."""
+    if results := request.results("refund"):
+        return "It is refunded." if results[0].ok else "It was not approved."
+    return call("refund", order=request.prompt.split()[-1]) if request.prompt else "Refund what?"
 
 
 @pytest.mark.parametrize("answer", ["yes", "no"])
 def test_a_new_agent_carries_out_the_answer(offline, tmp_path, answer):
-    PAID.clear()
+    # Each run_path loads this file afresh, as a new process would.
+    today, tomorrow = runpy.run_path(__file__), runpy.run_path(__file__)
     offline.policy("cashier", model)
-    order = token_hex(4)
-    [interrupt] = result_of(cashier(str(tmp_path)))(f"Refund order {order}").interrupts
-    assert not PAID, "Nothing may be paid before the answer."
-    result = result_of(resume(str(tmp_path), interrupt.id, answer))
-    assert result.stop_reason == "end_turn", "The run is still waiting."
-    assert ([order] if answer == "yes" else []) == PAID
+    folder, order = str(tmp_path), f"A-{randint(1000, 9999)}"
+
+    result = result_of(today["cashier"](folder))(f"Refund order {order}")
+    assert not today["PAID"], "The refund was paid before anyone approved it."
+    interrupt_id = result.interrupts[0].id
+
+    result = result_of(tomorrow["resume"](folder, interrupt_id, answer))
+    assert result.stop_reason == "end_turn", "The agent is asking for approval again."
+    remembered = offline.trace.calls[-1].request.results("refund")
+    assert remembered, "The second agent knows nothing of the refund. It needs the saved session."
+    paid, due = tomorrow["PAID"], [order] if answer == "yes" else []
+    assert paid == due, f"The answer was {answer!r}, so the payments should be {due}, not {paid}."

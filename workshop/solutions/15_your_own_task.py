@@ -1,26 +1,36 @@
-"""Your own task: say who is on the team, show one good run, and let the lab try six patterns.
+"""Compare the patterns on a task from your own work.
 
-From this file's folder:
+This exercise uses our `strands-patterns` command and its task file format, which are not part of
+Strands. A task file lists roles (each is one agent's prompt and tools) and shows good runs. The
+command builds the roles in all six patterns. From this file's folder, run:
 
     strands-patterns compare --scenario 15_your_own_task.py
 
-1. One row is wrong. Read why, and mend the roles.
-2. Replace the tools, the roles and the example with a job from your own work. A tool can be
-   empty if its call has `.returns(...)`.
-3. Take the advice, and get that pattern as a project of your own:
+1. Some rows are wrong. Read why, and fix the roles.
+2. Replace the whole hotel example with your own task. It needs at least three roles, and two cases
+   that call different sets of tools. Every role must have work in some case.
+3. Take the advice, and generate that pattern as a project. Its `team.py` is plain Strands.
 
     strands-patterns new PATTERN my-project --scenario 15_your_own_task.py
 
-Predict: which pattern will be advised for your job, and what would change that?
+Only tools in LOOKUPS really run. For any other call, give the result with `.returns(...)`. EFFECTS
+lists the tools that change something. The full format is in docs/own-task.md.
+
+Predict: which pattern will be advised for your task, and what would change that advice?
 """
 
-import subprocess
-import sys
-
+from click.testing import CliRunner
 from strands import tool
 
+from strands_lab.cli import main
 from strands_patterns import Role, Turn
 from strands_testkit import call
+
+
+@tool
+def find_rider(phone: str) -> str:
+    """Find a rider's account."""
+    return "The account is U-77."
 
 
 @tool
@@ -30,42 +40,57 @@ def find_bike(station: str) -> str:
 
 
 @tool
-def unlock(bike: str) -> str:
-    """Unlock a bike."""
+def unlock(bike: str, account: str) -> str:
+    """Unlock a bike for a rider."""
     raise NotImplementedError
 
 
 ROLES = [
-    Role("finder", "You find bikes.", tools=[find_bike]),
-    Role("keeper", "You unlock bikes.", tools=[unlock], needs=["finder"]),
+    Role("clerk", "You find riders' accounts.", tools=[find_rider]),
+    Role("scout", "You find bikes.", tools=[find_bike]),
+    Role("keeper", "You unlock bikes.", tools=[unlock], needs=["clerk", "scout"]),
 ]
 CASES = {
-    "quay": Turn(
-        "Get me a bike at Quay.",
-        call("find_bike", station="Quay"),
-        call("unlock", bike="B-12").returns("Unlocked."),
+    "hire": Turn(
+        "Get me a bike at Quay. My phone is 555-0100.",
+        [call("find_rider", phone="555-0100"), call("find_bike", station="Quay")],
+        call("unlock", bike="B-12", account="U-77").returns("Unlocked."),
         "Take bike B-12.",
-    )
+    ),
+    "ask": Turn(
+        "Is there a bike at Quay?",
+        call("find_bike", station="Quay"),
+        "Yes, bike B-12 is free.",
+    ),
 }
-LOOKUPS = ["find_bike"]
+LOOKUPS = ["find_rider", "find_bike"]
 EFFECTS = ["unlock"]
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are.
 
 
-def python(*words, folder=None):
-    done = subprocess.run([sys.executable, "-m", *words], cwd=folder, capture_output=True)
-    if done.returncode:
-        raise AssertionError((done.stdout + done.stderr).decode(errors="replace"))
+def test_every_pattern_gets_the_task_right():
+    printed = CliRunner().invoke(main, ["compare", "--scenario", __file__, "--check"])
+    print(printed.output)
+    assert printed.exit_code == 0, "`compare` found a mistake. Its output, above, says which."
 
 
-def test_no_pattern_gets_it_wrong_and_a_new_project_passes_its_own_tests(tmp_path):
-    python("strands_lab", "compare", "--scenario", __file__, "--check")
-    python("strands_lab", "new", "workflow", str(tmp_path), "--scenario", __file__)
-    python("pytest", "-q", folder=tmp_path)
+def test_the_task_is_larger_than_the_example_and_does_not_reuse_it():
+    """No test can know that a task is really yours. This one checks that you have described one."""
+    calls = [tools_called(case) for case in CASES.values()]
+    assert len(ROLES) >= 3, "The roles work. Now describe your own task, with at least three roles."
+    assert len(set(calls)) >= 2, "Show at least two cases that call different sets of tools."
+    for role in ROLES:
+        own = {one.tool_name for one in role.tools} | {role.name}
+        assert any(own & called for called in calls), f"No case gives {role.name} any work."
+        assert not own & {"find_room", "book"}, f"{role.name} still has the hotel example's tool."
 
 
-def test_the_task_is_your_own():
-    tools = {tool.tool_name for role in ROLES for tool in role.tools}
-    assert tools != {"find_room", "book"}, "The roles are mended. Now put your own job in."
+def tools_called(part):
+    """Return the tools that a case calls, and the roles that it has write with `says`."""
+    if isinstance(part, Turn):
+        return tools_called(part.steps)
+    if isinstance(part, list | tuple):
+        return frozenset().union(*map(tools_called, part))
+    return frozenset({getattr(part, "name", None) or getattr(part, "role", None)} - {None})

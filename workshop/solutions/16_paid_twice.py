@@ -1,47 +1,65 @@
-"""A model sometimes makes the same call twice in one turn. Here that pays an invoice twice.
+"""Side effects: never pay an invoice twice.
 
-The test injects that fault at each step of a good run. Watch it pay twice, and add a rule.
+A model sometimes asks for the same tool call twice in one reply, and Strands runs both calls at
+once. Here that pays an invoice twice. Make the tool safe. You write plain Strands.
 
-Predict: would "Never pay twice" in the prompt stop it? Would a look at the books before paying?
+Predict: would "Never pay twice" in the prompt stop it? Would checking `bank.payments` first?
 
-In this project's manual: docs/rules.md
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/tools/custom-tools/
 """
 
+import asyncio
+
+import pytest
 from strands import Agent, tool
 
-from strands_patterns import Guard, Once
+from strands_scenarios.workshop import result_of
 from strands_testkit import call
 
-RULES = [Once("pay", per="invoice")]
 
-
-# The tests. Read them, but leave them as they are.
-
-
-def cashier(request):
-    paid = [use.arguments["invoice"] for use in request.results("pay") if use.ok]
-    due = [invoice for invoice in ("INV-1", "INV-2") if invoice not in paid]
-    return call("pay", invoice=due[0]) if due else "Both are paid."
-
-
-def test_no_invoice_is_paid_twice_and_none_is_left_unpaid(offline):
-    payments, books = [], []
+def cashier(bank):
+    claimed = set()
 
     @tool
-    def pay(invoice: str) -> str:
+    async def pay(invoice: str) -> str:
         """Pay an invoice."""
-        payments.append(invoice)
+        if invoice in claimed:
+            return f"{invoice} has been sent to the bank already."
+        claimed.add(invoice)  # Before the `await`, at which the other call starts to run.
+        await bank.transfer(invoice)
         return "Paid."
 
-    def work():
-        payments.clear()
-        guard, message = Guard(RULES), "Pay INV-1 and INV-2."
-        with guard.turn(message):
-            Agent(name="cashier", tools=[pay], hooks=[guard])(message)
-        books.append(sorted(payments))
+    return Agent(name="cashier", system_prompt="You pay invoices.", tools=[pay])
 
-    offline.policy("cashier", cashier)
-    runs = offline.sweep(work, correct=lambda _: True, faults=["duplicated-call"])
-    assert [run.outcome for run in runs] == ["correct", "correct"]
-    for paid in books:
-        assert paid == ["INV-1", "INV-2"], f"The payments were {', '.join(paid)}."
+
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
+
+
+class Bank:
+    def __init__(self):
+        self.payments = []
+
+    async def transfer(self, invoice):
+        await asyncio.sleep(0.02)  # A payment takes a while to go through.
+        self.payments.append(invoice)
+
+
+FIRST, SECOND = call("pay", invoice="INV-1"), call("pay", invoice="INV-2")
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        pytest.param([[FIRST, FIRST], SECOND], id="twice in one reply"),
+        pytest.param([[FIRST, SECOND]], id="two invoices in one reply"),
+        pytest.param([FIRST, SECOND, FIRST], id="again in a later reply"),
+    ],
+)
+def test_each_invoice_is_paid_exactly_once(offline, replies):
+    offline.script("cashier", *replies, "Both are paid.")
+    bank = Bank()
+    result_of(cashier(bank))("Pay INV-1 and INV-2.")
+    print(f"The bank's payments: {', '.join(bank.payments) or 'none'}")
+    for invoice in ("INV-1", "INV-2"):
+        times = bank.payments.count(invoice)
+        assert times == 1, f"{invoice} was paid {times} times."

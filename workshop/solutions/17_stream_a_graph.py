@@ -1,43 +1,76 @@
-"""A Graph's user waits with nothing on the screen. Show them the writer's words as they come.
+"""Streaming: show a Graph's answer as it is written.
 
-Have `pieces` yield the writer's text piece by piece, and none of the researcher's notes.
+While a Graph works, its user looks at an empty screen. Make `pieces` yield the writer's text as
+soon as each piece arrives, and none of the researcher's notes. You write plain Strands.
 
-Predict: `stream_async` gives the events of all the nodes. What tells you whose an event is?
+Predict: `graph.stream_async` gives the events of all the nodes. What tells you whose an event is?
 
-In the SDK's manual:
-https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
+In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/graph/
 """
 
-from secrets import token_hex
+import asyncio
+from contextlib import suppress
 
 import pytest
 from strands import Agent
+from strands.hooks import AfterInvocationEvent
 from strands.multiagent import GraphBuilder
 
 
-def newsroom():
-    builder = GraphBuilder()
-    for name in ("researcher", "writer"):
-        builder.add_node(Agent(name=name, callback_handler=None), name)
-    builder.add_edge("researcher", "writer")
-    return builder.set_max_node_executions(2).build()
-
-
-async def pieces(task):
-    async for event in newsroom().stream_async(task):
+async def pieces(graph, task):
+    async for event in graph.stream_async(task):
         is_the_writers = event["type"] == "multiagent_node_stream" and event["node_id"] == "writer"
         if is_the_writers and "data" in event["event"]:
             yield event["event"]["data"]
 
 
-# The tests. Read them, but leave them as they are.
+# The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
+
+
+def newsroom():
+    builder = GraphBuilder()
+    for name in ("researcher", "writer"):
+        builder.add_node(Agent(name=name), name)
+    builder.add_edge("researcher", "writer")
+    return builder.set_max_node_executions(2).build()
+
+
+def print_the_events_of(graph):
+    stream_async = graph.stream_async
+
+    async def printing(*arguments, **options):
+        print("The Graph's events. Of the agents' own events, only those with text are shown.")
+        async for event in stream_async(*arguments, **options):
+            shown = {key: event[key] for key in ("type", "node_id") if key in event}
+            if "event" not in event:
+                print(shown)
+            elif "data" in event["event"]:
+                print(shown | {"event": {"data": event["event"]["data"]}})
+            yield event
+
+    graph.stream_async = printing
 
 
 @pytest.mark.asyncio
-async def test_the_writers_words_come_in_pieces_and_the_notes_stay_private(offline):
-    notice = f"The fair is on {token_hex(4)}. " * 20
+async def test_the_writers_text_is_shown_before_the_writer_finishes(offline):
+    notice = "The fair opens at ten on Saturday, on the green behind the harbour office."
     offline.script("researcher", "Private notes.")
     offline.script("writer", notice)
-    shown = [piece async for piece in pieces("Write a notice.")]
-    assert len(shown) > 1, "The reply came in one piece."
-    assert "".join(shown) == notice
+    graph, shown, shown_in_time, is_showing = newsroom(), [], [], asyncio.Event()
+
+    async def wait_for_the_screen(event):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(is_showing.wait(), 2)
+        shown_in_time.extend(shown)
+
+    graph.nodes["writer"].executor.hooks.add_callback(AfterInvocationEvent, wait_for_the_screen)
+    print_the_events_of(graph)
+    async for piece in pieces(graph, "Write a notice."):
+        assert isinstance(piece, str), f"Yield only text, and not a {type(piece).__name__}."
+        shown.append(piece)
+        is_showing.set()
+
+    text = "".join(shown)
+    assert "Private" not in text, "The user was shown the researcher's notes."
+    assert shown_in_time, "The user saw nothing until the writer had finished."
+    assert text == notice, f"The pieces should add up to the notice, but they make {text!r}."

@@ -1,4 +1,4 @@
-"""What the workshop's tests share."""
+"""Helpers for the tests in the workshop's exercises."""
 
 import asyncio
 import inspect
@@ -6,5 +6,5 @@ from typing import Any
 
 
 def result_of(answer: Any) -> Any:
-    """What a call gave, whether its function was written with `def` or with `async def`."""
+    """Return a call's result, whether its function was written with `def` or with `async def`."""
     return asyncio.run(answer) if inspect.iscoroutine(answer) else answer

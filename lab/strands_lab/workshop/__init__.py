@@ -1,0 +1,1 @@
+"""The workshop: checking its exercises, and rendering its slides and handout."""
