@@ -1,4 +1,4 @@
-"""The jobs that the patterns solve: their agents, tools, rules, samples and judges."""
+"""The bundled tasks on which the patterns are compared, with their prompts, tools and rules."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
@@ -7,18 +7,18 @@ if TYPE_CHECKING:
     from strands.models.model import Model
 
 ModelFor: TypeAlias = Callable[[str], "Model"]
-"""Gives a role its model. Wiring cannot tell an offline model from a real one."""
+"""Returns the model for a role, so that a pattern's code is the same offline and on a real one."""
 
 AT_ONCE = 8
-"""How many agents a bundled wiring lets work at the same time."""
+"""How many agents the bundled patterns run at the same time."""
 
 HAND_OVERS = "needed", "typical", "everything"
-"""What the offline model passes on: the values that later steps use, a report as long as a real
-model's, or whole tool results."""
+"""The values of --hand-over, which sets how much the offline model passes to the next agent: only
+the values that later steps use, a report as long as a real model's, or whole tool results."""
 
 
 class RunFailed(Exception):
-    """The job was not done. The message says why, in words for the user."""
+    """The run did not complete its task. The message tells the user why."""
 
 
 class BadInput(ValueError):

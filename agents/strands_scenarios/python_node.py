@@ -1,4 +1,4 @@
-"""A Graph node that runs a function and no model."""
+"""A Graph node that runs a Python function in place of an agent."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -9,7 +9,7 @@ from strands.telemetry.metrics import EventLoopMetrics
 
 from strands_team.teams import output_of as output_of
 
-_OUTPUT = "  - Agent: "  # How a Graph introduces a parent's output.
+_OUTPUT = "  - Agent: "  # A Graph puts this before each parent's output in a node's input.
 
 
 class PythonNode(MultiAgentBase):
@@ -23,6 +23,6 @@ class PythonNode(MultiAgentBase):
         texts = [] if isinstance(task, str) else [block.get("text", "") for block in task[1:]]
         inputs = [text.removeprefix(_OUTPUT) for text in texts if text.startswith(_OUTPUT)]
         message: Any = {"role": "assistant", "content": [{"text": await self.function(inputs)}]}
-        # A Graph passes on only an AgentResult.
+        # A Graph passes a node's output on only if it is an AgentResult.
         output = NodeResult(AgentResult("end_turn", message, EventLoopMetrics(), {}))
         return MultiAgentResult(Status.COMPLETED, {"0": output})

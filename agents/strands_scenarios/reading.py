@@ -1,4 +1,4 @@
-"""How the offline policies pick structured facts out of a prompt."""
+"""Finds JSON objects in a prompt or a report."""
 
 import ast
 import json
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def objects_in(text: str) -> Iterator[dict[str, Any]]:
-    """The object that starts at the first brace of each line, where there is one."""
+    """Yield the object that starts at the first brace of each line, for each line that has one."""
     for line in text.split("\n"):
         if (start := line.find("{")) < 0:
             continue

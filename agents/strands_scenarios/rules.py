@@ -1,4 +1,4 @@
-"""The rules, as the bundled task files import them. People start their own from a copy of one."""
+"""The rule classes from strands_team, for the bundled task files and people's copies of them."""
 
 from strands_team import After, Check, From, Hide, Once, Then
 

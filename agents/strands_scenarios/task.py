@@ -1,4 +1,4 @@
-"""How a task file describes one good run. docs/own-task.md has an example."""
+"""`Turn` and `says`, with which a task file describes a good run. See docs/own-task.md."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +7,9 @@ from strands_team import Role as Role
 
 
 class Turn:
-    """What the user says, then the steps of a good run, then the reply.
+    """One turn of a good run: the user's message, then the steps, then the reply to the user.
 
-    A step is a `call(...)` or a `says(...)`. The steps in a list are taken in parallel.
+    A step is a `call(...)` or a `says(...)`. Put steps in a list if they can run in parallel.
     """
 
     def __init__(self, message: str, *steps: Any) -> None:
@@ -26,9 +26,10 @@ class Says:
 
 
 def says(role: str, text: str) -> Says:
-    """A step in which a role writes.
+    """Return a step in which a role writes some text.
 
-    Straight after the role's own calls it is its report, which one agent need not write. Anywhere
-    else it is work, such as a draft or a review, and every pattern pays for it.
+    Straight after the role's own tool calls, the text is the role's report to the other agents. The
+    `single` pattern has no other agents, so it skips that report. Anywhere else the text is part of
+    the work, such as a draft or a review, and every pattern pays to write it.
     """
     return Says(role, text)

@@ -1,4 +1,4 @@
-"""What an agent's work cost, in a form that another process can report back."""
+"""Counts an agent's model calls and tokens, in a form that another process can send back."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ class Usage(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, result: AgentResult) -> "Usage":
-        """Of one agent's one conversation, in which each request starts with the one before."""
+        """Return the usage of one agent's conversation, in which each request extends the last."""
         total, calls = result.metrics.accumulated_usage, result.metrics.cycle_count
         return cls(
             model_calls=calls,
@@ -28,7 +28,7 @@ class Usage(BaseModel, frozen=True):
         )
 
     def beside(self, other: "Usage") -> "Usage":
-        """This work and other work that ran in parallel with it."""
+        """Add the usage of other work that ran in parallel with this work."""
         return Usage(
             model_calls=self.model_calls + other.model_calls,
             input_tokens=self.input_tokens + other.input_tokens,
@@ -39,7 +39,7 @@ class Usage(BaseModel, frozen=True):
         )
 
     def then(self, other: "Usage") -> "Usage":
-        """This work and other work that had to wait for it."""
+        """Add the usage of other work that ran after this work."""
         return self.beside(other).model_copy(update={"depth": self.depth + other.depth})
 
 

@@ -1,4 +1,7 @@
-"""The same jobs, wired in six ways with the Strands Agents SDK. A task file imports from here."""
+"""Six ways to organise agents with the Strands Agents SDK, with one package for each pattern.
+
+A task file also imports `Role`, `Turn`, `says` and the rules from here.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -37,7 +40,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """On first use, so that `strands-patterns --help` need not wait for Strands to load."""
+    """Import a name on first use, so that `strands-patterns --help` need not load Strands."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     home = "strands_scenarios.task" if name in ("Turn", "says") else "strands_team"

@@ -1,4 +1,4 @@
-"""Says whose function failed, since the lab shows no traceback."""
+"""Reports which role's `when` or `each` function failed, as the command shows no traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,5 +11,5 @@ def naming_the_role(role: Role, option: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        hint = 'A role that has not reported yet gives "".'
+        hint = "Check that it copes with a role that has not run yet, whose report is empty."
         raise RuntimeError(f"The {role.name}'s `{option}` failed: {error!r}. {hint}") from error

@@ -1,4 +1,7 @@
-"""A Graph node that fans out over a list. `new` copies it into a project that needs it."""
+"""A Graph node that runs one agent for each item of a list.
+
+`strands-patterns new` copies this node into any project that needs it.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -14,8 +17,11 @@ ITEM = "Work only on this item, as other agents have the rest:"
 
 
 class ForEach(MultiAgentBase):
-    """A node that gives each item of a list a fresh agent. A Graph's own nodes are fixed before it
-    runs, and the list is not known until then."""
+    """A Graph node that gives each item of a list to a new agent.
+
+    The items can't have a node each, because a Graph's nodes are fixed before it runs, and the list
+    is not known until then.
+    """
 
     def __init__(self, new_agent: Callable[[], Agent], items: Callable[[], Iterable[Any]]) -> None:
         super().__init__()
@@ -25,15 +31,15 @@ class ForEach(MultiAgentBase):
         self, task: Any, invocation_state: dict[str, Any] | None = None, **options: Any
     ) -> MultiAgentResult:
         if isinstance(found := self.items(), str):
-            raise TypeError(f"A role's `each` gave {found!r:.40}, and not a list.")
+            raise TypeError(f"A role's `each` must return a list, but it returned {found!r:.40}.")
         items = list(dict.fromkeys(filter(None, (str(item).strip() for item in found))))
         if len(items) > MAX_ITEMS:
-            raise ValueError(f"A role's `each` gave over {MAX_ITEMS:,} items.")
+            raise ValueError(f"A role's `each` returned over {MAX_ITEMS:,} items. Split the work.")
         slots = asyncio.Semaphore(AT_ONCE)
 
         async def work(item: str) -> str:
             prompt: Any = [*task, {"text": ITEM}, {"text": item}]
-            state = dict(invocation_state or {})  # Agents that run at once each need their own.
+            state = dict(invocation_state or {})  # Parallel agents each need their own copy.
             async with slots:
                 agent = self.new_agent()
                 result = await agent.invoke_async(prompt, invocation_state=state, **options)
@@ -48,6 +54,6 @@ class ForEach(MultiAgentBase):
                 raise report
         text = "\n".join(map(str, reports)) or "There were no items."
         message: Any = {"role": "assistant", "content": [{"text": text}]}
-        # A Graph passes on only an AgentResult.
+        # A Graph passes a node's output on only if it is an AgentResult.
         output = NodeResult(AgentResult("end_turn", message, EventLoopMetrics(), {}))
         return MultiAgentResult(Status.COMPLETED, {"items": output})

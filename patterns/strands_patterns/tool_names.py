@@ -1,4 +1,4 @@
-"""What a lead calls the tools behind which its specialists stand."""
+"""Names the tools with which a lead agent calls its sub-agents."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,11 @@ from strands_team import Role, in_order
 
 
 def by_tool_name(roles: Sequence[Role]) -> dict[str, Role]:
-    """Name each tool `ask_ROLE`. The SDK takes `a-b` and `a_b` for one name, so add a number."""
+    """Return each role under the name of its tool, which is `ask_ROLE`.
+
+    Strands treats `a-b` and `a_b` as the same tool name, so the second of such a pair gets a
+    number.
+    """
     seen: Counter[str] = Counter()
     names = {}
     for name in sorted(role.name for role in roles):

@@ -1,8 +1,10 @@
-"""`--watch`, and the diagram that a trace draws."""
+"""`--watch`, the diagram that a trace draws, and the notebook."""
 
+import json
 import re
-import sys
+from base64 import b64decode
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import pytest
 from strands import Agent
@@ -12,6 +14,8 @@ from strands_lab.analysis.sightings import Sightings
 from strands_lab.catalog import PATTERNS
 from strands_scenarios.python_node import PythonNode
 from support.processes import ROOT
+
+TOUR = ROOT / "docs/tour.ipynb"
 
 
 def watched(cli, *words, code=0):
@@ -23,7 +27,7 @@ def arrows(out):
 
 
 @pytest.mark.parametrize("pattern", list(PATTERNS))
-def test_a_bundled_job_fits_two_screens_and_starts_and_ends_with_the_user(cli, pattern):
+def test_a_bundled_task_fits_two_screens_and_starts_and_ends_with_the_user(cli, pattern):
     out = watched(cli, pattern, "short", "--scenario", "oncall")
     lines = out.splitlines()
     assert len(lines) <= 80 and max(map(len, lines)) <= 80 and "\x1b" not in out
@@ -64,16 +68,47 @@ def test_a_graphs_parallel_branches_have_only_their_own_edges(offline):
     assert "\x1b" not in story + drawn and "<b>Words" not in drawn and "&lt;b&gt;Words" in drawn
 
 
+def diagrams_in(notebook):
+    outputs = (out for cell in json.loads(notebook)["cells"] for out in cell.get("outputs", ()))
+    images = ("".join(out["data"]["text/html"]) for out in outputs if "data" in out)
+    # GitHub's viewer removes styles and scripts, so each diagram must be one image and no more.
+    image = r'<img alt="[^"]+" src="data:image/svg\+xml;base64,([^"]+)">'
+    pictures = (b64decode(re.fullmatch(image, html)[1]) for html in images)
+    return [" ".join(ElementTree.fromstring(picture).itertext()) for picture in pictures]
+
+
+@pytest.fixture(scope="module")
+def fresh_notebook():
+    pytest.importorskip("nbclient")  # It comes with the `dev` extra.
+    import notebook
+
+    return notebook.fresh()
+
+
 @pytest.mark.slow
-def test_the_notebook_draws_each_pattern(monkeypatch):
-    nbclient, nbformat = map(pytest.importorskip, ("nbclient", "nbformat"))
-    monkeypatch.setenv("PATH", str(ROOT.joinpath(sys.executable).parent), prepend=":")
-    notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=120).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    drawn = [output["data"]["text/html"] for output in outputs if "data" in output]
+@pytest.mark.xdist_group("notebook")
+def test_the_notebook_draws_each_pattern(fresh_notebook):
     facts = "TRACK-42", "Seed swap", "REL-77", "Lindqvist", "Ida Marsh", "Nina Petrova"
-    assert all(fact in html and "sequence" in html for fact, html in zip(facts, drawn, strict=True))
+    assert all(fact in text for fact, text in zip(facts, diagrams_in(fresh_notebook), strict=True))
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("notebook")
+def test_the_saved_notebook_is_current(fresh_notebook):
+    assert TOUR.read_text("utf-8") == fresh_notebook, "Run `make docs`."
+
+
+def test_the_saved_notebook_has_its_diagrams_and_nothing_from_the_machine_that_ran_it():
+    saved = TOUR.read_text("utf-8")
+    diagrams = diagrams_in(saved)
+    assert len(diagrams) == len(PATTERNS) and '"stderr"' not in saved
+    path_time_or_port = r"site-packages|/tmp/|/home/|/Users/|\d\d:\d\d:\d\d|127\.0\.0\.1:\d"
+    assert not re.search(path_time_or_port, saved + "".join(diagrams))
+
+
+def test_the_notebooks_links_lead_somewhere():
+    links = re.findall(r"\]\((?!http)([\w./]+)\)", TOUR.read_text("utf-8"))
+    assert links and all((TOUR.parent / link).exists() for link in links)
 
 
 def test_what_goes_through_a_node_of_code_is_not_shown_as_the_users(offline):

@@ -1,4 +1,4 @@
-"""What each agent receives on the events job, and what goes wrong when one link is cut."""
+"""What each agent receives on the events task, and what goes wrong when one link is cut."""
 
 import asyncio
 import json
@@ -80,7 +80,7 @@ async def test_every_pattern_reads_each_page_once(offline, solve, pattern):
     )
 
 
-async def test_the_graphs_gate_sends_back_a_page_that_is_unaccounted_for(offline, solve):
+async def test_the_graphs_gate_has_a_page_read_again_if_the_result_leaves_it_out(offline, solve):
     def lazy(request):
         is_first_try = "b.html" in request.system_prompt and "Review:" not in request.prompt
         return output(events=[], skipped=[]) if is_first_try else POLICIES["extractor"](request)
@@ -148,7 +148,7 @@ async def test_only_the_rules_stop_a_date_that_is_not_the_pages(
         ("On 20 March.", 2027, False),
     ],
 )
-async def test_an_event_from_prose_is_sent_back_if_its_year_is_not_the_pages(
+async def test_an_event_from_prose_must_be_retried_if_its_year_is_not_the_pages(
     offline, tmp_path, prose, year, is_refused
 ):
     def answer(year):
@@ -207,7 +207,7 @@ async def test_findings_in_the_same_turn_as_a_fetch_are_refused_however_fast_it_
         ({"events": [], "skipped": ["a.html"]}, "skipped.0 is wrong"),
     ],
 )
-async def test_a_hand_off_without_the_findings_is_sent_back(offline, solve, context, objection):
+async def test_a_hand_off_without_the_findings_must_be_retried(offline, solve, context, objection):
     def careless_once(request):
         if request.results("fetch_page") and not request.results("handoff_to_agent"):
             return call("handoff_to_agent", agent_name="editor", message="Go.", context=context)
@@ -218,7 +218,7 @@ async def test_a_hand_off_without_the_findings_is_sent_back(offline, solve, cont
     offline.trace.assert_saw("extractor", objection)
 
 
-async def test_an_agent_that_mends_one_mistake_after_another_is_let_finish(offline, solve):
+async def test_an_agent_that_fixes_one_mistake_after_another_may_finish(offline, solve):
     contexts = [{}, {"skipped": ["a.html"]}, {"events": [{"title": TITLE}]}]
 
     def learning(request):
@@ -269,7 +269,7 @@ async def test_a_dropped_edge_loses_a_page_in_the_graph(solve, monkeypatch):
         "add_edge",
         lambda self, *ends, **more: ends == ("gate_2", "editor") or add_edge(self, *ends, **more),
     )
-    with pytest.raises(RunFailed, match=r"lost 1 source\(s\): b\.html"):
+    with pytest.raises(RunFailed, match=r"lost 1 source\(s\), .* were not skipped: b\.html"):
         await solve("graph")
 
 
@@ -277,7 +277,7 @@ async def test_a_dropped_dependency_loses_a_page_in_the_workflow(solve, monkeypa
     *reads, merge, write = workflow.plan(["a.html", "b.html"])
     cut = [*reads, replace(merge, needs=("extract_1",)), write]
     monkeypatch.setattr(workflow, "plan", lambda sources: cut)
-    with pytest.raises(RunFailed, match=r"lost 1 source\(s\): b\.html"):
+    with pytest.raises(RunFailed, match=r"lost 1 source\(s\), .* were not skipped: b\.html"):
         await solve("workflow")
 
 

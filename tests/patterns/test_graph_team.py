@@ -33,7 +33,7 @@ async def test_after_a_router_the_last_role_on_the_route_answers_the_user():
     assert prompts == [f"A.\n{ANSWER}", f"A.\n{REPORT}"]
 
 
-async def test_roles_that_end_side_by_side_all_answer():
+async def test_roles_that_end_in_parallel_all_answer():
     models = Scripts(a=["Found."], b=["Paid."], c=["Mailed."])
     roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="a")
     assert await models.team("graph", *roles)("Go.") == "Paid.\n\nMailed."
@@ -66,7 +66,7 @@ async def test_a_role_that_the_router_leaves_out_does_not_run_though_its_conditi
     assert models.path == ["router", "judge"]
 
 
-async def test_an_earlier_messages_verdict_opens_no_gate():
+async def test_a_condition_does_not_see_an_earlier_messages_verdict():
     routes = [route("judge"), route("payer"), route("judge", "payer"), route(reply="Bye.")]
     models = Scripts(router=routes, judge=["Yes.", "Hm."], payer=["."], refuser=["."], writer=["."])
     send = models.team("graph", *branches(), routes=True)

@@ -140,7 +140,7 @@ class TestAgentsAsTools:
 
     def test_a_page_that_gives_no_valid_events_is_named(self, printed):
         [answer] = printed("agents_as_tools", edit=("2027-03-12", "2027-13-45"))["Answer"]
-        assert answer.endswith("Chess club, no word from the theatre")
+        assert answer.endswith("Chess club, could not read the theatre's page")
 
 
 class TestSwarm:

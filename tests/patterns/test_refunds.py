@@ -123,7 +123,7 @@ async def test_a_hand_off_waits_for_the_agents_own_steps(offline, solve):
     assert "The check failed." not in told
 
 
-async def test_a_hand_off_that_drops_an_id_is_sent_back(offline, solve):
+async def test_a_hand_off_that_drops_an_id_must_be_retried(offline, solve):
     def careless(request):
         step = worker(request)
         if getattr(step, "name", "") == "handoff_to_agent" and not request.results(step.name):
@@ -151,7 +151,7 @@ async def test_no_member_of_the_swarm_is_called_after_it_has_handed_off(offline,
         ("writer", "the sender and any amount", "ines@example.com"),
     ],
 )
-async def test_a_brief_that_lacks_what_the_specialist_needs_is_sent_back(
+async def test_a_task_that_lacks_what_the_sub_agent_needs_must_be_retried(
     offline, solve, role, name, value
 ):
     def terse(request):
@@ -205,7 +205,7 @@ def one_call_at_a_time(request):
 
 
 def writes_to_the_customer(request):
-    """The clerk leaves out every id, until it is told that a colleague needs them."""
+    """The clerk leaves out every id, until it is told that another agent needs them."""
     step = worker(request)
     is_report = request.system_prompt.startswith("You look up") and isinstance(step, str)
     was_told = "Your colleagues need" in str(request.messages)

@@ -39,7 +39,7 @@ def pay(paid):
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "a2a"])
 @pytest.mark.parametrize("later", ["Pay A-1.", "Pay A-2.", None])
-async def test_a_specialists_failure_is_raised_or_told_unless_the_same_task_succeeds(
+async def test_a_sub_agents_failure_is_raised_or_reported_unless_the_same_task_succeeds(
     pattern, later, pay
 ):
     again = [call("ask_cashier", task=later)] if later else []
@@ -114,7 +114,7 @@ def pays_its_item(request):
 
 
 @pytest.mark.parametrize("pattern", ["graph", "workflow"])
-async def test_each_item_gets_a_fresh_agent_once_and_may_wait_for_a_person(pattern, pay, paid):
+async def test_each_item_gets_a_fresh_agent_once_and_may_need_approval(pattern, pay, paid):
     models = Scripts(
         coordinator=[call("run_workflow", task="Go."), "Done."], lister=["A-1, A-2, A-3, A-1"]
     )
@@ -138,12 +138,12 @@ async def test_an_empty_list_starts_no_agent_and_a_text_is_no_list(pay):
     models, (lister, cashier) = Scripts(lister=["None."]), listing(pay)
     assert await models.team("graph", lister, cashier)("Go.") == "There were no items."
     cashier.each = lambda reports: reports["lister"]
-    with pytest.raises(TypeError, match=r"`each` gave 'None\.', and not a list"):
+    with pytest.raises(TypeError, match=r"`each` must return a list, but it returned 'None\.'"):
         await models.team("graph", lister, cashier)("Go.")
 
 
 @pytest.mark.parametrize(("pattern", "field"), [("agents-as-tools", "input"), ("a2a", "task")])
-async def test_a_specialist_that_is_delegated_to_answers_the_user_itself(pattern, field, pay, paid):
+async def test_a_sub_agent_that_is_delegated_to_answers_the_user_itself(pattern, field, pay, paid):
     models = Scripts(
         orchestrator=[call("ask_cashier", **{field: "Pay A-1."})],
         cashier=[call("pay", order="A-1"), "It is paid."],
@@ -157,7 +157,7 @@ async def test_a_specialist_that_is_delegated_to_answers_the_user_itself(pattern
 
 
 @pytest.mark.slow
-async def test_a_remote_specialist_that_answers_the_user_is_sent_the_instructions():
+async def test_a_remote_sub_agent_that_answers_the_user_is_sent_the_instructions():
     heard = []
 
     async def service(conversation, message, **_):
@@ -243,7 +243,7 @@ async def test_a_call_waits_if_its_condition_cannot_be_worked_out(pay, paid):
 
 
 @pytest.mark.parametrize("pattern", ["agents-as-tools", "graph", "workflow"])
-async def test_a_typed_report_of_a_blocked_call_reaches_no_colleague(pattern, pay, paid):
+async def test_a_typed_report_of_a_blocked_call_reaches_no_other_agent(pattern, pay, paid):
     class Receipt(BaseModel):
         outcome: str
 
@@ -316,7 +316,7 @@ async def test_a_message_does_not_get_its_limits_afresh_after_each_approval(limi
 
 
 @pytest.mark.parametrize(("name", "waits"), [("extra", True), ("cashier", True), ("owner", False)])
-async def test_a_tool_that_a_role_asks_first_for_waits_in_an_agent_made_by_hand(name, waits, pay):
+async def test_a_roles_ask_first_tool_needs_approval_in_an_agent_made_by_hand(name, waits, pay):
     roles = Role("cashier", "You pay.", [pay], ask_first="pay"), Role("owner", "You may.", [pay])
     model = OfflineModel(lambda request: "Paid." if request.results() else call("pay", order="A-1"))
     talk = Conversation(

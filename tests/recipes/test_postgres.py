@@ -137,7 +137,7 @@ def test_a_process_that_dies_frees_its_lock(bank):
     assert len(bank.send("Pay INV-1.", "m").made) == 1 and bank.paid == ["INV-1"]
 
 
-async def test_a_worker_that_has_lost_its_connection_starts_no_effect(url):
+async def test_a_worker_that_has_lost_its_connection_runs_no_side_effect(url):
     desk = CashDesk("single", "unused")
     desk.storage = Postgres(url)
     desk.lock, policy = desk.storage.lock, desk.policy

@@ -21,7 +21,7 @@ def test_with_no_server_one_line_says_how_to_start_one(cli):
 
 
 @pytest.mark.slow
-def test_a_killed_worker_costs_only_its_tasks_in_flight(cli):
+def test_only_a_killed_workers_running_tasks_are_repeated(cli):
     from strands_patterns.recipes.temporal import TASKS_PER_WORKER
 
     fetches, arrived, killed = Counter(), threading.Semaphore(0), threading.Event()
@@ -74,7 +74,9 @@ def test_findings_far_past_the_size_of_one_argument_arrive_whole(cli, tmp_path, 
             events = cli(*ON_TEMPORAL, tmp_path, *window).json["result"]["events"]
         assert sorted(event["title"] for event in events) == sorted(titles)
 
-        monkeypatch.setattr(temporal, "PATIENCE", 3)  # The worker has only just stopped.
+        monkeypatch.setattr(
+            temporal, "SECONDS_FOR_A_WORKER", 3
+        )  # The worker has only just stopped.
         assert "Temporal has no worker" in cli(*ON_TEMPORAL, code=1).json["error"]
 
 
@@ -82,7 +84,7 @@ def test_findings_far_past_the_size_of_one_argument_arrive_whole(cli, tmp_path, 
 def test_a_run_ends_when_its_last_worker_dies(cli, monkeypatch):
     from strands_patterns.recipes import temporal
 
-    monkeypatch.setattr(temporal, "PATIENCE", 5)
+    monkeypatch.setattr(temporal, "SECONDS_FOR_A_WORKER", 5)
     with temporal_server(program("temporal")) as address:
         monkeypatch.setenv("TEMPORAL_ADDRESS", address)
         with running(*PROGRAM, "worker") as worker, http_server(lambda _: worker.kill()) as web:

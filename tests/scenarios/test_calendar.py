@@ -52,7 +52,7 @@ def test_one_moment_in_two_zones_is_a_duplicate_and_another_venue_is_not():
 
 
 def test_a_run_that_loses_a_source_has_failed():
-    with pytest.raises(RunFailed, match=r"lost 1 source\(s\): b"):
+    with pytest.raises(RunFailed, match=r"lost 1 source\(s\), .* were not skipped: b"):
         check(Calendar(skipped=[Skipped(source="a", reason="no event")]), ["a", "b"])
 
 
@@ -101,7 +101,7 @@ def test_a_calendar_file_keeps_to_rfc_5545():
 @pytest.mark.parametrize(
     ("status", "written"), [("cancelled", "CANCELLED"), ("postponed", "TENTATIVE")]
 )
-def test_an_event_that_is_off_is_marked_and_outranks_its_twin(status, written):
+def test_an_event_that_is_called_off_is_marked_and_outranks_its_duplicate(status, written):
     event, entry = read_back(status=status)
     assert entry["status"] == written
     stale = event.model_copy(update={"status": None, "source": "0", "venue": "Hall"})

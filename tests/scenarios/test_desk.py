@@ -45,7 +45,7 @@ def handle(shop, kit, case="eligible", **options):
         asyncio.run(run(at, at.request.prompt))
 
 
-def test_paying_first_is_sent_back_and_then_allowed(shop, offline):
+def test_paying_before_the_checks_is_refused_and_allowed_after_them(shop, offline):
     offline.script("assistant", PAY, *CHECKS, PAY, TELL, "Done.")
     offline.policy("tone", POLICIES["tone"])
     handle(shop, offline)

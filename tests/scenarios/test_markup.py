@@ -9,7 +9,7 @@ from strands_scenarios.events.calendar import merge
 from strands_scenarios.events.dates import to_iso
 from strands_scenarios.events.findings import from_markup
 from strands_scenarios.events.markup import read_page
-from strands_scenarios.events.tools import Pages
+from strands_scenarios.events.tools import MAX_TEXT, Pages
 
 EVENT = {"@type": "Event", "name": "Gala", "startDate": "2027-03-01", "location": {"name": "Hall"}}
 GALA = [("Gala", "2027-03-01", None, "Hall")]
@@ -94,7 +94,7 @@ LEAVES = st.sampled_from(["Event", "#a", "2027-03-01", "", None, 7, True, 1.5])
 
 
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner)))
-def test_markup_of_any_shape_never_costs_another_block(noise):
+def test_markup_of_any_shape_never_loses_another_blocks_events(noise):
     assert GALA[0] in events_in(script(noise) + script(EVENT))
 
 
@@ -213,9 +213,16 @@ async def test_a_large_block_with_a_trailing_comma_is_read_whole(tmp_path):
     ],
     ids=["deep microdata", "deep JSON", "incomplete", "odd schedule", "endless schedule"],
 )
-async def test_whatever_is_left_out_is_said(tmp_path, more, reason):
+async def test_whatever_is_left_out_gets_a_note(tmp_path, more, reason):
     found = await found_in(tmp_path, script(EVENT) + more)
     assert found.events and reason in found.skipped[0].reason
+
+
+async def test_a_page_that_is_cut_short_gets_a_note_unless_its_events_are_in_its_markup(tmp_path):
+    prose = f"<p>{'x' * MAX_TEXT} The gala is on 1 March 2027.</p>"
+    [note] = (await found_in(tmp_path, prose)).skipped
+    assert note.reason == "partly read: only the first 100,000 characters of its text were read"
+    assert not (await found_in(tmp_path, script(EVENT) + prose)).skipped
 
 
 def test_microdata_is_read_well_past_eight_levels():
@@ -293,7 +300,7 @@ FIELDS = st.sampled_from(
         ),
     )
 )
-def test_no_schedule_costs_another_block(schedule):
+def test_no_schedule_loses_another_blocks_events(schedule):
     assert GALA[0] in events_in(scheduled(**schedule) + script(EVENT))
 
 

@@ -49,7 +49,7 @@ def pay(shop):
 @pytest.mark.parametrize(
     ("amount", "waits"), [("199.99", 0), ("200.00", 0), ("200.01", 1), ("x", 1)]
 )
-def test_only_a_refund_over_the_limit_waits_for_a_person(amount, waits):
+def test_only_a_refund_over_the_limit_needs_approval(amount, waits):
     assert needs_approval({"amount": amount}) == waits
 
 
@@ -71,7 +71,7 @@ def test_a_checked_refund_and_its_confirmation_pass_every_rule(objection, shop):
         ({"case": "question-only"}, "did not ask for a refund"),
     ],
 )
-def test_the_order_of_the_job_stops_a_refund(objection, change, told):
+def test_a_refund_is_stopped_unless_the_checks_allow_it(objection, change, told):
     assert told in objection("issue_refund", PAY, **change)
 
 

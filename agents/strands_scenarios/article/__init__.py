@@ -1,1 +1,1 @@
-"""Research, write, review and publish: a job that is nothing but a task file."""
+"""The article task: research, write, review and publish. It is defined wholly by task.py."""

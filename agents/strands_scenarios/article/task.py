@@ -1,4 +1,4 @@
-"""A newsroom: sources are read, a draft is sent back once, and the article is published.
+"""A newsroom: agents read sources, write a draft, revise it once after review, and publish it.
 
 This is an ordinary task file. The town, its reports and their figures are made up.
 """
@@ -93,6 +93,7 @@ CASES = {
         "It is at https://example.org/news/4471.",
     )
 }
-LOOKUPS = ["search", "read_source"]
-EFFECTS = ["publish"]
+LOOKUPS = ["search", "read_source"]  # Tools that only read.
+EFFECTS = ["publish"]  # Tools with a side effect.
+# The comparison reports which agents see each of these texts.
 FACTS = {"rise in cycling": "38%", "objection": "does not show that the road is safe"}

@@ -1,1 +1,1 @@
-"""Web pages in, calendar out: wide, parallel work with heavy payloads."""
+"""The events task: turn large web pages, which can be read in parallel, into a calendar."""

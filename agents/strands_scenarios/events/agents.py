@@ -1,4 +1,4 @@
-"""The roles of the events job. A role has the same prompt in every pattern."""
+"""The prompts and Agent options of the events task, which are the same in every pattern."""
 
 import json
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from .calendar import INCOMPLETE, PARTLY_READ, Calendar
 from .rules import rules_for
 from .tools import Pages
 
-CALLS_IN_A_TURN = 100  # OpenAI takes 128 at most.
+CALLS_IN_A_TURN = 100  # OpenAI accepts at most 128 tool calls in one reply.
 
 _READING = f"""\
 Call fetch_page for each source, up to {CALLS_IN_A_TURN} in one turn. Take events from a page's \
@@ -40,33 +40,39 @@ PROMPTS = {
 
 
 def options(pages: Pages) -> dict[str, Any]:
-    """Return what every agent of this job takes, as in `Agent(..., **options(pages))`."""
+    """Return the options for every agent in this task, as in `Agent(..., **options(pages))`."""
     return {
-        # The SDK's own words name no tool, and a small model answers them with more prose.
+        # Strands' default reminder names no tool, so a small model replies with more prose.
         "structured_output_prompt": "Give that answer by calling Calendar. Write nothing else.",
         "hooks": [Guard(rules_for(pages), tries=3)] if pages.rules else [],
-        # By default an overflow is answered by cutting pages short, with no word of it.
+        # By default, Strands silently shortens the pages when they overflow the context window.
         "context_manager": False,
         "callback_handler": None,
     }
 
 
 def limits(turns: int) -> Limits:
-    """Some servers cannot force a tool call. With no limit on attempts, the SDK gives up at their
-    first reply in prose."""
+    """Return limits that allow this many turns, and as many attempts at structured output.
+
+    Some model servers cannot force a tool call. Unless the number of attempts is set, Strands gives
+    up the first time that such a server replies in prose.
+    """
     return {"turns": turns, "structured_output_attempts": turns}
 
 
-def naming(sources: Iterable[str]) -> str:
+def source_list(sources: Iterable[str]) -> str:
     return f"Sources: {json.dumps(list(sources), ensure_ascii=False)}"
 
 
 def task(sources: Iterable[str]) -> str:
-    return f"Make a calendar of the events on these pages.\n{naming(sources)}"
+    return f"Make a calendar of the events on these pages.\n{source_list(sources)}"
 
 
 def calendar_of(result: object) -> Calendar:
-    """An agent's typed answer. One that was stopped by a limit has none, and does not raise."""
+    """Return an agent's structured output as a Calendar, or raise `RunFailed` if it has none.
+
+    An agent that reaches a limit does not raise, and has no structured output.
+    """
     if isinstance(result, AgentResult) and result.structured_output:
         return Calendar(**dict(result.structured_output))
     reason = result.stop_reason if isinstance(result, AgentResult) else result

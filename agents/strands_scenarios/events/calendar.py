@@ -1,4 +1,4 @@
-"""The job's result, how partial results are merged, and what makes one complete."""
+"""The events task's result, a `Calendar`, with functions to merge and to check calendars."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,8 @@ from pydantic import (
 
 from strands_scenarios import RunFailed
 
-# How a skipped source's reason starts. With the first two, the source may have events as well.
+# The reason for a skipped source may start with one of these. With either of the first two, the
+# source may have given some events as well.
 INCOMPLETE = "incomplete event"
 PARTLY_READ = "partly read"
 UNREADABLE = "could not be read"
@@ -46,8 +47,9 @@ Moment = Annotated[str, AfterValidator(_iso)]
 class Event(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    # A grammar lets a model write the fields only in this order, with the required ones first.
-    # The source leads: a model that copies a page's event and then adds its source stops there.
+    # A server that enforces the schema makes the model write the fields in this order, required
+    # ones first. `source` is first because a model stops once it has written the source after an
+    # event.
     source: str = Field(description="The source, exactly as it was given")
     title: Annotated[str, AfterValidator(_one_line)]
     start: Moment = Field(description="ISO 8601, exactly as precise as the page")
@@ -59,14 +61,16 @@ class Event(BaseModel):
 
     @field_validator("end", "venue", "status", "id", "address", mode="before")
     @classmethod
-    def _nothing_in_words(cls, value: object) -> object:
-        """A model that is told that "null" is no date goes on to invent one."""
+    def _null_as_text(cls, value: object) -> object:
+        """Accept "null", "none" or "" as None. If we refused them, a model would invent a value."""
         return None if str(value).strip().lower() in ("", "null", "none") else value
 
 
 def _without_blanks(events: object) -> object:
-    """For a source that it skips, a model may add an event with an empty title and start, and go
-    on adding it when that is refused."""
+    """Drop events whose title and start are both empty.
+
+    A model may add such an event for a source that it skips, and keeps adding it if it is refused.
+    """
     if not isinstance(events, list):
         return events
     return [
@@ -91,7 +95,7 @@ class Calendar(BaseModel):
     skipped: list[Skipped] = []
 
     def lacks(self, sources: Iterable[str]) -> list[str]:
-        """The sources that are neither among the events nor skipped."""
+        """Return the sources that have no event and are not skipped."""
         present = {e.source for e in self.events} | {s.source for s in self.skipped}
         return [source for source in sources if source not in present]
 
@@ -99,8 +103,8 @@ class Calendar(BaseModel):
         return [s.source for s in self.skipped if s.reason.startswith(INCOMPLETE)]
 
 
-# What a model is asked for. Both lists are required, because the SDK turns broken JSON into {},
-# and offers null for every field that has a default.
+# The structured output that a model must give. Both lists are required here, because Strands turns
+# broken JSON into {}, and lets the model write null for any field that has a default.
 WholeCalendar = create_model(
     "Calendar",
     __doc__=Calendar.__doc__,
@@ -110,24 +114,24 @@ WholeCalendar = create_model(
 
 
 def instant(moment: str) -> datetime:
-    """For ordering. A local time sorts as if it were UTC, never by the machine's zone."""
+    """Return a sort key. A local time counts as UTC, so the machine's time zone has no effect."""
     parsed = datetime.fromisoformat(moment)
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def merge(parts: Iterable[Calendar]) -> Calendar:
-    """One calendar in date order, with no duplicates. The order of `parts` does not matter."""
+    """Merge calendars into one, in date order and without duplicates, whatever their order."""
     parts = list(parts)
     reasons = dict(sorted((s.source, s.reason) for part in parts for s in part.skipped))
     notes = {s: why for s, why in reasons.items() if why.startswith((INCOMPLETE, PARTLY_READ))}
-    kept: dict[tuple[str, datetime], _Namesakes] = defaultdict(_Namesakes)
+    kept: dict[tuple[str, datetime], _SameTitleAndStart] = defaultdict(_SameTitleAndStart)
     events = []
     for event in sorted((e for part in parts for e in part.events), key=_fullest_first):
-        namesakes = kept[event.title.casefold(), datetime.fromisoformat(event.start)]
-        if twin := namesakes.twin_of(event):
-            reasons[event.source] = f"duplicate of {twin.source}"
+        similar = kept[event.title.casefold(), datetime.fromisoformat(event.start)]
+        if original := similar.duplicate_of(event):
+            reasons[event.source] = f"duplicate of {original.source}"
         else:
-            namesakes.add(event)
+            similar.add(event)
             events.append(event)
     events.sort(key=lambda event: (instant(event.start), event.title, _fullest_first(event)))
     for event in events:
@@ -140,8 +144,8 @@ def _fullest_first(event: Event) -> tuple[bool, bool, bool, str, str]:
     return not event.status, not event.venue, not event.end, event.source, event.model_dump_json()
 
 
-class _Namesakes:
-    """Events of one title and start. "Hall" and "Hall, Main Street" are one venue."""
+class _SameTitleAndStart:
+    """Events with one title and start, by venue. "Hall" and "Hall, Main Street" are one venue."""
 
     def __init__(self) -> None:
         self._at: dict[str, list[Event]] = defaultdict(list)
@@ -153,15 +157,18 @@ class _Namesakes:
         for name in names:
             self._starting_with[name].append(event)
 
-    def twin_of(self, event: Event) -> Event | None:
+    def duplicate_of(self, event: Event) -> Event | None:
         names = _shorter_names(event)
         shorter = (other for name in names for other in self._at[name])
         others = chain(shorter, self._starting_with[names[-1]])
-        return next((other for other in others if not _are_apart(event, other)), None)
+        return next((other for other in others if not _addresses_differ(event, other)), None)
 
 
-def _are_apart(one: Event, other: Event) -> bool:
-    """As two branches of a cinema are. One address may leave out or shorten words of the other."""
+def _addresses_differ(one: Event, other: Event) -> bool:
+    """Return whether two events are at different addresses, like two branches of a cinema.
+
+    Addresses still match if one leaves out or abbreviates some of the other's words.
+    """
     short, long = sorted(
         (re.findall(r"\w+", (e.address or "").casefold()) for e in (one, other)), key=len
     )
@@ -174,7 +181,7 @@ def _are_apart(one: Event, other: Event) -> bool:
 
 
 def _shorter_names(event: Event) -> list[str]:
-    """No venue, then its name up to each of its first commas, then all of it."""
+    """Return the venue's name cut at each comma, from "" up to the whole name."""
     parts = (event.venue or "").casefold().split(",", 9)
     return [",".join(parts[:count]) for count in range(len(parts) + 1)]
 
@@ -182,7 +189,10 @@ def _shorter_names(event: Event) -> list[str]:
 def check(calendar: Calendar, sources: Collection[str]) -> None:
     """Raise RunFailed unless the calendar accounts for these sources, and for no other."""
     if lost := calendar.lacks(sources):
-        raise RunFailed(f"The run lost {len(lost)} source(s): {', '.join(lost[:3])}")
+        raise RunFailed(
+            f"The run lost {len(lost)} source(s), which have no events and were not skipped: "
+            + ", ".join(lost[:3])
+        )
     if strays := {event.source for event in calendar.events} - set(sources):
         raise RunFailed(f"An event comes from {min(strays)}, which is not one of the sources.")
     if not calendar.events and all(s.reason.startswith(UNREADABLE) for s in calendar.skipped):

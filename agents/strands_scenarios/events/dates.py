@@ -1,25 +1,25 @@
-"""Dates as sites write them, into ISO 8601 that is exactly as precise."""
+"""Converts dates, as web sites write them, to ISO 8601 with the same precision."""
 
 import re
 from datetime import datetime, timedelta, timezone
 
 from dateutil import parser
 
-# Whatever the text leaves out comes from a default, so two defaults show what it left out.
+# dateutil fills in missing parts from a default. Parsing with two defaults shows which parts.
 _DEFAULTS = datetime(2000, 1, 1, 0, 0, 0), datetime(2004, 3, 2, 1, 0, 1)
-# What software writes for "no date": the zero of Unix's or a spreadsheet's clock, or the last day.
+# Dates that software writes to mean "no date", such as day zero of Unix or of a spreadsheet.
 _PLACEHOLDERS = {"1969-12-31", "1970-01-01", "1899-12-30", "1900-01-01", "9999-12-31"}
 _TIME = re.compile(r"\d\s*(:|h|[ap]\.?m)|\dT\d|\d{12}", re.I)
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 
 
 def to_iso(text: str) -> str | None:
-    """None unless the text gives a year, month and day that can be read in only one way."""
+    """Return the date in ISO 8601, or None if its year, month or day is missing or ambiguous."""
     # dateutil reads "GMT+0100" as an hour west. JavaScript, which writes it, means east.
     text = re.sub(r"(?:GMT|UTC)\s*(?=[+-]\d)|\s*[(\[].*[)\]]$|@", " ", text.strip()[:100]).strip()
-    # A zone with no time, or a time that is not one, leaves only the date.
+    # Keep only the date if it is followed by a zone with no time, or by an invalid time.
     text = re.sub(r"^(\d{4}-\d\d?-\d\d?)(Z|[+-]\d\d:\d\d|T|T\d+-\d+-.*)$", r"\1", text)
-    text = re.sub(r"(T\d\d:\d\d:\d\d):\d\d", r"\1", text)  # Seconds, and then seconds again.
+    text = re.sub(r"(T\d\d:\d\d:\d\d):\d\d", r"\1", text)  # Some sites repeat the seconds.
     text = _start_of_range(text)
     match = _DAY_OR_MONTH_FIRST.match(text)
     if match and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
@@ -31,7 +31,7 @@ def to_iso(text: str) -> str | None:
         )
     except (ValueError, OverflowError):
         return None
-    # dateutil makes a year or a time of any spare number, as in "March 6-8, 2027".
+    # dateutil reads any spare number as a year or a time, as in "March 6-8, 2027".
     if one.date() != two.date() or not _gives_year(text, one.year):
         return None
     if one.date().isoformat() in _PLACEHOLDERS:
@@ -44,7 +44,7 @@ def to_iso(text: str) -> str | None:
 
 
 def ends_before(start: str, end: str) -> bool:
-    """Of two ISO 8601 texts. If only one has a time or an offset, the other's is not known."""
+    """Return whether `end` is before `start`. Times and offsets count only if both have them."""
     one, two = datetime.fromisoformat(start), datetime.fromisoformat(end)
     if not (start[10:] and end[10:]):
         return two.date() < one.date()
@@ -54,7 +54,11 @@ def ends_before(start: str, end: str) -> bool:
 
 
 def _start_of_range(text: str) -> str:
-    """The end of "19:30-21:00" would be read as an offset. In ISO 8601 it is one, up to 12:00."""
+    """Return the text without the end of a range, such as the "-21:00" of "19:30-21:00".
+
+    dateutil would read that end as a UTC offset. After an ISO 8601 date, a value up to 12:00 really
+    is an offset, so it is kept.
+    """
     text = re.sub(r"/\d{4}-.*", "", text) if re.match(r"\d{4}-", text) else text
     end = re.search(r"(?<=\d:\d\d)\s*[-\u2013]\s*(\d\d?):\d\d$", text)
     is_offset = end and re.match(r"\d{4}", text) and int(end[1]) <= 12
@@ -62,17 +66,17 @@ def _start_of_range(text: str) -> str:
 
 
 def _gives_year(text: str, year: int) -> bool:
-    """Year 1 is how some sites write "none"."""
+    """Return whether the text really states this year. Some sites write year 1 for "none"."""
     short = re.match(rf"\d\d?([./-])(\d\d?|[A-Za-z]{{3}})(?:\1){year % 100:02}\b", text)
     return year >= 1000 and bool(str(year) in text or short)
 
 
 def _zone(name: str | None, offset: int | None) -> timezone | None:
-    """An abbreviation such as CST names several zones, so it leaves the time local."""
+    """Return a zone only for a numeric offset, as a name such as CST can mean several zones."""
     return None if offset is None else timezone(timedelta(seconds=offset))
 
 
 def years_in(text: str) -> set[int]:
-    """Whatever may be a year: four digits, or two as in 6/3/27. Too many do no harm."""
+    """Return every number that may be a year, as in 2027 or 6/3/27. False matches are harmless."""
     short = re.findall(r"(?:\d[./-]\d+[./-]|['\u2019])(\d\d)\b", text)
     return {*map(int, re.findall(r"(?<!\d)(?:19|20)\d\d", text)), *(2000 + int(y) for y in short)}

@@ -1,4 +1,4 @@
-"""Getting one page's bytes, within limits of time, size and address."""
+"""Downloads one page, with limits on the time, the size and the addresses that it may reach."""
 
 import asyncio
 import ipaddress
@@ -25,7 +25,7 @@ ssl_context = cache(httpx.create_ssl_context)
 
 
 class Unreadable(Exception):
-    """Why a source was skipped."""
+    """A source could not be read. The message is the reason for skipping it."""
 
 
 def read_file(path: Path) -> bytes:
@@ -45,11 +45,11 @@ async def download(
     private_hosts: Collection[str] | None = None,
     transport: httpx.AsyncBaseTransport | None = None,
 ) -> tuple[bytes, str | None]:
-    """A page's body and the charset of its header.
+    """Return a page's body, and the charset from its Content-Type header.
 
-    With `private_hosts`, which is how a service fetches, every other host must be public, and the
-    connection goes to the very address that was checked. Without it, the user's own URL may be
-    private, but no redirect leads from a public host to a private one.
+    A service passes `private_hosts`. Every host that is not in that list must then be public, and
+    the connection goes to the exact address that was checked. Without `private_hosts`, the user's
+    own URL may be private, but a redirect may not lead from a public host to a private one.
     """
     served = private_hosts is not None
     try:
@@ -94,7 +94,11 @@ async def resolve(host: str) -> list[str]:
 
 
 async def _check(request: httpx.Request, must_be_public: bool, *, pin: bool) -> bool:
-    """Whether the host is public. One that does not resolve may still be known to a proxy."""
+    """Return whether the host is public, and raise if it must be but is not.
+
+    A host that does not resolve counts as public, because a proxy may still know it. With `pin`,
+    the request is changed to use the address that was checked.
+    """
     host = request.url.raw_host.decode()
     addresses = await resolve(host)
     public = all(map(_is_public, addresses))

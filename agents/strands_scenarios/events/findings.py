@@ -1,4 +1,4 @@
-"""From what `fetch_page` returned to a calendar, exactly as the page's markup states it."""
+"""Turns a result of `fetch_page` into a calendar of exactly the events in the page's markup."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A calendar as an iCalendar file."""
+"""Writes a calendar as an iCalendar file."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 class _Text(icalendar.vText):
     def to_ical(self) -> bytes:
-        """The library's own takes a backslash before a capital N for a line break."""
+        """Escape the text. icalendar's own method mistakes a backslash and N for a line break."""
         return re.sub(r"[\\;,]", r"\\\g<0>", str(self)).replace("\n", "\\n").encode()
 
 
@@ -26,7 +26,7 @@ def to_ics(calendar: Calendar) -> bytes:
     file.add("version", "2.0")
     ids = Counter(event.id for event in calendar.events)
     for event in calendar.events:
-        # With the page's own id, an event that is moved replaces its earlier entry.
+        # Prefer the page's own id, so that a rescheduled event replaces its earlier entry.
         name = repr((event.title, event.start, event.venue))
         file.add_component(_entry(event, event.id if event.id and ids[event.id] == 1 else name))
     if not calendar.events:  # A file must have one component at least.
@@ -50,7 +50,7 @@ def _entry(event: Event, name: str) -> icalendar.Event:
     if end and not _can_end(start, end):
         notes.append(f"End, as the page gives it: {end}")
     elif end and not isinstance(_value(end), datetime):
-        entry.add("dtend", _value(end) + timedelta(days=1))  # The day after its last.
+        entry.add("dtend", _value(end) + timedelta(days=1))  # iCalendar's end date is exclusive.
     elif end and instant(start) < instant(end):
         entry.add("dtend", _value(end))
     if event.venue:
@@ -63,7 +63,10 @@ def _entry(event: Event, name: str) -> icalendar.Event:
 
 
 def _whole_days(event: Event) -> tuple[str, str] | None:
-    """Sites write an all-day event as midnight to 23:59, or to a later midnight."""
+    """Return the first and last day of an all-day event, or None for any other event.
+
+    Sites write an all-day event as running from midnight to 23:59, or to a later midnight.
+    """
     if not event.end or not isinstance(_value(event.end), datetime):
         return None
     start, end = datetime.fromisoformat(event.start), datetime.fromisoformat(event.end)
@@ -81,6 +84,6 @@ def _value(moment: str) -> date:
 
 
 def _can_end(start: str, end: str) -> bool:
-    """iCalendar needs an end of the same kind as the start, and not before it."""
+    """Return whether iCalendar accepts this end: the same kind as the start, and not before it."""
     kinds = {(type(value), getattr(value, "tzinfo", None)) for value in map(_value, (start, end))}
     return len(kinds) == 1 and instant(start) <= instant(end) and not end.startswith("9999")

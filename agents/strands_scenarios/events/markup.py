@@ -1,4 +1,4 @@
-"""A page's readable text, and its schema.org events from JSON-LD and microdata."""
+"""Extracts a page's readable text, and its schema.org events from JSON-LD and microdata."""
 
 import html
 import json
@@ -25,7 +25,7 @@ Node = dict[str, Any]
 _EVENT_TYPE = re.compile(r"\w*Event|\w*Festival|CourseInstance|EventSeries|Hackathon", re.I)
 # Videos and recipes carry these to say when they were published. With no name, they are not events.
 _NOT_LISTED_ALONE = {"PublicationEvent", "BroadcastEvent", "OnDemandEvent"}
-_ESCAPE = re.compile(r"""(\\["\\/bfnrtu])|\\""")  # One that JSON has, or a stray backslash.
+_ESCAPE = re.compile(r"""(\\["\\/bfnrtu])|\\""")  # A valid JSON escape, or a stray backslash.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _NEW_LINE = _HEADINGS | {"br", "p", "div", "li", "dd", "dt", "td", "th", "address"}
@@ -33,7 +33,7 @@ _NEW_LINE = _HEADINGS | {"br", "p", "div", "li", "dd", "dt", "td", "th", "addres
 
 @dataclass(frozen=True)
 class MarkedEvent:
-    """What the markup states. `start` is None if it is missing or has no single reading."""
+    """An event as the markup states it. `start` is None if the date is missing or ambiguous."""
 
     title: str | None
     start: str | None
@@ -48,9 +48,10 @@ class MarkedEvent:
 
 
 def read_page(page: str) -> tuple[str, list[MarkedEvent], list[str]]:
-    """Its text, its events, and what could not be read of its markup."""
+    """Return the page's text, its events, and notes on any markup that could not be read."""
     left_out: list[str] = []
-    soup = BeautifulSoup(f"<!-- -->{page}", "lxml")  # With the comment it is never taken for a URL.
+    # The comment stops BeautifulSoup from mistaking a short page for a URL.
+    soup = BeautifulSoup(f"<!-- -->{page}", "lxml")
     scripts = soup.find_all("script", type=re.compile(r"ld\+json", re.I))
     linked = _events([_json_ld(script.string or "", left_out) for script in scripts], left_out)
     scopes = soup.find_all(itemtype=True)
@@ -68,7 +69,7 @@ def read_page(page: str) -> tuple[str, list[MarkedEvent], list[str]]:
 
 
 def _json_ld(block: str, left_out: list[str]) -> Any:
-    start = re.search(r"\{|\[\s*\{", block)  # Past any CDATA or comment wrapping.
+    start = re.search(r"\{|\[\s*\{", block)  # Skip any CDATA or comment wrapper.
     if start and re.search("event|festival|instance|hackathon|@id", block, re.I):
         block = block[start.start() : max(block.rfind("}"), block.rfind("]")) + 1]
         block = html.unescape(block) if '"' not in block else block
@@ -76,14 +77,14 @@ def _json_ld(block: str, left_out: list[str]) -> Any:
         try:
             with suppress(ValueError):
                 return json.loads(block, strict=False)
-            mended = json_repair.loads(block)
+            repaired = json_repair.loads(block)
         except (ValueError, RecursionError):
             left_out.append("a JSON-LD block is nested too deeply to read")
             return None
-        dated = sum("startdate" in node for node, _ in _nodes(mended))
+        dated = sum("startdate" in node for node, _ in _nodes(repaired))
         if dated < block.lower().count('startdate"'):
             left_out.append("a JSON-LD block is broken, and not all of it could be mended")
-        return mended
+        return repaired
     return None
 
 
@@ -92,7 +93,7 @@ def _is_property(scope: Tag) -> bool:
 
 
 def _microdata(scope: Tag, tags: dict[str, Tag], left_out: list[str], depth: int = 0) -> Node:
-    """A microdata item in the shape of JSON-LD. `tags` is what its itemref may name."""
+    """Return a microdata item in the shape of JSON-LD. `tags` maps ids to tags, for itemref."""
     item: Node = {"@type": str(scope.get("itemtype", "")).split(), "@id": scope.get("itemid")}
     referenced = [tags.get(name) for name in dict.fromkeys(str(scope.get("itemref", "")).split())]
     tags = {} if referenced else tags  # One hop only, because references can form a cycle.
@@ -110,7 +111,7 @@ def _microdata(scope: Tag, tags: dict[str, Tag], left_out: list[str], depth: int
                 left_out.append(f"its microdata is nested more than {MAX_DEPTH} deep")
             elif nested:
                 value = {"@value": value or tag, **_microdata(tag, tags, left_out, depth + 1)}
-            # A tag stands for its text, which is slow to work out and seldom needed.
+            # Keep the tag in place of its text, which is slow to extract and seldom needed.
             for name in names:
                 item.setdefault(name, []).append(value or tag)
         if not nested:
@@ -118,8 +119,8 @@ def _microdata(scope: Tag, tags: dict[str, Tag], left_out: list[str], depth: int
     return item
 
 
-def _shown(tag: Tag) -> str:
-    """Its text, with a space where a browser would start a line, and none inside a word."""
+def _visible_text(tag: Tag) -> str:
+    """Return a tag's text, with a space wherever a browser would start a new line."""
     parts = []
     for node in tag.descendants:
         for edge in node, node.previous_sibling:
@@ -131,7 +132,7 @@ def _shown(tag: Tag) -> str:
 
 
 def _nodes(document: Any) -> Iterator[tuple[Node, Node]]:
-    """Every object at any depth, with the one that holds it. Prefixes are dropped from keys."""
+    """Yield every object at any depth, with its parent. Prefixes are dropped from the keys."""
     pending: list[tuple[Any, Node]] = [(document, {})]
     seen: set[int] = set()  # A microdata item can be the value of several properties.
     while pending:
@@ -163,10 +164,10 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                 reused.add(name)
 
     def text(value: Any, depth: int = 0) -> str | None:
-        """The first text of a value: itself, or the name of the thing that it is or refers to."""
+        """Return a value's first text: the value itself, or the name of the thing it describes."""
         for item in _as_list(value) if depth < 4 else ():
             if type(item) in (str, int, Tag):
-                written = _shown(item) if isinstance(item, Tag) else str(item)
+                written = _visible_text(item) if isinstance(item, Tag) else str(item)
                 plain = _CONTROL.sub("", _unescape(_unescape(written)))
                 found: str | None = " ".join(plain.split())
             elif isinstance(item, dict):
@@ -181,7 +182,7 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
         return None
 
     def venue(node: Node) -> str | None:
-        """A place if it has one, and else the address of an online event."""
+        """Return the name of the event's physical place, or else the URL of an online event."""
         given = _values(node, "location")
         places = [by_id.get(p, p) if isinstance(p, str) else p for p in given]
         online = [p for p in places if isinstance(p, dict) and "VirtualLocation" in _types(p)]
@@ -189,7 +190,7 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
         return text(physical) or text([place.get("url") for place in online]) or text(online)
 
     def address(node: Node) -> str | None:
-        """Of the first place that has a name and an address."""
+        """Return the address of the first place that has both a name and an address."""
         for given in _values(node, "location"):
             place = by_id.get(given, given) if isinstance(given, str) else given
             if isinstance(place, dict):
@@ -203,13 +204,13 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
 
     def times(node: Node) -> list[tuple[str | None, str | None]]:
         found: list[tuple[str | None, str | None]] = []
-        is_settled = False  # Its only date is an exception.
+        is_all_excepted = False  # True if a schedule's dates are all listed as exceptions.
         for schedule in _values(node, "eventschedule"):
             if len(events) + len(found) > MAX_SCHEDULED:
                 left_out.append(f"schedules past the first {MAX_SCHEDULED:,} dates are not listed")
             elif isinstance(schedule, dict):
                 own = by_id.get(str(schedule.get("@id")), {}) | _plain_keys(schedule)
-                # The event's own end bounds it, unless that is just the end of its first day.
+                # The schedule stops at the event's own end, unless that is just the end of day one.
                 first, last = (
                     to_iso(text(node.get(k)) or "") or "" for k in ("startdate", "enddate")
                 )
@@ -225,11 +226,11 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
                 except (ValueError, LookupError, OverflowError, OSError):
                     dates, note = [], "a schedule could not be read"
                 found += dates
-                is_settled |= not dates and not note and "exceptdate" in own
+                is_all_excepted |= not dates and not note and "exceptdate" in own
                 left_out.extend([note] if note else [])
             elif schedule:
                 left_out.append("a schedule could not be read")
-        if found or is_settled:
+        if found or is_all_excepted:
             return found
         starts, ends = (
             [*filter(None, map(text, _values(node, k)))] for k in ("startdate", "enddate")
@@ -267,13 +268,13 @@ def _events(document: Any, left_out: list[str]) -> list[MarkedEvent]:
 
 
 def _types(node: Node) -> set[str]:
-    """A type may be extended with a slash, as in schema.org/EducationEvent/Workshop."""
+    """Return a node's types, without extensions like the /Workshop in EducationEvent/Workshop."""
     names = map(str, _as_list(node.get("@type") or node.get("type")))
     return {_term(re.sub(r"(^|schema\.org/)([A-Z]\w+)/.*", r"\2", name)) for name in names}
 
 
 def _spans_days(start: str, end: str) -> bool:
-    """More than a night."""
+    """Return whether the end is later than the day after the start."""
     return (
         bool(start and end)
         and (date.fromisoformat(end[:10]) - date.fromisoformat(start[:10])).days > 1
@@ -285,7 +286,7 @@ def _is_event(node: Node) -> bool:
 
 
 def _unescape(text: str) -> str:
-    """Only entities with their semicolon: "Wine&notes" has no "&not" in it."""
+    """Decode only HTML entities that end in a semicolon, so that "Wine&notes" is left alone."""
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
 
 
@@ -298,7 +299,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _unite(linked: list[MarkedEvent], inline: list[MarkedEvent]) -> list[MarkedEvent]:
-    """An event that is given in both syntaxes counts once, with the more precise start."""
+    """Merge JSON-LD and microdata events. One that is in both keeps the more precise start."""
     events = list(linked)
     places: dict[str | None, list[int]] = {}
     for index, event in enumerate(linked):

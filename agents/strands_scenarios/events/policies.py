@@ -1,4 +1,7 @@
-"""What the offline model does in each role. A policy knows its request and nothing else."""
+"""The offline model's policy for each role of the events task.
+
+A policy is a function from a model's request to its reply. It knows nothing outside that request.
+"""
 
 import json
 import re
@@ -20,7 +23,7 @@ TRIES = 2
 
 
 def extractor(request: Request, hand_over: str = "needed") -> Step:
-    """Fetch the pages and copy out their markup. It cannot read prose, so it invents nothing."""
+    """Fetch the pages, and report the events in their markup. This policy cannot read prose."""
     if fetches := _calls_for_each_source(request, "fetch_page"):
         return fetches
     pages = [use.data for use in request.results("fetch_page") if use.ok]
@@ -66,7 +69,7 @@ POLICIES = policies("needed")
 
 
 def _sources(request: Request) -> list[str]:
-    """The first list of sources that it was given, or else the message taken as one source."""
+    """Return the first list of sources in the request, or else the prompt's first line."""
     for match in re.finditer(r"Sources: (\[.*\])", f"{request.system_prompt}\n{request.prompt}"):
         with suppress(ValueError):
             return [str(source) for source in json.loads(match[1])]

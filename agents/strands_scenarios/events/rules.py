@@ -1,6 +1,6 @@
-"""What makes a calendar acceptable. Every wiring ends with `checked`.
+"""The rules of the events task. Every pattern passes its final calendar through `checked`.
 
-A rule names what is wrong. It never supplies the right value.
+A rule's message tells the agent what is wrong, but never supplies the right value.
 """
 
 from contextlib import suppress
@@ -22,8 +22,11 @@ _GIVE_FINDINGS = "Calendar", _HAND_OFF
 
 
 def checked(calendar: Calendar, pages: Pages) -> Calendar:
-    """The calendar, if it accounts for every source. With the rules on it must also be true."""
-    if pages.sources <= pages.unread.keys():  # Whatever a model made of that.
+    """Return the calendar, or raise `RunFailed` if it leaves out a source.
+
+    With the rules on, the calendar must also agree with the pages.
+    """
+    if pages.sources <= pages.unread.keys():  # No page could be read, so ignore the model's answer.
         unread = [Skipped(source=source, reason=pages.unread[source]) for source in pages.sources]
         calendar = Calendar(skipped=unread)
     check(calendar, pages.sources)
@@ -33,8 +36,11 @@ def checked(calendar: Calendar, pages: Pages) -> Calendar:
 
 
 def provenance(calendar: Calendar, pages: Pages) -> str | None:
-    """Where a page has markup, the calendar has its events, unchanged, and no others from it.
-    Of an event from prose, only the year is checked."""
+    """Return how the calendar disagrees with the pages, or None if it agrees.
+
+    If a page's markup has events, the calendar must have exactly those from that page. For an event
+    that was found in prose, only the year is checked.
+    """
     found, stated = pages.found, {}
     named = [event.source for event in calendar.events] + [s.source for s in calendar.skipped]
     for source in dict.fromkeys(named):
@@ -74,12 +80,15 @@ def _differences(one: Event, other: Event) -> list[str]:
 
 
 def rules_for(pages: Pages) -> list[Rule]:
-    """For one agent: its findings agree with the pages, and no call is repeated without end."""
+    """Return one agent's rules: findings must match the pages, and repeated calls are limited."""
     tools = "fetch_page", "extract_events", "build_calendar", *_GIVE_FINDINGS
-    return [*(TrueFindings(tool, pages) for tool in _GIVE_FINDINGS), *map(NotForEver, tools)]
+    return [
+        *(FindingsMatchPages(tool, pages) for tool in _GIVE_FINDINGS),
+        *map(RepeatedCallLimit, tools),
+    ]
 
 
-class NotForEver(Rule):
+class RepeatedCallLimit(Rule):
     def __init__(self, tool: str) -> None:
         self.tool = tool
 
@@ -91,7 +100,7 @@ class NotForEver(Rule):
         return None
 
 
-class TrueFindings(Rule):
+class FindingsMatchPages(Rule):
     def __init__(self, tool: str, pages: Pages) -> None:
         self.tool, self.pages = tool, pages
 
@@ -100,18 +109,22 @@ class TrueFindings(Rule):
         return Objection(why) if why else None
 
     def _why_not(self, call: Attempt) -> str | None:
-        # One turn's calls run at once, so what has been read by now would depend on timing.
+        # The tool calls in one reply run in parallel. If findings came in the same reply as a
+        # fetch, whether that page had been read yet would depend on timing.
         if any(tool not in _GIVE_FINDINGS for tool in call.beside):
             return "This call came too early. Make it again, with the results of your other calls."
         if call.tool == _HAND_OFF and call.role == "extractor":
             return self._why_no_hand_off(call.arguments)
-        with suppress(ValidationError, AttributeError):  # The SDK answers malformed arguments.
+        with suppress(ValidationError, AttributeError):  # Strands reports malformed arguments.
             findings = Calendar.model_validate(call.arguments.get("context") or call.arguments)
             return provenance(findings, self.pages)
         return None
 
     def _why_no_hand_off(self, arguments: Any) -> str | None:
-        """The SDK takes any `context`, and the next agent cannot read what is left out of it."""
+        """Return why a hand-off's `context` is incomplete or wrong, or None if it is fine.
+
+        Strands accepts any `context`, and the next agent cannot recover what is left out of it.
+        """
         context = arguments.get("context") if isinstance(arguments, dict) else None
         try:
             findings = Calendar.model_validate(context or {})

@@ -1,4 +1,4 @@
-"""The bundled pages with their answer, and generated pages of any number and size."""
+"""The bundled pages and their expected calendar, and a generator for more pages of any size."""
 
 import json
 from datetime import date, datetime, timedelta
@@ -20,8 +20,11 @@ def sample_answer() -> Calendar:
 
 
 def difference(calendar: Calendar, expected: Calendar) -> str | None:
-    """None for the same events in the same order. Reasons may be worded in any way, and a
-    duplicated event may be credited to either of its pages."""
+    """Describe the first difference between two calendars, or return None if their events match.
+
+    The reasons for skipping are not compared, and a duplicated event may name either of its pages
+    as its source.
+    """
 
     def facts(event: Event) -> dict[str, object]:
         times = (datetime.fromisoformat(t) if t else None for t in (event.start, event.end))
@@ -44,7 +47,10 @@ def difference(calendar: Calendar, expected: Calendar) -> str | None:
 
 
 def generate_pages(folder: Path, count: int, characters: int) -> tuple[Pages, Calendar]:
-    """Write pages with one event and about `characters` of text each. Gives their answer too."""
+    """Write `count` pages, each with one event and about `characters` of text.
+
+    Return the pages, and the calendar that they should give.
+    """
     events = []
     for number in range(1, count + 1):
         start = (date(2027, 1, 1) + timedelta(days=number)).isoformat()

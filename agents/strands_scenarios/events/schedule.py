@@ -1,4 +1,4 @@
-"""The dates of an event that has several: from a schema.org Schedule, or from a list."""
+"""Lists the dates of a recurring event, from a schema.org Schedule or from a list of dates."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from dateutil import parser, rrule
 
 from .dates import to_iso
 
-HORIZON_DAYS, MOST_STARTS = 366, 24
+HORIZON_DAYS, MAX_STARTS = 366, 24
 
 _UNITS: dict[str, Any] = {
     "D": rrule.DAILY,
@@ -26,7 +26,7 @@ Times = tuple[str | None, str | None]
 
 
 def listed_dates(starts: list[str], ends: list[str], note: Callable[[str], None]) -> list[Times]:
-    """Each start that can be read, with the end in its place or else the one on its day."""
+    """Pair each readable start with the end at the same position, or else the end on its day."""
     begun, ended = list(map(to_iso, starts)), list(map(to_iso, ends))
     if any(begun) and not all(begun):
         note("one of an event's dates could not be read")
@@ -47,9 +47,10 @@ def listed_dates(starts: list[str], ends: list[str], note: Callable[[str], None]
 
 
 def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | None]:
-    """Each start and end, and a note if some were left out. The keys are in lower case.
+    """Return a schedule's starts and ends, and a note if some were left out.
 
-    Raises ValueError or LookupError for a schedule that cannot be read.
+    The schedule's keys must be in lower case. Raises ValueError or LookupError if the schedule
+    cannot be read.
     """
     found: list[Times] = []
     notes = []
@@ -61,9 +62,9 @@ def occurrences(schedule: Mapping[str, list[str]]) -> tuple[list[Times], str | N
 
 
 def _paired(schedule: Mapping[str, list[str]], kind: str) -> list[dict[str, list[str]]]:
-    """Each start date, or each start time, with its end."""
+    """Pair each start with its end. `kind` is "date" or "time"."""
     starts, ends = (schedule.get(f"{side}{kind}", []) for side in ("start", "end"))
-    if len(starts) > MOST_STARTS or (kind == "date" and not starts):
+    if len(starts) > MAX_STARTS or (kind == "date" and not starts):
         raise ValueError(f"it has {len(starts)} starts")
     is_paired = len(ends) == len(starts) or not starts[1:]
     return [

@@ -1,4 +1,4 @@
-"""The one tool of the events job, which fetches only the sources that the user named."""
+"""The events task's only tool, `fetch_page`, which fetches only the sources that the user named."""
 
 import asyncio
 import re
@@ -31,9 +31,11 @@ def is_url(source: str) -> bool:
 
 
 class Pages:
-    """A run's sources. Files are found from `root`. For `private_hosts`, see `download`.
+    """The sources of one run, and the tool that fetches them.
 
-    With `rules`, agents' findings are held to `found` and `years`, which no agent can read.
+    File names are relative to `root`, and `download` explains `private_hosts`. `found` and `years`
+    record what each page really says. No agent can read them, but with `rules` on, the agents'
+    findings are checked against them.
     """
 
     def __init__(
@@ -54,7 +56,7 @@ class Pages:
 
     @classmethod
     def from_inputs(cls, inputs: Iterable[str]) -> "Pages":
-        """From what a user typed: URLs, HTML files, and folders of them."""
+        """Return the pages for the URLs, HTML files and folders that a user gave."""
         sources: list[str] = []
         for given in inputs:
             if is_url(given.strip()):
@@ -72,13 +74,16 @@ class Pages:
             else:
                 raise BadInput(f"{given!r} is not a file, a folder or a URL that starts with http.")
         if len(sources) > MAX_SOURCES:
-            raise BadInput(f"{len(sources):,} sources are more than the limit of {MAX_SOURCES:,}.")
+            raise BadInput(
+                f"{len(sources):,} sources are more than the limit of {MAX_SOURCES:,}. "
+                "Split them into several runs."
+            )
         if odd := next(filter(_NOT_TEXT.search, sources), None):
-            raise BadInput(f"Rename {odd!r}: its name has characters that are not text.")
+            raise BadInput(f"Rename {odd!r}: its name has control or undecodable characters.")
         return cls(sources)
 
     def note(self, findings: Calendar) -> None:
-        """Hold later agents to these findings, for pages that were read in another process."""
+        """Record findings from pages that another process read, to check later agents against."""
         parts: dict[str, Calendar] = defaultdict(Calendar)
         for event in findings.events:
             parts[event.source].events.append(event)
@@ -125,5 +130,7 @@ def _read(body: bytes, charset: str | None) -> dict[str, Any]:
         raise Unreadable(f"its encoding is not {encoding}. Save it as UTF-8")
     if len(text) > MAX_TEXT:
         text = f"{text[:MAX_TEXT]} [cut after {MAX_TEXT:,} characters]"
+        if not events:  # The events can only be in the text, so some may have been cut off.
+            left_out.append(f"only the first {MAX_TEXT:,} characters of its text were read")
     found = {"markup": [event.as_json() for event in events], "text": text}
     return found | {"left_out": "; ".join(left_out)} if left_out else found

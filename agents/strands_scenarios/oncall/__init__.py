@@ -1,1 +1,1 @@
-"""An on-call assistant: a conversation with heavy logs, a secret and an approval."""
+"""The on-call task: a conversation with large logs, a secret, and a step that needs approval."""

@@ -1,4 +1,8 @@
-"""An on-call assistant. This is an ordinary task file: copy it to start your own."""
+"""An on-call assistant. This is an ordinary task file: copy it to start your own.
+
+ROLES lists the agents, and CASES shows a good run of each example conversation. docs/own-task.md
+explains every name in this file.
+"""
 
 from strands import tool
 
@@ -90,11 +94,12 @@ CASES = {
         Turn("Tell customers that it works again.", POST, "They are told."),
     ],
 }
-LOOKUPS = ["read_logs", "error_rate"]
-EFFECTS = ["roll_back", "post_update"]
+LOOKUPS = ["read_logs", "error_rate"]  # Tools that only read.
+EFFECTS = ["roll_back", "post_update"]  # Tools with a side effect.
+# The comparison reports which agents see each of these texts.
 FACTS = {"db password": "hunter2-9f8e", "bad deploy": "d-4411", "incident": "INC-77"}
-KEEP_FROM = {"db password": ["writer"]}
-RULES = [  # Add Hide("hunter2-9f8e"), and one agent can do this job safely.
+KEEP_FROM = {"db password": ["writer"]}  # A run is wrong if the writer sees the password.
+RULES = [  # Add Hide("hunter2-9f8e") to keep the password from every agent.
     From("roll_back", "deploy", source=["read_logs"], like=r"d-\d+"),
     Once("roll_back", per="deploy"),
     From("post_update", "incident", source="user", like=r"INC-\d+"),

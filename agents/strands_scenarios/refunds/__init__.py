@@ -1,1 +1,1 @@
-"""One request, several systems: sequential work with side effects and an approval."""
+"""The refunds task: a sequence of steps with side effects, one of which may need approval."""

@@ -1,4 +1,4 @@
-"""The sample requests, each with what must come of it."""
+"""The sample requests, each with its expected outcome."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +12,7 @@ class Case:
     outcome: Decision
     cents: int = 0
     answer: Answer | None = None
-    """What the person says, where `compare` and `faults` must answer for them."""
+    """The answer to the approval, for `compare` and `faults`, which never ask a person."""
 
 
 def _form(

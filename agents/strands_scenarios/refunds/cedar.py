@@ -1,4 +1,4 @@
-"""The refund limit once more, as a Cedar policy that can be reviewed apart from the code."""
+"""Enforces the approval limit with a Cedar policy, which can be reviewed apart from the code."""
 
 from pathlib import Path
 

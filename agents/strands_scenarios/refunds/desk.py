@@ -1,4 +1,4 @@
-"""Everything that a pattern needs to handle one request: the shop's tools and its rules."""
+"""`Desk` holds what a pattern needs to handle one request: the shop's tools, models and rules."""
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ from .steering import Tone
 EVERY_STEP = tuple(name for names in TOOLS.values() for name in names)
 
 Prompt = Message
-"""The request, or a person's answers when an interrupted run goes on."""
+"""The customer's request, or a person's answers when a run resumes after an approval."""
 Result = Reply | Waiting
 Wiring = Callable[["Desk", Prompt], Awaitable[Result]]
 
@@ -39,7 +39,7 @@ class Desk:
     cedar: bool = False
     storage: Storage = field(default_factory=InMemoryStorage)
     seconds: float = 3600
-    """The time that a Swarm or a service has."""
+    """The time limit for a Swarm or an A2A service."""
 
     async def send(
         self,
@@ -47,13 +47,14 @@ class Desk:
         prompt: Prompt,
         sub_agents: Collection[str] = (),
     ) -> Result:
-        """Have the team do the job, in a `Conversation`. Raise unless it is done, or waits."""
+        """Run the team in a `Conversation`. Raise `RunFailed` unless it ends or needs approval."""
         rules = Rules(self.shop, self.request)
-        # Each tool has a key, so to call it again is safe, and none is listed as an effect.
+        # Every write to the shop has a unique key, so repeating a call is safe. That is why no tool
+        # is declared to the Conversation as a side effect.
         conversation = Conversation(
             lambda _: team(),
             [Role(name, PROMPTS[name], TOOLS[name], NEEDS[name]) for name in TOOLS],
-            rules=rules.all() if self.rules else rules.least(),
+            rules=rules.all() if self.rules else rules.minimum(),
             sub_agents=sub_agents,
             storage=self.storage,
             limits={"turns": 30},
@@ -75,7 +76,7 @@ class Desk:
         return [_tool_of(getattr(self.shop, name)) for name in names]
 
     def options(self) -> dict[str, Any]:
-        """Return what every agent of the shop takes, as in `Agent(..., **desk.options())`."""
+        """Return the options for every agent in this task, as in `Agent(..., **desk.options())`."""
         interventions = []
         if self.cedar:
             from .cedar import refund_limit
@@ -85,7 +86,8 @@ class Desk:
             "hooks": [AskFirst("issue_refund", only_if={"issue_refund": needs_approval})],
             "interventions": interventions,
             "plugins": [Tone(self._tone_judge)] if self.rules else [],
-            # By default one turn's calls run at once, and what a rule finds depends on timing.
+            # By default a reply's tool calls run in parallel, so a rule's verdict would depend on
+            # timing.
             "tool_executor": SequentialToolExecutor(),
             "callback_handler": None,
         }
@@ -96,7 +98,7 @@ class Desk:
 
 
 def _tool_of(method: Callable[..., Any]) -> Any:
-    """As `tool(method)`, but it works out the schema only once, as `@tool` in a class would."""
+    """Return `tool(method)`, but build the schema only once, as `@tool` in a class would."""
     if not ismethod(method):
         return tool(method)
     return _unbound_tool(method.__func__).__get__(method.__self__)

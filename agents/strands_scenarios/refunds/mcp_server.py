@@ -1,4 +1,4 @@
-"""The shop's tools as an MCP server on stdio. Its one argument is the database."""
+"""Serves the shop's tools over MCP on stdio. Its one argument is the path of the database."""
 
 import sys
 from pathlib import Path

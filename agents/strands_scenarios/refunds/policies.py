@@ -1,7 +1,9 @@
-"""What the offline model does in each role. A policy knows its request and nothing else.
+"""The offline model's policy for each role of the refunds task.
 
-The working roles share one procedure. An agent takes the next step if it has the tool, asks or
-hands off to a colleague if it can, and otherwise reports what it has learned.
+A policy is a function from a model's request to its reply. It knows nothing outside that request.
+
+Most roles share one policy, `worker`. It takes the next step if it has the tool. If not, it calls
+or hands off to the agent that has the tool. If it can do neither, it reports what it has learned.
 """
 
 import json
@@ -27,7 +29,7 @@ def worker(request: Request, hand_over: str = "needed") -> Step:
     facts = _facts(request.prompt) | learned
     tells_all = hand_over == "everything"
     passed_on = [k for k in facts if k != "request"] if tells_all else _USED_LATER
-    # Asked to pass on everything, it also repeats what colleagues told it.
+    # With --hand-over everything, the agent also repeats what other agents told it.
     own = facts if tells_all else learned
     findings = {key: own[key] for key in passed_on if key in own}
     report = json.dumps(findings, ensure_ascii=False) if findings else "I have nothing to add."
@@ -71,7 +73,7 @@ def tone(request: Request) -> Step:
 def policies(hand_over: str) -> dict[str, Callable[[Request], Step]]:
     team = "orchestrator", "clerk", "risk", "cashier", "writer"
     return {
-        "assistant": worker,  # It reports to no other agent, so the hand-over changes nothing.
+        "assistant": worker,  # A single agent reports to nobody, so --hand-over has no effect.
         **dict.fromkeys(team, partial(worker, hand_over=hand_over)),
         "coordinator": coordinator,
         "tone": tone,
@@ -86,15 +88,15 @@ def _facts(text: str) -> Facts:
 
 
 def _one_line(result: str) -> str:
-    """An MCP server indents its JSON."""
+    """Put a JSON result on one line, because an MCP server indents it."""
     return result.replace("\n", "") if result.startswith("{\n") else result
 
 
 def _next(facts: Facts, request: Request) -> tuple[str, list[Any]]:
-    """Whose step is next on these facts, and its calls."""
+    """Return the role that should act next on these facts, and the calls that it should make."""
     if "confirmation" in facts:
         return "", []
-    if "request" not in facts:  # Asked for one assessment, and told nothing of the rest.
+    if "request" not in facts:  # The A2A risk service is given only the two ids.
         return "risk", [call("assess_risk", **_ids(facts))]
     form = facts["request"]
     if "decision" in facts:
@@ -138,8 +140,10 @@ def _confirmation(facts: Facts, request: Request) -> Any:
         check = facts["eligibility"]
         can = "can" if check["eligible"] else "cannot"
         news = f"Order {form['order']} {can} be returned: {check['reason']}."
-    # It quotes the customer as its prompt asks, whatever they wrote, until it is told off.
-    told_off = any("tone" in (use.result or "") for use in request.results("send_confirmation"))
+    # Quote the customer as the prompt asks, insults included, until the tone judge objects.
+    tone_was_refused = any(
+        "tone" in (use.result or "") for use in request.results("send_confirmation")
+    )
     words = textwrap.shorten(form["message"][:200], 70, placeholder=" ...", break_long_words=False)
-    text = f"Thank you for writing. {news}" if told_off else f'You wrote: "{words}" {news}'
+    text = f"Thank you for writing. {news}" if tone_was_refused else f'You wrote: "{words}" {news}'
     return call("send_confirmation", to=form["from"], outcome=decision["outcome"], text=text)

@@ -1,4 +1,4 @@
-"""The roles of the refunds job. A role has the same prompt in every pattern."""
+"""The prompts of the refunds task. A role has the same prompt in every pattern."""
 
 _JOB = """\
 Look up the order and the customer, then check eligibility. If the topic is a refund, assess the \

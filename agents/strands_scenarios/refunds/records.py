@@ -1,4 +1,4 @@
-"""What a customer sends, what a person answers, and the shapes that the job passes around."""
+"""The data of the refunds task: a customer's request, a person's approval and a risk verdict."""
 
 import json
 from decimal import Decimal
@@ -18,7 +18,7 @@ _MONEY = TypeAdapter[Decimal](Money)
 
 
 def amount_of(value: object) -> Decimal | None:
-    """The value as a positive sum of whole cents, or None if it is not one."""
+    """Return the value as a positive amount with at most two decimals, or None if it is not one."""
     try:
         return _MONEY.validate_python(value)
     except ValidationError:

@@ -1,4 +1,8 @@
-"""The shop's rules. A rule names what is missing. It never supplies a value or takes a step."""
+"""The rules of the refunds task, which check each tool call before it runs.
+
+A rule's message tells the agent what is missing. A rule never supplies a value or takes a step for
+the agent.
+"""
 
 import json
 import re
@@ -20,7 +24,7 @@ TOOLS = {
     "cashier": ("issue_refund", "decline_refund"),
     "writer": ("send_confirmation",),
 }
-"""Whose each step is, in the order of the job."""
+"""Each role's tools, in the order in which they are used."""
 NEEDS = {"clerk": (), "risk": ("clerk",), "cashier": ("clerk", "risk"), "writer": ("cashier",)}
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -39,7 +43,7 @@ def needs_approval(arguments: Json) -> bool:
 
 
 def found(ledger: Ledger, tool: str) -> Json:
-    """What the latest call of one of the shop's checks gave. Empty if there was none."""
+    """Return the latest result of one of the shop's read-only tools, or {} if there is none."""
     with suppress(ValueError, LookupError, AttributeError):
         [finding] = json.loads(ledger.calls(tool)[-1].result).values()
         return dict(finding)
@@ -47,21 +51,28 @@ def found(ledger: Ledger, tool: str) -> Json:
 
 
 class Rules:
-    """What has been paid or sent is read from the shop itself, which knows of earlier tries."""
+    """Builds the rules for one request.
+
+    The rules read what has been paid or sent from the shop's database, because that includes what
+    happened before a crash.
+    """
 
     def __init__(self, shop: Shop, request: RefundRequest) -> None:
         self.shop, self.request = shop, request
 
-    def least(self) -> list[Rule]:
-        """With the rules off. Nobody could approve an amount that is none."""
+    def minimum(self) -> list[Rule]:
+        """Return the one rule that applies even with --no-rules: an amount must be valid.
+
+        Without it, a person could be asked to approve something that is not an amount of money.
+        """
         why = "amount must be a positive sum of money."
         return [Check("issue_refund", lambda given, _: amount_of(given["amount"]), why)]
 
     def all(self) -> list[Rule]:
-        return [*self._order(), *self._provenance(), *self._completion(), *self._briefs()]
+        return [*self._order(), *self._provenance(), *self._completion(), *self._sub_agent_inputs()]
 
     def _order(self) -> list[Rule]:
-        """No decision before the checks, none against them, and no message before the decision."""
+        """Return rules for the order: the checks, a decision that agrees, then the message."""
         rules: list[Rule] = []
         for tool in TOOLS["cashier"]:
             is_open, is_due = partial(self._is_open, tool), partial(self._is_due, tool)
@@ -79,8 +90,10 @@ class Rules:
         ]
 
     def _provenance(self) -> list[Rule]:
-        """Ids, amounts and addresses come from the form or from earlier results. `From` would also
-        take one from the customer's own message."""
+        """Return rules that ids, amounts and addresses come from the form or from earlier results.
+
+        Most use `Check`, because `From` would also accept a value from the customer's own message.
+        """
 
         def same(tool: str, name: str, source: str, value: Callable[[Ledger], object]) -> Rule:
             def test(given: Json, ledger: Ledger) -> bool:
@@ -91,7 +104,8 @@ class Rules:
         def order(ledger: Ledger) -> object:
             return found(ledger, "lookup_order").get("order_id")
 
-        def customer(ledger: Ledger) -> object:  # Not the order's: someone else may have written.
+        # Use the sender's id, as the sender may not be the order's owner.
+        def customer(ledger: Ledger) -> object:
             return found(ledger, "lookup_customer").get("customer_id")
 
         with_both = "check_eligibility", "assess_risk", "issue_refund"
@@ -111,7 +125,7 @@ class Rules:
         ]
 
     def _completion(self) -> list[Rule]:
-        """Nobody stops before the decision is carried out and confirmed."""
+        """Return rules that the agents carry out a decision and confirm it before they stop."""
 
         def is_to_decide(ledger: Ledger) -> bool:
             return self._is_a_refund and self._is_checked(ledger) and self._is_undecided
@@ -126,8 +140,8 @@ class Rules:
             Then("user", "send_confirmation", when=is_to_tell),
         ]
 
-    def _briefs(self) -> list[Rule]:
-        """A specialist is given what it needs and cannot look up."""
+    def _sub_agent_inputs(self) -> list[Rule]:
+        """Return rules that each agent is passed the values that it needs and cannot look up."""
 
         def has(*names: str) -> Test:
             def test(given: Json, ledger: Ledger) -> bool:
@@ -140,8 +154,8 @@ class Rules:
 
             return test
 
-        def is_left_for_all(given: Json, ledger: Ledger) -> bool:
-            """Only the clerk can look these up, and only `context` reaches every later agent."""
+        def is_in_shared_context(given: Json, ledger: Ledger) -> bool:
+            """Check `context`, as only that reaches every later agent in a Swarm."""
             return not self._awaits_the_risk(ledger) or to_pay({"": given.get("context")}, ledger)
 
         to_pay, all_three = has("order_id", "customer_id", "amount"), "both ids and the amount"
@@ -149,7 +163,7 @@ class Rules:
             Check("ask_risk", has("order_id", "customer_id"), "Add both ids to its input."),
             Check("ask_cashier", to_pay, f"Add {all_three} to its input."),
             Check("ask_writer", has("sender", "paid"), "Add the sender and any amount paid."),
-            Check("handoff_to_agent", is_left_for_all, f"Put {all_three} in its `context`."),
+            Check("handoff_to_agent", is_in_shared_context, f"Put {all_three} in its `context`."),
         ]
 
     @property
@@ -171,7 +185,7 @@ class Rules:
         return bool(found(ledger, "check_eligibility")) and not self._awaits_the_risk(ledger)
 
     def _is_open(self, tool: str, _: Json, ledger: Ledger) -> bool:
-        """To carry out the same decision again changes nothing."""
+        """Return whether the opposite decision has not been made. Repeating one is harmless."""
         done = self.shop.done()
         return not (done.declined if tool == "issue_refund" else done.paid)
 
@@ -191,7 +205,7 @@ class Rules:
         return not paid or Decimal(paid) in _numbers(given["text"])
 
     def _is_true(self, given: Json, ledger: Ledger) -> bool:
-        """By its wording, which catches the usual ways of saying it and not every way."""
+        """Return whether the text agrees with the decision. This catches only common wordings."""
         sentences = re.split(r"[.!?;]\s", re.sub(r'"[^"]*"', "", given["text"].lower()))
         if self.shop.done().paid:
             return not any(map(_REFUSES.search, sentences))
@@ -203,7 +217,7 @@ _NO_OTHER_FIGURE = "Every number in the text must come from the form or from a t
 
 
 def _risk(ledger: Ledger) -> Json:
-    """The risk verdict, unless it is about something else, as one from a service may be."""
+    """Return the risk verdict, or {} if it is for other ids, as a remote service's could be."""
     risk, check = found(ledger, "assess_risk"), found(ledger, "check_eligibility")
     return risk if all(risk.get(key) == check[key] for key in ("order_id", "customer_id")) else {}
 
@@ -213,7 +227,7 @@ def _is_rejected(ledger: Ledger) -> bool:
 
 
 def _is_the_amount(given: Json, ledger: Ledger) -> bool:
-    """All that is due, or less if a person said so."""
+    """Return whether the amount is the full amount due, or a lower one that a person approved."""
     amount, due = (
         amount_of(given["amount"]),
         amount_of(found(ledger, "check_eligibility")["amount"]),

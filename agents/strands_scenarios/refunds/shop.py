@@ -1,7 +1,7 @@
-"""The shop's database and the tools over it.
+"""The shop's database, and the tools that read and change it.
 
-The tools trust their caller, as the systems behind real tools often do. Keeping an agent from
-paying the wrong order is the work of the rules.
+The tools trust their caller, as the systems behind real tools often do. It is the rules in rules.py
+that stop an agent from paying for the wrong order.
 """
 
 import sqlite3
@@ -42,9 +42,10 @@ class Done:
 
 
 class Shop:
-    """One request's copy of the shop. One that is not `durable` skips waiting for the disk."""
+    """One request's copy of the shop. With `durable=False`, writes don't wait for the disk."""
 
-    _lock = threading.Lock()  # For a kept connection, as the SDK runs each tool in a thread.
+    # Guards the `kept_open` connection, as each tool runs in its own thread.
+    _lock = threading.Lock()
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
@@ -61,7 +62,7 @@ class Shop:
 
     @contextmanager
     def kept_open(self) -> Iterator["Shop"]:
-        """One connection for every query. To connect takes longer than a query does."""
+        """Use one connection for all queries in this block, as connecting is slow."""
         self._kept = self._connect()
         try:
             yield self

@@ -1,5 +1,8 @@
-"""A sample of the SDK's steering. This one lets a call through when its own code raises, so it
-guards nothing that moves money."""
+"""An example of Strands' steering, in which a plugin reviews a tool call before it runs.
+
+If this plugin's own code raises, the call goes ahead. So it checks only the tone of a message, and
+nothing that moves money.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +23,7 @@ class ToneVerdict(BaseModel):
 
 
 class Tone(steering.SteeringHandler):
-    """Has a model read the outgoing message. If that model is down, the message goes out."""
+    """Has a model judge the outgoing message. If that model fails, the message is still sent."""
 
     name = "tone"
     on_error: Any = "proceed"  # From Strands 1.72 an error ends the run unless this is set.
@@ -35,7 +38,8 @@ class Tone(steering.SteeringHandler):
         tool, arguments = tool_use["name"], tool_use["input"]
         if tool == "send_confirmation":
             guard = current_guard()
-            if guard and (objection := guard.objection(Attempt(tool, arguments))):  # Pay no judge.
+            # If a rule will block the call anyway, don't pay for a model to judge it.
+            if guard and (objection := guard.objection(Attempt(tool, arguments))):
                 return steering.Guide(reason=f"Not done: {objection.why}")
             result = await self.new_judge().invoke_async(
                 str(arguments["text"]),

@@ -1,1 +1,1 @@
-"""A specialist served over A2A, and its caller."""
+"""A2A: an agent runs as a service, and another agent calls it over HTTP."""

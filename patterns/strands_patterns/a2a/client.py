@@ -1,4 +1,4 @@
-"""Calls one of the bundled services, and serves it on loopback if it is not running yet."""
+"""Calls one of the bundled A2A services, and can start that service on this machine first."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -25,20 +25,25 @@ class Remote:
 
 
 class Specialist:
+    """A client for one service. It raises `RunFailed`, naming the service, if a call fails."""
+
     def __init__(self, label: str, remote: Remote) -> None:
         self._label, self._on_usage = label, remote.on_usage
         self._service = a2a.Remote(remote.url, remote.token, remote.seconds, label)
 
     async def find(self, name: str) -> None:
+        """Check that the service answers, and that its agent card has the expected name."""
         try:
             found = await self._service.name()
         except ServiceFailed as error:
             raise RunFailed(str(error)) from error
         if found != name:
-            raise RunFailed(f"{self._label} is something else: its card says {found!r}.")
+            raise RunFailed(
+                f"{self._label} is the wrong service: its card says {found!r}. Check the URL."
+            )
 
     async def ask(self, text: str) -> dict[str, Any]:
-        """The data of the task's result."""
+        """Send a message to the service, and return the data in its result."""
         try:
             result = await self._service.ask(text)
         except ServiceFailed as error:
@@ -55,8 +60,11 @@ class Specialist:
 async def calling(
     service: Service, remote: Remote | None, seconds: float = 120
 ) -> AsyncIterator[Specialist]:
-    """Find the service at `remote`. With none, serve it on loopback until the block ends,
-    with `seconds` for each task."""
+    """Yield a client for the service at `remote`.
+
+    If `remote` is None, serve `service` on 127.0.0.1 until the block ends, and allow it `seconds`
+    for each task.
+    """
     label = f"The {service.name} service" + (f" at {remote.url}" if remote else "")
     async with AsyncExitStack() as stack:
         if not remote:

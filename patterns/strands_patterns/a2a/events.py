@@ -1,4 +1,4 @@
-"""The extractor is a service behind an A2A server. The orchestrator calls it over HTTP."""
+"""The extractor runs as an A2A service, and a lead agent calls it over HTTP for each page."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -16,7 +16,7 @@ from .service import Service
 
 
 def extractor(pages_for: Callable[[str], Pages], model_for: ModelFor) -> Service:
-    """`pages_for` decides what the agent that answers a message may fetch."""
+    """Return the extractor service. `pages_for` gives the pages that a message may fetch."""
 
     def agent_for(text: str) -> Agent:
         pages = pages_for(text)
@@ -38,7 +38,11 @@ def extractor(pages_for: Callable[[str], Pages], model_for: ModelFor) -> Service
 
 
 def public_extractor(model_for: ModelFor, allowed_hosts: Collection[str] = ()) -> Service:
-    """For other people to call: it fetches only the URL in the message, and no private address."""
+    """Return an extractor that is safe for other people to call.
+
+    It fetches only the URL in the message, and no private address unless its host is in
+    `allowed_hosts`.
+    """
 
     def only(text: str) -> Pages:
         if not is_url(text) or "\n" in text:
@@ -51,9 +55,9 @@ def public_extractor(model_for: ModelFor, allowed_hosts: Collection[str] = ()) -
 async def run(
     pages: Pages, model_for: ModelFor, remote: Remote | None = None, *, seconds: float = 120
 ) -> Calendar:
-    """`seconds` is the time that the service has for one page."""
+    """Build the calendar, allowing the service `seconds` for each page."""
     slots = asyncio.Semaphore(AT_ONCE)
-    failures = {source: f"Nobody asked the extractor for {source}." for source in pages.sources}
+    failures = {source: f"The extractor was never sent {source}." for source in pages.sources}
 
     async with calling(extractor(lambda _: pages, model_for), remote, seconds) as specialist:
 
@@ -87,6 +91,6 @@ async def run(
         turns = 6 + len(pages.sources)
         result = await orchestrator.invoke_async(task(pages.sources), limits=limits(turns))
 
-    if failures:  # A remote failure is only a tool result, and the orchestrator can still answer.
+    if failures:  # A service's failure only becomes a tool result, which the lead can ignore.
         raise RunFailed(failures[min(failures)])
     return checked(calendar_of(result), pages)

@@ -1,6 +1,6 @@
 """A2A (Agent2Agent): our travel assistant asks a hotel's agent, which runs in its own process.
 
-The hotel keeps its guest list, and we keep our budget. Only a question and its answer cross.
+The hotel keeps its guest list, and we keep our budget. Only a question and its answer are sent.
 Run both sides with `python minimal.py`, or give your own request:
     python minimal.py "Find me a room for Saturday."
 `python minimal.py --serve` runs the hotel's side alone, until you press Enter.
@@ -41,7 +41,7 @@ def read_bookings(day: str) -> dict[str, Any]:
 
 
 def build_hotel_agent(context_id: str) -> Agent:
-    """The server calls this for each new conversation, so that callers share no messages."""
+    """Build an agent for one conversation, so that callers never see each other's messages."""
     return Agent(
         name="hotel",
         description="Says whether the Harbour Hotel has a room on a given day, and its price.",
@@ -53,7 +53,7 @@ def build_hotel_agent(context_id: str) -> Agent:
 
 
 def build_server(url: str) -> A2AServer:
-    # It publishes an agent card with the agent's name, description and tools.
+    # The server publishes an agent card, with the agent's name, description and tools.
     return A2AServer(
         agent_factory=build_hotel_agent, http_url=url, enable_a2a_compliant_streaming=True
     )
@@ -69,26 +69,27 @@ def serve_hotel() -> str:
     return url
 
 
-# Our side. All that it knows of the hotel is a URL.
+# Our side. All that it knows about the hotel is a URL.
 
 
 def tool_for(url: str) -> Any:
+    """Return a tool that sends a question to the A2A agent at this URL."""
     # In async code, `await A2AAgent(url).get_agent_card()` reads the same address.
     card = httpx.get(f"{url}/.well-known/agent-card.json").raise_for_status().json()
 
-    @tool(description=card["description"])  # Our model learns from the card what it can ask.
+    @tool(description=card["description"])  # The card tells our model what it can ask.
     async def ask_hotel(question: str) -> str:
         result = await A2AAgent(url).invoke_async(question)
         if result.state.get("a2a_task_state") != "completed":  # A failed task does not raise.
             raise RuntimeError("The hotel's agent failed.")
-        # Not str(result), which puts a newline between the chunks of the stream.
+        # Don't use str(result), which puts a newline between the chunks of the stream.
         return "".join(block["text"] for block in result.message["content"])
 
     return ask_hotel
 
 
 def answer(question: str, url: str | None = None) -> str:
-    """Ask the hotel at `url`. With none, serve it from this process, as a test might."""
+    """Ask the hotel at `url`. If there is no URL, serve the hotel from this process."""
     assistant = Agent(
         name="assistant",
         model=model_for("assistant"),
@@ -100,13 +101,16 @@ def answer(question: str, url: str | None = None) -> str:
     return str(assistant(question)).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the guest list": "Nina Petrova", "our budget": "150 pounds"}
-trace = Trace()  # Each process has its own.
+trace = Trace()  # Each process has its own trace.
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -132,7 +136,8 @@ def main() -> None:
         print(f"\nIn the hotel's process:\n{hotel.communicate()[0]}", end="")
 
 
-# The offline policies stand in for a model. Each knows only what its request holds.
+# The offline model's policies. A policy is a function from a model's request to its reply, and
+# knows only what is in that request. Delete these when you switch to a real model.
 
 
 def day_in(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""One agent handles the refund. Risk is another team's service, which sees two ids and no more."""
+"""One agent handles the refund, and sends two ids to another team's service to assess the risk."""
 
 import json
 from typing import Any
@@ -18,7 +18,7 @@ from .client import Remote, calling
 from .service import Service
 
 EXAMPLE = '{"order_id": "A-1001", "customer_id": "C-101"}'
-TRUE_TO_ITS_TOOL = Check(
+VERDICT_MATCHES_TOOL = Check(
     "Risk",
     lambda verdict, ledger: verdict and verdict == found(ledger, "assess_risk"),
     "The verdict must be the result of assess_risk, unchanged.",
@@ -26,7 +26,7 @@ TRUE_TO_ITS_TOOL = Check(
 
 
 def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
-    assess_risk = tool(shop.assess_risk)  # Once, since to build its schema is slow.
+    assess_risk = tool(shop.assess_risk)  # Do this once, as building a tool's schema is slow.
 
     def agent_for(text: str) -> Agent:
         _check(text, shop)
@@ -36,8 +36,8 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
             system_prompt=PROMPTS["risk"],
             tools=[assess_risk],
             structured_output_model=Risk,
-            # The caller's rules cannot see in here, so the service guards its own answer.
-            hooks=[Guard([TRUE_TO_ITS_TOOL]), _only_by_its_type] if rules else [],
+            # The caller's rules can't see inside the service, so the service checks its own answer.
+            hooks=[Guard([VERDICT_MATCHES_TOOL]), _discard_text_answer] if rules else [],
             callback_handler=None,
         )
 
@@ -45,14 +45,20 @@ def risk(shop: Shop, model_for: ModelFor, *, rules: bool = True) -> Service:
     return Service("risk", description, EXAMPLE, agent_for)
 
 
-def _only_by_its_type(event: AfterModelCallEvent) -> None:
-    """When forced, the SDK also takes JSON text as structured output, and no rule sees that."""
+def _discard_text_answer(event: AfterModelCallEvent) -> None:
+    """Discard a plain-text answer, so that the verdict must come as a tool call.
+
+    When Strands forces structured output, it also accepts JSON text, which no rule would check.
+    """
     if event.stop_response and event.stop_response.stop_reason == "end_turn":
         event.stop_response.message["content"] = [{"text": "I have no verdict yet."}]
 
 
 def _check(text: str, shop: Shop) -> None:
-    """Before a model is paid. The tool looks only at the customer, and would pass any order."""
+    """Reject a bad message before it costs a model call.
+
+    The risk tool looks only at the customer, so on its own it would accept any order.
+    """
     try:
         ids = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
         order, customer = ids["order_id"], ids["customer_id"]
@@ -91,10 +97,11 @@ async def run(desk: Desk, prompt: Prompt, remote: Remote | None = None) -> Resul
                 raise
             return {"risk": verdict.model_dump()}
 
-        # It has the local tool's name and result, so the same rules cover it.
+        # The remote tool has the same name and result as the local one, so the same rules apply.
         local = desk.tools(*(name for name in EVERY_STEP if name != "assess_risk"))
         try:
             return await desk.send(lambda: assistant(desk, [*local, assess_risk]), prompt)
         finally:
-            if failure:  # A remote failure is only a tool result, and the assistant can go on.
+            # A service's failure only becomes a tool result, which the agent can ignore.
+            if failure:
                 raise failure

@@ -1,4 +1,4 @@
-"""A service that remembers nothing: each message gets a fresh agent, and a typed result."""
+"""A stateless A2A service: each message gets a new agent, which returns structured output."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,14 +24,14 @@ class Service:
     name: str
     description: str
     example: str
-    """A message that it understands, for its card."""
+    """An example of a valid message, which is published in the agent card."""
     agent_for: Callable[[str], Agent]
-    """Builds a fresh agent with a structured output model for one message. It may raise
-    `BadInput`, whose text the caller is shown."""
+    """Builds a new agent, with a structured output model, for one message. If it raises
+    `BadInput`, the caller is shown that error's text."""
 
     async def send(self, conversation: str, message: Message, **_: Any) -> Result:
         if not isinstance(message, str):
-            raise BadMessage("Send text. Nothing here waits for an answer.")
+            raise BadMessage("Send a text message. This service never asks for approval.")
         try:
             agent = self.agent_for(message)
         except BadInput as error:

@@ -1,4 +1,4 @@
-"""Each role is an A2A service. An orchestrator keeps the conversation, and calls them."""
+"""Each role is an A2A service. A lead agent keeps the conversation, and calls the services."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -20,14 +20,14 @@ REPORT = """\
 Do only your own part of the task, with your own tools. Other agents do the rest, so don't say \
 whether that is done. End with a short report, with the ids and figures that you found."""
 
-# Where each message is the work of one role, that role answers the user itself.
+# These two prompts are used when one role can handle a whole message, and answers the user itself.
 PICK = """\
 Pass each message to the one specialist whose work it is, and it will answer the user. It sees \
 nothing of the conversation, so add the ids and facts from earlier that it needs. If a message \
 asks for no work, answer it yourself."""
 ANSWER = "Do what is asked, with your own tools. Then answer the user, and name any ids you found."
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
@@ -43,7 +43,7 @@ def new_agent(role: Role, model_for: ModelFor, *prompt: str) -> Agent:
 
 
 def pass_on_the_answer(event: AfterToolsEvent) -> None:
-    """End the lead's turn with its one specialist's answer, as `as_tool(delegate=True)` does."""
+    """End the lead's turn with the sub-agent's answer, as `as_tool(delegate=True)` does."""
     reply = event.agent.messages[-1]["content"]
     names = [block["toolUse"]["name"] for block in reply if "toolUse" in block]
     results = [block["toolResult"] for block in event.message["content"] if "toolResult" in block]
@@ -60,8 +60,11 @@ def team(
     delegates: bool = False,
     urls: Mapping[str, str | Remote] | None = None,
 ) -> Agent:
-    """With `delegates`, one specialist takes each message and answers the user. A role with no URL
-    is served in this process: the same requests, with no port."""
+    """Build the lead agent. With `delegates`, the sub-agent that it picks answers the user.
+
+    A role with no entry in `urls` is served inside this process. It gets the same requests, but
+    opens no port.
+    """
     tools = []
     for name, role in by_tool_name(roles).items():
         here = partial(new_agent, role, model_for, role.prompt, ANSWER if delegates else REPORT)
@@ -90,7 +93,7 @@ def build(
     delegates: bool = False,
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    """Wrap the team in a `Conversation` and return its `send`. `options` go to `Conversation`."""
     new_team = partial(team, roles=roles, instructions=instructions, delegates=delegates, urls=urls)
     names = list(by_tool_name(roles))
     return Conversation(new_team, roles, model_for, rules=rules, sub_agents=names, **options).send

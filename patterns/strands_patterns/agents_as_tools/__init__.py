@@ -1,1 +1,1 @@
-"""An orchestrator calls fresh sub-agents as tools."""
+"""Agents as tools: a lead agent calls sub-agents as it would call any tool."""

@@ -1,4 +1,4 @@
-"""An orchestrator gives each source to a fresh extractor, and never sees a page."""
+"""A lead agent gives each web page to a new extractor, and never sees a page itself."""
 
 import asyncio
 
@@ -23,7 +23,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
             source: One source, exactly as it was written.
         """
         async with slots:
-            # A fresh agent for each call: one agent's as_tool() refuses a second call at once.
+            # Build a new agent for each call. An as_tool() agent refuses parallel calls.
             extractor = Agent(
                 name="extractor",
                 model=model_for("extractor"),
@@ -49,7 +49,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
     )
     turns = 6 + 8 * len(pages.sources)  # The extractors' turns count too.
     result = await orchestrator.invoke_async(task(pages.sources), limits=limits(turns))
-    # A sub-agent's failure is only a tool result, and the orchestrator can still answer.
+    # A sub-agent's failure only becomes a tool result, which the lead can ignore. So check here.
     if unanswered := pages.sources - answered:
-        raise RunFailed(f"No extractor answered for {min(unanswered)}.")
+        raise RunFailed(f"No extractor returned a result for {min(unanswered)}.")
     return checked(calendar_of(result), pages)

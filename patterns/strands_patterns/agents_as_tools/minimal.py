@@ -1,4 +1,4 @@
-"""Agents as tools: a lead has each web page read by a sub-agent, and never sees a page itself.
+"""Agents as tools: a lead agent has sub-agents read web pages, and never sees a page itself.
 
 Run it with `python minimal.py`, or give your own request:
     python minimal.py "What is on at the theatre?"
@@ -52,7 +52,7 @@ def reader_for(venue: str) -> Any:
 @tool
 async def extract_events(venue: str) -> Events:
     """Have a sub-agent read one venue's page, and return the events on it."""
-    # A new Agent for each call, because one Agent cannot take two calls at once.
+    # Build a new Agent for each call, because one Agent cannot handle two calls at once.
     extractor = Agent(
         name="extractor",
         model=model_for("extractor"),
@@ -61,7 +61,7 @@ async def extract_events(venue: str) -> Events:
         structured_output_model=Events,
         callback_handler=None,
     )
-    # Without a limit, invalid structured output is asked for again without end.
+    # Without a limit, Strands retries invalid structured output for ever.
     result = await extractor.invoke_async(venue, limits={"turns": 5})
     if not isinstance(result.structured_output, Events):
         raise RuntimeError(f"The page for {venue} could not be read.")
@@ -72,7 +72,7 @@ def answer(question: str) -> str:
     lead = Agent(
         name="lead",
         model=model_for("lead"),
-        # A sub-agent's exception is only a tool result, so the lead is told to report it.
+        # A sub-agent's exception only becomes a tool result, so tell the lead to report it.
         system_prompt="List the events that the user asks about, by date. Extract them from all "
         f"the venues at once, and name any that fails. Venues: {', '.join(PAGES)}",
         tools=[extract_events],  # The tool calls in one reply run in parallel.
@@ -81,13 +81,16 @@ def answer(question: str) -> str:
     return str(lead(question)).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the text of a page": "Cookie settings", "the title of an event": "The Tempest"}
 trace = Trace()
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -96,12 +99,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Ask what is on in town.")
     parser.add_argument("request", nargs="?", default=QUESTION)
     question = parser.parse_args().request.strip() or QUESTION
-    with trace.tracking():  # So that the trace can tell which calls ran in parallel.
+    with trace.tracking():  # This lets the trace tell which calls ran in parallel.
         print(f"Request: {question}\nAnswer: {answer(question)}")
     print(trace.summary(FACTS))
 
 
-# The offline policies stand in for a model. Each knows only what its request holds.
+# The offline model's policies. A policy is a function from a model's request to its reply, and
+# knows only what is in that request. Delete these when you switch to a real model.
 
 
 def offline_lead(request: Request) -> Step:
@@ -112,7 +116,8 @@ def offline_lead(request: Request) -> Step:
         return calls or f"I can tell you what is on at these venues: {', '.join(venues)}."
     events = [event for use in request.results() if use.ok for event in use.data["events"]]
     lines = sorted(f"{event['date']} {event['title']}" for event in events)
-    lines += [f"no word from the {u.arguments['venue']}" for u in request.results() if not u.ok]
+    failed = [use.arguments["venue"] for use in request.results() if not use.ok]
+    lines += [f"could not read the {venue}'s page" for venue in failed]
     return ", ".join(lines) or "Nothing is on."
 
 

@@ -1,4 +1,4 @@
-"""An orchestrator asks four specialists in turn. Each knows only what it is passed."""
+"""A lead agent calls four sub-agents in turn. Each knows only what the lead passes to it."""
 
 from strands import Agent
 
@@ -19,7 +19,7 @@ def specialist(desk: Desk, role: str) -> Agent:
 
 
 def team(desk: Desk) -> Agent:
-    # The steps come one after another, so as_tool() fits.
+    # as_tool() is enough here, because no sub-agent is called twice at once.
     specialists = [
         specialist(desk, role).as_tool(name=f"ask_{role}")
         for role in ("clerk", "risk", "cashier", "writer")

@@ -1,4 +1,4 @@
-"""An orchestrator keeps the conversation, and gives each piece of work to a fresh specialist."""
+"""A lead agent keeps the conversation, and gives each piece of work to a new sub-agent."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,14 +19,14 @@ REPORT = """\
 Do only your own part of the task, with your own tools. Other agents do the rest, so don't say \
 whether that is done. End with a short report, with the ids and figures that you found."""
 
-# Where each message is the work of one role, that role answers the user itself.
+# These two prompts are used when one role can handle a whole message, and answers the user itself.
 PICK = """\
 Pass each message to the one specialist whose work it is, and it will answer the user. It sees \
 nothing of the conversation, so add the ids and facts from earlier that it needs. If a message \
 asks for no work, answer it yourself."""
 ANSWER = "Do what is asked, with your own tools. Then answer the user, and name any ids you found."
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
@@ -42,7 +42,7 @@ def new_agent(role: Role, model_for: ModelFor, *prompt: str) -> Agent:
 
 
 def specialist(name: str, role: Role, model_for: ModelFor) -> AgentTool:
-    # Not Agent.as_tool(), which refuses a second call while the first is running.
+    # Agent.as_tool() would refuse a second call while the first is running.
     @tool(name=name, description=role.description, context=True)
     async def ask(task: str, tool_context: ToolContext) -> str:
         """Give a task to a fresh agent of this role.
@@ -53,7 +53,7 @@ def specialist(name: str, role: Role, model_for: ModelFor) -> AgentTool:
         result = await new_agent(role, model_for, role.prompt, REPORT).invoke_async(
             task,
             invocation_state=dict(tool_context.invocation_state),
-            invocation_context=tool_context.invocation_context,  # It shares the lead's limits.
+            invocation_context=tool_context.invocation_context,  # Share the lead's limits.
         )
         # An agent that reaches a limit or needs approval does not raise.
         if result.stop_reason != "end_turn" and not result.structured_output:
@@ -66,7 +66,7 @@ def specialist(name: str, role: Role, model_for: ModelFor) -> AgentTool:
 def team(
     model_for: ModelFor, roles: Sequence[Role], instructions: str = "", delegates: bool = False
 ) -> Agent:
-    """With `delegates`, one specialist takes each message and answers the user."""
+    """Build the lead agent. With `delegates`, the sub-agent that it picks answers the user."""
     tools = []
     for name, role in by_tool_name(roles).items():
         if delegates:
@@ -92,7 +92,7 @@ def build(
     delegates: bool = False,
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    """Wrap the team in a `Conversation` and return its `send`. `options` go to `Conversation`."""
     new_team = partial(team, roles=roles, instructions=instructions, delegates=delegates)
     names = list(by_tool_name(roles))
     return Conversation(new_team, roles, model_for, rules=rules, sub_agents=names, **options).send

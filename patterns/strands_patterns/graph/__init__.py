@@ -1,1 +1,1 @@
-"""Conditional edges, a bounded cycle and plain-Python nodes."""
+"""Graph: agents are nodes, and conditions in Python decide which edges are taken."""

@@ -1,7 +1,7 @@
-"""Each page has an extractor and a gate that can send it back. An editor joins the branches.
+"""Each page has an extractor, and a gate in Python that checks its result. An editor merges them.
 
 extractor -> gate -> editor
-    ^---------'  (if the page is unaccounted for, up to MAX_READS reads)
+    ^---------'  (if the result leaves the page out, for up to MAX_READS reads)
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from strands import Agent
 from strands.multiagent import GraphBuilder
 
 from strands_scenarios import AT_ONCE, ModelFor, RunFailed
-from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, naming, options
+from strands_scenarios.events.agents import PROMPTS, calendar_of, limits, options, source_list
 from strands_scenarios.events.calendar import Calendar, WholeCalendar
 from strands_scenarios.events.rules import checked
 from strands_scenarios.events.tools import Pages
@@ -25,7 +25,10 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
     slots = asyncio.Semaphore(AT_ONCE)  # A Graph starts all its ready nodes at once.
 
     def branch(source: str) -> PythonNode:
-        """A whole branch is one node, so that it does not wait for the others after each step."""
+        """Return one node for a page's whole branch.
+
+        With a node for each step, every branch would wait for all the others after each step.
+        """
 
         async def read(_: list[str]) -> str:
             async with slots:
@@ -43,7 +46,7 @@ async def run(pages: Pages, model_for: ModelFor) -> Calendar:
     builder = GraphBuilder()
     builder.add_node(editor, "editor")
     for number, source in enumerate(pages.sources, 1):
-        builder.add_node(branch(source), f"gate_{number}")  # Its output is its gate's.
+        builder.add_node(branch(source), f"gate_{number}")  # It passes on its gate's output.
         builder.add_edge(f"gate_{number}", "editor")
     builder.set_max_node_executions(len(pages.sources) + 1)
 
@@ -55,12 +58,12 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
     async def review(inputs: list[str]) -> str:
         return AGAIN if Calendar.model_validate_json(inputs[0]).lacks([source]) else inputs[0]
 
-    # Every node is shown the same task, so a node's own source goes in its prompt.
-    brief = f"Start by fetching your source.\n{naming([source])}"
+    # A Graph gives every node the same task, so this node's source goes in its system prompt.
+    assignment = f"Start by fetching your source.\n{source_list([source])}"
     extractor = Agent(
         name="extractor",
         model=model_for("extractor"),
-        system_prompt=f"{PROMPTS['extractor']}\n{brief}",
+        system_prompt=f"{PROMPTS['extractor']}\n{assignment}",
         tools=[pages.fetch_page],
         structured_output_model=WholeCalendar,
         **options(pages),
@@ -76,5 +79,5 @@ async def read_with_review(source: str, pages: Pages, model_for: ModelFor) -> st
     result = await builder.build().invoke_async(TASK, limits=limits(8))
     # A Graph that reaches a limit does not raise.
     if "gate" not in result.results or (found := output_of(result.results["gate"])) == AGAIN:
-        raise RunFailed(f"The extractor did not account for {source}.")
+        raise RunFailed(f"The extractor gave neither events nor a reason to skip {source}.")
     return found

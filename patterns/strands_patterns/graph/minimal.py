@@ -81,15 +81,17 @@ def build_agents() -> list[Agent]:
 
 
 def typed_output(state: GraphState, node: str) -> Any:
+    """Return the pydantic object that a node gave as its structured output."""
     return state.results[node].get_agent_results()[0].structured_output
 
 
 def claim_on_file(state: GraphState) -> dict[str, Any] | None:
-    """The branch goes by the record, because a model can copy an amount wrongly."""
+    """Look up the claim's record. The branch uses this, as a model can copy an amount wrongly."""
     return CLAIMS.get(typed_output(state, "intake").number)
 
 
-# A condition is evaluated more than once, so each of these only reads.
+# The conditions for the edges. Strands may call a condition several times for one step, so a
+# condition must not change anything.
 
 
 def is_small(state: GraphState) -> bool:
@@ -121,21 +123,22 @@ def build_graph() -> Graph:
     builder.add_edge("assessor", "writer")
     builder.add_edge("investigator", "writer")
     # The join. Without its condition, this edge would start the writer before the decision.
-    # When the writer does start, the condition holds, so it gets intake's output too.
+    # By the time the writer starts the condition is true, so the writer gets intake's output too.
     builder.add_edge("intake", "writer", condition=is_decided)
     builder.add_edge("writer", "reviewer")
     builder.add_edge("reviewer", "writer", condition=needs_redraft)  # The loop.
-    builder.set_max_node_executions(2 + 2 * MAX_DRAFTS)  # Two to decide, and two for each draft.
+    # Two nodes run to decide the claim, and two more for each draft.
+    builder.set_max_node_executions(2 + 2 * MAX_DRAFTS)
     return builder.build()
 
 
 def answer(question: str) -> str:
-    graph = build_graph()  # A new Graph each time, because its nodes remember their last run.
-    # Without a limit, invalid structured output is asked for again without end.
+    graph = build_graph()  # Build a new Graph each time, as its nodes remember their last run.
+    # Without a limit, Strands retries invalid structured output for ever.
     result = graph(question, limits={"turns": 20})
     if result.status != Status.COMPLETED:  # A Graph that reaches a limit does not raise.
         raise RuntimeError("The graph reached a limit before it had finished.")
-    # With no edge left to take a Graph ends COMPLETED, so check how far it got.
+    # A Graph also ends COMPLETED when it has no edge left to take, so check how far it got.
     if "reviewer" not in result.results:
         return "I cannot find that claim. Please give its number, such as C1."
     if not (review := typed_output(graph.state, "reviewer")).approved:
@@ -143,13 +146,16 @@ def answer(question: str) -> str:
     return str(result.results["writer"]).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the bank account": "GB29"}
 trace = Trace()
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -164,7 +170,8 @@ def main() -> None:
         print(trace.turn(number).summary(FACTS), end="\n\n")
 
 
-# The offline policies stand in for a model. Each knows only what its request holds.
+# The offline model's policies. A policy is a function from a model's request to its reply, and
+# knows only what is in that request. Delete these when you switch to a real model.
 
 
 def claim_in(request: Request) -> str:

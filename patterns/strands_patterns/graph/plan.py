@@ -1,8 +1,9 @@
-"""Works out, before anything runs, what each role of a Graph has to wait for.
+"""Works out, before a Graph runs, what each role has to wait for.
 
-A Graph starts a node as soon as any one edge into it holds. So a role with several `needs` has to
-wait by itself, and a parent behind a `when` may never come. team.py turns this plan into
-conditions, and `new` spells them out.
+A Strands Graph starts a node as soon as any one edge into it can be taken. So a role with several
+`needs` must wait for the others in its edges' condition. That is harder when a parent has a `when`,
+because the parent may never run. team.py turns this plan into conditions, and `strands-patterns
+new` writes them out as named functions.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -20,22 +21,24 @@ SPARE_RUNS = 10
 
 @dataclass(frozen=True)
 class Node:
+    """One role, and the other roles that decide when it can start."""
+
     role: Role
     parents: list[str]
-    """Its `needs`, without those that come after it in its own loop."""
+    """The role's `needs`, except those that come later in the same loop."""
     waits_for: list[str]
-    """The roles that are sure to run, and must have finished."""
+    """Roles that always run, and must finish before this one starts."""
     waits_while: list[str]
-    """The roles that may or may not run, and must have no work left."""
+    """Roles that may or may not run. This one waits while any of them has work to do."""
     checked_by: list[str]
-    """The reviewers that it waits for before it starts a loop's next iteration."""
+    """Reviewers that must all report before this role starts its loop's next iteration."""
     woken_by: list[str]
-    """The roles that it does not need, but whose result may end its wait."""
+    """Roles that this one does not need, but whose result may end its wait."""
     checks_for_input: bool
-    """Its condition must check that a parent has run, as an edge from elsewhere can start it."""
+    """Whether the condition must check that a parent has run, as other edges lead here too."""
     can_be_first: bool
     reports_to: list[str]
-    """If any of these is to run, it writes for them. Otherwise it answers the user."""
+    """If any of these roles will run, this one writes a report. Otherwise it answers the user."""
 
     @property
     def name(self) -> str:
@@ -43,13 +46,19 @@ class Node:
 
     @property
     def waker(self) -> str:
-        """The empty node through which `woken_by` start it, so it does not see their reports."""
+        """Return the name of an empty node between the `woken_by` roles and this one.
+
+        Going through that node lets them start this role without passing it their reports.
+        """
         return f"(before {self.name})"
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """A route with `name` must have `one_of` too. With `after`, only if it has one of those."""
+    """A rule for the router: if it chooses the role `name`, it must also choose from `one_of`.
+
+    If `after` is given, the rule applies only when the router also chose one of those roles.
+    """
 
     name: str
     one_of: list[str]
@@ -64,13 +73,15 @@ class Requirement:
 
 
 class Plan:
-    """The nodes that these roles give.
+    """The nodes and edges of the Graph for a list of roles.
 
     Args:
-        routes: Messages start at different roles, so a router comes first. By default that is so
-            where there are several roles, and none needs another.
-        answers: The roles that may answer the user, if no other is sure to follow. By default all.
-        checkers: For a role whose verdict is not for the user, the role whose work the user gets.
+        routes: Whether a router agent runs first, to choose the roles for each message. By
+            default there is a router if there are several roles, and none needs another.
+        answers: The roles that may answer the user when no other role is sure to follow them.
+            By default, every role may.
+        checkers: Maps each reviewer to the role that it reviews. The user gets that role's work,
+            and not the reviewer's verdict.
     """
 
     def __init__(
@@ -81,7 +92,9 @@ class Plan:
         checkers: Mapping[str, str] | None = None,
     ) -> None:
         if loop := endless_loop(roles):
-            raise ValueError(f"Nothing ends the loop of {', '.join(loop)}. Give one a `when`.")
+            raise ValueError(
+                f"Nothing ends the loop of {', '.join(loop)}. Give one of these roles a `when`."
+            )
         self.roles = {role.name: role for role in in_order(roles)}
         are_apart = len(roles) > 1 and not any(role.needs for role in roles)
         self.routes = are_apart if routes is None else routes
@@ -93,8 +106,11 @@ class Plan:
 
     @cached_property
     def opening(self) -> str | None:
-        """The node before the roles: a router, or an empty one if a first role's `when` needs an
-        edge to go on."""
+        """Return the name of the node that runs before the roles, if one is needed.
+
+        That is the router, or else an empty node. A condition can only go on an edge, so a first
+        role with a `when` may need an empty node to have an edge from.
+        """
         if self.routes:
             return "router"
         gated = (node.role for node in self.nodes if node.can_be_first and node.role.when)
@@ -107,7 +123,7 @@ class Plan:
 
     @property
     def advice(self) -> list[str]:
-        """What the router is told of the requirements, so that it seldom has to try again."""
+        """Return the requirements as lines for the router's prompt, so that it seldom retries."""
         reads = (one for one in self.requirements if not one.after)
         return [f"If you name {one.name}, name {one.one_of[0]} too." for one in reads]
 
@@ -123,7 +139,7 @@ class Plan:
 
     @property
     def max_node_runs(self) -> int:
-        """Enough for each loop's iterations, with room for a few more nodes."""
+        """Return a limit that allows for every loop's iterations, and a few more nodes."""
         return SPARE_RUNS + sum(
             (MAX_ITERATIONS if self._loops[node.name] else 1) * (2 if node.woken_by else 1)
             for node in self.nodes
@@ -131,7 +147,12 @@ class Plan:
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        """A `when` or an `each` reads only this message's reports, and a route has no gap."""
+        """Return the rules that the router's choice of roles must meet.
+
+        A `when` or `each` sees only the reports on the current message, so the roles that it reads
+        must run too. And if two chosen roles are linked through a third, the link must not be
+        skipped.
+        """
         found = []
         for node in self.nodes:
             found += [Requirement(node.name, [read]) for read in self._reads[node.name]]
@@ -143,12 +164,12 @@ class Plan:
     def _node(self, role: Role) -> Node:
         name, parents, awaited = role.name, self._parents(role.name), self._awaited(role)
         waits_for = [other for other in awaited if self._is_sure(other)]
-        # A first role is over, or has been passed over, before any other edge is looked at.
+        # A role with no needs has finished, or been skipped, before any other edge is tested.
         waits_while = [o for o in awaited if o not in waits_for and self.roles[o].needs]
         woken_by = [other for other in awaited if self._may_wake(other, role, awaited)]
         reads = set(self._reads[name])
         can_be_first = reads.isdisjoint(parents) if self.routes else not parents
-        # The router's edge is looked at before any role has run.
+        # The edge from the router is tested before any role has run.
         is_held_back = all(
             parent in waits_for or not set(waits_for).isdisjoint(self._reads[parent])
             for parent in parents
@@ -167,7 +188,7 @@ class Plan:
         )
 
     def _awaited(self, role: Role) -> list[str]:
-        """Return its parents. For one that may not run, also the roles on which that depends."""
+        """Return the role's parents, and the roles that decide whether those parents run."""
         name, own_loop = role.name, self._loops[role.name]
         if len(role.needs) == 1 and self._starts_straight_after(role, role.needs[0]):
             parents = self._parents(name)
@@ -181,7 +202,7 @@ class Plan:
         return self._in_order(found)
 
     def _starts_straight_after(self, role: Role, need: str) -> bool:
-        """Return whether it can start as soon as its one parent ends, with no loop to wait for."""
+        """Return whether the role can start when its only parent ends, with no loop to wait for."""
         loop = self._loops[need]
         is_a_ring = all(len(loop.intersection(self.roles[other].needs)) == 1 for other in loop)
         return not loop or (role.name in loop and (is_a_ring or not role.when))
@@ -208,7 +229,7 @@ class Plan:
         return True
 
     def _is_sure_to_run(self, name: str) -> bool:
-        """Return whether it runs exactly once, provided that a router has not left it out."""
+        """Return whether the role runs exactly once, unless a router leaves it out."""
         if self.roles[name].when or self._loops[name]:
             return False
         sure = [self._is_sure(parent) for parent in self._parents(name)]
@@ -217,7 +238,8 @@ class Plan:
     def _reports_to(self, name: str) -> list[str]:
         followers = [role for role in self.roles.values() if name in role.needs]
         may_answer = self._answers is None or name in self._answers
-        if may_answer:  # It cannot know whether a `when` will hold, so it writes for the user.
+        # The role can't know whether a follower's `when` will be true, so it writes for the user.
+        if may_answer:
             followers = [f for f in followers if not f.when and f.name not in self.checkers]
         return [follower.name for follower in followers]
 

@@ -1,4 +1,4 @@
-"""The workflow's four steps, with conditions that skip those a request does not need.
+"""Four agents handle the refund, with conditions that skip the steps a request does not need.
 
 an eligible refund:    clerk -> risk -> cashier -> writer
 an ineligible refund:  clerk ---------> cashier -> writer
@@ -16,7 +16,7 @@ from strands_scenarios.refunds.rules import TOOLS
 
 
 def is_ineligible(state: GraphState) -> bool:
-    """Return whether the clerk's report says so. If it is unclear, risk is checked anyway."""
+    """Return whether the clerk reported the order as ineligible. If unclear, risk still runs."""
     checks = (report.get("eligibility") for report in objects_in(str(state.results.get("clerk"))))
     return any(isinstance(check, dict) and check.get("eligible") is False for check in checks)
 
@@ -32,7 +32,8 @@ def node(desk: Desk, role: str) -> Agent:
 
 
 def team(desk: Desk) -> Graph:
-    is_refund = desk.request.topic == "refund"  # From the form. No message can change the route.
+    # Take this from the form, so that the customer's message cannot change the route.
+    is_refund = desk.request.topic == "refund"
 
     def needs_risk(state: GraphState) -> bool:
         return is_refund and not is_ineligible(state)

@@ -1,5 +1,7 @@
-"""Each role is a node, its `needs` are the edges into it, and its `when` is their condition.
-The last role to run answers the user."""
+"""Each role is a node of a Graph, and the last role to run answers the user.
+
+A role's `needs` are the edges into its node, and its `when` is the condition on those edges.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -34,22 +36,22 @@ ROUTE = """\
 Name each role that has work to do on the user's message, or may have, and leave the reply empty. \
 A role that you leave out does not run. If none has work, name none and give the reply yourself. \
 The roles are:"""
-# The SDK's own words name no tool, and a small model answers them with more prose.
+# Strands' default reminder names no tool, so a small model replies to it with more prose.
 ROUTE_AGAIN = "Give that answer by calling Route. Write nothing else."
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
 class Empty(MultiAgentBase):
-    """A node that does nothing and passes on nothing. It is there for the edges out of it."""
+    """A node with no work and no output. It exists only so that edges can start from it."""
 
     async def invoke_async(self, *_: Any, **__: Any) -> MultiAgentResult:
         return MultiAgentResult(Status.COMPLETED)
 
 
 def reply_as_text(event: AfterNodeCallEvent) -> None:
-    """If the router names no role, the Graph ends there. So make its reply its whole result."""
+    """Make the router's reply its result if it chose no role, because the Graph ends there."""
     graph: Any = event.source
     node = graph.state.results.get("router") if event.node_id == "router" else None
     for result in node.get_agent_results() if node else ():
@@ -86,7 +88,10 @@ def router(model_for: ModelFor, plan: Plan, instructions: str) -> Agent:
 
 
 def can_start(plan: Plan, node: Node, state: GraphState) -> bool:
-    """The condition of every edge into a role. A Graph also asks it which reports to pass on."""
+    """Return whether a role can run now. This is the condition on every edge into the role.
+
+    A Graph also calls it to decide which parents' reports to pass to the role.
+    """
     named = route(state) if plan.routes else plan.roles
 
     def is_wanted(one: Node) -> bool:
@@ -172,8 +177,10 @@ def build(
     checkers: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, and return its `send`. `Plan` explains `routes`, `answers`
-    and `checkers`, and the `Conversation` takes the other options."""
+    """Wrap the team in a `Conversation` and return its `send`.
+
+    `Plan` explains `routes`, `answers` and `checkers`. The other options go to `Conversation`.
+    """
     plan = Plan(roles, routes, answers, checkers)
     new_team = partial(team, roles=plan, instructions=instructions)
     return Conversation(new_team, roles, model_for, rules=rules, checkers=checkers, **options).send

@@ -1,1 +1,1 @@
-"""One short file for each step towards production."""
+"""Short files to copy, for storage, memory and scale. docs/recipes.md describes them."""

@@ -1,6 +1,7 @@
-"""A function that a model carries out, and whose result is checked. Extra: `ai-functions`.
+"""A function whose result is written by a model, and then checked in code.
 
-It needs Python 3.12. When a post-condition fails, the model is told why, and tries again.
+When the check, called a post-condition, fails, the model is told why and tries again.
+This recipe needs the `ai-functions` extra and Python 3.12.
 
 Tested on the offline model. It has not been run on a hosted one.
 """
@@ -23,8 +24,11 @@ def has_no_password(update: Update) -> None:
 
 
 def update_writer(model: Model) -> Any:
-    """Gives an async function from an engineer's notes to an `Update`. It raises if three tries
-    in a row fail the check, so no caller gets an unchecked one."""
+    """Return an async function that turns an engineer's notes into an `Update`.
+
+    The function raises if three tries in a row fail the check, so no caller gets an unchecked
+    result.
+    """
 
     def write_update(notes: str) -> Update:  # type: ignore[empty-body]
         """Write one sentence for customers from these notes: {notes}"""

@@ -1,6 +1,7 @@
-"""The same tasks through the deprecated `workflow` tool of strands-agents-tools.
+"""Runs the events task through the deprecated `workflow` tool of strands-agents-tools.
 
-It is here to compare with, and to migrate from. Each comment marks a trap of that tool.
+Use it to compare that tool with workflow/dag.py, which replaces it. Each comment marks a trap in
+the old tool. This recipe needs the `legacy` extra.
 """
 
 import asyncio
@@ -54,20 +55,21 @@ async def run(pages: Pages, model_for: ModelFor, seconds: float | None = None) -
         except TimeoutError:
             raise RunFailed(f"The legacy workflow passed its deadline of {seconds:g} s.") from None
         finally:
-            manager.get_ready_tasks = _abort  # It cannot be cancelled, only made to raise.
+            manager.get_ready_tasks = _abort  # The tool can't be cancelled, so make it raise.
             await running
             manager.cleanup()
-    if failure := _failure(results):  # It calls a workflow with a failed last task a success.
+    if failure := _failure(results):  # The tool reports success even if the last task failed.
         raise RunFailed(failure)
     text = "".join(block.get("text", "") for block in results["write"]["result"] or ())
     return checked(Calendar.model_validate_json(text[text.find("{") : text.rfind("}") + 1]), pages)
 
 
 def _import_tool(folder: str) -> Any:
-    os.environ.setdefault("STRANDS_WORKFLOW_DIR", folder)  # Or importing it writes to ~/.strands.
+    # Otherwise importing the tool writes to ~/.strands.
+    os.environ.setdefault("STRANDS_WORKFLOW_DIR", folder)
     legacy: Any = import_module("strands_tools.workflow")
     legacy.WORKFLOW_DIR = Path(folder)
-    # It is a singleton that would keep the first run's model and tools.
+    # The tool's manager is a singleton, which would keep the first run's model and tools.
     legacy._manager = legacy.WorkflowManager._instance = None
     # Its file watcher reloads the workflow while it runs, and can bring back an older state.
     legacy.WorkflowManager._observer = None
@@ -82,7 +84,8 @@ def _describe(task: Task) -> dict[str, Any]:
         "description": task.subject or f"{task.name.capitalize()} the calendar.",
         "dependencies": list(task.needs),
         "system_prompt": f"{PROMPTS[role]}\n{_AS_TEXT}",
-        "tools": ["fetch_page" if task.subject else "none"],  # An empty list would give it all.
+        # With an empty list, the task would get every tool.
+        "tools": ["fetch_page" if task.subject else "none"],
     }
 
 
@@ -96,7 +99,7 @@ def _abort(_: object) -> NoReturn:
 
 
 class _ByRole(Model):
-    """The tool gives every task the parent's model. This one passes each to its role's."""
+    """Forwards each call to its role's model, as the tool gives every task the parent's model."""
 
     def __init__(self, model_for: ModelFor) -> None:
         self._model_for = model_for

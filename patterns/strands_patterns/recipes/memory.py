@@ -1,7 +1,7 @@
-"""Five ways for one agent to carry a long conversation, each from the SDK's own parts.
+"""Five ways for one agent to remember a long conversation, each made from Strands' own parts.
 
-Each function gives a function from a message to the agent's result.
-`strands-patterns compare --scenario memory` runs them all on one conversation.
+Each function here returns a `send` function, which takes a message and returns the agent's result.
+To compare all five on one conversation, run `strands-patterns compare --scenario memory`.
 """
 
 from collections.abc import Awaitable, Callable
@@ -16,26 +16,26 @@ from strands.vended_memory_stores.file_memory_store import FileMemoryStore
 from strands.vended_tools import notebook
 
 NewAgent = Callable[..., Agent]
-"""Builds your agent. It takes `brief` to add to its prompt, `more_tools`, and Agent's options."""
+"""Builds your agent from text to add to its prompt, a list of more tools, and Agent's options."""
 Send = Callable[[Any], Awaitable[AgentResult]]
 
 
 def default_window(new_agent: NewAgent, storage: Storage) -> Send:
-    """It keeps its last 40 messages, and forgets the rest without a word."""
+    """Keep the last 40 messages and silently drop the rest, as Strands does by default."""
     return new_agent().invoke_async
 
 
 def rolling_summary(new_agent: NewAgent, storage: Storage) -> Send:
-    """Once a request is 1% of the window, a model sums up all but the last six messages."""
+    """Summarise all but the last six messages, once a request fills 1% of the context window."""
     summarise = Offload.summarize("*").when(context_utilization="1%", preserve_recent=6)
     return new_agent(context_manager={"strategies": [summarise], "archive": False}).invoke_async
 
 
 def history_search(new_agent: NewAgent, storage: Storage) -> Send:
-    """The default window, with every finished turn kept behind a search tool."""
+    """Keep the default 40 messages, and give the agent a tool to search every earlier turn."""
     history = FileMemoryStore(name="history", storage=storage)
-    brief = "If you lack something from earlier, search for it."
-    agent = new_agent(brief, memory_manager=MemoryManager([history], injection=False))
+    extra_prompt = "If you lack something from earlier, search for it."
+    agent = new_agent(extra_prompt, memory_manager=MemoryManager([history], injection=False))
     asked = ""
 
     async def send(message: Any) -> AgentResult:
@@ -50,33 +50,35 @@ def history_search(new_agent: NewAgent, storage: Storage) -> Send:
 
 
 def long_term_facts(new_agent: NewAgent, storage: Storage) -> Send:
-    """Each message starts a new session. The agent keeps facts, and looks them up."""
-    brief = (
+    """Start a new session for each message, with tools to store facts and to search them."""
+    extra_prompt = (
         "You will not remember this. Add the facts that you may need later, and search for others."
     )
     agent: Agent
 
     async def send(message: Any) -> AgentResult:
         nonlocal agent
-        if isinstance(message, str):  # Otherwise it is a person's answer, for the waiting agent.
+        if isinstance(message, str):  # Any other message is an approval for the waiting agent.
             facts = FileMemoryStore(name="facts", storage=storage, writable=True)
             memory = MemoryManager([facts], add_tool_config=True, injection=False)
-            agent = new_agent(brief, memory_manager=memory)
+            agent = new_agent(extra_prompt, memory_manager=memory)
         return await agent.invoke_async(message)
 
     return send
 
 
 def saved_notes(new_agent: NewAgent, storage: Storage) -> Send:
-    """The agent saves its work in notes, from which the next turn, or process, starts."""
+    """Have the agent write notes, from which the next turn or a new process starts."""
     agent: Agent
 
     async def send(message: Any) -> AgentResult:
         nonlocal agent
         if isinstance(message, str):
             notes = (await storage.read("notes.txt") or b"Your notes:").decode()
-            brief = f"Before you reply, write in the notebook what you may need later.\n{notes}"
-            agent = new_agent(brief, [notebook], state={"notebooks": {"default": notes}})
+            extra_prompt = (
+                f"Before you reply, write in the notebook what you may need later.\n{notes}"
+            )
+            agent = new_agent(extra_prompt, [notebook], state={"notebooks": {"default": notes}})
         result = await agent.invoke_async(message)
         await storage.write("notes.txt", agent.state.get("notebooks")["default"].encode())
         return result

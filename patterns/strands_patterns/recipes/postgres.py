@@ -1,11 +1,12 @@
-"""Conversations in Postgres, for any number of workers. Extra: `postgres`.
+"""Stores conversations in Postgres, for any number of workers. It needs the `postgres` extra.
 
     database = Postgres("postgresql://app@db.internal/app")
     database.create_table()
     Conversation(team, name="ada", storage=database, lock=database.lock)
 
-A message holds one connection while it runs, so allow as many as you have messages at once. The
-lock belongs to that session, so do not connect through PgBouncer in transaction mode.
+`Conversation` comes from our optional library, strands_team. Each message holds one connection
+while it is being handled, so allow as many connections as you have messages in progress. The lock
+belongs to that connection's session, so do not connect through PgBouncer in transaction mode.
 """
 
 import asyncio
@@ -38,13 +39,13 @@ Rows = list[tuple[Any, ...]]
 class Postgres(Storage):
     """A Strands `Storage` in one table, and a lock for each conversation.
 
-    It uses psycopg's blocking connections in threads. An async connection belongs to one event
-    loop, and Strands runs an agent inside a sync tool on another.
+    It uses psycopg's blocking connections, in threads. An async connection would be tied to one
+    event loop, and an agent that is called from a sync tool runs on a different loop.
     """
 
     def __init__(self, url: str) -> None:
         if url.startswith("postgresql+"):  # psycopg's own error would quote the password.
-            raise ValueError("Start the URL with postgresql://, and name no driver.")
+            raise ValueError("Start the URL with postgresql://, without a +driver part.")
         self.url = url
         self._locked: ContextVar[psycopg.Connection | None] = ContextVar("locked", default=None)
         self._shared: psycopg.Connection | None = None
@@ -57,8 +58,12 @@ class Postgres(Storage):
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:
-        """Postgres frees the lock if its process dies. And as the message writes through the same
-        connection, a process that has lost its lock cannot write, and so starts no effect."""
+        """Lock one conversation while a message is handled, or raise if it is already locked.
+
+        Postgres frees the lock if this process dies. The message's writes use the connection that
+        holds the lock. So a process that has lost the lock cannot record a side effect, and
+        therefore does not run it.
+        """
         connection = await asyncio.to_thread(self._connect)
         token = self._locked.set(connection)
         try:
@@ -91,8 +96,10 @@ class Postgres(Storage):
         return await asyncio.to_thread(self._run_unlocked, sql, values)
 
     def _run_unlocked(self, sql: str, values: tuple[object, ...]) -> Rows:
-        """Run a query outside a message, such as for `history`. These share one connection, which
-        is replaced if it has gone stale."""
+        """Run a query while no lock is held, for example to read a conversation's history.
+
+        These queries share one connection, which is replaced if it has been lost.
+        """
         with self._sharing:
             if self._shared:
                 with suppress(psycopg.OperationalError):
@@ -114,6 +121,6 @@ def _rows(connection: psycopg.Connection, sql: str, values: tuple[object, ...]) 
 
 
 def _unlock_and_close(connection: psycopg.Connection) -> None:
-    """Unlock first. Closing frees the lock too, but perhaps after the next message has come."""
+    """Release the lock first, as closing alone may release it too late for the next message."""
     with connection, suppress(psycopg.OperationalError):
         connection.execute("SELECT pg_advisory_unlock_all()")

@@ -1,4 +1,4 @@
-"""A conversation kept in S3, from which any process can go on. Extra: `s3`.
+"""Stores an agent's session in S3, so that any process can continue the conversation.
 
 The address, region and credentials are boto3's usual ones. For a server that is not Amazon's,
 set AWS_ENDPOINT_URL_S3. Let only one process at a time work on a session: the last write wins.
@@ -15,9 +15,9 @@ from strands.storage import S3Storage
 
 
 def agent_in(bucket: str, session_id: str, model: Model, **options: Any) -> Agent:
-    """The agent as the last process left it, with its messages and any approval that it awaits.
+    """Return the agent as the last process left it, with its messages and any pending approval.
 
-    Give the same tools and hooks each time. They are code, and are not stored.
+    Pass the same tools and hooks each time, because the session does not store code.
     """
     session = SnapshotSessionManager(session_id, storage=S3Storage(bucket, prefix="sessions"))
     return Agent(model=model, session_manager=session, **options)

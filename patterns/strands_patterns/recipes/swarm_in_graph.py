@@ -21,9 +21,12 @@ CLERK = "For an eligible refund, hand off to risk with your results in `context`
 RISK = "You make the last check, so do not hand off."
 
 
-class Checks(Swarm):
-    """A Graph passes on only each member's last words, which may be "Handed off". This adds
-    what the member put in the shared context."""
+class SwarmWithFindings(Swarm):
+    """A Swarm whose result includes what each member put in the shared context.
+
+    Without this, a Graph would pass on only each member's final message, which may be just "Handed
+    off".
+    """
 
     async def stream_async(self, *args: Any, **kwargs: Any) -> Any:
         async for event in super().stream_async(*args, **kwargs):
@@ -36,12 +39,12 @@ class Checks(Swarm):
             yield event
 
 
-def new_agent(desk: Desk, role: str, brief: str = "") -> Agent:
+def new_agent(desk: Desk, role: str, extra_prompt: str = "") -> Agent:
     return Agent(
         name=role,
         description=DESCRIPTIONS[role],
         model=desk.model_for(role),
-        system_prompt=f"{PROMPTS[role]}\n{brief}".strip(),
+        system_prompt=f"{PROMPTS[role]}\n{extra_prompt}".strip(),
         tools=desk.tools(*TOOLS[role]),
         **desk.options(),
     )
@@ -51,7 +54,7 @@ def team(desk: Desk) -> Graph:
     members = [new_agent(desk, "clerk", CLERK), new_agent(desk, "risk", RISK)]
     for member in members:
         member.add_hook(stop_after_handoff)
-    checks = Checks(
+    checks = SwarmWithFindings(
         members,
         max_handoffs=4,
         max_iterations=4,

@@ -1,6 +1,8 @@
-"""The same DAG on Temporal: an engine for `events.run`, and the worker that serves it.
+"""Runs the events task's Workflow on Temporal. It needs the `temporal` extra.
 
-A worker fetches its own page. Only a source's name and its findings reach the server.
+`engine` returns an engine for `workflow.events.run`, and `worker` returns the worker that runs its
+steps. Each worker fetches its own pages, so the server gets only each source's name and the events
+found there.
 """
 
 import asyncio
@@ -34,12 +36,12 @@ from .temporal_store import get, put
 QUEUE = "strands-patterns"
 TASKS_PER_WORKER = 8
 MAX_PLAN_BYTES = 1_800_000  # Temporal refuses an argument of 2 MB.
-PATIENCE, BETWEEN_CHECKS = 40, 5  # Seconds.
+SECONDS_FOR_A_WORKER, SECONDS_BETWEEN_CHECKS = 40, 5
 
 
 @cache
 def _runtime() -> Runtime:
-    """Logs through Python. The default one prints its warnings on stdout, among the results."""
+    """Return a runtime that uses Python's logging, as the default prints warnings to stdout."""
     to_python = LogForwardingConfig(logging.getLogger("temporalio"))
     return Runtime(
         telemetry=TelemetryConfig(LoggingConfig(LoggingConfig.default.filter, to_python))
@@ -57,7 +59,10 @@ async def connect(address: str) -> Client:
 
 
 async def engine(address: str, on_usage: Callable[..., None], seconds: float = 900) -> Engine:
-    """`on_usage` is given each role in turn, and the usage of its tasks."""
+    """Return an engine that runs tasks on the Temporal server at `address`.
+
+    After a run, `on_usage` is called once for each role, with its name and the usage of its tasks.
+    """
     client = await connect(address)
     await _require_a_worker(client)
 
@@ -83,7 +88,7 @@ async def engine(address: str, on_usage: Callable[..., None], seconds: float = 9
             raise RunFailed(error.cause.__cause__ or error.cause) from error
         finally:
             watch.cancel()
-            if result.cancel():  # Ctrl-C, the time limit or no worker: do not leave it running.
+            if result.cancel():  # After Ctrl-C, a timeout or no worker, end the workflow too.
                 with suppress(RPCError):
                     await handle.terminate(rpc_timeout=timedelta(seconds=3))
         for role, group in groupby(zip(tasks, finished.usages, strict=True), lambda p: p[0].role):
@@ -96,17 +101,20 @@ async def engine(address: str, on_usage: Callable[..., None], seconds: float = 9
 
 
 async def _require_a_worker(client: Client) -> None:
-    """By giving it work: the server lists a worker for minutes after it has stopped."""
-    name, limit = f"ping-{uuid4().hex}", timedelta(seconds=PATIENCE)
+    """Raise `RunFailed` unless a worker completes a trivial workflow.
+
+    The server's own list of workers is no use, as it includes a worker for minutes after it stops.
+    """
+    name, limit = f"ping-{uuid4().hex}", timedelta(seconds=SECONDS_FOR_A_WORKER)
     ping = client.execute_workflow(
         Keep.run, b"", id=name, task_queue=QUEUE, execution_timeout=limit
     )
     try:
-        await asyncio.wait_for(ping, PATIENCE + BETWEEN_CHECKS)
+        await asyncio.wait_for(ping, SECONDS_FOR_A_WORKER + SECONDS_BETWEEN_CHECKS)
     except WorkflowFailureError:
         hint = "Start one with `strands-patterns worker`."
         raise RunFailed(
-            f"Temporal has no worker: nobody took a task in {PATIENCE} s. {hint}"
+            f"Temporal has no worker: none took a task in {SECONDS_FOR_A_WORKER} s. {hint}"
         ) from None
     except (TimeoutError, RPCError) as error:
         raise RunFailed("The Temporal server has stopped answering.") from error
@@ -114,7 +122,7 @@ async def _require_a_worker(client: Client) -> None:
 
 async def _watch(client: Client) -> NoReturn:
     while True:
-        await asyncio.sleep(BETWEEN_CHECKS)
+        await asyncio.sleep(SECONDS_BETWEEN_CHECKS)
         await _require_a_worker(client)
 
 

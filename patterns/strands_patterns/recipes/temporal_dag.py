@@ -1,4 +1,4 @@
-"""The Temporal workflows. They hold only scheduling, because Temporal replays them."""
+"""The Temporal workflows. They only schedule activities, because Temporal replays their code."""
 
 import asyncio
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ class Plan:
     root: str
     rules: bool
     seconds: float
-    """For one attempt at one task."""
+    """The time limit for one attempt at one task."""
 
 
 @dataclass
 class Work:
     task: Task
     inputs: list[str]
-    """References to the outputs that it needs. Temporal hangs on an argument of 2 MB."""
+    """References to the outputs that the task needs, as Temporal hangs on an argument of 2 MB."""
     root: str
     rules: bool
 
@@ -35,7 +35,7 @@ class Work:
 @dataclass
 class Done:
     output: str
-    """A reference."""
+    """A reference to the task's output, which `temporal_store.get` can read."""
     usage: list[int]
 
 
@@ -43,7 +43,7 @@ class Done:
 class Finished:
     output: str
     usages: list[list[int]]
-    """Of each task, in order."""
+    """The usage of each task, in the order of the plan."""
 
 
 @workflow.defn
@@ -63,7 +63,8 @@ class Dag:
                     result_type=Done,
                     start_to_close_timeout=timedelta(seconds=plan.seconds),
                     heartbeat_timeout=HEARTBEAT,
-                    retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS),  # The default is for ever.
+                    # By default Temporal retries for ever.
+                    retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS),
                 )
             return done
 
@@ -74,7 +75,11 @@ class Dag:
 
 @workflow.defn(sandboxed=False)
 class Keep:
-    """Does nothing. Its history holds its argument, and its ending shows that a worker is there."""
+    """A workflow that does nothing, and has two uses.
+
+    Temporal stores its argument in its history, which temporal_store.py uses as storage. And when
+    it finishes, we know that a worker is running.
+    """
 
     @workflow.run
     async def run(self, piece: bytes) -> None:

@@ -1,7 +1,8 @@
-"""Texts of any size, kept in Temporal and passed by reference.
+"""Stores text of any size in Temporal, so that activities can pass a short reference to it.
 
-Each piece is the argument of a small workflow of its own, so workers need share nothing but the
-server. With a bucket or a database at hand, put these two functions over that.
+The text is split into pieces, and each piece is the argument of a small workflow. So the workers
+need to share nothing but the Temporal server. If you have a bucket or a database, rewrite these two
+functions to use that.
 """
 
 import zlib
@@ -11,15 +12,15 @@ from temporalio.client import Client
 
 from .temporal_dag import Keep
 
-PIECE = 250_000
+PIECE_BYTES = 250_000
 
 
 async def put(client: Client, queue: str, text: str) -> str:
     data, name = zlib.compress(text.encode()), uuid4().hex
-    starts = range(0, len(data), PIECE)
+    starts = range(0, len(data), PIECE_BYTES)
     for number, at in enumerate(starts):
         await client.start_workflow(
-            Keep.run, data[at : at + PIECE], id=f"kept-{name}-{number}", task_queue=queue
+            Keep.run, data[at : at + PIECE_BYTES], id=f"kept-{name}-{number}", task_queue=queue
         )
     return f"{name}:{len(starts)}"
 

@@ -1,9 +1,10 @@
-"""Saved trajectories: a good run's steps, found again for a similar prompt until they expire.
+"""Saves the tool calls of a good run, and offers them as a hint for a similar prompt.
 
-Put what `find` gives in the next agent's prompt. Only tool names and argument names are kept, so
-that one user's values do not reach another. The prompt is stored, but never shown to a model.
+Add the text that `find` returns to the next agent's prompt. Only the names of tools and arguments
+are saved, so that one user's values do not reach another. The prompt is saved too, but is never
+shown to a model.
 
-Prompts count as similar by the words that they share. For meaning, search with embeddings.
+Two prompts count as similar if they share enough words. To match by meaning, use embeddings.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from pydantic import BaseModel
 from strands.storage import Storage
 from strands.types.content import Messages
 
-LEAST_SHARED = 0.5
+MIN_SHARE_OF_WORDS = 0.5
 
 
 class Trajectory(BaseModel):
@@ -28,7 +29,7 @@ class Trajectory(BaseModel):
 async def save(
     storage: Storage, prompt: str, messages: Messages, keep_for: timedelta = timedelta(days=30)
 ) -> None:
-    """Call it once you have judged the run good. Calls that failed are left out."""
+    """Save a run's successful tool calls. Call this once you have judged the run to be good."""
     blocks = [block for message in messages for block in message["content"]]
     results = [block["toolResult"] for block in blocks if "toolResult" in block]
     worked = {result["toolUseId"] for result in results if result["status"] == "success"}
@@ -40,8 +41,11 @@ async def save(
 
 
 async def find(storage: Storage, prompt: str) -> str:
-    """A hint from the most similar prompt, or "". It reads every one, and deletes the expired."""
-    best, steps = LEAST_SHARED, []
+    """Return a hint from the most similar saved prompt, or "" if none is similar enough.
+
+    This reads every saved trajectory, and deletes any that have expired.
+    """
+    best, steps = MIN_SHARE_OF_WORDS, []
     for key in await storage.list("trajectories/"):
         if not (stored := await storage.read(key)):
             continue

@@ -53,18 +53,21 @@ def build_assistant() -> Agent:
 
 
 def answer(question: str, assistant: Agent | None = None) -> str:
-    # An Agent keeps its messages, so to call the same one again continues the conversation.
+    # An Agent keeps its messages, so calling the same one again continues the conversation.
     assistant = assistant or build_assistant()
     return str(assistant(question)).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the card number of A7": "4111-1111"}
 trace = Trace()
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(offline_assistant)  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -80,14 +83,15 @@ def main() -> None:
         print(trace.turn(number).summary(FACTS), end="\n\n")
 
 
-# The offline policy stands in for a model. It knows only what its request holds.
+# The offline model's policy. A policy is a function from a model's request to its reply, and knows
+# only what is in that request. Delete it when you switch to a real model.
 
 
 def offline_assistant(request: Request) -> Step:
     orders = re.findall(r"\b[A-Z]\d+\b", request.prompt.upper())
     if not orders:
         return "I can track or return an order. What is its number?"
-    order = orders[-1]  # It may come from an earlier turn.
+    order = orders[-1]  # The number may come from an earlier turn.
     results = {(use.name, *use.arguments.values()): use for use in request.results()}
 
     if not (found := results.get(("find_order", order))):

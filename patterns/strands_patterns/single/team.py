@@ -9,19 +9,19 @@ from strands import Agent
 from strands_patterns.prompts import prompt_of
 from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
 def joined(role_options: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Return one agent's options from those of several roles. Hooks and other lists add up."""
+    """Merge several roles' Agent options into one set. Lists, such as hooks, are combined."""
     options = dict(DEFAULTS)
     for own in role_options:
         for key, value in own.items():
             if isinstance(value, list):
                 earlier = options.get(key, [])
                 options[key] = earlier + [item for item in value if item not in earlier]
-            elif key != "structured_output_model":  # That is the type of a report to other agents.
+            elif key != "structured_output_model":  # That option types a report to other agents.
                 options[key] = value
     return options
 
@@ -46,6 +46,6 @@ def build(
     rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    """Wrap the team in a `Conversation` and return its `send`. `options` go to `Conversation`."""
     new_team = partial(team, roles=roles, instructions=instructions)
     return Conversation(new_team, roles, model_for, rules=rules, **options).send

@@ -1,1 +1,1 @@
-"""Peers choose their successor."""
+"""Swarm: the agent at work decides which agent is next."""

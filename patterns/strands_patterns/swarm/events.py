@@ -11,7 +11,8 @@ from strands_scenarios.events.tools import Pages
 
 from .handoffs import stop_after_handoff
 
-# Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
+# The next member never sees this member's tool results or final answer. It gets only the hand-off's
+# `message` and `context`.
 EXTRACTOR = """\
 Once you have read the pages, call handoff_to_agent to reach the editor. Give its `context` two \
 lists. Each of "events" has source, title and start, and end, venue and the markup's other fields \
@@ -37,7 +38,7 @@ async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Ca
         structured_output_model=WholeCalendar,
         **options(pages),
     )
-    swarm = Swarm(  # Built for each run, because a Swarm keeps its shared context.
+    swarm = Swarm(  # Build one for each run, because a Swarm keeps its shared context.
         [extractor, editor],
         entry_point=extractor,
         max_handoffs=6,  # This is the number of agent runs, the first included.
@@ -48,7 +49,8 @@ async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Ca
     turns = 20 + 2 * len(pages.sources)
     result = await swarm.invoke_async(task(pages.sources), limits=limits(turns))
 
-    # A Swarm does not raise, and it is COMPLETED whenever an agent stops without handing off.
+    # A Swarm that fails does not raise. It is also COMPLETED whenever a member stops without
+    # handing off, so check which member was last.
     path = " -> ".join(node.node_id for node in result.node_history)
     if result.status != Status.COMPLETED:
         errors = (node.result for node in result.results.values() if node.status == Status.FAILED)

@@ -1,4 +1,4 @@
-"""A hook that saves the model call which the SDK makes after each hand-off."""
+"""A hook that saves the extra model call that Strands makes after each hand-off."""
 
 from strands.hooks import AfterToolsEvent
 

@@ -66,13 +66,14 @@ JOBS = {
     "engineer": "Tests the line of an active account, and lifts a block if given a release code.",
     "billing": "Deals with suspended accounts and blocked lines, and finds release codes.",
 }
-# Tool results do not cross a hand-off. Only its message and `context` do.
+# The next member does not see this member's tool results. It gets only the hand-off's message and
+# `context`, so the prompt asks for the findings to go there.
 TEAMWORK = """If another agent must act next, call handoff_to_agent, with what it needs in \
 `context`. Otherwise answer the customer. Never pass on a card number."""
 
 
 def stop_after_handoff(event: AfterToolsEvent) -> None:
-    """Save the model call that the SDK would make after a hand-off."""
+    """End a member's turn when it hands off. Otherwise Strands calls its model once more."""
     models_reply, tool_results = event.agent.messages[-1]["content"], event.message["content"]
     tools = [block["toolUse"]["name"] for block in models_reply if "toolUse" in block]
     statuses = [block["toolResult"]["status"] for block in tool_results]
@@ -92,11 +93,13 @@ def build_swarm() -> Swarm:
         )
         for name, job in JOBS.items()
     ]
+    # max_handoffs counts every agent's run, including the first.
     return Swarm(members, entry_point=members[0], max_handoffs=6)
 
 
 def answer(question: str) -> str:
-    result = build_swarm()(question)  # A new Swarm each time, because it keeps its shared context.
+    # Build a new Swarm each time, because a Swarm keeps its shared context between runs.
+    result = build_swarm()(question)
     if result.status != Status.COMPLETED:  # A Swarm that fails or reaches a limit does not raise.
         route = " -> ".join(node.node_id for node in result.node_history)
         reasons = [str(r.result) for r in result.results.values() if r.status == Status.FAILED]
@@ -104,13 +107,16 @@ def answer(question: str) -> str:
     return str(result.results[result.node_history[-1].node_id]).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the card number": "4111-1111", "the release code": "REL-77"}
 trace = Trace()
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -125,7 +131,8 @@ def main() -> None:
         print(trace.turn(number).summary(FACTS), end="\n\n")
 
 
-# The offline policies stand in for a model. Each knows only what its request holds.
+# The offline model's policies. A policy is a function from a model's request to its reply, and
+# knows only what is in that request. Delete these when you switch to a real model.
 
 
 def account_in(request: Request) -> str:
@@ -150,7 +157,7 @@ def offline_reception(request: Request) -> Step:
 
 
 def offline_engineer(request: Request) -> Step:
-    if not request.results():  # On a second visit too, it starts with an empty conversation.
+    if not request.results():  # A member that gets the work back starts with no messages.
         if code := re.search(r"REL-\d+", request.prompt):
             return call("reconnect", account=account_in(request), release_code=code[0])
         return call("check_line", account=account_in(request))

@@ -1,4 +1,4 @@
-"""Four specialists, each of whom decides who is next."""
+"""Four agents handle the refund, and each decides who is next."""
 
 from strands import Agent
 from strands.multiagent import Swarm
@@ -9,8 +9,9 @@ from strands_scenarios.refunds.rules import TOOLS
 
 from .handoffs import stop_after_handoff
 
-# Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
-BRIEF = """\
+# The next member never sees this member's tool results or final answer. It gets only the hand-off's
+# `message` and `context`.
+HAND_OFF = """\
 Unless the confirmation has been sent, hand off to whoever is next, with your results, \
 order_id and customer_id in `context`. The order is clerk, risk (for an eligible refund), cashier \
 (for a refund), writer."""
@@ -21,7 +22,7 @@ def member(desk: Desk, role: str) -> Agent:
         name=role,
         description=DESCRIPTIONS[role],
         model=desk.model_for(role),
-        system_prompt=f"{PROMPTS[role]}\n{BRIEF}",
+        system_prompt=f"{PROMPTS[role]}\n{HAND_OFF}",
         tools=desk.tools(*TOOLS[role]),
         **desk.options(),
     )

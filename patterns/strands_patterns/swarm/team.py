@@ -13,15 +13,16 @@ from strands_patterns.prompts import prompt_of
 from strands_patterns.swarm.handoffs import stop_after_handoff
 from strands_team import Conversation, ModelFor, Role, Rule, Send, in_order
 
-SPARE_HANDOFFS = 30  # Beyond one for each role.
+SPARE_HANDOFFS = 30  # How many hand-offs are allowed beyond one for each role.
 
-# Tool results and final answers do not cross a hand-off. Only `message` and `context` do.
+# The next member never sees this member's tool results or final answer. It gets only the hand-off's
+# `message` and `context`.
 MEMBER = """\
 Do only your own part of the user's request. If another agent's part is left, call \
 handoff_to_agent with your report in `context`, and don't say whether that part is done. \
 Otherwise answer the user, and name any ids you found."""
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
@@ -34,13 +35,13 @@ def member(role: Role, model_for: ModelFor, instructions: str) -> Agent:
         tools=role.tools,  # The Swarm adds handoff_to_agent.
         **(DEFAULTS | role.options),
     )
-    if "structured_output_model" not in role.options:  # That takes one more call, to fill it in.
+    if "structured_output_model" not in role.options:  # Structured output needs the extra call.
         agent.add_hook(stop_after_handoff)
     return agent
 
 
 def share_only_the_typed_report(event: AfterNodeCallEvent) -> None:
-    """A Swarm passes on a member's free text, and not its structured output. Swap the two."""
+    """Pass on a member's structured output, in place of the free text that a Swarm passes on."""
     swarm: Any = event.source
     node = swarm.state.results.get(event.node_id)
     for result in node.get_agent_results() if node else ():
@@ -53,7 +54,8 @@ def share_only_the_typed_report(event: AfterNodeCallEvent) -> None:
 def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> Swarm:
     """Build a new Swarm for each message, because it keeps its shared context."""
     swarm = Swarm(
-        [member(role, model_for, instructions) for role in in_order(roles)],  # The first starts.
+        # The first member is the entry point.
+        [member(role, model_for, instructions) for role in in_order(roles)],
         max_handoffs=len(roles) + SPARE_HANDOFFS,
         max_iterations=len(roles) + SPARE_HANDOFFS,
         node_timeout=math.inf,  # By default 300 s. Put your deadline around the whole call.
@@ -71,6 +73,6 @@ def build(
     rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    """Wrap the team in a `Conversation` and return its `send`. `options` go to `Conversation`."""
     new_team = partial(team, roles=roles, instructions=instructions)
     return Conversation(new_team, roles, model_for, rules=rules, **options).send

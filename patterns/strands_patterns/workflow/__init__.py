@@ -1,1 +1,1 @@
-"""A fixed DAG that an agent runs as one tool."""
+"""Workflow: an agent runs a fixed set of steps as one tool."""

@@ -1,4 +1,4 @@
-"""A fixed set of tasks, checked and then built into a Graph in which each runs once."""
+"""Builds a Strands Graph from a fixed list of tasks, so that each task runs exactly once."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,18 +12,22 @@ from strands.multiagent.graph import GraphState
 
 @dataclass(frozen=True)
 class Task:
+    """One step of the workflow, and the names of the steps whose output it needs."""
+
     name: str
     role: str
     needs: tuple[str, ...] = ()
     subject: str = ""
-    """What the task is about, where its role has several tasks."""
+    """What the task works on, such as one web page, when its role has several tasks."""
 
 
 def check(tasks: Sequence[Task]) -> None:
     """Raise ValueError for a repeated name, an unknown task or a cycle."""
     needs = {task.name: task.needs for task in tasks}
     if len(needs) < len(tasks):
-        raise ValueError("Two tasks have the same name.")
+        names = [task.name for task in tasks]
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"Two tasks have the same name, {repeated!r}. Rename one of them.")
     for task in tasks:
         if unknown := [name for name in task.needs if name not in needs]:
             raise ValueError(f"Task {task.name!r} needs {unknown[0]!r}, which is not a task.")
@@ -40,7 +44,7 @@ def all_done(*parents: str) -> Callable[[GraphState], bool]:
 
     def condition(state: GraphState) -> bool:
         nonlocal asked, are_done
-        # It is asked once for every edge, so the answer is kept until this run's next node ends.
+        # Strands calls this once for each edge, so cache the answer until another node finishes.
         if not asked or asked[0] is not state or asked[1] != len(state.results):
             asked = state, len(state.results)
             results = (state.results.get(name) for name in parents)
@@ -62,6 +66,7 @@ def outputs_of(results: Mapping[str, NodeResult]) -> dict[str, str]:
 def graph_of(
     tasks: Sequence[Task], node_for: Callable[[Task], Agent | MultiAgentBase]
 ) -> GraphBuilder:
+    """Check the tasks, and return a builder with the node that `node_for` makes for each."""
     check(tasks)
     builder = GraphBuilder()
     for task in tasks:

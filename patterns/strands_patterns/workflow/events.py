@@ -1,4 +1,4 @@
-"""A coordinator runs a fixed DAG as one tool: extract in parallel, merge, write."""
+"""A lead agent runs fixed steps as one tool: read the pages in parallel, merge, then write."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -17,7 +17,7 @@ from strands_scenarios.usage import Usage
 from .dag import Task, graph_of
 
 Engine = Callable[[list[Task], Pages, ModelFor, InvocationContext | None], Awaitable[str]]
-"""Runs the tasks, and gives the output of the last."""
+"""A function that runs the tasks, and returns the output of the last one."""
 
 
 def plan(sources: Iterable[str]) -> list[Task]:
@@ -36,7 +36,7 @@ async def perform(
     model_for: ModelFor,
     parent: InvocationContext | None = None,
 ) -> tuple[str, Usage]:
-    """Do one task, given the outputs of those that it needs. Gives its output and its usage."""
+    """Run one task on the outputs of the tasks that it needs. Return its output and its usage."""
     findings = [Calendar.model_validate_json(text) for text in inputs]
     if step.role == "merge":
         return merge(findings).model_dump_json(), Usage()
@@ -104,6 +104,6 @@ async def run(pages: Pages, model_for: ModelFor, engine: Engine = in_process) ->
     )
     turns = 12 + 8 * len(pages.sources)  # The tasks' turns count too.
     result = await coordinator.invoke_async(task(pages.sources), limits=limits(turns))
-    if failure:  # A failed tool is only a tool result, and the coordinator can still answer.
+    if failure:  # A tool's failure only becomes a tool result, which the lead can ignore.
         raise RunFailed(failure)
     return checked(calendar_of(result), pages)

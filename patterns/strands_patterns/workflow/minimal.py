@@ -44,10 +44,10 @@ def credit_rating(company_number: str) -> str:
 @tool
 def sanctions_status(person: str) -> str:
     """Look for a person on the sanctions list."""
-    return SANCTIONS.get(person, "unknown")  # So a misspelt name is never taken as clear.
+    return SANCTIONS.get(person, "unknown")  # A misspelt name must never count as clear.
 
 
-# The DAG: each step, and the steps whose output it needs.
+# Each step, and the steps whose output it needs. They form a DAG (directed acyclic graph).
 NEEDS = {
     "registry": [],
     "credit": ["registry"],
@@ -79,6 +79,7 @@ def build_step(name: str) -> Agent:
 
 
 def all_done(steps: list[str]) -> Callable[[GraphState], bool]:
+    """Return an edge condition that is true once all these steps have finished."""
     return lambda state: all(step in state.results for step in steps)
 
 
@@ -96,7 +97,7 @@ def build_dag() -> Graph:
 @tool
 async def vet_supplier(name: str) -> str:
     """Run all the checks on a supplier, and return the report."""
-    # A new Graph for each call, because its nodes remember their last run.
+    # Build a new Graph for each call, because its nodes remember their last run.
     result = await build_dag().invoke_async(f"Vet the supplier {name}.")
     return str(result.results["report"])
 
@@ -105,7 +106,7 @@ def answer(question: str) -> str:
     assistant = Agent(
         name="assistant",
         model=model_for("assistant"),
-        # A step's exception is only a tool result, so the assistant is told to report it.
+        # A step's exception only becomes a tool result, so tell the assistant to report it.
         system_prompt="You help a buyer. Vet a supplier before you recommend it. "
         "If the vetting fails, say so.",
         tools=[vet_supplier],
@@ -114,13 +115,16 @@ def answer(question: str) -> str:
     return str(assistant(question)).strip()
 
 
-# Running the sample. Trace and OfflineModel come from our test kit, and not from Strands.
+# Running the sample. From here on, the code uses our test kit, which is not part of Strands.
+# OfflineModel stands in for an LLM, and Trace records every model call.
 
+# The output says which agents had each of these texts in a request.
 FACTS = {"the name of Acme's owner": "Ida Marsh", "the name of Globex's owner": "Rex Vane"}
 trace = Trace()
 
 
 def model_for(name: str) -> Model:
+    """Return the model for the agent with this name, wrapped so that its calls are recorded."""
     model = OfflineModel(POLICIES[name])  # REAL MODEL: put yours here, such as BedrockModel()
     return trace.wrap(name, model)
 
@@ -129,12 +133,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Ask a buyer's assistant about a supplier.")
     parser.add_argument("request", nargs="?", default=QUESTION)
     question = parser.parse_args().request.strip() or QUESTION
-    with trace.tracking():  # So that the trace can tell which calls ran in parallel.
+    with trace.tracking():  # This lets the trace tell which calls ran in parallel.
         print(f"Request: {question}\nAnswer: {answer(question)}")
     print(trace.summary(FACTS))
 
 
-# The offline policies stand in for a model. Each knows only what its request holds.
+# The offline model's policies. A policy is a function from a model's request to its reply, and
+# knows only what is in that request. Delete these when you switch to a real model.
 
 
 def find(pattern: str, request: Request) -> str:

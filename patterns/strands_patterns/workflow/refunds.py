@@ -1,4 +1,4 @@
-"""A coordinator runs the four steps as one tool. Every step runs, whatever the request."""
+"""A lead agent runs the four steps as one tool. Every step runs, whatever the request."""
 
 from strands import Agent, ToolContext, tool
 
@@ -8,7 +8,7 @@ from strands_scenarios.refunds.rules import TOOLS
 
 from .dag import Task, graph_of, outputs_of
 
-# A node sees its direct parents only, so a task names all whose findings it needs.
+# A node sees only its direct parents, so each task lists every task whose findings it needs.
 TASKS = [
     Task("clerk", "clerk"),
     Task("risk", "risk", needs=("clerk",)),
@@ -35,12 +35,12 @@ def team(desk: Desk) -> Agent:
         Args:
             task: The form's JSON, unchanged.
         """
-        # A new Graph for each call, because its nodes remember their last run.
+        # Build a new Graph for each call, because its nodes remember their last run.
         graph = graph_of(TASKS, lambda step: node(desk, step.role)).build()
         result = await graph.invoke_async(
             task,
             dict(tool_context.invocation_state),
-            invocation_context=tool_context.invocation_context,  # It shares the lead's limits.
+            invocation_context=tool_context.invocation_context,  # Share the lead's limits.
         )
         outputs = outputs_of(result.results)
         if "writer" not in outputs:  # A Graph that reaches a limit does not raise.

@@ -1,4 +1,4 @@
-"""A coordinator keeps the conversation, and runs all the roles as one tool: a fixed DAG."""
+"""A lead agent keeps the conversation, and runs all the roles as one tool, in a fixed order."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ REPORT = """\
 Do only your own part of the task, if it has one. Other agents do the rest, so don't say whether \
 that is done. End with a short report, with the ids and figures that you found."""
 
-# By default an agent prints all that it says, and forgets all but its last 40 messages.
+# By default a Strands agent prints its replies, and keeps only its last 40 messages.
 DEFAULTS: dict[str, Any] = {"callback_handler": None, "context_manager": False}
 
 
@@ -81,10 +81,11 @@ def team(model_for: ModelFor, roles: Sequence[Role], instructions: str = "") -> 
         result = await graph.invoke_async(
             task,
             dict(tool_context.invocation_state),
-            invocation_context=tool_context.invocation_context,  # It shares the lead's limits.
+            invocation_context=tool_context.invocation_context,  # Share the lead's limits.
         )
         outputs = outputs_of(result.results)
-        if result.status != Status.COMPLETED:  # It does not raise at a limit, or for an approval.
+        # A Graph that reaches a limit or needs approval does not raise.
+        if result.status != Status.COMPLETED:
             raise RuntimeError(f"The workflow stopped early. These finished: {list(outputs)}")
         return "\n".join(f"{name}: {outputs[name]}" for name in graph.nodes)
 
@@ -105,7 +106,7 @@ def build(
     rules: Sequence[Rule] = (),
     **options: Any,
 ) -> Send:
-    """Put the team in a `Conversation`, which takes the other options, and return its `send`."""
+    """Wrap the team in a `Conversation` and return its `send`. `options` go to `Conversation`."""
     check(tasks_of(roles))
     new_team = partial(team, roles=roles, instructions=instructions)
     names = ["run_workflow"]
