@@ -24,7 +24,7 @@ from strands_testkit.faults.kinds import KINDS
 
 PAGES = [
     page
-    for where in ("README.md", "docs/*.md", "patterns/**/README.md")
+    for where in ("README.md", "docs/*.md", "patterns/**/README.md", "workshop/SLIDES.md")
     for page in sorted(ROOT.glob(where))
 ]
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
@@ -158,6 +158,7 @@ FIGURES: dict[str, Callable[[], str]] = {
     "real-model": real_model,
     **{f"code-{name}": partial(samples.key_lines, name) for name in PATTERNS},
     **{f"diagram-{name}": partial(samples.diagram, name) for name in PATTERNS},
+    **{f"slide-{name}": partial(samples.slide, name) for name in PATTERNS},
     **{f"output-{name}": partial(samples.output, name) for name in PATTERNS},
 }
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from strands.models.model import Model
 
+from strands_lab.workshop.slides import run_of_the_sample
 from strands_testkit import Trace
 from strands_testkit.traces.record.entries import Kind
 from strands_testkit.traces.record.recorder import Record
@@ -69,20 +70,10 @@ def output(pattern: str) -> str:
 
 def diagram(pattern: str) -> str:
     """Draw the run of the sample's QUESTION, and of its FOLLOW_UP if it has one."""
-    sample = sample_of(pattern)
-    sample.trace = Trace()
-    with sample.trace.tracking():
-        if pattern == "single":
-            assistant = sample.build_assistant()
-            sample.answer(sample.QUESTION, assistant)
-            answer = sample.answer(sample.FOLLOW_UP, assistant)
-        else:
-            answer = sample.answer(sample.QUESTION)
-
     # Unless long labels wrap, they make the diagram so wide that it is too small to read.
     wrap = '%%{init: {"sequence": {"wrap": true, "width": 140}}}%%'
     lines = ["```mermaid", wrap, "sequenceDiagram"]
-    for row in rows_of(pattern, sample.trace, answer, 90):
+    for row in rows_of(pattern, run_of_the_sample(pattern), 90):
         sender, receiver = (name.replace(" #", "_") for name in (row.sender, row.receiver))
         words = re.sub("[#;]", " ", row.text)  # Both characters are special in Mermaid.
         if row.is_note:
@@ -92,9 +83,13 @@ def diagram(pattern: str) -> str:
     return "\n".join([*lines, "```"])
 
 
-def rows_of(pattern: str, trace: Trace, answer: str, longest_text: int) -> list[Row]:
+def slide(pattern: str) -> str:
+    """Draw the same diagram, with the pattern's name for the renderer of the workshop's slides."""
+    return diagram(pattern).replace("```mermaid", f"```mermaid {pattern}")
+
+
+def rows_of(pattern: str, trace: Trace, longest_text: int) -> list[Row]:
     """Return the rows of a run's diagram, in time order."""
-    trace._end_turn(reply=answer)  # The sample's code may have chosen which text the user gets.
     rows = []
     for entry in Record.of(trace.calls).entries:
         if entry.is_routine:
@@ -120,10 +115,11 @@ def show(pattern: str, trace: Trace, answer: str) -> None:
     """In a notebook, print the answer and a summary of the run, and then display its diagram."""
     from IPython.display import display  # Only a notebook has IPython.
 
+    trace._end_turn(reply=answer)  # The sample's code may have chosen which text the user gets.
     print(f"Answer: {answer}\n{trace.summary(sample_of(pattern).FACTS)}")
     # A Trace can display itself, but as HTML with a style sheet, which GitHub's viewer removes.
     # The viewer also alters SVG markup, so the picture goes inside an <img>.
-    picture = base64.b64encode(svg(rows_of(pattern, trace, answer, 160)).encode()).decode()
+    picture = base64.b64encode(svg(rows_of(pattern, trace, 160)).encode()).decode()
     title = f"A sequence diagram of the {pattern} run"
     image = f'<img alt="{title}" src="data:image/svg+xml;base64,{picture}">'
     display({"text/html": image, "text/plain": trace.story()}, raw=True)

@@ -289,6 +289,6 @@ def test_the_workshops_leader_can_run_a_sample_and_an_exercise_on_ollama(cli):
         command = sys.executable, script, "single", "m", "Where is A7?"
         said = processes.run(*command, env={"OLLAMA_HOST": url}).stdout
         assert "assistant: find_order(order='A7')" in said and "Answer: It is TRACK-42." in said
-        task = "--scenario", ROOT / "workshop/exercises/15_your_own_task.py"
+        task = "--scenario", ROOT / "workshop/exercises/my_task.py"
         words = "--model", "ollama:m", "--base-url", url, "--watch"
         assert "assistant: find_room(guests=2)" in cli("run", "single", *task, *words).out

@@ -129,14 +129,14 @@ def test_a_wrong_answer_fails_and_is_told_why_in_a_few_lines(check, answer):
 
 
 @pytest.mark.slow
-def test_renaming_the_examples_tools_does_not_make_a_task_your_own(check, pytester):
-    check("exercises", 15, {"tools=[book])": 'tools=[book], needs=["finder"])'})
-    file = pytester.path / EXERCISES[15]
-    code, *tests = file.read_text("utf-8").partition(TESTS)
-    code = re.sub(r"\bbook\b", "reserve", code.replace("find_room", "find_desk"))
-    file.write_text("".join([code, *tests]), "utf-8")
-    pytester.runpytest(*pytest_arguments(results := pytester.path / "again.jsonl"), file.name)
-    compared, described = read_results(results)
+def test_renaming_the_examples_tools_does_not_make_a_task_your_own(check):
+    edits = {
+        "def book(": "def reserve(",
+        "tools=[book])": 'tools=[reserve], needs=["finder"])',
+        'call("book"': 'call("reserve"',
+        '["book"]': '["reserve"]',
+    }
+    compared, described = check("exercises", 15, edits)
     assert not compared.problem and "at least three roles" in described.problem
 
 

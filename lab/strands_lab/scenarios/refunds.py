@@ -238,7 +238,7 @@ def _kept(shop: Shop) -> tuple[Json | None, Answer | None]:
 
 def _wiring(run: Attempt) -> Wiring:
     module, settings = wiring(run.pattern, "refunds"), run.settings
-    brief = {"brief": SOP} if settings.prompt == "sop" else {}
+    brief = {"extra_prompt": SOP} if settings.prompt == "sop" else {}
     function = module.run_over_mcp if settings.tools == "mcp" else module.run
     return partial(function, **brief, **remote_of(run, "risk"))
 

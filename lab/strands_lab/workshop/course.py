@@ -17,7 +17,7 @@ from .results import Result
 
 _PACKAGED = Path(__file__).parents[1] / "workshop_files"
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "workshop"
-ANSWER_FILES = {"19_from_an_empty_file.py": "parcel_desk.py"}
+ANSWER_FILES = {"15_your_own_task.py": "my_task.py", "19_from_an_empty_file.py": "parcel_desk.py"}
 """The exercises whose answer goes in a file of its own."""
 _RAN_TO_THE_END = (0, 1, 5)
 """pytest's exit codes for all passed, some failed, and no tests found."""

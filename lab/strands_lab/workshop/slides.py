@@ -1,6 +1,8 @@
 """Renders the workshop's slides and handout, each as one HTML page that needs no network."""
 
+from base64 import b64encode
 from collections.abc import Sequence
+from html import escape
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -17,8 +19,8 @@ from strands_testkit import Trace
 
 from .course import SHIPPED
 
-_PACKAGED_GUIDE = SHIPPED / "handout.md"
-GUIDE = _PACKAGED_GUIDE if _PACKAGED_GUIDE.exists() else SHIPPED.parent / "patterns/README.md"
+_ROOT = SHIPPED if (SHIPPED / "docs").is_dir() else SHIPPED.parent
+"""The clone, or the folder in which the wheel keeps its copies of the guide and its picture."""
 
 
 def slides() -> str:
@@ -29,11 +31,8 @@ def slides() -> str:
 
 
 def handout() -> str:
-    """Render the guide to choosing a pattern. Its links need the clone, so they become text."""
-    markdown = _markdown()
-    for rule in ("link_open", "link_close"):
-        markdown.add_render_rule(rule, lambda *_: "")
-    return _page("handout", markdown, GUIDE)
+    """Render the guide to choosing a pattern."""
+    return _page("handout", _markdown(), _ROOT / "patterns/README.md")
 
 
 def run_of_the_sample(pattern: str) -> Trace:
@@ -53,7 +52,10 @@ def run_of_the_sample(pattern: str) -> Trace:
 
 def _markdown() -> MarkdownIt:
     markdown = MarkdownIt().enable("table")
+    for rule in ("link_open", "link_close"):  # Links lead into the clone, so they become text.
+        markdown.add_render_rule(rule, lambda *_: "")
     markdown.add_render_rule("fence", _fence)
+    markdown.add_render_rule("image", _image)
     return markdown
 
 
@@ -65,6 +67,13 @@ def _fence(renderer: object, tokens: Sequence[Token], index: int, *_: object) ->
         return f"<figure>{run_of_the_sample(pattern)._repr_html_()}</figure>"
     lexer = get_lexer_by_name(language or "text")
     return highlight(tokens[index].content, lexer, HtmlFormatter(noclasses=True, nobackground=True))
+
+
+def _image(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """Put an SVG picture from the docs into the page itself."""
+    file = _ROOT / str(tokens[index].attrs["src"]).removeprefix("../")
+    data = b64encode(file.read_bytes()).decode()
+    return f'<img alt="{escape(tokens[index].content)}" src="data:image/svg+xml;base64,{data}">'
 
 
 def _page(kind: str, markdown: MarkdownIt, source: Path) -> str:
