@@ -145,7 +145,10 @@ class TaskJob(FileJob):
         agents.on_agent = partial(self._prepare, guard)
         roles = [role.with_hook(guard) for role in roles] if guard.rules else roles
         if not callable(function := await called(build, roles, agents.model_for, **more)):
-            raise TypeError(f"WIRINGS[{run.pattern!r}] must return a function of the message.")
+            raise TypeError(
+                f"WIRINGS[{run.pattern!r}] must return a function that takes a message and "
+                "returns the reply."
+            )
 
         async def send(message: Any) -> Any:
             with guard.turn(message):
@@ -203,12 +206,12 @@ class _Results(Results):
     def produced(self, result: Any) -> str:
         replies, effects = len(result["replies"]), len(result["effects"])
         said = "1 reply" if replies == 1 else f"{replies} replies"
-        return f"{said} and {effects} effect{'s' * (effects != 1)}"
+        return f"{said} and {effects} side effect{'s' * (effects != 1)}"
 
     def shown(self, result: Any) -> list[str | list[list[str]]]:
         turns = zip(self._job.messages, result["replies"], strict=False)
         said = [f"> {message}\n{reply}" for message, reply in turns]
-        return [*said, *(f"Effect, not really run: {effect}" for effect in result["effects"])]
+        return [*said, *(f"Side effect (simulated): {effect}" for effect in result["effects"])]
 
 
 _Recipe = tuple[str, str, Sequence[Played], Sequence[Fact]]
@@ -247,8 +250,8 @@ def _remarks(shape: Shape) -> dict[str, str]:
     remarks = {}
     if shape.delegates:
         remarks["agents-as-tools"] = remarks["a2a"] = (
-            "In agents-as-tools and a2a the specialist answers the user itself (delegate=True), "
-            "because each turn is one role's work."
+            "In agents-as-tools and a2a the sub-agent answers the user directly (delegate=True), "
+            "because each turn needs only one role."
         )
     if shape.routes:
         remarks["graph"] = "graph begins with a router, because the turns start at different roles."

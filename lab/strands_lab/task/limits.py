@@ -16,20 +16,21 @@ def of_a_graph(example: Example) -> str | None:
     team = example.team
     if loop := endless_loop(team.listed):
         return (
-            f"In a Graph, code ends a loop. Give the {' or the '.join(loop)} a `when` that says "
-            "when to go round again."
+            f"In a Graph, this loop would never end. Give the {' or the '.join(loop)} a `when` "
+            "condition that is true only while another iteration is needed."
         )
     if cycle := cycle_in(team, example.turns, may_loop=True):
         return (
-            f"The work comes back to a role ({' -> '.join(cycle)}). In a Graph that takes a loop: "
-            "roles that need one another, and a `when`."
+            f"The work comes back to a role ({' -> '.join(cycle)}). A Graph needs a loop for "
+            "that. List these roles in each other's `needs`, and give one a `when` condition "
+            "that ends the loop."
         )
     for turn in (turn for turn in example.turns if turn.reply_basis):
         working = {step.role for step in turn.steps}
         if not any(working <= {name, *team.upstream[name]} for name in team.roles):
             last = sorted(n for n in working if not any(n in team.earlier[w] for w in working))
             return (
-                "In a Graph the last role answers, and none comes after all the work. Add one that "
-                f"needs the {' and the '.join(last)}."
+                "In a Graph the last role answers the user, but here no role comes after all the "
+                f"others. Add one that needs the {' and the '.join(last)}."
             )
     return None

@@ -17,7 +17,10 @@ from .reading.items import listed_by
 from .reading.team_file import TeamFile
 from .reading.values import holds, is_prose
 
-_LENT = "Your wiring leaves out **role.options, so the lab added the rules. Your app must too."
+_LENT = (
+    "Your wiring does not pass **role.options to its agents, so strands-patterns added the rules "
+    "for this run. Pass **role.options in your app, or the rules will not apply there."
+)
 
 
 class _Task(Protocol):

@@ -51,7 +51,8 @@ class Judge:
             elif self.hand_over and (check := self._unheeded(step, made, calls)):
                 yield self._reasons.unheeded(step, check, where)
             elif made.by and (lack := self._reasons.lack([made.by], (), step.basis)):
-                yield f"The {made.by.agent} took {step.title}{where} without {lack}"
+                verb = "called" if step.call else "wrote"
+                yield f"The {made.by.agent} {verb} {step.title}{where} without having seen {lack}"
 
     def _stray_items(
         self, turn: ExampleTurn, calls: Sequence[ModelCall], where: str
@@ -60,9 +61,9 @@ class Judge:
         for call in (call for call in calls if self.hand_over and not call.previous):
             item = item_in(call.last.value, self.team, [call.agent])
             if item and not self._has_steps_for(item, call.agent, turn):
-                gave = f"The {call.agent}'s `each` gave {quoted(item)}{where}"
-                fix = "Have it list only what the message asks for."
-                yield f"{gave}, and the example has no step for that. {fix}"
+                gave = f"The {call.agent}'s `each` listed the item {quoted(item)}{where}"
+                fix = "Make `each` list only the items that the message asks for."
+                yield f"{gave}, but the example has no step for that item. {fix}"
 
     def _has_steps_for(self, item: str, role: str, turn: ExampleTurn) -> bool:
         """A role with no new work may go through an earlier turn's list again."""
@@ -83,11 +84,13 @@ class Judge:
                 lack = self._reasons.lack(calls[-1:], [use], None)
                 yield f"The {agent}'s reply{where} lacks {lack or f'{quoted(use.text)}.'}"
         if lack := self._reasons.lack(calls[-1:], (), self.example.reply_basis(turn, agent)):
-            yield f"The {agent} had to reply{where} without {lack}"
+            yield f"The {agent} had to reply{where} without having seen {lack}"
         for figure in (figure for figure in turn.reply_figures if not holds(reply, figure)):
             yield f"The {agent}'s reply{where} lacks {figure}."
         if self.hand_over and (lacks := words.heard(reply).lacks):
-            yield f"The {agent}'s reply{where} says that the work stopped for want of {lacks[0]}."
+            yield (
+                f"The {agent}'s reply{where} says that the work could not go on without {lacks[0]}."
+            )
         if calls and instructions and not _was_given(calls[-1], instructions):
             yield (
                 f"The {agent} answered the user without INSTRUCTIONS. Put them in its prompt, or "

@@ -14,7 +14,7 @@ from .shown import Shown
 from .stage import Stage
 
 _FROM_THE_USER = "The user said it, and it was not passed on."
-_FORGOTTEN = "It was shown that earlier, but it has slid out of its window."
+_FORGOTTEN = "The agent saw it earlier, but that message has since been trimmed from its history."
 
 
 class Reasons:
@@ -28,7 +28,10 @@ class Reasons:
         return f"{order} {_named(earlier)}{where}.{self._fix(step.role, [earlier])}"
 
     def unheeded(self, step: Step, check: Step, where: str) -> str:
-        order = f"The {step.role} made {_named(step)}{where}, whatever came of {_named(check)}."
+        order = (
+            f"The {step.role} ran {_named(step)}{where} without knowing the result of "
+            f"{_named(check)}."
+        )
         return order + self._fix(step.role, [check])
 
     def missed(self, step: Step, calls: Sequence[ModelCall], where: str) -> str:
@@ -40,7 +43,8 @@ class Reasons:
         loop = {step.role, *self.team.loops[step.role]}
         gated = min((name for name in loop if self.team.roles[name].when), default=None)
         hint = (
-            f" In a Graph, check the {gated}'s `when` against the example's reports."
+            f" In a Graph, check that the {gated}'s `when` gives the right answer for the "
+            "example's reports."
             if gated
             else ""
         )
@@ -48,8 +52,8 @@ class Reasons:
             hint += f" Check that the {step.role}'s `each` finds this item in this turn's reports."
         if not able:
             who = f"No agent that has {tool} was" if tool else f"The {step.role} was not"
-            verb = "made" if tool else "written"
-            return f"{who} asked{where}, so {_named(step)} was not {verb}.{hint}"
+            verb = "run" if tool else "written"
+            return f"{who} given any work{where}, so {_named(step)} was not {verb}.{hint}"
         agent = able[-1].agent
         if tool and (wrong := self.stage.wrong.get((step.turn, tool))):
             return f"The {agent} called {_call(tool, wrong)}{where}, and not {_named(step)}."
@@ -112,20 +116,26 @@ class Reasons:
         if self._has_forgotten(agent, step.call.text if step.call else step.text):
             return _FORGOTTEN
         if basis and step is self.example.figures_kept_back(basis):
-            return f"The {step.role}'s `says` leaves out its figures."
+            return f"The {step.role}'s `says` leaves out the numbers needed to work this out."
         if (
             self.team.report_type(step.role)
             and not self._fix(agent, [step])
             and basis
             and basis.is_long
         ):
-            return f"The {step.role}'s type of report has no room for it. Give it a text field."
+            return (
+                f"The {step.role}'s structured_output_model has no field that could hold it. Add "
+                "a `str` field."
+            )
         return self._not_passed_on(agent, [step])
 
     def _not_passed_on(self, agent: str, sources: Sequence[Step]) -> str:
         verb = "found" if sources[0].call else "wrote"
         if sources[0].role == agent:
-            return f"It {verb} that itself, but this wiring starts it afresh each time."
+            return (
+                f"The {agent} {verb} it earlier, but this wiring starts that agent with no "
+                "history each time."
+            )
         return (
             f"The {sources[0].role} {verb} it, and it was not passed on.{self._fix(agent, sources)}"
         )

@@ -21,12 +21,13 @@ def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | Non
         if not (plays or is_lead or _is_last_of_its_turn(call, trace)):
             return (
                 f"The example does not show what the {call.agent} does. "
-                "Make it a role, and give its words with says(...)."
+                "Add it to ROLES, and show what it writes with says(...)."
             )
         if went_wrong and offers.unknown:
             return (
                 f"The offline model cannot tell how the {call.agent} should fill in "
-                f"{offers.unknown}. It knows a reply, with notes or with a list of (role, brief)."
+                f"{offers.unknown}. It can only fill in a reply, with optional notes or with a "
+                "list of (role, task) entries. See docs/own-wiring.md."
             )
     return _lost_brief(example, trace) if went_wrong else None
 
@@ -52,7 +53,7 @@ def _lost_brief(example: Example, trace: Trace) -> str | None:
             asked = {t for _, leaf in leaves(use.arguments) for t in words.heard(str(leaf)).asked}
             if example.steps_named(asked) and asked.isdisjoint(delivered):
                 return (
-                    f"The offline model took {use.name} for a way to brief a colleague, "
-                    "but no agent was given that brief."
+                    f"The offline model assumed that {use.name} passes a task to a sub-agent, "
+                    "but no agent received that task."
                 )
     return None

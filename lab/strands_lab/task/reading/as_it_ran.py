@@ -14,6 +14,7 @@ from .example import Example
 from .user_file import UserFile
 
 _FINDINGS = TypeAdapter(Findings)
+_CHANGED = "{} is not in the format that `draft` writes. Delete it, or run `draft` again."
 
 
 class _Agent(BaseModel):
@@ -53,13 +54,11 @@ def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) 
     try:
         kept = _Kept.model_validate(given)
     except ValueError:
-        file.refuse("AS_IT_RAN", case, "AS_IT_RAN is not as `draft` wrote it. Delete it.")
+        file.refuse("AS_IT_RAN", case, _CHANGED.format("AS_IT_RAN"))
     try:
         findings = _FINDINGS.validate_python(file.names.get("AS_IT_RAN_FINDINGS", {}))
     except ValueError:
-        file.refuse(
-            "AS_IT_RAN_FINDINGS", None, "AS_IT_RAN_FINDINGS is not as `draft` wrote it. Delete it."
-        )
+        file.refuse("AS_IT_RAN_FINDINGS", None, _CHANGED.format("AS_IT_RAN_FINDINGS"))
     roles = example.team.roles
     usage = [
         AgentUsage(name, name in roles, agent.model, *agent.tokens)

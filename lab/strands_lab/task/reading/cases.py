@@ -43,11 +43,13 @@ def examples_of(team: TeamFile, cases: Sequence[str]) -> dict[str, Example]:
     for label, fact in file.facts.items():
         for missing in fact.missing_from(texts):
             what = f"The fact {label!r}" if len(fact.texts) == 1 else f"{missing!r} of {label!r}"
-            fix = "Copy it exactly from one." if isinstance(missing, str) else "Check its pattern."
-            file.refuse("FACTS", label, f"{what} is in no prompt, message or result. {fix}")
+            is_text = isinstance(missing, str)
+            fix = "Check how it is spelt in FACTS." if is_text else "Check its regular expression."
+            problem = f"{what} is in no prompt, message or result, so no agent could see it."
+            file.refuse("FACTS", label, f"{problem} {fix}")
     ran = really_run([turn for turns in played.values() for turn in turns])
     if ran and file.scenario == file.path:
-        note = "Really run, once for each call in the example: %s."
+        note = "These LOOKUPS really ran, once for each call in the example: %s."
         logging.getLogger(__name__).warning(note, ", ".join(ran))
     settled = replace(team.team, facts=[fact.settled(texts) for fact in team.team.facts])
     return {case: Example(settled, played.get(case) or play(team, case)) for case in cases}

@@ -14,15 +14,21 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
     team = example.team
     for role in dict.fromkeys(step.role for step in example.steps if step.is_unseen):
         yield (
-            f"The example does not show what the {role} writes, so single pays nothing for it. "
-            f"Add says({role!r}, ...)."
+            f"The example does not show what the {role} writes, so the cost of single leaves that "
+            f"work out. Add says({role!r}, ...) to the example."
         )
     for role, fact, tool in dict.fromkeys(_within_reach(example)):
-        yield f"The {role} has {tool} too, and will see the {fact} if it calls that."
+        yield f"The {role} also has the tool {tool}, and will see the {fact} if it calls that tool."
     if winner == ONE_AGENT and any(team.loops.values()):
-        yield "In single, the agent checks its own work. Only a real run shows if that will do."
+        yield (
+            "In single, the agent reviews its own work. Only a run on a real model can show "
+            "whether that is good enough."
+        )
     if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
-        yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
+        yield (
+            f"A workflow ignores `when`. It runs the {gated[0]} every time, and relies on the "
+            "model to decide whether to act."
+        )
     yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))
 
 
@@ -63,8 +69,11 @@ def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
             if unsaid := [read for read in reports.read if said.get(read) == ""]:
                 yield (
                     f"The {name}'s `{option}` reads the {unsaid[0]}'s report, which a real model "
-                    f"words in its own way. Tell the {unsaid[0]} what to write, and show that with "
-                    "says(...)."
+                    f"words in its own way. Say in the {unsaid[0]}'s prompt what it must write, "
+                    "and add that report to the example with says(...)."
                 )
             elif is_due and name not in said and not said.keys().isdisjoint(role.needs):
-                yield f"The {name}'s `when` holds where the example gives it no work. Check it."
+                yield (
+                    f"The {name}'s `when` is true in a turn where the example gives that role no "
+                    "work. Check the condition."
+                )

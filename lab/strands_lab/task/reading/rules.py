@@ -24,18 +24,25 @@ def rules_in(file: UserFile, tools: Mapping[str, Any]) -> list[Rule]:
 
 def _problems(rule: Any, tools: Mapping[str, Any]) -> Iterator[tuple[object, str]]:
     if not isinstance(rule, Rule):
-        yield rule, "RULES must be a list of From, After, Once, Then, Check and Hide."
+        yield rule, "RULES must be a list of rules: From, After, Once, Then, Check or Hide."
     kind = type(rule).__name__
     if isinstance(rule, Hide):
         if any(pattern.search("") for pattern in rule.patterns):
-            yield None, "A Hide matches any text. Narrow it."
+            yield (
+                None,
+                "A Hide rule matches any text, even an empty one. Make its pattern more specific.",
+            )
         return
     for name in (rule.tool, *rule.wants()):
         if name not in (*tools, TOOLS) and not (name == USER and isinstance(rule, Then)):
-            yield name, f"{kind} names {name!r}, which is no role's tool. {hint(name, tools)}"
+            yield name, f"{kind} names {name!r}, but no role has that tool. {hint(name, tools)}"
     if isinstance(rule, Then):
         if not rule.one_of or rule.tool in rule.one_of:
-            yield rule.tool, f"Give Then the other tools, of which one must follow {rule.tool}."
+            yield (
+                rule.tool,
+                "Give Then one or more other tools. One of them must then be called after "
+                f"{rule.tool}.",
+            )
         return
     takes = schema_of(tools[rule.tool].tool_spec).get("properties", {})
     named = rule.arguments if isinstance(rule, From) else rule.per if isinstance(rule, Once) else ()
@@ -44,6 +51,6 @@ def _problems(rule: Any, tools: Mapping[str, Any]) -> Iterator[tuple[object, str
     if isinstance(rule, From) and not named:
         yield rule.tool, f"Give From the arguments to check. {rule.tool} takes: {', '.join(takes)}."
     if isinstance(rule, After) and (not rule.tools or rule.tool in rule.tools):
-        yield rule.tool, f"Give After the other tools that {rule.tool} waits for."
+        yield rule.tool, f"Give After one or more other tools, which must run before {rule.tool}."
     if isinstance(rule, Check) and not is_plain_function(rule.function, 2):
-        yield rule.tool, "Give Check a plain function: lambda arguments, ledger: ..."
+        yield rule.tool, "Give Check a synchronous function: lambda arguments, ledger: ..."

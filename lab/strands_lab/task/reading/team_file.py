@@ -47,12 +47,19 @@ class TeamFile:
         self._check_roles()
         self.effects, self.lookups = self._named("EFFECTS"), self._named("LOOKUPS")
         for name in sorted(self.effects & self.lookups):
-            file.refuse("LOOKUPS", name, f"{name} is in EFFECTS, so it cannot be in LOOKUPS.")
+            file.refuse(
+                "LOOKUPS",
+                name,
+                f"{name} is in both EFFECTS and LOOKUPS. Keep it in EFFECTS if it changes "
+                "something, or in LOOKUPS if it only reads.",
+            )
         self.rules = rules_in(file, self.tools)
         self.wirings = {**file.mapping("WIRINGS"), **file.own_row}
         for name in (name for name, function in self.wirings.items() if not callable(function)):
             file.refuse(
-                "WIRINGS", name, f"WIRINGS[{name!r}] must be a function of (roles, model_for)."
+                "WIRINGS",
+                name,
+                f"WIRINGS[{name!r}] must be a function that takes (roles, model_for).",
             )
         self.cases = {
             name: self._turns(name, case)
@@ -61,7 +68,7 @@ class TeamFile:
         self.weights = self._weights()
         instructions = file.names.get("INSTRUCTIONS", "")
         if not isinstance(instructions, str):
-            file.refuse("INSTRUCTIONS", None, "INSTRUCTIONS must be one text in quotes.")
+            file.refuse("INSTRUCTIONS", None, "INSTRUCTIONS must be a string.")
         turns = (turn for case in self.cases.values() for turn in case)
         steps = (step for turn in turns for batch in batches_of(turn) for step in batch)
         speakers = {step.role for step in steps if isinstance(step, Says)}
@@ -87,7 +94,7 @@ class TeamFile:
     def _named(self, setting: str) -> set[str]:
         names = set(names_of(self.file.names.get(setting)))
         for name in sorted(names - set(self.tools)):
-            problem = f"{setting} names {name!r}, which is no role's tool."
+            problem = f"{setting} names {name!r}, but no role has that tool."
             self.file.refuse(setting, name, f"{problem} {hint(name, self.tools)}")
         return names
 
@@ -97,19 +104,24 @@ class TeamFile:
         refuse = partial(self.file.refuse, "WEIGHTS")
         for name, weight in given.items():
             if name not in self.cases:
-                refuse(name, f"WEIGHTS names {name!r}, which is no case. {hint(name, self.cases)}")
+                refuse(
+                    name, f"WEIGHTS names {name!r}, which is not in CASES. {hint(name, self.cases)}"
+                )
             if (
                 isinstance(weight, bool)
                 or not isinstance(weight, Real)
                 or not 0 <= float(weight) < math.inf
             ):
                 refuse(
-                    name, f"The weight of {name!r} must be a number, such as 70, and not below 0."
+                    name, f"The weight of {name!r} must be a number that is 0 or more, such as 70."
                 )
         for name in (name for name in self.cases if name not in given):
-            refuse(None, f"WEIGHTS lacks the case {name!r}. Give it a weight, or 0 if it is rare.")
+            refuse(
+                None,
+                f"The case {name!r} is missing from WEIGHTS. Give it a weight, or 0 if it is rare.",
+            )
         if not (total := sum(given.values())):
-            refuse(None, "All of WEIGHTS are 0. Give how often each case happens.")
+            refuse(None, "All of WEIGHTS are 0. Set each weight to how often that case happens.")
         return {name: float(given[name] / total) for name in self.cases}
 
     @property
@@ -132,18 +144,21 @@ class TeamFile:
             plain = unicodedata.normalize("NFKD", str(role.name)).encode("ascii", "ignore").decode()
             plain = re.sub(r"[^\w-]+", "-", plain).lstrip("0123456789_-")[:50].rstrip("-")
             refuse(
-                "A role's name goes into a tool's name, where providers take only A to Z, digits, "
-                f"- and _. Start it with a letter, and keep it to 50. Rename {role.name!r}"
-                + (f", as to {plain!r}." if plain else ".")
+                "A role's name becomes part of a tool's name, where model providers accept only "
+                "A to Z, digits, - and _. Start it with a letter, and use at most 50 characters. "
+                f"Rename {role.name!r}" + (f", for example to {plain!r}." if plain else ".")
             )
         if role.name in LEADS:
-            refuse(f"The patterns call an agent of their own {role.name!r}. Rename that role.")
+            refuse(
+                f"The name {role.name!r} is reserved for an agent that the patterns add. Rename "
+                "that role."
+            )
         if not (isinstance(role.prompt, str) and role.prompt.strip()):
             refuse(f"Give {role.name} a prompt: Role(name, prompt, tools=[...]).")
         known = set(inspect.signature(Agent.__init__).parameters) - _NOT_OPTIONS
         for option in (option for option in role.own_options if option not in known):
             fix = (
-                "Give it with --model ROLE=SPEC."
+                "Choose a role's model on the command line, with --model ROLE=SPEC."
                 if option == "model"
                 else hint(
                     option, [*known, "tools", "needs", "when", "each", "ask_first", "approver"]
@@ -151,7 +166,10 @@ class TeamFile:
             )
             refuse(f"{role.name} cannot take the option {option!r}. {fix}")
         for function in (t for t in role.tools if inspect.isfunction(t) or inspect.ismethod(t)):
-            refuse(f"{function.__name__} is a plain function. Put @tool above it.")
+            refuse(
+                f"{function.__name__} is a plain function. Put @tool above it to make it a "
+                "Strands tool."
+            )
         try:
             keeper = Agent(OfflineModel(str), tools=role.tools, callback_handler=None)
         except ValueError as error:
@@ -177,7 +195,8 @@ class TeamFile:
                 refuse(
                     "ROLES",
                     name,
-                    f"ask_first names {name!r}, which is not {role.name}'s tool. {hint(name, own)}",
+                    f"ask_first names {name!r}, which is not one of {role.name}'s tools. "
+                    f"{hint(name, own)}",
                 )
             self._check_functions(role)
             for index, tool in enumerate(role.tools):
@@ -185,7 +204,8 @@ class TeamFile:
                     refuse(
                         "ROLES",
                         role.name,
-                        f"The patterns have a tool called {tool.tool_name}. Rename yours.",
+                        f"The name {tool.tool_name} is reserved for a tool that the patterns add. "
+                        "Rename your tool.",
                     )
                 if tool.tool_spec != self.tools[tool.tool_name].tool_spec:
                     refuse(
@@ -206,18 +226,18 @@ class TeamFile:
         refuse, names = partial(self.file.refuse, "ROLES", role.name), [r.name for r in self.roles]
         for name, function in role.ask_first.items() if isinstance(role.ask_first, dict) else ():
             if not is_plain_function(function, 1):
-                refuse(f"In ask_first, give {name} a plain function: lambda arguments: ...")
+                refuse(f"In ask_first, give {name} a synchronous function: lambda arguments: ...")
             takes = schema_of(self.tools[name].tool_spec).get("properties", {})
             for key in (key for key in _keys_read_by(function) if takes and key not in takes):
                 refuse(f"ask_first reads {key!r}, which {name} does not take. {hint(key, takes)}")
         if role.approver is not None and not is_plain_function(role.approver, 1):
-            refuse(f"Give {role.name}'s `approver` a plain function: lambda user: ...")
+            refuse(f"Give {role.name}'s `approver` a synchronous function: lambda user: ...")
         for option, function in {"when": role.when, "each": role.each}.items():
             if function is None:
                 continue
             own = f"{role.name}'s `{option}`"
             if not is_plain_function(function, 1):
-                refuse(f"Give {own} a plain function: lambda reports: ...")
+                refuse(f"Give {own} a synchronous function: lambda reports: ...")
             for key in (key for key in _keys_read_by(function) if key != "user"):
                 if key not in names:
                     refuse(f"{own} reads {key!r}, which is not a role. {hint(key, names)}")
@@ -238,7 +258,9 @@ class TeamFile:
             where = f"In turn {number} of {case}"
             if not (isinstance(turn.message, str) and turn.message.strip()):
                 self.file.refuse(
-                    "CASES", case, f"{where}, start with what the user says, in quotes."
+                    "CASES",
+                    case,
+                    f"{where}, the first argument of Turn must be the user's message, as a string.",
                 )
             for step in (step for batch in batches_of(turn) for step in batch):
                 if problem := self._problem(step):
@@ -250,12 +272,15 @@ class TeamFile:
     def _problem(self, step: Any) -> str | None:
         if isinstance(step, Says):
             if step.role not in (names := [role.name for role in self.roles]):
-                return f"says names {str(step.role)[:40]!r}, not a role. {hint(step.role, names)}"
+                return (
+                    f"says(...) names {str(step.role)[:40]!r}, which is not a role. "
+                    f"{hint(step.role, names)}"
+                )
             return self._problem_in_words(step)
         if not isinstance(step, ToolCall):
             return (
-                f"{str(step)[:40]!r} is no call(...) or says(ROLE, TEXT). "
-                "Only the last step may be plain text: the reply."
+                f"{str(step)[:40]!r} is not a call(...) or a says(ROLE, TEXT). "
+                "Only the last step, which is the reply to the user, may be a plain string."
             )
         if not (tool := self.tools.get(step.name or "")):
             return f"no role has the tool {step.name!r}. {hint(step.name or '', self.tools)}"
@@ -267,12 +292,14 @@ class TeamFile:
         has_a_result = step.stub or (step.answer and not step.answer.allows)
         if step.name in self.effects and not has_a_result:
             return (
-                f"{step.name} is an effect, so it is never run. Add .returns(...) with its result."
+                f"{step.name} is in EFFECTS, so it is never run. Add .returns(...) to the call, "
+                "with the result that it would give."
             )
         if step.name not in self.lookups and not has_a_result:
             return (
-                f"{step.name} has no result, and nothing was run. Add .returns(...). Or, if it "
-                f"changes nothing and may really run: LOOKUPS = {self._to_run(step)!r}"
+                f"the call of {step.name} has no result. No tool has been run. Add .returns(...) "
+                "to the call. Or, if the tool only reads and is safe to run, set LOOKUPS = "
+                f"{self._to_run(step)!r}"
             )
         owners = [role for role in self.roles if tool in role.tools]
         may_ask = any(
@@ -282,10 +309,17 @@ class TeamFile:
         if all(step.name in role.ask_first for role in owners):
             waits = any(r.approval.waits(step.name or "", dict(step.arguments)) for r in owners)
             if step.answer and not waits and not any("hooks" in r.own_options for r in owners):
-                return f"a person answers for {step.name}, but ask_first lets this call through."
+                return (
+                    f"{step.name} is marked as approved or rejected, but the condition in "
+                    "ask_first is false for this call. Remove .approved() or .rejected(), or "
+                    "change the condition."
+                )
         if step.answer and not may_ask:
             fix = f"Give {owners[0].name} ask_first=[{step.name!r}]."
-            return f"a person answers for {step.name}, but nothing asks. {fix}"
+            return (
+                f"{step.name} is marked as approved or rejected, but no role asks for approval of "
+                f"that tool. {fix}"
+            )
         return None
 
     def _to_run(self, step: ToolCall) -> list[str]:
@@ -303,7 +337,10 @@ class TeamFile:
         unknown: list[tuple[Any, Any]] = []
         for step in (s for batch in batches_of(turn) for s in batch if isinstance(s, ToolCall)):
             if (step.name, step.arguments) in unknown:
-                why = "Nobody knows whether the first was made. If it was not, raise NotMade."
+                why = (
+                    "An app will not repeat a side effect that may already have gone through. If "
+                    "the first call changed nothing, have it raise NotMade, from strands_team."
+                )
                 problem = f"{where}, {step.name} is tried again after an error. {why}"
                 self.file.refuse(None, step.name, problem, after=turn.message)
             error = step.stub and step.stub.error
@@ -314,20 +351,31 @@ class TeamFile:
         kind = next(r for r in self.roles if r.name == said.role).own_options.get(_TYPE)
         is_text = isinstance(said.text, str) and said.text.strip()
         if not kind:
-            return None if is_text else f"give what the {said.role} writes, as text in quotes."
+            return (
+                None
+                if is_text
+                else f"the text of the {said.role}'s `says` must be a string that is not empty."
+            )
         try:
             passed_on = kind.model_validate_json(said.text).model_dump_json()
         except ValidationError as error:
             first = error.errors()[0]
             why = f" ({first['loc'][0]}: {first['msg']})" if first["loc"] else ""
             fix = f"Write it as {kind.__name__}(...).model_dump_json()."
-            return f"the {said.role}'s `says` must be JSON of its type{why}. {fix}"
+            return (
+                f"the {said.role}'s `says` must be JSON that fits its "
+                f"structured_output_model{why}. {fix}"
+            )
         for role in (role for role in self.roles if role.when):
             with suppress(Exception):
                 assert role.when
                 as_written, really = (Reports({said.role: t}) for t in (said.text, passed_on))
                 if bool(role.when(as_written)) != bool(role.when(really)):
-                    return f"{role.name}'s `when` will read it as {passed_on[:80]}. Fit it to that."
+                    return (
+                        f"{role.name}'s `when` will receive the {said.role}'s report as "
+                        f"{passed_on[:80]}, which changes its result. Write the condition for "
+                        "that exact text."
+                    )
         return None
 
 

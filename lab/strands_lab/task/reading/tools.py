@@ -133,11 +133,15 @@ def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
             )
         except RuntimeError as error:
             raise BadInput(
-                f"{team.file.path}: {name} cannot run alone ({error}). Add .returns(...)."
+                f"{team.file.path}: {name} could not be run outside a conversation ({error}). Add "
+                ".returns(...) to its call."
             ) from error
         if result["status"] == "error" and not step.must_fail:
             said = " ".join(texts_of(result["content"]))[:200]
-            note = "%s failed, and every run gets that result: %r. If that is meant, add .fails()."
+            note = (
+                "%s failed, so every pattern gets this error as its result: %r. If you expect it "
+                "to fail, add .fails() to the call."
+            )
             logging.getLogger(__name__).warning(note, name, said)
     kept = {"status": result["status"], "content": result["content"]}
     return Call(name, arguments, kept, step.answer, bool(step.stub or step.answer), lane)

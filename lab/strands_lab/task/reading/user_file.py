@@ -36,7 +36,9 @@ _OLD_PROJECT = (
     "If an earlier release wrote this project, run `new` on your task file, copy roles.py, "
     "cases.py and .state into the new folder, and run `update` there."
 )
-_IMPORTS = "The rules, Role, Turn and says are in strands_patterns. call is in strands_testkit."
+_IMPORTS = (
+    "Import Role, Turn, says and the rules from strands_patterns, and call from strands_testkit."
+)
 
 
 class UserFile:
@@ -47,11 +49,12 @@ class UserFile:
         file = Path(path)
         if file.suffix != ".py" or not file.is_file():
             raise BadInput(
-                f"--scenario is {', '.join(SCENARIOS)} or the path of a .py file, not {path!r}."
+                f"--scenario must be {', '.join(SCENARIOS)} or the path of a .py file, not "
+                f"{path!r}."
             )
         if file.stat().st_size > MAX_BYTES:
             raise BadInput(
-                f"{path} is larger than {MAX_BYTES // 10**6} MB. Keep large texts in other files."
+                f"{path} is larger than {MAX_BYTES // 10**6} MB. Move large texts into other files."
             )
         self.source = file.read_bytes()
         folder = file.absolute().parent
@@ -122,7 +125,12 @@ class UserFile:
         for name in (name for name in sorted(names_set_by(self.tree)) if not self.reads(name)):
             is_plain = isinstance(self.names.get(name), str | list | tuple | set | dict)
             if is_plain and (close := get_close_matches(name.upper(), unset, 1, 0.85)):
-                self.refuse(name, None, f"Nothing reads {name}. Did you mean {close[0]}?")
+                self.refuse(
+                    name,
+                    None,
+                    f"{name} is not a setting, and the file does not use it. Did you mean "
+                    f"{close[0]}?",
+                )
 
     def _fact(self, label: str, given: Any) -> Fact:
         texts = list(given) if isinstance(given, list | tuple) else [given]
@@ -131,12 +139,15 @@ class UserFile:
                 self.refuse(
                     "FACTS",
                     label,
-                    f"FACTS must be texts in quotes, lists of them, or re.compile(...). "
-                    f"Change {label!r}.",
+                    "Each value in FACTS must be a string that is not empty, a list of such "
+                    f"strings, or a re.compile(...). Change {label!r}.",
                 )
             if isinstance(text, re.Pattern) and text.search(""):
                 self.refuse(
-                    "FACTS", label, f"The pattern of {label!r} matches any text. Narrow it."
+                    "FACTS",
+                    label,
+                    f"The pattern of {label!r} matches any text, even an empty one. Make it more "
+                    "specific.",
                 )
         return Fact.of(label, texts)
 
@@ -191,4 +202,8 @@ def is_plain_function(function: Any, arguments: int) -> bool:
 def hint(wrong: str, known: Any) -> str:
     names = list(known)
     close = get_close_matches(str(wrong), names, 1)
-    return f"Did you mean {close[0]!r}?" if close else f"There are: {', '.join(names) or 'none'}."
+    return f"Did you mean {close[0]!r}?" if close else _choices(names)
+
+
+def _choices(names: list[str]) -> str:
+    return f"The choices are: {', '.join(names)}." if names else "There are none to choose from."

@@ -136,7 +136,7 @@ class RunFigures:
             is_kept = kind == "document" and "toolUseId" in message
             total += 0 if is_kept else tokens
             how = (
-                "Only as much of it as the run's file holds is counted"
+                "Only the part of it that the run's file holds is counted"
                 if kind == "document"
                 else "It is counted as about 1,000 tokens"
             )

@@ -28,8 +28,9 @@ from .scripts import Scripts, imports, keywords, literal, source
 
 _HEAD = '''"""Each case as a conversation with the app, with scripted replies and tool results.
 
-`offline.baseline` fails if an agent is offered a new tool, sees a new fact or no longer waits for a
-person, or if the cost grows by over 10%.
+`offline.baseline` compares each run with a saved one in tests/baselines. It fails if an agent is
+offered a new tool or sees a new fact, if a call no longer needs approval, or if the cost grows by
+over 10%. To accept a change that you meant, run `pytest --offline-update`.
 """'''
 
 COVERAGE = "test_each_role_and_effect_is_in_a_case"
@@ -87,7 +88,10 @@ def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
         if tool not in asked:
             yield f"No case has an approval of {tool}, so nothing tests its approver."
         elif not found.allowed:
-            yield f"No user was found who may approve {tool}. Its test says where to name one."
+            yield (
+                f"No user was found who may approve {tool}. A comment in its test shows where to "
+                "name one."
+            )
         elif not found.refused:
             yield f"No user was found who may not approve {tool}. Name one in its test's `not_by`."
 
@@ -126,7 +130,7 @@ class _Tests:
         yield "\n".join([f"def test_{self.name}{takes}", turns, "", *dict.fromkeys(kept), baseline])
         for label, agent, texts in leaks:
             name = self.scripts.name(f"{self.name} keeps the {label} from the {agent}")
-            why = literal(f"This pattern shows it the {label}.")
+            why = literal(f"This pattern shows the {label} to the {agent}.")
             checks = [line("offline.trace.assert_never_saw(", agent, text) for text in texts]
             mark = f"@pytest.mark.xfail(strict=True, reason={why})"
             yield "\n".join([mark, f"def test_{name}{takes}", turns, *checks])
@@ -136,7 +140,9 @@ class _Tests:
             if not (seen := self.trace.seen_by(text)):
                 yield self.scripts.line("assert not offline.trace.seen_by(", text)
             elif agent not in seen:
-                yield "    # A real model might repeat this to another agent. A Hide rule is surer."
+                yield (
+                    "    # A real model might still repeat this. To prevent that, add a Hide rule."
+                )
                 yield self.scripts.line("offline.trace.assert_never_saw(", agent, text)
 
     def _turn(self, turn: ExampleTurn) -> Iterator[str]:

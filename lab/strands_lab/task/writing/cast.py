@@ -55,7 +55,9 @@ class Cast:
             if any(visit.setup.system_prompt.strip() != prompt for visit in own):
                 left_out(f"all but the first of the {names[who]}'s prompts")
             if own[0].setup.output_tool:
-                left_out(f"the type of the {names[who]}'s output. Its words are kept as JSON")
+                left_out(
+                    f"the {names[who]}'s structured output type. What it wrote is kept as JSON"
+                )
             if who in self.leads or len(by_agent) == 1:
                 if self.instructions or own[0].caller:
                     left_out(f"the prompt of {names[who]}, which only delegates")

@@ -83,7 +83,10 @@ def conversations(
     for gap, count in gaps.items():
         left_out(f"{count:,} run(s), because {gap}")
     if (more := more + len(sorter.found[most:])) and most > 1:
-        left_out(f"{more:,} run(s) after the first {most} conversations. --run N drafts any other")
+        left_out(
+            f"{more:,} run(s) after the first {most} conversations. To draft one of those, give "
+            "--run N"
+        )
     return sorter.found[:most]
 
 

@@ -20,10 +20,10 @@ from .visits import Visit
 
 _HEAD = '''"""A task file, drafted from a run.
 
-It holds whatever that run held, so read it before you share it.
+It contains that run's prompts, messages and tool results, so read it before you share it.
 
-Split ROLES as you would have them, and then: strands-patterns compare --scenario THIS_FILE
-Every call has the result that it had in the run, so nothing real is called.
+Divide the work among ROLES as you like, then run: strands-patterns compare --scenario THIS_FILE
+Every call returns the result that it had in the run, so no real tool is called.
 """
 
 from strands.tools.tools import PythonAgentTool
@@ -33,7 +33,7 @@ from strands_testkit import call
 
 
 def described(name, description, schema):
-    """A tool as the model sees it. For a real model on other input, import your own."""
+    """Return a tool with a description but no code. To try other input, import the real tool."""
 
     def missing(*_, **__):
         raise NotImplementedError(f"{name} is only described in the task file.")
@@ -42,10 +42,10 @@ def described(name, description, schema):
     return PythonAgentTool(name, spec, missing)
 
 '''
-_ON_WHEN = "# Each `when` fits only the words of the run. Put your own condition in its place.\n"
+_ON_WHEN = "# Each `when` matches only this run's exact words. Replace it with your own.\n"
 _TAIL = """\
-FACTS = {}  # Texts to follow, as in {"card number": "4242 4242"}.
-KEEP_FROM = {}  # As in {"card number": ["writer"]}.
+FACTS = {}  # Values to track between agents, as in {"card number": "4242 4242"}.
+KEEP_FROM = {}  # Roles that must not see a fact, as in {"card number": ["writer"]}.
 """
 
 
@@ -76,16 +76,17 @@ def task_file(
     for role, before in dict.fromkeys((cast.names[v.who], cast.names[b.who]) for v, b in pairs):
         note(
             f"The {role} ran after the {before}, but was given nothing that an agent had said. "
-            "If you meant to pass something on, the app has a bug. The draft starts it beside "
-            "the first agent. If it has to wait, move its steps later and add `needs`."
+            "If you meant to pass something on, the app has a bug. The draft runs it in parallel "
+            "with the first agent. If it has to wait, move its steps later and add `needs`."
         )
     if steps.remarks:
-        left_out(f"what agents remarked beside {steps.remarks:,} of their tool calls")
+        left_out(f"the text that agents wrote alongside {steps.remarks:,} of their tool calls")
     plain = {name: "tool_" + re.sub(r"\W", "_", name, flags=re.ASCII) for name in cast.specs}
     variables = {name: Code(variable) for name, variable in unique(plain).items()}
     tools = [
         named(
-            "# The run has only its name.\n" * (not spec["description"]) + f"{variables[name]} = ",
+            "# The run recorded only this tool's name.\n" * (not spec["description"])
+            + f"{variables[name]} = ",
             Made("described(", [name, spec["description"] or name, cast.schemas[name]]),
         )
         for name, spec in cast.specs.items()
@@ -101,9 +102,9 @@ def task_file(
         *([named("\nINSTRUCTIONS = ", cast.instructions)] if cast.instructions else []),
         named(f"\n{_ON_WHEN if when else ''}ROLES = ", roles),
         named("CASES = ", cases),
-        Made("EFFECTS = ", [list(asking)], "  # The tools that change the world.", ""),
+        Made("EFFECTS = ", [list(asking)], "  # List every tool that has a side effect.", ""),
         Code(_TAIL),
-        named("# What `compare` holds its figures against. Leave it as it is.\nAS_IT_RAN = ", ran),
+        named("# The real run's figures, for `compare`. Do not edit them.\nAS_IT_RAN = ", ran),
         *([named("AS_IT_RAN_FINDINGS = ", figures.findings)] if figures.findings else []),
     ]
     writer = Writer(body)
@@ -172,7 +173,7 @@ class _Steps:
         if (schema := self.cast.schemas.get(use.name)) is None:
             return None  # The wiring's own.
         if use.result is None or not fits(use.arguments, schema):
-            why = "still waits for a person" if use.waited else "never reached its tool"
+            why = "still needs approval" if use.waited else "never reached its tool"
             self.left_out(f"a call of {use.name} that {why}")
             return None
         known = schema.get("properties", use.arguments)

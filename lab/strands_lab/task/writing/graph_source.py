@@ -92,12 +92,12 @@ def graph_lines(plan: Plan, condition_for: Mapping[str, str]) -> Iterator[str]:
     if plan.routes:
         yield 'builder.add_node(router(model_for), "router")'
     elif plan.opening:
-        yield "# An entry point can have no condition, and an edge can."
+        yield "# Only an edge can have a condition, so the Graph starts at an empty node."
         yield _call("builder.add_node", Code("Empty()"), plan.opening)
     for node in plan.nodes:
         if node.woken_by:
-            yield f"# Only an edge starts a node. This one lets {node.name} wait for roles"
-            yield "# that it does not need, without being shown their reports."
+            yield f"# This empty node lets {node.name} wait for roles that it does not need,"
+            yield "# without being shown their reports."
             yield _call("builder.add_node", Code("Empty()"), node.waker)
         yield _call("builder.add_node", _worker(plan, node), node.name)
     for node in plan.nodes:

@@ -48,7 +48,7 @@ class Neighbours:
             if f"{top.name}.py" == self._task:
                 raise BadInput(
                     f"The tools import {top.name}, which becomes roles.py in the new project. "
-                    "Move what they need into their own file."
+                    "Move the code that they import into a separate file."
                 )
             if top.name not in _OURS and (
                 top.with_suffix(".py").is_file() or any(top.rglob("*.py"))

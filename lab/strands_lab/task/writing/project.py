@@ -46,14 +46,15 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     written |= {RULE_TESTS: stamped(scrubbed(of_rules))} if rules else {}
     written |= {Path("tests/results", name): text for name, text in results.items()}
     left = [
-        f"No case gave a call for test_{n} to try. It is skipped until you write one."
+        f"test_{n} is skipped, because no call that breaks its rule could be built from the "
+        "cases. Write that test by hand."
         for n in untested
     ]
     left += untested_approvers(cases)
     if lacking := in_no_case(cases):
         left.append(
-            f"{COVERAGE} fails, because no case has {', '.join(lacking)}. "
-            "Add one to the cases, and run `strands-patterns update`."
+            f"{COVERAGE} fails, because no case uses {', '.join(lacking)}. "
+            "Add such a case, and run `strands-patterns update`."
         )
     return Tests({p: scrubbed(text).encode(errors="replace") for p, text in written.items()}, left)
 

@@ -59,7 +59,7 @@ def _claim(rule: Rule) -> str:
     if isinstance(rule, After):
         return f"{rule.tool} waits for {' and '.join(rule.tools)}"
     if isinstance(rule, Once):
-        return f"{rule.tool} is made once" + f" per {' and '.join(rule.per)}" * bool(rule.per)
+        return f"{rule.tool} runs once" + f" per {' and '.join(rule.per)}" * bool(rule.per)
     if isinstance(rule, Then):
         return f"{' or '.join(rule.one_of)} follows {rule.tool}"
     if isinstance(rule, Check):

@@ -15,7 +15,7 @@ from ..reading.caveats import hideable
 from ..reading.example import Example
 from ..reading.steps import Call
 
-_BUSINESS = "# A business rule, such as a cap, is yours to write, with Check."
+_BUSINESS = "# Add your own business rules with Check, such as a limit on an amount."
 _LEAST_AMOUNT = 10
 """A smaller number may be in a result by chance."""
 
@@ -105,13 +105,17 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
     is_figure = is_figure and not re.search(r"(^|_)(id|number)$", name)
     if is_prose:
         is_sure = len(sources) > 2
-        yield Proposal(f"{rule})", "" if is_sure else "It would block a sum there.", is_sure)
+        yield Proposal(
+            f"{rule})",
+            "" if is_sure else "This would block a calculated number in that text.",
+            is_sure,
+        )
     elif is_figure or not all(_is_an_id(value) for _, value in values):
         if fields := set.intersection(*(_fields_with(one, name) for one in seen)):
             tools = sorted({source for source, _ in fields})
             yield Proposal(f"{rule}, source={tools!r})", "Every example copies it from one field.")
         elif all(_has_digit(value) for _, value in values):
-            yield Proposal(f"{rule})", "A count, a date or a sum may rightly be new.", False)
+            yield Proposal(f"{rule})", "This would block a calculated count, date or sum.", False)
     else:
         if has_seen_all and all(some == {USER} for some in sources):
             rule += ", source='user'"
@@ -142,11 +146,13 @@ def _order(tool: str, names: list[str], seen: Sequence[_Seen]) -> Iterator[Propo
     came_first = set.intersection(*({call.tool for call in one.earlier} for one in seen)) - {tool}
     if came_first:
         given = ", ".join(map(repr, [tool, *sorted(came_first)]))
-        yield Proposal(f"After({given})", "Those always came first.", is_sure=False)
+        yield Proposal(
+            f"After({given})", "The examples always call these tools first.", is_sure=False
+        )
     following = {one.next_effect for one in seen if not one.call.is_refused}
     if following and None not in following:
         given = ", ".join(map(repr, [tool, *sorted(filter(None, following))]))
-        yield Proposal(f"Then({given})", "That always followed.", is_sure=False)
+        yield Proposal(f"Then({given})", "In the examples, this always came next.", is_sure=False)
 
 
 def _hides(examples: Sequence[Example]) -> Iterator[Proposal]:
@@ -158,7 +164,11 @@ def _hides(examples: Sequence[Example]) -> Iterator[Proposal]:
             continue
         for text, pattern in zip(fact.texts, fact.patterns, strict=True):
             is_plain = isinstance(text, str) and re.fullmatch(r"[\w -]{5,}", text)
-            remark = "Make it a pattern, to hide others like it." if isinstance(text, str) else ""
+            remark = (
+                "Use a regular expression to hide similar values too."
+                if isinstance(text, str)
+                else ""
+            )
             flags = f", {pattern.flags & ~re.UNICODE}" if pattern.flags & ~re.UNICODE else ""
             given = repr(text) if is_plain else f"re.compile({pattern.pattern!r}{flags})"
             yield Proposal(f"Hide({given})", remark)

@@ -37,8 +37,8 @@ def split(file: UserFile) -> Split:
     kept = {"ROLES", *SETTINGS}
     if stuck := kept & _all([*map(_binds, moved), *map(_changes, moved)]):
         raise BadInput(
-            f"{file.path}: {min(stuck)} is made with the help of the cases or of the test kit, "
-            "which an app does not have. Set it apart from those."
+            f"{file.path}: {min(stuck)} depends on the cases or on the test kit, which the app "
+            "will not have. Define it without them."
         )
     while more := _only_for(moved, [s for s in rest if s not in moved], kept):
         moved += more

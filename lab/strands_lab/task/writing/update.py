@@ -90,8 +90,8 @@ def _conflict(path: Path, old: str, new: str) -> str:
         [
             f"You have edited {name}, and it is out of date. Nothing was written.",
             *diff[:60],
-            f"Make the changes that you want by hand, and give --keep {name}.",
-            f"Or give up your edits with --overwrite {name}.",
+            f"To keep your edits, apply these changes by hand and run again with --keep {name}.",
+            f"To discard your edits, run again with --overwrite {name}.",
         ]
     )
 

@@ -113,6 +113,7 @@ def omissions(record: Record) -> Iterator[str]:
             yield f"that the {visit.agent} failed. The draft has only what it had done by then"
         for node in (entry.sender.name for entry in visit.opening if entry.sender.role == "node"):
             yield (
-                f"what the node {node} wrote for the {visit.agent}. A draft has no nodes of code, "
-                "so write it as a tool or a rule before you trust a verdict on graph or workflow"
+                f"what the node {node} wrote for the {visit.agent}. A task file cannot hold a "
+                "node that is plain code, so rewrite the node as a tool or a rule before you "
+                "trust the advice about graph or workflow"
             )
