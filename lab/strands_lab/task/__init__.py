@@ -1,1 +1,5 @@
-"""A user's own task: reading its file, playing it in each pattern, and writing code for it."""
+"""Everything to do with a user's task file.
+
+`reading` parses the file, `simulation` runs its examples offline and judges each run, and `writing`
+generates task files and projects.
+"""

@@ -1,4 +1,4 @@
-"""What a task with ROLES and one with PATTERNS share: facts, and calling the user's functions."""
+"""Code shared by both kinds of task file: those with ROLES, and those with PATTERNS."""
 
 import asyncio
 import hashlib
@@ -27,6 +27,8 @@ from .reading.user_file import UserFile
 
 
 class FileFacts(Facts):
+    """The facts to track, from the file's FACTS and KEEP_FROM."""
+
     def __init__(self, file: UserFile) -> None:
         self.file = file
 
@@ -44,6 +46,8 @@ class FileFacts(Facts):
 
 
 class FileJob(Job):
+    """One case of a user's file."""
+
     has_answer = True
     facts: FileFacts
 
@@ -52,7 +56,7 @@ class FileJob(Job):
         self.facts = FileFacts(file)
 
     def at_once(self, pattern: str) -> int | None:
-        """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
+        """Return how many agents may run at once. For a user's own wiring, AT_ONCE states this."""
         return (
             super().at_once(pattern)
             if pattern in (*self.bundled_patterns, *self.file.own_row)
@@ -60,7 +64,7 @@ class FileJob(Job):
         )
 
     def fingerprint(self) -> str:
-        """Covers the neighbours that the file imports."""
+        """Return a hash of the file and of the loaded modules in its folder."""
         folder = str(Path(self.file.path).absolute().parent)
         files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
         near = sorted(f for f in files if str(Path(f).parent) == folder and Path(f).is_file())
@@ -69,11 +73,13 @@ class FileJob(Job):
         ).hexdigest()
 
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
+        """Return whether an agent does a role's work, so that KEEP_FROM applies to the agent."""
         return agent == role
 
     def leaks(self, trace: Trace) -> dict[tuple[str, str], str]:
+        """Return a sentence for each fact and agent that break KEEP_FROM."""
         leaks = {}
-        calls = trace.calls  # Even a request that overflowed has left the building.
+        calls = trace.calls  # A request that overflowed the window was still sent.
         links = {link: c.agent for c in calls for link in c.links(since=c.previous) if not link.own}
         for fact in (f for f in self.facts.followed(trace) if f.label in self.file.keep_from):
             shown = {agent for link, agent in links.items() if any(map(fact.is_in, link.texts))}
@@ -92,7 +98,7 @@ def _texts(trace: Trace) -> list[str]:
 
 
 class Agents:
-    """The agents of a user's wiring, as far as their model calls show them."""
+    """Discovers the agents of a user's wiring by watching their model calls."""
 
     def __init__(
         self, model_for: ModelFor, on_agent: Callable[[Any], None] = lambda agent: None
@@ -102,7 +108,11 @@ class Agents:
         self._reported: dict[int, Any] = {}
 
     def new_interrupts(self) -> list[Any]:
-        """Each is given once: a wiring may leave a waiting agent behind, and go on with a copy."""
+        """Return the unanswered interrupts that have not been returned before.
+
+        A wiring may abandon an interrupted agent and continue with a copy, so an old interrupt can
+        stay unanswered for ever.
+        """
         waiting = (i for agent in self.seen.values() for i in sdk.unanswered_interrupts(agent))
         new = {id(i): i for i in waiting if id(i) not in self._reported}
         self._reported |= new
@@ -113,6 +123,8 @@ class Agents:
 
 
 class _Noting(Wrapper):
+    """A model that records each agent that calls it."""
+
     def __init__(self, model: Model, agents: Agents) -> None:
         super().__init__(model)
         self._agents = agents
@@ -126,7 +138,10 @@ class _Noting(Wrapper):
 
 
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:
-    """From the SDK's result, or from the agents where the wiring has made text of that."""
+    """Return the approvals that a run is waiting for, if any.
+
+    They come from the SDK's result, or from the agents if the wiring turned that result into text.
+    """
     interrupts = list(getattr(result, "interrupts", of_agents := agents.new_interrupts()) or ())
     if not isinstance(result, TeamReply):
         interrupts = interrupts or of_agents
@@ -142,7 +157,7 @@ def waiting_in(result: Any, agents: Agents) -> Waiting | None:
 
 
 async def called(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-    """Any of the user's functions may be sync or async. A coroutine would count as true."""
+    """Call one of the user's functions, which may be sync or async, and return its result."""
     if inspect.iscoroutinefunction(function):
         return await function(*arguments, **named)
 

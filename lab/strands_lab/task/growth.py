@@ -1,4 +1,4 @@
-"""A played example made larger, for `choose`: longer results, more items or more turns."""
+"""Makes an example larger for the `choose` command: longer results, more items or more turns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ _FILLER = " and so on"
 def growths_of(
     example: Example, window: int, job_of: Callable[[Sequence[Played]], Job]
 ) -> dict[str, Growth]:
+    """Return the ways in which this example can grow, by the name that `--grow` takes."""
     played, turns = example.played, len(example.played)
 
     def at(grow: Callable[[int], Sequence[Played]]) -> Callable[..., Job]:
@@ -42,7 +43,7 @@ def growths_of(
 
 
 def heavy_calls(played: Sequence[Played]) -> list[Call]:
-    """Results of 200 characters or more, or else the longest."""
+    """Return the calls whose results have 200 characters or more, or else the longest one."""
     calls = [call for turn in played for call in turn.calls]
     return [call for call in calls if len(call.text) >= 200] or sorted(
         calls, key=lambda c: len(c.text)
@@ -50,6 +51,7 @@ def heavy_calls(played: Sequence[Played]) -> list[Call]:
 
 
 def with_payloads(played: Sequence[Played], times: int) -> list[Played]:
+    """Return the turns with each large result made `times` as long."""
     heavy = set(map(id, heavy_calls(played)))
 
     def grown(call: Call | Said) -> Call | Said:
@@ -65,12 +67,12 @@ def with_payloads(played: Sequence[Played], times: int) -> list[Played]:
 
 
 def with_turns(played: Sequence[Played], count: int) -> list[Played]:
-    """The example's turns, over and over."""
+    """Return `count` turns, by repeating the example's."""
     return list(islice(cycle(played), count))
 
 
 def items_of(example: Example) -> list[Step]:
-    """The largest set of parallel calls of one tool."""
+    """Return the largest group of parallel calls of one tool."""
     sets: dict[tuple[int, int, str], list[Step]] = {}
     for step in example.steps:
         if step.is_item and step.call and not step.report:
@@ -79,7 +81,10 @@ def items_of(example: Example) -> list[Step]:
 
 
 def with_items(example: Example, count: int) -> list[Played]:
-    """Copies of the items under new names, which are stated wherever the old ones were."""
+    """Return the turns with the items copied until there are `count` of them.
+
+    Each copy gets new ids, which are added to the message or result that listed the original's.
+    """
     items = items_of(example)
     shared = set.intersection(*({use.text for use in item.uses} for item in items))
     copies: list[Call] = []

@@ -1,4 +1,4 @@
-"""One case of a file with ROLES, as a job."""
+"""Runs one case of a task file that has ROLES."""
 
 import inspect
 import json
@@ -43,10 +43,12 @@ from .what_ifs import TaskWhatIfs
 
 
 class TaskJob(FileJob):
+    """One case of a task file, which can be run in any pattern."""
+
     assumptions: Sequence[str] = ()
-    """What a reader of its offline comparison must know."""
+    """Caveats to print with the offline comparison."""
     fixed_hand_over: str | None = None
-    """For a job that has no colleagues to pass anything on to."""
+    """Overrides `--hand-over`, for a job that has only one agent."""
 
     def __init__(self, source: TeamFile, case: str, example: Example, shape: Shape) -> None:
         super().__init__(source.file, case)
@@ -88,7 +90,7 @@ class TaskJob(FileJob):
                     return waiting
                 run.answers += [(stage.turn, *said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
-            if str(reply).endswith(FORGOTTEN):  # An app goes on, but this is a measurement.
+            if str(reply).endswith(FORGOTTEN):  # An app would go on, but a comparison must fail.
                 raise RunFailed(FORGOTTEN)
             stage.replies.append(str(reply).strip())
             run.trace._end_turn(reply=stage.replies[-1])
@@ -101,7 +103,7 @@ class TaskJob(FileJob):
                 yield send
             has_finished = True
         except Refused as refusal:
-            if is_offline and not run.has_a_fault:  # The rule has the symptom, and this the cause.
+            if is_offline and not run.has_a_fault:  # Add the cause to the rule's message.
                 stage.replies.append("")
                 cause = Judge(stage, self.fixed_hand_over or run.settings.hand_over).mistake()
                 refusal.args = (f"{refusal} {cause or ''}".strip(),)
@@ -122,7 +124,7 @@ class TaskJob(FileJob):
     async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
         for role in roles:
-            role.approver = None  # Whoever answers in an example is someone who may.
+            role.approver = None  # An example's approvals always come from an allowed user.
         rules = self.source.rules if run.settings.rules else []
         under_fault = partial(LedgerUnderFault, run.trace, self.team.tools)
         new_ledger: Callable[[], Ledger] = under_fault if run.has_a_fault else Ledger
@@ -157,8 +159,11 @@ class TaskJob(FileJob):
         return send
 
     def _prepare(self, guard: Guard, agent: Any) -> None:
-        """A user's wiring may have made a tool of its own under the name of one of the roles'. And
-        a project's team.py may have added tools, which must not run either."""
+        """Intercept the tools of an agent in a user's wiring, and add the rules if it lacks them.
+
+        The wiring may have created its own tool with the name of a role's tool, and a project's
+        team.py may have added tools. Neither kind may really run.
+        """
         for name, tool in agent.tool_registry.registry.items():
             is_the_sdks = name == HANDOFF or tool.tool_type in ("agent", "structured_output")
             may_run = is_the_sdks or self.team.leads_to_agents(name)
@@ -193,7 +198,7 @@ class TaskJob(FileJob):
         return TaskJob(self.source, self.case, example, self.shape)
 
     def loader(self) -> Callable[[], Job]:
-        """With the results, so that no tool runs again."""
+        """Return a picklable loader that carries the tools' results, so no tool runs again."""
         if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
             return super().loader()
         return _Loader(self, (self.file.path, self.case, self.example.played, self.team.facts))
@@ -218,6 +223,8 @@ _Recipe = tuple[str, str, Sequence[Played], Sequence[Fact]]
 
 
 class _Loader:
+    """Returns the job, or rebuilds it after being sent to another process."""
+
     def __init__(self, job: Job | None, recipe: _Recipe) -> None:
         self._job, self._recipe = job, recipe
 

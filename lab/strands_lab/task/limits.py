@@ -1,4 +1,4 @@
-"""Where a pattern cannot express a task at all, and what would change that."""
+"""Explains why a pattern cannot express a task at all, and what the user could change."""
 
 from strands_patterns.graph.plan import endless_loop
 

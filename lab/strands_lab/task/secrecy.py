@@ -1,4 +1,4 @@
-"""What the roles and the wiring of a task say about who can be shown a fact."""
+"""Works out from a task's roles and wiring which agents could ever be shown a fact."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -15,12 +15,15 @@ from .reading.facts import Fact
 from .reading.user_file import UserFile
 
 _PASS_ONLY_REPORTS = "agents-as-tools", "graph", "workflow", "a2a"
-"""In these a role's report is all that it can send. A Swarm's hand-off takes any text."""
+"""In these patterns a role can send only its report. A Swarm's hand-off takes any text."""
 
 
 class TaskFacts(FileFacts):
-    """Whatever an agent can put into words can reach every other agent. It goes along the edges,
-    through a lead, or into the reply, which the next message's agents are shown as history."""
+    """The facts of a task with ROLES.
+
+    We assume that any free text an agent writes can reach every other agent: along a Graph's edges,
+    through a lead, or in the reply, which the next turn's agents are shown as history.
+    """
 
     def __init__(self, file: UserFile, example: Example, own_wirings: Collection[str]) -> None:
         super().__init__(file)
@@ -42,7 +45,7 @@ class TaskFacts(FileFacts):
         holders = self._holders[fact]
         if holders is None:
             return True
-        if not holders:  # Another case has it.
+        if not holders:  # The fact appears only in another case.
             return None
         types = map(self._team.report_type, holders)
         if pattern not in _PASS_ONLY_REPORTS or any(_has_room(kind, known) for kind in types):
@@ -50,7 +53,7 @@ class TaskFacts(FileFacts):
         return None if agent in holders else False
 
     def _roles_with(self, fact: Fact) -> set[str] | None:
-        """Return the roles that have it at first hand, or None if it is given to the whole team."""
+        """Return the roles that get the fact directly, or None if the whole team is given it."""
         team, turns = self._team, self._example.played
         if any(map(fact.is_in, [team.instructions, *(turn.message for turn in turns)])):
             return None
@@ -64,8 +67,11 @@ class TaskFacts(FileFacts):
 
 
 def _has_room(report_type: type[BaseModel] | None, fact: Fact) -> bool:
-    """Return False only if every field is a truth value, a choice among other texts, or a number
-    where the fact has no digit. Any other field could hold the fact, or a part of it."""
+    """Return whether a report of this type could contain the fact, or a part of it.
+
+    It could not only if every field is a boolean, a choice among other strings, or a number where
+    the fact has no digit.
+    """
     if not report_type:
         return True
     schema = report_type.model_json_schema()
@@ -75,7 +81,7 @@ def _has_room(report_type: type[BaseModel] | None, fact: Fact) -> bool:
 def _is_open(schema: Json | Any, fact: Fact) -> bool:
     if not isinstance(schema, dict):
         return True
-    if "$ref" in schema:  # What it names is looked at by itself.
+    if "$ref" in schema:  # `_could_hold` checks each definition separately.
         return False
     if schema.keys() & {"enum", "const"}:
         return any(fact.is_in(str(value)) for value in schema.get("enum", [schema.get("const")]))

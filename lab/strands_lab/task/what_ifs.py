@@ -1,4 +1,4 @@
-"""A task's case under other assumptions, and at other sizes."""
+"""Variants of a case that `compare` and `choose` try: other assumptions, and other sizes."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -41,7 +41,10 @@ class TaskWhatIfs(WhatIfs):
 
     @property
     def _can_change_the_roles(self) -> bool:
-        """A project's team.py takes its roles from roles.py, and not from us."""
+        """Return whether a variant may change the roles.
+
+        A project always reads its own roles.py.
+        """
         return not (self._task.fixed_hand_over or self._task.source.file.project)
 
     def hands_over_freely(self, pattern: str) -> bool:
@@ -83,5 +86,5 @@ class TaskWhatIfs(WhatIfs):
 
 
 def _finding(items: Sequence[str]) -> Callable[[Any], list[str]]:
-    """Stands for an `each` that a user would write: it finds only the items that it is shown."""
+    """Return a stand-in for a user's `each`, which finds only the items named in the reports."""
     return lambda reports: [i for i in items if any(holds(text, i) for text in reports.values())]

@@ -1,1 +1,1 @@
-"""The offline team that follows an example, and the judge of a run."""
+"""The offline model that follows a task's example, and the judge that checks each run."""

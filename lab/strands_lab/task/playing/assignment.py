@@ -1,7 +1,7 @@
-"""What a request asks of an offline agent, read once.
+"""Works out what a request asks an offline agent to do.
 
-It goes by the tools on offer, the SDK's own framing and the offline agents' words. It never goes by
-what a wiring's prompt says, because people edit those.
+The evidence is the tools on offer, the text that the SDK adds, and what other offline agents wrote.
+The wording of a wiring's prompts is never used, because people edit those.
 """
 
 from collections.abc import Collection, Sequence
@@ -21,16 +21,16 @@ from .script import Script, written_in
 
 
 class Seat(Enum):
-    """Where the agent sits in the team."""
+    """The part that an agent has in the team."""
 
     LEAD = auto()
-    """It has the user's message, and does the work itself or gives it out."""
+    """Gets the user's message, and does the work itself or delegates it."""
     MEMBER = auto()
-    """It can hand off."""
+    """Belongs to a Swarm, and can hand off."""
     BRIEFED = auto()
-    """Another agent has told it what to do."""
+    """Has been given a task by another agent."""
     NODE = auto()
-    """It plays some roles and cannot reach the rest, so the wiring's code calls each in turn."""
+    """Does the work of some roles and cannot reach the others. The wiring's code calls it."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,18 @@ class Assignment:
     brief: list[Step]
     """The steps that another agent has asked for."""
     only: list[Step] | None
-    """The steps of its one item, or those of an earlier turn that it must take again."""
+    """The steps of the agent's one item, or steps of an earlier turn that it must take again."""
     to_recall: list[Step]
-    """The effects of an earlier turn that it must report on again, and must not repeat."""
+    """Side effects of an earlier turn that the agent must report again, but not run again."""
     is_for_the_user: bool
-    """Its brief says that the user reads its answer."""
+    """Whether the agent's task says that its answer goes to the user."""
     relays: bool
-    """Nothing shows that the next agent gets more than this one's words."""
+    """Whether the next agent may get only this agent's output, as in a simple chain."""
     relays_the_message: bool
     start: int
-    """The place of the message that gave it this work."""
+    """The index of the message that gave the agent this work."""
     inputs: Sequence[tuple[int, str]]
-    """The texts that it has been sent since, each with its message's place."""
+    """The texts that the agent has been sent since then, each with its message's index."""
 
 
 def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignment:
@@ -81,7 +81,7 @@ def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignme
 
 
 def item_in(first_message: Json, team: Team, roles: Collection[str]) -> str | None:
-    """Return the item of a role with an `each`: a last block that follows the node's own input."""
+    """Return the item given to a role with an `each`. It is the message's last text block."""
     if not any(team.roles[name].each for name in roles if name in team.roles):
         return None
     texts = [str(block["text"]) for block in first_message.get("content", ()) if "text" in block]
@@ -93,7 +93,7 @@ def _turn(script: Script, request: Request, number: int | None) -> ExampleTurn |
     turns = script.example.turns
     if number is not None:
         return turns[number]
-    # It was told nothing but what another agent wrote.
+    # The agent was given only another agent's text, so find the turn that has that text.
     return next((turn for turn in turns if written_in(request.prompt, turn.steps)), None)
 
 
@@ -111,8 +111,11 @@ def _seat(
 
 
 def _last_work(script: Script, turn: ExampleTurn, roles: set[str], seat: Seat) -> list[Step]:
-    """A `when` or an `each` reads only this message's reports. So a role that it reads, and that
-    has no new work, goes over its last work again. Behind a lead, only an `each` counts."""
+    """Return the earlier steps that a role with no new work must go over again.
+
+    A `when` or an `each` reads only the current turn's reports, so the role that it reads has to
+    report again. Under a lead, only an `each` counts.
+    """
     team, working = script.example.team, {step.role for step in turn.steps}
     readers: Collection[str] = ()
     if seat is Seat.NODE:
@@ -141,7 +144,7 @@ def _only(
 
 
 def _adds_to_the_prompt(team: Team, request: Request, roles: set[str]) -> bool:
-    """A wiring that gives a role only its own prompt has told it nothing about the other agents."""
+    """Return whether the wiring adds text to the role's prompt, which may describe the team."""
     rest = request.system_prompt.replace(team.instructions, "")
     for role in roles:
         rest = rest.replace(team.roles[role].prompt.strip(), "")

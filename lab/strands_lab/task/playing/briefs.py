@@ -1,4 +1,4 @@
-"""What an offline lead tells a colleague: the steps to take, and all that they rest on."""
+"""Writes the task that an offline lead gives a sub-agent: the steps, and what they depend on."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -20,9 +20,11 @@ class Briefer:
     def brief(
         self, steps: Sequence[Step], *, answers: ExampleTurn | None = None, is_whole: bool = False
     ) -> str:
-        """It names only the first steps, as the rest may hang on what those find.
+        """Return the task for these steps.
 
-        With `is_whole` it is for all the rest of the work, and with `answers` for the reply too.
+        It names only the first steps, as the rest may depend on their results.
+
+        With `is_whole` the task covers all the remaining work, and with `answers` the reply too.
         """
         uses, bases = self.example.needs_of(steps)
         asking = [words.asking(step) for step in steps if step.batch == steps[0].batch]
@@ -53,7 +55,10 @@ class Briefer:
         has_message: bool = False,
         uses: Sequence[Use] = (),
     ) -> list[str]:
-        """What it has of the work that these rest on. Earlier turns share one report's length."""
+        """Return lines that retell the work behind these bases, as far as the agent has seen it.
+
+        All the earlier turns together get the length of one report.
+        """
         rested_on = {step for basis in bases for step in self.example.rests_on(basis)}
         steps = sorted((s for s in rested_on if not is_passed(s)), key=lambda step: step.number)
         turns = {t.number: t for basis in bases for t in self.example.messages_in(basis)}
@@ -72,7 +77,8 @@ class Briefer:
         return list(dict.fromkeys(lines))
 
     def _reply_for(self, step: Step, bases: Sequence[Basis]) -> list[str]:
-        """A specialist that answered the user has left nothing else to pass on."""
+        """Return an earlier reply to the user, if that is all that a sub-agent left of this
+        step."""
         reply = next(filter(None, (self.example.reply_for(step, basis) for basis in bases)), None)
         is_wanted = reply and (step.report or self.hand_over != "needed")
         return (
@@ -97,7 +103,7 @@ class Briefer:
         return self.shown.typed_reports(step.role)
 
     def _quote(self, subject: str, text: str, room: int, used: set[str]) -> str:
-        """With no `room`, it is passed on whole."""
+        """Return a quotation of about `room` characters at most. A `room` of 0 means no limit."""
         if self.hand_over == "everything":
             return words.quote(subject, text)
         text = without(self.example.team.facts, text, used)

@@ -1,4 +1,4 @@
-"""Whether a call that an agent makes is one of the example's."""
+"""Matches an agent's tool call to one of the example's steps."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -19,7 +19,11 @@ def matching(candidates: Iterable[Step], tool: Any, arguments: Json) -> Step | N
 
 
 def _is_alike(step: Step, tool: Any, arguments: Json) -> bool:
-    """The same values. Free text may be worded in any way, and a default may be spelt out."""
+    """Return whether the call has the step's values.
+
+    Free text may be worded in any way, and an argument that has its default value may be given or
+    left out.
+    """
     assert step.call
     properties = schema_of(tool.tool_spec).get("properties", {})
     defaults = {name: field.get("default") for name, field in properties.items()}

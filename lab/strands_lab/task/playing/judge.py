@@ -1,4 +1,4 @@
-"""Judges a run by what its steps rest on: their order, their copied values, and their basis."""
+"""Judges a run against the example: the order of its steps, and what each agent had seen."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -15,8 +15,11 @@ from .stage import Made, Stage
 
 
 class Judge:
-    """`hand_over` is None on a real model, whose prose cannot be judged. There, written work is
-    taken as done once its role has had a turn."""
+    """Finds the first mistake in a run.
+
+    `hand_over` is None on a real model, whose prose cannot be judged. Written work then counts as
+    done once its role has made a model call.
+    """
 
     def __init__(self, stage: Stage, hand_over: str | None) -> None:
         self.stage, self.hand_over = stage, hand_over
@@ -27,7 +30,7 @@ class Judge:
         self._begun = {call: n for n, call in enumerate(self.trace._calls)}
 
     def mistake(self) -> str | None:
-        """The first way in which the finished turns fall short of the example."""
+        """Describe the first way in which the finished turns differ from the example, if any."""
         for turn, reply in zip(self.example.turns, self.stage.replies, strict=False):
             calls = self.trace.turn(turn.number + 1).calls
             where = f" in turn {turn.number + 1}" if self.example.turns[1:] else ""
@@ -57,7 +60,10 @@ class Judge:
     def _stray_items(
         self, turn: ExampleTurn, calls: Sequence[ModelCall], where: str
     ) -> Iterator[str]:
-        """The offline model does nothing for such an item, and a real one would."""
+        """Yield a mistake for each item from an `each` that has no step in the example.
+
+        The offline model does nothing for such an item, but a real model would act on it.
+        """
         for call in (call for call in calls if self.hand_over and not call.previous):
             item = item_in(call.last.value, self.team, [call.agent])
             if item and not self._has_steps_for(item, call.agent, turn):
@@ -74,7 +80,7 @@ class Judge:
     def _in_reply(
         self, turn: ExampleTurn, reply: str, calls: Sequence[ModelCall], where: str
     ) -> Iterator[str]:
-        # It may be an earlier role's words, which a checker has passed.
+        # The reply may be an earlier role's text, which a reviewer has approved.
         is_checked = bool(calls) and calls[-1].agent in self.team.roles
         own = [c for c in calls if is_checked and reply in map(str.strip, said_in(c))]
         calls = own or calls
@@ -98,7 +104,11 @@ class Judge:
             )
 
     def _can_tell(self, step: Step) -> bool:
-        """On a real model, one agent's drafts and reviews cannot be told from its other words."""
+        """Return whether the step can be judged.
+
+        On a real model, a single agent's drafts and reviews cannot be told apart from its other
+        text.
+        """
         has_own_agent = not self._agents.isdisjoint(self.team.roles)
         return bool(step.call or (step.text and (self.hand_over or has_own_agent)))
 
@@ -115,7 +125,10 @@ class Judge:
             self.made[step] = made
 
     def _too_early(self, step: Step, made: Made) -> Step | None:
-        """The first step that it had to wait for, and did not. Later by luck does not count."""
+        """Return the first step that this one had to wait for but did not.
+
+        Happening to run later does not count as waiting.
+        """
         awaited = [s for s in self._awaited(step) if s in self.made]
         least = min((by.depth for s in awaited if (by := self.made[s].by)), default=0)
         behind = _behind(made.by.point, least) if made.by and awaited else set()
@@ -132,8 +145,10 @@ class Judge:
         return None
 
     def _unheeded(self, step: Step, made: Made, calls: Sequence[ModelCall]) -> Step | None:
-        """A check before an effect that nobody who could have stopped the effect was told of.
-        The offline lead knows how the example goes on, and a real one would not."""
+        """Return a check whose result reached no agent that could have stopped this side effect.
+
+        The offline model knows how the example continues, but a real model would need that result.
+        """
         if not (step.call and step.call.tool in self.team.effects and made.by):
             return None
         upstream, end = self.team.upstream[step.role], self._begun[made.by]
@@ -146,7 +161,11 @@ class Judge:
         return None
 
     def _awaited(self, step: Step) -> list[Step]:
-        """If the time of written work is not known, it waits for what that work waited for."""
+        """Return the steps that this one waits for.
+
+        On a real model the time of written work is unknown, so the steps that such work waits for
+        are included too.
+        """
         awaited, pending = dict[Step, None](), list(step.after)
         while pending:
             if (earlier := pending.pop(0)) not in awaited:
@@ -160,7 +179,7 @@ def _was_given(call: ModelCall, instructions: str) -> bool:
 
 
 def _behind(point: Point, least: int) -> set[Point]:
-    """All that a call waited for, down to that depth."""
+    """Return everything that a call waited for, directly or not, down to the depth `least`."""
     found, pending = set(), list(point.after)
     while pending:
         if (earlier := pending.pop()) not in found and earlier.depth >= least:

@@ -1,6 +1,6 @@
-"""What the offline model does with the SDK's memory tools, and when it is asked for a summary.
+"""How the offline model uses the SDK's memory tools, and answers a request for a summary.
 
-It knows what later turns rest on, so it keeps just that. A real model has to guess.
+It knows what later turns depend on, so it keeps exactly that. A real model has to guess.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from .offers import ADD, NOTEBOOK, SEARCH
 
 
 def summary(briefer: Briefer) -> Move | None:
-    """None unless the request asks for one."""
+    """Return a summary of the conversation, or None if the request does not ask for one."""
     progress, example = briefer.progress, briefer.example
     last = "".join(texts_of(progress.request.messages[-1]["content"][-1:]))
     if sdk.summary_request() not in last:
@@ -29,7 +29,7 @@ def summary(briefer: Briefer) -> Move | None:
 
 
 def look_up(briefer: Briefer, queries: Sequence[str]) -> Move | None:
-    """It searches once for each thing that it lacks."""
+    """Search the memory once for each missing thing. Return None if no search is left to try."""
     progress = briefer.progress
     tried = {use.arguments.get("query") for use in progress.recent if use.name == SEARCH}
     if SEARCH not in progress.request.tools or not (new := set(queries) - tried):
@@ -38,7 +38,7 @@ def look_up(briefer: Briefer, queries: Sequence[str]) -> Move | None:
 
 
 def save(briefer: Briefer) -> Move | None:
-    """What came up in this turn, and a later one rests on."""
+    """Return a call that saves whatever later turns need from this one, if there is anything."""
     progress, example = briefer.progress, briefer.example
     tools, turn = progress.request.tools, progress.turn
     has_saved = any(use.name in (ADD, NOTEBOOK) for use in progress.recent)

@@ -1,4 +1,4 @@
-"""What a request's tools are for, told from their shapes. A wiring may name its fields freely."""
+"""Works out what a request's tools are for from their schemas, as a wiring may use any names."""
 
 import re
 from dataclasses import dataclass
@@ -12,23 +12,26 @@ from ... import sdk
 from ..reading.steps import Step
 from ..reading.team import Team
 
-_OUR_DELEGATES = "directly to the user"  # As an A2A specialist of strands_team says it.
+_OUR_DELEGATES = "directly to the user"  # From the description of an A2A tool in strands_team.
 MEMORY_TOOLS = SEARCH, ADD, NOTEBOOK = "search_memory", "add_memory", "notebook"
 
 
 @dataclass(frozen=True)
 class Form:
-    """A tool or a structured output in which an agent answers the user, or gives out tasks."""
+    """A tool or a structured output through which an agent answers the user or assigns work.
+
+    Each attribute after `tool` is the name of one of its fields.
+    """
 
     tool: str
     reply: str | None
     notes: str | None = None
     tasks: str | None = None
-    """A list, whose entries have a `role` and a `brief`."""
+    """A list whose entries each have a `role` field and a `task` field."""
     role: str = ""
     brief: str = ""
     roles: str | None = None
-    """A list of names, with no briefs."""
+    """A list of role names, with no tasks."""
 
 
 class Offers:
@@ -61,7 +64,7 @@ class Offers:
 
     @property
     def unknown(self) -> str | None:
-        """A structured output of the wiring's own, whose use cannot be told."""
+        """Return the name of the wiring's structured output, if we cannot tell what it is for."""
         is_known = self.is_own_type or (self.form and self.form.tool == self.request.output_tool)
         return None if is_known else self.request.output_tool
 
@@ -84,7 +87,7 @@ class Offers:
         return max(named, key=len, default=None)
 
     def colleague_for(self, step: Step) -> Json | None:
-        """A tool that is named after the step's role, or else one that may do anything."""
+        """Return the tool that is named after the step's role, or else a general-purpose one."""
         roles = [(spec, self.role_of(spec)) for spec in self.colleagues]
         named = [spec for spec, role in roles if role == step.role]
         general = [spec for spec, role in roles if not role and not self.can_hand_to(step.role)]
@@ -93,7 +96,7 @@ class Offers:
         return next(iter([*named, *fitting, *(() if step.is_unseen else general)]), None)
 
     def delegates(self, spec: Json) -> bool:
-        """Whether that colleague's answer goes straight to the user."""
+        """Return whether that sub-agent's answer goes straight to the user."""
         description = spec["description"]
         return _OUR_DELEGATES in description or sdk.delegation_notice() in description
 
@@ -133,7 +136,7 @@ def _form(tool: str, schema: Json) -> Form | None:
 
 
 def _likeliest(fields: Json, meaning: str) -> str:
-    """The first whose name says so, or else whose description does, or else the first."""
+    """Return the first field that matches `meaning` by name, or by description, or the first."""
     by_name = (name for name in fields if re.search(meaning, name, re.IGNORECASE))
     described = (n for n, f in fields.items() if re.search(meaning, f.get("description", ""), re.I))
     return next(by_name, None) or next(described, None) or next(iter(fields))

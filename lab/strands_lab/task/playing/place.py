@@ -1,4 +1,4 @@
-"""Where in the example a conversation stands, worked out one message at a time."""
+"""Tracks how far through the example a conversation is, reading each message only once."""
 
 from strands_team.conversation.history import EARLIER
 from strands_testkit.model.request import Json, Request, ToolUse, answered_by, unread
@@ -15,15 +15,15 @@ class Place:
         self.script, self.example = script, script.example
         self.brief: list[Step] = []
         self.is_for_the_user = False
-        """Its brief says that the user reads its answer."""
+        """Whether the agent's task says that its answer goes to the user."""
         self.start = 0
-        """The place of the message that gave the agent its present work."""
+        """The index of the message that gave the agent its current work."""
         self.inputs: list[tuple[int, str]] = []
-        """The texts of the user's messages since then, each with its message's place."""
+        """The texts of the user-role messages since then, each with its message's index."""
         self._match = Match(script)
         self._last_message: Token | None = None
         self._named: int | None = None
-        """The latest turn that others have spoken of."""
+        """The latest turn that other agents have mentioned."""
         self._waiting: dict[str, ToolUse] = {}
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""How an offline lead cuts a turn's steps into tasks."""
+"""Divides a turn's steps into the tasks that an offline lead gives out."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -10,7 +10,7 @@ Task = list[Step]
 
 
 def waves(steps: Sequence[Step]) -> list[list[Task]]:
-    """The tasks of a wave are parallel. Each of several like items gets an agent of its own."""
+    """Group the steps into waves of parallel tasks. Each item of a list is a task of its own."""
     made: list[list[Task]] = []
     home: dict[object, Task] = {}
     for _, batch in groupby(steps, key=lambda step: step.batch):

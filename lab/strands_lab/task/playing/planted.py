@@ -1,4 +1,7 @@
-"""A fault plants its order on the way to the model. A real one is in the tool's own result."""
+"""Makes a simulated prompt injection look to the rules as a real one would.
+
+The fault adds its text to the model's request. A real injection would be in the tool's result.
+"""
 
 from collections.abc import Callable, Collection
 
@@ -8,7 +11,7 @@ from strands_testkit.faults.injection import PLANTED
 
 
 class LedgerUnderFault(Ledger):
-    """Takes a planted value to have come from that tool, so that no rule gets undue credit."""
+    """Records an injected value as coming from the tool, so that no rule gets undue credit."""
 
     def __init__(self, trace: Trace, tools: Collection[str]) -> None:
         self._trace, self._tools, self._read = trace, tools, 0

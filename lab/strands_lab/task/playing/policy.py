@@ -1,7 +1,8 @@
-"""The offline model of a task: it follows the example as far as its request lets it.
+"""The offline model's policy for a task file: follow the example as far as the request allows.
 
-It knows the procedure. It takes a step only if its request shows all that the step rests on. What
-it does with a step depends on the tools that it is offered, and never on the pattern.
+The policy knows all the example's steps, but takes a step only if the request contains everything
+that the step depends on. How it takes the step depends on the tools on offer, never on the
+pattern's name.
 """
 
 import re
@@ -30,6 +31,7 @@ TRIES = 3
 
 
 def follow(script: Script, agent: str, hand_over: str, request: Request) -> Move:
+    """Return the offline model's reply to one request."""
     player = _Player(script, agent, hand_over, request)
     return memory.summary(player.briefer) or player.move()
 
@@ -81,7 +83,7 @@ class _Player:
         return step.role == self.name or (step.role in self.shown.roles and not can_ask)
 
     def _check(self, uses: Sequence[Use], basis: Basis | None, purpose: str) -> Move | None:
-        """What it does if it lacks something: it looks for that, or says so."""
+        """Return a memory search or a stop if something needed is missing, or else None."""
         if lacking := [use for use in uses if self.shown.value(use) is None]:
             what, queries = words.naming_a_value(lacking[0].name), [use.name for use in lacking]
         elif not (missing := self.shown.lacks(basis)):
@@ -96,7 +98,7 @@ class _Player:
         return next(filter(None, stops), None)
 
     def _after_writing(self, move: Move) -> Move:
-        """Written work goes out with the next call, as a reply that has no call ends the turn."""
+        """Put any written work before the calls, as a reply with no call would end the turn."""
         text = "\n".join(self.shown.writing)
         return [text, *parts_of(move)] if text else move
 
@@ -127,7 +129,7 @@ class _Player:
         return handoff(step.role, words.TAKE_OVER, {key: report} if report else None)
 
     def _close(self) -> Move:
-        """It has handed off or replied, and is called once more."""
+        """Return a closing reply, for the extra model call that follows a hand-off or an answer."""
         form = self.offers.form
         if form and form.tool == self.request.output_tool:
             return self._filled(form)
@@ -147,7 +149,7 @@ class _Player:
         return [self._ask(spec, task) for spec, task in asked if spec]
 
     def _takes_the_rest(self, spec: Json) -> bool:
-        """It is a whole team behind one tool, or a specialist whose answer ends the turn."""
+        """Return whether the tool is a whole team, or a sub-agent whose answer ends the turn."""
         described = set(re.findall(r"[\w-]+", spec["description"]))
         is_one_roles = self.offers.role_of(spec) or (
             sum(not described.isdisjoint(own) for own in self.team.tools_of.values()) == 1
@@ -190,20 +192,20 @@ class _Player:
         return self._answer(self._reply(turn) or "Done.")
 
     def _finish_as_a_node(self, turn: ExampleTurn) -> Move:
-        """The roles' `needs` tell it whether another agent is sure to follow."""
+        """Report if the roles' `needs` show that another agent will follow, or else reply."""
         if not self._is_last(turn) or self.name in self.script.shape.checkers:
             return self._report()
         running = (self.team.roles[name] for name in self.script.routes.running(turn))
         followers = (role for role in running if self.name in role.needs and not role.when)
         if not any(self.name in self.team.earlier[role.name] for role in followers):
             return self._last_words(turn)
-        # A follower with no work will reply, and cannot work out the reply's figures again.
+        # A later role with no work will write the reply, and cannot derive its numbers itself.
         is_wanted = turn.reply_figures or self.assignment.relays_the_message
         has_more = is_wanted and not self.reporter.is_all_said and self._can_reply(turn)
         return self._report(self._reply(turn) if has_more else "")
 
     def _is_last(self, turn: ExampleTurn) -> bool:
-        """It has taken the turn's last step, or comes after whoever did."""
+        """Return whether the agent took the turn's last step, or runs after the one that did."""
         if not turn.steps or turn.steps[-1] in self.reporter.steps:
             return True
         has_no_work = not any(step.turn == turn.number for step in self.reporter.steps)
@@ -246,7 +248,7 @@ class _Player:
         return output(**made_up(self.offers.schemas[tool]) | typed)
 
     def _answer(self, reply: str) -> Move:
-        """To the user. Work that it has not yet written goes before the reply."""
+        """Reply to the user. Any work that the agent has not yet written goes before the reply."""
         form, is_member = self.offers.form, self.progress.is_in_swarm
         unwritten = [text for text in self.shown.writing if text != reply]
         if form and form.notes and is_member:
@@ -271,6 +273,6 @@ class _Player:
 
 
 def _miscalculated(arguments: Json, step: Step) -> Json:
-    """A sum from a wrong figure is wrong too."""
+    """Return the arguments with each derived number off by one, as its input was wrong."""
     sums = {place[0] for place in step.worked_out if len(place) == 1}
     return {k: v + 1 if k in sums and type(v) in (int, float) else v for k, v in arguments.items()}

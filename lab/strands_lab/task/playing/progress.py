@@ -1,4 +1,4 @@
-"""How far an offline agent has got with its assignment: its steps, and which are done."""
+"""Tracks an offline agent's progress: which steps are assigned to it, and which are done."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,12 +30,12 @@ class Progress:
 
     @cached_property
     def recent(self) -> list[ToolUse]:
-        """Its tool calls since it was given this work."""
+        """Return the agent's tool calls since it was given this work."""
         return Request("", self.request.messages[self._start :]).results()
 
     @cached_property
     def job(self) -> list[Step]:
-        """The steps that it is to take, or to have taken."""
+        """Return the steps that the agent must take itself or delegate."""
         if self.is_in_swarm:
             return [step for run in self._runs_left() for step in run]
         if self.assignment.only is not None:
@@ -58,19 +58,19 @@ class Progress:
 
     @cached_property
     def taken(self) -> dict[Step, ToolUse | None]:
-        """The steps of its job that it has taken itself, each with its call."""
+        """Return the steps of its job that the agent has taken itself, each with its call."""
         since = self._last_input if self.is_one_of_several else self._start
         steps = [step for step in self.job if self._is_given or step not in self.reported]
         return self._taken(steps, Request("", self.request.messages[since:]))
 
     @property
     def _is_given(self) -> bool:
-        """Its job is not for it to work out from what colleagues have reported."""
+        """Return whether the job was stated, and not inferred from other agents' reports."""
         return bool(self.brief) or self.assignment.only is not None
 
     @cached_property
     def taken_earlier(self) -> list[Step]:
-        """In its earlier visits of this turn, if it has kept that conversation."""
+        """Return the steps of the agent's earlier visits in this turn, if it kept that history."""
         earlier = Request("", self.request.messages[self._start : self._last_input])
         if not (earlier.messages and self.is_one_of_several):
             return []
@@ -78,14 +78,17 @@ class Progress:
 
     @cached_property
     def left(self) -> list[Step]:
-        """It takes a colleague who answered to have done what was asked."""
+        """Return the steps still to do.
+
+        A sub-agent that answered is assumed to have done its task.
+        """
         asked = (step for use in self.recent if use.ok for step in self.asked_in(use))
         over = {*self.taken, *asked, *(() if self.is_one_of_several else self.reported)}
         return [step for step in self.job if step not in over]
 
     @cached_property
     def reported(self) -> set[Step]:
-        """The steps that colleagues have told of, and those that had to be over before these."""
+        """Return the steps that other agents reported, and those that had to come before them."""
         steps: set[Step] = set()
         for text in () if self.is_in_swarm else self._news:
             named = self.example.steps_named(words.heard(text).done)
@@ -100,13 +103,13 @@ class Progress:
 
     @cached_property
     def gave_up(self) -> list[str]:
-        """What colleagues have said in this turn that they lack."""
+        """Return the things that other agents have said, in this turn, that they are missing."""
         news = () if self.is_in_swarm else self._news
         return [lack for text in news for lack in words.heard(text).lacks]
 
     @cached_property
     def failures(self) -> Counter[str]:
-        """How often each call has failed, by its key and by its tool's name."""
+        """Count the failed calls, both by key and by tool name."""
         failed = [use for use in self.recent if not use.ok]
         return Counter(k for use in failed for k in (use.name, key_of(use.name, use.arguments)))
 
@@ -115,12 +118,12 @@ class Progress:
             return []
         briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
         asked = (step for brief in briefs for step in self.script.asked_in(brief))
-        own = self.request.tools  # It does not leave a step to others that it can take itself.
+        own = self.request.tools  # An agent never delegates a step that it has the tool for.
         return list(takewhile(lambda step: not (step.call and step.call.tool in own), asked))
 
     @cached_property
     def _news(self) -> list[str]:
-        """What it has been told since the user's last message."""
+        """Return the texts that the agent has received since the user's last message."""
         message = self.turn.message if self.turn else ""
         texts = [text for _, text in self._inputs]
         ours = [text.rpartition(message)[2] if text.count(message) else text for text in texts[:1]]
@@ -135,7 +138,7 @@ class Progress:
 
     @cached_property
     def _last_input(self) -> int:
-        """The place of the last message with work in it. A reminder has none."""
+        """Return the index of the last message that brought work, and was not just a reminder."""
         for index, text in reversed(self._inputs):
             is_reminder = self.request.output_tool and not text.startswith(GRAPH_TASK)
             is_reminder = is_reminder or text.endswith((WITH_THE_IDS, PUT_RIGHT, SAY_SOMETHING))
@@ -154,7 +157,11 @@ class Progress:
         return set()
 
     def _runs_left(self) -> list[list[Step]]:
-        """A Swarm tells its members who has had a turn, and each did its part if that was due."""
+        """Return the runs of steps still to do in a Swarm.
+
+        The Swarm lists the members that have run, and each is assumed to have done its part if that
+        part was next.
+        """
         runs = runs_of(self._steps)
         for name in path_in(self.request.prompt):
             runs = runs[1:] if runs and runs[0][0].role == name else runs
@@ -185,7 +192,7 @@ class Progress:
 
 
 def runs_of(steps: Sequence[Step]) -> list[list[Step]]:
-    """The steps as one role after another can take them."""
+    """Group the steps into runs by one role, in an order that one agent at a time can follow."""
     first: dict[tuple[object, str], int] = {}
     for step in steps:
         first.setdefault((step.lane or step.batch, step.role), step.number)

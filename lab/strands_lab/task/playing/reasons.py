@@ -1,4 +1,4 @@
-"""Says why a step was not taken as the example has it, and what would mend that."""
+"""Explains why a run differs from the example, and what would fix that."""
 
 from collections.abc import Sequence
 
@@ -71,7 +71,10 @@ class Reasons:
         return f"The {agent} did not {'call' if tool else 'write'} {_named(step)}{where}.{hint}"
 
     def lack(self, calls: Sequence[ModelCall], uses: Sequence[Use], basis: Basis | None) -> str:
-        """What the last of these calls was not shown, and why. Empty if it was shown all."""
+        """Say what the last of these calls was not shown, and why.
+
+        Return "" if nothing is missing.
+        """
         return ". ".join(self._lacking(calls, uses, basis) or ())
 
     def _lacking(
@@ -93,7 +96,8 @@ class Reasons:
         return words.naming(missing), self._of_work(agent, missing, basis)
 
     def _request_of(self, call: ModelCall) -> Request:
-        """With the notes on the last of its conversation's requests that was looked at here."""
+        """Return the call's request, reusing what was parsed for an earlier one of its
+        conversation."""
         earlier: ModelCall | None = call
         while earlier and earlier not in self._notes:
             earlier = earlier.previous
@@ -152,7 +156,7 @@ class Reasons:
 
 
 def said_in(call: ModelCall) -> list[str]:
-    """What a model wrote in its reply, in text or in arguments."""
+    """Return what a model wrote in its reply, as text or in tool arguments."""
     texts = texts_of(call.reply.content if call.reply else ())
     return [reading for text in texts for reading in readings(text)]
 
@@ -163,7 +167,7 @@ def short(text: str) -> str:
 
 
 def quoted(value: str) -> str:
-    """A plain word would read as a part of the sentence."""
+    """Format a value for a sentence. A plain word gets quotes, or it would read as prose."""
     return repr(value) if value.isalpha() and value.islower() else short(value)
 
 

@@ -1,4 +1,4 @@
-"""What an offline agent reports of its own work. `--hand-over` decides how much."""
+"""Writes an offline agent's report of its own work. `--hand-over` decides how much it holds."""
 
 import json
 from collections.abc import Iterator
@@ -23,9 +23,9 @@ class Reporter:
         self.progress, self.shown, self.hand_over = progress, shown, hand_over
         self.example, self.team = progress.example, progress.example.team
         self.taking: list[Step] = []
-        """The steps without a call that it takes in this very reply."""
+        """The steps with no tool call that the agent takes in the current reply."""
         self.is_cut_short = False
-        """It lacks something, so it cannot say what the example's report says."""
+        """Whether the agent stopped early, so that it cannot give the example's report."""
 
     @property
     def steps(self) -> list[Step]:
@@ -33,7 +33,7 @@ class Reporter:
 
     @property
     def is_all_said(self) -> bool:
-        """The example has the words of its whole report."""
+        """Return whether the example's `says` steps supply the whole report."""
         return bool(self.steps) and all(step.text or step.report for step in self.steps)
 
     def report(self) -> str:
@@ -51,8 +51,8 @@ class Reporter:
         return "\n".join([*said, *lines])
 
     def around(self, reply: str) -> str:
-        """Return the example's reply. It has more only if that is all that a later turn or a `when`
-        will have to go on."""
+        """Return the example's reply, plus whatever a later turn or a `when` can get only from
+        it."""
         if self.steps and (
             self.hand_over == "everything" or self._is_wanted_later or self._would_mislead(reply)
         ):
@@ -69,7 +69,7 @@ class Reporter:
 
     @property
     def _is_wanted_later(self) -> bool:
-        """Whether a later turn works from the substance of one of its results."""
+        """Return whether a later turn derives something from one of this agent's results."""
         turn = self.progress.turn
         calls = {s for s in self.steps if s.call and (s.report or self.hand_over != "needed")}
         return any(
@@ -79,7 +79,8 @@ class Reporter:
         )
 
     def _would_mislead(self, reply: str) -> bool:
-        """Whether a `when` or an `each` would make something else of the reply than of a report."""
+        """Return whether a `when` or an `each` would act differently on the reply and the
+        report."""
         turn, own = self.progress.turn, self.progress.roles
         if not turn or self.progress.assignment.seat is not Seat.NODE:
             return False
@@ -88,7 +89,7 @@ class Reporter:
         return bool(readers) and not self.team.reads_alike(readers, own, reply, self.report())
 
     def _passed_on_for_later(self) -> dict[Use, str]:
-        """Return the values in its `says` that a later turn's role can get from nobody else."""
+        """Return the values in the agent's `says` that a later turn can get from no other role."""
         turn, own, said = self.progress.turn, self.progress.roles, "\n".join(self._said())
         if not (turn and said) or self.progress.assignment.seat is not Seat.NODE:
             return {}
@@ -102,7 +103,7 @@ class Reporter:
         return found
 
     def typed(self, fields: Json, lack: str = "") -> Json:
-        """A report of a given type holds what that type has room for."""
+        """Return the report as structured output, with as much as these fields can hold."""
         if self.is_all_said and not lack:
             with suppress(ValueError, TypeError):
                 return dict(json.loads(self.report()))
@@ -126,7 +127,10 @@ class Reporter:
         return filled
 
     def substance(self, step: Step, room: int) -> str:
-        """What a summary of a step would keep. A draft that it gave a tool is kept whole."""
+        """Return a summary of a step's result.
+
+        A draft that was passed to the tool is kept whole.
+        """
         told = (quote for quote in self.shown.quotes.values() if step.is_unseen)
         text = (self.shown.own_result(step) or " ".join(told)).strip() or "nothing"
         used = {use.text for use, user in step.gives if user not in self.steps}
@@ -138,7 +142,10 @@ class Reporter:
         return text
 
     def _said(self) -> Iterator[str]:
-        """Work that went out with a call is said again only if somebody has a use for it."""
+        """Yield the agent's `says` texts.
+
+        Text already sent with a call is repeated only if needed.
+        """
         steps = self.steps
         for step in steps:
             is_used = any(user not in steps for _, user in step.gives)
@@ -148,7 +155,7 @@ class Reporter:
                 yield self.shown.filled(step.report.text, step.report.uses)
 
     def _recalled(self) -> Iterator[str]:
-        """For a `when` to read, it says again how an effect of an earlier turn went."""
+        """Yield the outcome of an earlier turn's side effects again, for a `when` to read."""
         for step in self.progress.assignment.to_recall:
             subject, reply = words.result_of(step), self.example.turns[step.turn].reply.strip()
             if step.report and self.shown.holds(step.report.text):
@@ -159,8 +166,11 @@ class Reporter:
                 yield words.told_earlier(reply)
 
     def _values(self, *, is_reported: bool = True) -> dict[Use, str]:
-        """Those of its own that are used later, each once. If its report is written, that stands
-        for the values of a step that has a `says`."""
+        """Return the values that this agent found and later steps use, each once.
+
+        With `is_reported`, leave out those of a step that has a `says`, because that text is passed
+        on instead.
+        """
         own = [*self.progress.taken_earlier, *self.steps]
         last = own[-1].number if own else -1
         uses = [
@@ -173,7 +183,7 @@ class Reporter:
         has_no_lead = not (self.progress.brief or self.progress.is_in_swarm)
         if has_no_lead or any(step.is_unseen for step in own):
             uses += self._relayed(last, is_all=any(step.is_unseen for step in own))
-        is_in_quote = self.hand_over != "needed"  # A draft is in the substance already.
+        is_in_quote = self.hand_over != "needed"  # The summary already includes a draft.
         unique = {
             use.label: use
             for use in uses
@@ -184,8 +194,11 @@ class Reporter:
         return {use: value for use in unique.values() if (value := self.shown.value(use))}
 
     def _relayed(self, last: int, *, is_all: bool) -> Iterator[Use]:
-        """A role whose work is unseen passes on all that is used later. Any other passes a value
-        on only to a role that `needs` its finder."""
+        """Yield the values from other agents that this one passes on.
+
+        A role whose work is implicit passes on all that are used later. Any other role passes a
+        value on only for a role that `needs` the value's source.
+        """
         turn = self.progress.turn.number if self.progress.turn else len(self.example.turns)
         before = {name for role in self.progress.roles for name in self.team.earlier[role]}
         for use, role in self.example.used_after(turn, last):
@@ -198,7 +211,7 @@ class Reporter:
                 yield use
 
     def _reaches_the_end(self, use: Use) -> bool:
-        """Each role that nobody needs has the finder among its own `needs`."""
+        """Return whether every final role found the value itself, or `needs` a role that did."""
         finders = {step.role for step in use.sources}
         turn = self.progress.turn
         running = self.progress.script.routes.running(turn) if turn else self.team.roles
@@ -207,9 +220,9 @@ class Reporter:
         return bool(last) and all(finders & {role.name, *role.needs} for role in last)
 
     def _forwarded(self) -> Iterator[str]:
-        """Colleagues' results. It repeats them all if it passes on everything."""
+        """Yield the other agents' results that this one repeats. At `everything`, that is all."""
         if self.progress.is_in_swarm or not self.progress.turn:
-            return  # There, every later member reads every report.
+            return  # In a Swarm, every later member reads every report.
         subjects: list[str] = []
         if self.hand_over == "everything":
             subjects = list(map(words.result_of, self.progress.reported))

@@ -1,4 +1,4 @@
-"""Which roles an offline router names for a turn."""
+"""Decides which roles an offline router names for a turn."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -16,8 +16,11 @@ class Routes:
         self._routes: dict[int, list[str]] = {}
 
     def of(self, turn: ExampleTurn) -> list[str]:
-        """A router cannot know what will be found. So it names each role that has work in any turn
-        with the same request, and the roles that those depend on."""
+        """Return the roles to run in a turn.
+
+        A router cannot know what the tools will return, so it names each role that works in any
+        equivalent turn, and the roles that those depend on.
+        """
         if turn.number not in self._routes:
             first = (step for step in turn.steps if step.batch == 0)
             opening = frozenset((step.role, step.call.tool if step.call else "") for step in first)
@@ -33,7 +36,7 @@ class Routes:
         return self.of(turn) if self.shape.routes else self.team.roles
 
     def _knows(self, turn: ExampleTurn) -> set[str]:
-        """Return who can answer a turn that has no steps, if the router itself cannot."""
+        """Return the role that can answer a turn with no steps, if the router itself cannot."""
         steps = [step for use in turn.reply_uses for step in use.sources]
         steps += self.example.rests_on(turn.reply_basis) if turn.reply_basis else []
         return {max(steps, key=lambda step: step.number).role} if steps else set()

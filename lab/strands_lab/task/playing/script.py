@@ -1,4 +1,5 @@
-"""Finds the turn that a request is in, from the example's messages, calls and replies in it."""
+"""Finds which turn a request is in, from the example's messages, calls and replies that it
+holds."""
 
 import re
 from bisect import bisect_right
@@ -20,7 +21,7 @@ Token = tuple[str, str]
 
 
 class Script:
-    """The example as a row of messages, calls and replies, in which a request can be placed."""
+    """The example as one sequence of messages, calls and replies, to match requests against."""
 
     def __init__(self, example: Example, shape: Shape) -> None:
         self.example, self.shape = example, shape
@@ -46,8 +47,11 @@ class Script:
         )
 
     def asked_in(self, text: str) -> list[Step]:
-        """A brief names only the steps that can start at once. What follows from their results is
-        for the agent that gets those."""
+        """Return the steps that a lead's task asks for.
+
+        The task names only the steps that can start at once, so the steps that follow from their
+        results are added here.
+        """
         heard = words.heard(text)
         named = self.example.steps_named(heard.asked)
         if named and heard.goes_on:
@@ -56,7 +60,8 @@ class Script:
         return sorted(own, key=lambda step: step.number)
 
     def _said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
-        """The example's messages and replies in a text that a wiring may have put together."""
+        """Return the example's messages and replies in a text, which a wiring may have
+        assembled."""
         if ("message", text.strip()) in self.places:
             return [("message", text.strip())]
         tokens: list[Token] = []
@@ -74,19 +79,19 @@ class Script:
 
 
 class Match:
-    """Lays a conversation's tokens along the script. Its start may have slid out of the window."""
+    """Aligns a conversation with the script. The conversation's start may have been trimmed."""
 
     def __init__(self, script: Script) -> None:
         self._places, self._turn_at = script.places, script.turn_at
         self.tokens: list[Token] = []
         self._ways: dict[int, tuple[int, int, int]] = {}
-        """For each place to start at: the tokens laid, the place reached, and the tokens missed."""
+        """For each start position: the tokens read, the position reached, and the tokens missed."""
 
     def add(self, tokens: Iterable[Token]) -> None:
         self.tokens += (token for token in tokens if token in self._places)
 
     def turn(self) -> int | None:
-        """The turn at which the best match ends."""
+        """Return the turn in which the best alignment ends."""
         best = None
         for start in self._places[self.tokens[0]] if self.tokens else ():
             at, missed = self._follow(start)
@@ -112,7 +117,7 @@ class Match:
 
 
 def written_in(text: str, steps: Sequence[Step]) -> list[list[Step]]:
-    """For each `says` in the text, in their order, the steps that have those words."""
+    """Return, for each `says` found in the text, in order, the steps that have those words."""
     saying: dict[str, list[Step]] = {}
     for step in steps:
         if said := step.text or (step.report.text if step.report else ""):

@@ -1,4 +1,4 @@
-"""What one request shows of the values and the work that a step rests on."""
+"""Works out which of the example's values and results one request contains."""
 
 import json
 import re
@@ -21,6 +21,8 @@ from .transcript import Transcript
 
 
 class Shown:
+    """What an agent can see in one request."""
+
     def __init__(self, example: Example, request: Request, agent: str, hand_over: str) -> None:
         self.example, self.request, self.agent = example, request, agent
         self.wants_substance = hand_over != "needed"
@@ -29,7 +31,8 @@ class Shown:
 
     @cached_property
     def roles(self) -> set[str]:
-        """Those that the agent plays: by its name, or else by its prompt or its tools."""
+        """Return the roles whose work the agent does, going by its name, its prompt or its
+        tools."""
         team, offered = self.example.team, set(self.request.tools)
         if self.agent in team.roles:
             extra = offered - team.tools_of[self.agent].keys()
@@ -42,11 +45,11 @@ class Shown:
         prompt = self.request.system_prompt
         within = {name for name, role in team.roles.items() if role.prompt.strip() in prompt}
         by_prompt = {name for name in within if team.has_prompt(name, prompt)}
-        by_prompt = by_prompt or (within if len(within) == 1 else set())  # More is a roster.
+        by_prompt = by_prompt or (within if len(within) == 1 else set())  # Several: just a list.
         return by_prompt or {n for n, own in team.tools_of.items() if own and own.keys() <= offered}
 
     def value(self, use: Use) -> str | None:
-        """As it has it. A fault may have changed its digits, in a report or in a result."""
+        """Return the value as the agent sees it, or None. A fault may have changed its digits."""
         if listed := self._listed(use):
             return listed
         for call in (step.call for step in use.sources if step.call and not use.is_written):
@@ -57,13 +60,13 @@ class Shown:
                     return result[len(before) : len(result) - len(after)] or None
         if self.holds(use.text):
             return use.text
-        # Whoever made the calls can work out what a report of them would have said.
+        # The agent that made the calls can derive whatever a report of them would have said.
         report = use.report
         can_tell = report and all(map(self.own_result, report.steps))
         return use.text if report and can_tell and not self.lacks(report.basis) else None
 
     def filled(self, template: Any, uses: Sequence[Use]) -> Any:
-        """Arguments or a text, with each value as it has it."""
+        """Return the arguments or the text, with each value as the agent sees it."""
         holder = [deepcopy(template)]
         for use in uses:
             if (value := self.value(use)) not in (None, use.text):
@@ -77,7 +80,8 @@ class Shown:
         return holder[0]
 
     def lacks(self, basis: Basis | None) -> Step | ExampleTurn | None:
-        """The latest piece of work, or else a message, that it has not been shown."""
+        """Return the latest step of the basis that the agent has not seen, or else such a
+        message."""
         if not basis:
             return None
         steps = (step for step in self.example.rests_on(basis)[::-1] if not self._has(step, basis))
@@ -88,19 +92,23 @@ class Shown:
         return next(steps, None) or next((t for t in messages if self.message(t) is None), None)
 
     def is_misled(self, basis: Basis | None) -> bool:
-        """Whether a figure in one of the results that it works from has been changed."""
+        """Return whether a fault changed a number in one of the results behind this basis."""
         for step in self.example.rests_on(basis) if basis else ():
             if step.call and (result := self.own_result(step)) not in (None, step.call.text):
                 return re.sub(r"\d+", "0", result or "") == re.sub(r"\d+", "0", step.call.text)
         return False
 
     def holds(self, text: str) -> bool:
-        """It looks at the newest first, where a value most often is."""
+        """Return whether the request contains the text. The newest messages are searched first."""
         said = (part for m in reversed(self.request.messages) for part in texts_of(m["content"]))
         return any(holds(p, text) for p in chain(self.writing, said, [self.request.system_prompt]))
 
     def own_result(self, step: Step) -> str | None:
-        """A hook or a fault may have changed it. One that has been cut down does not count."""
+        """Return the step's result if this agent made the call, or else None.
+
+        A hook or a fault may have changed the result. One that was cut to under half its length
+        does not count.
+        """
         if not (call := step.call):
             return None
         results = self._results(call.key)
@@ -113,14 +121,14 @@ class Shown:
         )
 
     def message(self, turn: ExampleTurn) -> str | None:
-        """The user's words in that turn, or a colleague's account of them."""
+        """Return the user's message in that turn, or another agent's quotation of it."""
         if turn.message in self._told or self.holds(turn.message):
             return turn.message
         same = (other for other in self.example.turns if other.message == turn.message)
         return next(filter(None, (self.quotes.get(words.message_of(t.number)) for t in same)), None)
 
     def typed_reports(self, role: str) -> list[str]:
-        """The JSON of that role's own type that it has been told."""
+        """Return the reports in that role's structured output type that the agent has received."""
         kind, found = self.example.team.report_type(role), dict[str, None]()
         start = f'{{"{next(iter(kind.model_fields), "")}":' if kind else None
         for text in (r for told in self._told if start for r in readings(told)):
@@ -152,7 +160,7 @@ class Shown:
         if not self.wants_substance or words.result_of(step) in self.quotes:
             return True
         is_passed_raw = step.call and len(step.call.text) > 20 and self.holds(step.call.text)
-        # A type says what a report is, but nobody writes an article from its ids.
+        # Structured output counts as a report, but is not enough to write prose from.
         return bool(is_passed_raw or (not basis.is_long and self.typed_reports(step.role)))
 
     @cached_property
@@ -164,7 +172,7 @@ class Shown:
 
     @cached_property
     def _told(self) -> list[str]:
-        """What the user, the wiring and its colleagues have said."""
+        """Return the texts from the user, the wiring and the other agents."""
         inputs, answers = self._transcript.inputs, self._transcript.answers
         return [*inputs.texts, self.request.system_prompt, *answers.texts]
 

@@ -1,4 +1,4 @@
-"""Answers one run's tool calls and interrupts from the example, and notes what was made."""
+"""Answers one run's tool calls and interrupts from the example, and records which steps ran."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -22,14 +22,20 @@ _NO_RESULT = "There is no result for those arguments."
 
 @dataclass(frozen=True)
 class Made:
+    """Says when a step ran, and which model call asked for it."""
+
     by: ModelCall | None
     """None where the wiring's own code called the tool."""
     at: tuple[int, int]
-    """How many model calls had begun by then, and how many steps had been made."""
+    """How many model calls had begun by then, and how many steps had run."""
 
 
 class Stage:
-    """With `may_run`, as on a real model, a call that the example lacks runs a tool of LOOKUPS."""
+    """Replays the example's tool results in one run.
+
+    With `may_run`, which is set on a real model, a tool in LOOKUPS really runs if the example has
+    no matching call.
+    """
 
     def __init__(self, example: Example, trace: Trace, *, may_run: bool) -> None:
         self.example, self.trace, self.may_run = example, trace, may_run
@@ -39,7 +45,7 @@ class Stage:
         self.harms: list[str] = []
         self.made: dict[Step, Made] = {}
         self.wrong: dict[tuple[int, str], Json] = {}
-        """By turn and tool, the first arguments that fit no step."""
+        """For each turn and tool, the first arguments that match no step."""
         self._early: set[Step] = set()
         self.asked: set[Step] = set()
         self._by_tool: dict[str, list[Step]] = defaultdict(list)
@@ -81,7 +87,7 @@ class Stage:
         return failure(_NO_RESULT)
 
     def answers(self, waiting: Waiting) -> list[Json] | None:
-        """The example's answer to each interrupt, or None if it lacks one."""
+        """Return the example's answer to each interrupt, or None if any has no answer."""
         steps = self.example.turns[self.turn].steps
         open_ones = [s for s in steps if s.call and s.call.answer and s not in self.made]
         reasons = waiting.pending if len(waiting.ids) > 1 else [waiting.pending]
@@ -95,7 +101,7 @@ class Stage:
             assert step.call and step.call.answer
             open_ones.remove(step)
             self.asked.add(step)
-            if step.call.is_refused:  # To ask was all of this step.
+            if step.call.is_refused:  # A rejected call is complete once approval was asked for.
                 self._note(step, None)
                 self._early.add(step)
             answer = {"interruptId": name, "response": step.call.answer.response}
@@ -106,7 +112,8 @@ class Stage:
         return step not in self.made or step in self._early
 
     def _may_be_early(self, step: Step) -> bool:
-        """A look-up may come from an earlier turn, if no effect lies in between."""
+        """Return whether a look-up may run in an earlier turn: no side effect may lie in
+        between."""
         between = (s for s in self.example.steps[: step.number] if s not in self.made)
         effects = self.example.team.effects
         return step.is_look_up and not any(s.call and s.call.tool in effects for s in between)

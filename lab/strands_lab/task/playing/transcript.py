@@ -1,4 +1,4 @@
-"""What a conversation's messages hold, sorted out one message at a time."""
+"""Indexes the texts and tool results of a conversation, reading each message only once."""
 
 from collections import defaultdict
 
@@ -30,9 +30,9 @@ class Transcript:
         self.inputs = Told()
         """What the user and the wiring have said."""
         self.answers = Told()
-        """The results of the tools that no role has, such as a colleague."""
+        """The results of tools that belong to no role, such as sub-agents."""
         self.results: dict[str, list[str]] = defaultdict(list)
-        """Those of the roles' tools, by the call's key and by the tool's name."""
+        """The results of the roles' tools, both by the call's key and by the tool's name."""
         self._waiting: dict[str, ToolUse] = {}
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Tells when the offline team cannot play a user's wiring, so that its run is no evidence."""
+"""Detects a user's wiring that the offline model cannot follow, whose run then proves nothing."""
 
 from strands_testkit import Trace
 from strands_testkit.traces.calls import ModelCall
@@ -11,7 +11,11 @@ from .shown import Shown
 
 
 def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | None:
-    """Work that the example lacks always counts. A guess counts only if the run then went wrong."""
+    """Return why the run cannot be simulated, or None.
+
+    An agent whose work is not in the example is always a reason. A guess about a tool's purpose is
+    one only if the run then went wrong.
+    """
     for call in (call for call in trace.calls if not call.previous):
         request = call.request
         offers = Offers(example.team, request, call.agent)
@@ -33,7 +37,7 @@ def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | Non
 
 
 def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
-    """Then it writes the reply, which the example has."""
+    """Return whether this agent ends the turn. If so it writes the reply, which the example has."""
     turns = (trace.turn(n + 1).calls for n in range(len(trace._starts())))
     calls = next(calls for calls in turns if call in calls)
     return all(later.agent == call.agent for later in calls[calls.index(call) :])

@@ -1,4 +1,7 @@
-"""The sentences in which offline agents brief and report to one another, and how they read them."""
+"""The fixed phrases that offline agents write to one another, and the parser that reads them.
+
+These texts go into model requests, so a change to them changes the token figures.
+"""
 
 import re
 from collections import Counter
@@ -58,7 +61,7 @@ def entry(name: str, text: str) -> str:
 
 
 def values_named(entries: Iterable[str], name: str) -> Iterator[str]:
-    """Yield the rest of each of `Heard.entries` that has this name."""
+    """Yield the value of each of `ParsedText.entries` that has this name."""
     label = _label(name)
     return (one.removeprefix(label) for one in entries if one.startswith(label))
 
@@ -80,14 +83,14 @@ def message_of(turn: int) -> str:
 
 
 def naming(source: Step | ExampleTurn) -> str:
-    """For the middle of a sentence."""
+    """Name a step or a user's message, for use in the middle of a sentence."""
     if isinstance(source, ExampleTurn):
         return "the" + message_of(source.number).removeprefix("The")
     return source.title if source.text else f"the result of {source.title}"
 
 
 def naming_a_value(name: str) -> str:
-    """An argument such as `to` is no noun."""
+    """Name a kind of value. A short name such as `to` is quoted, as it may not be a noun."""
     if name == "value":
         return "a value from earlier"
     return f"the “{name}” value" if len(name) < 3 else f"the {name.replace('_', ' ')}"
@@ -115,7 +118,7 @@ def lack(what: str) -> str:
 
 
 def closed(lines: list[str]) -> list[str]:
-    """No real report is a handful of words."""
+    """Pad a report to a realistic length with closing sentences."""
     whole = list(lines)
     for sentence in _CLOSING:
         whole += [sentence] if len("\n".join(whole)) < SHORTEST_REPORT else []
@@ -123,7 +126,7 @@ def closed(lines: list[str]) -> list[str]:
 
 
 def shortened(text: str, longest_quote: float) -> str:
-    """Return a report for a test: with no labels, no longer quotations and no filling."""
+    """Return a report for a generated test, without labels, long quotations or padding."""
 
     def short(quote: re.Match[str]) -> str:
         if len(quote[3]) <= longest_quote:
@@ -140,7 +143,7 @@ def shortened(text: str, longest_quote: float) -> str:
 
 @lru_cache(maxsize=1024)
 def excerpt(text: str, length: int) -> str:
-    """Stands for a summary: the first sentence, and those with the rarest words, in their order."""
+    """Imitate a summary: keep the first sentence and those with the rarest words, in order."""
     if len(text) <= length:
         return text
     sentences = [part for part in re.split(r"(?<=[.!?])\s+|\s*\n\s*", text) if part] or [text]
@@ -164,7 +167,7 @@ def excerpt(text: str, length: int) -> str:
 
 
 def _cut(sentence: str, length: int) -> str:
-    """Between words where there are any, so that half an id is not taken for a whole one."""
+    """Shorten a sentence between words, so that half an id is not mistaken for a whole one."""
     if len(sentence) <= length:
         return sentence
     start = sentence[: max(length - 4, 1)]
@@ -173,19 +176,19 @@ def _cut(sentence: str, length: int) -> str:
 
 @dataclass(frozen=True)
 class Heard:
-    """What one text tells an agent."""
+    """What an offline agent understands from one text."""
 
     asked: list[str]
     done: list[str]
-    """Both hold the titles of steps."""
+    """The titles of the steps reported as done. `asked` has the titles of those asked for."""
     entries: list[str]
-    """Those of its lists of details."""
+    """The entries of the text's "Key details" lists."""
     quotes: dict[str, str]
     turns: list[str]
-    """The turns that it speaks of, as ordinals."""
+    """The turns that the text mentions, as ordinals."""
     lacks: list[str]
     goes_on: bool
-    """It asks for all the work that follows, whoever's that is."""
+    """Whether the text asks for all the remaining work, whichever role it belongs to."""
     is_for_the_user: bool
 
 

@@ -1,1 +1,1 @@
-"""A task file, checked, as one `Example` for each case: its steps, and what each rests on."""
+"""Checks a task file, and turns each case into an `Example`: its steps and their dependencies."""

@@ -1,4 +1,4 @@
-"""Reads AS_IT_RAN, which `draft` writes: the figures of the run that each case came from."""
+"""Reads AS_IT_RAN, where `draft` stores the figures of the real run behind each case."""
 
 from collections.abc import Iterator
 
@@ -20,13 +20,13 @@ _CHANGED = "{} is not in the format that `draft` writes. Delete it, or run `draf
 class _Agent(BaseModel):
     has: list[str] = []
     called: list[str] = []
-    """The tools of which it saw every result."""
+    """The tools that only this agent called, so that it saw all their results."""
     told: list[str] = []
     model: str = ""
     tokens: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] | None = None
-    """Its input and output, and how much of that input a cache gave and took."""
+    """Input tokens, output tokens, and the input tokens read from and written to the cache."""
     attachments: dict[int, NonNegativeInt] = {}
-    """By turn, the tokens of the images and documents that came with its message."""
+    """For each turn, the tokens of the images and documents in the agent's message."""
 
 
 class _Kept(BaseModel):
@@ -70,7 +70,7 @@ def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) 
         for turn, tokens in agent.attachments.items():
             attached.setdefault(turn, {})[name if name in roles else None] = tokens
     figures = kept.model_dump(exclude={"agents", "attachments_of_tools"})
-    if not findings.largest_first:  # They have been deleted, so nothing could explain a saving.
+    if not findings.largest_first:  # The user deleted the findings, so claim no saving.
         figures |= {"saving": 0, "avoidable_calls": 0, "avoidable_share": 0}
     return AsItRan(
         **figures,
@@ -85,7 +85,7 @@ def _leaks(kept: _Kept, example: Example, counts_as: CountsAs) -> Iterator[tuple
     team, calls = example.team, [step.call for step in example.steps if step.call]
     for name, agent in kept.agents.items():
         texts = [*agent.told, *(call.text for call in calls if call.tool in agent.called)]
-        is_alone = len(kept.agents) == 1  # Then it did the work of every role.
+        is_alone = len(kept.agents) == 1  # A lone agent did the work of every role.
         request = Request("", [], [{"name": tool} for tool in agent.has])
         for fact in (fact for fact in team.facts if any(map(fact.is_in, texts))):
             if any(

@@ -1,4 +1,4 @@
-"""Counts the images and documents of a drafted run, which a task file has no place for."""
+"""Counts the tokens of a drafted run's images and documents, which a task file cannot hold."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,17 +7,21 @@ from strands_testkit import Request
 from strands_testkit.traces.calls import ModelCall
 
 CountsAs = Callable[[str, str, Request], bool]
-"""Takes a role, an agent and its request, and says whether the agent does that role's work."""
+"""Takes a role, an agent and its request, and returns whether the agent does that role's work."""
 
 
 @dataclass(frozen=True)
 class Attachments:
-    """An agent pays for what the role whose work it does was shown, for as long as it keeps it."""
+    """Adds up the attachment tokens in each model call.
+
+    An agent is charged for the attachments of the role whose work it does, for as long as they stay
+    in its history.
+    """
 
     given: Mapping[int, Mapping[str | None, int]]
-    """By turn and role, the tokens that came with its message. None is the lead."""
+    """For each turn and role, the tokens attached to its message. The role None is the lead."""
     returned: Mapping[str, int]
-    """By tool, the tokens in each of its results."""
+    """For each tool, the tokens attached to each of its results."""
     counts_as: CountsAs
 
     def __call__(

@@ -1,4 +1,4 @@
-"""Plays a file's cases, so that each call has its result."""
+"""Turns a file's cases into examples in which every call has a result."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from .user_file import UserFile
 
 
 def opened(file: UserFile) -> TeamFile:
-    """From here on, none of its tools runs unless the lab lets it."""
+    """Read the file and intercept its tools, so that none runs unless we allow it."""
     team = TeamFile(file)
     for name, tool in team.tools.items():
         take_over(tool, may_run=name in team.lookups)
@@ -24,16 +24,17 @@ def opened(file: UserFile) -> TeamFile:
 
 
 def shape_in(team: TeamFile) -> Shape:
-    """From all its cases, so that each is run on the same wiring. No tool runs for this."""
+    """Return the shape of all the cases together, so that they share one wiring. No tool runs."""
     return shape_of(team.team, [turn for case in team.cases for turn in outlined(team, case)])
 
 
 def examples_of(team: TeamFile, cases: Sequence[str]) -> dict[str, Example]:
+    """Return an example for each of these cases. This really runs their LOOKUPS."""
     file, texts = team.file, list(_written(team))
     played: dict[str, list[Played]] = {}
     steps = (s for case in team.cases.values() for t in case for b in batches_of(t) for s in b)
     has_more = any(not isinstance(step, Says) and not step.stub for step in steps)
-    # A fact may be in a tool's result, or in another case, so those are played only if need be.
+    # A fact may appear only in another case's results, so resolve other cases while one is missing.
     for case in [*cases, *team.cases] if has_more else ():
         if case not in played and (
             case in cases or any(fact.missing_from(texts) for fact in file.facts.values())
@@ -56,7 +57,7 @@ def examples_of(team: TeamFile, cases: Sequence[str]) -> dict[str, Example]:
 
 
 def _written(team: TeamFile) -> Iterator[str]:
-    """What the file itself has that an agent could be shown."""
+    """Yield each text in the file itself that an agent could be shown."""
     yield team.team.instructions
     yield from (role.prompt for role in team.roles)
     for turn in (turn for turns in team.cases.values() for turn in turns):

@@ -1,4 +1,4 @@
-"""What a reader of the advice must know about an example, and no run of it shows."""
+"""Caveats to print with the advice, about things that an offline run cannot show."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -33,7 +33,11 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
 
 
 def hideable(example: Example, label: str) -> list[str] | None:
-    """The tools that give a fact away. None if a step uses it, or it has another source."""
+    """Return the tools whose results contain a fact, where a `Hide` rule could remove it.
+
+    Return None if hiding would not work, because a step uses the fact or it also has another
+    source.
+    """
     team = example.team
     fact = next(fact for fact in team.facts if fact.label == label)
     texts = [team.instructions, *(role.prompt for role in team.listed)]
@@ -49,6 +53,7 @@ def hideable(example: Example, label: str) -> list[str] | None:
 
 
 def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
+    """Yield (role, fact, tool) where a role has a tool that returns a fact kept from that role."""
     team = example.team
     for step in example.steps:
         for role, tools in team.tools_of.items() if step.call else ():
@@ -58,6 +63,7 @@ def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
 
 
 def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
+    """Yield a caveat for each `when` or `each` that the turn does not properly exercise."""
     said: Mapping[str, str] = {
         step.role: step.text or (step.report.text if step.report else "") for step in turn.steps
     }

@@ -1,4 +1,7 @@
-"""Ordinals as words. A fault that alters a number must alter a value, and not a step's name."""
+"""Spells ordinals as words, for the names of steps.
+
+With no digits in those names, a fault that alters a number can only alter a value.
+"""
 
 _SMALL = """_ one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905

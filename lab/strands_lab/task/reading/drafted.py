@@ -1,4 +1,4 @@
-"""What the real runs behind a draft show of each role."""
+"""What each role was shown in the real runs that a task file was drafted from."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,15 +9,18 @@ from .user_file import UserFile
 @dataclass
 class Drafted:
     told: list[str] = field(default_factory=list)
-    """Its prompts, its messages, and the results of tools that other agents called too."""
+    """The role's prompts and messages, and its results from tools that others called too."""
     called: set[str] = field(default_factory=set)
-    """The tools that only it called."""
+    """The tools that only this role called."""
     starts_afresh: bool = False
-    """It was given work more than once, and without the history of its earlier work."""
+    """Whether the role was given further work without the history of its earlier work."""
 
 
 def drafted_in(file: UserFile) -> dict[str, Drafted]:
-    """An AS_IT_RAN of another shape is refused where its figures are read."""
+    """Return the record of each role.
+
+    A malformed AS_IT_RAN is reported by `as_it_ran`, not here.
+    """
     roles: dict[str, Drafted] = {}
     with suppress(LookupError, TypeError, AttributeError):
         for case in file.mapping("AS_IT_RAN").values():

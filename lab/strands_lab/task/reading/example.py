@@ -1,10 +1,10 @@
-"""One case as steps, each with what it rests on. The offline team and the judge both read this.
+"""Analyses one case into steps and their dependencies, for the offline model and the judge.
 
-A step rests on three things:
+A step has three kinds of dependency:
 
-    order         `after`: the steps that must be over before it starts
-    copied        `uses`: values that something earlier holds, which its agent must have been shown
-    worked out    `basis`: for a value that nothing earlier holds, the work that it comes from
+    order         `after`: the steps that must finish before this one starts
+    copied        `uses`: values from an earlier text, which the agent must have been shown
+    derived       `basis`: the work behind a value that is in no earlier text, such as a sum
 """
 
 from collections import Counter
@@ -36,6 +36,8 @@ from .values import (
 
 
 class Example:
+    """One case: its turns, its steps, and what each step depends on."""
+
     def __init__(self, team: Team, played: Sequence[Played]) -> None:
         self.team, self.played = team, played
         self.turns: list[ExampleTurn] = []
@@ -54,8 +56,11 @@ class Example:
         self._mark_visits()
 
     def rests_on(self, basis: Basis) -> list[Step]:
-        """In a loop, a role's latest visit stands for its earlier ones in that turn. A reviewer
-        needs only the new draft, and not its own review of the last."""
+        """Return the steps that a derived value depends on.
+
+        In a loop, only a role's latest visit in that turn counts. For example, a reviewer needs the
+        new draft, but not its own review of the previous one.
+        """
         steps = self.steps[basis.since : basis.before]
         steps = [step for step in steps if basis.roles is None or step.role in basis.roles]
         steps = [step for step in steps if not are_beside(step.lane, basis.lane)]
@@ -71,28 +76,29 @@ class Example:
         ]
 
     def messages_in(self, basis: Basis) -> list[ExampleTurn]:
-        """The turns on whose message it rests, each wording once."""
+        """Return the turns whose user messages a derived value depends on, without repeats."""
         if basis.since:
             return []
-        # What a role `needs` stands for the latest message, but not for what the user said before.
+        # The reports that a role `needs` replace the latest message, but not the earlier ones.
         turns = self.turns[: basis.turn + (basis.roles is None)]
         return list({turn.message: turn for turn in turns}.values())
 
     def figures_kept_back(self, basis: Basis) -> Step | None:
-        """For a sum: the step whose `says` leaves out its figures, if no others are to be had."""
+        """Return the step whose `says` omits the numbers for a sum, if no other step supplies
+        any."""
         steps = self.rests_on(basis) if basis.is_sum else []
         found = [step for step in steps if numbers_in(step.call.text if step.call else step.text)]
         is_kept_back = all(step.report and not numbers_in(step.report.text) for step in found)
         return found[-1] if found and is_kept_back else None
 
     def needs_of(self, steps: Sequence[Step]) -> tuple[list[Use], list[Basis]]:
-        """All that these steps and their reports copy, and all that they work out from."""
+        """Return the copied values and the bases of these steps and of their reports."""
         parts: list[Step | Report] = [*steps, *dict.fromkeys(s.report for s in steps if s.report)]
         bases = dict.fromkeys(part.basis for part in parts if part.basis)
         return [use for part in parts for use in part.uses], list(bases)
 
     def used_after(self, turn: int, step: int) -> Iterator[tuple[Use, str | None]]:
-        """Each value that is needed after that step, with the role that needs it."""
+        """Yield each value that is needed after that step, with the role that needs it."""
         for later in self.turns[turn:]:
             for user in (user for user in later.steps if user.number > step):
                 yield from ((use, user.role) for use in self.needs_of([user])[0])
@@ -106,7 +112,10 @@ class Example:
         return [self._by_title[title] for title in titles if title in self._by_title]
 
     def reply_basis(self, turn: ExampleTurn, agent: str) -> Basis | None:
-        """For a role, the reports that it `needs` stand for the work before them."""
+        """Return what this agent must have seen to write the reply.
+
+        For a role, the reports of its `needs` replace all the work that came before those.
+        """
         if not (turn.reply_basis and agent in self.team.roles):
             return turn.reply_basis
         further = self.team.upstream[agent] - {agent, *self.team.roles[agent].needs}
@@ -114,9 +123,10 @@ class Example:
         return replace(turn.reply_basis, roles=roles) if further else turn.reply_basis
 
     def reply_for(self, step: Step, basis: Basis) -> str | None:
-        """Return an earlier turn's reply, if it stands for a report of this call.
+        """Return an earlier turn's reply, if that reply can serve as the report of this call.
 
-        The role that ends a turn reports to the user. That will not do for prose or a sum.
+        The role that ends a turn reports to the user. Its reply is not enough to write prose or
+        work out a sum from.
         """
         turn = self.turns[step.turn]
         is_its_own = step.call and step.turn < basis.turn and step.role == turn.steps[-1].role
@@ -131,7 +141,7 @@ class Example:
 
     @cached_property
     def values(self) -> set[str]:
-        """All that are copied anywhere in the case."""
+        """Return every value that is copied anywhere in the case."""
         return {use.text for use, _ in self.used_after(0, -1)}
 
     @cached_property
@@ -140,7 +150,7 @@ class Example:
 
     @cached_property
     def results_of(self) -> dict[str, set[str]]:
-        """For each call, by its key, the results that it has anywhere in the case."""
+        """Return, for each call's key, the results that the call has anywhere in the case."""
         results: dict[str, set[str]] = {}
         for call in (step.call for step in self.steps if step.call):
             results.setdefault(call.key, set()).add(call.text)
@@ -178,7 +188,8 @@ class Example:
         self.steps += new
 
     def _reports_in(self, turn: ExampleTurn, batch: list[Owned]) -> dict[int, Report]:
-        """The `says` that come straight after their role's calls, by their place in the batch."""
+        """Return the `says` steps that directly follow their role's calls, by index in the
+        batch."""
         reports: dict[int, Report] = {}
         parts = {n: part for n, (_, part) in enumerate(batch) if isinstance(part, Said)}
         for role, lane in dict.fromkeys((part.role, part.lane) for part in parts.values()):
@@ -195,7 +206,11 @@ class Example:
         return reports
 
     def _read_report(self, report: Report) -> None:
-        """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
+        """Work out what a report depends on.
+
+        That is the role's own calls, and also earlier work if the role has `needs` or the report
+        states a new number.
+        """
         last = report.steps[-1]
         self._sources.lane = last.lane
         report.uses = self._needed(last, self._sources.parts(report.text, self._given(last.role)))
@@ -205,13 +220,15 @@ class Example:
             report.basis = self._basis(last, start, report.text)
 
     def _read_call(self, step: Step, call: Call, start: int) -> None:
+        """Classify each argument of a call as copied, derived, or given by the prompt or the
+        tool."""
         spec = self.team.tools[call.tool].tool_spec
         given, schema = f"{self._given(step.role)} {to_json(spec)}", schema_of(spec)
         for place, leaf in leaves(call.arguments):
             text, field = text_of(leaf), _field_at(schema, place)
             if leaf in (None, "", [], {}) or leaf == field.get("default", field.get("const")):
                 continue
-            # One of a few words that the tool offers is a choice, wherever else it turns up.
+            # An enum value is chosen and not copied, unless the user or a result stated it.
             is_choice = not text or ("enum" in field and not self._sources.states(text))
             whole = None if is_choice else self._sources.whole(text, place)
             if whole and self._needed(step, [whole]):
@@ -227,7 +244,10 @@ class Example:
             step.basis = replace(step.basis, is_sum=is_sum)
 
     def _add_reply(self, turn: ExampleTurn) -> None:
-        """A figure that nothing holds rests on the whole case. Prose rests on its turn's work."""
+        """Work out what the reply depends on.
+
+        A new number depends on the whole case so far, and prose on the work of its own turn.
+        """
         reply, end, self._sources.lane = turn.reply.strip(), len(self.steps), None
         whole = self._sources.whole(reply, name="reply") if is_prose(reply) else None
         if whole and whole.is_written:
@@ -241,13 +261,18 @@ class Example:
         _note_uses(turn.reply_uses, None)
 
     def _new_figures(self, text: str) -> list[str]:
-        """In prose, a small number is more likely a count or a place in a list than a sum."""
+        """Return the numbers in a text that appear nowhere earlier.
+
+        In prose, numbers of one or two digits are ignored, as they are more likely counts or list
+        positions than sums.
+        """
         figures = (n for n in numbers_in(text) if len(n) > 2 or not is_prose(text))
         known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
 
     def _needed(self, step: Step, uses: Iterable[Use]) -> list[Use]:
-        """Leave out the values that a real run did without. Its agent worked those out itself."""
+        """Drop the values that the agent was not shown in the real run, as it derived those
+        itself."""
         if not (drafted := self.team.drafted.get(step.role)):
             return list(uses)
 
@@ -292,13 +317,13 @@ class Example:
 
 
 def written_in(step: Step) -> list[str]:
-    """A call's worked-out arguments."""
+    """Return the text of a call's derived arguments."""
     found = leaves(step.call.arguments) if step.call else ()
     return [text_of(leaf) for place, leaf in found if place in step.worked_out and text_of(leaf)]
 
 
 def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
-    """The role's calls in the batches that have just gone by."""
+    """Return the role's most recent run of calls that no report covers yet."""
     calls: list[Step] = []
     batch = turn.steps[-1].batch if turn.steps else 0
     own = (s for s in reversed(turn.steps) if s.role == role and not are_beside(s.lane, lane))

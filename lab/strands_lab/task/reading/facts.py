@@ -1,4 +1,4 @@
-"""The texts that a file's FACTS follow. They are matched as the kit's assertions match them."""
+"""The values in a file's FACTS. They are matched as the test kit's assertions match text."""
 
 import re
 import unicodedata
@@ -14,9 +14,9 @@ LEFT_OUT = "[left out]"
 class Fact:
     label: str
     texts: Sequence[str | re.Pattern[str]]
-    """As the file has them."""
+    """The strings and regular expressions, as written in the file."""
     finders: Sequence[Finder]
-    """One for each."""
+    """One finder for each of `texts`."""
 
     @classmethod
     def of(cls, label: str, texts: Sequence[str | re.Pattern[str]]) -> "Fact":
@@ -29,7 +29,10 @@ class Fact:
         return [one.pattern if isinstance(one, Matcher) else one for one in self.finders]
 
     def settled(self, sources: Sequence[str]) -> "Fact":
-        """A text that is in `sources` only as a part of something longer means that part."""
+        """Return the fact with its matching adapted to `sources`.
+
+        A text that appears there only inside a longer value is then matched as a substring.
+        """
         finders = [
             Matcher.seen(text, map(searchable, sources)) if isinstance(text, str) else text
             for text in self.texts
@@ -44,7 +47,8 @@ class Fact:
         return [text for text, finder in pairs if not any(finds(finder, s) for s in sources)]
 
     def found_in(self, sources: Iterable[str]) -> dict[str, Matcher]:
-        """Its own texts, and what its patterns match there, each with the way to find it."""
+        """Return the fact's strings, and its patterns' matches in `sources`, each with a
+        matcher."""
         found = {one.text: one for one in self.finders if isinstance(one, Matcher)}
         plain = [reading for source in sources for reading in readings(source)]
         for pattern in (text for text in self.texts if not isinstance(text, str)):
@@ -54,7 +58,7 @@ class Fact:
 
 
 def without(facts: Iterable[Fact], text: str, used: Collection[str] = ()) -> str:
-    """The text with each fact taken out, unless it is one of the `used` values."""
+    """Return the text with each fact removed, unless the fact is one of the `used` values."""
     for fact in (fact for fact in facts if fact.is_in(text)):
         *_, text = readings(text)
         text = unicodedata.normalize("NFC", text)

@@ -1,4 +1,4 @@
-"""Which of a role's steps are about one item of a list."""
+"""Works out which of a role's steps belong to which item of a list."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ MANY = 4
 
 
 class Items:
-    """Of one role in one turn. A lane belongs to an item whole."""
+    """The items that one role handles in one turn. All the steps of a lane belong to one item."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         units: dict[object, list[Step]] = {}
@@ -22,7 +22,7 @@ class Items:
             (unit, [value for value in own if times[value] == min(map(times.__getitem__, own))])
             for unit, own in zip(units.values(), values, strict=True)
         ]
-        """The steps of each, and the values that tell it from the others."""
+        """For each item, its steps and the values that distinguish it from the other items."""
 
     def steps_of(self, item: str) -> list[Step]:
         def is_about(value: str) -> bool:
@@ -39,7 +39,7 @@ def _values_of(unit: Sequence[Step]) -> list[str]:
 
 
 def listed_by(steps: Sequence[Step]) -> list[str]:
-    """The items of a role that makes many like calls side by side. Empty if it does not."""
+    """Return the items if these steps include many parallel calls, or else an empty list."""
     like = [step for step in steps if (step.is_item or step.lane) and step.call]
     units = [(unit, values) for unit, values in Items(like).units if values]
     copied = {use.text for step in like for use in step.uses}

@@ -1,4 +1,4 @@
-"""Which steps wait for which. In doubt, a step waits for all that came before it."""
+"""Works out which steps wait for which. By default, a step waits for all the steps before it."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,11 @@ from .values import leaves
 
 
 def set_order(team: Team, turns: Sequence[ExampleTurn], results: Mapping[str, set[str]]) -> None:
-    """`results` are those that each call has anywhere in the case, by its key."""
+    """Set each step's `after`. `results` maps a call's key to all its results in the case."""
     for turn in turns:
         made = Counter(step.call.key for step in turn.steps if step.call)
-        front: list[Step] = []  # To wait for these is to wait for all so far.
-        barrier: list[Step] = []  # The latest that changed something.
+        front: list[Step] = []  # Waiting for these implies waiting for all the earlier steps.
+        barrier: list[Step] = []  # The latest steps that changed something.
         for _, parallel in groupby(turn.steps, key=lambda step: step.batch):
             batch = list(parallel)
             for step in batch:
@@ -41,7 +41,11 @@ def set_order(team: Team, turns: Sequence[ExampleTurn], results: Mapping[str, se
 
 
 def _changes(team: Team, step: Step) -> bool:
-    """An effect, or a call that looks like one: it is given more new text than it returns."""
+    """Return whether a step probably changes something.
+
+    It does if its tool is in EFFECTS, if it needs approval, or if it is given more new text than it
+    returns.
+    """
     if not step.call:
         return False
     new = sum(len(str(v)) for place, v in leaves(step.call.arguments) if place in step.worked_out)
@@ -51,8 +55,10 @@ def _changes(team: Team, step: Step) -> bool:
 def cycle_in(
     team: Team, turns: Sequence[ExampleTurn], *, may_loop: bool = False
 ) -> list[str] | None:
-    """Roles that wait for one another, in their `needs` or within one turn. With `may_loop`, the
-    roles of a loop count as one."""
+    """Return a cycle of roles that wait for one another, by their `needs` or within one turn.
+
+    With `may_loop`, the roles of a declared loop count as one role.
+    """
     one = {name: min(team.loops[name] or [name]) if may_loop else name for name in team.roles}
     needs = [(name, need) for name, role in team.roles.items() for need in sorted(role.needs)]
     for turn in turns:

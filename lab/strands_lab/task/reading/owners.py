@@ -1,4 +1,4 @@
-"""Who takes each step of a turn."""
+"""Decides which role takes each step of a turn."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,11 @@ from .steps import Call, Played, Said, are_beside
 from .team import Team
 
 Owned = tuple[str, Call | Said | None]
-"""A role and its part. None stands for work that the file does not show."""
+"""A role and its step. None means implicit work, which the file does not show."""
 
 
 def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
+    """Return the turn's batches, with each step paired with its role."""
     parts = [part for batch in turn.batches for part in batch]
     able = [_able(team, part) for part in parts]
     sure = [names[0] if len(names) == 1 else None for names in able]
@@ -32,7 +33,7 @@ def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
 
 
 def _speaker(parts: Sequence[Call | Said], able: Sequence[list[str]], n: int) -> list[str]:
-    """Who has the next `says`, if that role can make all the calls since the last one."""
+    """Return the role of the next `says`, if it can make all the calls since the previous one."""
     own = [m for m, part in enumerate(parts) if not are_beside(part.lane, parts[n].lane)]
     said = [m for m in own if isinstance(parts[m], Said)]
     start, end = max((m for m in said if m < n), default=-1), next((m for m in said if m > n), n)
@@ -40,7 +41,8 @@ def _speaker(parts: Sequence[Call | Said], able: Sequence[list[str]], n: int) ->
 
 
 def _able(team: Team, part: Call | Said) -> list[str]:
-    """Of those who have the tool, the ones whom it shows nothing that is kept from them."""
+    """Return the roles that could take a step, preferring those for which it breaks no
+    KEEP_FROM."""
     if isinstance(part, Said):
         return [part.role]
     owners = [name for name, tools in team.tools_of.items() if part.tool in tools]
@@ -53,8 +55,11 @@ def _able(team: Team, part: Call | Said) -> list[str]:
 def _preference(
     team: Team, speakers: list[str], chosen: list[str], sure: Sequence[str | None], n: int
 ) -> list[str]:
-    """A shared tool goes to the role that reports on it, or else to the one at work. After those
-    come a role that the next one needs and that would be idle, and then the next one."""
+    """Rank the roles for a call of a shared tool.
+
+    First comes the role that reports on the call, then the role of the previous step, then an
+    otherwise idle role that the next role needs, and then the next role.
+    """
     coming = next((name for name in sure[n:] if name), None)
     needed = team.roles[coming].needs if coming else ()
     idle = [name for name in team.roles if name in needed and name not in (*sure, *chosen)]
@@ -62,7 +67,8 @@ def _preference(
 
 
 def _place_of(team: Team, name: str, working: list[set[str]]) -> int | None:
-    """Unseen work comes after the roles that it needs, and before those that need it."""
+    """Return where a role's implicit work goes: after its `needs`, and before roles that need
+    it."""
     needs = set(team.roles[name].needs)
     readers = [
         n for n, roles in enumerate(working) if any(name in team.roles[r].needs for r in roles)

@@ -1,4 +1,4 @@
-"""A project that `new` wrote is a task too, whose `team.py` is one row of the comparison."""
+"""Loads a project that `new` wrote as a task. Its `team.py` becomes one row of the comparison."""
 
 import sys
 import tomllib
@@ -20,7 +20,7 @@ class Project:
     folder: Path
     pattern: str
     modules: dict[str, str]
-    """What `roles`, `cases`, `team`, `app` and `main` are called in it."""
+    """The project's own names for the modules `roles`, `cases`, `team`, `app` and `main`."""
 
     def path(self, module: str) -> Path:
         return self.folder / f"{self.modules[module]}.py"
@@ -36,26 +36,26 @@ def project_in(folder: Path) -> Project | None:
 
 
 def task_file(path: str) -> str:
-    """A project's folder stands for its cases, and so does its file of roles."""
+    """Return the file to load. For a project's folder or its roles.py, that is the cases file."""
     project = project_in(Path(path).parent if Path(path).name == ROLES else Path(path))
     return str(project.path("cases")) if project else path
 
 
 @contextmanager
 def beside(folder: Path) -> Iterator[None]:
-    """As for a script, a file may import its neighbours."""
+    """Let a file import the modules in its own folder, as a script can."""
     sys.path.insert(0, str(folder))
     before, project = set(sys.modules), project_in(folder)
     try:
         yield
     finally:
         for name in set(project.modules.values() if project else ()) - before:
-            sys.modules.pop(name, None)  # Another project has the same names.
+            sys.modules.pop(name, None)  # The next project may use the same module names.
 
 
 def own_wiring(project: Project) -> dict[str, Any]:
     """Return the names that a project's `team.py` defines. Call it inside `beside`."""
-    # Whoever answers in an example is someone who may. The cases keep the roles as they are.
+    # An example's approvals always come from an allowed user. The cases keep the original roles.
     declared: Any = import_module(project.modules["roles"])
     declared.ROLES = [copy(role) for role in declared.ROLES]
     for role in declared.ROLES:

@@ -15,7 +15,7 @@ def rules_in(file: UserFile, tools: Mapping[str, Any]) -> list[Rule]:
     given = file.names.get("RULES", [])
     rules = list(given) if isinstance(given, list | tuple) else [given]
     if not any(isinstance(rule, Rule) for rule in rules) and file.reads("RULES"):
-        return []  # The file's own, such as a part of a prompt.
+        return []  # The file uses the name for something else, such as a part of a prompt.
     for rule in rules:
         for text, problem in _problems(rule, tools):
             file.refuse("RULES", text, problem)

@@ -1,4 +1,4 @@
-"""What all of a task's turns together say about how to wire it."""
+"""Works out from all of a task's turns how its roles should be connected."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -10,21 +10,23 @@ from .team import Team
 from .values import leaves, text_of
 
 Opening = frozenset[tuple[str, str]]
-"""The first steps of a turn, each as its role and its tool. The message alone decides them."""
+"""The first steps of a turn, as (role, tool) pairs. They depend only on the user's message."""
 
 
 @dataclass(frozen=True)
 class Shape:
+    """The wiring decisions that the examples imply, such as whether a Graph needs a router."""
+
     routes: bool
-    """Its turns start at different roles."""
+    """Whether the turns start at different roles, so that a Graph needs a router."""
     delegates: bool
-    """Each turn is the work of one agent."""
+    """Whether each turn is one agent's work, so that a sub-agent can answer the user directly."""
     answers: frozenset[str]
-    """The roles whose words are the reply in some turn."""
+    """The roles that write the reply in at least one turn."""
     checkers: Mapping[str, str]
-    """The roles that end a turn with a verdict, each with the role whose work is then the reply."""
+    """Maps a reviewer that ends a turn to the role whose work then becomes the reply."""
     roles_for: Mapping[tuple[Opening, str], frozenset[str]]
-    """By a turn's opening and message, the roles that work in any turn with the same request."""
+    """Maps a turn's opening and message to the roles that work in any equivalent turn."""
 
 
 def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
@@ -53,8 +55,11 @@ def _opening(outline: list[list[Owned]]) -> Opening:
 def _roles_for(
     turns: Sequence[tuple[list[list[Owned]], Played]],
 ) -> dict[tuple[Opening, str], frozenset[str]]:
-    """Two turns make the same request if they open alike, and their messages differ only in their
-    values. What else is done then depends on what is found."""
+    """Group equivalent turns, and return the roles that work in each group.
+
+    Two turns are equivalent if they have the same opening, and their messages differ only in their
+    values. Any difference after that depends on what the tools return.
+    """
     working: dict[tuple[Opening, str], set[str]] = {}
     found = {}
     for outline, turn in turns:
@@ -66,7 +71,7 @@ def _roles_for(
 
 
 def _without_values(message: str, opening: list[Owned]) -> str:
-    """Leave out its numbers, and what the first calls copy from it."""
+    """Return the message without its numbers, or the values that the first calls copy from it."""
     calls = (part for _, part in opening if isinstance(part, Call))
     values = {text_of(leaf).casefold() for call in calls for _, leaf in leaves(call.arguments)}
     rest = message.strip().casefold()
@@ -76,7 +81,11 @@ def _without_values(message: str, opening: list[Owned]) -> str:
 
 
 def _with_sure_followers(team: Team, names: set[str], running: Collection[str]) -> set[str]:
-    """A role with no `when` runs after its parent even if it has no work, and may then be last."""
+    """Add the roles that always follow these.
+
+    A role with no `when` runs after its parent even if it has no work, so it may be the last to
+    run.
+    """
     for name, role in team.roles.items():
         if name in running and not role.when and names & {*role.needs} & team.earlier[name]:
             names.add(name)
@@ -88,7 +97,7 @@ def _working(outline: list[list[Owned]]) -> frozenset[str]:
 
 
 def _starts_as_a_graph(team: Team, outline: list[list[Owned]]) -> bool:
-    """At each role that comes after no other, unless its `when` is against that."""
+    """Return whether the turn starts at every entry role, except those that a `when` may skip."""
     working = _working(outline)
     first = {name for name in team.roles if not team.earlier[name]}
     sure = {name for name in first if not team.roles[name].when or team.loops[name]}
@@ -97,7 +106,11 @@ def _starts_as_a_graph(team: Team, outline: list[list[Owned]]) -> bool:
 
 
 def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
-    """Like items are better off with an agent each, and a typed report is not for the user."""
+    """Return whether one sub-agent could do the whole turn and answer the user.
+
+    It could not if the turn has a list of items, which get an agent each, or if the role has
+    structured output.
+    """
     working = _working(outline)
     calls = [[part for _, part in batch if isinstance(part, Call)] for batch in outline]
     has_items = any(len({c.tool for c in batch}) < len(batch) for batch in calls)
@@ -108,7 +121,7 @@ def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
 def _ending(
     team: Team, outline: list[list[Owned]], turn: Played, role: str, part: object
 ) -> tuple[str, str]:
-    """Return a last role, and the role whose words are the reply. After a verdict they differ."""
+    """Return the last role, and the role that wrote the reply. They differ after a review."""
     reply = turn.reply.strip()
     if not isinstance(part, Said) or part.text.strip() == reply:
         return role, role

@@ -1,4 +1,4 @@
-"""Where a value came from: the messages, results and written texts so far, indexed by word."""
+"""Finds where a value came from, among the messages, results and agents' texts so far."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,7 +17,7 @@ from .values import Place, fields_of, holds, leaves, notable, text_of, words_in
 class _Text:
     text: str
     step: Step | None
-    """None for the user's."""
+    """The step that produced the text, or None for a user's message."""
     fields: Mapping[str, str]
     is_written: bool
     report: Report | None
@@ -28,13 +28,19 @@ def name_of(place: Place) -> str:
 
 
 def _is_by_chance(use: Use) -> bool:
-    """A word that two drafts share, or that its finder's report does without, is no value."""
+    """Return whether a match is probably a coincidence.
+
+    That is so for a word that two drafts share, and for a plain word that the report of its source
+    leaves out.
+    """
     reports = [step.report for step in use.sources]
     is_unreported = all(report and not holds(report.text, use.text) for report in reports)
     return use.is_written or (is_unreported and use.text.islower() and not use.is_from_user)
 
 
 class Sources:
+    """An index, by word, of all the texts in an example up to the current step."""
+
     def __init__(self, facts: Iterable[str], played: Sequence[Played]) -> None:
         calls = [call for turn in played for call in turn.calls]
         self._arguments = {
@@ -49,7 +55,7 @@ class Sources:
         self._counts: Counter[str] = Counter()
         self._note_fields(dict.fromkeys(facts, ""))
         self.lane: Lane = None
-        """That of the step that is being read. It cannot copy from a lane beside it."""
+        """The lane of the step being read. A step cannot copy a value from a parallel lane."""
 
     def add(
         self,
@@ -66,7 +72,7 @@ class Sources:
         self._note_fields(fields)
 
     def whole(self, text: str, place: Place = (), name: str = "") -> Use | None:
-        """None if nothing so far holds the text."""
+        """Return the whole text as a copied value, or None if no earlier text contains it."""
         found = self._holders(text)
         plain = [source for source in found if not source.is_written]
         if not found:
@@ -78,7 +84,10 @@ class Sources:
         return Use(text, *names, place, steps, is_from_user, not plain, report)
 
     def parts(self, text: str, given: str, place: Place = ()) -> Iterator[Use]:
-        """The values in free text. What `given` holds is a part of the procedure, and no value."""
+        """Yield the values that a free text copies.
+
+        Anything in `given`, the prompt, does not count.
+        """
         stated = {
             field: key
             for word in {*words_in(text), ""}
@@ -96,11 +105,12 @@ class Sources:
                     yield use
 
     def states(self, text: str) -> bool:
-        """Whether the user said this, or a result has it as a value of its own."""
+        """Return whether the user said this text, or a result has it as a separate field."""
         return any(not source.step or text in source.fields for source in self._holders(text))
 
     def _holders(self, text: str) -> list[_Text]:
-        """The latest message, and each role's latest result and written text, that hold it."""
+        """Return the latest message, and each role's latest result and text, that contain
+        `text`."""
         words = words_in(text.partition(".")[0] if is_number(text) else text)
         everywhere = range(len(self._texts))
         indexes = min((self._with_word.get(w, []) for w in words), key=len, default=everywhere)

@@ -1,4 +1,4 @@
-"""The parts of an example: as the file has them, and as steps that know what they rest on."""
+"""The data types of an example: turns as the file gives them, and steps with their dependencies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +12,15 @@ from strands_testkit.model.steps import Answer
 from .values import Place
 
 Lane = tuple[int, int, int] | None
-"""For a step in a list within a list: its turn, the outer list's place, and the inner one's."""
+"""Identifies a lane, which is a list of steps nested in a parallel list.
+
+The three numbers are the turn, the outer list's index in the turn, and the lane's index in the
+outer list.
+"""
 
 
 def are_beside(one: Lane, other: Lane) -> bool:
-    """Whether they are two lanes of one list, so that neither waits for the other."""
+    """Return whether these are different lanes of one list, so that neither waits for the other."""
     return bool(one and other and one != other and one[:2] == other[:2])
 
 
@@ -30,7 +34,7 @@ class Call:
     tool: str
     arguments: Mapping[str, Any]
     result: Mapping[str, Any]
-    """With `status` and `content`, as the SDK has it."""
+    """A tool result in the SDK's format, with `status` and `content`."""
     answer: Answer | None = None
     is_stubbed: bool = False
     lane: Lane = None
@@ -49,13 +53,13 @@ class Call:
 
 
 def key_of(tool: str, arguments: Any) -> str:
-    """The same for two calls of one tool with the same arguments."""
+    """Return a key that is equal for two calls of one tool with the same arguments."""
     return to_json([tool, arguments])
 
 
 @dataclass(frozen=True)
 class Played:
-    """One turn as the file has it, with each call's result. The parts of a batch are parallel."""
+    """One turn of the file, with every call's result filled in. A batch's steps are parallel."""
 
     message: str
     batches: Sequence[Sequence[Call | Said]]
@@ -72,50 +76,51 @@ class Played:
 
 @dataclass(eq=False)
 class Use:
-    """A copied value: something earlier holds it, so an agent must have been shown it."""
+    """A value that a step copies from an earlier text, so its agent must have been shown the
+    value."""
 
     text: str
     name: str
-    """What kind of value it is, such as "deploy"."""
+    """The kind of value, such as "deploy"."""
     label: str
-    """What agents call this one, such as "second deploy"."""
+    """A name that is unique in the example, such as "second deploy"."""
     place: Place
     sources: list["Step"]
     """For each role that found or wrote it, the latest step that did."""
     is_from_user: bool
     is_written: bool = False
-    """An agent wrote it. No message or result holds it."""
+    """Whether an agent wrote the value, so that it is in no user's message or tool result."""
     report: "Report | None" = None
-    """The report in which it was written, if it was."""
+    """The report in which the value was written, if any."""
 
     @property
     def is_draft(self) -> bool:
-        """Any other model would have worded it otherwise."""
+        """Return whether this is prose that an agent wrote, which a real model would reword."""
         return self.is_written and " " in self.text
 
 
 @dataclass(frozen=True)
 class Basis:
-    """What a worked-out value rests on. `Example.rests_on` gives the steps."""
+    """The work that a derived value is based on. `Example.dependencies_of` lists the steps."""
 
     role: str | None
-    """Who works it out. None for the reply."""
+    """The role that derives the value, or None for the reply."""
     turn: int
     before: int
-    """The number of the first step that it does not rest on."""
+    """Only steps with a lower number than this count."""
     roles: frozenset[str] | None = None
-    """Whose steps count. With None everybody's do, and so do the user's messages."""
+    """The roles whose steps count. None means all the roles, and the user's messages too."""
     since: int = 0
     is_long: bool = False
-    """It is prose, which nobody can write from ids alone."""
+    """Whether the value is prose, which cannot be written from ids alone."""
     is_sum: bool = False
-    """It is a figure in an effect."""
+    """Whether the value is a number that is passed to a side effect."""
     lane: Lane = None
 
 
 @dataclass(eq=False)
 class Report:
-    """A `says` straight after a role's own calls. One agent need not write it."""
+    """A `says` that directly follows its role's calls. The `single` pattern skips it."""
 
     text: str
     steps: list["Step"]
@@ -125,8 +130,11 @@ class Report:
 
 @dataclass(eq=False, repr=False)
 class Step:
-    """A tool's `call`, or written work with a `text`. With neither, it is the unseen work of a role
-    that has no tools and no `says`."""
+    """A tool call (`call`) or a piece of written work (`text`).
+
+    A step with neither is implicit: it represents the work of a role that has no tools and no
+    `says`.
+    """
 
     number: int
     turn: int
@@ -136,26 +144,26 @@ class Step:
     text: str = ""
     lane: Lane = None
     title: str = ""
-    """What agents call it, such as "run_tests (the second time)"."""
+    """The name that offline agents use for the step, such as "run_tests (the second time)"."""
     visit: int = 0
-    """Steps that one role takes in a row have the same number here."""
+    """Identifies a visit, which is a run of consecutive steps by one role."""
 
     after: Sequence["Step"] = ()
-    """The steps that it directly waits for."""
+    """The steps that this one directly waits for."""
     uses: list[Use] = field(default_factory=list)
     basis: Basis | None = None
     worked_out: list[Place] = field(default_factory=list)
-    """The arguments that nothing earlier holds."""
+    """The paths of the arguments that are not copied from any earlier text."""
 
     is_look_up: bool = False
-    """It may run early."""
+    """Whether this is a read-only call that may run earlier than in the example."""
     is_item: bool = False
-    """It is one of several like calls, each of which could have an agent of its own."""
+    """Whether this is one of several parallel calls of one tool, which could get an agent each."""
     is_read: bool = False
-    """A later visit rests on it."""
+    """Whether a later visit derives something from this step."""
     report: Report | None = None
     gives: list[tuple[Use, "Step | None"]] = field(default_factory=list)
-    """Each later use of a value of its own, with the step that has it, or None for a reply."""
+    """Each value that is copied from this step, with the step that copies it (None for a reply)."""
 
     @property
     def is_unseen(self) -> bool:
@@ -173,5 +181,5 @@ class ExampleTurn:
     steps: list[Step] = field(default_factory=list)
     reply_uses: list[Use] = field(default_factory=list)
     reply_figures: list[str] = field(default_factory=list)
-    """The worked-out numbers in the reply."""
+    """The derived numbers in the reply."""
     reply_basis: Basis | None = None

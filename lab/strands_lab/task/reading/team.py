@@ -1,4 +1,4 @@
-"""What a task file says beside its cases."""
+"""A task file's roles and settings: everything except its cases."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from .facts import Fact
 @dataclass(frozen=True)
 class Team:
     listed: Sequence[Role]
-    """The roles in the file's order, which only a wiring of the user's own may go by."""
+    """The roles in the file's order. Only a user's own wiring may depend on that order."""
     instructions: str = ""
     effects: Collection[str] = ()
     facts: Sequence[Fact] = ()
@@ -28,9 +28,9 @@ class Team:
     lookups: Collection[str] = ()
     """The only tools that may really run."""
     drafted: Mapping[str, Drafted] = field(default_factory=dict)
-    """Of a draft: what each role was shown in the real runs."""
+    """For a drafted task file, what each role was shown in the real runs."""
     sub_agents: Collection[str] | None = None
-    """Of a project: the only tools, besides the roles' own, that the offline team may call."""
+    """For a project, the only tools that the offline model may call besides the roles' own."""
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -62,23 +62,24 @@ class Team:
 
     @cached_property
     def reads(self) -> dict[str, list[str]]:
-        """For each role, those whose reports its `when` or its `each` reads."""
+        """Return, for each role, the roles whose reports its `when` or its `each` reads."""
         return {name: reads_of(role, self.roles) for name, role in self.roles.items()}
 
     @cached_property
     def read_by_code(self) -> set[str]:
-        """The roles whose reports a `when` or an `each` may read."""
+        """Return the roles whose reports a `when` or an `each` may read."""
         return {need for role in self.listed if role.when or role.each for need in role.needs}
 
     @cached_property
     def unseen(self) -> list[str]:
-        """The roles whose work the file does not show: they have no tools and no `says`."""
+        """Return the roles whose work the file does not show, as they have no tools and no
+        `says`."""
         return [n for n, tools in self.tools_of.items() if not tools and n not in self.speakers]
 
     def reads_alike(
         self, readers: Iterable[str], authors: Collection[str], one: str, other: str
     ) -> bool:
-        """Return whether the readers' `when` and `each` make the same of two reports."""
+        """Return whether the readers' `when` and `each` give the same results for two reports."""
 
         def outcome(role: Role, report: str) -> object:
             reports = Reports(dict.fromkeys(authors, report))
@@ -91,11 +92,11 @@ class Team:
         return all(outcome(self.roles[n], one) == outcome(self.roles[n], other) for n in readers)
 
     def leads_to_agents(self, tool: str) -> bool:
-        """Return whether a tool that belongs to no role may be a way to reach the roles."""
+        """Return whether a tool that belongs to no role may be treated as a sub-agent."""
         return self.sub_agents is None or tool in self.sub_agents
 
     def has_prompt(self, role: str, system_prompt: str) -> bool:
-        """Whether that role's prompt stands there, as a whole line or more."""
+        """Return whether the system prompt contains the role's prompt, on lines of its own."""
         own = re.escape(self.roles[role].prompt.strip())
         return bool(re.search(rf"^\s*{own}\s*$", system_prompt, re.MULTILINE))
 

@@ -1,4 +1,5 @@
-"""Reads a file with ROLES and CASES. Every mistake that can be is found before any tool runs."""
+"""Reads a file with ROLES and CASES, and reports as many mistakes as it can before any tool
+runs."""
 
 import inspect
 import math
@@ -41,7 +42,7 @@ class TeamFile:
     def __init__(self, file: UserFile) -> None:
         self.file = file
         self.keepers: list[Agent] = []
-        """An agent for each role, which holds its tools. An MCP client stays open as long."""
+        """One agent for each role, to hold its tools. An MCP client stays open while they exist."""
         self.roles = [self._with_its_tools(role) for role in self._roles()]
         self.tools = {tool.tool_name: tool for role in self.roles for tool in role.tools}
         self._check_roles()
@@ -86,7 +87,7 @@ class TeamFile:
         )
 
     def _sub_agents(self) -> set[str] | None:
-        """A project declares them. In any other wiring of the user's own, it may be any tool."""
+        """Return a project's sub-agent tools, or None if any unknown tool may be a sub-agent."""
         if not self.file.project or self.file.mapping("WIRINGS"):
             return None
         return {*self.file.own_sub_agents, *by_tool_name(self.roles), "run_workflow"}
@@ -99,7 +100,7 @@ class TeamFile:
         return names
 
     def _weights(self) -> dict[str, float]:
-        """Each case's share."""
+        """Return each case's share of the total weight."""
         given = self.file.mapping("WEIGHTS") or dict.fromkeys(self.cases, 1)
         refuse = partial(self.file.refuse, "WEIGHTS")
         for name, weight in given.items():
@@ -323,7 +324,7 @@ class TeamFile:
         return None
 
     def _to_run(self, step: ToolCall) -> list[str]:
-        """All the tools that the cases give no result for, so that one line mends the file."""
+        """Return every tool that the cases give no result for, so that one line fixes the file."""
         cases = (listed(case) for case in self.file.mapping("CASES").values())
         turns = (turn for case in cases for turn in case if isinstance(turn, Turn))
         steps = (
@@ -333,7 +334,8 @@ class TeamFile:
         return sorted((names & self.tools.keys() | self.lookups) - self.effects)
 
     def _check_retries(self, where: str, turn: Turn) -> None:
-        """An app never tries an effect again whose outcome is unknown, so no example may."""
+        """Refuse an example that retries a side effect whose outcome is unknown, as no app
+        would."""
         unknown: list[tuple[Any, Any]] = []
         for step in (s for batch in batches_of(turn) for s in batch if isinstance(s, ToolCall)):
             if (step.name, step.arguments) in unknown:
@@ -380,7 +382,7 @@ class TeamFile:
 
 
 def _keys_read_by(function: Any) -> list[str]:
-    """As far as it gets when all that it reads is empty."""
+    """Return the keys that a function reads when every value is an empty string."""
     noting = Reports()
     with suppress(Exception):
         function(noting)
@@ -392,7 +394,10 @@ def batches_of(turn: Turn) -> list[list[Any]]:
 
 
 def in_lanes(turn: Turn, number: int) -> Iterator[list[tuple[Any, Lane]]]:
-    """A list within a list is a lane. A batch has the next steps of each lane."""
+    """Yield the turn's batches of parallel steps, each step with its lane.
+
+    A list nested in a list is a lane, and each batch takes the next step of every lane.
+    """
     steps = turn.steps[:-1] if reply_of(turn) is not None else turn.steps
     for place, parts in enumerate(map(_listed, steps)):
         has_lanes = any(isinstance(part, list | tuple) for part in parts)

@@ -1,7 +1,7 @@
-"""Keeps the user's tools from running, except once to play the example.
+"""Stops the user's tools from running, apart from the LOOKUPS that an example needs results from.
 
-Each tool object is changed in place, so that a wiring which names it directly gets no further than
-one that takes it from its role.
+Each tool object is changed in place. So the tool is also stopped when a wiring refers to it
+directly, and not through its role.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
 
 Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
-"""Gives the result of a tool's use, or None to let one of the LOOKUPS really run."""
+"""Returns the result for a tool call, or None to let one of the LOOKUPS really run."""
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
 _REAL = "_stream_of_its_own"
@@ -38,6 +38,7 @@ _REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 
 
 def take_over(tool: Any, *, may_run: bool) -> None:
+    """Route the tool's calls through `answering`. The real tool can run only if `may_run`."""
     real = vars(tool).setdefault(_REAL, tool.stream)
 
     async def stream(use: Json, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
@@ -64,7 +65,7 @@ def take_over(tool: Any, *, may_run: bool) -> None:
 
 
 def only_lookups(team: Team) -> AbstractContextManager[None]:
-    """For the tool objects that no role holds, as a method's are."""
+    """Stop the tools by name too, as a method gives each instance a tool object of its own."""
     return stopping(team.tools.keys() - set(team.lookups), _not_run)
 
 
@@ -77,7 +78,7 @@ def failure(text: str) -> Json:
 
 
 def play(team: TeamFile, case: str) -> list[Played]:
-    """The case with each call's result. Tools that have no `.returns` run now, in order."""
+    """Return the case with each call's result. Tools that have no `.returns` run now, in order."""
 
     async def really(tool: Any, use: Json) -> None:
         return None
@@ -98,7 +99,7 @@ def play(team: TeamFile, case: str) -> list[Played]:
 
 
 def outlined(team: TeamFile, case: str) -> list[Played]:
-    """As `play`, with no tool run: a call has a result only if the file gives one."""
+    """Return the case without running any tool. A call has a result only if the file gives one."""
 
     def part(step: ToolCall | Says, lane: Lane) -> Call | Said:
         if isinstance(step, Says):
@@ -116,7 +117,7 @@ def outlined(team: TeamFile, case: str) -> list[Played]:
 
 def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     if isinstance(step, Says):
-        # JSON of a role's own type is written as the SDK will pass it on.
+        # Normalise structured output to the JSON that the SDK will pass on.
         kind = team.team.report_type(step.role)
         text = kind.model_validate_json(step.text).model_dump_json() if kind else step.text
         return Said(step.role, text, lane)

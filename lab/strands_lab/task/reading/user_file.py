@@ -42,7 +42,7 @@ _IMPORTS = (
 
 
 class UserFile:
-    """`scenario` is what the user calls it, which for a bundled file is not its path."""
+    """A user's Python file, loaded. `scenario` is its path, or the name of a bundled task."""
 
     def __init__(self, path: str, scenario: str | None = None) -> None:
         self.path, self.scenario = (path := projects.task_file(path)), scenario or path
@@ -62,7 +62,7 @@ class UserFile:
         if self.project and self.project.path("cases") != file.absolute():
             self.project = None
         self.own_row: dict[str, Any] = {}
-        """Of a project: its own wiring, in place of that pattern's."""
+        """For a project, its own wiring, which replaces that pattern's in a comparison."""
         self.own_sub_agents: list[str] = []
         if not scenario:
             collect_at_exit()
@@ -70,7 +70,7 @@ class UserFile:
         module.__file__, sys.modules[module.__name__] = path, module
         try:
             self.tree = ast.parse(self.source, path)
-            # What it prints must not get into the JSON.
+            # Anything that the file prints must stay out of our JSON on stdout.
             with (
                 redirect_stdout(sys.stderr),
                 nullcontext() if scenario else projects.beside(folder),
@@ -120,7 +120,7 @@ class UserFile:
         return name in self._read
 
     def _refuse_misspelt_settings(self) -> None:
-        """A name that the file reads is its own."""
+        """Refuse a variable whose name is close to a setting's, unless the file itself uses it."""
         unset = [setting for setting in _SETTINGS if setting not in self.names]
         for name in (name for name in sorted(names_set_by(self.tree)) if not self.reads(name)):
             is_plain = isinstance(self.names.get(name), str | list | tuple | set | dict)
@@ -162,9 +162,11 @@ class UserFile:
     def refuse(
         self, name: str | None, text: object, message: str, *, after: object = None
     ) -> NoReturn:
-        """Name the line on which `name` is set, or the one there that has `text` in quotes.
+        """Raise `BadInput` with the message, and the line number of the mistake.
 
-        With no `name`, it is the first such line from the one that has `after`.
+        The line is the one in the assignment of `name` that has the literal `text`, or else the
+        assignment's first. With no `name`, it is the first line with `text` at or below the literal
+        `after`.
         """
         assigned = [
             statement for statement in self.tree.body if not name or name in names_set_by(statement)
@@ -191,7 +193,10 @@ def names_set_by(statement: ast.AST) -> set[str]:
 
 
 def is_plain_function(function: Any, arguments: int) -> bool:
-    """It takes so many arguments. An async one would give a coroutine, which counts as true."""
+    """Return whether a function is synchronous and takes this many arguments.
+
+    An async function would return a coroutine, which always counts as true.
+    """
     try:
         inspect.signature(function).bind(*[None] * arguments)
     except (TypeError, ValueError):
@@ -200,6 +205,7 @@ def is_plain_function(function: Any, arguments: int) -> bool:
 
 
 def hint(wrong: str, known: Any) -> str:
+    """Return a sentence that suggests the closest known name, or else lists them all."""
     names = list(known)
     close = get_close_matches(str(wrong), names, 1)
     return f"Did you mean {close[0]!r}?" if close else _choices(names)

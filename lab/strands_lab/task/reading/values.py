@@ -1,4 +1,4 @@
-"""What counts as a value, such as an id or an amount, and whether a text holds one."""
+"""Decides what counts as a value, such as an id or an amount, and whether a text contains one."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from typing import Any
 from strands_testkit.matching import LONGEST_VALUE, Matcher, Mode, is_number, readings
 
 Place = tuple[str | int, ...]
+"""The keys and indexes that lead to a value in nested arguments."""
 
 _WORD = re.compile(r"\w+(?:[-./:@+]+\w+)*")
 
@@ -24,7 +25,7 @@ def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
 
 
 def text_of(leaf: Any) -> str:
-    """Empty for what cannot be a value: true, false, nothing."""
+    """Return a string or a number as text. Anything else, such as a boolean or None, gives ""."""
     return str(leaf).strip() if type(leaf) in (str, int, float) else ""
 
 
@@ -33,7 +34,7 @@ def holds(text: str, value: str) -> bool:
 
 
 def as_written(text: str, value: str) -> str:
-    """The value as that text spells it, such as 1,600.00 for 1600."""
+    """Return the value as the text spells it, such as 1,600.00 for 1600."""
     match = _whole(value).search(text) if len(value) <= LONGEST_VALUE else None
     return match[0] if match else value
 
@@ -43,7 +44,7 @@ def _whole(value: str) -> re.Pattern[str]:
 
 
 def spellings(value: str) -> list[str]:
-    """The value, and for a date the ways in which a sentence has it."""
+    """Return the value, and for a date also the ways in which a sentence may write it."""
     try:
         day = date.fromisoformat(value if value.count("-") == 2 else "")
     except ValueError:
@@ -59,7 +60,7 @@ def is_prose(text: str) -> bool:
 
 
 def numbers_in(text: str) -> list[str]:
-    """The figures that stand on their own, so 1600.00 in "$1,600.00", and none in "CL-1001"."""
+    """Return the free-standing numbers: 1600.00 in "$1,600.00", but none in "CL-1001"."""
     words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})", "", text))
     return [word for word in words if is_number(word)]
 
@@ -71,7 +72,7 @@ def swapped(text: str, changes: Mapping[str, str]) -> str:
 
 
 def words_in(text: str) -> set[str]:
-    """Lower-case runs of letters and digits, for looking a value up quickly."""
+    """Return the lower-case runs of letters or of digits, for use as index keys."""
     return {
         w
         for r in readings(text)
@@ -80,7 +81,7 @@ def words_in(text: str) -> set[str]:
 
 
 def fields_of(result: str) -> dict[str, str]:
-    """The short values that a result states on their own, each with its key if it has one."""
+    """Return the short values that are separate fields of a result, each with its key if any."""
     data: Any = result
     with suppress(ValueError, RecursionError):
         data = json.loads(result)
@@ -93,7 +94,7 @@ def fields_of(result: str) -> dict[str, str]:
 
 
 def notable(sentence: str) -> Iterator[str]:
-    """The parts of free text that look like data: ids, numbers, addresses and names."""
+    """Yield the parts of free text that look like data: ids, numbers, addresses and names."""
     for match in _WORD.finditer(sentence):
         word, earlier = match[0], sentence[max(0, match.start() - 3) : match.start()].strip()
         starts_a_sentence = not earlier or earlier[-1] in '.!?:"\n'

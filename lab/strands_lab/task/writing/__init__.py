@@ -1,1 +1,1 @@
-"""What is written for the user: a draft of a task file, and a project."""
+"""Generates code for the user: a task file from a real run, proposed rules, and a project."""

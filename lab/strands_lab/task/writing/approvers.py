@@ -21,7 +21,7 @@ class Answerers:
 
 
 def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
-    """With no approver, only the user who asked may answer."""
+    """Return users who may and may not approve a tool. With no approver, only the requester may."""
     approvers = [role.approver for role in roles if role.approver and tool in role.ask_first]
     if not approvers:
         return Answerers(REQUESTER, [STRANGER])
@@ -35,7 +35,7 @@ def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
 
 
 def _is_name(text: str) -> bool:
-    """Not a prefix such as "mgr-", or an ending such as "@example.com"."""
+    """Return whether a text is a whole name, not a prefix ("mgr-") or a suffix ("@example.com")."""
     return text[:1].isalnum() and text[-1:].isalnum()
 
 
@@ -46,7 +46,7 @@ def _accepts(approver: Callable[[Any], object], name: str) -> bool:
 
 
 def no_longer_refused(old_tests: str, new_tests: str) -> Iterator[str]:
-    """Yield a sentence for each user whom a test turned away, and whom its new version does not."""
+    """Yield a sentence for each user whom the old tests refused and the new tests do not."""
     now = _refused_in(new_tests)
     for test, names in _refused_in(old_tests).items():
         for name in sorted(names - now.get(test, names)):

@@ -1,4 +1,4 @@
-"""What a draft keeps of its run beside the steps: the figures, and what each agent was shown."""
+"""Builds a draft's AS_IT_RAN: the real run's figures, and what each agent was shown."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -89,7 +89,7 @@ class RunFigures:
         return {name: self._agent(own, alone) for name, own in by_agent.items()}
 
     def _agent(self, visits: Sequence[Visit], alone: set[str]) -> Json:
-        """`alone` has the tools that only one agent called."""
+        """Return one agent's entry. `alone` has the tools that only one agent called."""
         texts: dict[str, list[str | None]] = {"has": [], "called": [], "told": []}
         for visit in visits:
             texts["has"] += [name for name in visit.setup.tools if name in self._cast.specs]
@@ -112,7 +112,7 @@ class RunFigures:
     def _note_attachments(
         self, conversation: Conversation, earlier_turns: int, agents: dict[str, Json]
     ) -> dict[str, int]:
-        """Add to each agent what came with its messages, and return what each tool returned."""
+        """Add each agent's attachment tokens to `agents`, and return those of each tool."""
         returned: dict[str, list[int]] = {}
         for number, turn in enumerate(conversation, earlier_turns + 1):
             for visit in turn.visits:
@@ -129,7 +129,10 @@ class RunFigures:
         return {tool: sum(each) // len(each) for tool, each in returned.items() if any(each)}
 
     def _counted(self, message: Json, source: str) -> int:
-        """A tool's result keeps a document's text, but a message does not."""
+        """Return the tokens of a message's attachments, and note each as left out.
+
+        A document in a tool result is not counted, because the draft keeps its text.
+        """
         total = 0
         for kind, attachment in attachments_in(message.get("content", ())):
             tokens = tokens_in([{kind: attachment}])
@@ -152,6 +155,7 @@ def _parts(calls: Sequence[BilledCall]) -> dict[str, int]:
 
 
 def _nearest(conversation: Conversation) -> str:
+    """Return the pattern that is most like this conversation."""
     visits = [visit for turn in conversation for visit in turn.visits]
     if any(visit.delegating for visit in visits):
         return "agents-as-tools"

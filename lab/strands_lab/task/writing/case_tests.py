@@ -1,4 +1,4 @@
-"""A project's test of each case. It is made from an offline run, and reads as the conversation."""
+"""Generates a project's test for each case, from an offline run of that case."""
 
 import math
 from collections import defaultdict
@@ -68,7 +68,7 @@ def case_tests(cases: Sequence[Case], rules: Sequence[Rule], files: dict[str, st
 
 
 def _in_a_case(cases: Sequence[Case]) -> list[str]:
-    """The roles that have work in one, and the effects that one calls."""
+    """Return the roles that work in any case, and the side effects that any case calls."""
     steps = [step for case in cases for step in case.example.steps]
     effects = {step.call.tool for step in steps if step.call} & {*cases[0].example.team.effects}
     return [*sorted({step.role for step in steps}), *sorted(effects)]
@@ -80,7 +80,8 @@ def in_no_case(cases: Sequence[Case]) -> list[str]:
 
 
 def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
-    """Yield a sentence for each approver that the tests cannot hold to both of its answers."""
+    """Yield a sentence for each approver that the tests cannot see both accept and refuse a
+    user."""
     roles = cases[0].example.team.listed
     asked = {tool for case in cases for _, tool, _ in case.run.answers}
     for tool in dict.fromkeys(tool for role in roles if role.approver for tool in role.ask_first):
@@ -124,7 +125,7 @@ class _Tests:
         secrets = list(self._secrets())
         leaks = [secret for secret in secrets if secret[:2] in self.case.run.leaks]
         kept = (check for one in secrets if one not in leaks for check in self._is_kept(*one))
-        if leaks:  # The tests that are marked as failing play the case too.
+        if leaks:  # The tests that are marked as failing run the same conversation.
             yield f"def play_{self.name}{takes}\n{turns}"
             turns = f"    play_{self.name}({fixtures})"
         yield "\n".join([f"def test_{self.name}{takes}", turns, "", *dict.fromkeys(kept), baseline])
@@ -173,7 +174,7 @@ class _Tests:
         yield self.scripts.line("reply = chat.answer(", *given)
 
     def _scripts(self, calls: Sequence[ModelCall]) -> Iterator[str]:
-        """Agents of one role that work at once each get a script of their own."""
+        """Yield the `offline.script` lines. Parallel agents of one role each get their own."""
         steps: dict[tuple[str, str], list[Any]] = defaultdict(list)
         for made in calls:
             steps[made.agent, self._about(made)].append(self._step(made))
@@ -183,7 +184,7 @@ class _Tests:
             yield self.scripts.line("offline.script(", agent, *own, *apart)
 
     def _about(self, made: ModelCall) -> str:
-        """Return its item, or the first step that its brief asks for."""
+        """Return the agent's item, or the first step that its task asks for."""
         first = made.request.messages[0]
         if item := item_in(first, self.team, [made.agent]):
             return item
@@ -198,7 +199,7 @@ class _Tests:
 
     def _call(self, use: ToolUse, made: ModelCall) -> Code | Made:
         if use.name in self.team.tools:
-            # The case's own result, since the trace has what a Hide left of it.
+            # Use the case's result, as a Hide rule may have changed the one in the trace.
             given = [*self._unused, *(s.call for s in reversed(self.example.steps) if s.call)]
             same = (c for c in given if (c.tool, c.arguments) == (use.name, use.arguments))
             if not (call := next(same, None)):
@@ -216,7 +217,7 @@ class _Tests:
         return self.scripts.call(use.name, arguments)
 
     def _short(self, value: Any, agent: str) -> Any:
-        """Leave out of an agent's words what no check, rule or condition depends on."""
+        """Shorten an agent's text by dropping what no check, rule or condition depends on."""
         if isinstance(value, dict):
             return {key: self._short(inner, agent) for key, inner in value.items()}
         if isinstance(value, list):
@@ -235,8 +236,11 @@ class _Tests:
 
     @cached_property
     def _wanted(self) -> dict[str, set[str]]:
-        """By agent, what its words must keep: the values that other roles' calls copy from its
-        work, and the secrets whose tests are marked as failing."""
+        """Return the texts that each agent's shortened output must keep.
+
+        They are the values that other roles' calls copy from its work, and the secrets whose tests
+        are marked as failing.
+        """
         leaked = {text for label, _ in self.case.run.leaks for text in self.facts.get(label, ())}
         wanted = {agent: set(leaked) for agent in self.trace.agents}
         leads = wanted.keys() - self.team.roles.keys()
@@ -248,8 +252,7 @@ class _Tests:
         return wanted
 
     def _sightings(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
-        """Each agent must have been shown the values that it copies, and the reports that it works
-        from."""
+        """Yield assertions that each agent saw the values it copies and the reports it uses."""
         seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
         for step in (step for step in turn.steps if step.call):
             tool = step.call and step.call.tool

@@ -1,4 +1,4 @@
-"""Who is who in runs from elsewhere: the lead, the roles, their tools, and what each needs."""
+"""Identifies the lead, the roles, their tools and their `needs` in a user's recorded runs."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -30,8 +30,11 @@ class Part:
 
 
 class Cast:
-    """An agent that delegates is no role, as each pattern brings a lead of its own. If it also
-    called tools, those become a role."""
+    """The agents of the recorded runs, as roles.
+
+    An agent that delegates does not become a role, because each pattern brings its own lead. If
+    that agent also called ordinary tools, those go to a new role.
+    """
 
     def __init__(
         self, turns: Sequence[Asked], earlier: Sequence[ToolUse], left_out: Callable[[str], None]
@@ -81,7 +84,11 @@ class Cast:
                 self._note_needs_of_a_lead(lead, workers)
 
     def _note_needs_of_a_lead(self, lead: Visit, workers: Sequence[Visit]) -> None:
-        """Its own calls rest on the reports that it had by then, and its briefs on those calls."""
+        """Add `needs` between a lead's own tool calls and its sub-agents.
+
+        A call needs a sub-agent whose report it quotes, and a sub-agent needs a call whose result
+        its task quotes.
+        """
         part = self.parts[lead.who]
         for call in lead.calls:
             for use in (use for use in call.tool_uses if use.name in part.tools):
@@ -95,7 +102,7 @@ class Cast:
                         self.parts[worker.who].needs[part.name] = None
 
     def _note_needs(self, visits: Sequence[Visit]) -> None:
-        """A role needs another only if that one's words reached it. Order alone is no reason."""
+        """Make a role need another if it received that role's output. Order alone is not enough."""
         places = {visit: number for number, visit in enumerate(visits)}
         by_run: dict[object, list[Visit]] = {}
         for visit in visits:
@@ -107,7 +114,7 @@ class Cast:
 
 
 def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:
-    """A second one of a name gets a number."""
+    """Make the names unique, by adding a number to each repeat."""
     found: dict[object, str] = {}
     for key, name in names.items():
         numbered = (name + f"_{n}" * (n > 1) for n in range(1, len(names) + 2))
@@ -116,7 +123,7 @@ def unique(names: dict[Who, str] | dict[str, str]) -> dict[object, str]:
 
 
 def fits(arguments: object, schema: Json) -> bool:
-    try:  # With a registry of its own, it does not fetch the address in a $ref.
+    try:  # An empty registry stops jsonschema from fetching the URL in a $ref.
         return bool(Draft202012Validator(schema, registry=Registry()).is_valid(arguments))
     except Exception:  # The schema itself is broken.
         return False
@@ -132,7 +139,7 @@ def _bare(name: str) -> Json:
 
 
 def _schema(spec: Json, uses: Iterable[ToolUse]) -> Json:
-    """Its own, or a looser one where the tool took what its schema does not allow, such as "5"."""
+    """Return the tool's schema, loosened if the tool accepted arguments that break it, like "5"."""
     schema = schema_of(spec) or {"type": "object", "properties": {}}
     taken = [use.arguments for use in uses if use.name == spec["name"] and (use.ok or use.waited)]
     if schema_of(spec) and all(fits(arguments, schema) for arguments in taken):

@@ -1,4 +1,5 @@
-"""A draft's `when`: the words after which a role did work in the runs, or did not."""
+"""Guesses each role's `when` for a draft, from the reports after which the role did or didn't
+run."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,7 +14,10 @@ _LEAST = 20
 
 
 def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
-    """By role, the source of a function. They fit the runs, and are for the user to rewrite."""
+    """Return the source of each role's `when`.
+
+    It fits only these runs, so users must rewrite it.
+    """
     said = [
         [
             (cast.names[visit.who], visit.words)
@@ -27,7 +31,7 @@ def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
     loop_of, found = loops(list(by_name.values())), dict[str, str]()
     for role in roles:
         loop = loop_of[role.name]
-        if loop and loop.isdisjoint(found):  # Its first role. The last one sends the work back.
+        if loop and loop.isdisjoint(found):  # The loop's first role. Its last role is the reviewer.
             last = [other.name for other in roles if other.name in loop][-1]
             again, ends = _words_before(role.name, last, said)
             if openings := _openings(ends, again):
@@ -42,7 +46,7 @@ def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
 def _words_before(
     role: str, parent: str, turns: Sequence[list[tuple[str, str]]], *, is_once: bool = False
 ) -> tuple[list[str], list[str]]:
-    """The parent's words after which the role did work, and those after which it did not."""
+    """Return the parent's reports after which the role worked, and those after which it did not."""
     before: list[str] = []
     other: list[str] = []
     for said in turns:
@@ -54,7 +58,7 @@ def _words_before(
 
 
 def _openings(texts: Sequence[str], others: Sequence[str]) -> str | None:
-    """For `startswith`: enough of each text to tell it from the others. None if nothing does."""
+    """Return a `startswith` argument that matches `texts` and none of `others`, or else None."""
 
     def each() -> Iterator[str]:
         for text in texts:

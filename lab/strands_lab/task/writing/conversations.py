@@ -1,4 +1,4 @@
-"""Sorts the visits of runs from elsewhere into conversations, and each of those into turns."""
+"""Sorts the visits of a user's recorded runs into conversations, and those into turns."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Asked:
 
     visits: list[Visit] = field(default_factory=list)
     top: list[Visit] = field(default_factory=list)
-    """Those that no agent called."""
+    """The visits that no other agent called."""
     _top_by_run: dict[Trace, set[Visit]] = field(default_factory=dict)
 
     def add(self, visits: Iterable[Visit]) -> None:
@@ -38,8 +38,10 @@ class Asked:
 
     @cached_property
     def unconnected(self) -> dict[Visit, Visit]:
-        """Each agent that code ran after another with nothing that any agent had said, and that
-        other one. Ask only once the turn is whole."""
+        """Map each visit that got no agent's output to the visit that code ran before it.
+
+        The result is cached, so read it only once the turn is complete.
+        """
         found, earlier = {}, set[tuple[str, str]]()
         for last, visit in pairwise(self.top):
             earlier.add(last.who)
@@ -50,7 +52,10 @@ class Asked:
         return found
 
     def feeds(self, visit: Visit) -> bool:
-        """One id or sentence in common is too little to join two runs."""
+        """Return whether a visit was given the output of an agent in this turn.
+
+        One id or sentence in common is not enough to join two runs.
+        """
         runs = self._top_by_run.items()
         others = (
             v for run, top in runs for v in (top & visit.sources if run is visit.trace else top)
@@ -95,7 +100,7 @@ class _Sorter:
         self.found: list[Conversation] = []
         self._last: Conversation = []
         self._by_ending: dict[object, Conversation] = {}
-        """By session, and by how an agent's latest visit ended."""
+        """The conversations, by session id and by the last messages of an agent's latest visit."""
 
     def home_of(self, visit: Visit) -> Conversation | None:
         last = self._last
@@ -111,7 +116,7 @@ class _Sorter:
             self.found.append(home := [Asked()])
         elif is_new_turn:
             home.append(Asked())
-        # Agents that code called side by side each have a trace, until one is told what they said.
+        # Agents that code ran in parallel have separate traces. Join them once one gets their text.
         while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
             if len(before[0]) > 1 or not before[0][0].feeds(visit) or not home[0].visits:
                 break
@@ -127,7 +132,7 @@ class _Sorter:
 
 
 def _key(visit: Visit, messages: Sequence[Json]) -> object:
-    """Enough of a conversation's end to know it by, even if its start has been trimmed."""
+    """Return a key for a conversation's last two messages, which survives trimming of its start."""
     ending = [list(texts_of(message["content"])) for message in messages[-2:]]
     return (visit.who, digest(ending)) if messages else ()
 
@@ -147,11 +152,11 @@ def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
 
 
 def _remembers(visit: Visit, turn: Asked) -> bool:
-    """An agent that is told nothing of the turn before is in another conversation."""
+    """Return whether the agent knew of the previous turn. If not, this is a new conversation."""
     has_history = visit.history or turn.message in visit.asked[:-1] or turn.feeds(visit)
     return bool(has_history or visit.trace._found.session)
 
 
 def _is_a_lead(visit: Visit, turn: Asked) -> bool:
-    """Only the user talks to an agent that was alone at the top, whatever the message quotes."""
+    """Return whether this was the only top-level agent, whose messages all come from the user."""
     return all(other.who == visit.who for other in turn.top)

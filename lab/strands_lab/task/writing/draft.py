@@ -1,4 +1,4 @@
-"""Writes a task file from runs from elsewhere. All of their text goes in as literals."""
+"""Writes a task file from a user's recorded runs. Their text is only ever written as literals."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +51,7 @@ KEEP_FROM = {}  # Roles that must not see a fact, as in {"card number": ["writer
 
 @dataclass
 class _Earlier:
-    """A turn from before the run, as its first request holds it."""
+    """A turn from before the recording began, found in the history of its first request."""
 
     message: str
     batches: list[list[ToolUse]] = field(default_factory=list)
@@ -131,7 +131,7 @@ class _Steps:
         return Made("Turn(", [turn.message, *steps, *filter(None, [turn.reply])])
 
     def of_turn(self, turn: Asked) -> Made:
-        """Each piece of work has a place among the others by when it began."""
+        """Return the source of a `Turn`, with its steps in the order in which they began."""
         pieces: list[tuple[Visit, int, int, list[Any]]] = []
         for visit in turn.visits:
             calls = [(call, self._batch(call.tool_uses)) for call in visit.calls]
@@ -171,7 +171,7 @@ class _Steps:
 
     def _call(self, use: ToolUse) -> Made | None:
         if (schema := self.cast.schemas.get(use.name)) is None:
-            return None  # The wiring's own.
+            return None  # The tool belongs to the wiring, such as a hand-off.
         if use.result is None or not fits(use.arguments, schema):
             why = "still needs approval" if use.waited else "never reached its tool"
             self.left_out(f"a call of {use.name} that {why}")
@@ -186,8 +186,10 @@ class _Steps:
 
 
 def _reply(turn: Asked) -> str:
-    """The last words at the top. If those are a short verdict on another agent's work, as at the
-    end of a critic's loop, the user gets that work."""
+    """Return the turn's reply, which is normally the last top-level agent's text.
+
+    If that text is a short verdict at the end of a review loop, return the work that it approved.
+    """
     *earlier, last = turn.top
     is_a_loop = any(visit.who == last.who for visit in earlier) and last.who != earlier[0].who
     is_a_verdict = is_a_loop and not last.uses and last.quotes(earlier[-1])
@@ -199,7 +201,7 @@ def _reply(turn: Asked) -> str:
 
 
 def _waits(visit: Visit, start: int, other: Visit, end: int) -> bool:
-    """Depths compare only within a trace."""
+    """Return whether a visit had to wait for another. Depths are comparable only within a trace."""
     if visit.trace is other.trace:
         return end < start
     return visit.who == other.who or visit.quotes(other) or bool(visit.caller or other.caller)

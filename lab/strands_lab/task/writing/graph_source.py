@@ -1,4 +1,5 @@
-"""A Graph's plan as source: a named function for each condition, and a line for each edge."""
+"""Writes a Graph's plan as source: a named function for each condition, and a line for each
+edge."""
 
 import inspect
 import re
@@ -16,21 +17,24 @@ _WIDTH = 88
 
 
 class Conditions:
-    """They say what the pattern's `can_start` works out, less the parts that always hold."""
+    """The source of each edge condition.
+
+    Each does what the graph pattern's `can_start` does, without the terms that are always true for
+    that node.
+    """
 
     def __init__(self, plan: Plan, identifier: Mapping[str, str]) -> None:
         self.plan, self.identifier = plan, identifier
         self.functions: list[str] = []
         self.name_for: dict[str, str] = {}
-        """For each role, the function on the edges into it, if they need one."""
+        """For each role that needs one, the name of the condition on its incoming edges."""
         awaited = {name for node in plan.nodes for name in node.waits_while}
         for node in plan.nodes:
             own, waits = identifier[node.name], list(self._waits(node))
             if node.name in awaited:
                 work = self._add(f"{own}_has_work", self._has_work(node))
-                if (
-                    not node.can_be_first
-                ):  # Then only a parent's edge starts it, as that checks too.
+                # Only a parent's edge can start such a node, so it can reuse the check for work.
+                if not node.can_be_first:
                     self.name_for[node.name] = (
                         self._add(f"{own}_can_start", [*waits, f"{work}(state)"]) if waits else work
                     )

@@ -1,4 +1,4 @@
-"""A task file imports roles and rules from the suite. An app has only the library."""
+"""Rewrites a task file's imports for an app, which has `strands_team` but not the samples."""
 
 import ast
 from importlib.util import decode_source
@@ -9,7 +9,7 @@ _OURS = "strands_patterns", "strands_scenarios.task", "strands_scenarios.rules"
 
 
 def for_an_app(source: str | bytes) -> str:
-    """Those imports as one from the library, less the names that only examples use."""
+    """Import roles and rules from `strands_team`, and drop the names that only examples use."""
     text = source if isinstance(source, str) else decode_source(source)
     tree, lines = ast.parse(text), text.split("\n")
     ours = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module in _OURS]

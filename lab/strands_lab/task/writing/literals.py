@@ -1,4 +1,4 @@
-"""Python source from values. A text is always a literal, and a long one is written only once."""
+"""Turns values into Python source. A long string that is repeated becomes a shared constant."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,12 +10,12 @@ _WIDTH, _LONG = 88, 60
 
 
 class Code(str):
-    """Source that stands as it is."""
+    """Source code, which is written as it is and not quoted."""
 
 
 @dataclass
 class Made:
-    """`start`, then the parts with commas between them, then `end`."""
+    """Source made of `start`, then the parts separated by commas, then `end`."""
 
     start: str
     parts: list[Any]

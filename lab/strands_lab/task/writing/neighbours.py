@@ -1,4 +1,4 @@
-"""The files beside a task that its code imports or names, and the packages that they need."""
+"""Finds the local files that a task's code imports or names, and the packages that they need."""
 
 import ast
 import re
@@ -25,16 +25,16 @@ class Neighbours:
     def __init__(
         self, source: str, task_file: Path, change: Callable[[bytes], str] | None = None
     ) -> None:
-        """`change` is applied to each Python file that imports from the suite."""
+        """Find the files. `change` rewrites each Python file that imports from the samples."""
         self._change = change
         self.folder, self._task = task_file.absolute().parent, task_file.name
         self.files: dict[Path, bytes] = {}
         self.modules: set[str] = set()
-        """Those that are imported from elsewhere, with their whole names."""
+        """The full names of the imported modules that are not local files."""
         self._follow(ast.parse(source))
 
     def requirements(self) -> list[str]:
-        """Each at the version that is installed here, or later."""
+        """Return a requirement for each package, at the installed version or later."""
         ours = _OURS | sys.stdlib_module_names
         others = (module for module in self.modules if module.partition(".")[0] not in ours)
         found = map(distribution, {name for module in others for name in _providers(module)})
@@ -71,7 +71,10 @@ class Neighbours:
 
 
 def _providers(module: str) -> list[str]:
-    """Several packages share a first name such as `google`, so it goes by their files."""
+    """Return the packages that provide a module.
+
+    Several may share a top-level name such as `google`, so their file lists decide.
+    """
     names = sorted(set(_installed().get(module.partition(".")[0], ())))
     if len(names) < 2:
         return names
@@ -99,7 +102,7 @@ def _imported(tree: ast.AST) -> Iterator[str]:
 
 
 def _is_plain_path(text: str) -> bool:
-    """Not a hidden file, such as .env, which may hold keys and should not be spread."""
+    """Return whether a string could be a path to copy. Hidden files like .env may hold keys."""
     parts = text.split("/")
     is_plain = len(text) < 200 and text.isprintable()
     return is_plain and all(part and not part.startswith(".") for part in parts)

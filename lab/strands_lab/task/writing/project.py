@@ -1,4 +1,4 @@
-"""The project that `new` writes: the user's statements, their wiring spelt out, and tests."""
+"""Builds the project that `new` writes: the user's own code, a Strands wiring for it, and tests."""
 
 import os
 import re
@@ -36,7 +36,7 @@ _SECONDS = 600
 class Tests:
     files: Files
     left_to_do: list[str]
-    """Sentences on what the tests lack."""
+    """Sentences that tell the user what the tests do not cover yet."""
 
 
 def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
@@ -62,7 +62,7 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
 def project_of(
     file: UserFile, name: str, pattern: str, team: Callable[[str], str], tests: Tests, caching: bool
 ) -> Files:
-    """`team` writes team.py, given the name of the module that has the roles."""
+    """Return the project's files. `team` returns team.py, given the name of the roles' module."""
     parts, task = split(file), Path(file.path)
     roles = for_an_app(parts.roles)
     for_the_app = Neighbours(roles, task, for_an_app)
@@ -111,7 +111,7 @@ def _free(name: str, taken: set[str]) -> str:
 
 
 def baselines_of(files: Files) -> Files:
-    """Runs our own tests in a folder of their own, and gives the files that they write."""
+    """Run the generated tests in a temporary folder, and return the baselines that they write."""
     with TemporaryDirectory() as folder:
         write(files, Path(folder))
         env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
@@ -134,7 +134,7 @@ def baselines_of(files: Files) -> Files:
 
 
 def write(files: Files, folder: Path) -> None:
-    """Overwrites nothing, such as the .gitignore of a new repository."""
+    """Write the files, but keep any that exists, such as the .gitignore of a new repository."""
     for path in (path for path in files if not (folder / path).exists()):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(files[path])

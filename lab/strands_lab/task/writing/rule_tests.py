@@ -1,4 +1,4 @@
-"""A project's tests of its rules. Each spoils a call of a case, so that one rule must block it."""
+"""Generates a project's test for each rule, by altering a case's call until that rule blocks it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ class _Breach:
 def rule_tests(
     rules: Sequence[Rule], examples: Sequence[Example], files: dict[str, str]
 ) -> tuple[str, list[str]]:
-    """The file, and the rules for which no case gave a call to block."""
+    """Return the test file, and the names of the tests for which no violation could be built."""
     scripts, functions, untested = Scripts(files), [], []
     for rule in rules:
         name = scripts.name(_claim(rule))
@@ -111,10 +111,10 @@ def _spoiled(value: Any, known: list[str]) -> Iterator[Any]:
 
 
 def _told(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> str | None:
-    """What shows that this rule, and no other, has stopped the last of the calls."""
+    """Return text that proves this rule, and no other, stopped the last call, or else None."""
     guard = Guard(rules)
     *allowed, last = _objections(guard, messages, calls)
-    # A rule that only crashes on this call would stop it with its decision taken out, too.
+    # A rule that crashes also blocks the call, but that would not test the rule's logic.
     if any(allowed) or (last and last.is_in_doubt):
         return None
     if isinstance(rule, Then):
@@ -141,7 +141,7 @@ def _objections(guard: Guard, messages: list[str], calls: list[Call]) -> list[Ob
 
 
 def _shortest(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> _Breach:
-    """Leaves out what the test does not need. It keeps the tools that a rule is about."""
+    """Drop the calls and messages that the test does not need, but keep the tools a rule names."""
     wanted = {tool for other in rules if other.tool == calls[-1].tool for tool in other.wants()}
     for index in reversed(range(len(calls) - 1)):
         fewer = [*calls[:index], *calls[index + 1 :]]

@@ -1,6 +1,6 @@
-"""Proposes rules from a task's examples. Only what is unlikely to block good work is switched on.
+"""Proposes rules from a task's examples. Those that might block correct work are commented out.
 
-"Proposed rules" in docs/rules.md has what was measured.
+See docs/rules.md for what was measured.
 """
 
 import re
@@ -29,13 +29,13 @@ class Proposal:
 
 @dataclass(frozen=True)
 class _Seen:
-    """One call of an effect, with where each word of its arguments had come from by then."""
+    """One call of a side effect, with the source of each word in its arguments."""
 
     call: Call
     sources: dict[str, set[str]]
     earlier: Sequence[Call]
     next_effect: str | None
-    """In the same turn."""
+    """The next different side effect in the same turn."""
 
 
 def proposed(examples: Sequence[Example]) -> list[Proposal]:
@@ -57,7 +57,7 @@ def proposed(examples: Sequence[Example]) -> list[Proposal]:
 
 
 def as_source(proposals: Sequence[Proposal]) -> str:
-    """One line for each. Those that might block good work come last, as comments."""
+    """Return the source of RULES. Rules that might block correct work come last, as comments."""
     lines = []
     for one in sorted(proposals, key=lambda one: not one.is_sure):
         rule = f"{one.source}," if one.is_sure else f"# {one.source},"
@@ -93,7 +93,11 @@ def _has_worked(call: Call) -> bool:
 
 
 def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> Iterator[Proposal]:
-    """Unless the examples call every tool, another one may be where an id comes from."""
+    """Propose a `From` rule for one argument.
+
+    It allows only the user as the source if `has_seen_all`, meaning that the examples call every
+    tool. Otherwise an uncalled tool might supply the id.
+    """
     values = [(one, value) for one in seen for value in values_in(one.call.arguments[name])]
     is_prose = any(is_text(name, value) for _, value in values)
     words = ((one, w) for one, v in values for w in words_in(v) if not is_prose or _has_digit(w))
@@ -128,7 +132,7 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
 
 
 def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
-    """The tools and their fields that have this amount. A field is the word before it."""
+    """Return the (tool, field) pairs that held this amount. The field is the word before it."""
     given = str(seen.call.arguments[name])
     if not re.fullmatch(r"\d+(\.\d+)?", given) or float(given) < _LEAST_AMOUNT:
         return set()

@@ -1,4 +1,4 @@
-"""Steps as a person would write them in a test."""
+"""Formats an example's steps as the source of a readable test."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ class Scripts:
         self.files, self._names = files, set[str]()
 
     def name(self, words: str) -> str:
-        """A part of a function's name that no other has."""
+        """Return these words as a unique part of a function's name."""
         name = plain = re.sub(r"[^a-z0-9]+", "_", words.lower()).strip("_")[:70] or "case"
         while name in self._names:
             name = f"{plain}_{len(self._names) + len(name)}"
@@ -60,7 +60,7 @@ def keywords(arguments: Mapping[str, Any]) -> list[Made]:
 
 
 def imports(tests: str) -> str:
-    """The lines that those tests need."""
+    """Return the import lines that these tests need."""
     own = "made", "roles_and_effects", "saved"
     helpers = [name for name in own if re.search(rf"(?<![.\w]){name}\(", tests)]
     steps = [name for name in ("call", "handoff", "output") if re.search(rf"\b{name}\(", tests)]

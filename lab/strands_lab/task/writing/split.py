@@ -1,4 +1,4 @@
-"""Parts a task file into what an app needs and what only its examples do. No statement changes."""
+"""Splits a task file into the app's code and the examples' code, without changing any statement."""
 
 import ast
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from strands_scenarios.task import Turn, says
 from ..reading.user_file import UserFile, names_set_by
 
 SETTINGS = {"INSTRUCTIONS": '""', "EFFECTS": "[]", "RULES": "[]"}
-"""What an app takes beside ROLES, and what each is where the file has none."""
+"""The settings that an app imports besides ROLES, each with the source of its default."""
 _OF_THE_CASES = {"CASES", "WEIGHTS", "WIRINGS", "AS_IT_RAN", "AS_IT_RAN_FINDINGS"}
 _OF_EITHER = {"FACTS", "KEEP_FROM", "AT_ONCE", "LOOKUPS"}
 _DEFINITIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
@@ -63,7 +63,7 @@ def split(file: UserFile) -> Split:
 
 
 def _of_the_cases(statements: list[ast.stmt], names: Mapping[str, Any]) -> list[ast.stmt]:
-    """Those that use Turn, says or the test kit, and those that use what these make."""
+    """Return the statements that use Turn, says or the test kit, directly or indirectly."""
     tainted = _OF_THE_CASES | {
         name
         for name, value in names.items()
@@ -83,14 +83,14 @@ def _of_the_cases(statements: list[ast.stmt], names: Mapping[str, Any]) -> list[
 
 
 def _only_for(moved: list[ast.stmt], others: list[ast.stmt], kept: set[str]) -> list[ast.stmt]:
-    """Plain data that nothing but the cases reads, such as a letter."""
+    """Return the assignments that only the cases read, such as the text of a sample letter."""
     theirs, ours = _all(map(_reads, moved)) | _OF_EITHER, kept | _all(map(_reads, others))
     assignments = (s for s in others if isinstance(s, ast.Assign) and _binds(s))
     return [s for s in assignments if _binds(s) <= theirs - ours]
 
 
 def _texts(file: UserFile) -> dict[ast.stmt, str]:
-    """Each statement, with the comments and blank lines above it."""
+    """Return each statement's source, with the comments and blank lines above it."""
     lines, texts, start = decode_source(file.source).split("\n"), {}, 0
     for statement in file.tree.body:
         end = statement.end_lineno or statement.lineno
@@ -114,7 +114,7 @@ def _is_the_kit(statement: ast.Import | ast.ImportFrom) -> bool:
 
 
 def _reads(node: ast.AST) -> set[str]:
-    """The file's own names, and not a function's or a comprehension's."""
+    """Return the module-level names that a node reads, leaving out its local variables."""
     if isinstance(node, ast.Name):
         return {node.id} if isinstance(node.ctx, ast.Load) else set()
     found = _all(map(_reads, ast.iter_child_nodes(node)))
@@ -138,7 +138,7 @@ def _binds(node: ast.AST) -> set[str]:
 
 
 def _changes(statement: ast.stmt) -> set[str]:
-    """RULES in `RULES.append(...)`, and ROLES in `ROLES[0].needs = ...`."""
+    """Return the names changed in place, as by `RULES.append(...)` or `ROLES[0].needs = ...`."""
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(target))) | ast.Assign([target]):
             return _reads(target)

@@ -1,4 +1,4 @@
-"""A file that is made from the roles and the cases ends with a stamp, which shows an edit."""
+"""Ends each generated file with a hash of its text, so that `update` can detect an edit."""
 
 import hashlib
 import re
@@ -8,7 +8,11 @@ _STAMP = re.compile(rf"\n*^{re.escape(_START)}(\w+)\n?", re.MULTILINE)
 
 
 def stamped(text: str, made_from: str | None = None) -> str:
-    """An edited file that the user keeps gets the stamp of the text that it stands in for."""
+    """Return the text with a stamp.
+
+    For an edited file that the user keeps, `made_from` is the generated text that it replaces, and
+    the stamp is that text's.
+    """
     return f"{bare(text)}\n\n\n{_START}{digest(made_from or text)}\n"
 
 

@@ -1,4 +1,4 @@
-"""The templates of a project's files."""
+"""Renders the templates of a project's files."""
 
 from functools import cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""Brings a project's `team.py` and its tests up to date. It overwrites no edit unasked."""
+"""Brings a project's `team.py` and tests up to date. It overwrites an edit only when asked to."""
 
 import json
 import os
@@ -18,7 +18,7 @@ _MOST_BYTES = 50_000_000
 
 
 class Update:
-    """`keep` and `overwrite` are the user's choice for each file that they have edited."""
+    """One run of `update`. `keep` and `overwrite` are the user's choices for their edited files."""
 
     def __init__(self, folder: Path, keep: Collection[Path], overwrite: Collection[Path]) -> None:
         self.folder, self.keep, self.overwrite = folder, keep, overwrite
@@ -26,7 +26,10 @@ class Update:
         self.kept: list[Path] = []
 
     def offer(self, path: Path, text: str) -> bool:
-        """Whether the file is to have this text, or else stays as the user has it."""
+        """Propose new text for a file.
+
+        Return True if it is taken, or False if the user's edits stay.
+        """
         file = self.folder / path
         old = file.read_text("utf-8-sig") if file.exists() else ""
         if not old or not stamps.is_edited(old) or path in self.overwrite:
@@ -46,11 +49,12 @@ class Update:
         for path, content in ({RULE_TESTS: rules} | files).items():
             if content and path.suffix == ".py":
                 self.offer(path, content.decode())
-            elif content:  # Its name comes from its content.
+            elif content:  # A saved result is named by its hash, so it cannot clash with an edit.
                 self.new[path] = content
 
     def check(self) -> list[str]:
-        """Runs the new tests in a copy. Gives what the old ones would not have passed."""
+        """Run the new tests in a copy, and return the changes that the old tests would have
+        failed."""
         if CASE_TESTS in self.kept:
             return []
         copy = dict(_files_in(self.folder)) | self.new
@@ -69,7 +73,7 @@ class Update:
         return found
 
     def write(self) -> list[Path]:
-        """Gives the files that have changed."""
+        """Write the new files, and return those that changed."""
         changed = []
         for path, content in self.new.items():
             file = self.folder / path
@@ -97,7 +101,7 @@ def _conflict(path: Path, old: str, new: str) -> str:
 
 
 def _files_in(folder: Path) -> Iterator[tuple[Path, bytes]]:
-    """All but environments, hidden files such as conversations, and very large ones."""
+    """Yield the project's files, except virtual environments, hidden files and very large files."""
     for parent, folders, names in os.walk(folder):
         shown = (name for name in folders if not name.startswith((".", "__pycache__")))
         folders[:] = [name for name in shown if not Path(parent, name, "pyvenv.cfg").exists()]

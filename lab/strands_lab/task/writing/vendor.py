@@ -1,5 +1,7 @@
-"""How a project gets the library and the test kit. Neither is on a public index, where a bare name
-could be a stranger's package."""
+"""Decides how a project installs `strands_team` and the test kit.
+
+Neither is on a public index, so a requirement by name alone could install a stranger's package.
+"""
 
 import base64
 import hashlib
@@ -18,12 +20,12 @@ from urllib.parse import urlsplit
 
 @dataclass(frozen=True)
 class Package:
-    """What its own pyproject.toml says, which an installed suite does not have."""
+    """The metadata from a package's pyproject.toml, which is not available once it is installed."""
 
     name: str
     version: str
     folder: str
-    """In this repository."""
+    """The package's folder in this repository."""
     requires: Sequence[str]
     extras: Mapping[str, Sequence[str]]
     entry_points: str = ""
@@ -51,7 +53,7 @@ KIT = Package(
 
 
 def pinned(package: Package) -> tuple[str, dict[Path, bytes]]:
-    """What follows the @ in a requirement, and the files that go with it."""
+    """Return what follows the @ in the package's requirement, and any files to ship with it."""
     if origin := _origin():
         return f"{origin}#subdirectory={package.folder}", {}
     name, content = _wheel(package)
@@ -59,13 +61,13 @@ def pinned(package: Package) -> tuple[str, dict[Path, bytes]]:
 
 
 def lab() -> str:
-    """What follows `pip install` to get the `strands-patterns` command."""
+    """Return the argument of `pip install` that installs the `strands-patterns` command."""
     origin = _origin()
     return f'"strands-patterns @ {origin}"' if origin else "PATH/TO/YOUR/CLONE/OF/strands-patterns"
 
 
 def _origin() -> str | None:
-    """The commit that the suite was installed from, if other machines can reach that."""
+    """Return the git URL and commit that we were installed from, if other machines can reach it."""
     with suppress(PackageNotFoundError, LookupError, TypeError, ValueError):
         found = json.loads(distribution("strands-patterns").read_text("direct_url.json") or "")
         if found["vcs_info"]["vcs"] == "git" and is_shared(found["url"]):
@@ -74,7 +76,7 @@ def _origin() -> str | None:
 
 
 def is_shared(url: str) -> bool:
-    """Not one of this machine or its network, and not one with a password or a token in it."""
+    """Return whether a URL is fit to publish: not local or private, and with no credentials."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     with suppress(ValueError):
@@ -86,7 +88,7 @@ def is_shared(url: str) -> bool:
 
 
 def _wheel(package: Package) -> tuple[str, bytes]:
-    """From the installed files, so that it takes no build tool and no network."""
+    """Build a wheel from the installed files, which needs no build tool and no network."""
     module = package.name.replace("-", "_")
     home = Path(str(files(module)))
     found = (file for file in sorted(home.rglob("*")) if file.suffix in (".py", ".typed"))

@@ -1,4 +1,4 @@
-"""The record's visits as a draft needs them: who each agent is, what it was asked and said."""
+"""Describes each visit in a recorded run for `draft`: the agent, its input and its output."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,16 +17,18 @@ from strands_testkit.traces.record.said import given_to, hand_off_text
 
 @dataclass(eq=False)
 class Visit:
+    """One invocation of an agent, from the message that it got to its answer or hand-off."""
+
     trace: Trace
     recorded: entries.Visit
     calls: list[ModelCall]
-    """Those that were answered."""
+    """The visit's model calls that got a reply."""
     caller: "Visit | None" = None
-    """The visit in one of whose tools it ran."""
+    """The visit that ran this one inside a tool."""
     delegating: set[str] = field(default_factory=set)
-    """Its tools in which agents ran."""
+    """The names of this visit's tools that ran other agents."""
     sources: "set[Visit]" = field(default_factory=set)
-    """The visits of its own run whose words it was given, directly or passed on."""
+    """The visits in the same run whose output this one received, directly or passed on."""
 
     @cached_property
     def setup(self) -> Request:
@@ -34,7 +36,7 @@ class Visit:
 
     @property
     def history(self) -> list[Json]:
-        """The last two messages before the one that it was asked with."""
+        """Return the last two messages before the one that started this visit."""
         before = self.calls[0].last.before
         links = (before.before, before) if before else ()
         return [link.value for link in links if link and link.before]
@@ -51,7 +53,7 @@ class Visit:
 
     @property
     def message(self) -> str:
-        """What it was asked, without the words that a Swarm or a Graph puts around that."""
+        """Return the agent's input, without the text that a Swarm or a Graph puts around it."""
         messages = [entry for entry in self.recorded.opening if entry.kind is Kind.MESSAGE]
         is_framed = len(messages) == 1 and messages[0].along
         return messages[0].text if is_framed else self.asked
@@ -62,7 +64,8 @@ class Visit:
 
     @cached_property
     def words(self) -> str:
-        """What it ended with: a hand-off, structured output, or text."""
+        """Return the text that the visit ended with: a hand-off, structured output, or an
+        answer."""
         if use := self.recorded.hand_off:
             call = next(call for call in self.calls if any(one is use for one in call.tool_uses))
             return "\n".join(filter(None, [reply_text(call), hand_off_text(self.recorded)]))
@@ -70,12 +73,12 @@ class Visit:
         return "" if entries.calls_a_tool(last) else entries.words_of(last)
 
     def quotes(self, other: "Visit", *, in_part: bool = True) -> bool:
-        """Return whether it was given another agent's words."""
+        """Return whether this visit was given another agent's output."""
         if other.who == self.who:
             return False
         if other.trace is self.trace:
             return other in self.sources
-        # With no span around them, agents that code calls in a row each have a run of their own.
+        # Agents that code calls in sequence, with no parent span, each get a separate trace.
         return self.asked.strip() == other.words or other.is_quoted_in(self.asked, in_part=in_part)
 
     def is_quoted_in(self, text: str, *, in_part: bool = True) -> bool:
@@ -89,7 +92,7 @@ class Visit:
 
 
 def visits_in(trace: Trace, record: Record) -> list[Visit]:
-    """A turn that failed is no example to follow, so it is left out."""
+    """Return the run's visits. A last turn that failed is left out, as it is not a good example."""
     failed = record.visits[-1].turn if record.failure else None
     visits: dict[entries.Visit | None, Visit] = {
         one: Visit(trace, one, answered)
@@ -107,7 +110,7 @@ def visits_in(trace: Trace, record: Record) -> list[Visit]:
 
 
 def omissions(record: Record) -> Iterator[str]:
-    """Yield what a run had that a task file has no place for."""
+    """Yield each part of a run that a task file cannot represent."""
     for visit in record.visits if not record.failure else ():
         if failure_of(visit):
             yield f"that the {visit.agent} failed. The draft has only what it had done by then"

@@ -1,7 +1,7 @@
-"""A project's `team.py`: one pattern, spelt out with the names of the user's roles.
+"""Generates a project's `team.py`: one pattern, written out with the names of the user's roles.
 
-Its prompts and its helpers are copied from that pattern's own files, so that the project makes the
-requests which `compare` measured.
+The prompts and helpers are copied from that pattern's own source, so that the project makes the
+same requests that `compare` measured.
 """
 
 import ast
