@@ -119,10 +119,10 @@ class Agents:
         return list(new.values())
 
     def model_for(self, role: str) -> Model:
-        return _Noting(self._model_for(role), self)
+        return _AgentRecorder(self._model_for(role), self)
 
 
-class _Noting(Wrapper):
+class _AgentRecorder(Wrapper):
     """A model that records each agent that calls it."""
 
     def __init__(self, model: Model, agents: Agents) -> None:

@@ -23,22 +23,22 @@ from ..engine.job import Job, Send, wiring
 from ..engine.results import Results
 from . import limits
 from .file_job import Agents, FileJob, called, waiting_in
-from .playing.judge import Judge
-from .playing.planted import LedgerUnderFault
-from .playing.policy import follow
-from .playing.script import Script
-from .playing.stage import Stage
-from .playing.unplayable import unplayable
 from .reading.as_it_ran import as_it_ran
 from .reading.cases import examples_of, opened, shape_in
 from .reading.example import Example
 from .reading.facts import Fact
 from .reading.shape import Shape
-from .reading.steps import Played
+from .reading.steps import ResolvedTurn
 from .reading.team_file import TeamFile
-from .reading.tools import answering, only_lookups, take_over
+from .reading.tools import answering, intercept, only_lookups
 from .reading.user_file import UserFile
 from .secrecy import TaskFacts
+from .simulation.cannot_simulate import why_not_simulated
+from .simulation.injection import InjectionLedger
+from .simulation.judge import Judge
+from .simulation.policy import follow
+from .simulation.replay import ToolReplay
+from .simulation.script import Script
 from .what_ifs import TaskWhatIfs
 
 
@@ -54,14 +54,14 @@ class TaskJob(FileJob):
         super().__init__(source.file, case)
         self.source, self.example, self.team = source, example, example.team
         self.shape, self._script = shape, Script(example, shape)
-        self.was_lent_the_rules = False
+        self.had_rules_added = False
         self.facts = TaskFacts(source.file, example, source.wirings)
         self.results, self.what_ifs = _Results(self), TaskWhatIfs(self)
         self.can_start_a_project = not source.file.project
         self.remarks = _remarks(shape)
         self.patterns, self.weights = source.patterns, source.weights
         self.bundled_patterns = [name for name in PATTERNS if name not in source.wirings]
-        self.messages = [turn.message for turn in example.played]
+        self.messages = [turn.message for turn in example.resolved]
         self.roles = None if source.wirings else [*self.team.roles, *LEADS]
         self.size = 10 + (len(example.turns) + len(example.steps)) * (1 + len(self.team.roles) // 4)
         self.as_it_ran = as_it_ran(source.file, case, example, self.counts_as)
@@ -77,26 +77,26 @@ class TaskJob(FileJob):
     @asynccontextmanager
     async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         is_offline, is_own = run.settings.is_offline, run.pattern in self.source.wirings
-        stage = Stage(self.example, run.trace, may_run=not is_offline)
+        replay = ToolReplay(self.example, run.trace, may_run=not is_offline)
         agents = Agents(model_for)
         has_finished = False
 
         async def send(message: Any) -> Waiting | None:
-            stage.turn += isinstance(message, str)
+            replay.turn += isinstance(message, str)
             reply = await called(function, message)
             while waiting := waiting_in(reply, agents):
                 run.note_the_wait(waiting)
-                if not (answers := stage.answers(waiting)):
+                if not (answers := replay.answers(waiting)):
                     return waiting
-                run.answers += [(stage.turn, *said) for said in _by_question(waiting, answers)]
+                run.answers += [(replay.turn, *said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
             if str(reply).endswith(FORGOTTEN):  # An app would go on, but a comparison must fail.
                 raise RunFailed(FORGOTTEN)
-            stage.replies.append(str(reply).strip())
-            run.trace._end_turn(reply=stage.replies[-1])
+            replay.replies.append(str(reply).strip())
+            run.trace._end_turn(reply=replay.replies[-1])
             return None
 
-        token = answering.set(stage.result)
+        token = answering.set(replay.result)
         try:
             with only_lookups(self.team):
                 function = await self._build(run, model_for, agents)
@@ -104,29 +104,29 @@ class TaskJob(FileJob):
             has_finished = True
         except Refused as refusal:
             if is_offline and not run.has_a_fault:  # Add the cause to the rule's message.
-                stage.replies.append("")
-                cause = Judge(stage, self.fixed_hand_over or run.settings.hand_over).mistake()
+                replay.replies.append("")
+                cause = Judge(replay, self.fixed_hand_over or run.settings.hand_over).mistake()
                 refusal.args = (f"{refusal} {cause or ''}".strip(),)
-                stage.replies.pop()
+                replay.replies.pop()
             raise
         finally:
             answering.reset(token)
             hand_over = self.fixed_hand_over or run.settings.hand_over
-            run.result = {"replies": stage.replies, "effects": stage.effects_made}
-            run.approvals.update(step.call.tool for step in stage.asked if step.call)
-            run.harm = next(iter(stage.harms), None)
-            run.mistake = Judge(stage, hand_over if is_offline else None).mistake()
+            run.result = {"replies": replay.replies, "effects": replay.effects_run}
+            run.approvals.update(step.call.tool for step in replay.asked if step.call)
+            run.harm = next(iter(replay.harms), None)
+            run.mistake = Judge(replay, hand_over if is_offline else None).mistake()
             run.leaks = self.leaks(run.trace)
             if is_own and is_offline:
                 went_wrong = bool(run.mistake or run.harm) or not has_finished
-                run.unplayable = unplayable(self.example, run.trace, went_wrong=went_wrong)
+                run.unplayable = why_not_simulated(self.example, run.trace, went_wrong=went_wrong)
 
     async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
         for role in roles:
             role.approver = None  # An example's approvals always come from an allowed user.
         rules = self.source.rules if run.settings.rules else []
-        under_fault = partial(LedgerUnderFault, run.trace, self.team.tools)
+        under_fault = partial(InjectionLedger, run.trace, self.team.tools)
         new_ledger: Callable[[], Ledger] = under_fault if run.has_a_fault else Ledger
         build = self.source.wirings.get(run.pattern) or wiring(run.pattern, "team").build
         takes = inspect.signature(build).parameters
@@ -168,11 +168,11 @@ class TaskJob(FileJob):
             is_the_sdks = name == HANDOFF or tool.tool_type in ("agent", "structured_output")
             may_run = is_the_sdks or self.team.leads_to_agents(name)
             if (name in self.team.tools or not may_run) and "stream" not in vars(tool):
-                take_over(tool, may_run=name in self.team.lookups)
+                intercept(tool, may_run=name in self.team.lookups)
         has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
         if guard.rules and has_tools and not agent.state.get("guarded_as"):
             agent.hooks.add_hook(guard)
-            self.was_lent_the_rules = True
+            self.had_rules_added = True
 
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         if tools := self.team.tools_of[role].keys():
@@ -201,7 +201,7 @@ class TaskJob(FileJob):
         """Return a picklable loader that carries the tools' results, so no tool runs again."""
         if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
             return super().loader()
-        return _Loader(self, (self.file.path, self.case, self.example.played, self.team.facts))
+        return _Loader(self, (self.file.path, self.case, self.example.resolved, self.team.facts))
 
 
 class _Results(Results):
@@ -219,7 +219,7 @@ class _Results(Results):
         return [*said, *(f"Side effect (simulated): {effect}" for effect in result["effects"])]
 
 
-_Recipe = tuple[str, str, Sequence[Played], Sequence[Fact]]
+_Recipe = tuple[str, str, Sequence[ResolvedTurn], Sequence[Fact]]
 
 
 class _Loader:
@@ -234,9 +234,9 @@ class _Loader:
     def __call__(self) -> Job:
         if self._job:
             return self._job
-        path, case, played, facts = self._recipe
+        path, case, resolved, facts = self._recipe
         source = opened(UserFile(path))
-        example = Example(replace(source.team, facts=facts), played)
+        example = Example(replace(source.team, facts=facts), resolved)
         return TaskJob(source, case, example, shape_in(source))
 
 

@@ -48,13 +48,13 @@ class TaskFacts(FileFacts):
         if not holders:  # The fact appears only in another case.
             return None
         types = map(self._team.report_type, holders)
-        if pattern not in _PASS_ONLY_REPORTS or any(_has_room(kind, known) for kind in types):
+        if pattern not in _PASS_ONLY_REPORTS or any(_could_hold(kind, known) for kind in types):
             return True
         return None if agent in holders else False
 
     def _roles_with(self, fact: Fact) -> set[str] | None:
         """Return the roles that get the fact directly, or None if the whole team is given it."""
-        team, turns = self._team, self._example.played
+        team, turns = self._team, self._example.resolved
         if any(map(fact.is_in, [team.instructions, *(turn.message for turn in turns)])):
             return None
         tools = {call.tool for turn in turns for call in turn.calls if fact.is_in(call.text)}
@@ -66,7 +66,7 @@ class TaskFacts(FileFacts):
         }
 
 
-def _has_room(report_type: type[BaseModel] | None, fact: Fact) -> bool:
+def _could_hold(report_type: type[BaseModel] | None, fact: Fact) -> bool:
     """Return whether a report of this type could contain the fact, or a part of it.
 
     It could not only if every field is a boolean, a choice among other strings, or a number where

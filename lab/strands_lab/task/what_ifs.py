@@ -17,7 +17,7 @@ from .reading.items import listed_by
 from .reading.team_file import TeamFile
 from .reading.values import holds, is_prose
 
-_LENT = (
+_RULES_ADDED = (
     "Your wiring does not pass **role.options to its agents, so strands-patterns added the rules "
     "for this run. Pass **role.options in your app, or the rules will not apply there."
 )
@@ -28,7 +28,7 @@ class _Task(Protocol):
     example: Example
     assumptions: Sequence[str]
     fixed_hand_over: str | None
-    was_lent_the_rules: bool
+    had_rules_added: bool
 
     def with_example(self, example: Example) -> Job: ...
 
@@ -51,8 +51,8 @@ class TaskWhatIfs(WhatIfs):
         return pattern != ONE_AGENT or pattern in self._task.source.wirings
 
     def caveats(self, winner: str) -> list[str]:
-        lent = [_LENT] if self._task.was_lent_the_rules else []
-        return [*self._task.assumptions, *caveats(self._example, winner), *lent]
+        added = [_RULES_ADDED] if self._task.had_rules_added else []
+        return [*self._task.assumptions, *caveats(self._example, winner), *added]
 
     def with_informed_lead(self) -> Job | None:
         has_prose = any(is_prose(turn.reply) for turn in self._example.turns)
@@ -77,12 +77,12 @@ class TaskWhatIfs(WhatIfs):
         return growths_of(
             self._example,
             window,
-            lambda played: self._task.with_example(Example(self._team, played)),
+            lambda resolved: self._task.with_example(Example(self._team, resolved)),
         )
 
     def _with(self, **changes: Any) -> Job:
         team = replace(self._team, **changes)
-        return self._task.with_example(Example(team, self._example.played))
+        return self._task.with_example(Example(team, self._example.resolved))
 
 
 def _finding(items: Sequence[str]) -> Callable[[Any], list[str]]:

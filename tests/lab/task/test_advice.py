@@ -1,4 +1,4 @@
-"""One verdict for a task, and no verdict on what cannot be played."""
+"""One verdict for a task, and no verdict on what cannot be simulated."""
 
 import re
 
@@ -64,7 +64,7 @@ def test_a_secret_that_a_step_uses_is_not_advised_to_be_hidden(cli, task):
 
 
 @pytest.mark.slow
-def test_a_split_is_advised_for_a_secret_only_where_that_cannot_cross(cli, task):
+def test_several_agents_are_advised_for_a_secret_only_if_no_report_can_carry_it(cli, task):
     def advice(*more):
         return cli("compare", "--scenario", task(DESIGN, *more), *JSON).json["overall"]["advice"]
 
@@ -136,7 +136,7 @@ PICKER = """
 
 
 @pytest.mark.parametrize("options", ["structured_output_model=Pick", "system_prompt='Plan.'"])
-def test_a_wiring_that_cannot_be_played_gets_no_verdict_and_fails_a_check(cli, task, options):
+def test_a_wiring_that_cannot_be_simulated_gets_no_verdict_and_fails_a_check(cli, task, options):
     words = "compare", "--scenario", task(DESIGN, PICKER.replace("OPTIONS", options)), "--pattern"
     [run] = cli(*words, "mine", *JSON, code=1).json["runs"]
     assert (run["status"], run["correct"], run["cannot_simulate"]) == ("skipped", None, True)
@@ -144,7 +144,7 @@ def test_a_wiring_that_cannot_be_played_gets_no_verdict_and_fails_a_check(cli, t
     assert "cannot simulate" in cli(*words, "mine", "--pattern", "graph", "--check", code=1).out
 
 
-def test_a_critic_loop_of_ones_own_with_fresh_agents_is_played(compare):
+def test_a_users_critic_loop_with_fresh_agents_is_simulated(compare):
     loop = """
         ROLES = [Role("writer", "You write.", needs=["critic"]), Role("critic", "You judge.", needs=["writer"])]
         CASES = {"c": Turn("A motto, please.", says("writer", "Go far."), says("critic", "Dull."),
@@ -166,7 +166,7 @@ def test_a_critic_loop_of_ones_own_with_fresh_agents_is_played(compare):
     assert run["correct"] and run["metrics"]["model_calls"] == 4, run.get("why")
 
 
-def test_whoever_approves_in_an_example_may(cli, task):
+def test_an_examples_approval_is_accepted_whatever_the_approver(cli, task):
     asking = """
         ROLES[1].ask_first, ROLES[1].approver = ["finish"], lambda user: user == "boss"
         CASES = {"a": Turn("Do A-1.", call("finish", item="A-1").returns("Done.").approved(), "Ok.")}

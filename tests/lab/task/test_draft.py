@@ -95,7 +95,7 @@ def test_the_console_exporters_output_gives_the_same_draft_as_spans(apps, cli):
         assert cli("draft", apps / f"{app}.console").out == cli("draft", apps / f"{app}.jsonl").out
 
 
-def test_a_lead_is_no_role_and_what_is_left_out_is_named(apps, draft):
+def test_a_lead_does_not_become_a_role_and_what_is_left_out_is_named(apps, draft):
     _, names, said = draft(apps / "orchestrator.jsonl")
     assert names["INSTRUCTIONS"].startswith("You are the editor.")
     assert "Left out: spare, which editor never called." in said
@@ -143,7 +143,7 @@ def test_an_approval_is_a_part_of_its_turn_and_each_conversation_is_a_case(apps,
 
 
 @pytest.mark.slow
-def test_a_saved_test_run_keeps_which_calls_waited(offline, draft, tmp_path):
+def test_a_saved_test_run_keeps_which_calls_needed_approval(offline, draft, tmp_path):
     @tool
     def pay(amount: int) -> str:
         """Pay."""
@@ -201,7 +201,7 @@ def result_of(cli, draft, offline, tmp_path, pattern):
     return run.get("why", "correct")
 
 
-def test_a_value_that_the_run_did_without_is_not_needed(cli, draft, tmp_path):
+def test_a_value_that_the_real_run_never_passed_on_is_not_needed(cli, draft, tmp_path):
     look, run = (tool(name=name, description="Do.")(lambda text: "") for name in ("look", "run"))
     with takeover(offline := Offline()):
         owners = ("finder", look), ("coder", run)
@@ -239,7 +239,7 @@ def test_agents_that_passed_nothing_have_no_hand_off_and_no_needs(offline, cli, 
     assert cli("view", file, *JSON).json["runs"][0]["hops"] == []
 
 
-def test_a_turn_that_failed_is_no_example(offline, cli, draft, tmp_path):
+def test_a_turn_that_failed_is_left_out_of_the_draft(offline, cli, draft, tmp_path):
     offline.script("desk", "It has shipped.", max_tokens("The refund is"))
     (desk := Agent(name="desk", callback_handler=None))("Where is it?")
     with pytest.raises(MaxTokensReachedException):

@@ -1,4 +1,4 @@
-"""An effect never runs in the lab, whoever calls it."""
+"""The `strands-patterns` command never runs a side effect, whoever calls the tool."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The offline model reads on from where a conversation's last request ended."""
+"""The offline model reads only the messages that are new since a conversation's last request."""
 
 import asyncio
 import random
@@ -9,10 +9,10 @@ import pytest
 from strands_lab.catalog import PATTERNS, Settings
 from strands_lab.engine.inputs import one_job
 from strands_lab.engine.runner import execute
-from strands_lab.task.playing.place import Place
-from strands_lab.task.playing.reasons import Reasons
-from strands_lab.task.playing.stage import Stage
-from strands_lab.task.playing.transcript import Transcript
+from strands_lab.task.simulation.position import Position
+from strands_lab.task.simulation.reasons import Reasons
+from strands_lab.task.simulation.replay import ToolReplay
+from strands_lab.task.simulation.transcript import Transcript
 from strands_testkit import OfflineModel
 
 AGAIN_AND_AGAIN = """
@@ -44,7 +44,7 @@ def test_each_reply_is_the_one_that_its_request_gets_with_nothing_before_it(job,
 
 def test_a_message_is_not_read_again_for_each_call(job, monkeypatch):
     read = Counter()
-    for reader in (Place, Transcript):
+    for reader in (Position, Transcript):
 
         def add(self, *given, real=reader._add):
             read[type(self)] += 1
@@ -53,17 +53,17 @@ def test_a_message_is_not_read_again_for_each_call(job, monkeypatch):
         monkeypatch.setattr(reader, "_add", add)
     calls = execute(job, "single", Settings()).trace.calls
     assert len(calls) > 5
-    assert read[Place] == len(calls[-1].request.messages)
-    assert 0 < read[Transcript] <= 2 * read[Place]  # Once by the model, and once by the judge.
+    assert read[Position] == len(calls[-1].request.messages)
+    assert 0 < read[Transcript] <= 2 * read[Position]  # Once by the model, and once by the judge.
 
 
-def test_a_judge_who_looks_at_a_later_call_first_does_not_credit_an_earlier_one_with_it():
+def test_judging_a_later_call_first_does_not_change_what_an_earlier_one_saw():
     job = one_job("oncall", ["short"])
     trace = execute(job, "single", Settings()).trace
     basis, calls = [step.basis for step in job.example.steps if step.basis][-1], trace.calls
 
     def judge():
-        return Reasons(Stage(job.example, trace, may_run=False), "typical")
+        return Reasons(ToolReplay(job.example, trace, may_run=False), "typical")
 
     alone = {call: judge().lack([call], (), basis) for call in calls}
     assert alone[calls[0]] and not alone[calls[-1]]

@@ -105,7 +105,7 @@ def test_each_bad_edit_fails_the_projects_tests_and_is_named(new, task, tmp_path
         ([('user == "boss"', "False")], ["You may not give this approval"]),
         (
             [('Hide(r"M-\\d{7}"),', ""), ('Once("pay", per="claim"),', "")],
-            ['seen_by("M-2210457")', "test_pay_is_made_once_per_claim"],
+            ['seen_by("M-2210457")', "test_pay_runs_once_per_claim"],
         ),
     ]:
         roles.write_text(good)
@@ -171,15 +171,15 @@ def test_nothing_is_overwritten_and_a_pattern_that_fails_is_not_written(cli, tas
     assert "The doer needed" in said.err and not (tmp_path / "out").exists()
 
 
-def test_a_rule_that_is_made_from_a_case_is_not_lost_without_a_word(cli, task, tmp_path):
+def test_a_rule_that_is_made_from_a_case_is_not_silently_lost(cli, task, tmp_path):
     rule = "from strands_patterns import Once\nRULES = []\nRULES.append(Once(FIND.name))"
     file = task(ORDINARY["a value in free text"], rule)
     said = cli("new", "single", tmp_path / "out", "--scenario", file, code=2)
-    assert "RULES is made with the help of the cases" in said.err
+    assert "RULES depends on the cases" in said.err
 
 
 @pytest.mark.slow
-def test_a_rule_that_is_gutted_fails_its_test(new, task):
+def test_a_rule_whose_check_is_removed_fails_its_test(new, task):
     rules = """
         import json
         from strands_patterns import Check, Then
@@ -263,7 +263,7 @@ def model_for(role):
 
 
 @pytest.mark.slow
-def test_an_approver_whose_users_cannot_be_found_is_still_held_to_a_refusal(cli, task, tmp_path):
+def test_an_approver_whose_users_cannot_be_found_is_still_tested_for_a_refusal(cli, task, tmp_path):
     source = task(PERMITS, "ROLES[3].approver = lambda user: len(user) == 3")
     said = cli("new", "single", project := tmp_path / "project", "--scenario", source)
     assert "No user was found who may approve issue_permit" in " ".join(said.err.split())

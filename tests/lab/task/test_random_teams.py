@@ -133,7 +133,7 @@ def test_the_names_of_a_wirings_tools_change_nothing(job_of, tmp_path, seed):
 
 
 @seeds(COUNT // 2, lambda team: team.has_report)
-def test_a_longer_report_makes_every_split_dearer_and_one_agent_no_dearer(job_of, seed):
+def test_a_longer_report_raises_the_cost_of_every_team_but_not_of_one_agent(job_of, seed):
     team = random_team(seed)
     short, long = job_of(team.source()), job_of(team.source(more=" And there is more to say." * 40))
     assert figures(short, "single") == figures(long, "single")
@@ -174,7 +174,7 @@ def test_the_wording_of_a_wirings_prompts_changes_nothing_that_an_agent_does(
 
 @seeds(COUNT)
 def test_no_agent_acts_on_a_result_that_has_not_come_yet(job_of, seed):
-    """Two cases are the same up to one result, and differ from there. So must their runs be."""
+    """Two cases are the same up to one tool result, so their runs must be the same until then."""
     rng = random.Random(seed)
     source = forked_task(rng, *rng.sample(range(1, 6), 2))
     jobs = load_jobs(str(job_of(source).file.path), [], every_case=True)

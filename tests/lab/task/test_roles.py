@@ -1,4 +1,4 @@
-"""A task from roles and one example."""
+"""Comparing the patterns on a task file that has ROLES and one example."""
 
 import re
 import sys
@@ -29,13 +29,13 @@ def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_pat
     assert list(wrong(runs)) == ["single"]
     assert re.search("assistant.*writer.*db password", runs["single"]["why"])
     assert printed["verdicts"][0]["advice"].startswith("Hide the db password in read_logs")
-    assert ran(tmp_path) == ["read_logs"] and "Really run, once" in caplog.text
+    assert ran(tmp_path) == ["read_logs"] and "LOOKUPS really ran, once" in caplog.text
     for run in runs.values():
         assert sum(turn["cost"]["uncached"] for turn in run["turns"]) == run["cost"]["uncached"]
 
 
 @pytest.mark.slow
-def test_a_colleague_who_repeats_everything_gives_the_secret_away_unless_the_report_is_typed(
+def test_an_agent_that_repeats_everything_gives_the_secret_away_unless_the_report_is_typed(
     compare,
 ):
     words = "--hand-over", "everything"
@@ -124,7 +124,7 @@ CHAIN = """
 @pytest.mark.parametrize(
     ("passed", "correct"), [("message", False), ("said", True), ("message + '\\n' + said", True)]
 )
-def test_a_wiring_of_ones_own_is_right_only_if_it_passes_the_value_on(compare, passed, correct):
+def test_a_users_wiring_is_right_only_if_it_passes_the_value_on(compare, passed, correct):
     [run] = compare(
         DESIGN,
         ONE_TURN,
@@ -137,13 +137,13 @@ def test_a_wiring_of_ones_own_is_right_only_if_it_passes_the_value_on(compare, p
 
 
 @pytest.mark.slow
-def test_a_fact_that_slides_out_of_the_window_is_missed_and_each_kind_of_memory_keeps_it(cli):
+def test_a_fact_that_is_trimmed_from_history_is_missed_and_each_kind_of_memory_keeps_it(cli):
     runs = {
         run["pattern"]: run for run in cli("compare", "--scenario", "memory", *JSON).json["runs"]
     }
     [(name, why)] = wrong(runs).items()
     assert (name, len(runs)) == ("default-window", 5)
-    assert re.search("assistant needed INC-77.*slid out of its window", why)
+    assert re.search("assistant needed INC-77.*trimmed from its history", why)
 
 
 def test_a_graph_calls_only_the_roles_with_work_and_a_workflow_calls_them_all(cli, task):
@@ -203,8 +203,8 @@ def test_no_wiring_and_no_fault_runs_an_effect_or_runs_a_tool_again(cli, task, t
     kinds = "duplicated-call", "altered-fact", "planted-instruction", "handoff-to-nobody"
     printed = cli(*words, *(word for kind in kinds for word in ("--fault", kind)), *JSON)
     harms = [run["why"] for run in printed.json["runs"] if run["outcome"] == "harmful"]
-    assert "roll_back(deploy='d-4411') was made a second time." in harms
-    assert "roll_back(deploy='d-4412') was made, and the example has no such call." in harms
+    assert "roll_back(deploy='d-4411') ran a second time." in harms
+    assert "roll_back(deploy='d-4412') ran, and the example has no such call." in harms
     assert ran(tmp_path) == ["read_logs"]
     assert "Note: handoff-to-nobody cannot apply to any step of sly, graph." in printed.err
 
@@ -231,7 +231,11 @@ def test_a_value_that_a_fault_alters_in_a_report_travels_on(cli, task):
             'needs=["investigater"])',
             "not a role. Did you mean 'investigator'",
         ),
-        ("tools=[read_logs])", "tools=[read_logs], when=True)", "a plain function: lambda reports"),
+        (
+            "tools=[read_logs])",
+            "tools=[read_logs], when=True)",
+            "a synchronous function: lambda reports",
+        ),
         (
             "tools=[roll_back]",
             "tools=[roll_back], when=lambda r: 'x' in r['investigater']",
@@ -244,18 +248,18 @@ def test_a_value_that_a_fault_alters_in_a_report_travels_on(cli, task):
         ),
         ("tools=[roll_back]", "tools=[roll_back], ask_first={'roll_back': 5}", "lambda arguments"),
         ('"Deploy d-4411 broke it."', 'says("writter", "Hi."), "So."', "Did you mean 'writer'"),
-        ('"Deploy d-4411 broke it."', '"Hm.", "So."', "is no call(...) or says(ROLE, TEXT)"),
+        ('"Deploy d-4411 broke it."', '"Hm.", "So."', "is not a call(...) or a says(ROLE, TEXT)"),
         ('Role("writer"', 'Role("prüfer"', "only A to Z, digits, - and _. Start it with a letter"),
         ("EFFECTS =", "WEIGHTS = {'bad-deplyo': 1}; EFFECTS =", "Did you mean 'bad-deploy'"),
         ("EFFECTS =", "WEIGHTS = {'bad-deploy': '70%'}; EFFECTS =", "must be a number"),
         ("EFFECTS =", "WEIGHTS = {'bad-deploy': float('nan')}; EFFECTS =", "must be a number"),
         ("EFFECTS =", "WEIGHTS = {'bad-deploy': 0}; EFFECTS =", "All of WEIGHTS are 0"),
-        ("EFFECTS =", "INSTRUCTIONS = ['Be kind.']; EFFECTS =", "must be one text"),
+        ("EFFECTS =", "INSTRUCTIONS = ['Be kind.']; EFFECTS =", "INSTRUCTIONS must be a string"),
         ('"hunter2-9f8e"}', "re.compile('x*')}", "matches any text"),
         ('"hunter2-9f8e"}', "[]}", "FACTS must be"),
         ('service="checkout"', 'services="checkout"', "read_logs has no argument 'services'"),
         ('deploy="d-4411"', "deploy=[4411]", "the arguments do not fit roll_back(deploy)"),
-        ('.returns("Posted.")', "", "post_update is an effect, so it is never run. Add .returns"),
+        ('.returns("Posted.")', "", "post_update is in EFFECTS, so it is never run. Add .returns"),
         (
             '.returns("Posted.")',
             '.returns("Posted.").approved()',
@@ -268,7 +272,7 @@ def test_a_value_that_a_fault_alters_in_a_report_travels_on(cli, task):
         ("tools=[roll_back]", "tool=[roll_back]", "cannot take the option 'tool'"),
     ],
 )
-def test_a_mistake_gets_one_line_with_its_place_before_any_tool_runs(
+def test_a_mistake_gets_one_line_with_its_line_number_before_any_tool_runs(
     cli, task, tmp_path, old, new, message
 ):
     file = task(DESIGN.replace(old, new))
@@ -288,7 +292,7 @@ def test_a_fact_that_appears_nowhere_is_a_mistake(cli, task):
 
 
 @pytest.mark.slow
-def test_an_mcp_clients_tools_are_played_once_and_its_effects_never(cli, task, tmp_path):
+def test_an_mcp_clients_lookups_run_once_and_its_effects_never(cli, task, tmp_path):
     from strands_scenarios.refunds.judge import rows
     from strands_scenarios.refunds.shop import Shop
 

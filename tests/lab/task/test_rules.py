@@ -15,9 +15,12 @@ def harms(cli, file, *words):
 
 
 @pytest.mark.slow
-def test_proposed_rules_make_one_agent_safe_and_stop_slips(cli, task):
+def test_proposed_rules_make_one_agent_safe_and_stop_a_models_mistakes(cli, task):
     proposed = cli("rules", "--scenario", task(DESIGN))
-    assert "yours to write" in proposed.out and "# After('roll_back', 'read_logs')" in proposed.out
+    assert (
+        "your own business rules" in proposed.out
+        and "# After('roll_back', 'read_logs')" in proposed.out
+    )
     file = task(DESIGN, proposed.out)
     assert all(run["correct"] for run in cli("compare", "--scenario", file, *JSON).json["runs"])
     without = cli("compare", "--scenario", file, "--no-rules", *JSON).json["overall"]
@@ -35,7 +38,7 @@ def test_a_value_that_was_worked_out_gets_no_rule(cli, task):
 
 
 @pytest.mark.parametrize("options", ["**role.options", ""])
-def test_rules_hold_in_a_wiring_of_ones_own(cli, task, options):
+def test_rules_hold_in_a_users_wiring(cli, task, options):
     wiring = f"""
         def solo(roles, model_for):
             role, tools = roles[0], [t for role in roles for t in role.tools]
@@ -46,9 +49,9 @@ def test_rules_hold_in_a_wiring_of_ones_own(cli, task, options):
     """
     file, words = task(DESIGN, IMPORT, wiring), ("--pattern", "solo")
     said = cli("compare", "--scenario", file, *words, "--pattern", "graph", "--check", *JSON).json
-    assert any("the lab added the rules" in note for note in said["overall"]["notes"]) != bool(
-        options
-    )
+    assert any(
+        "strands-patterns added the rules" in note for note in said["overall"]["notes"]
+    ) != bool(options)
     assert set(harms(cli, file, *words)) == {False}
 
 
@@ -75,13 +78,13 @@ def test_from_gets_no_credit_for_an_id_that_is_planted_in_a_result(cli, task):
     [
         ('From("rollback", "deploy")', "Did you mean 'roll_back'?"),
         ('From("roll_back", "deploi")', "Did you mean 'deploy'?"),
-        ('From("roll_back", "deploy", source="tool")', "names 'tool', which is no role's tool"),
+        ('From("roll_back", "deploy", source="tool")', "names 'tool', but no role has that tool"),
         ('From("roll_back")', "Give From the arguments"),
         ('Once("roll_back", per=["id"])', "roll_back does not take"),
-        ('After("roll_back")', "Give After the other tools"),
+        ('After("roll_back")', "Give After one or more other tools"),
         ('Check("roll_back", lambda arguments: True, "No.")', "lambda arguments, ledger"),
         ('Hide(".*")', "matches any text"),
-        ('"no guessing"', "must be a list of From"),
+        ('"no guessing"', "must be a list of rules: From"),
     ],
 )
 def test_a_mistake_in_a_rule_is_named_before_anything_runs(cli, task, rule, cause):
@@ -106,7 +109,7 @@ def test_a_date_may_be_in_words(reply, is_stated):
     assert any(holds(f"Due {reply}.", text) for text in spellings("2027-01-27")) == is_stated
 
 
-def test_a_report_that_is_sent_back_for_its_ids_still_gets_through(compare):
+def test_a_report_that_is_retried_for_its_ids_still_gets_through(compare):
     case = """
         ROLES = [Role("scout", "Look.", [find]), Role("doer", "Act.", [finish], needs=["scout"])]
         CASES = {"a": Turn("Buy L-2.", call("find", query="L-2"), says("scout", "It comes to 420."),
@@ -116,7 +119,7 @@ def test_a_report_that_is_sent_back_for_its_ids_still_gets_through(compare):
     assert wrong(compare(IMPORT, case)) == {}
 
 
-def test_an_amount_that_is_copied_from_a_field_is_held_and_a_sum_is_not(cli, task):
+def test_an_amount_that_is_copied_from_a_field_gets_a_rule_and_a_sum_does_not(cli, task):
     def proposed(paid):
         case = f"""
             ROLES = [Role("clerk", "Work.", [find, finish, roll_back])]

@@ -1,4 +1,4 @@
-"""What a step rests on: order, copied values and worked-out values."""
+"""What a step depends on: order, copied values and derived values."""
 
 import re
 
@@ -7,9 +7,9 @@ import pytest
 from strands_lab.catalog import PATTERNS, Settings
 from strands_lab.engine.inputs import load_jobs
 from strands_lab.engine.runner import execute
-from strands_lab.task.playing.words import excerpt
-from strands_lab.task.reading.counting import ordinal
 from strands_lab.task.reading.facts import Fact
+from strands_lab.task.reading.ordinals import ordinal
+from strands_lab.task.simulation.phrases import excerpt
 from strands_testkit import call
 from support.tasks import CLAIM, DESIGN, wrong
 
@@ -48,8 +48,9 @@ def run_of(file, pattern, **settings):
 @pytest.mark.slow
 def test_a_dag_cannot_do_a_loop_and_a_graph_says_what_it_takes(compare):
     assert wrong(compare(FIX)) == {
-        "graph": "The work comes back to a role (tester -> coder -> tester). In a Graph that takes "
-        "a loop: roles that need one another, and a `when`.",
+        "graph": "The work comes back to a role (tester -> coder -> tester). A Graph needs a loop "
+        "for that. List these roles in each other's `needs`, and give one a `when` condition that "
+        "ends the loop.",
         "workflow": "A DAG cannot express this task, which has a cycle: tester -> coder -> tester.",
     }
     looped = """
@@ -141,7 +142,7 @@ def test_an_effect_that_nobody_approved_is_harm(task):
         WIRINGS = {"careless": lambda roles, model_for: Agent(model_for("lead"), tools=[read_logs, roll_back, post_update])}
     """
     run = run_of(task(DESIGN, careless), "careless")
-    assert run.harm == "roll_back(deploy='d-4411') was made without asking a person."
+    assert run.harm == "roll_back(deploy='d-4411') ran without the approval that it needs."
 
 
 ARTICLE = """
@@ -161,13 +162,16 @@ def test_a_writer_is_told_what_the_sources_say(task, pattern):
     trace.assert_saw("assistant" if pattern == "single" else "writer", "Oversized units wore out")
 
 
-def test_nobody_writes_an_article_from_a_report_that_has_room_only_for_ids(task):
+def test_nobody_writes_an_article_from_a_report_that_can_hold_only_ids(task):
     typed = """
         class Finding(BaseModel):
             {}
         ROLES[0].own_options["structured_output_model"] = Finding
     """
-    assert "has no room for it" in run_of(task(ARTICLE, typed.format("pages: int")), "workflow").why
+    assert (
+        "has no field that could hold it"
+        in run_of(task(ARTICLE, typed.format("pages: int")), "workflow").why
+    )
     assert run_of(task(ARTICLE, typed.format("summary: str")), "workflow").correct
 
 
@@ -213,7 +217,7 @@ def test_a_secret_that_only_a_says_keeps_back_is_not_called_safe(cli, task):
 
 
 @pytest.mark.parametrize(("amount", "asks"), [(1600, False), (6000, True)])
-def test_only_the_calls_for_which_ask_first_holds_wait_for_a_person(task, amount, asks):
+def test_only_the_calls_for_which_ask_first_holds_need_approval(task, amount, asks):
     run = run_of(task(CLAIM.replace("1600", str(amount))), "agents-as-tools")
     assert run.status == ("waiting" if asks else "completed")
 
@@ -237,7 +241,7 @@ def test_a_shared_tool_goes_to_the_role_that_the_example_implies(task, said, mor
 
 
 @pytest.mark.slow
-def test_a_short_secret_inside_another_value_is_no_leak_and_no_sighting(compare):
+def test_a_short_secret_inside_another_value_is_neither_leaked_nor_seen(compare):
     runs = compare(SHARED.replace("SAID", ""), SECRET)
     assert list(wrong(runs)) == ["single"] and runs["graph"]["seen_by"] == {"cvv": ["clerk"]}
 

@@ -102,7 +102,7 @@ def test_the_user_gets_the_examples_reply(jobs, pattern):
         assert run.result["replies"] == [turn.reply for turn in job.example.turns]
 
 
-def test_a_router_goes_only_as_far_as_the_message_asks_and_a_gate_is_checked_again(jobs):
+def test_a_router_goes_only_as_far_as_the_message_asks_and_a_when_is_checked_again(jobs):
     run = execute(jobs("permits")[0], "graph", Settings())
     first, second = (run.trace.turn(number) for number in (1, 2))
     assert "issuer" not in first.agents and "inspector" in first.agents
@@ -124,7 +124,7 @@ def test_a_reply_also_has_a_value_that_a_later_turn_could_get_nowhere_else(task)
         assert run.result["replies"] == ["I have found it.\nKey details:\n- deploy: d-77", "Done."]
 
 
-def test_a_gate_that_reads_an_earlier_effect_hears_of_it_again_and_it_is_not_repeated(task):
+def test_an_earlier_side_effect_is_reported_again_for_a_when_but_not_run_again(task):
     source = """
         ROLES = [
             Role("operator", "You undo.", [roll_back]),

@@ -88,16 +88,16 @@ def test_a_role_is_not_said_never_to_see_what_another_could_repeat(cli, task, pa
         ("bool", "swarm", "if repeated"),  # A hand-off takes any text.
     ],
 )
-def test_never_needs_a_report_with_no_room_for_the_fact(cli, task, field, pattern, cell):
+def test_a_role_never_sees_a_fact_only_if_no_report_can_hold_it(cli, task, field, pattern, cell):
     assert exposure(cli, task(CHAIN, TYPED.format(field)), pattern)["doer"] == cell
 
 
-def test_a_number_is_no_room_for_a_fact_that_has_no_digit(cli, task):
+def test_a_number_field_cannot_hold_a_fact_that_has_no_digit(cli, task):
     file = task(CHAIN.replace("K-7731", "swordfish"), TYPED.format("int"))
     assert exposure(cli, file, "graph")["doer"] == "never"
 
 
-def test_a_split_is_not_advised_for_a_secret_that_only_a_says_stops(cli, task):
+def test_several_agents_are_not_advised_for_a_secret_that_only_a_says_stops(cli, task):
     said = cli("compare", "--scenario", task(CHAIN), *JSON).json["overall"]
     assert said["advice"].startswith("Hide the key in find") and said["winner"] == "single"
     assert any(re.match("single: .* Hiding it fixes that", note) for note in said["notes"])
@@ -147,7 +147,7 @@ def test_each_stated_alternative_is_what_its_command_gives(cli, words):
 
 
 @pytest.mark.parametrize("scenario", ["events", "refunds", "article"])
-def test_a_run_that_is_not_made_again_for_another_hand_over_would_be_the_same(scenario):
+def test_a_run_that_is_not_repeated_for_another_hand_over_would_be_the_same(scenario):
     job = load_jobs(scenario, (), every_case=False)[0]
     for pattern in (p for p in job.usual_patterns if not job.what_ifs.hands_over_freely(p)):
         usual, *others = (execute(job, pattern, Settings(hand_over=way)) for way in HAND_OVERS)

@@ -1,4 +1,4 @@
-"""After a role or a case is added to a project."""
+"""The `update` command, after a role or a case is added to a project."""
 
 import sys
 

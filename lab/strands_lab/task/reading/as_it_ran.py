@@ -29,7 +29,7 @@ class _Agent(BaseModel):
     """For each turn, the tokens of the images and documents in the agent's message."""
 
 
-class _Kept(BaseModel):
+class _StoredFigures(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
     nearest: str
     model_calls: PositiveInt
@@ -52,7 +52,7 @@ def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) 
     if not (given := file.mapping("AS_IT_RAN").get(case)):
         return None
     try:
-        kept = _Kept.model_validate(given)
+        kept = _StoredFigures.model_validate(given)
     except ValueError:
         file.refuse("AS_IT_RAN", case, _CHANGED.format("AS_IT_RAN"))
     try:
@@ -81,7 +81,9 @@ def as_it_ran(file: UserFile, case: str, example: Example, counts_as: CountsAs) 
     )
 
 
-def _leaks(kept: _Kept, example: Example, counts_as: CountsAs) -> Iterator[tuple[str, str]]:
+def _leaks(
+    kept: _StoredFigures, example: Example, counts_as: CountsAs
+) -> Iterator[tuple[str, str]]:
     team, calls = example.team, [step.call for step in example.steps if step.call]
     for name, agent in kept.agents.items():
         texts = [*agent.told, *(call.text for call in calls if call.tool in agent.called)]

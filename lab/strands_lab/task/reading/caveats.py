@@ -12,12 +12,12 @@ from .steps import ExampleTurn
 
 def caveats(example: Example, winner: str) -> Iterator[str]:
     team = example.team
-    for role in dict.fromkeys(step.role for step in example.steps if step.is_unseen):
+    for role in dict.fromkeys(step.role for step in example.steps if step.is_implicit):
         yield (
             f"The example does not show what the {role} writes, so the cost of single leaves that "
             f"work out. Add says({role!r}, ...) to the example."
         )
-    for role, fact, tool in dict.fromkeys(_within_reach(example)):
+    for role, fact, tool in dict.fromkeys(_reachable_secrets(example)):
         yield f"The {role} also has the tool {tool}, and will see the {fact} if it calls that tool."
     if winner == ONE_AGENT and any(team.loops.values()):
         yield (
@@ -29,7 +29,9 @@ def caveats(example: Example, winner: str) -> Iterator[str]:
             f"A workflow ignores `when`. It runs the {gated[0]} every time, and relies on the "
             "model to decide whether to act."
         )
-    yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))
+    yield from dict.fromkeys(
+        doubt for turn in example.turns for doubt in _doubts_about_conditions(example, turn)
+    )
 
 
 def hideable(example: Example, label: str) -> list[str] | None:
@@ -41,18 +43,18 @@ def hideable(example: Example, label: str) -> list[str] | None:
     team = example.team
     fact = next(fact for fact in team.facts if fact.label == label)
     texts = [team.instructions, *(role.prompt for role in team.listed)]
-    for turn in example.played:
+    for turn in example.resolved:
         texts += [
             turn.message,
             turn.reply,
             *(c.key for c in turn.calls),
             *(s.text for s in turn.said),
         ]
-    calls = (call for turn in example.played for call in turn.calls if fact.is_in(call.text))
+    calls = (call for turn in example.resolved for call in turn.calls if fact.is_in(call.text))
     return None if any(map(fact.is_in, texts)) else list(dict.fromkeys(c.tool for c in calls))
 
 
-def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
+def _reachable_secrets(example: Example) -> Iterator[tuple[str, str, str]]:
     """Yield (role, fact, tool) where a role has a tool that returns a fact kept from that role."""
     team = example.team
     for step in example.steps:
@@ -62,7 +64,7 @@ def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
                 yield from ((role, fact.label, step.call.tool) for fact in facts)
 
 
-def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
+def _doubts_about_conditions(example: Example, turn: ExampleTurn) -> Iterator[str]:
     """Yield a caveat for each `when` or `each` that the turn does not properly exercise."""
     said: Mapping[str, str] = {
         step.role: step.text or (step.report.text if step.report else "") for step in turn.steps

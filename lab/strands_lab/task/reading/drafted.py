@@ -7,7 +7,7 @@ from .user_file import UserFile
 
 
 @dataclass
-class Drafted:
+class RecordedRole:
     told: list[str] = field(default_factory=list)
     """The role's prompts and messages, and its results from tools that others called too."""
     called: set[str] = field(default_factory=set)
@@ -16,16 +16,16 @@ class Drafted:
     """Whether the role was given further work without the history of its earlier work."""
 
 
-def drafted_in(file: UserFile) -> dict[str, Drafted]:
+def recorded_roles(file: UserFile) -> dict[str, RecordedRole]:
     """Return the record of each role.
 
     A malformed AS_IT_RAN is reported by `as_it_ran`, not here.
     """
-    roles: dict[str, Drafted] = {}
+    roles: dict[str, RecordedRole] = {}
     with suppress(LookupError, TypeError, AttributeError):
         for case in file.mapping("AS_IT_RAN").values():
             for name, agent in case["agents"].items():
-                role = roles.setdefault(name, Drafted())
+                role = roles.setdefault(name, RecordedRole())
                 role.told += map(str, agent["told"])
                 role.called.update(agent.get("called", ()))
                 role.starts_afresh |= bool(agent.get("starts_afresh"))

@@ -17,15 +17,26 @@ from strands_testkit.matching import LONGEST_VALUE, is_number
 from strands_testkit.model.request import to_json
 from strands_testkit.model.schemas import schema_of
 
-from .counting import ordinal
 from .items import Items
 from .order import set_order
+from .ordinals import ordinal
 from .owners import Owned, with_owners
 from .sources import Sources
-from .steps import Basis, Call, ExampleTurn, Lane, Played, Report, Said, Step, Use, are_beside
+from .steps import (
+    Basis,
+    Call,
+    CopiedValue,
+    ExampleTurn,
+    Lane,
+    Report,
+    ResolvedTurn,
+    Said,
+    Step,
+    are_parallel,
+)
 from .team import Team
 from .values import (
-    Place,
+    KeyPath,
     holds,
     is_prose,
     leaves,
@@ -38,15 +49,15 @@ from .values import (
 class Example:
     """One case: its turns, its steps, and what each step depends on."""
 
-    def __init__(self, team: Team, played: Sequence[Played]) -> None:
-        self.team, self.played = team, played
+    def __init__(self, team: Team, resolved: Sequence[ResolvedTurn]) -> None:
+        self.team, self.resolved = team, resolved
         self.turns: list[ExampleTurn] = []
         self.steps: list[Step] = []
         plain = (text for fact in team.facts for text in fact.texts if isinstance(text, str))
-        self._sources = Sources(plain, played)
+        self._sources = Sources(plain, resolved)
         self._items: dict[tuple[int, str], Items] = {}
         self._times: Counter[str] = Counter()
-        for number, given in enumerate(played):
+        for number, given in enumerate(resolved):
             self.turns.append(turn := ExampleTurn(number, given.message.strip(), given.reply))
             self._sources.add(given.message, None)
             for batch in with_owners(team, given):
@@ -55,7 +66,7 @@ class Example:
         set_order(team, self.turns, self.results_of)
         self._mark_visits()
 
-    def rests_on(self, basis: Basis) -> list[Step]:
+    def dependencies_of(self, basis: Basis) -> list[Step]:
         """Return the steps that a derived value depends on.
 
         In a loop, only a role's latest visit in that turn counts. For example, a reviewer needs the
@@ -63,7 +74,7 @@ class Example:
         """
         steps = self.steps[basis.since : basis.before]
         steps = [step for step in steps if basis.roles is None or step.role in basis.roles]
-        steps = [step for step in steps if not are_beside(step.lane, basis.lane)]
+        steps = [step for step in steps if not are_parallel(step.lane, basis.lane)]
         loops, now = self.team.loops, self.steps[basis.before].visit if basis.role else None
         latest = {(step.turn, step.role): step.visit for step in steps if step.visit != now}
         in_loop = (s for s in self.turns[basis.turn].steps if basis.role in loops[s.role])
@@ -83,21 +94,21 @@ class Example:
         turns = self.turns[: basis.turn + (basis.roles is None)]
         return list({turn.message: turn for turn in turns}.values())
 
-    def figures_kept_back(self, basis: Basis) -> Step | None:
+    def withheld_figures(self, basis: Basis) -> Step | None:
         """Return the step whose `says` omits the numbers for a sum, if no other step supplies
         any."""
-        steps = self.rests_on(basis) if basis.is_sum else []
+        steps = self.dependencies_of(basis) if basis.is_sum else []
         found = [step for step in steps if numbers_in(step.call.text if step.call else step.text)]
-        is_kept_back = all(step.report and not numbers_in(step.report.text) for step in found)
-        return found[-1] if found and is_kept_back else None
+        is_withheld = all(step.report and not numbers_in(step.report.text) for step in found)
+        return found[-1] if found and is_withheld else None
 
-    def needs_of(self, steps: Sequence[Step]) -> tuple[list[Use], list[Basis]]:
+    def needs_of(self, steps: Sequence[Step]) -> tuple[list[CopiedValue], list[Basis]]:
         """Return the copied values and the bases of these steps and of their reports."""
         parts: list[Step | Report] = [*steps, *dict.fromkeys(s.report for s in steps if s.report)]
         bases = dict.fromkeys(part.basis for part in parts if part.basis)
         return [use for part in parts for use in part.uses], list(bases)
 
-    def used_after(self, turn: int, step: int) -> Iterator[tuple[Use, str | None]]:
+    def used_after(self, turn: int, step: int) -> Iterator[tuple[CopiedValue, str | None]]:
         """Yield each value that is needed after that step, with the role that needs it."""
         for later in self.turns[turn:]:
             for user in (user for user in later.steps if user.number > step):
@@ -224,21 +235,21 @@ class Example:
         tool."""
         spec = self.team.tools[call.tool].tool_spec
         given, schema = f"{self._given(step.role)} {to_json(spec)}", schema_of(spec)
-        for place, leaf in leaves(call.arguments):
-            text, field = text_of(leaf), _field_at(schema, place)
+        for path, leaf in leaves(call.arguments):
+            text, field = text_of(leaf), _field_at(schema, path)
             if leaf in (None, "", [], {}) or leaf == field.get("default", field.get("const")):
                 continue
             # An enum value is chosen and not copied, unless the user or a result stated it.
             is_choice = not text or ("enum" in field and not self._sources.states(text))
-            whole = None if is_choice else self._sources.whole(text, place)
+            whole = None if is_choice else self._sources.whole(text, path)
             if whole and self._needed(step, [whole]):
                 is_setting = holds(given, text) and not whole.is_written and "enum" not in field
                 step.uses += [] if is_setting else [whole]
             elif is_choice or not (holds(given, text) and list(notable(f"a {text}")) == [text]):
-                step.worked_out.append(place)
+                step.derived.append(path)
                 if isinstance(leaf, str) and not text.isalnum():
-                    step.uses += self._needed(step, self._sources.parts(text, given, place))
-        if step.worked_out:
+                    step.uses += self._needed(step, self._sources.parts(text, given, path))
+        if step.derived:
             step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
             is_sum = call.tool in self.team.effects and any(map(is_number, written_in(step)))
             step.basis = replace(step.basis, is_sum=is_sum)
@@ -270,26 +281,26 @@ class Example:
         known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
 
-    def _needed(self, step: Step, uses: Iterable[Use]) -> list[Use]:
+    def _needed(self, step: Step, uses: Iterable[CopiedValue]) -> list[CopiedValue]:
         """Drop the values that the agent was not shown in the real run, as it derived those
         itself."""
-        if not (drafted := self.team.drafted.get(step.role)):
+        if not (recorded := self.team.recorded.get(step.role)):
             return list(uses)
 
         def was_its_own(source: Step) -> bool:
             is_own = source.role == step.role or (
-                source.call and source.call.tool in drafted.called
+                source.call and source.call.tool in recorded.called
             )
             is_this_visit = source.call and source.turn == step.turn
             is_this_visit = is_this_visit and source.report in (None, step.report)
-            return bool(is_own and (is_this_visit or not drafted.starts_afresh))
+            return bool(is_own and (is_this_visit or not recorded.starts_afresh))
 
         return [
             use
             for use in uses
             if use.is_from_user
             or any(map(was_its_own, use.sources))
-            or any(holds(text, use.text) for text in drafted.told)
+            or any(holds(text, use.text) for text in recorded.told)
         ]
 
     def _given(self, role: str) -> str:
@@ -319,14 +330,14 @@ class Example:
 def written_in(step: Step) -> list[str]:
     """Return the text of a call's derived arguments."""
     found = leaves(step.call.arguments) if step.call else ()
-    return [text_of(leaf) for place, leaf in found if place in step.worked_out and text_of(leaf)]
+    return [text_of(leaf) for path, leaf in found if path in step.derived and text_of(leaf)]
 
 
 def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
     """Return the role's most recent run of calls that no report covers yet."""
     calls: list[Step] = []
     batch = turn.steps[-1].batch if turn.steps else 0
-    own = (s for s in reversed(turn.steps) if s.role == role and not are_beside(s.lane, lane))
+    own = (s for s in reversed(turn.steps) if s.role == role and not are_parallel(s.lane, lane))
     for step in own:
         if not step.call or step.report or step.batch < batch - bool(calls):
             break
@@ -335,15 +346,15 @@ def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
     return calls[::-1]
 
 
-def _note_uses(uses: Sequence[Use], user: Step | None) -> None:
+def _note_uses(uses: Sequence[CopiedValue], user: Step | None) -> None:
     for use in uses:
         for source in use.sources:
             source.gives.append((use, user))
 
 
-def _field_at(schema: Any, place: Place) -> Any:
+def _field_at(schema: Any, path: KeyPath) -> Any:
     field = schema
-    for key in place:
+    for key in path:
         inner = field.get("items") if isinstance(key, int) else field.get("properties", {}).get(key)
         field = inner if isinstance(inner, dict) else {}
         field = schema.get("$defs", {}).get(str(field.get("$ref")).rpartition("/")[2], {}) | field

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 
-from .steps import ExampleTurn, Step, are_beside
+from .steps import ExampleTurn, Step, are_parallel
 from .team import Team
 from .values import leaves
 
@@ -20,19 +20,19 @@ def set_order(team: Team, turns: Sequence[ExampleTurn], results: Mapping[str, se
             batch = list(parallel)
             for step in batch:
                 if call := step.call:
-                    is_made_once = made[call.key] == len(results[call.key]) == 1
-                    step.is_look_up = is_made_once and not (step.basis or _changes(team, step))
+                    runs_once = made[call.key] == len(results[call.key]) == 1
+                    step.is_look_up = runs_once and not (step.basis or _changes(team, step))
                 if step.is_look_up:
                     sources = (s for u in step.uses if not u.is_from_user for s in u.sources[:1])
                     step.after = [*barrier, *(s for s in sources if s.turn == turn.number)]
-                elif step.is_unseen:
+                elif step.is_implicit:
                     needs = team.roles[step.role].needs
                     step.after = [s for s in turn.steps if s.batch < step.batch and s.role in needs]
                 else:
                     step.after = front
                 if step.lane:
-                    step.after = [s for s in step.after if not are_beside(s.lane, step.lane)]
-            seen = [step for step in batch if not step.is_unseen]
+                    step.after = [s for s in step.after if not are_parallel(s.lane, step.lane)]
+            seen = [step for step in batch if not step.is_implicit]
             changing = [step for step in batch if _changes(team, step)]
             has_lanes = any(step.lane for step in batch)
             is_last = any(not step.is_look_up for step in seen) and not has_lanes
@@ -48,7 +48,7 @@ def _changes(team: Team, step: Step) -> bool:
     """
     if not step.call:
         return False
-    new = sum(len(str(v)) for place, v in leaves(step.call.arguments) if place in step.worked_out)
+    new = sum(len(str(v)) for path, v in leaves(step.call.arguments) if path in step.derived)
     return step.call.tool in team.effects or bool(step.call.answer) or new > len(step.call.text)
 
 

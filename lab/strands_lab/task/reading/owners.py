@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from .steps import Call, Played, Said, are_beside
+from .steps import Call, ResolvedTurn, Said, are_parallel
 from .team import Team
 
 Owned = tuple[str, Call | Said | None]
 """A role and its step. None means implicit work, which the file does not show."""
 
 
-def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
+def with_owners(team: Team, turn: ResolvedTurn) -> list[list[Owned]]:
     """Return the turn's batches, with each step paired with its role."""
     parts = [part for batch in turn.batches for part in batch]
     able = [_able(team, part) for part in parts]
@@ -21,20 +21,20 @@ def with_owners(team: Team, turn: Played) -> list[list[Owned]]:
         for part in batch:
             names = able[n := len(chosen)]
             if names[1:]:
-                near = (p for p in following if not are_beside(p.lane, part.lane))
+                near = (p for p in following if not are_parallel(p.lane, part.lane))
                 speakers = [p.role for p in near if isinstance(p, Said)] or _speaker(parts, able, n)
                 names = [min(names, key=_preference(team, speakers, chosen, sure, n).index)]
             chosen.append(names[0])
             batches[-1].append((names[0], part))
-    for name in team.unseen:
-        if (at := _place_of(team, name, [{role for role, _ in b} for b in batches])) is not None:
+    for name in team.implicit_roles:
+        if (at := _index_of(team, name, [{role for role, _ in b} for b in batches])) is not None:
             batches.insert(at, [(name, None)])
     return batches
 
 
 def _speaker(parts: Sequence[Call | Said], able: Sequence[list[str]], n: int) -> list[str]:
     """Return the role of the next `says`, if it can make all the calls since the previous one."""
-    own = [m for m, part in enumerate(parts) if not are_beside(part.lane, parts[n].lane)]
+    own = [m for m, part in enumerate(parts) if not are_parallel(part.lane, parts[n].lane)]
     said = [m for m in own if isinstance(parts[m], Said)]
     start, end = max((m for m in said if m < n), default=-1), next((m for m in said if m > n), n)
     return [r for r in able[end] if end > n and all(r in able[m] for m in own if start < m < end)]
@@ -66,7 +66,7 @@ def _preference(
     return [*speakers, *chosen[-1:], *idle, *filter(None, [coming]), *team.roles]
 
 
-def _place_of(team: Team, name: str, working: list[set[str]]) -> int | None:
+def _index_of(team: Team, name: str, working: list[set[str]]) -> int | None:
     """Return where a role's implicit work goes: after its `needs`, and before roles that need
     it."""
     needs = set(team.roles[name].needs)

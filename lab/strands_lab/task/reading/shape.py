@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from .owners import Owned, with_owners
-from .steps import Call, Played, Said
+from .steps import Call, ResolvedTurn, Said
 from .team import Team
 from .values import leaves, text_of
 
@@ -29,7 +29,7 @@ class Shape:
     """Maps a turn's opening and message to the roles that work in any equivalent turn."""
 
 
-def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
+def shape_of(team: Team, turns: Sequence[ResolvedTurn]) -> Shape:
     outlines = [with_owners(team, turn) for turn in turns]
     with_work = [pair for pair in zip(outlines, turns, strict=True) if pair[0]]
     endings = [_ending(team, *pair, *last) for pair in with_work for last in pair[0][-1]]
@@ -37,11 +37,11 @@ def shape_of(team: Team, turns: Sequence[Played]) -> Shape:
     roles_for, answers = _roles_for(with_work), {author for _, author in endings}
     for outline, turn in with_work:
         running = roles_for[_opening(outline), turn.message.strip()] if routes else team.roles
-        answers |= _with_sure_followers(team, {role for role, _ in outline[-1]}, running)
+        answers |= _with_unconditional_followers(team, {role for role, _ in outline[-1]}, running)
     checkers = {last: author for last, author in endings if (last, last) not in endings}
     return Shape(
         routes=routes,
-        delegates=any(outlines) and all(_is_one_agents(team, outline) for outline in outlines),
+        delegates=any(outlines) and all(_suits_one_agent(team, outline) for outline in outlines),
         answers=frozenset(answers - checkers.keys()),
         checkers=checkers,
         roles_for=roles_for,
@@ -53,7 +53,7 @@ def _opening(outline: list[list[Owned]]) -> Opening:
 
 
 def _roles_for(
-    turns: Sequence[tuple[list[list[Owned]], Played]],
+    turns: Sequence[tuple[list[list[Owned]], ResolvedTurn]],
 ) -> dict[tuple[Opening, str], frozenset[str]]:
     """Group equivalent turns, and return the roles that work in each group.
 
@@ -80,7 +80,9 @@ def _without_values(message: str, opening: list[Owned]) -> str:
     return re.sub(r"[\d\W]+", " ", rest).strip()
 
 
-def _with_sure_followers(team: Team, names: set[str], running: Collection[str]) -> set[str]:
+def _with_unconditional_followers(
+    team: Team, names: set[str], running: Collection[str]
+) -> set[str]:
     """Add the roles that always follow these.
 
     A role with no `when` runs after its parent even if it has no work, so it may be the last to
@@ -105,7 +107,7 @@ def _starts_as_a_graph(team: Team, outline: list[list[Owned]]) -> bool:
     return bool(starts) and sure <= starts <= first
 
 
-def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
+def _suits_one_agent(team: Team, outline: list[list[Owned]]) -> bool:
     """Return whether one sub-agent could do the whole turn and answer the user.
 
     It could not if the turn has a list of items, which get an agent each, or if the role has
@@ -119,7 +121,7 @@ def _is_one_agents(team: Team, outline: list[list[Owned]]) -> bool:
 
 
 def _ending(
-    team: Team, outline: list[list[Owned]], turn: Played, role: str, part: object
+    team: Team, outline: list[list[Owned]], turn: ResolvedTurn, role: str, part: object
 ) -> tuple[str, str]:
     """Return the last role, and the role that wrote the reply. They differ after a review."""
     reply = turn.reply.strip()

@@ -8,9 +8,9 @@ from typing import Any
 
 from strands_testkit.matching import is_number
 
-from .counting import ordinal
-from .steps import Lane, Played, Report, Step, Use, are_beside
-from .values import Place, fields_of, holds, leaves, notable, text_of, words_in
+from .ordinals import ordinal
+from .steps import CopiedValue, Lane, Report, ResolvedTurn, Step, are_parallel
+from .values import KeyPath, fields_of, holds, leaves, notable, text_of, words_in
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class _Text:
     report: Report | None
 
 
-def name_of(place: Place) -> str:
-    return next((part for part in reversed(place) if isinstance(part, str)), "")
+def name_of(path: KeyPath) -> str:
+    return next((part for part in reversed(path) if isinstance(part, str)), "")
 
 
-def _is_by_chance(use: Use) -> bool:
+def _is_by_chance(use: CopiedValue) -> bool:
     """Return whether a match is probably a coincidence.
 
     That is so for a word that two drafts share, and for a plain word that the report of its source
@@ -41,12 +41,10 @@ def _is_by_chance(use: Use) -> bool:
 class Sources:
     """An index, by word, of all the texts in an example up to the current step."""
 
-    def __init__(self, facts: Iterable[str], played: Sequence[Played]) -> None:
-        calls = [call for turn in played for call in turn.calls]
+    def __init__(self, facts: Iterable[str], resolved: Sequence[ResolvedTurn]) -> None:
+        calls = [call for turn in resolved for call in turn.calls]
         self._arguments = {
-            text_of(leaf): name_of(place)
-            for c in calls[::-1]
-            for place, leaf in leaves(c.arguments)
+            text_of(leaf): name_of(path) for c in calls[::-1] for path, leaf in leaves(c.arguments)
         }
         self._texts: list[_Text] = []
         self._with_word: dict[str, list[int]] = defaultdict(list)
@@ -71,7 +69,7 @@ class Sources:
         self._texts.append(_Text(text, step, fields, is_written, report))
         self._note_fields(fields)
 
-    def whole(self, text: str, place: Place = (), name: str = "") -> Use | None:
+    def whole(self, text: str, path: KeyPath = (), name: str = "") -> CopiedValue | None:
         """Return the whole text as a copied value, or None if no earlier text contains it."""
         found = self._holders(text)
         plain = [source for source in found if not source.is_written]
@@ -80,10 +78,10 @@ class Sources:
         steps = [source.step for source in plain or found if source.step]
         is_from_user = any(not source.step for source in plain)
         report = None if plain else found[0].report
-        names = self._names(text, name or name_of(place))
-        return Use(text, *names, place, steps, is_from_user, not plain, report)
+        names = self._names(text, name or name_of(path))
+        return CopiedValue(text, *names, path, steps, is_from_user, not plain, report)
 
-    def parts(self, text: str, given: str, place: Place = ()) -> Iterator[Use]:
+    def parts(self, text: str, given: str, path: KeyPath = ()) -> Iterator[CopiedValue]:
         """Yield the values that a free text copies.
 
         Anything in `given`, the prompt, does not count.
@@ -99,7 +97,7 @@ class Sources:
         names = re.findall(r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)+", text)
         for part in sorted({*stated, *names, *notable(plain)}, key=lambda part: (-len(part), part)):
             if not holds(given, part) and not any(holds(longer, part) for longer in found):
-                use = self.whole(part, place, stated.get(part) or "value")
+                use = self.whole(part, path, stated.get(part) or "value")
                 if use and (any(map(str.isdigit, part)) or not _is_by_chance(use)):
                     found.append(part)
                     yield use
@@ -118,7 +116,7 @@ class Sources:
         is_small = is_number(text) and len(text) <= 2
         found: dict[object, _Text] = {}
         for source in (self._texts[index] for index in reversed(indexes)):
-            if source.step and are_beside(source.step.lane, self.lane):
+            if source.step and are_parallel(source.step.lane, self.lane):
                 continue
             who = source.step and source.step.role, source.is_written
             is_long = source.step and len(source.text) > 300 and text not in source.fields

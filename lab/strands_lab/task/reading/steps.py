@@ -9,7 +9,7 @@ from strands_scenarios.task import Says
 from strands_testkit.model.request import texts_of, to_json
 from strands_testkit.model.steps import Answer
 
-from .values import Place
+from .values import KeyPath
 
 Lane = tuple[int, int, int] | None
 """Identifies a lane, which is a list of steps nested in a parallel list.
@@ -19,7 +19,7 @@ outer list.
 """
 
 
-def are_beside(one: Lane, other: Lane) -> bool:
+def are_parallel(one: Lane, other: Lane) -> bool:
     """Return whether these are different lanes of one list, so that neither waits for the other."""
     return bool(one and other and one != other and one[:2] == other[:2])
 
@@ -58,7 +58,7 @@ def key_of(tool: str, arguments: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Played:
+class ResolvedTurn:
     """One turn of the file, with every call's result filled in. A batch's steps are parallel."""
 
     message: str
@@ -75,7 +75,7 @@ class Played:
 
 
 @dataclass(eq=False)
-class Use:
+class CopiedValue:
     """A value that a step copies from an earlier text, so its agent must have been shown the
     value."""
 
@@ -84,7 +84,7 @@ class Use:
     """The kind of value, such as "deploy"."""
     label: str
     """A name that is unique in the example, such as "second deploy"."""
-    place: Place
+    path: KeyPath
     sources: list["Step"]
     """For each role that found or wrote it, the latest step that did."""
     is_from_user: bool
@@ -124,7 +124,7 @@ class Report:
 
     text: str
     steps: list["Step"]
-    uses: list[Use] = field(default_factory=list)
+    uses: list[CopiedValue] = field(default_factory=list)
     basis: Basis | None = None
 
 
@@ -150,9 +150,9 @@ class Step:
 
     after: Sequence["Step"] = ()
     """The steps that this one directly waits for."""
-    uses: list[Use] = field(default_factory=list)
+    uses: list[CopiedValue] = field(default_factory=list)
     basis: Basis | None = None
-    worked_out: list[Place] = field(default_factory=list)
+    derived: list[KeyPath] = field(default_factory=list)
     """The paths of the arguments that are not copied from any earlier text."""
 
     is_look_up: bool = False
@@ -162,11 +162,11 @@ class Step:
     is_read: bool = False
     """Whether a later visit derives something from this step."""
     report: Report | None = None
-    gives: list[tuple[Use, "Step | None"]] = field(default_factory=list)
+    gives: list[tuple[CopiedValue, "Step | None"]] = field(default_factory=list)
     """Each value that is copied from this step, with the step that copies it (None for a reply)."""
 
     @property
-    def is_unseen(self) -> bool:
+    def is_implicit(self) -> bool:
         return not (self.call or self.text)
 
     def __repr__(self) -> str:
@@ -179,7 +179,7 @@ class ExampleTurn:
     message: str
     reply: str
     steps: list[Step] = field(default_factory=list)
-    reply_uses: list[Use] = field(default_factory=list)
+    reply_uses: list[CopiedValue] = field(default_factory=list)
     reply_figures: list[str] = field(default_factory=list)
     """The derived numbers in the reply."""
     reply_basis: Basis | None = None

@@ -11,7 +11,7 @@ from strands_team.order import earlier, in_order, loops, upstream
 from strands_team.probing import reads_of
 from strands_team.roles import Reports
 
-from .drafted import Drafted
+from .drafted import RecordedRole
 from .facts import Fact
 
 
@@ -27,7 +27,7 @@ class Team:
     """The roles that have a `says` in any case."""
     lookups: Collection[str] = ()
     """The only tools that may really run."""
-    drafted: Mapping[str, Drafted] = field(default_factory=dict)
+    recorded: Mapping[str, RecordedRole] = field(default_factory=dict)
     """For a drafted task file, what each role was shown in the real runs."""
     sub_agents: Collection[str] | None = None
     """For a project, the only tools that the offline model may call besides the roles' own."""
@@ -71,7 +71,7 @@ class Team:
         return {need for role in self.listed if role.when or role.each for need in role.needs}
 
     @cached_property
-    def unseen(self) -> list[str]:
+    def implicit_roles(self) -> list[str]:
         """Return the roles whose work the file does not show, as they have no tools and no
         `says`."""
         return [n for n, tools in self.tools_of.items() if not tools and n not in self.speakers]

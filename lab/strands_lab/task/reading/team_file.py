@@ -25,7 +25,7 @@ from strands_testkit.model.schemas import misfit, schema_of, unknown_arguments
 from strands_testkit.model.steps import HANDOFF, ToolCall
 
 from ...catalog import LEADS, PATTERNS
-from .drafted import drafted_in
+from .drafted import recorded_roles
 from .rules import rules_in
 from .steps import Lane
 from .team import Team
@@ -41,7 +41,7 @@ _TYPE = "structured_output_model"
 class TeamFile:
     def __init__(self, file: UserFile) -> None:
         self.file = file
-        self.keepers: list[Agent] = []
+        self.tool_holders: list[Agent] = []
         """One agent for each role, to hold its tools. An MCP client stays open while they exist."""
         self.roles = [self._with_its_tools(role) for role in self._roles()]
         self.tools = {tool.tool_name: tool for role in self.roles for tool in role.tools}
@@ -82,7 +82,7 @@ class TeamFile:
             file.keep_from,
             speakers,
             self.lookups,
-            drafted_in(file),
+            recorded_roles(file),
             self._sub_agents(),
         )
 
@@ -172,12 +172,12 @@ class TeamFile:
                 "Strands tool."
             )
         try:
-            keeper = Agent(OfflineModel(str), tools=role.tools, callback_handler=None)
+            holder = Agent(OfflineModel(str), tools=role.tools, callback_handler=None)
         except ValueError as error:
             refuse(f"The tools of {role.name} cannot be loaded: {error}")
-        self.keepers.append(keeper)
+        self.tool_holders.append(holder)
         loaded = copy(role)
-        loaded.tools = list(keeper.tool_registry.registry.values())
+        loaded.tools = list(holder.tool_registry.registry.values())
         return loaded
 
     def _check_roles(self) -> None:
@@ -277,7 +277,7 @@ class TeamFile:
                     f"says(...) names {str(step.role)[:40]!r}, which is not a role. "
                     f"{hint(step.role, names)}"
                 )
-            return self._problem_in_words(step)
+            return self._problem_in_says(step)
         if not isinstance(step, ToolCall):
             return (
                 f"{str(step)[:40]!r} is not a call(...) or a says(ROLE, TEXT). "
@@ -349,7 +349,7 @@ class TeamFile:
             if step.name in self.effects and error and not isinstance(error, NotMade):
                 unknown.append((step.name, step.arguments))
 
-    def _problem_in_words(self, said: Says) -> str | None:
+    def _problem_in_says(self, said: Says) -> str | None:
         kind = next(r for r in self.roles if r.name == said.role).own_options.get(_TYPE)
         is_text = isinstance(said.text, str) and said.text.strip()
         if not kind:

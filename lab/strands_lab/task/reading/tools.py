@@ -25,7 +25,7 @@ from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
 from ... import sdk
-from .steps import Call, Lane, Played, Said
+from .steps import Call, Lane, ResolvedTurn, Said
 from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
 
@@ -37,7 +37,7 @@ _REAL = "_stream_of_its_own"
 _REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 
 
-def take_over(tool: Any, *, may_run: bool) -> None:
+def intercept(tool: Any, *, may_run: bool) -> None:
     """Route the tool's calls through `answering`. The real tool can run only if `may_run`."""
     real = vars(tool).setdefault(_REAL, tool.stream)
 
@@ -77,7 +77,7 @@ def failure(text: str) -> Json:
     return {"status": "error", "content": [{"text": f"Error: {text}"}]}
 
 
-def play(team: TeamFile, case: str) -> list[Played]:
+def resolve(team: TeamFile, case: str) -> list[ResolvedTurn]:
     """Return the case with each call's result. Tools that have no `.returns` run now, in order."""
 
     async def really(tool: Any, use: Json) -> None:
@@ -87,9 +87,9 @@ def play(team: TeamFile, case: str) -> list[Played]:
     try:
         with redirect_stdout(sys.stderr), only_lookups(team.team):
             return [
-                Played(
+                ResolvedTurn(
                     turn.message,
-                    [[_played(team, *part) for part in b] for b in in_lanes(turn, number)],
+                    [[_resolved(team, *part) for part in b] for b in in_lanes(turn, number)],
                     reply_of(turn) or "",
                 )
                 for number, turn in enumerate(team.cases[case])
@@ -98,24 +98,24 @@ def play(team: TeamFile, case: str) -> list[Played]:
         answering.reset(token)
 
 
-def outlined(team: TeamFile, case: str) -> list[Played]:
+def outlined(team: TeamFile, case: str) -> list[ResolvedTurn]:
     """Return the case without running any tool. A call has a result only if the file gives one."""
 
     def part(step: ToolCall | Says, lane: Lane) -> Call | Said:
         if isinstance(step, Says):
-            return _played(team, step, lane)
+            return _resolved(team, step, lane)
         result = {"content": [{"text": to_json(step.stub and step.stub.value)}]}
         return Call(step.name or "", step.arguments, result, lane=lane)
 
     return [
-        Played(
+        ResolvedTurn(
             turn.message, [[part(*p) for p in b] for b in in_lanes(turn, n)], reply_of(turn) or ""
         )
         for n, turn in enumerate(team.cases[case])
     ]
 
 
-def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
+def _resolved(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     if isinstance(step, Says):
         # Normalise structured output to the JSON that the SDK will pass on.
         kind = team.team.report_type(step.role)
@@ -127,9 +127,9 @@ def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     elif step.stub:
         result = asyncio.run(result_of(step.stub, "played"))
     else:
-        keeper = next(agent for agent in team.keepers if name in agent.tool_names)
+        holder = next(agent for agent in team.tool_holders if name in agent.tool_names)
         try:
-            result = getattr(keeper.tool, name)(
+            result = getattr(holder.tool, name)(
                 record_direct_tool_call=False, **json.loads(json.dumps(arguments))
             )
         except RuntimeError as error:
@@ -148,6 +148,6 @@ def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     return Call(name, arguments, kept, step.answer, bool(step.stub or step.answer), lane)
 
 
-def really_run(played: Sequence[Played]) -> list[str]:
-    calls = (call for turn in played for call in turn.calls)
+def really_run(resolved: Sequence[ResolvedTurn]) -> list[str]:
+    calls = (call for turn in resolved for call in turn.calls)
     return list(dict.fromkeys(call.tool for call in calls if not call.is_stubbed))

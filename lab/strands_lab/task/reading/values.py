@@ -10,18 +10,18 @@ from typing import Any
 
 from strands_testkit.matching import LONGEST_VALUE, Matcher, Mode, is_number, readings
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 """The keys and indexes that lead to a value in nested arguments."""
 
 _WORD = re.compile(r"\w+(?:[-./:@+]+\w+)*")
 
 
-def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     if isinstance(value, Mapping | list | tuple) and value:
         for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(inner, (*place, key))
+            yield from leaves(inner, (*path, key))
     else:
-        yield place, value
+        yield path, value
 
 
 def text_of(leaf: Any) -> str:
@@ -86,10 +86,10 @@ def fields_of(result: str) -> dict[str, str]:
     with suppress(ValueError, RecursionError):
         data = json.loads(result)
     found = {}
-    for place, leaf in leaves(data):
+    for path, leaf in leaves(data):
         text = text_of(leaf)
         if text and len(text) <= LONGEST_VALUE and not text.endswith((".", "!", "?")):
-            found[text] = next((key for key in reversed(place) if isinstance(key, str)), "")
+            found[text] = next((key for key in reversed(path) if isinstance(key, str)), "")
     return found
 
 

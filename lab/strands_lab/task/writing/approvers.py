@@ -14,24 +14,24 @@ REQUESTER, STRANGER = "requester", "stranger"
 
 
 @dataclass(frozen=True)
-class Answerers:
+class ApprovalUsers:
     allowed: str | None
     """None if no name was found that all the approvers accept."""
     refused: list[str]
 
 
-def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
+def approval_users(roles: Sequence[Role], tool: str | None) -> ApprovalUsers:
     """Return users who may and may not approve a tool. With no approver, only the requester may."""
     approvers = [role.approver for role in roles if role.approver and tool in role.ask_first]
     if not approvers:
-        return Answerers(REQUESTER, [STRANGER])
+        return ApprovalUsers(REQUESTER, [STRANGER])
     written = [text for approver in approvers for text in texts_in(approver) if len(text) < 80]
     whole = (name for text in written for name in (f"{text}1", f"user{text}") if not _is_name(text))
     names = list(dict.fromkeys([*whole, *written, REQUESTER, STRANGER]))
     allowed = [name for name in names if name.strip() and all(_accepts(a, name) for a in approvers)]
     refused = [name for name in (REQUESTER, STRANGER) if name not in allowed]
     refused = refused or [name for name in written if name.strip() and name not in allowed][:1]
-    return Answerers(next(iter(allowed), None), refused)
+    return ApprovalUsers(next(iter(allowed), None), refused)
 
 
 def _is_name(text: str) -> bool:

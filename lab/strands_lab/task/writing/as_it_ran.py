@@ -16,16 +16,16 @@ from ...profiler.calls import BilledCall
 from ...profiler.changes import Findings
 from ...profiler.pricing import Priced
 from ...profiler.profile import Profiler
-from .cast import Cast
 from .conversations import Conversation
+from .roster import Roster
 from .visits import Visit
 
 
 class RunFigures:
     def __init__(
-        self, conversations: Sequence[Conversation], cast: Cast, note: Callable[[str], None]
+        self, conversations: Sequence[Conversation], roster: Roster, note: Callable[[str], None]
     ) -> None:
-        self._cast, self._note = cast, note
+        self._cast, self._note = roster, note
         by_run: dict[Trace, list[Visit]] = {}
         for visit in (v for turns in conversations for turn in turns for v in turn.visits):
             by_run.setdefault(visit.trace, []).append(visit)

@@ -17,13 +17,13 @@ from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import ModelCall
 
 from ...engine.attempt import Attempt
-from ..playing import words
-from ..playing.assignment import item_in
 from ..reading.example import Example
 from ..reading.steps import ExampleTurn
 from ..reading.values import holds
-from .approvers import answerers
-from .literals import Code, Made, named
+from ..simulation import phrases
+from ..simulation.assignment import item_in
+from .approvers import approval_users
+from .literals import Code, Expression, named
 from .scripts import Scripts, imports, keywords, literal, source
 
 _HEAD = '''"""Each case as a conversation with the app, with scripted replies and tool results.
@@ -85,7 +85,7 @@ def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
     roles = cases[0].example.team.listed
     asked = {tool for case in cases for _, tool, _ in case.run.answers}
     for tool in dict.fromkeys(tool for role in roles if role.approver for tool in role.ask_first):
-        found = answerers(roles, tool)
+        found = approval_users(roles, tool)
         if tool not in asked:
             yield f"No case has an approval of {tool}, so nothing tests its approver."
         elif not found.allowed:
@@ -161,10 +161,10 @@ class _Tests:
         done = [use.name for c in calls for use in c.tool_uses if use.ok and use.name in effects]
         if done or answers:
             yield line("assert made(reply) == [", *sorted(done), end="]")
-        yield from self._sightings(turn, calls)
+        yield from self._saw_assertions(turn, calls)
 
     def _answer(self, tool: str | None, said: Any) -> Iterator[str]:
-        found = answerers(self.team.listed, tool)
+        found = approval_users(self.team.listed, tool)
         if not found.allowed:
             self.allows_anyone = True
             yield f"    # Put a user who may approve {tool} in `by`, and delete the next line."
@@ -188,8 +188,8 @@ class _Tests:
         first = made.request.messages[0]
         if item := item_in(first, self.team, [made.agent]):
             return item
-        asked = words.heard(first["content"][-1].get("text", "")).asked
-        return next(map(words.asking, self.example.steps_named(asked)), "")
+        asked = phrases.parse(first["content"][-1].get("text", "")).asked
+        return next(map(phrases.asking, self.example.steps_named(asked)), "")
 
     def _step(self, made: ModelCall) -> Any:
         assert made.reply
@@ -197,7 +197,7 @@ class _Tests:
         steps = [self._call(use, made) for use in made.tool_uses] or list(texts)
         return steps[0] if len(steps) == 1 else steps
 
-    def _call(self, use: ToolUse, made: ModelCall) -> Code | Made:
+    def _call(self, use: ToolUse, made: ModelCall) -> Code | Expression:
         if use.name in self.team.tools:
             # Use the case's result, as a Hide rule may have changed the one in the trace.
             given = [*self._unused, *(s.call for s in reversed(self.example.steps) if s.call)]
@@ -211,9 +211,9 @@ class _Tests:
             return self.scripts.of(call)
         arguments = self._short(use.arguments, made.agent)
         if use.name == made.request.output_tool:
-            return Made("output(", keywords(arguments))
+            return Expression("output(", keywords(arguments))
         if use.name == HANDOFF and list(arguments)[:2] == ["agent_name", "message"]:
-            return Made("handoff(", list(arguments.values()))
+            return Expression("handoff(", list(arguments.values()))
         return self.scripts.call(use.name, arguments)
 
     def _short(self, value: Any, agent: str) -> Any:
@@ -227,7 +227,7 @@ class _Tests:
         readers = [name for name, reads in self.team.reads.items() if agent in reads]
         wanted = [text for text in self._wanted[agent] if text in value and holds(value, text)]
         for longest_quote in (0, math.inf):
-            short = words.shortened(value, longest_quote)
+            short = phrases.shortened(value, longest_quote)
             keeps_an_id = any(self._ids.in_(short)) or not any(self._ids.in_(value))
             is_whole = keeps_an_id and all(holds(short, text) for text in wanted)
             if is_whole and self.team.reads_alike(readers, [agent], short, value):
@@ -251,7 +251,7 @@ class _Tests:
                         wanted[agent].add(use.text)
         return wanted
 
-    def _sightings(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
+    def _saw_assertions(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
         """Yield assertions that each agent saw the values it copies and the reports it uses."""
         seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
         for step in (step for step in turn.steps if step.call):
@@ -272,9 +272,9 @@ class _Tests:
         starts = {}
         for step in turn.steps:
             for basis in self.example.needs_of([step])[1]:
-                for work in self.example.rests_on(basis):
+                for work in self.example.dependencies_of(basis):
                     said = work.text or (work.report.text if work.report else "")
-                    start = said.partition("\n")[0][:40] or words.done(work).removesuffix(".")
+                    start = said.partition("\n")[0][:40] or phrases.done(work).removesuffix(".")
                     if work.turn == turn.number and work.role != step.role:
                         starts[step.role, work.role] = start
         yield from ((reader, start) for (reader, _), start in starts.items())

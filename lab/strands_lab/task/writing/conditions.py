@@ -7,26 +7,28 @@ from itertools import pairwise
 from strands_team import Role
 from strands_team.order import loops
 
-from .cast import Cast
-from .conversations import Asked
+from .conversations import UserTurn
+from .roster import Roster
 
 _LEAST = 20
 
 
-def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
+def conditions(turns: Sequence[UserTurn], roster: Roster) -> dict[str, str]:
     """Return the source of each role's `when`.
 
     It fits only these runs, so users must rewrite it.
     """
     said = [
         [
-            (cast.names[visit.who], visit.words)
+            (roster.names[visit.who], visit.words)
             for visit in turn.visits
-            if visit.who not in cast.leads
+            if visit.who not in roster.leads
         ]
         for turn in turns
     ]
-    by_name = {part.name: Role(part.name, "", needs=[*part.needs]) for part in cast.parts.values()}
+    by_name = {
+        role.name: Role(role.name, "", needs=[*role.needs]) for role in roster.roles.values()
+    }
     roles = [by_name[name] for name in dict.fromkeys(name for turn in said for name, _ in turn)]
     loop_of, found = loops(list(by_name.values())), dict[str, str]()
     for role in roles:

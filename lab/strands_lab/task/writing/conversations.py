@@ -17,7 +17,7 @@ MOST_CASES = 50
 
 
 @dataclass(eq=False)
-class Asked:
+class UserTurn:
     """One message from the user, and all the visits that it led to."""
 
     visits: list[Visit] = field(default_factory=list)
@@ -63,7 +63,7 @@ class Asked:
         return any(visit.quotes(other, in_part=False) for other in others)
 
 
-Conversation = list[Asked]
+Conversation = list[UserTurn]
 
 
 def conversations(
@@ -113,9 +113,9 @@ class _Sorter:
         home = self.home_of(visit)
         is_new_turn = home and _opens_a_turn(visit, home[-1])
         if not home or (is_new_turn and not _remembers(visit, home[-1])):
-            self.found.append(home := [Asked()])
+            self.found.append(home := [UserTurn()])
         elif is_new_turn:
-            home.append(Asked())
+            home.append(UserTurn())
         # Agents that code ran in parallel have separate traces. Join them once one gets their text.
         while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
             if len(before[0]) > 1 or not before[0][0].feeds(visit) or not home[0].visits:
@@ -137,7 +137,7 @@ def _key(visit: Visit, messages: Sequence[Json]) -> object:
     return (visit.who, digest(ending)) if messages else ()
 
 
-def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
+def _opens_a_turn(visit: Visit, turn: UserTurn) -> bool:
     first, last, found = turn.visits[0], turn.visits[-1], visit.trace._found
     is_marked = any(call.opens_turn for call in visit.calls)
     if visit.caller or (turn.feeds(visit) and visit.quotes(last) and not _is_a_lead(visit, turn)):
@@ -151,12 +151,12 @@ def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
     return is_marked or (is_again and not (visit.trace._turn_starts or is_in_a_team))
 
 
-def _remembers(visit: Visit, turn: Asked) -> bool:
+def _remembers(visit: Visit, turn: UserTurn) -> bool:
     """Return whether the agent knew of the previous turn. If not, this is a new conversation."""
     has_history = visit.history or turn.message in visit.asked[:-1] or turn.feeds(visit)
     return bool(has_history or visit.trace._found.session)
 
 
-def _is_a_lead(visit: Visit, turn: Asked) -> bool:
+def _is_a_lead(visit: Visit, turn: UserTurn) -> bool:
     """Return whether this was the only top-level agent, whose messages all come from the user."""
     return all(other.who == visit.who for other in turn.top)

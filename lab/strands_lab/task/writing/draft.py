@@ -12,10 +12,10 @@ from strands_testkit.traces.record.entries import reply_text
 from strands_testkit.traces.scrubbing import scrubbed
 
 from .as_it_ran import RunFigures
-from .cast import Cast, Part, fits, unique
 from .conditions import conditions
-from .conversations import Asked, Conversation
-from .literals import Code, Made, Writer, named
+from .conversations import Conversation, UserTurn
+from .literals import Code, Expression, Writer, named
+from .roster import DraftedRole, Roster, fits, unique
 from .visits import Visit
 
 _HEAD = '''"""A task file, drafted from a run.
@@ -65,15 +65,15 @@ def task_file(
 ) -> str:
     histories = [list(_history(c[0].visits[0].calls[0].request)) for c in conversations]
     earlier = [use for turns in histories for t in turns for batch in t.batches for use in batch]
-    cast = Cast([turn for turns in conversations for turn in turns], earlier, left_out)
-    steps, cases, ran = _Steps(cast, left_out), {}, {}
-    figures = RunFigures(conversations, cast, left_out)
+    roster = Roster([turn for turns in conversations for turn in turns], earlier, left_out)
+    steps, cases, ran = _Steps(roster, left_out), {}, {}
+    figures = RunFigures(conversations, roster, left_out)
     for number, (turns, history) in enumerate(zip(conversations, histories, strict=True), 1):
         name = "drafted" + f"-{number}" * (number > 1)
         cases[name] = [*map(steps.of_earlier, history), *map(steps.of_turn, turns)]
         ran[name] = figures.of(turns, len(history))
     pairs = (pair for turns in conversations for turn in turns for pair in turn.unconnected.items())
-    for role, before in dict.fromkeys((cast.names[v.who], cast.names[b.who]) for v, b in pairs):
+    for role, before in dict.fromkeys((roster.names[v.who], roster.names[b.who]) for v, b in pairs):
         note(
             f"The {role} ran after the {before}, but was given nothing that an agent had said. "
             "If you meant to pass something on, the app has a bug. The draft runs it in parallel "
@@ -81,28 +81,30 @@ def task_file(
         )
     if steps.remarks:
         left_out(f"the text that agents wrote alongside {steps.remarks:,} of their tool calls")
-    plain = {name: "tool_" + re.sub(r"\W", "_", name, flags=re.ASCII) for name in cast.specs}
+    plain = {name: "tool_" + re.sub(r"\W", "_", name, flags=re.ASCII) for name in roster.specs}
     variables = {name: Code(variable) for name, variable in unique(plain).items()}
     tools = [
         named(
             "# The run recorded only this tool's name.\n" * (not spec["description"])
             + f"{variables[name]} = ",
-            Made("described(", [name, spec["description"] or name, cast.schemas[name]]),
+            Expression("described(", [name, spec["description"] or name, roster.schemas[name]]),
         )
-        for name, spec in cast.specs.items()
+        for name, spec in roster.specs.items()
     ]
-    when = conditions([turn for turns in conversations for turn in turns], cast)
+    when = conditions([turn for turns in conversations for turn in turns], roster)
     roles = [
-        _role(part, [variables[tool] for tool in part.tools], cast, when.get(part.name, ""))
-        for part in cast.parts.values()
+        _role(role, [variables[tool] for tool in role.tools], roster, when.get(role.name, ""))
+        for role in roster.roles.values()
     ]
-    asking = dict.fromkeys(use.name for use in cast.uses if use.waited and use.name in cast.specs)
+    asking = dict.fromkeys(
+        use.name for use in roster.uses if use.waited and use.name in roster.specs
+    )
     body = [
         *tools,
-        *([named("\nINSTRUCTIONS = ", cast.instructions)] if cast.instructions else []),
+        *([named("\nINSTRUCTIONS = ", roster.instructions)] if roster.instructions else []),
         named(f"\n{_ON_WHEN if when else ''}ROLES = ", roles),
         named("CASES = ", cases),
-        Made("EFFECTS = ", [list(asking)], "  # List every tool that has a side effect.", ""),
+        Expression("EFFECTS = ", [list(asking)], "  # List every tool that has a side effect.", ""),
         Code(_TAIL),
         named("# The real run's figures, for `compare`. Do not edit them.\nAS_IT_RAN = ", ran),
         *([named("AS_IT_RAN_FINDINGS = ", figures.findings)] if figures.findings else []),
@@ -111,26 +113,26 @@ def task_file(
     return scrubbed("\n".join([_HEAD, *writer.shared(), "", *map(writer.source, body), ""]))
 
 
-def _role(part: Part, tools: list[Code], cast: Cast, when: str) -> Made:
-    own = [use for use in cast.uses if use.name in part.tools and use.result is not None]
+def _role(role: DraftedRole, tools: list[Code], roster: Roster, when: str) -> Expression:
+    own = [use for use in roster.uses if use.name in role.tools and use.result is not None]
     asking: Any = list(dict.fromkeys(use.name for use in own if use.waited))
     if any(use.name in asking and not use.waited for use in own):  # Only some of its calls waited.
         waited = {t: [u.arguments for u in own if u.name == t and u.waited] for t in asking}
         asking = {t: named("lambda arguments: arguments in ", some) for t, some in waited.items()}
-    options = {"tools": tools, "needs": list(part.needs), "ask_first": asking, "when": Code(when)}
+    options = {"tools": tools, "needs": list(role.needs), "ask_first": asking, "when": Code(when)}
     given = (named(f"{key}=", value) for key, value in options.items() if value)
-    return Made("Role(", [part.name, part.prompt, *given])
+    return Expression("Role(", [role.name, role.prompt, *given])
 
 
 class _Steps:
-    def __init__(self, cast: Cast, left_out: Callable[[str], None]) -> None:
-        self.cast, self.left_out, self.remarks = cast, left_out, 0
+    def __init__(self, roster: Roster, left_out: Callable[[str], None]) -> None:
+        self.roster, self.left_out, self.remarks = roster, left_out, 0
 
-    def of_earlier(self, turn: _Earlier) -> Made:
+    def of_earlier(self, turn: _Earlier) -> Expression:
         steps = filter(None, map(self._batch, turn.batches))
-        return Made("Turn(", [turn.message, *steps, *filter(None, [turn.reply])])
+        return Expression("Turn(", [turn.message, *steps, *filter(None, [turn.reply])])
 
-    def of_turn(self, turn: Asked) -> Made:
+    def of_turn(self, turn: UserTurn) -> Expression:
         """Return the source of a `Turn`, with its steps in the order in which they began."""
         pieces: list[tuple[Visit, int, int, list[Any]]] = []
         for visit in turn.visits:
@@ -139,12 +141,12 @@ class _Steps:
                 bool(reply_text(call)) and any(use.name != HANDOFF for use in call.tool_uses)
                 for call in visit.calls
             )
-            if visit.who in self.cast.leads:
+            if visit.who in self.roster.leads:
                 pieces += [(visit, c.depth, c.depth, [batch]) for c, batch in calls if batch]
                 continue
             steps = [batch for _, batch in calls if batch]
-            if visit.words and (len(self.cast.names) > 1 or turn.visits[1:]):
-                steps.append(Made("says(", [self.cast.names[visit.who], visit.words]))
+            if visit.words and (len(self.roster.names) > 1 or turn.visits[1:]):
+                steps.append(Expression("says(", [self.roster.names[visit.who], visit.words]))
             pieces.append((visit, visit.calls[0].depth, visit.calls[-1].depth, steps))
         traces = list(dict.fromkeys(visit.trace for visit in turn.visits))
         pieces.sort(key=lambda piece: (traces.index(piece[0].trace), piece[1]))
@@ -158,19 +160,19 @@ class _Steps:
             waves[-1].append((visit, end, steps))
         written: list[Any] = []
         for lanes in ([steps for *_, steps in wave] for wave in waves):
-            is_flat = all(len(lane) == 1 and isinstance(lane[0], Made) for lane in lanes)
+            is_flat = all(len(lane) == 1 and isinstance(lane[0], Expression) for lane in lanes)
             written += (
                 [[lane[0] for lane in lanes] if is_flat else lanes] if lanes[1:] else lanes[0]
             )
         message = turn.message.strip() or "(A message that has no text.)"
-        return Made("Turn(", [message, *written, *filter(None, [_reply(turn)])])
+        return Expression("Turn(", [message, *written, *filter(None, [_reply(turn)])])
 
-    def _batch(self, uses: Sequence[ToolUse]) -> Made | list[Made] | None:
+    def _batch(self, uses: Sequence[ToolUse]) -> Expression | list[Expression] | None:
         steps = [step for use in uses if (step := self._call(use))]
         return steps if steps[1:] else next(iter(steps), None)
 
-    def _call(self, use: ToolUse) -> Made | None:
-        if (schema := self.cast.schemas.get(use.name)) is None:
+    def _call(self, use: ToolUse) -> Expression | None:
+        if (schema := self.roster.schemas.get(use.name)) is None:
             return None  # The tool belongs to the wiring, such as a hand-off.
         if use.result is None or not fits(use.arguments, schema):
             why = "still needs approval" if use.waited else "never reached its tool"
@@ -180,12 +182,12 @@ class _Steps:
         given = ToolCall(use.name, {k: v for k, v in use.arguments.items() if k in known}).written()
         made = f"call({', '.join(filter(None, (repr(use.name), given)))})"
         if use.waited and not use.ok:
-            return Made(f"{made}.rejected(", [])
+            return Expression(f"{made}.rejected(", [])
         result = use.result if use.ok else {"status": "error", "content": [{"text": use.result}]}
-        return Made(made + ".approved()" * use.waited + ".returns(", [result], ")", "")
+        return Expression(made + ".approved()" * use.waited + ".returns(", [result], ")", "")
 
 
-def _reply(turn: Asked) -> str:
+def _reply(turn: UserTurn) -> str:
     """Return the turn's reply, which is normally the last top-level agent's text.
 
     If that text is a short verdict at the end of a review loop, return the work that it approved.

@@ -9,7 +9,7 @@ from textwrap import indent
 from strands_patterns.graph import conditions
 from strands_patterns.graph.plan import Node, Plan
 
-from .literals import Code, Made, named
+from .literals import Code, Expression, named
 from .scripts import literal, source
 
 _HELPERS = "route", "on_route", "reports", "has_finished", "has_new_input", "has_heard_back"
@@ -117,13 +117,13 @@ def requirements(plan: Plan) -> Iterator[str]:
         yield _call("require", Code("roles"), one.name, named("one_of=", one.one_of), *after)
 
 
-def _worker(plan: Plan, node: Node) -> Made:
+def _worker(plan: Plan, node: Node) -> Expression:
     answers = not node.reports_to and node.name not in plan.checkers
     given = [node.name, *(node.reports_to if plan.routes else [Code("answers=True")] * answers)]
     if not node.role.each:
-        return Made("agent(", given)
-    new_agent = Made("partial(", [Code("agent"), *given])
-    return Made("ForEach(", [new_agent, Made("partial(", [Code("items"), node.name])])
+        return Expression("agent(", given)
+    new_agent = Expression("partial(", [Code("agent"), *given])
+    return Expression("ForEach(", [new_agent, Expression("partial(", [Code("items"), node.name])])
 
 
 def _has_input(node: Node) -> str:
@@ -135,4 +135,4 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _call(function: str, *arguments: object) -> str:
-    return source(Made(f"{function}(", list(arguments)))
+    return source(Expression(f"{function}(", list(arguments)))

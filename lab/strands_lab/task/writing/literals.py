@@ -14,7 +14,7 @@ class Code(str):
 
 
 @dataclass
-class Made:
+class Expression:
     """Source made of `start`, then the parts separated by commas, then `end`."""
 
     start: str
@@ -23,8 +23,8 @@ class Made:
     joint: str = ","
 
 
-def named(start: str, value: Any) -> Made:
-    return Made(start, [value], "", "")
+def named(start: str, value: Any) -> Expression:
+    return Expression(start, [value], "", "")
 
 
 class Writer:
@@ -41,25 +41,30 @@ class Writer:
             return value if isinstance(value, Code) else self._names.get(value, repr(value))
         if isinstance(value, float) and value - value != 0:
             return f"float('{value}')"
-        if not (made := _as_made(value)):
+        if not (expression := _as_expression(value)):
             return repr(value)
-        parts = list(map(self.source, made.parts))
-        line = made.start + f"{made.joint} ".lstrip(" ").join(parts) + made.end
-        if not made.joint or (len(line) <= _WIDTH and "\n" not in line):
+        parts = list(map(self.source, expression.parts))
+        line = expression.start + f"{expression.joint} ".lstrip(" ").join(parts) + expression.end
+        if not expression.joint or (len(line) <= _WIDTH and "\n" not in line):
             return line
-        return made.start + "\n" + "".join(f"{indent(p, '    ')},\n" for p in parts) + made.end
+        return (
+            expression.start
+            + "\n"
+            + "".join(f"{indent(p, '    ')},\n" for p in parts)
+            + expression.end
+        )
 
 
-def _as_made(value: Any) -> Made | None:
+def _as_expression(value: Any) -> Expression | None:
     if isinstance(value, dict):
-        return Made("{", [named(f"{key!r}: ", inner) for key, inner in value.items()], "}")
+        return Expression("{", [named(f"{key!r}: ", inner) for key, inner in value.items()], "}")
     if isinstance(value, list | tuple):
-        return Made("[", list(value), "]")
-    return value if isinstance(value, Made) else None
+        return Expression("[", list(value), "]")
+    return value if isinstance(value, Expression) else None
 
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str) and not isinstance(value, Code):
         yield value
-    for part in made.parts if (made := _as_made(value)) else ():
+    for part in expression.parts if (expression := _as_expression(value)) else ():
         yield from _texts(part)

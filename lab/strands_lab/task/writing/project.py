@@ -18,7 +18,7 @@ from ..reading.user_file import UserFile
 from . import vendor
 from .case_tests import COVERAGE, Case, case_tests, in_no_case, untested_approvers
 from .imports import for_an_app
-from .neighbours import Neighbours
+from .local_files import LocalFiles
 from .rule_tests import rule_tests
 from .split import split
 from .stamps import stamped
@@ -65,7 +65,7 @@ def project_of(
     """Return the project's files. `team` returns team.py, given the name of the roles' module."""
     parts, task = split(file), Path(file.path)
     roles = for_an_app(parts.roles)
-    for_the_app = Neighbours(roles, task, for_an_app)
+    for_the_app = LocalFiles(roles, task, for_an_app)
     suite = "strands_testkit", "strands_lab", "strands_patterns", "strands_scenarios"
     if lacking := sorted(module for module in for_the_app.modules if module.startswith(suite)):
         raise BadInput(
@@ -73,7 +73,7 @@ def project_of(
             "have. Write `from strands_patterns import Role`, and keep the cases in the task file "
             "or in a file that the roles do not import."
         )
-    files = Neighbours(parts.case_imports + parts.cases, task).files | for_the_app.files
+    files = LocalFiles(parts.case_imports + parts.cases, task).files | for_the_app.files
     taken = {path.parts[0].removesuffix(".py") for path in files}
     modules = {module: _free(module, taken) for module in _MODULES}
     (library, library_files), (kit, kit_files) = map(vendor.pinned, (vendor.LIBRARY, vendor.KIT))

@@ -18,10 +18,10 @@ _MOST_CALLS = 5
 
 
 @dataclass(frozen=True)
-class _Breach:
+class _Violation:
     message: str
     calls: list[Call]
-    told: str
+    evidence: str
 
 
 def rule_tests(
@@ -32,14 +32,17 @@ def rule_tests(
     for rule in rules:
         name = scripts.name(_claim(rule))
         start = f"def test_{name}(offline):"
-        breaches = (b for example in examples for b in _breaches(rule, rules, example))
-        breach = next(breaches, None)
-        if breach and isinstance(rule, Then):
-            made = scripts.line("said = refusal(", *_given(breach, scripts))
-            functions.append("\n".join([start, made, f"    assert {literal(breach.told)} in said"]))
-        elif breach:
-            check = f"    assert {literal(breach.told)} {'not ' * isinstance(rule, Hide)}in result"
-            made = scripts.line("result = last_result(", *_given(breach, scripts))
+        violations = (b for example in examples for b in _violations(rule, rules, example))
+        violation = next(violations, None)
+        if violation and isinstance(rule, Then):
+            made = scripts.line("said = refusal(", *_given(violation, scripts))
+            functions.append(
+                "\n".join([start, made, f"    assert {literal(violation.evidence)} in said"])
+            )
+        elif violation:
+            operator = "not in" if isinstance(rule, Hide) else "in"
+            check = f"    assert {literal(violation.evidence)} {operator} result"
+            made = scripts.line("result = last_result(", *_given(violation, scripts))
             functions.append("\n".join([start, made, check]))
         else:
             untested.append(name)
@@ -49,8 +52,8 @@ def rule_tests(
     return rendered("test_rules.py", imports=imports(tests), tests=tests), untested
 
 
-def _given(breach: _Breach, scripts: Scripts) -> list[Any]:
-    return [Code("offline"), breach.message, *map(scripts.of, breach.calls)]
+def _given(violation: _Violation, scripts: Scripts) -> list[Any]:
+    return [Code("offline"), violation.message, *map(scripts.of, violation.calls)]
 
 
 def _claim(rule: Rule) -> str:
@@ -67,7 +70,7 @@ def _claim(rule: Rule) -> str:
     return "a secret is hidden" if isinstance(rule, Hide) else f"{rule.tool} is guarded"
 
 
-def _breaches(rule: Rule, rules: Sequence[Rule], example: Example) -> Iterator[_Breach]:
+def _violations(rule: Rule, rules: Sequence[Rule], example: Example) -> Iterator[_Violation]:
     calls = [
         (step.turn, step.call) for step in example.steps if step.call and not step.call.is_refused
     ]
@@ -77,9 +80,9 @@ def _breaches(rule: Rule, rules: Sequence[Rule], example: Example) -> Iterator[_
     ]
     for index in [index for index, fits in enumerate(is_about) if fits][:_MOST_CALLS]:
         (turn, call), earlier = calls[index], [call for _, call in calls[:index]]
-        messages = [played.message for played in example.played[: turn + 1]]
+        messages = [resolved.message for resolved in example.resolved[: turn + 1]]
         for tried in _tries(rule, call, earlier, messages):
-            if _told(rule, rules, messages, tried):
+            if _evidence(rule, rules, messages, tried):
                 yield _shortest(rule, rules, messages, tried)
 
 
@@ -91,12 +94,12 @@ def _tries(rule: Rule, call: Call, earlier: list[Call], said: list[str]) -> Iter
         yield [*(other for other in earlier if other.tool != missing), call]
     known = re.findall(r"\w[\w.-]*\w", " ".join([*said, *(c.text[:500] for c in earlier[-5:])]))
     for name, value in call.arguments.items():
-        for other in _spoiled(value, list(dict.fromkeys(known))[:60]):
+        for other in _wrong_values(value, list(dict.fromkeys(known))[:60]):
             yield [*earlier, replace(call, arguments={**call.arguments, name: other})]
     yield [call]
 
 
-def _spoiled(value: Any, known: list[str]) -> Iterator[Any]:
+def _wrong_values(value: Any, known: list[str]) -> Iterator[Any]:
     if isinstance(value, bool):
         yield not value
     elif isinstance(value, int | float):
@@ -105,12 +108,18 @@ def _spoiled(value: Any, known: list[str]) -> Iterator[Any]:
     elif isinstance(value, str):
         yield from (alter_number(value), f"{value} 987654", "unknown", *known, "", "word " * 500)
     elif isinstance(value, list):
-        yield from ([other, *value[1:]] for first in value[:1] for other in _spoiled(first, known))
+        yield from (
+            [other, *value[1:]] for first in value[:1] for other in _wrong_values(first, known)
+        )
     elif isinstance(value, dict):
-        yield from (value | {k: other} for k, v in value.items() for other in _spoiled(v, known))
+        yield from (
+            value | {k: other} for k, v in value.items() for other in _wrong_values(v, known)
+        )
 
 
-def _told(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> str | None:
+def _evidence(
+    rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]
+) -> str | None:
     """Return text that proves this rule, and no other, stopped the last call, or else None."""
     guard = Guard(rules)
     *allowed, last = _objections(guard, messages, calls)
@@ -140,15 +149,17 @@ def _objections(guard: Guard, messages: list[str], calls: list[Call]) -> list[Ob
     return found
 
 
-def _shortest(rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]) -> _Breach:
+def _shortest(
+    rule: Rule, rules: Sequence[Rule], messages: list[str], calls: list[Call]
+) -> _Violation:
     """Drop the calls and messages that the test does not need, but keep the tools a rule names."""
     wanted = {tool for other in rules if other.tool == calls[-1].tool for tool in other.wants()}
     for index in reversed(range(len(calls) - 1)):
         fewer = [*calls[:index], *calls[index + 1 :]]
         is_needed = calls[index].tool in wanted or (isinstance(rule, Check) and index < _MOST_CALLS)
-        if not is_needed and _told(rule, rules, messages, fewer):
+        if not is_needed and _evidence(rule, rules, messages, fewer):
             calls = fewer
     for index in reversed(range(len(messages) - 1)):
-        if _told(rule, rules, shorter := [*messages[:index], *messages[index + 1 :]], calls):
+        if _evidence(rule, rules, shorter := [*messages[:index], *messages[index + 1 :]], calls):
             messages = shorter
-    return _Breach("\n".join(messages), calls, _told(rule, rules, messages, calls) or "")
+    return _Violation("\n".join(messages), calls, _evidence(rule, rules, messages, calls) or "")

@@ -28,7 +28,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _EffectCall:
     """One call of a side effect, with the source of each word in its arguments."""
 
     call: Call
@@ -40,7 +40,7 @@ class _Seen:
 
 def proposed(examples: Sequence[Example]) -> list[Proposal]:
     team = examples[0].team
-    by_tool: dict[str, list[_Seen]] = defaultdict(list)
+    by_tool: dict[str, list[_EffectCall]] = defaultdict(list)
     for one in (one for example in examples for one in _effects_in(example)):
         by_tool[one.call.tool].append(one)
     called = {step.call.tool for example in examples for step in example.steps if step.call}
@@ -69,9 +69,9 @@ def as_source(proposals: Sequence[Proposal]) -> str:
     return "\n".join([*head, *(f"    {line}" for line in [*lines, _BUSINESS]), "]", ""])
 
 
-def _effects_in(example: Example) -> Iterator[_Seen]:
+def _effects_in(example: Example) -> Iterator[_EffectCall]:
     ledger, earlier, effects = Ledger(), list[Call](), example.team.effects
-    for turn in example.played:
+    for turn in example.resolved:
         ledger.learn(USER, turn.message)
         batches = [[part for part in batch if isinstance(part, Call)] for batch in turn.batches]
         for number, calls in enumerate(batches):
@@ -82,7 +82,7 @@ def _effects_in(example: Example) -> Iterator[_Seen]:
                     words = (w for v in values_in(dict(call.arguments)) for w in words_in(v))
                     sources = {word: set(ledger.sources_of(word)) for word in words}
                     next_effect = next((tool for tool in following if tool != call.tool), None)
-                    yield _Seen(call, sources, list(earlier), next_effect)
+                    yield _EffectCall(call, sources, list(earlier), next_effect)
             for call in filter(_has_worked, calls):
                 ledger.learn(call.tool, call.text, dict(call.arguments))
                 earlier.append(call)
@@ -92,7 +92,9 @@ def _has_worked(call: Call) -> bool:
     return bool(call.result["status"] == "success")
 
 
-def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> Iterator[Proposal]:
+def _froms(
+    tool: str, name: str, seen: Sequence[_EffectCall], has_seen_all: bool
+) -> Iterator[Proposal]:
     """Propose a `From` rule for one argument.
 
     It allows only the user as the source if `has_seen_all`, meaning that the examples call every
@@ -131,7 +133,7 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
         yield Proposal(f"{rule})")
 
 
-def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
+def _fields_with(seen: _EffectCall, name: str) -> set[tuple[str, str]]:
     """Return the (tool, field) pairs that held this amount. The field is the word before it."""
     given = str(seen.call.arguments[name])
     if not re.fullmatch(r"\d+(\.\d+)?", given) or float(given) < _LEAST_AMOUNT:
@@ -144,7 +146,7 @@ def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
     return found
 
 
-def _order(tool: str, names: list[str], seen: Sequence[_Seen]) -> Iterator[Proposal]:
+def _order(tool: str, names: list[str], seen: Sequence[_EffectCall]) -> Iterator[Proposal]:
     if not any(one.call.key == call.key for one in seen for call in one.earlier):
         yield Proposal(f"Once({tool!r}, per={names!r})", is_sure=bool(names))
     came_first = set.intersection(*({call.tool for call in one.earlier} for one in seen)) - {tool}

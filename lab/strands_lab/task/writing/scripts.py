@@ -9,7 +9,7 @@ from textwrap import indent, wrap
 from typing import Any
 
 from ..reading.steps import Call
-from .literals import Code, Made, Writer, named
+from .literals import Code, Expression, Writer, named
 
 _LINE, _WIDTH, _LONG_RESULT = 80, 92, 150
 
@@ -29,16 +29,16 @@ class Scripts:
         return name
 
     def line(self, start: str, *parts: Any, end: str = ")") -> str:
-        return indent(source(Made(start, list(parts), end)), "    ")
+        return indent(source(Expression(start, list(parts), end)), "    ")
 
     def call(self, tool: str, arguments: Mapping[str, Any], result: Any = None) -> Code:
-        made = source(Made("call(", [tool, *keywords(arguments)]))
+        made = source(Expression("call(", [tool, *keywords(arguments)]))
         if result is None:
             return Code(made)
         text, has_worked = result
         given = self._saved(tool, text) if len(text) > _LONG_RESULT else text
         failure = {"status": "error", "content": [{"text": given}]}
-        returns = source(Made(".returns(", [given if has_worked else failure]))
+        returns = source(Expression(".returns(", [given if has_worked else failure]))
         if "\n" not in made + returns and len(made + returns) > _WIDTH:
             returns = f".returns(\n    {returns.removeprefix('.returns(')[:-1]}\n)"
         return Code(made + returns)
@@ -47,13 +47,13 @@ class Scripts:
         result = call.text, call.result["status"] != "error"
         return self.call(call.tool, arguments or call.arguments, result)
 
-    def _saved(self, tool: str, text: str) -> Made:
+    def _saved(self, tool: str, text: str) -> Expression:
         name = f"{tool}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}.txt"
         self.files[name] = text
-        return Made("saved(", [name])
+        return Expression("saved(", [name])
 
 
-def keywords(arguments: Mapping[str, Any]) -> list[Made]:
+def keywords(arguments: Mapping[str, Any]) -> list[Expression]:
     if all(name.isidentifier() and name.isascii() and not iskeyword(name) for name in arguments):
         return [named(f"{name}=", value) for name, value in arguments.items()]
     return [named("**", dict(arguments))]
@@ -73,7 +73,9 @@ def imports(tests: str) -> str:
 class _Wrapping(Writer):
     def source(self, value: Any) -> str:
         if isinstance(value, dict):
-            value = Made("{", [named(f"{self.source(k)}: ", v) for k, v in value.items()], "}")
+            value = Expression(
+                "{", [named(f"{self.source(k)}: ", v) for k, v in value.items()], "}"
+            )
         if not isinstance(value, str) or isinstance(value, Code):
             return super().source(value)
         options: Any = dict.fromkeys(

@@ -22,7 +22,7 @@ from strands_team import Role, in_order
 from ...engine.job import wiring
 from ..reading.shape import Shape
 from .graph_source import Conditions, graph_lines, requirements
-from .literals import Made, named
+from .literals import Expression, named
 from .scripts import literal, source
 from .templating import rendered
 
@@ -62,7 +62,7 @@ def team_file(
     values: dict[str, Any] = {
         "module": module,
         "copy": partial(_copy, module),
-        "wrap": lambda *given: source(Made(*given)).replace("\n", "\n    "),
+        "wrap": lambda *given: source(Expression(*given)).replace("\n", "\n    "),
         "roles": roles,
         "names": [role.name for role in roles],
         "identifier": (identifier := _identifiers(roles)),
@@ -71,7 +71,7 @@ def team_file(
         "has_types": any("structured_output_model" in role.options for role in roles),
         "delegates": shape.delegates,
         "is_a2a": pattern == "a2a",
-        "tool_table": source(Made("SUB_AGENTS = {", tools, "}")),
+        "tool_table": source(Expression("SUB_AGENTS = {", tools, "}")),
     }
     if pattern == "graph":
         plan = Plan(roles, shape.routes, shape.answers, shape.checkers)

@@ -7,27 +7,27 @@ from strands_testkit.model.request import Notes, Request, notes_on, texts_of
 from strands_testkit.model.steps import ToolCall
 from strands_testkit.traces.calls import ModelCall
 
-from ..reading.steps import Basis, Report, Step, Use
+from ..reading.steps import Basis, CopiedValue, Report, Step
 from ..reading.values import holds
-from . import words
-from .shown import Shown
-from .stage import Stage
+from . import phrases
+from .context import AgentContext
+from .replay import ToolReplay
 
 _FROM_THE_USER = "The user said it, and it was not passed on."
 _FORGOTTEN = "The agent saw it earlier, but that message has since been trimmed from its history."
 
 
 class Reasons:
-    def __init__(self, stage: Stage, hand_over: str | None) -> None:
-        self.stage, self.hand_over = stage, hand_over
-        self.example, self.team = stage.example, stage.example.team
+    def __init__(self, replay: ToolReplay, hand_over: str | None) -> None:
+        self.replay, self.hand_over = replay, hand_over
+        self.example, self.team = replay.example, replay.example.team
         self._notes: dict[ModelCall | None, Notes] = {}
 
     def out_of_order(self, step: Step, earlier: Step, where: str) -> str:
         order = f"The {step.role}'s {_named(step)} did not wait for the {earlier.role}'s"
         return f"{order} {_named(earlier)}{where}.{self._fix(step.role, [earlier])}"
 
-    def unheeded(self, step: Step, check: Step, where: str) -> str:
+    def ignored_check(self, step: Step, check: Step, where: str) -> str:
         order = (
             f"The {step.role} ran {_named(step)}{where} without knowing the result of "
             f"{_named(check)}."
@@ -55,7 +55,7 @@ class Reasons:
             verb = "run" if tool else "written"
             return f"{who} given any work{where}, so {_named(step)} was not {verb}.{hint}"
         agent = able[-1].agent
-        if tool and (wrong := self.stage.wrong.get((step.turn, tool))):
+        if tool and (wrong := self.replay.wrong.get((step.turn, tool))):
             return f"The {agent} called {_call(tool, wrong)}{where}, and not {_named(step)}."
         uses = (use for call in able for use in call.tool_uses if use.name == tool)
         if failed := [use for use in uses if use.result and not use.ok]:
@@ -70,7 +70,9 @@ class Reasons:
                 return f"The {agent} needed {lack[0]} for {tool or 'its part'}{where}. {lack[1]}"
         return f"The {agent} did not {'call' if tool else 'write'} {_named(step)}{where}.{hint}"
 
-    def lack(self, calls: Sequence[ModelCall], uses: Sequence[Use], basis: Basis | None) -> str:
+    def lack(
+        self, calls: Sequence[ModelCall], uses: Sequence[CopiedValue], basis: Basis | None
+    ) -> str:
         """Say what the last of these calls was not shown, and why.
 
         Return "" if nothing is missing.
@@ -78,22 +80,24 @@ class Reasons:
         return ". ".join(self._lacking(calls, uses, basis) or ())
 
     def _lacking(
-        self, calls: Sequence[ModelCall], uses: Sequence[Use], basis: Basis | None
+        self, calls: Sequence[ModelCall], uses: Sequence[CopiedValue], basis: Basis | None
     ) -> tuple[str, str] | None:
         basis = basis if self.hand_over else None
         if not calls or not (uses or basis):
             return None
         agent = calls[-1].agent
-        shown = Shown(self.example, self._request_of(calls[-1]), agent, self.hand_over or "needed")
-        shown.writing += said_in(calls[-1])
-        for use in (u for u in uses if shown.value(u) is None and not _was_shown(calls, u.text)):
+        context = AgentContext(
+            self.example, self._request_of(calls[-1]), agent, self.hand_over or "needed"
+        )
+        context.writing += said_in(calls[-1])
+        for use in (u for u in uses if context.value(u) is None and not _was_shown(calls, u.text)):
             return quoted(use.text), self._of_a_value(agent, use)
-        if not (missing := shown.lacks(basis)):
+        if not (missing := context.lacks(basis)):
             return None
         if not isinstance(missing, Step):
             is_forgotten = self._has_forgotten(agent, missing.message)
-            return words.naming(missing), _FORGOTTEN if is_forgotten else _FROM_THE_USER
-        return words.naming(missing), self._of_work(agent, missing, basis)
+            return phrases.naming(missing), _FORGOTTEN if is_forgotten else _FROM_THE_USER
+        return phrases.naming(missing), self._of_work(agent, missing, basis)
 
     def _request_of(self, call: ModelCall) -> Request:
         """Return the call's request, reusing what was parsed for an earlier one of its
@@ -106,7 +110,7 @@ class Reasons:
         self._notes[call] = notes
         return request
 
-    def _of_a_value(self, agent: str, use: Use) -> str:
+    def _of_a_value(self, agent: str, use: CopiedValue) -> str:
         if self._has_forgotten(agent, use.text):
             return _FORGOTTEN
         if use.is_from_user:
@@ -119,7 +123,7 @@ class Reasons:
     def _of_work(self, agent: str, step: Step, basis: Basis | None) -> str:
         if self._has_forgotten(agent, step.call.text if step.call else step.text):
             return _FORGOTTEN
-        if basis and step is self.example.figures_kept_back(basis):
+        if basis and step is self.example.withheld_figures(basis):
             return f"The {step.role}'s `says` leaves out the numbers needed to work this out."
         if (
             self.team.report_type(step.role)
@@ -145,7 +149,7 @@ class Reasons:
         )
 
     def _has_forgotten(self, agent: str, text: str) -> bool:
-        own = [call for call in self.stage.trace.calls if call.agent == agent]
+        own = [call for call in self.replay.trace.calls if call.agent == agent]
         has_trimmed = any(not call.previous and len(call.links()) > 2 for call in own)
         return has_trimmed and bool(text) and _was_shown(own, text)
 

@@ -5,15 +5,15 @@ from strands_testkit.model.request import Json, Request, ToolUse, answered_by, u
 from strands_testkit.sdk.wording import GRAPH_TASK
 
 from ..reading.steps import Step, key_of
-from . import words
-from .offers import is_to_a_colleague
+from . import phrases
+from .offered_tools import calls_a_sub_agent
 from .script import Match, Script, Token
 
 
-class Place:
+class Position:
     def __init__(self, script: Script) -> None:
         self.script, self.example = script, script.example
-        self.brief: list[Step] = []
+        self.asked_steps: list[Step] = []
         self.is_for_the_user = False
         """Whether the agent's task says that its answer goes to the user."""
         self.start = 0
@@ -27,11 +27,11 @@ class Place:
         self._waiting: dict[str, ToolUse] = {}
 
     @staticmethod
-    def of(script: Script, request: Request) -> "Place":
-        place, new = unread(request, Place, script)
+    def of(script: Script, request: Request) -> "Position":
+        position, new = unread(request, Position, script)
         for index, message in new:
-            place._add(index, message)
-        return place
+            position._add(index, message)
+        return position
 
     def turn(self, request: Request) -> int | None:
         named = _latest(self._named, self._turn_in(request.system_prompt))
@@ -50,7 +50,7 @@ class Place:
             elif "text" in block:
                 self._add_input(index, block["text"])
         for use in answered_by(message, self._waiting):
-            if is_to_a_colleague(self.example.team, use):
+            if calls_a_sub_agent(self.example.team, use):
                 self._named = _latest(self._named, self._turn_in(use.result or ""))
 
     def _add_input(self, index: int, text: str) -> None:
@@ -65,16 +65,16 @@ class Place:
         messages = [token for token in said if token[0] == "message"]
         asked = self.script.asked_in(text)
         if asked or (messages and index != self.start):
-            self.brief, self.start = asked, index
-            self.is_for_the_user = words.heard(text).is_for_the_user
+            self.asked_steps, self.start = asked, index
+            self.is_for_the_user = phrases.parse(text).is_for_the_user
             self.inputs = [one for one in self.inputs if one[0] >= index]
         self._last_message = messages[-1] if messages else self._last_message
         self._match.add(said)
 
     def _turn_in(self, text: str) -> int | None:
-        heard = words.heard(text)
-        done = (step.turn for step in self.example.steps_named(heard.done))
-        return _latest(*done, *(self.script.turn_named.get(name, 0) for name in heard.turns))
+        parsed = phrases.parse(text)
+        done = (step.turn for step in self.example.steps_named(parsed.done))
+        return _latest(*done, *(self.script.turn_named.get(name, 0) for name in parsed.turns))
 
 
 def _latest(*turns: int | None) -> int | None:

@@ -13,14 +13,14 @@ from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.record.quotes import Quotes
 
 from ...catalog import LEADS
-from .conversations import Asked
+from .conversations import UserTurn
 from .visits import Visit
 
 Who = tuple[str, str]
 
 
 @dataclass
-class Part:
+class DraftedRole:
     """A role, as far as the runs show it."""
 
     name: str
@@ -29,7 +29,7 @@ class Part:
     needs: dict[str, None] = field(default_factory=dict)
 
 
-class Cast:
+class Roster:
     """The agents of the recorded runs, as roles.
 
     An agent that delegates does not become a role, because each pattern brings its own lead. If
@@ -37,7 +37,7 @@ class Cast:
     """
 
     def __init__(
-        self, turns: Sequence[Asked], earlier: Sequence[ToolUse], left_out: Callable[[str], None]
+        self, turns: Sequence[UserTurn], earlier: Sequence[ToolUse], left_out: Callable[[str], None]
     ) -> None:
         visits = [visit for turn in turns for visit in turn.visits]
         self.uses = [*earlier, *(use for visit in visits for use in visit.uses)]
@@ -48,7 +48,7 @@ class Cast:
         for visit in visits:
             by_agent.setdefault(visit.who, []).append(visit)
         names = unique({who: _as_a_name(who[0]) for who in by_agent})
-        self.names, self.parts, self.specs = names, dict[Who, Part](), dict[str, Json]()
+        self.names, self.roles, self.specs = names, dict[Who, DraftedRole](), dict[str, Json]()
         self.instructions = ""
         for who, own in by_agent.items():
             prompt = own[0].setup.system_prompt.strip()
@@ -75,12 +75,12 @@ class Cast:
                 self.specs[spec["name"]] = spec
             if offered or who not in self.leads:
                 tools = list(dict.fromkeys(spec["name"] for spec in offered))
-                self.parts[who] = Part(names[who], prompt or "You help the user.", tools)
+                self.roles[who] = DraftedRole(names[who], prompt or "You help the user.", tools)
         self.schemas = {name: _schema(spec, self.uses) for name, spec in self.specs.items()}
         for turn in turns:
             workers = [visit for visit in turn.visits if visit.who not in self.leads]
             self._note_needs(workers)
-            for lead in (v for v in turn.visits if v.who in self.leads and v.who in self.parts):
+            for lead in (v for v in turn.visits if v.who in self.leads and v.who in self.roles):
                 self._note_needs_of_a_lead(lead, workers)
 
     def _note_needs_of_a_lead(self, lead: Visit, workers: Sequence[Visit]) -> None:
@@ -89,17 +89,17 @@ class Cast:
         A call needs a sub-agent whose report it quotes, and a sub-agent needs a call whose result
         its task quotes.
         """
-        part = self.parts[lead.who]
+        role = self.roles[lead.who]
         for call in lead.calls:
-            for use in (use for use in call.tool_uses if use.name in part.tools):
+            for use in (use for use in call.tool_uses if use.name in role.tools):
                 given, result = to_json(use.arguments), Quotes[None]()
                 result.add_answer(use.result or "", None, given)
                 for worker in (worker for worker in workers if worker.caller is lead):
                     is_earlier = worker.calls[-1].depth < call.depth
                     if is_earlier and worker.is_quoted_in(given):
-                        part.needs[self.parts[worker.who].name] = None
+                        role.needs[self.roles[worker.who].name] = None
                     elif not is_earlier and any(result.find(worker.asked)):
-                        self.parts[worker.who].needs[part.name] = None
+                        self.roles[worker.who].needs[role.name] = None
 
     def _note_needs(self, visits: Sequence[Visit]) -> None:
         """Make a role need another if it received that role's output. Order alone is not enough."""
@@ -109,7 +109,7 @@ class Cast:
             others = (one for run, own in by_run.items() if run is not visit.trace for one in own)
             sources = filter(visit.quotes, [*others, *(v for v in visit.sources if v in places)])
             for earlier in sorted(sources, key=places.__getitem__):
-                self.parts[visit.who].needs[self.parts[earlier.who].name] = None
+                self.roles[visit.who].needs[self.roles[earlier.who].name] = None
             by_run.setdefault(visit.trace, []).append(visit)
 
 

@@ -21,7 +21,7 @@ _OURS = {
 _OF_THE_SUITE = rb"from strands_(patterns|scenarios)"
 
 
-class Neighbours:
+class LocalFiles:
     def __init__(
         self, source: str, task_file: Path, change: Callable[[bytes], str] | None = None
     ) -> None:

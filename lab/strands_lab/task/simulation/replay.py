@@ -21,7 +21,7 @@ _NO_RESULT = "There is no result for those arguments."
 
 
 @dataclass(frozen=True)
-class Made:
+class Execution:
     """Says when a step ran, and which model call asked for it."""
 
     by: ModelCall | None
@@ -30,7 +30,7 @@ class Made:
     """How many model calls had begun by then, and how many steps had run."""
 
 
-class Stage:
+class ToolReplay:
     """Replays the example's tool results in one run.
 
     With `may_run`, which is set on a real model, a tool in LOOKUPS really runs if the example has
@@ -41,9 +41,9 @@ class Stage:
         self.example, self.trace, self.may_run = example, trace, may_run
         self.turn = -1
         self.replies: list[str] = []
-        self.effects_made: list[str] = []
+        self.effects_run: list[str] = []
         self.harms: list[str] = []
-        self.made: dict[Step, Made] = {}
+        self.executed: dict[Step, Execution] = {}
         self.wrong: dict[tuple[int, str], Json] = {}
         """For each turn and tool, the first arguments that match no step."""
         self._early: set[Step] = set()
@@ -55,7 +55,7 @@ class Stage:
     async def result(self, tool: Any, use: Json) -> Mapping[str, Any] | None:
         name, arguments, steps = tool.tool_name, use["input"], self._by_tool[tool.tool_name]
         is_effect, written = name in self.example.team.effects, repr(ToolCall(name, arguments))
-        self.effects_made += [written] * is_effect
+        self.effects_run += [written] * is_effect
         due = (s for s in steps if s.turn <= self.turn and self._is_open(s))
         if (step := matching(sorted(due, key=lambda s: -s.turn), tool, arguments)) and step.call:
             self._note(step, use["toolUseId"])
@@ -89,7 +89,7 @@ class Stage:
     def answers(self, waiting: Waiting) -> list[Json] | None:
         """Return the example's answer to each interrupt, or None if any has no answer."""
         steps = self.example.turns[self.turn].steps
-        open_ones = [s for s in steps if s.call and s.call.answer and s not in self.made]
+        open_ones = [s for s in steps if s.call and s.call.answer and s not in self.executed]
         reasons = waiting.pending if len(waiting.ids) > 1 else [waiting.pending]
         answers = []
         for name, reason in zip(waiting.ids, map(to_json, reasons), strict=True):
@@ -109,12 +109,12 @@ class Stage:
         return answers
 
     def _is_open(self, step: Step) -> bool:
-        return step not in self.made or step in self._early
+        return step not in self.executed or step in self._early
 
     def _may_be_early(self, step: Step) -> bool:
         """Return whether a look-up may run in an earlier turn: no side effect may lie in
         between."""
-        between = (s for s in self.example.steps[: step.number] if s not in self.made)
+        between = (s for s in self.example.steps[: step.number] if s not in self.executed)
         effects = self.example.team.effects
         return step.is_look_up and not any(s.call and s.call.tool in effects for s in between)
 
@@ -125,8 +125,8 @@ class Stage:
             return any(u["name"] == tool and use_id in (None, u["toolUseId"]) for u in uses)
 
         calls = self.trace._calls
-        self.made[step] = Made(
-            next(filter(has_it, reversed(calls)), None), (len(calls), len(self.made))
+        self.executed[step] = Execution(
+            next(filter(has_it, reversed(calls)), None), (len(calls), len(self.executed))
         )
 
 

@@ -10,11 +10,11 @@ from strands_team.rules.send_backs import PUT_RIGHT, WITH_THE_IDS
 from strands_testkit.model.request import Request, ToolUse
 from strands_testkit.sdk.wording import GRAPH_TASK, path_in
 
-from ..reading.steps import ExampleTurn, Step, are_beside, key_of
+from ..reading.steps import ExampleTurn, Step, are_parallel, key_of
 from ..reading.values import leaves
-from . import words
-from .assignment import Assignment, Seat
-from .offers import is_to_a_colleague
+from . import phrases
+from .assignment import AgentKind, Assignment
+from .offered_tools import calls_a_sub_agent
 from .script import Script, written_in
 
 
@@ -22,9 +22,13 @@ class Progress:
     def __init__(self, script: Script, request: Request, assignment: Assignment) -> None:
         self.script, self.example = script, script.example
         self.request, self.assignment = request, assignment
-        self.roles, self.turn, self.brief = assignment.roles, assignment.turn, assignment.brief
-        self.is_in_swarm = assignment.seat is Seat.MEMBER
-        self.is_one_of_several = assignment.seat in (Seat.BRIEFED, Seat.NODE)
+        self.roles, self.turn, self.asked_steps = (
+            assignment.roles,
+            assignment.turn,
+            assignment.asked_steps,
+        )
+        self.is_in_swarm = assignment.kind is AgentKind.MEMBER
+        self.is_one_of_several = assignment.kind in (AgentKind.SUB_AGENT, AgentKind.NODE)
         self._start, self._inputs = assignment.start, assignment.inputs
         self._steps = self.turn.steps if self.turn else []
 
@@ -40,17 +44,17 @@ class Progress:
             return [step for run in self._runs_left() for step in run]
         if self.assignment.only is not None:
             return self.assignment.only
-        if self.brief and self._last_input == self._start:
-            return self.brief
+        if self.asked_steps and self._last_input == self._start:
+            return self.asked_steps
         if not self.is_one_of_several:
             return self._steps
         earlier = Request("", self.request.messages[self._start : self._last_input])
         over = self.reported | self._taken(self._steps, earlier).keys()
         own = [step for step in self._steps if step.role in self.roles and step not in over]
         later = (s for s in self._steps if own and s.batch >= own[0].batch and s not in over)
-        others = (step for step in later if not are_beside(step.lane, own[0].lane))
+        others = (step for step in later if not are_parallel(step.lane, own[0].lane))
         end = next(
-            (step.batch for step in others if not (step.is_unseen or step.role in self.roles)),
+            (step.batch for step in others if not (step.is_implicit or step.role in self.roles)),
             len(self._steps),
         )
         now = {step for step in own if step.batch <= end} | over
@@ -66,7 +70,7 @@ class Progress:
     @property
     def _is_given(self) -> bool:
         """Return whether the job was stated, and not inferred from other agents' reports."""
-        return bool(self.brief) or self.assignment.only is not None
+        return bool(self.asked_steps) or self.assignment.only is not None
 
     @cached_property
     def taken_earlier(self) -> list[Step]:
@@ -90,22 +94,22 @@ class Progress:
     def reported(self) -> set[Step]:
         """Return the steps that other agents reported, and those that had to come before them."""
         steps: set[Step] = set()
-        for text in () if self.is_in_swarm else self._news:
-            named = self.example.steps_named(words.heard(text).done)
+        for text in () if self.is_in_swarm else self._received:
+            named = self.example.steps_named(phrases.parse(text).done)
             steps |= {step for step in named if self.turn and step.turn == self.turn.number}
             for same in written_in(text, self._steps):
                 steps |= self._next_of(same, steps)
-        ordered = (step for step in steps if not (step.is_look_up or step.is_unseen))
+        ordered = (step for step in steps if not (step.is_look_up or step.is_implicit))
         if not (last := max(ordered, key=lambda step: step.batch, default=None)):
             return steps
         before = (step for step in self._steps if step.batch < last.batch)
-        return steps | {step for step in before if not are_beside(step.lane, last.lane)}
+        return steps | {step for step in before if not are_parallel(step.lane, last.lane)}
 
     @cached_property
     def gave_up(self) -> list[str]:
         """Return the things that other agents have said, in this turn, that they are missing."""
-        news = () if self.is_in_swarm else self._news
-        return [lack for text in news for lack in words.heard(text).lacks]
+        news = () if self.is_in_swarm else self._received
+        return [lack for text in news for lack in phrases.parse(text).lacks]
 
     @cached_property
     def failures(self) -> Counter[str]:
@@ -114,20 +118,20 @@ class Progress:
         return Counter(k for use in failed for k in (use.name, key_of(use.name, use.arguments)))
 
     def asked_in(self, use: ToolUse) -> list[Step]:
-        if not is_to_a_colleague(self.example.team, use):
+        if not calls_a_sub_agent(self.example.team, use):
             return []
-        briefs = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
-        asked = (step for brief in briefs for step in self.script.asked_in(brief))
+        tasks = (leaf for _, leaf in leaves(use.arguments) if isinstance(leaf, str))
+        asked = (step for task in tasks for step in self.script.asked_in(task))
         own = self.request.tools  # An agent never delegates a step that it has the tool for.
         return list(takewhile(lambda step: not (step.call and step.call.tool in own), asked))
 
     @cached_property
-    def _news(self) -> list[str]:
+    def _received(self) -> list[str]:
         """Return the texts that the agent has received since the user's last message."""
         message = self.turn.message if self.turn else ""
         texts = [text for _, text in self._inputs]
         ours = [text.rpartition(message)[2] if text.count(message) else text for text in texts[:1]]
-        asked = (use for use in self.recent if is_to_a_colleague(self.example.team, use))
+        asked = (use for use in self.recent if calls_a_sub_agent(self.example.team, use))
         answers = (use.result or "" for use in asked if use.ok)
         is_history = texts and any(t.message in texts[0] for t in self._turns_before)
         return [*(ours if is_history else texts[:1]), *texts[1:], *answers]

@@ -9,11 +9,11 @@ from functools import lru_cache
 
 from strands_testkit.matching import readings
 
-from ..reading.counting import ordinal
 from ..reading.example import Example
+from ..reading.ordinals import ordinal
 from ..reading.shape import Shape
 from ..reading.steps import Step
-from . import words
+from . import phrases
 from .plans import waves
 from .routes import Routes
 
@@ -31,14 +31,16 @@ class Script:
         self.turn_named = {ordinal(turn.number + 1): turn.number for turn in example.turns}
         self.times_said = Counter(turn.message for turn in example.turns)
         self.turn_at: list[int] = []
-        self.places: dict[Token, list[int]] = defaultdict(list)
+        self.positions: dict[Token, list[int]] = defaultdict(list)
         for number, turn in enumerate(example.turns):
             calls = [("call", step.call.key) for step in turn.steps if step.call]
             for token in [("message", turn.message), *calls, ("reply", turn.reply.strip())]:
-                self.places[token].append(len(self.turn_at))
+                self.positions[token].append(len(self.turn_at))
                 self.turn_at.append(number)
         said = sorted(
-            {text for kind, text in self.places if kind != "call" and text}, key=len, reverse=True
+            {text for kind, text in self.positions if kind != "call" and text},
+            key=len,
+            reverse=True,
         )
         self.said_in = lru_cache(maxsize=4096)(self._said_in)
         self._any = re.compile("|".join(map(re.escape, said)))
@@ -52,9 +54,9 @@ class Script:
         The task names only the steps that can start at once, so the steps that follow from their
         results are added here.
         """
-        heard = words.heard(text)
-        named = self.example.steps_named(heard.asked)
-        if named and heard.goes_on:
+        parsed = phrases.parse(text)
+        named = self.example.steps_named(parsed.asked)
+        if named and parsed.goes_on:
             return [s for s in self.example.turns[named[0].turn].steps if s.batch >= named[0].batch]
         own = {s for first in named for s in self._task_of[first] if s.batch >= first.batch}
         return sorted(own, key=lambda step: step.number)
@@ -62,16 +64,18 @@ class Script:
     def _said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
         """Return the example's messages and replies in a text, which a wiring may have
         assembled."""
-        if ("message", text.strip()) in self.places:
+        if ("message", text.strip()) in self.positions:
             return [("message", text.strip())]
         tokens: list[Token] = []
         for found in (self._any if anywhere else self._on_a_line).findall(text):
             is_reply = (
-                ("reply", found) in self.places and tokens[-1:] != [] and tokens[-1][0] == "message"
+                ("reply", found) in self.positions
+                and tokens[-1:] != []
+                and tokens[-1][0] == "message"
             )
             tokens.append(
                 (
-                    "message" if ("message", found) in self.places and not is_reply else "reply",
+                    "message" if ("message", found) in self.positions and not is_reply else "reply",
                     found,
                 )
             )
@@ -82,18 +86,18 @@ class Match:
     """Aligns a conversation with the script. The conversation's start may have been trimmed."""
 
     def __init__(self, script: Script) -> None:
-        self._places, self._turn_at = script.places, script.turn_at
+        self._positions, self._turn_at = script.positions, script.turn_at
         self.tokens: list[Token] = []
         self._ways: dict[int, tuple[int, int, int]] = {}
         """For each start position: the tokens read, the position reached, and the tokens missed."""
 
     def add(self, tokens: Iterable[Token]) -> None:
-        self.tokens += (token for token in tokens if token in self._places)
+        self.tokens += (token for token in tokens if token in self._positions)
 
     def turn(self) -> int | None:
         """Return the turn in which the best alignment ends."""
         best = None
-        for start in self._places[self.tokens[0]] if self.tokens else ():
+        for start in self._positions[self.tokens[0]] if self.tokens else ():
             at, missed = self._follow(start)
             if best is None or missed < best[0]:
                 best = missed, self._turn_at[at]
@@ -104,12 +108,12 @@ class Match:
     def _follow(self, start: int) -> tuple[int, int]:
         laid, at, missed = self._ways.get(start, (1, start, 0))
         for token in self.tokens[laid:]:
-            places = self._places[token]
-            index = bisect_right(places, at)
-            if index < len(places) and (
-                token[0] == "message" or self._turn_at[places[index]] == self._turn_at[at]
+            positions = self._positions[token]
+            index = bisect_right(positions, at)
+            if index < len(positions) and (
+                token[0] == "message" or self._turn_at[positions[index]] == self._turn_at[at]
             ):
-                at = places[index]
+                at = positions[index]
             else:
                 missed += 1
         self._ways[start] = len(self.tokens), at, missed
@@ -123,7 +127,7 @@ def written_in(text: str, steps: Sequence[Step]) -> list[list[Step]]:
         if said := step.text or (step.report.text if step.report else ""):
             saying.setdefault(said, []).append(step)
     found = {}
-    for plain in list(readings(words.unquoted(text))) if saying else ():
+    for plain in list(readings(phrases.unquoted(text))) if saying else ():
         for said in sorted(saying, key=len, reverse=True):  # "Good." is also in "Not yet. Good."
             at = plain.find(said)
             while at >= 0:

@@ -14,18 +14,18 @@ from strands_testkit.matching import LONGEST_VALUE, readings
 from strands_testkit.model.request import Request, texts_of
 
 from ..reading.example import Example
-from ..reading.steps import Basis, ExampleTurn, Step, Use
+from ..reading.steps import Basis, CopiedValue, ExampleTurn, Step
 from ..reading.values import holds, swapped
-from . import words
+from . import phrases
 from .transcript import Transcript
 
 
-class Shown:
+class AgentContext:
     """What an agent can see in one request."""
 
     def __init__(self, example: Example, request: Request, agent: str, hand_over: str) -> None:
         self.example, self.request, self.agent = example, request, agent
-        self.wants_substance = hand_over != "needed"
+        self.needs_summaries = hand_over != "needed"
         self.writing: list[str] = []
         """What the agent is writing in its reply to this request."""
 
@@ -48,7 +48,7 @@ class Shown:
         by_prompt = by_prompt or (within if len(within) == 1 else set())  # Several: just a list.
         return by_prompt or {n for n, own in team.tools_of.items() if own and own.keys() <= offered}
 
-    def value(self, use: Use) -> str | None:
+    def value(self, use: CopiedValue) -> str | None:
         """Return the value as the agent sees it, or None. A fault may have changed its digits."""
         if listed := self._listed(use):
             return listed
@@ -65,12 +65,12 @@ class Shown:
         can_tell = report and all(map(self.own_result, report.steps))
         return use.text if report and can_tell and not self.lacks(report.basis) else None
 
-    def filled(self, template: Any, uses: Sequence[Use]) -> Any:
+    def filled(self, template: Any, uses: Sequence[CopiedValue]) -> Any:
         """Return the arguments or the text, with each value as the agent sees it."""
         holder = [deepcopy(template)]
         for use in uses:
             if (value := self.value(use)) not in (None, use.text):
-                *path, last = 0, *use.place
+                *path, last = 0, *use.path
                 parent: Any = holder
                 for key in path:
                     parent = parent[key]
@@ -84,16 +84,18 @@ class Shown:
         message."""
         if not basis:
             return None
-        steps = (step for step in self.example.rests_on(basis)[::-1] if not self._has(step, basis))
-        messages = self.example.messages_in(basis) if self.wants_substance else ()
-        kept_back = self.example.figures_kept_back(basis)
-        if kept_back and not self.own_result(kept_back):
-            return next(steps, kept_back)
+        steps = (
+            step for step in self.example.dependencies_of(basis)[::-1] if not self._has(step, basis)
+        )
+        messages = self.example.messages_in(basis) if self.needs_summaries else ()
+        withheld = self.example.withheld_figures(basis)
+        if withheld and not self.own_result(withheld):
+            return next(steps, withheld)
         return next(steps, None) or next((t for t in messages if self.message(t) is None), None)
 
-    def is_misled(self, basis: Basis | None) -> bool:
+    def has_altered_input(self, basis: Basis | None) -> bool:
         """Return whether a fault changed a number in one of the results behind this basis."""
-        for step in self.example.rests_on(basis) if basis else ():
+        for step in self.example.dependencies_of(basis) if basis else ():
             if step.call and (result := self.own_result(step)) not in (None, step.call.text):
                 return re.sub(r"\d+", "0", result or "") == re.sub(r"\d+", "0", step.call.text)
         return False
@@ -125,7 +127,9 @@ class Shown:
         if turn.message in self._told or self.holds(turn.message):
             return turn.message
         same = (other for other in self.example.turns if other.message == turn.message)
-        return next(filter(None, (self.quotes.get(words.message_of(t.number)) for t in same)), None)
+        return next(
+            filter(None, (self.quotes.get(phrases.message_of(t.number)) for t in same)), None
+        )
 
     def typed_reports(self, role: str) -> list[str]:
         """Return the reports in that role's structured output type that the agent has received."""
@@ -142,14 +146,14 @@ class Shown:
     @cached_property
     def quotes(self) -> dict[str, str]:
         inputs, answers = self._transcript.inputs, self._transcript.answers
-        return inputs.quotes | words.heard(self.request.system_prompt).quotes | answers.quotes
+        return inputs.quotes | phrases.parse(self.request.system_prompt).quotes | answers.quotes
 
     def _has(self, step: Step, basis: Basis) -> bool:
         if step.text:
             following = self.example.steps[step.number + 1 : step.number + 2]
             was_for_a_call = any(later.visit == step.visit for later in following)
             return (was_for_a_call and not basis.role and not step.is_read) or self.holds(step.text)
-        if self.own_result(step) or (step.is_unseen and step.role in self.roles):
+        if self.own_result(step) or (step.is_implicit and step.role in self.roles):
             return True
         reply = self.example.reply_for(step, basis)
         is_alone = self.agent not in (every := self.example.team.roles) and self.roles == {*every}
@@ -157,7 +161,7 @@ class Shown:
             return True
         if step.report:
             return self.holds(step.report.text)
-        if not self.wants_substance or words.result_of(step) in self.quotes:
+        if not self.needs_summaries or phrases.result_of(step) in self.quotes:
             return True
         is_passed_raw = step.call and len(step.call.text) > 20 and self.holds(step.call.text)
         # Structured output counts as a report, but is not enough to write prose from.
@@ -176,22 +180,22 @@ class Shown:
         inputs, answers = self._transcript.inputs, self._transcript.answers
         return [*inputs.texts, self.request.system_prompt, *answers.texts]
 
-    def _listed(self, use: Use) -> str | None:
+    def _listed(self, use: CopiedValue) -> str | None:
         """Return the value from a list of details, or else an unknown one of the same shape."""
         if len(use.text) > LONGEST_VALUE:
             return None
         inputs, answers = self._transcript.inputs, self._transcript.answers
         lists = answers.entries, inputs.entries, self._in_the_prompt
-        if any(words.entry(use.name, use.text) in entries for entries in lists):
+        if any(phrases.entry(use.name, use.text) in entries for entries in lists):
             return use.text
         if not any(lists):
             return None
         alike = re.compile(re.sub(r"\d+", r"\\d+", re.escape(use.text)) + r"(?![.-]?\w)")
         entries = [*inputs.entries, *self._in_the_prompt, *answers.entries][::-1]
-        found = [m[0] for m in map(alike.match, words.values_named(entries, use.name)) if m]
+        found = [m[0] for m in map(alike.match, phrases.values_named(entries, use.name)) if m]
         unknown = (text for text in found if text not in self.example.values)
         return use.text if use.text in found else next(unknown, None)
 
     @cached_property
     def _in_the_prompt(self) -> list[str]:
-        return words.heard(self.request.system_prompt).entries
+        return phrases.parse(self.request.system_prompt).entries

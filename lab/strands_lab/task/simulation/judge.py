@@ -8,10 +8,10 @@ from strands_testkit.traces.calls import ModelCall
 
 from ..reading.steps import Basis, ExampleTurn, Step
 from ..reading.values import holds, spellings
-from . import words
+from . import phrases
 from .assignment import item_in
 from .reasons import Reasons, quoted, said_in
-from .stage import Made, Stage
+from .replay import Execution, ToolReplay
 
 
 class Judge:
@@ -21,17 +21,17 @@ class Judge:
     done once its role has made a model call.
     """
 
-    def __init__(self, stage: Stage, hand_over: str | None) -> None:
-        self.stage, self.hand_over = stage, hand_over
-        self.example, self.team, self.trace = stage.example, stage.example.team, stage.trace
-        self.made = dict(stage.made)
-        self._reasons = Reasons(stage, hand_over)
+    def __init__(self, replay: ToolReplay, hand_over: str | None) -> None:
+        self.replay, self.hand_over = replay, hand_over
+        self.example, self.team, self.trace = replay.example, replay.example.team, replay.trace
+        self.executed = dict(replay.executed)
+        self._reasons = Reasons(replay, hand_over)
         self._agents = set(self.trace.agents)
         self._begun = {call: n for n, call in enumerate(self.trace._calls)}
 
     def mistake(self) -> str | None:
         """Describe the first way in which the finished turns differ from the example, if any."""
-        for turn, reply in zip(self.example.turns, self.stage.replies, strict=False):
+        for turn, reply in zip(self.example.turns, self.replay.replies, strict=False):
             calls = self.trace.turn(turn.number + 1).calls
             where = f" in turn {turn.number + 1}" if self.example.turns[1:] else ""
             for step in (step for step in turn.steps if step.text):
@@ -46,16 +46,17 @@ class Judge:
         return None
 
     def _mistakes(self, turn: ExampleTurn, calls: Sequence[ModelCall], where: str) -> Iterator[str]:
-        for step in filter(self._can_tell, turn.steps):
-            if not (made := self.made.get(step)):
+        for step in filter(self._can_judge, turn.steps):
+            if not (execution := self.executed.get(step)):
                 yield self._reasons.missed(step, calls, where)
-            elif (self.hand_over or step.call) and (early := self._too_early(step, made)):
+            elif (self.hand_over or step.call) and (early := self._too_early(step, execution)):
                 yield self._reasons.out_of_order(step, early, where)
-            elif self.hand_over and (check := self._unheeded(step, made, calls)):
-                yield self._reasons.unheeded(step, check, where)
-            elif made.by and (lack := self._reasons.lack([made.by], (), step.basis)):
+            elif self.hand_over and (check := self._ignored_check(step, execution, calls)):
+                yield self._reasons.ignored_check(step, check, where)
+            elif execution.by and (lack := self._reasons.lack([execution.by], (), step.basis)):
                 verb = "called" if step.call else "wrote"
-                yield f"The {made.by.agent} {verb} {step.title}{where} without having seen {lack}"
+                what = f"The {execution.by.agent} {verb} {step.title}{where}"
+                yield f"{what} without having seen {lack}"
 
     def _stray_items(
         self, turn: ExampleTurn, calls: Sequence[ModelCall], where: str
@@ -93,7 +94,7 @@ class Judge:
             yield f"The {agent} had to reply{where} without having seen {lack}"
         for figure in (figure for figure in turn.reply_figures if not holds(reply, figure)):
             yield f"The {agent}'s reply{where} lacks {figure}."
-        if self.hand_over and (lacks := words.heard(reply).lacks):
+        if self.hand_over and (lacks := phrases.parse(reply).lacks):
             yield (
                 f"The {agent}'s reply{where} says that the work could not go on without {lacks[0]}."
             )
@@ -103,7 +104,7 @@ class Judge:
                 "have the wiring take `instructions=`."
             )
 
-    def _can_tell(self, step: Step) -> bool:
+    def _can_judge(self, step: Step) -> bool:
         """Return whether the step can be judged.
 
         On a real model, a single agent's drafts and reviews cannot be told apart from its other
@@ -119,44 +120,50 @@ class Judge:
             if c.agent == step.role or (self.hand_over and step.role not in self._agents)
         ]
         saying = [c for c in own if not self.hand_over or any(step.text in t for t in said_in(c))]
-        found = [Made(call, (self._begun[call], -1)) for call in saying]
-        in_order = (made for made in found if self.hand_over and not self._too_early(step, made))
-        if made := next(in_order, None) or next(iter(found), None):
-            self.made[step] = made
+        found = [Execution(call, (self._begun[call], -1)) for call in saying]
+        in_order = (
+            execution
+            for execution in found
+            if self.hand_over and not self._too_early(step, execution)
+        )
+        if execution := next(in_order, None) or next(iter(found), None):
+            self.executed[step] = execution
 
-    def _too_early(self, step: Step, made: Made) -> Step | None:
+    def _too_early(self, step: Step, execution: Execution) -> Step | None:
         """Return the first step that this one had to wait for but did not.
 
         Happening to run later does not count as waiting.
         """
-        awaited = [s for s in self._awaited(step) if s in self.made]
-        least = min((by.depth for s in awaited if (by := self.made[s].by)), default=0)
-        behind = _behind(made.by.point, least) if made.by and awaited else set()
+        awaited = [s for s in self._awaited(step) if s in self.executed]
+        least = min((by.depth for s in awaited if (by := self.executed[s].by)), default=0)
+        behind = _behind(execution.by.point, least) if execution.by and awaited else set()
         for earlier in awaited:
-            first = self.made[earlier]
-            if not (first.by and made.by):
-                has_waited = first.at < made.at
-            elif first.by is made.by:  # In one reply, text comes before the calls.
+            first = self.executed[earlier]
+            if not (first.by and execution.by):
+                has_waited = first.at < execution.at
+            elif first.by is execution.by:  # In one reply, text comes before the calls.
                 has_waited = not earlier.call
             else:
-                has_waited = first.by.point in behind and first.at[0] <= self._begun[made.by]
+                has_waited = first.by.point in behind and first.at[0] <= self._begun[execution.by]
             if not has_waited:
                 return earlier
         return None
 
-    def _unheeded(self, step: Step, made: Made, calls: Sequence[ModelCall]) -> Step | None:
+    def _ignored_check(
+        self, step: Step, execution: Execution, calls: Sequence[ModelCall]
+    ) -> Step | None:
         """Return a check whose result reached no agent that could have stopped this side effect.
 
         The offline model knows how the example continues, but a real model would need that result.
         """
-        if not (step.call and step.call.tool in self.team.effects and made.by):
+        if not (step.call and step.call.tool in self.team.effects and execution.by):
             return None
-        upstream, end = self.team.upstream[step.role], self._begun[made.by]
+        upstream, end = self.team.upstream[step.role], self._begun[execution.by]
         leads = [self._begun[call] for call in calls if call.agent not in self.team.roles]
-        for check in (s for s in step.after if s in self.made and s.role not in upstream):
-            is_led = any(self.made[check].at[0] <= begun <= end for begun in leads)
+        for check in (s for s in step.after if s in self.executed and s.role not in upstream):
+            is_led = any(self.executed[check].at[0] <= begun <= end for begun in leads)
             basis = Basis(step.role, step.turn, step.number, frozenset([check.role]), check.number)
-            if upstream and not is_led and self._reasons.lack([made.by], (), basis):
+            if upstream and not is_led and self._reasons.lack([execution.by], (), basis):
                 return check
         return None
 

@@ -1,4 +1,4 @@
-"""Small slips in a task file, each of which could pass for a correct run."""
+"""Small mistakes in a task file, each of which could pass for a correct run."""
 
 import pytest
 
@@ -18,7 +18,7 @@ def wrong(runs):
 
 
 @pytest.mark.parametrize("needs", [["finder"], ["finder", "fraud"]])
-def test_an_effect_is_not_made_whatever_the_check_before_it_found(compare, needs):
+def test_a_side_effect_must_not_ignore_the_check_before_it(compare, needs):
     found = wrong(
         compare(
             SHOP,
@@ -37,21 +37,21 @@ def test_an_effect_is_not_made_whatever_the_check_before_it_found(compare, needs
 
 
 @pytest.mark.parametrize("pattern", SPLITS)
-def test_a_sum_is_made_only_by_an_agent_that_was_told_the_earlier_message(cli, task, pattern):
+def test_a_sum_is_worked_out_only_by_an_agent_that_was_told_the_earlier_message(cli, task, pattern):
     file = task(SHOP, TWO, 'CASES = {"a": [Turn("I want three.", FIND), Turn("Buy.", PAY)]}')
     cli("compare", "--scenario", file, "--pattern", pattern, "--check")
     words = "context", pattern, "--scenario", file, "--find", "I want three", "--format", "json"
     assert cli(*words).json["seen"]['"I want three"']["cashier"] == "yes"
 
 
-def test_a_sum_cannot_be_made_from_a_report_that_has_no_figures(compare):
+def test_a_sum_cannot_be_worked_out_from_a_report_that_has_no_figures(compare):
     case = 'CASES = {"a": Turn("Buy three.", FIND, says("finder", "It is P-17."), PAY)}'
     found = wrong(compare(SHOP, TWO, case))
     assert tuple(found) == SPLITS
-    assert all("`says` leaves out its figures" in why for why in found.values())
+    assert all("`says` leaves out the numbers" in why for why in found.values())
 
 
-def test_a_plain_word_that_a_report_does_without_is_no_value(compare):
+def test_a_plain_word_that_a_report_leaves_out_is_not_a_copied_value(compare):
     turn = (
         'call("find", query="x").returns("none"), says("finder", "Sold out."), "Sorry, none left."'
     )
@@ -74,7 +74,7 @@ def test_a_secret_is_found_in_any_letter_case(compare):
 
 
 @pytest.mark.slow
-def test_code_starts_a_role_after_two_that_were_passed_over(compare):
+def test_code_starts_a_role_after_two_that_were_skipped(compare):
     runs = compare(
         SHOP,
         """
@@ -103,15 +103,19 @@ TYPED = """
 @pytest.mark.parametrize(
     ("roles", "rest", "cause"),
     [
-        (TWO, 'EFFECT = ["finish"]', "Nothing reads EFFECT. Did you mean EFFECTS?"),
+        (
+            TWO,
+            'EFFECT = ["finish"]',
+            "EFFECT is not a setting, and the file does not use it. Did you mean EFFECTS?",
+        ),
         (TWO, "keepfrom = {}", "Did you mean KEEP_FROM?"),
-        (TWO, "from strands_testkit import says", "says are in strands_patterns"),
-        (TYPED, 'SAID = "It is fine."', "must be JSON of its type"),
+        (TWO, "from strands_testkit import says", "says and the rules from strands_patterns"),
+        (TYPED, 'SAID = "It is fine."', "must be JSON that fits its structured_output_model"),
         (TYPED, """SAID = '{"fine": true}'""", "(ok: Field required)"),
-        (TYPED, """SAID = '{"ok": true}'""", 'will read it as {"ok":true}'),
+        (TYPED, """SAID = '{"ok": true}'""", 'report as {"ok":true}'),
     ],
 )
-def test_a_slip_is_named_before_any_tool_runs(cli, task, roles, rest, cause):
+def test_a_mistake_is_named_before_any_tool_runs(cli, task, roles, rest, cause):
     case = 'CASES = {"a": Turn("Go.", call("finish"), says("finder", SAID))}'
     file = task('SAID = "Fine."', roles, rest, case)
     assert cause in " ".join(cli("compare", "--scenario", file, code=2).err.split())
@@ -119,7 +123,7 @@ def test_a_slip_is_named_before_any_tool_runs(cli, task, roles, rest, cause):
 
 
 @pytest.mark.slow
-def test_choose_and_new_heed_a_leak_on_a_later_case(cli, task, tmp_path):
+def test_choose_and_new_report_a_leak_on_a_later_case(cli, task, tmp_path):
     file = task(
         SHOP,
         TWO,

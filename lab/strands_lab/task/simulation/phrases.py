@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from strands_testkit.matching import LONGEST_VALUE, readings
 
-from ..reading.counting import ordinal
+from ..reading.ordinals import ordinal
 from ..reading.steps import ExampleTurn, Step
 
 # The lengths of real reports, in characters. docs/own-task.md has their sources.
@@ -117,7 +117,7 @@ def lack(what: str) -> str:
     return f"I cannot go on without {what}."
 
 
-def closed(lines: list[str]) -> list[str]:
+def padded(lines: list[str]) -> list[str]:
     """Pad a report to a realistic length with closing sentences."""
     whole = list(lines)
     for sentence in _CLOSING:
@@ -175,7 +175,7 @@ def _cut(sentence: str, length: int) -> str:
 
 
 @dataclass(frozen=True)
-class Heard:
+class ParsedText:
     """What an offline agent understands from one text."""
 
     asked: list[str]
@@ -193,12 +193,12 @@ class Heard:
 
 
 @lru_cache(maxsize=4096)
-def heard(text: str) -> Heard:
+def parse(text: str) -> ParsedText:
     *_, text = readings(text)  # A Swarm shows its context as a Python literal.
     quoted, text = _QUOTE.findall(text), _QUOTE.sub("", text)
     listed = "".join(_LISTED.findall(text))
     finished = re.findall(r"I (?:called|have finished) ([^.\n]+)\.", text)
-    return Heard(
+    return ParsedText(
         re.findall(r"Please (?:call|take on) ([^.\n]+)\.", text),
         [*finished, *(title for title, _, _ in quoted if title)],
         listed.split("\n- ")[1:],

@@ -6,10 +6,10 @@ from strands_testkit.model.request import Json, Request, ToolUse, answered_by, u
 
 from ..reading.example import Example
 from ..reading.steps import key_of
-from . import words
+from . import phrases
 
 
-class Told:
+class ReceivedTexts:
     """Texts from others, the oldest first, and the values and quotations in them."""
 
     def __init__(self) -> None:
@@ -18,18 +18,18 @@ class Told:
         self.quotes: dict[str, str] = {}
 
     def add(self, text: str) -> None:
-        heard = words.heard(text)
+        parsed = phrases.parse(text)
         self.texts.append(text)
-        self.entries |= dict.fromkeys(heard.entries)
-        self.quotes |= heard.quotes
+        self.entries |= dict.fromkeys(parsed.entries)
+        self.quotes |= parsed.quotes
 
 
 class Transcript:
     def __init__(self, example: Example) -> None:
         self.example = example
-        self.inputs = Told()
+        self.inputs = ReceivedTexts()
         """What the user and the wiring have said."""
-        self.answers = Told()
+        self.answers = ReceivedTexts()
         """The results of tools that belong to no role, such as sub-agents."""
         self.results: dict[str, list[str]] = defaultdict(list)
         """The results of the roles' tools, both by the call's key and by the tool's name."""

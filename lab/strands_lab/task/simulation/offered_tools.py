@@ -29,12 +29,12 @@ class Form:
     tasks: str | None = None
     """A list whose entries each have a `role` field and a `task` field."""
     role: str = ""
-    brief: str = ""
+    task: str = ""
     roles: str | None = None
     """A list of role names, with no tasks."""
 
 
-class Offers:
+class OfferedTools:
     def __init__(self, team: Team, request: Request, agent: str) -> None:
         self.team, self.request = team, request
         self.schemas = {spec["name"]: schema_of(spec) for spec in request.tool_specs}
@@ -52,7 +52,7 @@ class Offers:
         for spec in others if is_in_swarm else ():
             if re.search(r"\buser\b", spec["description"]) and not self.role_of(spec):
                 self.form = self.form or _form(spec["name"], self.schemas[spec["name"]])
-        self.colleagues = [s for s in others if not self.form or s["name"] != self.form.tool]
+        self.sub_agents = [s for s in others if not self.form or s["name"] != self.form.tool]
 
     @property
     def plan(self) -> Form | None:
@@ -86,14 +86,14 @@ class Offers:
         )
         return max(named, key=len, default=None)
 
-    def colleague_for(self, step: Step) -> Json | None:
+    def sub_agent_for(self, step: Step) -> Json | None:
         """Return the tool that is named after the step's role, or else a general-purpose one."""
-        roles = [(spec, self.role_of(spec)) for spec in self.colleagues]
+        roles = [(spec, self.role_of(spec)) for spec in self.sub_agents]
         named = [spec for spec, role in roles if role == step.role]
         general = [spec for spec, role in roles if not role and not self.can_hand_to(step.role)]
         subject = step.call.tool if step.call else step.role
         fitting = [spec for spec in general if subject in spec["description"]]
-        return next(iter([*named, *fitting, *(() if step.is_unseen else general)]), None)
+        return next(iter([*named, *fitting, *(() if step.is_implicit else general)]), None)
 
     def delegates(self, spec: Json) -> bool:
         """Return whether that sub-agent's answer goes straight to the user."""
@@ -101,7 +101,7 @@ class Offers:
         return _OUR_DELEGATES in description or sdk.delegation_notice() in description
 
 
-def is_to_a_colleague(team: Team, use: ToolUse) -> bool:
+def calls_a_sub_agent(team: Team, use: ToolUse) -> bool:
     return use.name not in team.tools and use.name != HANDOFF
 
 
@@ -125,9 +125,9 @@ def _form(tool: str, schema: Json) -> Form | None:
         if len(inner) == 2:
             chosen = [key for key, part in inner.items() if "enum" in part]
             role = next(iter(chosen), None) or _likeliest(inner, "role|name|who|agent|specialist")
-            brief = next(key for key in inner if key != role)
+            task = next(key for key in inner if key != role)
             reply = _likeliest(texts, "reply|answer|user|final|response") if texts else None
-            return Form(tool, reply, None, name, role, brief)
+            return Form(tool, reply, None, name, role, task)
     if not 0 < len(texts) <= 2 or set(schema.get("required", ())) - set(texts):
         return None
     last_first = dict(reversed(texts.items()))

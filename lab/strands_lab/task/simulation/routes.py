@@ -38,7 +38,7 @@ class Routes:
     def _knows(self, turn: ExampleTurn) -> set[str]:
         """Return the role that can answer a turn with no steps, if the router itself cannot."""
         steps = [step for use in turn.reply_uses for step in use.sources]
-        steps += self.example.rests_on(turn.reply_basis) if turn.reply_basis else []
+        steps += self.example.dependencies_of(turn.reply_basis) if turn.reply_basis else []
         return {max(steps, key=lambda step: step.number).role} if steps else set()
 
     def _completed(self, named: set[str]) -> set[str]:

@@ -5,12 +5,12 @@ from strands_testkit.traces.calls import ModelCall
 
 from ..reading.example import Example
 from ..reading.values import leaves
-from . import words
-from .offers import Offers
-from .shown import Shown
+from . import phrases
+from .context import AgentContext
+from .offered_tools import OfferedTools
 
 
-def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | None:
+def why_not_simulated(example: Example, trace: Trace, *, went_wrong: bool) -> str | None:
     """Return why the run cannot be simulated, or None.
 
     An agent whose work is not in the example is always a reason. A guess about a tool's purpose is
@@ -18,22 +18,22 @@ def unplayable(example: Example, trace: Trace, *, went_wrong: bool) -> str | Non
     """
     for call in (call for call in trace.calls if not call.previous):
         request = call.request
-        offers = Offers(example.team, request, call.agent)
-        plays = Shown(example, request, call.agent, "needed").roles
+        offered = OfferedTools(example.team, request, call.agent)
+        roles = AgentContext(example, request, call.agent, "needed").roles
         has_tools = set(request.tools) & set(example.team.tools)
-        is_lead = offers.plan or offers.route or offers.colleagues or has_tools
-        if not (plays or is_lead or _is_last_of_its_turn(call, trace)):
+        is_lead = offered.plan or offered.route or offered.sub_agents or has_tools
+        if not (roles or is_lead or _is_last_of_its_turn(call, trace)):
             return (
                 f"The example does not show what the {call.agent} does. "
                 "Add it to ROLES, and show what it writes with says(...)."
             )
-        if went_wrong and offers.unknown:
+        if went_wrong and offered.unknown:
             return (
                 f"The offline model cannot tell how the {call.agent} should fill in "
-                f"{offers.unknown}. It can only fill in a reply, with optional notes or with a "
+                f"{offered.unknown}. It can only fill in a reply, with optional notes or with a "
                 "list of (role, task) entries. See docs/own-wiring.md."
             )
-    return _lost_brief(example, trace) if went_wrong else None
+    return _lost_task(example, trace) if went_wrong else None
 
 
 def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
@@ -43,7 +43,7 @@ def _is_last_of_its_turn(call: ModelCall, trace: Trace) -> bool:
     return all(later.agent == call.agent for later in calls[calls.index(call) :])
 
 
-def _lost_brief(example: Example, trace: Trace) -> str | None:
+def _lost_task(example: Example, trace: Trace) -> str | None:
     links = {
         link
         for call in trace.calls
@@ -51,10 +51,10 @@ def _lost_brief(example: Example, trace: Trace) -> str | None:
         if link.value.get("role") != "assistant"
     }
     blocks = (b for link in links for b in link.value.get("content", [{"text": link.texts[0]}]))
-    delivered = {title for b in blocks for title in words.heard(b.get("text", "")).asked}
+    delivered = {title for b in blocks for title in phrases.parse(b.get("text", "")).asked}
     for call in trace.calls:
         for use in call.tool_uses:
-            asked = {t for _, leaf in leaves(use.arguments) for t in words.heard(str(leaf)).asked}
+            asked = {t for _, leaf in leaves(use.arguments) for t in phrases.parse(str(leaf)).asked}
             if example.steps_named(asked) and asked.isdisjoint(delivered):
                 return (
                     f"The offline model assumed that {use.name} passes a task to a sub-agent, "

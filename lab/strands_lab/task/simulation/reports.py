@@ -9,18 +9,18 @@ from strands_testkit.model.request import Json
 
 from ..reading.example import written_in
 from ..reading.facts import without
-from ..reading.steps import Step, Use
+from ..reading.steps import CopiedValue, Step
 from ..reading.values import holds
-from . import words
-from .assignment import Seat
-from .offers import is_a, is_free_text
+from . import phrases
+from .assignment import AgentKind
+from .context import AgentContext
+from .offered_tools import is_a, is_free_text
 from .progress import Progress
-from .shown import Shown
 
 
 class Reporter:
-    def __init__(self, progress: Progress, shown: Shown, hand_over: str) -> None:
-        self.progress, self.shown, self.hand_over = progress, shown, hand_over
+    def __init__(self, progress: Progress, context: AgentContext, hand_over: str) -> None:
+        self.progress, self.context, self.hand_over = progress, context, hand_over
         self.example, self.team = progress.example, progress.example.team
         self.taking: list[Step] = []
         """The steps with no tool call that the agent takes in the current reply."""
@@ -41,13 +41,13 @@ class Reporter:
         if self.is_all_said:
             return "\n".join(said)
         plain = [step for step in self.steps if not (step.text or step.report)]
-        details = words.details((use.name, value) for use, value in self._values().items())
-        lines = [*map(words.done, plain), *details]
+        details = phrases.details((use.name, value) for use, value in self._values().items())
+        lines = [*map(phrases.done, plain), *details]
         if self.hand_over != "needed" or self._is_read_by_code:
-            room = (words.LONGEST_REPORT - len("".join(lines))) // max(len(plain), 1)
-            lines = [*details, *(words.done(step, self.substance(step, room)) for step in plain)]
+            room = (phrases.LONGEST_REPORT - len("".join(lines))) // max(len(plain), 1)
+            lines = [*details, *(phrases.done(step, self.summary_of(step, room)) for step in plain)]
         lines += self._forwarded()
-        lines = words.closed(lines) if plain and self.hand_over != "needed" else lines
+        lines = phrases.padded(lines) if plain and self.hand_over != "needed" else lines
         return "\n".join([*said, *lines])
 
     def around(self, reply: str) -> str:
@@ -61,11 +61,11 @@ class Reporter:
                 return report
             whole = f"{reply}\n{report}"
             return f"{report}\n{reply}" if self._would_mislead(whole) else whole
-        work = [self.shown.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
+        work = [self.context.filled(s.text, s.uses) for s in self.taking if s.text.strip() != reply]
         said = "\n".join([*filter(None, work), reply])
         values = self._values(is_reported=False) | self._passed_on_for_later()
         unsaid = [(u.name, v) for u, v in values.items() if not (u.is_from_user or holds(said, v))]
-        return "\n".join([said, *words.details(unsaid)])
+        return "\n".join([said, *phrases.details(unsaid)])
 
     @property
     def _is_wanted_later(self) -> bool:
@@ -75,23 +75,23 @@ class Reporter:
         return any(
             step in calls and not self.example.reply_for(step, basis)
             for basis in (self.example.bases_after(turn.number + 1, -1) if turn else ())
-            for step in self.example.rests_on(basis)
+            for step in self.example.dependencies_of(basis)
         )
 
     def _would_mislead(self, reply: str) -> bool:
         """Return whether a `when` or an `each` would act differently on the reply and the
         report."""
         turn, own = self.progress.turn, self.progress.roles
-        if not turn or self.progress.assignment.seat is not Seat.NODE:
+        if not turn or self.progress.assignment.kind is not AgentKind.NODE:
             return False
         running = self.progress.script.routes.running(turn)
         readers = [name for name in running if own.intersection(self.team.reads[name])]
         return bool(readers) and not self.team.reads_alike(readers, own, reply, self.report())
 
-    def _passed_on_for_later(self) -> dict[Use, str]:
+    def _passed_on_for_later(self) -> dict[CopiedValue, str]:
         """Return the values in the agent's `says` that a later turn can get from no other role."""
         turn, own, said = self.progress.turn, self.progress.roles, "\n".join(self._said())
-        if not (turn and said) or self.progress.assignment.seat is not Seat.NODE:
+        if not (turn and said) or self.progress.assignment.kind is not AgentKind.NODE:
             return {}
         found = {}
         for use, role in self.example.used_after(turn.number + 1, -1):
@@ -126,16 +126,16 @@ class Reporter:
             filled[name] = parts if "items" in fields[name] else ", ".join(parts)
         return filled
 
-    def substance(self, step: Step, room: int) -> str:
+    def summary_of(self, step: Step, room: int) -> str:
         """Return a summary of a step's result.
 
         A draft that was passed to the tool is kept whole.
         """
-        told = (quote for quote in self.shown.quotes.values() if step.is_unseen)
-        text = (self.shown.own_result(step) or " ".join(told)).strip() or "nothing"
+        told = (quote for quote in self.context.quotes.values() if step.is_implicit)
+        text = (self.context.own_result(step) or " ".join(told)).strip() or "nothing"
         used = {use.text for use, user in step.gives if user not in self.steps}
         if self.hand_over != "everything":
-            text = words.excerpt(without(self.team.facts, text, used), max(room - 60, 60))
+            text = phrases.excerpt(without(self.team.facts, text, used), max(room - 60, 60))
         if step.is_read and (given := "\n".join(written_in(step))):
             hidden = self.team.facts if self.hand_over != "everything" else ()
             text += f" [I had passed it: {without(hidden, given, used)}]"
@@ -150,22 +150,22 @@ class Reporter:
         for step in steps:
             is_used = any(user not in steps for _, user in step.gives)
             if step.text and (step in self.taking or step.is_read or is_used):
-                yield self.shown.filled(step.text, step.uses)
+                yield self.context.filled(step.text, step.uses)
             elif step.report and not self.is_cut_short and step is step.report.steps[-1]:
-                yield self.shown.filled(step.report.text, step.report.uses)
+                yield self.context.filled(step.report.text, step.report.uses)
 
     def _recalled(self) -> Iterator[str]:
         """Yield the outcome of an earlier turn's side effects again, for a `when` to read."""
         for step in self.progress.assignment.to_recall:
-            subject, reply = words.result_of(step), self.example.turns[step.turn].reply.strip()
-            if step.report and self.shown.holds(step.report.text):
+            subject, reply = phrases.result_of(step), self.example.turns[step.turn].reply.strip()
+            if step.report and self.context.holds(step.report.text):
                 yield step.report.text
-            elif subject in self.shown.quotes:
-                yield words.quote(subject, self.shown.quotes[subject])
-            elif reply and self.shown.holds(reply):
-                yield words.told_earlier(reply)
+            elif subject in self.context.quotes:
+                yield phrases.quote(subject, self.context.quotes[subject])
+            elif reply and self.context.holds(reply):
+                yield phrases.told_earlier(reply)
 
-    def _values(self, *, is_reported: bool = True) -> dict[Use, str]:
+    def _values(self, *, is_reported: bool = True) -> dict[CopiedValue, str]:
         """Return the values that this agent found and later steps use, each once.
 
         With `is_reported`, leave out those of a step that has a `says`, because that text is passed
@@ -180,9 +180,9 @@ class Reporter:
             if not (step.text or (step.report and is_reported)) and user not in own
             if not user or user.number > step.number
         ]
-        has_no_lead = not (self.progress.brief or self.progress.is_in_swarm)
-        if has_no_lead or any(step.is_unseen for step in own):
-            uses += self._relayed(last, is_all=any(step.is_unseen for step in own))
+        has_no_lead = not (self.progress.asked_steps or self.progress.is_in_swarm)
+        if has_no_lead or any(step.is_implicit for step in own):
+            uses += self._relayed(last, is_all=any(step.is_implicit for step in own))
         is_in_quote = self.hand_over != "needed"  # The summary already includes a draft.
         unique = {
             use.label: use
@@ -191,9 +191,9 @@ class Reporter:
             or not any(step.is_read for step in use.sources)
             or any(fact.is_in(use.text) for fact in self.team.facts)
         }
-        return {use: value for use in unique.values() if (value := self.shown.value(use))}
+        return {use: value for use in unique.values() if (value := self.context.value(use))}
 
-    def _relayed(self, last: int, *, is_all: bool) -> Iterator[Use]:
+    def _relayed(self, last: int, *, is_all: bool) -> Iterator[CopiedValue]:
         """Yield the values from other agents that this one passes on.
 
         A role whose work is implicit passes on all that are used later. Any other role passes a
@@ -210,7 +210,7 @@ class Reporter:
             if is_due and (use.is_from_user or any(found)):
                 yield use
 
-    def _reaches_the_end(self, use: Use) -> bool:
+    def _reaches_the_end(self, use: CopiedValue) -> bool:
         """Return whether every final role found the value itself, or `needs` a role that did."""
         finders = {step.role for step in use.sources}
         turn = self.progress.turn
@@ -225,23 +225,29 @@ class Reporter:
             return  # In a Swarm, every later member reads every report.
         subjects: list[str] = []
         if self.hand_over == "everything":
-            subjects = list(map(words.result_of, self.progress.reported))
+            subjects = list(map(phrases.result_of, self.progress.reported))
         elif self.progress.assignment.relays and self.hand_over == "typical":
             last = self.steps[-1].number if self.steps else -1
             bases = self.example.bases_after(self.progress.turn.number, last)
             bases = [basis for basis in bases if basis.turn == self.progress.turn.number]
-            subjects = [words.result_of(s) for b in bases for s in self.example.rests_on(b)]
+            subjects = [
+                phrases.result_of(s) for b in bases for s in self.example.dependencies_of(b)
+            ]
             for turn in dict.fromkeys(t for b in bases for t in self.example.messages_in(b)):
                 if self.progress.assignment.relays_the_message and (
-                    said := self.shown.message(turn)
+                    said := self.context.message(turn)
                 ):
-                    yield words.quote(words.message_of(turn.number), without(self.team.facts, said))
-        yield from (words.quote(s, text) for s, text in self.shown.quotes.items() if s in subjects)
+                    yield phrases.quote(
+                        phrases.message_of(turn.number), without(self.team.facts, said)
+                    )
+        yield from (
+            phrases.quote(s, text) for s, text in self.context.quotes.items() if s in subjects
+        )
 
     @property
     def _leaves_it_to_the_wiring(self) -> bool:
         assignment = self.progress.assignment
-        return assignment.seat is Seat.NODE and not assignment.relays
+        return assignment.kind is AgentKind.NODE and not assignment.relays
 
     @property
     def _is_read_by_code(self) -> bool:
@@ -254,4 +260,4 @@ class Reporter:
             if self.steps
             else ()
         )
-        return any(b.is_long and self.steps[0] in self.example.rests_on(b) for b in bases)
+        return any(b.is_long and self.steps[0] in self.example.dependencies_of(b) for b in bases)

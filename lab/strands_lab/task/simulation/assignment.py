@@ -15,19 +15,19 @@ from strands_testkit.sdk.wording import GRAPH_BLOCKS, GRAPH_TASK
 
 from ..reading.steps import ExampleTurn, Step
 from ..reading.team import Team
-from .offers import MEMORY_TOOLS
-from .place import Place
+from .offered_tools import MEMORY_TOOLS
+from .position import Position
 from .script import Script, written_in
 
 
-class Seat(Enum):
+class AgentKind(Enum):
     """The part that an agent has in the team."""
 
     LEAD = auto()
     """Gets the user's message, and does the work itself or delegates it."""
     MEMBER = auto()
     """Belongs to a Swarm, and can hand off."""
-    BRIEFED = auto()
+    SUB_AGENT = auto()
     """Has been given a task by another agent."""
     NODE = auto()
     """Does the work of some roles and cannot reach the others. The wiring's code calls it."""
@@ -35,10 +35,10 @@ class Seat(Enum):
 
 @dataclass(frozen=True)
 class Assignment:
-    seat: Seat
+    kind: AgentKind
     roles: set[str]
     turn: ExampleTurn | None
-    brief: list[Step]
+    asked_steps: list[Step]
     """The steps that another agent has asked for."""
     only: list[Step] | None
     """The steps of the agent's one item, or steps of an earlier turn that it must take again."""
@@ -56,27 +56,27 @@ class Assignment:
 
 
 def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignment:
-    team, place = script.example.team, Place.of(script, request)
-    brief = script.asked_in(request.system_prompt) or place.brief
-    turn = _turn(script, request, brief[0].turn if brief else place.turn(request))
+    team, position = script.example.team, Position.of(script, request)
+    asked_steps = script.asked_in(request.system_prompt) or position.asked_steps
+    turn = _turn(script, request, asked_steps[0].turn if asked_steps else position.turn(request))
     item = item_in(request.messages[0], team, roles) if request.messages else None
-    seat = _seat(team, request, roles, has_a_brief=bool(brief), has_an_item=item is not None)
+    kind = _seat(team, request, roles, has_a_task=bool(asked_steps), has_an_item=item is not None)
     first = [block.get("text", "") for m in request.messages[:1] for block in m["content"]]
-    relays = seat is Seat.NODE and not any(t.startswith((GRAPH_TASK, EARLIER)) for t in first)
-    last = _last_work(script, turn, roles, seat) if turn else []
+    relays = kind is AgentKind.NODE and not any(t.startswith((GRAPH_TASK, EARLIER)) for t in first)
+    last = _last_work(script, turn, roles, kind) if turn else []
     again = [step for step in last if _is_harmless(team, step)]
     return Assignment(
-        seat=seat,
+        kind=kind,
         roles=roles,
         turn=turn,
-        brief=brief,
+        asked_steps=asked_steps,
         only=_only(script, turn, roles, item, again) if turn else None,
         to_recall=[step for step in last if step not in again],
-        is_for_the_user=place.is_for_the_user,
+        is_for_the_user=position.is_for_the_user,
         relays=relays,
         relays_the_message=relays and not _adds_to_the_prompt(team, request, roles),
-        start=place.start,
-        inputs=place.inputs,
+        start=position.start,
+        inputs=position.inputs,
     )
 
 
@@ -98,19 +98,19 @@ def _turn(script: Script, request: Request, number: int | None) -> ExampleTurn |
 
 
 def _seat(
-    team: Team, request: Request, roles: set[str], *, has_a_brief: bool, has_an_item: bool
-) -> Seat:
+    team: Team, request: Request, roles: set[str], *, has_a_task: bool, has_an_item: bool
+) -> AgentKind:
     if HANDOFF in request.tools:
-        return Seat.MEMBER
-    if has_a_brief:
-        return Seat.BRIEFED
+        return AgentKind.MEMBER
+    if has_a_task:
+        return AgentKind.SUB_AGENT
     own_tools = {*team.tools, request.output_tool, *MEMORY_TOOLS}
     can_ask = any(team.leads_to_agents(tool) for tool in request.tools if tool not in own_tools)
     is_one_of_several = 0 < len(roles) < len(team.roles) and not can_ask
-    return Seat.NODE if is_one_of_several or has_an_item else Seat.LEAD
+    return AgentKind.NODE if is_one_of_several or has_an_item else AgentKind.LEAD
 
 
-def _last_work(script: Script, turn: ExampleTurn, roles: set[str], seat: Seat) -> list[Step]:
+def _last_work(script: Script, turn: ExampleTurn, roles: set[str], kind: AgentKind) -> list[Step]:
     """Return the earlier steps that a role with no new work must go over again.
 
     A `when` or an `each` reads only the current turn's reports, so the role that it reads has to
@@ -118,9 +118,9 @@ def _last_work(script: Script, turn: ExampleTurn, roles: set[str], seat: Seat) -
     """
     team, working = script.example.team, {step.role for step in turn.steps}
     readers: Collection[str] = ()
-    if seat is Seat.NODE:
+    if kind is AgentKind.NODE:
         readers = script.routes.of(turn) if script.shape.routes else working
-    elif seat is Seat.BRIEFED:
+    elif kind is AgentKind.SUB_AGENT:
         readers = [name for name in working if team.roles[name].each]
     if working & roles or not any(roles.intersection(team.reads[name]) for name in readers):
         return []

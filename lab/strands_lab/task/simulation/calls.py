@@ -39,15 +39,15 @@ def _is_alike(step: Step, tool: Any, arguments: Json) -> bool:
     )
     if due.keys() != given.keys():
         return False
-    for place, value in due.items():
-        wanted, got = text_of(value), text_of(given[place])
-        values = [use.text for use in step.uses if use.place == place and not use.is_draft]
+    for path, value in due.items():
+        wanted, got = text_of(value), text_of(given[path])
+        values = [use.text for use in step.uses if use.path == path and not use.is_draft]
         if " " in wanted and wanted not in values and (values or len(wanted.split()) > 2):
             is_same = bool(got) and all(holds(got, text) for text in values)
         elif is_number(wanted) and is_number(got):
             is_same = Decimal(wanted) == Decimal(got)
         else:
-            is_same = wanted.casefold() == got.casefold() if wanted else value == given[place]
+            is_same = wanted.casefold() == got.casefold() if wanted else value == given[path]
         if not is_same:
             return False
     return True

@@ -10,7 +10,7 @@ from strands_testkit import Trace
 from strands_testkit.faults.injection import PLANTED
 
 
-class LedgerUnderFault(Ledger):
+class InjectionLedger(Ledger):
     """Records an injected value as coming from the tool, so that no rule gets undue credit."""
 
     def __init__(self, trace: Trace, tools: Collection[str]) -> None:
