@@ -122,7 +122,10 @@ def test_the_judge_refuses_a_lucky_sum(task):
         return "It is paid: $1,600.00." if request.results() else call("pay", amount=1600.0)
 
     job.policy = lambda role, how: lucky if role == "cashier" else follow(role, how)
-    assert "took pay without the result of find" in execute(job, "in-turn", Settings()).why
+    assert (
+        "called pay without having seen the result of find"
+        in execute(job, "in-turn", Settings()).why
+    )
 
 
 @pytest.mark.parametrize(("reply", "lacks"), [("It is paid.", "1600"), ("Paid: 16000.", "1600")])
