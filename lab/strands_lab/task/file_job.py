@@ -4,14 +4,18 @@ import asyncio
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+from strands import Agent
 from strands.models.model import Model
 
-from strands_scenarios import ModelFor
+from strands_scenarios import ModelFor, RunFailed
 from strands_team import Reply as TeamReply
 from strands_testkit import Request, Trace
 from strands_testkit.matching import Matcher
@@ -19,11 +23,13 @@ from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
 from .. import sdk
-from ..engine.attempt import Waiting
+from ..engine.attempt import Attempt, Waiting
 from ..engine.facts import Facts
 from ..engine.job import Job
 from .reading.facts import Fact
 from .reading.user_file import UserFile
+
+_offline_run: ContextVar[Attempt | None] = ContextVar("offline_run", default=None)
 
 
 class FileFacts(Facts):
@@ -135,6 +141,40 @@ class _AgentRecorder(Wrapper):
             self._agents.seen[id(agent)] = agent
             self._agents.on_agent(agent)
         return await ask(self.inner, request, **options)
+
+
+@contextmanager
+def stopping_providers(run: Attempt) -> Iterator[None]:
+    """In an offline run, stop any agent that has a provider's model and not one from `model_for`.
+
+    That agent would spend real money, and its calls would be missing from the costs. The run is
+    marked "cannot simulate", even if the wiring catches the error.
+    """
+    _check_each_agents_model()
+    token = _offline_run.set(run if run.settings.is_offline else None)
+    try:
+        yield
+    finally:
+        _offline_run.reset(token)
+
+
+@cache
+def _check_each_agents_model() -> None:
+    original = Agent.stream_async
+
+    @wraps(original)
+    def stream_async(agent: Agent, *args: Any, **options: Any) -> Any:
+        kind = type(agent.model)
+        # A class from elsewhere may be the user's own wrapper around a model from `model_for`.
+        if (run := _offline_run.get()) and kind.__module__.startswith("strands.models."):
+            run.unplayable = (
+                f"The agent {agent.name!r} uses {kind.__name__}, which an offline run must not "
+                "call. Give it its model with Agent(model_for(NAME), ...)."
+            )
+            raise RunFailed(run.unplayable)
+        return original(agent, *args, **options)
+
+    Agent.stream_async = stream_async  # type: ignore[method-assign,assignment]
 
 
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:
