@@ -95,8 +95,7 @@ class Example:
         return list({turn.message: turn for turn in turns}.values())
 
     def withheld_figures(self, basis: Basis) -> Step | None:
-        """Return the step whose `says` omits the numbers for a sum, if no other step supplies
-        any."""
+        """Return the step whose `says` omits a sum's numbers, if no other step has any."""
         steps = self.dependencies_of(basis) if basis.is_sum else []
         found = [step for step in steps if numbers_in(step.call.text if step.call else step.text)]
         is_withheld = all(step.report and not numbers_in(step.report.text) for step in found)
@@ -199,8 +198,7 @@ class Example:
         self.steps += new
 
     def _reports_in(self, turn: ExampleTurn, batch: list[Owned]) -> dict[int, Report]:
-        """Return the `says` steps that directly follow their role's calls, by index in the
-        batch."""
+        """Return the `says` steps that directly follow their role's calls, by batch index."""
         reports: dict[int, Report] = {}
         parts = {n: part for n, (_, part) in enumerate(batch) if isinstance(part, Said)}
         for role, lane in dict.fromkeys((part.role, part.lane) for part in parts.values()):
@@ -231,8 +229,7 @@ class Example:
             report.basis = self._basis(last, start, report.text)
 
     def _read_call(self, step: Step, call: Call, start: int) -> None:
-        """Classify each argument of a call as copied, derived, or given by the prompt or the
-        tool."""
+        """Classify each argument as copied, derived, or given by the prompt or the tool."""
         spec = self.team.tools[call.tool].tool_spec
         given, schema = f"{self._given(step.role)} {to_json(spec)}", schema_of(spec)
         for path, leaf in leaves(call.arguments):
@@ -282,8 +279,7 @@ class Example:
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
 
     def _needed(self, step: Step, uses: Iterable[CopiedValue]) -> list[CopiedValue]:
-        """Drop the values that the agent was not shown in the real run, as it derived those
-        itself."""
+        """Drop the values that the agent never saw in the real run, and so must have derived."""
         if not (recorded := self.team.recorded.get(step.role)):
             return list(uses)
 

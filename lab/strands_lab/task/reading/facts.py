@@ -47,8 +47,7 @@ class Fact:
         return [text for text, finder in pairs if not any(finds(finder, s) for s in sources)]
 
     def found_in(self, sources: Iterable[str]) -> dict[str, Matcher]:
-        """Return the fact's strings, and its patterns' matches in `sources`, each with a
-        matcher."""
+        """Return the fact's strings and its patterns' matches in `sources`, with matchers."""
         found = {one.text: one for one in self.finders if isinstance(one, Matcher)}
         plain = [reading for source in sources for reading in readings(source)]
         for pattern in (text for text in self.texts if not isinstance(text, str)):

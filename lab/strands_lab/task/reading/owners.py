@@ -41,8 +41,7 @@ def _speaker(parts: Sequence[Call | Said], able: Sequence[list[str]], n: int) ->
 
 
 def _able(team: Team, part: Call | Said) -> list[str]:
-    """Return the roles that could take a step, preferring those for which it breaks no
-    KEEP_FROM."""
+    """Return the roles that could take a step, preferring those that KEEP_FROM allows."""
     if isinstance(part, Said):
         return [part.role]
     owners = [name for name, tools in team.tools_of.items() if part.tool in tools]
@@ -67,8 +66,7 @@ def _preference(
 
 
 def _index_of(team: Team, name: str, working: list[set[str]]) -> int | None:
-    """Return where a role's implicit work goes: after its `needs`, and before roles that need
-    it."""
+    """Return where a role's implicit work goes: after its `needs`, and before its readers."""
     needs = set(team.roles[name].needs)
     readers = [
         n for n, roles in enumerate(working) if any(name in team.roles[r].needs for r in roles)

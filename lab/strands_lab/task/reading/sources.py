@@ -107,8 +107,7 @@ class Sources:
         return any(not source.step or text in source.fields for source in self._holders(text))
 
     def _holders(self, text: str) -> list[_Text]:
-        """Return the latest message, and each role's latest result and text, that contain
-        `text`."""
+        """Return the latest message, and each role's latest result and text, with `text` in it."""
         words = words_in(text.partition(".")[0] if is_number(text) else text)
         everywhere = range(len(self._texts))
         indexes = min((self._with_word.get(w, []) for w in words), key=len, default=everywhere)

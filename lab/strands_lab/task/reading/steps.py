@@ -76,8 +76,7 @@ class ResolvedTurn:
 
 @dataclass(eq=False)
 class CopiedValue:
-    """A value that a step copies from an earlier text, so its agent must have been shown the
-    value."""
+    """A value that a step copies from an earlier text, which its agent must have seen."""
 
     text: str
     name: str

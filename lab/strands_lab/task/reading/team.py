@@ -72,8 +72,7 @@ class Team:
 
     @cached_property
     def implicit_roles(self) -> list[str]:
-        """Return the roles whose work the file does not show, as they have no tools and no
-        `says`."""
+        """Return the roles with no tools and no `says`, whose work the file does not show."""
         return [n for n, tools in self.tools_of.items() if not tools and n not in self.speakers]
 
     def reads_alike(

@@ -1,5 +1,4 @@
-"""Reads a file with ROLES and CASES, and reports as many mistakes as it can before any tool
-runs."""
+"""Reads a file with ROLES and CASES, and checks it for mistakes before any tool runs."""
 
 import inspect
 import math
@@ -334,8 +333,7 @@ class TeamFile:
         return sorted((names & self.tools.keys() | self.lookups) - self.effects)
 
     def _check_retries(self, where: str, turn: Turn) -> None:
-        """Refuse an example that retries a side effect whose outcome is unknown, as no app
-        would."""
+        """Refuse an example that retries a side effect whose outcome is unknown."""
         unknown: list[tuple[Any, Any]] = []
         for step in (s for batch in batches_of(turn) for s in batch if isinstance(s, ToolCall)):
             if (step.name, step.arguments) in unknown:

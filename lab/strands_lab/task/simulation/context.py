@@ -31,8 +31,7 @@ class AgentContext:
 
     @cached_property
     def roles(self) -> set[str]:
-        """Return the roles whose work the agent does, going by its name, its prompt or its
-        tools."""
+        """Return the roles whose work the agent does, going by its name, prompt or tools."""
         team, offered = self.example.team, set(self.request.tools)
         if self.agent in team.roles:
             extra = offered - team.tools_of[self.agent].keys()
@@ -80,8 +79,7 @@ class AgentContext:
         return holder[0]
 
     def lacks(self, basis: Basis | None) -> Step | ExampleTurn | None:
-        """Return the latest step of the basis that the agent has not seen, or else such a
-        message."""
+        """Return the latest step, or else a message, of the basis that the agent has not seen."""
         if not basis:
             return None
         steps = (

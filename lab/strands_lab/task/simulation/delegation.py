@@ -77,8 +77,7 @@ class DelegationWriter:
         return list(dict.fromkeys(lines))
 
     def _reply_for(self, step: Step, bases: Sequence[Basis]) -> list[str]:
-        """Return an earlier reply to the user, if that is all that a sub-agent left of this
-        step."""
+        """Return an earlier reply to the user, if that is the only report of this step."""
         reply = next(filter(None, (self.example.reply_for(step, basis) for basis in bases)), None)
         is_wanted = reply and (step.report or self.hand_over != "needed")
         return (

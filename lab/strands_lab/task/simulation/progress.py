@@ -151,8 +151,11 @@ class Progress:
         return self._start
 
     def _next_of(self, same: list[Step], known: set[Step]) -> set[Step]:
-        """Return the first step with this text that is not known yet. A repeat of the text counts
-        as a later step only once the agent has done its own work in between."""
+        """Return the first step with this text that is not known yet.
+
+        A repeat of the text counts as a later step only once the agent has done its own work in
+        between.
+        """
         for step in (step for step in same if step not in known):
             between = (s for s in self._steps if same[0].number < s.number < step.number)
             own = {s for s in between if s.role in self.roles and self.is_one_of_several}

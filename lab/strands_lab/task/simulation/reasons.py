@@ -100,8 +100,7 @@ class Reasons:
         return phrases.naming(missing), self._of_work(agent, missing, basis)
 
     def _request_of(self, call: ModelCall) -> Request:
-        """Return the call's request, reusing what was parsed for an earlier one of its
-        conversation."""
+        """Return the call's request, reusing what was parsed earlier in its conversation."""
         earlier: ModelCall | None = call
         while earlier and earlier not in self._notes:
             earlier = earlier.previous

@@ -112,8 +112,7 @@ class ToolReplay:
         return step not in self.executed or step in self._early
 
     def _may_be_early(self, step: Step) -> bool:
-        """Return whether a look-up may run in an earlier turn: no side effect may lie in
-        between."""
+        """Return whether a look-up may run in an earlier turn, with no side effect between."""
         between = (s for s in self.example.steps[: step.number] if s not in self.executed)
         effects = self.example.team.effects
         return step.is_look_up and not any(s.call and s.call.tool in effects for s in between)

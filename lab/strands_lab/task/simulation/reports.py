@@ -51,8 +51,7 @@ class Reporter:
         return "\n".join([*said, *lines])
 
     def around(self, reply: str) -> str:
-        """Return the example's reply, plus whatever a later turn or a `when` can get only from
-        it."""
+        """Return the example's reply, plus what a later turn or a `when` needs from it."""
         if self.steps and (
             self.hand_over == "everything" or self._is_wanted_later or self._would_mislead(reply)
         ):
@@ -79,8 +78,7 @@ class Reporter:
         )
 
     def _would_mislead(self, reply: str) -> bool:
-        """Return whether a `when` or an `each` would act differently on the reply and the
-        report."""
+        """Return whether a `when` or an `each` would treat the reply unlike the report."""
         turn, own = self.progress.turn, self.progress.roles
         if not turn or self.progress.assignment.kind is not AgentKind.NODE:
             return False

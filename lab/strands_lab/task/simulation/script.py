@@ -1,5 +1,4 @@
-"""Finds which turn a request is in, from the example's messages, calls and replies that it
-holds."""
+"""Finds which turn a request is in, from the example's messages, calls and replies in it."""
 
 import re
 from bisect import bisect_right
@@ -62,8 +61,7 @@ class Script:
         return sorted(own, key=lambda step: step.number)
 
     def _said_in(self, text: str, *, anywhere: bool = False) -> list[Token]:
-        """Return the example's messages and replies in a text, which a wiring may have
-        assembled."""
+        """Return the example's messages and replies in a text that a wiring put together."""
         if ("message", text.strip()) in self.positions:
             return [("message", text.strip())]
         tokens: list[Token] = []

@@ -80,8 +80,7 @@ def in_no_case(cases: Sequence[Case]) -> list[str]:
 
 
 def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
-    """Yield a sentence for each approver that the tests cannot see both accept and refuse a
-    user."""
+    """Yield a sentence for each approver that no test sees both accept and refuse a user."""
     roles = cases[0].example.team.listed
     asked = {tool for case in cases for _, tool, _ in case.run.answers}
     for tool in dict.fromkeys(tool for role in roles if role.approver for tool in role.ask_first):

@@ -1,5 +1,4 @@
-"""Guesses each role's `when` for a draft, from the reports after which the role did or didn't
-run."""
+"""Guesses each role's `when` for a draft, from the reports after which the role ran."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

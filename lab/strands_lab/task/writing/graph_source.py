@@ -1,5 +1,4 @@
-"""Writes a Graph's plan as source: a named function for each condition, and a line for each
-edge."""
+"""Writes a Graph's plan as source: a function for each condition, and a line for each edge."""
 
 import inspect
 import re

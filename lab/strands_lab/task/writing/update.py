@@ -53,8 +53,7 @@ class Update:
                 self.new[path] = content
 
     def check(self) -> list[str]:
-        """Run the new tests in a copy, and return the changes that the old tests would have
-        failed."""
+        """Run the new tests in a copy, and return the changes that would fail the old ones."""
         if CASE_TESTS in self.kept:
             return []
         copy = dict(_files_in(self.folder)) | self.new

@@ -64,8 +64,7 @@ class Visit:
 
     @cached_property
     def words(self) -> str:
-        """Return the text that the visit ended with: a hand-off, structured output, or an
-        answer."""
+        """Return the visit's final text: a hand-off, structured output, or an answer."""
         if use := self.recorded.hand_off:
             call = next(call for call in self.calls if any(one is use for one in call.tool_uses))
             return "\n".join(filter(None, [reply_text(call), hand_off_text(self.recorded)]))
