@@ -283,3 +283,17 @@ def test_each_step_has_a_name_of_its_own_with_no_digit():
 @pytest.mark.parametrize("text", ["x" * 5000, "語" * 5000, "a b. " * 1000, "\n" * 5000 + "end"])
 def test_an_excerpt_keeps_to_its_length(text):
     assert 0 < len(excerpt(text, 300)) <= 300
+
+
+def test_an_items_agent_at_the_start_of_a_graph_does_not_report_the_other_items(task):
+    source = """
+        NAMES = [f"s-{n}" for n in range(6)]
+        ROLES = [Role("watcher", "You watch.", tools=[read_logs], each=lambda r: NAMES)]
+        CALLS = [call("read_logs", service=name).returns("Fine.") for name in NAMES]
+        CASES = {"all": Turn(f"Check {' '.join(NAMES)}", CALLS, "Done.")}
+    """
+    [job] = load_jobs(str(task(source)), [])
+    run = execute(job, "graph", Settings())
+    reports = [str(made.reply.content) for made in run.trace.calls if made.previous]
+    assert run.correct and len(reports) == 6
+    assert not any("service: s-" in report for report in reports)

@@ -60,9 +60,13 @@ def assignment_of(script: Script, request: Request, roles: set[str]) -> Assignme
     asked_steps = script.asked_in(request.system_prompt) or position.asked_steps
     turn = _turn(script, request, asked_steps[0].turn if asked_steps else position.turn(request))
     item = item_in(request.messages[0], team, roles) if request.messages else None
-    kind = _seat(team, request, roles, has_a_task=bool(asked_steps), has_an_item=item is not None)
+    kind = _kind_of(
+        team, request, roles, has_a_task=bool(asked_steps), has_an_item=item is not None
+    )
     first = [block.get("text", "") for m in request.messages[:1] for block in m["content"]]
-    relays = kind is AgentKind.NODE and not any(t.startswith((GRAPH_TASK, EARLIER)) for t in first)
+    # A Graph's first node gets no GRAPH_TASK heading, but an item also shows that this is a Graph.
+    is_in_a_graph = item is not None or any(t.startswith((GRAPH_TASK, EARLIER)) for t in first)
+    relays = kind is AgentKind.NODE and not is_in_a_graph
     last = _last_work(script, turn, roles, kind) if turn else []
     again = [step for step in last if _is_harmless(team, step)]
     return Assignment(
@@ -97,7 +101,7 @@ def _turn(script: Script, request: Request, number: int | None) -> ExampleTurn |
     return next((turn for turn in turns if written_in(request.prompt, turn.steps)), None)
 
 
-def _seat(
+def _kind_of(
     team: Team, request: Request, roles: set[str], *, has_a_task: bool, has_an_item: bool
 ) -> AgentKind:
     if HANDOFF in request.tools:
