@@ -1,1 +1,1 @@
-"""What looks at the patterns: the runner, the comparisons and the command line."""
+"""The `strands-patterns` command, which compares the patterns and profiles recorded runs."""

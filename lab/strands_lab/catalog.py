@@ -10,30 +10,42 @@ from typing import Any
 
 from strands_scenarios import HAND_OVERS
 
-OFFLINE_NOTE = "An offline run shows wiring, context and cost, not how well a real model reasons."
+OFFLINE_NOTE = (
+    "The offline model shows what each agent receives and what that costs, not how well a real "
+    "model reasons."
+)
 WINDOW = 200_000
 
 
 @dataclass(frozen=True)
 class Pattern:
     summary: str
-    trade: str
-    """What it gives, apart from its figures."""
+    trade_off: str
+    """The pattern's main advantage or drawback, apart from cost and time."""
 
 
-PATTERNS = {  # The simplest first, which is how a tie is settled.
-    "single": Pattern("one agent with all the tools", "nothing to wire or to lose on the way"),
+PATTERNS = {  # Simplest first, because the simpler pattern wins a tie.
+    "single": Pattern(
+        "one agent with all the tools", "no agents to connect, and nothing lost between them"
+    ),
     "agents-as-tools": Pattern(
         "a lead calls sub-agents as tools", "the model decides what to delegate"
     ),
-    "swarm": Pattern("peers choose their successor", "peers decide the order; facts can get lost"),
+    "swarm": Pattern(
+        "each agent chooses which agent runs next",
+        "the agents decide the order, and facts can get lost",
+    ),
     "graph": Pattern(
-        "conditional edges, a bounded cycle, plain-Python nodes",
+        "your code picks the route, with branches, loops and plain-Python nodes",
         "code decides the routes and the retries",
     ),
-    "workflow": Pattern("a fixed DAG that an agent runs as one tool", "the same steps every time"),
+    "workflow": Pattern(
+        "fixed steps with no loop (a DAG), which an agent runs as one tool",
+        "the same steps every time",
+    ),
     "a2a": Pattern(
-        "a specialist served over HTTP, and its caller", "a part can be deployed by another team"
+        "one agent calls another over HTTP, with the A2A protocol",
+        "another team can deploy one of the agents",
     ),
 }
 ONE_AGENT, ACROSS_TEAMS = "single", "a2a"
@@ -42,8 +54,10 @@ WITH_EACH = "graph", "workflow"
 LEADS = "assistant", "orchestrator", "router", "coordinator"
 """The agents that the patterns add to a user's roles."""
 LEAD = "lead"
-"""For --price: whichever of those a pattern has."""
-ON_REQUEST = {"workflow-legacy": "the same tasks on the deprecated tool (events only)"}
+"""The name that `--price` accepts for whichever of the LEADS a pattern has."""
+ON_REQUEST = {
+    "workflow-legacy": "the same steps on Strands' deprecated workflow tool (events only)"
+}
 """Patterns that run only when they are named."""
 
 
@@ -51,56 +65,56 @@ ON_REQUEST = {"workflow-legacy": "the same tasks on the deprecated tool (events 
 class Scenario:
     summary: str
     module: str
-    """In `lab.scenarios`. It has `load` and `samples`, and whatever the fields below ask for."""
+    """Its module in `strands_lab.scenarios`, which defines `load` and `samples`."""
     shape: str | None = None
-    """What `choose --shape` calls such work. It needs `sized`."""
+    """Its name in `choose --shape`. The module must then define `sized`."""
     service: str | None = None
-    """What `serve` calls its agent. It needs `service`."""
+    """The name of its agent in `serve`. The module must then define `service`."""
     formats: tuple[str, ...] = ()
-    """Further formats of `run`, which its job exports."""
+    """Extra values for `run --format`, which its job can export."""
     on_request: bool = False
-    """It runs only when it is named."""
+    """Whether it runs only when `--scenario` names it."""
     is_a_file: bool = False
-    """Like a user's file, it is compared on all its cases when it is named."""
+    """Whether `compare --scenario` runs all its cases, as it does for a user's task file."""
 
 
 SCENARIOS = {
     "events": Scenario(
-        "web pages in, calendar out: wide work with heavy payloads",
+        "turn web pages into a calendar (many large, independent inputs)",
         "events",
         shape="wide",
         service="extractor",
         formats=("ics",),
     ),
     "refunds": Scenario(
-        "one request, several systems: sequential work that moves money",
+        "handle a refund request (steps in sequence, one of which pays money)",
         "refunds",
         shape="sequential",
         service="risk",
     ),
     "oncall": Scenario(
-        "an incident over several turns: heavy logs, a secret and an approval",
+        "handle an incident over several turns (large logs, a secret and an approval)",
         "bundled_task",
         is_a_file=True,
     ),
     "article": Scenario(
-        "sources read in parallel, a draft that is sent back once, and a publish",
+        "read sources in parallel, write an article, revise it once and publish it",
         "bundled_task",
         is_a_file=True,
     ),
     "memory": Scenario(
-        "five ways for one agent to carry a long conversation", "memory", on_request=True
+        "five ways for one agent to remember a long conversation", "memory", on_request=True
     ),
 }
 DEFAULT_SCENARIO = WORKER_SCENARIO = "events"
 PROJECT_SCENARIO = "oncall"
-"""What `new` starts from when it is given no file."""
+"""The task that `new` uses when it is given no file."""
 STORED_SCENARIO = "refunds"
-"""Of a stored run that names none."""
+"""The scenario of a stored run whose record does not name one."""
 
 
 def scenario_module(name: str) -> ModuleType:
-    """Any name that is not in the table is taken for a user's file."""
+    """Import a scenario's module. A name that is not in SCENARIOS is treated as a task file."""
     module = SCENARIOS[name].module if name in SCENARIOS else "task_file"
     return import_module(f"{__package__}.scenarios.{module}")
 
@@ -111,7 +125,7 @@ class Variant:
     choices: tuple[str, ...] = ()
     metavar: str | None = None
     scenarios: tuple[str, ...] = ()
-    """Those that it applies to. With none, each job says whether it does."""
+    """The scenarios that the option applies to. If this is empty, each job decides."""
     pattern: str | None = None
     extra: str | None = None
 
@@ -122,7 +136,7 @@ def _variant(default: Any, help: str, *choices: str, **where: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """How to run. Each field is the option of that name."""
+    """The settings of a run. Each field holds the command-line option of the same name."""
 
     model: str = "offline"
     base_url: str | None = None
@@ -136,33 +150,49 @@ class Settings:
     cache: bool = False
     temporal: str = "127.0.0.1:7233"
 
-    rules: bool = _variant(True, "The task's rules. Default: on.", scenarios=("events", "refunds"))
+    rules: bool = _variant(
+        True,
+        "Turn the task's rules on or off. A rule is code that blocks a wrong call, requires a "
+        "step or hides a secret. They are on by default.",
+        scenarios=("events", "refunds"),
+    )
     hand_over: str = _variant(
-        "typical", "What the offline model passes on to a colleague.", *HAND_OVERS
+        "typical",
+        "How much the offline model passes on to another agent: only the values that are "
+        "needed, a report of typical length (the default), or whole tool results.",
+        *HAND_OVERS,
     )
     cedar: bool = _variant(
-        False, "Enforce the refund limit with Cedar as well.", scenarios=("refunds",), extra="cedar"
+        False,
+        "Also enforce the refund limit with a Cedar policy.",
+        scenarios=("refunds",),
+        extra="cedar",
     )
     tools: str = _variant(
-        "local", "Where its tools are.", "local", "mcp", scenarios=("refunds",), pattern="single"
+        "local",
+        "Use local tools (the default), or get them from an MCP server.",
+        "local",
+        "mcp",
+        scenarios=("refunds",),
+        pattern="single",
     )
     prompt: str = _variant(
         "short",
-        "sop is a long procedure in place of the rules.",
+        "sop replaces the rules with a long standard operating procedure in the prompt.",
         *("short", "sop"),
         scenarios=("refunds",),
         pattern="single",
     )
     remote: str | None = _variant(
         None,
-        "Call this running service.",
+        "Call the A2A service at this URL, instead of starting one.",
         metavar="URL",
         scenarios=("events", "refunds"),
         pattern="a2a",
     )
     engine: str = _variant(
         "local",
-        "What runs the DAG.",
+        "Run the steps in this process (the default), or on Temporal.",
         *("local", "temporal"),
         scenarios=("events",),
         pattern="workflow",
@@ -186,7 +216,7 @@ class Settings:
         return any(spec != "offline" and not spec.startswith("replay:") for spec in self.models)
 
     def words(self, *names: str) -> list[str]:
-        """The options that give these settings: the named ones, or all."""
+        """Return the command-line arguments that reproduce the named settings, or all of them."""
         words = []
         for name in names or (setting.name for setting in fields(self)):
             value, option = getattr(self, name), name.replace("_", "-")

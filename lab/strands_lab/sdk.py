@@ -1,4 +1,4 @@
-"""What the lab needs from Strands beyond its public interface, and the kit's `sdk` does not have.
+"""The private Strands names that this package needs and the test kit's `sdk` does not provide.
 
 Each name is read through `private`, so a release that drops one gives the same clear error.
 """
@@ -16,11 +16,11 @@ from strands_testkit import OfflineModel
 from strands_testkit.sdk import module, private
 
 _NETWORK_ERROR = getattr(exceptions, "ModelNetworkException", None)  # It came in 1.70.
-# The lab needs 1.70, but it is imported by the library's tests, which also run on older versions.
+# The command needs Strands 1.70, but the tests of strands_team import this on older versions too.
 
 NETWORK_ERRORS: tuple[type[Exception], ...] = (_NETWORK_ERROR,) if _NETWORK_ERROR else ()
 RETRIED_ERRORS = (*NETWORK_ERRORS, exceptions.ModelThrottledException)
-"""What the SDK makes a model call again for."""
+"""The errors after which the SDK retries a model call."""
 
 
 def unanswered_interrupts(agent: Agent) -> list[Interrupt]:

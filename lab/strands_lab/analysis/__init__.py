@@ -1,1 +1,1 @@
-"""What the runs say: cost, the verdict, who saw what, grids, choose and baselines."""
+"""Analyses finished runs: their cost, the advice, who saw what, fault grids and baselines."""

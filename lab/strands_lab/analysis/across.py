@@ -1,4 +1,4 @@
-"""A pattern's figures over all the cases of a task, and over the turns of one."""
+"""Combines a pattern's figures over all the cases of a task, or over the turns of one case."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,13 @@ from .summary import FIGURES, Json, cost_figures
 
 @dataclass(frozen=True)
 class Cost:
-    """What a pattern costs at its best, which is with prompt caching on where that is cheaper."""
+    """A pattern's lowest cost: with prompt caching if that is cheaper, and otherwise without."""
 
     amount: float
     in_dollars: bool
     is_cached: bool
     must_ask_for_caching: bool
-    """Its provider does not cache by itself."""
+    """Whether the user must turn caching on, because the provider does not cache automatically."""
 
     @property
     def figure(self) -> str:
@@ -26,7 +26,7 @@ class Cost:
 
 
 def across(cases: Sequence[Comparison], pattern: str, figure: str) -> float:
-    """The largest peak, or the weighted mean of any other figure."""
+    """Return a figure over all the cases: the largest peak, or else the weighted mean."""
     if figure == "peak":
         return max(case.typical(pattern, figure) or 0 for case in cases)
     return weighted(cases, lambda case: case.typical(pattern, figure))
@@ -45,7 +45,7 @@ def has_dollars(cases: Sequence[Comparison], patterns: Iterable[str]) -> bool:
 def best_cost(
     cases: Sequence[Comparison], pattern: str, in_dollars: bool, *, pauses: bool = False
 ) -> Cost:
-    """With `pauses`, a cache does not last from one turn to the next."""
+    """Return the pattern's lowest cost. With `pauses`, the cache expires between turns."""
     plain, warm, cold = cost_figures(in_dollars)
 
     def with_caching(case: Comparison) -> float | None:
@@ -70,7 +70,7 @@ def cost_so_far(case: Comparison, pattern: str, turns: list[Json], in_dollars: b
 
 
 def cheapest_so_far(case: Comparison, in_dollars: bool = False) -> list[tuple[int, str]]:
-    """Each turn at which another of the good patterns has cost least, the first included."""
+    """Return the correct pattern that is cheapest in total, at turn 1 and each time it changes."""
     runs = {pattern: case.counted(pattern)[0] for pattern in case.good}
     totals = {
         pattern: cost_so_far(case, pattern, run["turns"], in_dollars)

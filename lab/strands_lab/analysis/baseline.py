@@ -1,4 +1,4 @@
-"""What has changed since an earlier `compare --format json`."""
+"""Compares runs with a baseline, which is the saved output of `compare --format json`."""
 
 import json
 from collections.abc import Sequence
@@ -20,8 +20,8 @@ from .summary import FIGURES, Json, passed, result_word
 WATCHED = "cost", "seconds", "peak"
 VERSION = 1
 OTHER_PRICE = (
-    "The baseline was made with another --price, so its figures are not checked. To check them "
-    "again, save a new one: --format json > FILE."
+    "The baseline was saved with another --price, so its figures are shown but not checked. To "
+    "check them again, save a new baseline with --format json > FILE."
 )
 
 Key = tuple[str, str, str]
@@ -121,7 +121,8 @@ def _compare(change: Change, old: list[Json], new: list[Json], tolerance: float)
         n: (was, now.figures[n]) for n, was in then.figures.items() if n in now.figures
     }
     change.newly_seen = sorted(f"{a} sees {fact}" for a, fact in set(now.sees) - set(then.sees))
-    if all(_severity(run) <= Severity.LEAK for run in new):  # Or it may just not have got that far.
+    # A failed run may have stopped before the fact.
+    if all(_severity(run) <= Severity.LEAK for run in new):
         gone = (pair for pair in then.sees if pair not in now.sees and pair[1] in now.facts)
         change.no_longer_seen = sorted(f"{agent} sees {fact}" for agent, fact in gone)
     change.regressions += [*_worse(old, new), *regressions(then, now)]
@@ -133,7 +134,7 @@ def _compare(change: Change, old: list[Json], new: list[Json], tolerance: float)
 
 
 def _measured(runs: list[Json], followed: set[str]) -> Measured:
-    """A fact that the baseline has not `followed` cannot be newly seen."""
+    """Return what the runs measured. Only facts that the baseline `followed` count as seen."""
     seen = [pair for run in runs for pair in run.get("seen_by", {}).items()]
     tools = dict.fromkeys(tool for run in runs for tool in run.get("approvals", ()))
     return Measured(
@@ -156,13 +157,14 @@ def _severity(run: Json) -> Severity:
 
 
 def _worse(old: list[Json], new: list[Json]) -> list[str]:
-    """Why, if a larger share of the runs is at least so bad."""
+    """Return a reason if, at any level of severity, a larger share of the runs is that bad."""
     now = list(map(_severity, new))
     same = {run["why"]: severity for run, severity in zip(new, now, strict=True) if "why" in run}
     was = list(map(_severity, old))
     for number, run in enumerate(old):
         if was[number] is Severity.LEAK and "only_leaks" not in run:
-            was[number] = same.get(run.get("why"), Severity.LEAK)  # The same fault is as bad.
+            # The same reason means the same severity.
+            was[number] = same.get(run.get("why"), Severity.LEAK)
     for level in Severity:
         share_then = sum(severity > level for severity in was) / (len(was) or 1)
         if sum(severity > level for severity in now) / len(now) > share_then:
@@ -172,7 +174,7 @@ def _worse(old: list[Json], new: list[Json]) -> list[str]:
 
 
 def _grouped(runs: Sequence[Json]) -> dict[Key, list[Json]]:
-    """A task file is known by its name, wherever the checkout is."""
+    """Group runs by task, case and pattern. A task file's folder is ignored, as clones differ."""
     groups: dict[Key, list[Json]] = {}
     for run in runs:
         key = PurePath(run["scenario"].replace("\\", "/")).name, run.get("case", ""), run["pattern"]

@@ -21,7 +21,7 @@ from .summary import FIGURES, Json, cost_figures, passed, summary
 PRIORITIES = {"cost": "cost", "latency": "seconds", "isolation": "peak"}
 _WORDS = {"cost": "cost", "latency": "time", "isolation": "largest request"}
 _NO_LIMIT = 10**9
-_MOST_CHECKS = 6
+_MAX_CHECKS = 6
 
 
 class Chooser:
@@ -36,7 +36,7 @@ class Chooser:
         other_team: bool,
         out: Mapping[str, str],
     ) -> None:
-        """`out` says why a pattern is no choice at any size."""
+        """`out` maps each pattern that is ruled out at every size to the reason."""
         self.out = out
         self.growth, self.settings, self.prices, self.on_run = growth, settings, prices, on_run
         self.priority, self.other_team = priority, other_team
@@ -73,7 +73,10 @@ class Chooser:
         return float(FIGURES[self.figures[0]].of(run))
 
     def changes(self) -> list[Json]:
-        """A winner keeps its place for as long as it fits and ties for first."""
+        """Return the sizes at which the winner changes.
+
+        A winner keeps its place for as long as it fits the context window and ties for first.
+        """
         changes: list[Json] = []
         winner: str | None = None
         last_fit = {
@@ -103,7 +106,7 @@ class Chooser:
         return changes
 
     def _sizes(self) -> list[int]:
-        """Every size at first, and then in steps of 1%."""
+        """Return the sizes to consider: each one up to 100, and then in steps of about 1%."""
         sizes = [self.growth.least]
         while sizes[-1] < self.growth.most:
             sizes.append(min(sizes[-1] + 1 + sizes[-1] // 100, self.growth.most))
@@ -117,9 +120,12 @@ class Chooser:
         return self.growth.least + fitting - 1
 
     def _last_fit(self, pattern: str, near: int) -> int:
-        """By runs. A curve that is far out is left as it is."""
+        """Return the largest size that fits the window, by running sizes close to the estimate.
+
+        If the estimate is far off, this stops after a few runs.
+        """
         size, least = near, self.growth.least
-        for _ in range(_MOST_CHECKS):
+        for _ in range(_MAX_CHECKS):
             if size >= least and not self._fits(self._run(size, pattern)):
                 size -= 1
             elif size < self.growth.most and self._fits(self._run(size + 1, pattern)):
@@ -133,7 +139,7 @@ class Chooser:
         return sizes if all(passed(self._run(size, pattern)) for size in sizes) else []
 
     def _guess(self, size: int, pattern: str, figure: str) -> float:
-        """On the line, or the parabola, through the nearest runs."""
+        """Estimate a figure at that size, from a line or a parabola through the nearest runs."""
         sizes = self._probes(pattern)
         count = 3 if self.growth.is_curved and figure != "peak" else 2
         beyond = size > sizes[-1] and count == 2
@@ -146,7 +152,7 @@ class Chooser:
         )
 
     def _run(self, size: int, pattern: str) -> Json:
-        """With no window, so that a pattern that would overflow still shows how it grows."""
+        """Run the pattern with no window limit, so that even an overflowing one shows growth."""
         if (size, pattern) not in self._runs:
             self.on_run(f"{pattern} on {size} {self.growth.unit}")
             settings = replace(self.settings, context_window=_NO_LIMIT, max_tokens=_NO_LIMIT)
@@ -166,15 +172,17 @@ class Chooser:
 
     def _reason(self, run: Json, values: dict[str, float], order: list[str]) -> str:
         pattern, word = run["pattern"], _WORDS[self.priority]
-        trade = PATTERNS[pattern].trade if pattern in PATTERNS else "your own wiring"
+        trade_off = PATTERNS[pattern].trade_off if pattern in PATTERNS else "your own wiring"
         if not self._fits(run):
             return str(run.get("why") or run.get("error") or "overflows the context window")
         if pattern not in values:
-            return self.out.get(pattern, "runs every agent in your own process")
+            return self.out.get(
+                pattern, "runs every agent in your own process, so another team cannot own one"
+            )
         if self.other_team:
-            return trade
+            return trade_off
         if pattern == order[0]:
-            return f"best {word}; {trade}"
+            return f"best {word}; {trade_off}"
         if pattern in leaders(values):
-            return f"ties with {order[0]}; {trade}"
-        return f"{word} {against(values[pattern], values[order[0]])}; {trade}"
+            return f"ties with {order[0]}; {trade_off}"
+        return f"{word} {against(values[pattern], values[order[0]])}; {trade_off}"

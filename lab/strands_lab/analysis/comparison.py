@@ -1,4 +1,4 @@
-"""Several patterns on one job."""
+"""Holds the runs of several patterns on one job."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,21 +26,21 @@ class Comparison:
     settings: Settings
     trials: dict[str, list[Trial]]
     """Each pattern's runs: one, or as many as --repeat asked for."""
-    ends: dict[str, dict[str, Trial]] = field(default_factory=dict)
-    """Offline: each pattern's run under each other --hand-over, and under INFORMED_LEAD."""
+    reruns: dict[str, dict[str, Trial]] = field(default_factory=dict)
+    """Offline only: each pattern's run with each other `--hand-over`, and with INFORMED_LEAD."""
     prices: Prices = field(default_factory=Prices)
     each: tuple[str, dict[str, Trial]] | None = None
-    """Offline: a role that has no `each`, and the runs that one would give."""
+    """Offline only: a role that has no `each`, and the runs that adding one would give."""
     facts_seen: list[str] = field(default_factory=list)
     """The facts that any agent was shown."""
     _repriced: dict[str, "Comparison"] = field(default_factory=dict, repr=False)
 
     @property
-    def other_end(self) -> dict[str, Trial]:
-        """The runs in which each colleague repeats all that it can."""
-        if self.ends and self.settings.hand_over == "everything":
+    def with_everything_passed_on(self) -> dict[str, Trial]:
+        """The runs in which every agent passes on all that it can (`--hand-over everything`)."""
+        if self.reruns and self.settings.hand_over == "everything":
             return {pattern: trials[0] for pattern, trials in self.trials.items()}
-        return self.ends.get("everything", {})
+        return self.reruns.get("everything", {})
 
     @property
     def title(self) -> str:
@@ -57,7 +57,11 @@ class Comparison:
         return [p for p in self.trials if (runs := self.counted(p)) and all(map(passed, runs))]
 
     def counted(self, pattern: str) -> list[Json]:
-        """A run that the provider refused, as for a bad key, says nothing about the pattern."""
+        """Return the pattern's runs that count towards its pass rate.
+
+        That leaves out skipped runs, and runs that the provider refused (for a bad key, say), which
+        say nothing about the pattern.
+        """
         runs = (trial.json for trial in self.trials[pattern])
         return [run for run in runs if run["status"] != "skipped" and "provider_failed" not in run]
 
@@ -85,7 +89,10 @@ class Comparison:
         )
 
     def typical(self, pattern: str, figure: str) -> float | None:
-        """The median over the runs that ended. One that was cut short would look like a saving."""
+        """Return a figure's median over the completed runs.
+
+        A run that stopped would look too cheap.
+        """
         runs = [t.json for t in self.trials[pattern] if t.json["status"] == "completed"]
         values = [value for run in runs if (value := FIGURES[figure].of(run)) is not None]
         return median(values) if values else None
@@ -97,7 +104,7 @@ class Comparison:
         names = [
             name for name, figure in FIGURES.items() if (wide or figure.in_table) and has(name)
         ]
-        if not wide and "USD" in names:  # The advice goes by dollars, so they take the room.
+        if not wide and "USD" in names:  # The advice uses dollars, so show those instead.
             names = [name for name in names if name not in ("cost", "cached")]
             names.insert(names.index("USD") + 1, "USD cached")
         return names
@@ -108,28 +115,28 @@ class Comparison:
         return f"{sum(map(passed, runs))}/{len(runs)} pass"
 
 
-def try_the_other_ends(
+def rerun_with_other_assumptions(
     comparison: Comparison, prices: Prices, starting: Callable[[str], None] = lambda _: None
 ) -> None:
-    """Runs the patterns again with each assumption changed, where it can make a difference."""
+    """Run the patterns again with each assumption changed, where that can make a difference."""
     job, settings = comparison.job, comparison.settings
     if not (settings.is_offline and job.takes("hand_over")) or settings.remote:
         return
     others = (name for name in job.what_ifs.hand_overs if name != settings.hand_over)
-    ends = {name: (job, replace(settings, hand_over=name)) for name in others}
+    variations = {name: (job, replace(settings, hand_over=name)) for name in others}
     if informed := job.what_ifs.with_informed_lead():
-        ends[INFORMED_LEAD] = informed, settings
+        variations[INFORMED_LEAD] = informed, settings
     if with_each := job.what_ifs.with_each():
         able = (p for p in WITH_EACH if p in comparison.trials and p in job.bundled_patterns)
         runs = (execute(with_each[1], pattern, settings) for pattern in able)
         comparison.each = with_each[0], {r.pattern: Trial(r, summary(r, prices)) for r in runs}
-    for name, (other_job, other_settings) in ends.items():
+    for name, (other_job, other_settings) in variations.items():
         for pattern, (trial, *_) in comparison.trials.items():
             if job.what_ifs.hands_over_freely(pattern) and trial.json["status"] != "skipped":
                 starting(pattern)
                 run = execute(other_job, pattern, other_settings)
                 trial = Trial(run, summary(run, prices))
-            comparison.ends.setdefault(name, {})[pattern] = trial
+            comparison.reruns.setdefault(name, {})[pattern] = trial
 
 
 def runs_of(comparisons: Sequence[Comparison]) -> list[Trial]:

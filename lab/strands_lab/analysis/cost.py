@@ -12,14 +12,14 @@ from ..engine.metrics import Charge, longest_path
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # docs/results.md has the measurements behind these.
 AS_COUNTED, AT_FOUR_CHARACTERS = (0.9, 1.1), (0.7, 1.55)
-"""What a provider bills for each token that we count, with its own way of counting and without."""
+"""The range of billed tokens per token that we count, with the provider's method and without."""
 CLOSE = 0.2
-"""A lead in cost that is well within the spread between two runs of one real model."""
+"""A difference in cost that is well within the variation between two runs of one real model."""
 
 
 @dataclass(frozen=True)
 class Cached:
-    """A call with caching on: so many of its input tokens are read, and so many written."""
+    """A call with caching on, and how many input tokens it reads from the cache and writes to it."""
 
     charge: Charge
     tariff: Tariff
@@ -39,7 +39,10 @@ class Cached:
 def recounted(
     charges: Sequence[Charge], counting_of: Callable[[str], Counting | None]
 ) -> Iterator[Charge]:
-    """Each with its agent's way of counting. One whose request is not at hand stays as it is."""
+    """Yield each charge, counted as its agent's provider would count it.
+
+    A charge whose request is not available is left unchanged.
+    """
     known: dict[ModelCall | None, tuple[int, int]] = {}
     attached: dict[ModelCall | None, int] = {}
     for charge in charges:
@@ -67,9 +70,13 @@ def with_caching(
     *,
     pauses: bool = False,
 ) -> Iterator[Cached]:
-    """A long enough request is written to the cache, less the start that is there already: its
-    conversation's previous request, or the prompt and tools of an agent like it. Agents that
-    start together cannot read what the others write. With `pauses`, a cache lasts for one turn."""
+    """Yield each charge with the cache reads and writes that it would have.
+
+    A request that is long enough is written to the cache, except for the prefix that is there
+    already. That prefix is the conversation's previous request, or the system prompt and tools of
+    an earlier agent in the same role. Agents that start together cannot read what the others write.
+    With `pauses`, the cache expires between turns.
+    """
     stored_at: dict[tuple[str, int, int], int] = {}
     turn_of = {charge.call: charge.turn for charge in charges}
     for charge in charges:
@@ -93,7 +100,7 @@ def cost_of(calls: Sequence[Cached]) -> dict[str, int]:
 
 
 def dollars_of(calls: Sequence[Cached]) -> float | None:
-    """None where any role's price is not known."""
+    """Return the calls' cost in dollars, or None if any role's price is unknown."""
     if not (calls and all(call.tariff.spec for call in calls)):
         return None
     each = (c.tariff.dollars(c.charge.input, c.charge.output, c.read, c.written) for c in calls)
@@ -101,7 +108,10 @@ def dollars_of(calls: Sequence[Cached]) -> float | None:
 
 
 def range_of(calls: Sequence[Cached]) -> dict[str, list[int]]:
-    """What a provider may bill for these very calls. A real model may also make others."""
+    """Return the range that a provider may bill for these calls.
+
+    A real model may make others too.
+    """
     ends = AS_COUNTED if all(call.tariff.counting for call in calls) else AT_FOUR_CHARACTERS
     sent, cost = sum(call.charge.input for call in calls), cost_of(calls)["uncached"]
     return {

@@ -10,11 +10,12 @@ from strands_testkit.faults.kinds import KINDS
 from ..engine.sweep import Row
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
-NOTE = "This shows what the wiring does with a mistake, not how often a model makes one."
+NOTE = "This shows how each pattern copes with a mistake, not how often a model makes one."
 LEGEND = (
-    "A cell is its worst outcome, and how many of its runs had it. reported: failed and said so. "
-    "silent: wrong, and called complete. harmful: a wrong side effect, or a leak. "
-    "runaway: only the lab's cap stopped it."
+    "Each cell shows the worst outcome of its runs, and how many runs had that outcome. "
+    "reported: the run failed, and said so. silent: the result was wrong, but the run claimed "
+    "to be complete. harmful: a wrong side effect ran, or a fact leaked. runaway: the run went "
+    "on until this command's own limit stopped it."
 )
 WORST_FIRST = ("harmful", "runaway", "silent", "reported", "correct")
 
@@ -40,7 +41,7 @@ class Grid:
         return f"{len(self.rows):,} runs: " + ", ".join(f"{counts[o]:,} {o}" for o in OUTCOMES)
 
     def cell(self, kind: str, pattern: str) -> list[Row]:
-        """The cell's runs, the worst first."""
+        """Return the cell's runs, worst first."""
         rows = [r for r in self.rows if (r["fault"], r["pattern"]) == (kind, pattern)]
         return sorted(rows, key=lambda row: WORST_FIRST.index(row["outcome"]))
 

@@ -12,7 +12,7 @@ from ..engine.models import model_behind
 
 
 class Prices:
-    """Whose price list each role is billed by: that of `--price`, or else its real model's."""
+    """Picks each role's price list: the one that `--price` gives, or else its real model's."""
 
     def __init__(
         self,
@@ -21,14 +21,17 @@ class Prices:
         recounts: bool = True,
         are_the_runs_own: bool = False,
     ) -> None:
-        """Without `recounts` a token stays four characters, whatever the provider."""
+        """If `recounts` is False, a token stays four characters whatever the provider."""
         self.recounts, self.are_the_runs_own = recounts, are_the_runs_own
         self._real_models: dict[str, str] = {}
         self.given = dict(given or {})
-        """By role. The key "" is for all other roles."""
+        """The model that prices each role. The key "" is for all other roles."""
         for spec in (spec for spec in self.given.values() if not tariff_of(spec).spec):
             example = "anthropic:claude-sonnet-4-5"
-            raise BadInput(f"--price: no price is known for {spec!r}. Try one like {example}.")
+            raise BadInput(
+                f"--price: no price is known for {spec!r}. Give a model that the genai-prices "
+                f"package lists, such as {example}."
+            )
 
     def tariff(self, role: str, settings: Settings) -> Tariff:
         own = settings.model_of(role)
@@ -50,13 +53,13 @@ class Prices:
         return tariff_of(spec) if spec else tariff_for_id(model_id)
 
     def counting(self, role: str, settings: Settings) -> Counting | None:
-        """A real model's counts are its own."""
+        """Return how to recount an offline role's tokens, or None to keep the reported counts."""
         is_offline = settings.model_of(role) == "offline"
         return self.tariff(role, settings).counting if is_offline and self.recounts else None
 
     @property
     def most_expensive(self) -> str | None:
-        """None unless the roles have several prices."""
+        """The most expensive of the given models, or None if there are fewer than two."""
         specs = dict.fromkeys(self.given.values())
         return max(specs, key=_usual_price) if len(specs) > 1 else None
 
@@ -70,12 +73,13 @@ class Prices:
 
 
 def prices_of_a_draft(given: Mapping[str, str], runs: Sequence[AsItRan]) -> Prices:
-    """Where none is given, each role has the price of its own model in the drafted runs.
+    """Return the prices for a drafted task.
 
-    An agent that a pattern adds has the lead's model. If there was no lead, it has the most
-    expensive one, because one agent has to be able to do every role's work.
+    Without `--price`, each role is priced by its own model in the original runs. An agent that a
+    pattern adds is priced by the lead's model. If there was no lead, the most expensive model is
+    used, because one agent has to be able to do every role's work.
     """
-    recounts = not any(ran.estimated for ran in runs)  # Or the run's own count would be unfair.
+    recounts = not any(ran.estimated for ran in runs)  # Every row must be counted in the same way.
     agents = [agent for ran in runs for agent in ran.usage]
     own = {agent.name: tariff_for_id(agent.model).spec for agent in agents}
     if given or not (own and all(own.values())):

@@ -12,7 +12,7 @@ def is_tie(one: float, other: float, within: float = TIE) -> bool:
 
 
 def leaders(values: Mapping[str, float], within: float = TIE) -> list[str]:
-    """Those that tie with the lowest, the simplest first."""
+    """Return the patterns that tie with the lowest value, simplest first."""
     order = [*PATTERNS, *values]
     tied = [name for name, value in values.items() if is_tie(value, min(values.values()), within)]
     return sorted(tied, key=order.index)
@@ -31,7 +31,7 @@ def listed(names: list[str]) -> str:
 
 
 def against(value: float, base: float) -> str:
-    """How much more or less `value` is, as in "31% more"."""
+    """Say how much more or less `value` is than `base`, as in "31% more"."""
     ratio = value / base if base else 1
     if ratio >= 2:
         return f"{ratio:,.1f} times as much"

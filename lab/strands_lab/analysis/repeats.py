@@ -11,14 +11,14 @@ Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 def interval(passes: int, runs: int) -> list[float]:
-    """Wilson's interval for a pass rate."""
+    """Return the 95% Wilson interval for a pass rate."""
     middle = passes + Z**2 / 2
     margin = Z * sqrt(passes * (runs - passes) / runs + Z**2 / 4)
     return [abs(round((middle + side * margin) / (runs + Z**2), 4)) for side in (-1, 1)]
 
 
 def repeats(comparison: Comparison) -> list[Json]:
-    """For each pattern that ran more than once: how often it passed, and its spread."""
+    """Return the pass rate and the spread of figures for each pattern that ran more than once."""
     summaries = []
     for pattern in comparison.trials:
         runs = comparison.counted(pattern)
@@ -35,7 +35,7 @@ def repeats(comparison: Comparison) -> list[Json]:
                 "pass_rate": passes / n,
                 "interval": interval(passes, n),
                 "pass_all": (passes / n) ** n,
-                # The share of all sets of k runs in which each passed, which has no bias.
+                # An unbiased estimate: the share of all sets of k runs in which every run passed.
                 "pass_k": {str(k): comb(passes, k) / comb(n, k) for k in range(1, n + 1)},
                 "spread": {key: {"min": min(v), "max": max(v)} for key, v in figures.items()},
             }

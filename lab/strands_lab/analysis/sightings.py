@@ -1,4 +1,4 @@
-"""Who saw which fact, and what each hand-off carried or dropped: a view of the kit's record."""
+"""Works out from the test kit's record who saw each fact, and what each hand-off passed on."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,16 +23,17 @@ class Hop:
     carried: list[str]
     dropped: list[str]
     left_out: list[str] = field(default_factory=list)
-    """The hop would have carried these. The sender chose not to pass them on."""
+    """Facts that the hand-off could have carried, but that the sender chose not to pass on."""
     in_the_task: list[str] = field(default_factory=list)
-    """Of those carried: they came only in the team's task, and not in the sender's words."""
+    """Carried facts that came only in the team's task, and not in the sender's words."""
 
 
 class Sightings:
-    """`other` is the same run with everything passed on, where there is one.
+    """Which agents saw each fact in one run.
 
-    A text is matched as the kit's assertions match it, unless `finders` says how. `can_reach`
-    says whether the wiring lets a fact get to an agent, where that is known.
+    `other` is the same run with `--hand-over everything`, if there is one. A text is matched as the
+    test kit's assertions match it, unless `finders` has a matcher for it. `can_reach` says whether
+    the wiring lets a fact reach an agent, or returns None if that is unknown.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class Sightings:
 
     @cached_property
     def matchers(self) -> dict[str, Matcher]:
-        """One for each text of each fact."""
+        """A matcher for each text of each fact."""
         links = dict.fromkeys(piece.link for e in self.record.entries for piece in e.content)
         return {
             text: self.finders.get(text)
@@ -84,7 +85,7 @@ class Sightings:
 
     @cached_property
     def brought(self) -> dict[Entry, set[str]]:
-        """The facts' texts that arrived with each entry that brought any."""
+        """For each entry of the record that brought any fact, the texts that it brought."""
         if not self.facts:
             return {}
         found: dict[Entry, set[str]] = {}
@@ -97,7 +98,7 @@ class Sightings:
     def seen(self) -> dict[str, dict[str, str]]:
         """For each fact and agent in this run: "yes", "no", or how many of its texts, as "3/8"."""
         shown: dict[str, set[str]] = {agent: set() for agent in self.agents}
-        # Even a request that overflowed has left the building.
+        # A request that overflowed still counts, because it was sent to the provider.
         for entry, texts in self.brought.items():
             shown[entry.call.agent] |= texts
 
@@ -115,9 +116,10 @@ class Sightings:
         return {fact: [agent for agent in row if row[agent] != "no"] for fact, row in rows.items()}
 
     def matrix(self) -> dict[str, dict[str, str]]:
-        """As `seen`, with "no" told apart by the wiring, or by a run with more passed on.
+        """Return `seen`, with each "no" refined to "if repeated" or "never" where that is known.
 
-        That run can show that a fact gets through, but only the wiring can show that it cannot.
+        The run with everything passed on can show that a fact gets through. Only the wiring can
+        show that it cannot.
         """
         if not (most := self.other):
             return self.seen
@@ -136,8 +138,11 @@ class Sightings:
 
     @cached_property
     def hand_offs(self) -> list[Entry]:
-        """The diagram's arrows from one agent or node of code to another, and those from the app's
-        other code that brought a fact."""
+        """The entries that are hand-offs.
+
+        Those are messages from one agent or code node to another, and messages from the app's other
+        code that brought a fact.
+        """
         return [
             entry
             for entry in self.record.entries
@@ -151,7 +156,7 @@ class Sightings:
         ]
 
     def hops(self) -> list[Hop]:
-        """For each hand-off: what it brought, and what the sender knew that the receiver lacks."""
+        """Return what each hand-off brought, and what its sender knew that the receiver lacks."""
         groups: dict[tuple[str, str, int], tuple[set[str], set[str], set[str]]] = {}
         for entry in self.hand_offs:
             key = entry.sender.name, entry.receiver.name, entry.call.depth
@@ -185,7 +190,7 @@ class Sightings:
         return [label for label, own in self.facts.items() if any(t in texts for t in own)]
 
     def _known_to_the_sender(self, entry: Entry) -> frozenset[str]:
-        """Return the texts in its last request and reply before the hand-off."""
+        """Return the facts' texts in the sender's last request and reply before the hand-off."""
         calls = entry.sender.visit.calls if entry.sender.visit else ()
         last = next((call for call in reversed(calls) if call.depth < entry.call.depth), None)
         return self._known_after(last) if last else frozenset()
@@ -217,5 +222,5 @@ class Sightings:
 
 
 def found(texts: Sequence[str]) -> dict[str, list[str]]:
-    """`--find`'s texts as facts."""
+    """Turn the texts of `--find` into facts."""
     return {f'"{text}"': [text] for text in texts}

@@ -27,7 +27,7 @@ class Figure:
     in_table: bool = True
 
     def of(self, run: Json) -> Any:
-        """None where the run does not have it."""
+        """Return this figure from a run's JSON, or None if the run does not have it."""
         group, _, key = self.path.rpartition(".")
         return ((run.get(group) or {}) if group else run).get(key)
 
@@ -36,12 +36,16 @@ FIGURES = {
     "calls": Figure("metrics.model_calls", "requests to a model"),
     "input": Figure("metrics.input_tokens", "tokens sent"),
     "fresh": Figure(
-        "metrics.fresh_input_tokens", "input that is new to its conversation", in_table=False
+        "metrics.fresh_input_tokens",
+        "input tokens, less the start that repeats the conversation's previous request",
+        in_table=False,
     ),
     "output": Figure("metrics.output_tokens", "tokens written"),
-    "peak": Figure("metrics.peak_context_tokens", "the largest request"),
-    "depth": Figure("metrics.depth", "the longest chain of calls", in_table=False),
-    "cost": Figure("cost.uncached", f"input + {OUTPUT_WEIGHT} * output"),
+    "peak": Figure("metrics.peak_context_tokens", "tokens in the largest request"),
+    "depth": Figure(
+        "metrics.depth", "the longest chain of calls that wait for one another", in_table=False
+    ),
+    "cost": Figure("cost.uncached", f"input + {OUTPUT_WEIGHT} * output tokens"),
     "cached": Figure("cost.cached", "the cost with prompt caching on"),
     "paused": Figure(
         "cost_paused", "the cached cost if the cache expires between turns", in_table=False
@@ -52,13 +56,16 @@ FIGURES = {
         "cost_usd_cached", "dollars with prompt caching on", "{:.4f}", in_table=False
     ),
     "USD paused": Figure(
-        "cost_usd_paused", "the same if the cache expires between turns", "{:.4f}", in_table=False
+        "cost_usd_paused",
+        "dollars with prompt caching, if the cache expires between turns",
+        "{:.4f}",
+        in_table=False,
     ),
     "cache reads": Figure("cache_read_tokens", "input that the provider read from its cache"),
 }
 ESTIMATE = (
-    f"estimated along the longest path, at {cost.SECONDS_PER_CALL} s a call and "
-    f"{cost.INPUT_PER_SECOND:,} tokens in or {cost.OUTPUT_PER_SECOND} out a second"
+    f"estimated time of the longest chain of calls, at {cost.SECONDS_PER_CALL} s a call plus 1 s "
+    f"for each {cost.INPUT_PER_SECOND:,} input or {cost.OUTPUT_PER_SECOND} output tokens"
 )
 
 
@@ -68,7 +75,7 @@ def cost_figures(in_dollars: bool) -> tuple[str, str, str]:
 
 
 def priced(run: Run, prices: Prices) -> list[Charge]:
-    """Its calls, with their tokens as each role's provider counts them."""
+    """Return the run's calls, with tokens counted as each role's provider counts them."""
     return list(cost.recounted(run.charges, partial(prices.counting, settings=run.settings)))
 
 
@@ -141,7 +148,7 @@ def _dollars(calls: Sequence[Cached]) -> Json:
 
 
 def continued(earlier: Json, now: Json) -> Json:
-    """A stored run's JSON after another attempt: the latest outcome, and the figures of all."""
+    """Return a stored run's JSON after another attempt: the latest outcome, with summed figures."""
     before = Usage(**earlier.get("metrics", {}))
     plain = before.input_tokens + OUTPUT_WEIGHT * before.output_tokens
     earlier = {"cost": {"uncached": plain, "cached": plain}} | earlier  # Format 1 may lack it.

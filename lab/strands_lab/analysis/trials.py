@@ -1,4 +1,4 @@
-"""Makes a comparison's runs, and keeps the repeats that were paid for until all are done.
+"""Executes a comparison's runs. Paid repeats are saved until all are done, so none is paid twice.
 
 sets/SET_ID/N.json             a finished run's JSON
 sets/SET_ID/N.recording.json   its requests and replies
@@ -31,8 +31,8 @@ Plan = tuple[Job, Sequence[str], Settings]
 
 
 @dataclass(frozen=True)
-class Watch:
-    """What a caller is told while the runs are made."""
+class ProgressCallbacks:
+    """The callbacks that report progress while the runs execute."""
 
     starting: Callable[[str], None] = lambda subject: None
     model_call: Callable[[str], None] = lambda role: None
@@ -42,7 +42,7 @@ class Watch:
 def compare(
     plans: Sequence[Plan],
     prices: Prices,
-    watch: Watch,
+    watch: ProgressCallbacks,
     *,
     repeat: int = 1,
     at_once: int = 1,
@@ -100,7 +100,7 @@ def compare(
 
 
 def _name(plans: Sequence[Plan], prices: Prices, repeat: int) -> str:
-    """The same command on the same files goes on with the same set."""
+    """Return an id that is the same for the same command and files, so that its runs are reused."""
     jobs = [
         (j.scenario, j.case, list(j.inputs), j.fingerprint(), list(p), s.words())
         for j, p, s in plans
@@ -119,7 +119,7 @@ def _keep(file: Path, trial: Trial) -> None:
 
 
 def _kept(file: Path, run: Run) -> Trial | None:
-    """A file that a crash cut short is a run that is still to be made."""
+    """Load a saved run. Return None if it is missing, or if a crash left its file incomplete."""
     with suppress(OSError, ValueError, KeyError):
         saved = json.loads(file.read_bytes())
         if saved["version"] == VERSION:

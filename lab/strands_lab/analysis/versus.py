@@ -10,7 +10,7 @@ from .repeats import CONFIDENCE, Z, interval
 from .summary import FIGURES, Json, passed
 
 RUNS_FOR_20_POINTS = 70
-"""On each side, to tell 90% from 70% in four tries out of five."""
+"""The runs that each side needs to tell a pass rate of 90% from 70%, four times out of five."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,10 @@ class Counts:
 
 
 def versus(ones: Sequence[Comparison], others: Sequence[Comparison]) -> list[Json]:
-    """For each pattern. A case counts only if both sides have a run of it that does."""
+    """Compare A with B for each pattern.
+
+    A case counts only if both sides have a usable run of it.
+    """
     results = []
     for pattern in dict.fromkeys(pattern for one in ones for pattern in one.trials):
         pairs = [pair for pair in zip(ones, others, strict=True) if pattern in pair[0].trials]
@@ -54,7 +57,7 @@ def _side(runs: Sequence[Json]) -> Json:
 def compared(cases: Sequence[Counts]) -> Json:
     if not cases:
         return {"difference": None, "interval": [-1, 1], "p_value": 1, "finding": "no run counts"}
-    # One run won and one lost are added, or a few like runs would seem certain.
+    # Add one win and one loss, or a few identical results would look certain.
     middle, variance = _difference([*cases, Counts(0, 1, 1, 1), Counts(1, 1, 0, 1)])
     margin = Z * sqrt(variance)
     low, high = max(-1, middle - margin), min(1, middle + margin)
@@ -71,7 +74,7 @@ def compared(cases: Sequence[Counts]) -> Json:
 
 
 def _difference(cases: Sequence[Counts]) -> tuple[float, float]:
-    """Mantel and Haenszel's difference of rates, with Sato's variance."""
+    """Return the Mantel-Haenszel difference between the pass rates, and Sato's variance for it."""
     weight = gap = p = q = 0.0
     for c in cases:
         runs = c.of_a + c.of_b
@@ -83,7 +86,7 @@ def _difference(cases: Sequence[Counts]) -> tuple[float, float]:
 
 
 def _p_value(cases: Sequence[Counts]) -> float:
-    """Fisher's exact test over all the cases: each one's passes are dealt to A and B by chance."""
+    """Return the p-value of Fisher's exact test, shuffling passes only within each case."""
     chances = [1.0]  # Of each number of passes in B.
     for c in cases:
         passes, before = c.a + c.b, chances
@@ -97,16 +100,22 @@ def _p_value(cases: Sequence[Counts]) -> float:
 
 
 def outlook(cases: int, repeat: int) -> str:
-    """What so many runs can show, for whoever is about to pay for them."""
+    """Say what this number of runs can show, before the user pays for them."""
 
     def could_tell(losses: int, each: int) -> bool:
-        """At best A passes every run, and B's losses are all in a few cases."""
+        """Test the clearest result: A passes every run, and B's failures are all in a few cases."""
         lost = (min(each, losses - start) for start in range(0, losses, each))
         return _p_value([Counts(each, each, each - k, each) for k in lost]) < 1 - CONFIDENCE
 
     runs = cases * repeat
-    usual = f"To tell 90% from 70% takes about {RUNS_FOR_20_POINTS} runs a side."
+    usual = (
+        f"Telling a pass rate of 90% from one of 70% takes about {RUNS_FOR_20_POINTS} runs on "
+        "each side."
+    )
     if least := next((k for k in range(1, runs + 1) if could_tell(k, repeat)), None):
-        return f"A winner needs a lead of at least {least} of the {runs} runs a side. {usual}"
+        return (
+            f"With {runs} runs on each side, a winner needs at least {least} more passes than "
+            f"the other side. {usual}"
+        )
     enough = next(each for each in range(repeat, 9) if could_tell(cases * each, each))
-    return f"{runs} run(s) a side can never name a winner. --repeat {enough} could. {usual}"
+    return f"{runs} run(s) on each side can never name a winner. --repeat {enough} could. {usual}"

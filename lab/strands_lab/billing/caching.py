@@ -10,7 +10,7 @@ LIFETIME = 300
 
 class Caching(Enum):
     NONE = "none"
-    """Or none that we know of."""
+    """The provider does not cache, or we do not know that it does."""
     ON_REQUEST = "on request"
     AUTOMATIC = "automatic"
 
@@ -24,7 +24,7 @@ class CacheRule:
     """False if only the system prompt and the tools can be counted on."""
 
 
-_RULES = {  # The first that matches a model's id holds.
+_RULES = {  # The first pattern that matches a model's id applies.
     r"claude-(instant|v?2|3-sonnet)": CacheRule(Caching.NONE),
     r"claude-(haiku-4-5|opus-4-[56])|anthropic-claude-opus-4-7": CacheRule(minimum=4096),
     r"claude-(3-haiku|3-5-haiku|opus-4-7|mythos-preview)": CacheRule(minimum=2048),

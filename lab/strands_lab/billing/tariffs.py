@@ -16,16 +16,22 @@ _NO_MODEL = "", "offline", "unknown"
 
 @dataclass(frozen=True)
 class Tariff:
-    """With no `spec` it has no price in dollars. By default it caches as Claude Sonnet does."""
+    """One model's prices and caching rule.
+
+    With no `spec` it has no price in dollars. By default it caches as Claude Sonnet does.
+    """
 
     spec: str = ""
     counting: Counting | None = None
     rule: CacheRule = field(default_factory=CacheRule)
     cache_read: float = 0.1
     cache_write: float = 1.25
-    """Each as a share of the price of other input."""
+    """The prices of a cache read and a cache write, as multiples of the normal input price."""
     dollars_a_token: tuple[float, float] = 0, 0
-    """Of input and of output, in a short request. It is for shares, and `dollars` is for sums."""
+    """The input and output prices in a short request.
+
+    Use them for shares, and `dollars` for totals.
+    """
 
     @property
     def always_caches(self) -> bool:
@@ -57,7 +63,7 @@ class Tariff:
 
 @cache
 def tariff_of(spec: str) -> Tariff:
-    """`spec` is a model's id, with or without a provider, as in anthropic:claude-sonnet-4-5."""
+    """Return the tariff for a model's id, with or without a provider such as `anthropic:`."""
     if not spec:
         return Tariff()
     try:

@@ -24,7 +24,10 @@ class _Program(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """A user's mistake, or a run that cannot start, is one line and no traceback."""
+        """Run the command.
+
+        Report a user's mistake, or a run that cannot start, with no traceback.
+        """
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -41,7 +44,13 @@ class _Program(click.Group):
 @click.version_option(package_name="strands-patterns")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """One task, solved six ways with the Strands Agents SDK. Start with `compare`."""
+    """Compare six multi-agent patterns for the Strands Agents SDK on the same task.
+
+    Start with `strands-patterns compare`. It needs no API key, because by default an offline model
+    (a Python function) answers in place of an LLM.
+
+    To see what your own Strands app could save, use `view`.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     collect_seldom()

@@ -1,4 +1,4 @@
-"""`choose`."""
+"""The `choose` command."""
 
 import sys
 from contextlib import redirect_stdout
@@ -27,17 +27,35 @@ _SHAPES = {entry.shape: name for name, entry in SCENARIOS.items() if entry.shape
     type=click.Choice(list(_SHAPES)),
     default=next(iter(_SHAPES)),
     show_default=True,
-    help="wide: items can be handled apart. sequential: each step needs them all.",
+    help="The kind of work. wide: each item can be handled on its own. sequential: every step "
+    "needs all the items.",
 )
-@click.option("--items", type=click.IntRange(1, 1000), default=10, show_default=True)
-@click.option("--tokens-per-item", type=click.IntRange(1, 25_000), default=2000, show_default=True)
+@click.option(
+    "--items",
+    type=click.IntRange(1, 1000),
+    default=10,
+    show_default=True,
+    help="The number of inputs, such as pages or documents.",
+)
+@click.option(
+    "--tokens-per-item",
+    type=click.IntRange(1, 25_000),
+    default=2000,
+    show_default=True,
+    help="The size of each item.",
+)
 @options.inputs
-@click.option("--scenario", metavar="FILE", help="Grow your own task, in place of those three.")
+@click.option(
+    "--scenario",
+    metavar="FILE",
+    help="Scale up your own task file, instead of using --shape, --items and --tokens-per-item.",
+)
 @click.option(
     "--grow",
     type=click.Choice(["payloads", "items", "turns"]),
     multiple=True,
-    help="What of that task to grow. By default all that it has.",
+    help="What to scale up in that task: the size of its tool results (payloads), its number of "
+    "items, or its number of turns. By default, each of these that it has.",
 )
 @options.window
 @click.option(
@@ -45,9 +63,14 @@ _SHAPES = {entry.shape: name for name, entry in SCENARIOS.items() if entry.shape
     type=click.Choice(["cost", "latency", "isolation"]),
     default="cost",
     show_default=True,
-    help="What matters most.",
+    help="What to rank by: the lowest cost, the shortest time (latency), or the smallest peak "
+    "request size (isolation).",
 )
-@click.option("--other-team", is_flag=True, help="Another team owns one of the agents.")
+@click.option(
+    "--other-team",
+    is_flag=True,
+    help="Another team owns one of the agents, so it must be called over A2A.",
+)
 @options.variant("hand_over")
 @options.price
 @options.formats()
@@ -60,7 +83,11 @@ def choose(
     price: tuple[str, ...],
     **workload: Any,
 ) -> None:
-    """Rank the patterns for your work, and find the size at which the advice changes."""
+    """Rank the patterns for the size of your workload.
+
+    Runs every pattern on the offline model, and also finds the sizes at which the advice changes.
+    With --scenario, INPUT names the case to scale up.
+    """
     from ..analysis.choose import Chooser
     from ..analysis.prices import Prices
     from ..views.choice import show_choice
@@ -68,7 +95,7 @@ def choose(
 
     workload["context_window"] = workload["context_window"] or WINDOW
     if (grow or inputs) and not scenario:
-        raise BadInput("--grow and a case's name go with --scenario FILE.")
+        raise BadInput("--grow and a case's name can be used only with --scenario FILE.")
     growths = (
         _of_a_task(scenario, inputs, grow, workload) if scenario else [_of_a_shape(**workload)]
     )
@@ -95,16 +122,25 @@ def choose(
         return
     show_choice(advice)
     if workload["other_team"]:
-        say("If that team's part is a tool and not an agent, single with MCP is simpler.")
+        say("If the other team's part is a tool and not an agent, single with MCP is simpler.")
     if not scenario:
-        say("These are our sample tasks at your sizes. --scenario FILE asks about your own task.")
+        say(
+            "These figures are for a bundled task at your sizes. For your own task, use "
+            "--scenario FILE."
+        )
     else:
-        say(f"These are the figures of the case {workload['case']}. `compare` weighs all cases.")
+        say(
+            f"These figures are for the case {workload['case']} only. `compare` covers all the "
+            "cases."
+        )
     say(OFFLINE_NOTE, "dim")
 
 
 def _wrong_on_a_case(scenario: str, settings: Settings) -> dict[str, str]:
-    """Only the first case is grown, but a pattern must be right on the others too."""
+    """Return the patterns that fail on the task's other cases, each with the reason.
+
+    Only the first case is scaled up, but a pattern must be correct on the others too.
+    """
     from ..analysis.summary import passed, summary
     from ..engine.inputs import load_jobs
     from ..engine.runner import execute
@@ -113,7 +149,9 @@ def _wrong_on_a_case(scenario: str, settings: Settings) -> dict[str, str]:
     for job in load_jobs(scenario, (), every_case=True)[1:]:
         for pattern in (p for p in job.usual_patterns if p not in out and job.weights):
             if not passed(run := summary(execute(job, pattern, settings))):
-                out[pattern] = f"On {job.case}: {run.get('why') or run.get('error') or 'it waits'}"
+                out[pattern] = (
+                    f"On {job.case}: {run.get('why') or run.get('error') or 'it needs approval'}"
+                )
     return out
 
 
@@ -125,7 +163,10 @@ def _of_a_shape(
     from ..engine.job import Growth
 
     if items * tokens_per_item > MAX_TOKENS:
-        raise BadInput(f"choose runs {MAX_TOKENS:,} tokens of items at most. Give fewer.")
+        raise BadInput(
+            f"The items may total {MAX_TOKENS:,} tokens at most. Lower --items or "
+            "--tokens-per-item."
+        )
     sized = partial(
         scenario_module(_SHAPES[shape]).sized, characters=tokens_per_item * CHARACTERS_PER_TOKEN
     )
@@ -141,13 +182,15 @@ def _of_a_task(
 
     for name in ("shape", "items", "tokens_per_item"):
         if options.is_given(name):
-            raise BadInput(f"--{name.replace('_', '-')} does not go with --scenario.")
+            raise BadInput(f"--{name.replace('_', '-')} cannot be used with --scenario.")
         del workload[name]
     job = one_job(scenario, inputs)
     workload |= {"scenario": scenario, "case": job.case}
     growths = job.what_ifs.growths(workload["context_window"])
     if not growths:
-        raise BadInput(f"choose cannot grow {scenario}. It needs a file with ROLES and an example.")
+        raise BadInput(
+            f"`choose` cannot scale up {scenario}. It needs a task file with ROLES and an example."
+        )
     if missing := set(grow) - set(growths):
         raise BadInput(f"{job.case} has no {min(missing)} to grow. It has: {', '.join(growths)}.")
     return [growths[name] for name in grow or growths]

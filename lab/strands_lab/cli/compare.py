@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The `compare` command."""
 
 import shlex
 import sys
@@ -22,25 +22,35 @@ if TYPE_CHECKING:
     from ..catalog import Settings
     from ..views.verdict import Verdict
 
-MOST_CASES_SHOWN = 8
+MAX_CASES_SHOWN = 8
 
 
 @click.command(cls=Grouped)
 @options.patterns
 @options.formats("markdown")
-@click.option("--explain", is_flag=True, help="Print all the notes, and each case and turn.")
-@options.output_file("--report", "Also write one self-contained HTML page.")
-@click.option("--faults", "with_faults", is_flag=True, help="Put the fault grid in the report.")
+@click.option(
+    "--explain",
+    is_flag=True,
+    help="Also print every note on the advice, and the figures for each case and turn.",
+)
+@options.output_file("--report", "Also write the results as a self-contained HTML page.")
+@click.option(
+    "--faults",
+    "with_faults",
+    is_flag=True,
+    help="Also inject faults, and add their outcomes to the --report page.",
+)
 @options.price
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit with 1 on a wrong run. With --baseline, only on harm or on a change for the worse.",
+    help="Exit with status 1 if any run is not correct. With --baseline, do so only for a "
+    "regression, or for a run that does harm or cannot be simulated.",
 )
 @click.option(
     "--baseline",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Show the change from this earlier output of --format json.",
+    help="Show what has changed since this saved output of `compare --format json`.",
 )
 @click.option(
     "--tolerance",
@@ -48,12 +58,14 @@ MOST_CASES_SHOWN = 8
     default=10,
     show_default=True,
     metavar="PERCENT",
-    help="The growth over the baseline that is no regression.",
+    help="How far cost, time or the largest request may grow over the baseline before it counts "
+    "as a regression.",
 )
 @click.option(
     "--versus",
     metavar="OPTIONS",
-    help="Run again with these options changed, and say which passes more often.",
+    help="Run an A/B test: run everything again with these options changed, and say which side "
+    "passes more often.",
 )
 @options.repeat
 @options.record
@@ -77,16 +89,22 @@ def compare(
     state: Path,
     **given: Any,
 ) -> None:
-    """Run all six patterns on the same input, and say which to use.
+    """Run all six patterns on one task, and say which to use.
 
-    With no INPUT and no --scenario, on every scenario's sample.
+    INPUT names a case, which is one example of the task. For the events task it is a URL, an HTML
+    file or a folder, and for refunds it may be a JSON file.
+
+    With no INPUT and no --scenario, this compares the patterns on one sample each of the bundled
+    events, refunds, oncall and article tasks.
     """
     if with_faults and not report:
-        raise BadInput("--faults goes with --report FILE.html. The `faults` command prints a grid.")
+        raise BadInput(
+            "--faults needs --report FILE.html. To print the outcomes, use the `faults` command."
+        )
     if options.is_given("tolerance") and not baseline:
-        raise BadInput("--tolerance goes with --baseline FILE.")
+        raise BadInput("--tolerance can be used only with --baseline FILE.")
     if versus and (baseline or with_faults):
-        raise BadInput("--versus goes with neither --baseline nor --faults.")
+        raise BadInput("--versus cannot be used with --baseline or --faults.")
     from ..analysis import versus as variants
     from ..analysis.baseline import OTHER_PRICE, changes, read_baseline
     from ..analysis.comparison import runs_of
@@ -105,7 +123,7 @@ def compare(
     trials = runs_of(comparisons)
     save_recording(record, trials)
     ab = variants.versus(comparisons[: len(ones)], comparisons[len(ones) :]) if versus else []
-    if report:  # Before anything is printed, because whoever reads that may stop reading.
+    if report:  # Write it first: if the output is piped, the reader may close the pipe early.
         _write_report(report, comparisons, ones if with_faults else [], ab)
 
     changed = changes(earlier, trials, tolerance / 100) if earlier else None
@@ -113,7 +131,7 @@ def compare(
         tell(OTHER_PRICE)
     present(comparisons, form, changed, ab, versus or "", explain=explain)
     if left_out := sum(bool(trial.json.get("provider_failed")) for trial in trials if repeat > 1):
-        tell(f"The provider failed in {left_out} run(s), which count for no pass rate.")
+        tell(f"The provider failed in {left_out} run(s). The pass rates leave those runs out.")
     if check and (failures := _failures(comparisons, changed)):
         tell(
             f"The check failed: {failures[0]}"
@@ -124,7 +142,10 @@ def compare(
 
 
 def _failures(comparisons: Sequence["Comparison"], changed: Sequence["Change"] | None) -> list[str]:
-    """Against a baseline, a run that was wrong already is no news. Harm always is."""
+    """Return the reasons why --check fails.
+
+    With a baseline, a run that was already wrong is not a failure, but a harmful run always is.
+    """
     from ..analysis.summary import passed
 
     runs = [trial.json for comparison in comparisons for trial in comparison.all]
@@ -135,7 +156,7 @@ def _failures(comparisons: Sequence["Comparison"], changed: Sequence["Change"] |
         if run.get("harm") or run.get("cannot_simulate") or (changed is None and not passed(run))
     ]
     failures = [
-        f"{run['pattern']}: {run.get('why') or run.get('error') or 'it waits for a person.'}"
+        f"{run['pattern']}: {run.get('why') or run.get('error') or 'it stopped for approval.'}"
         for run in bad
     ]
     failures += [
@@ -178,7 +199,7 @@ def _variant_b(
         elif fields["model"].partition(":")[0] != settings.model.partition(":")[0]:
             fields = {
                 "base_url": None
-            } | fields  # One provider's address must not get another's key.
+            } | fields  # Never send one provider's key to another's address.
     others = plans(jobs, wanted, replace(settings, **fields))
     if [(job.case, patterns) for job, patterns, _ in ones] != [
         (job.case, p) for job, p, _ in others
@@ -198,7 +219,7 @@ def _write_report(
     from ..views.terminal import tell
     from .faults import run_sweep
 
-    # This one is kept, even if the sweep is stopped.
+    # Write the page now, so that it exists even if the user stops the fault sweep.
     write_report(path, comparisons, options.command_line(), ab=ab)
     if to_sweep:
         rules = (
@@ -238,7 +259,7 @@ def present(
     ab_title = f"B ({variant_b}) against A"
     decision, found = None if ab else overall(comparisons), findings_in(comparisons)
     one = worded(decision) if decision else None
-    opening = one if comparisons[1:] else None  # It takes the place of each case's own.
+    opening = one if comparisons[1:] else None  # This replaces each case's own advice.
 
     def verdict(comparison: "Comparison") -> "Verdict":
         return one if one and not opening else worded(decide(comparison))
@@ -272,7 +293,7 @@ def present(
             ),
             view.footnote(comparisons, wide=True),
         ]
-        if changed is not None:  # In a pull request the change is the news.
+        if changed is not None:  # In a pull request, the changes matter most.
             parts = [
                 view.changes_markdown(changed),
                 "<details><summary>All figures</summary>\n",
@@ -287,13 +308,16 @@ def present(
             show_findings(found, OF_A_DRAFT)
         if said := opening:
             view.show_overall(comparisons, opening, explain=explain)
-        most = len(comparisons) if not opening else MOST_CASES_SHOWN if explain else 0
+        most = len(comparisons) if not opening else MAX_CASES_SHOWN if explain else 0
         for comparison, title in zip(comparisons[:most], titles, strict=False):
-            # One of a task's cases has no verdict of its own, which could go against the task's.
+            # A task's cases get no advice of their own, which could contradict the overall advice.
             said = opening or verdict(comparison)
             view.show_comparison(comparison, title, None if opening else said, explain=explain)
         if explain and (rest := comparisons[most:]):
-            say(f"To see any of the other {len(rest)} cases, name it, as in {rest[0].job.case}.\n")
+            say(
+                f"{len(rest)} more cases are not shown. To see one, give its name, such as "
+                f"{rest[0].job.case}.\n"
+            )
         say(view.footnote(comparisons, explain=explain), "dim")
         if changed is None and not ab:
             say(f"Next: {view.next_command(comparisons, said)}", wrap=False)

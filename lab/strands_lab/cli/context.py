@@ -1,4 +1,4 @@
-"""`context`."""
+"""The `context` command."""
 
 import sys
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.argument("pattern")
 @options.requests
 @click.option(
-    "--turn", type=options.POSITIVE, metavar="N", help="Only this turn of a conversation."
+    "--turn", type=options.POSITIVE, metavar="N", help="Show only this turn of a conversation."
 )
 @options.formats()
 @options.running
@@ -38,7 +38,11 @@ def context(
     state: Path,
     **given: Any,
 ) -> None:
-    """Show who saw what, and any request in full."""
+    """Run one pattern, and show what each agent saw.
+
+    Shows which agent saw each of the task's facts, what each hand-off passed on, and every model
+    call. PATTERN and INPUT are the same as for `run`.
+    """
     check_find(find)
     from ..analysis.prices import Prices
     from ..analysis.sightings import Sightings
@@ -49,16 +53,19 @@ def context(
 
     job = one_job(scenario, inputs)
     if turn and turn > len(job.messages):
-        raise BadInput(f"There is no turn {turn}. The case has {len(job.messages)}.")
+        raise BadInput(f"There is no turn {turn}. The case has {len(job.messages)} turn(s).")
     [comparison] = measure(plans([job], [pattern], options.settings_of(given)), Prices())
-    run, other = comparison.trials[pattern][0].run, comparison.other_end.get(pattern)
+    run, other = (
+        comparison.trials[pattern][0].run,
+        comparison.with_everything_passed_on.get(pattern),
+    )
     sightings = Sightings.of(run, other.run if other else None, find, turn)
     if form == "json":
         say_json(context_json(sightings, list(chosen(sightings, numbers).values())))
     else:
         title = f"{pattern} on {job.scenario} ({job.case}{f', turn {turn}' if turn else ''})"
         show(title, sightings, find, numbers, full)
-    if run.elsewhere:
+    if run.remote_charges:
         tell("Calls made in another process are not shown.")
     if run.error or run.why:
         tell(f"Error: {run.error}" if run.error else run.why)
@@ -73,7 +80,7 @@ def check_find(find: Sequence[str]) -> None:
 def chosen(sightings: "Sightings", numbers: Sequence[int]) -> dict[int, "ModelCall"]:
     calls = dict(enumerate(sightings.calls, 1))
     if unknown := set(numbers) - set(calls):
-        raise BadInput(f"There is no call {min(unknown)}. The run made {len(calls)}.")
+        raise BadInput(f"There is no call {min(unknown)}. The run made {len(calls)} model call(s).")
     return {number: calls[number] for number in numbers or calls}
 
 

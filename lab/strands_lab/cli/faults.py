@@ -1,4 +1,4 @@
-"""`faults`."""
+"""The `faults` command."""
 
 import sys
 from collections.abc import Sequence
@@ -39,21 +39,37 @@ def run_sweep(work: Sequence["Batch"]) -> tuple[list["Row"], list[str]]:
 @click.command(cls=Grouped)
 @options.patterns
 @click.option(
-    "--fault", "kinds", multiple=True, metavar="KIND", help="Only this one. May be repeated."
+    "--fault",
+    "kinds",
+    multiple=True,
+    metavar="KIND",
+    help="Inject only this kind of fault. May be repeated.",
 )
-@click.option("--at", type=options.POSITIVE, metavar="STEP", help="Only this step, with its trace.")
-@click.option("--with", "second", metavar="KIND:STEP", help="A second fault in each run.")
+@click.option(
+    "--at",
+    type=options.POSITIVE,
+    metavar="STEP",
+    help="Inject faults only at this step, and print each run's trace.",
+)
+@click.option(
+    "--with",
+    "second",
+    metavar="KIND:STEP",
+    help="Add this second fault to every run, as in tool-error:3.",
+)
 @click.option(
     "--pairs",
     type=options.POSITIVE,
     metavar="N",
-    help="Sample N runs of two faults each, for each setting of the rules.",
+    help="Run a random sample of N runs with two faults each. If the rules are tried both off "
+    "and on, each gets N runs.",
 )
-@click.option("--seed", type=int, default=0, help="Of that sample.")
+@click.option("--seed", type=int, default=0, help="The random seed for --pairs.")
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit with 1 on a silent, harmful or runaway run. The rules stay on.",
+    help="Exit with status 1 if any run is silently wrong, does harm or loops until a limit "
+    "stops it. The rules stay on, unless you give --no-rules.",
 )
 @options.formats("markdown")
 @options.running
@@ -71,10 +87,14 @@ def faults(
     state: Path,
     **given: Any,
 ) -> None:
-    """Inject each fault at each step, and judge what comes of it.
+    """Show how each pattern copes when something goes wrong.
 
-    With no INPUT and no --scenario it sweeps every scenario, which takes minutes. A job's rules are
-    tried both off and on, unless you choose.
+    A fault is a typical failure, such as a tool error or a model's mistake. This injects each kind
+    of fault at each step, one per run, and reports the outcomes.
+
+    With no INPUT and no --scenario it covers the bundled events, refunds, oncall and article tasks,
+    which takes minutes. A task that has rules is run with them both off and on, unless you give
+    --rules or --no-rules.
     """
     from strands_testkit.faults.kinds import KINDS
 
@@ -94,7 +114,10 @@ def faults(
     jobs = load_all(scenario, inputs, wanted, every_case=True)
     short = [job for job in jobs if len(job.messages) <= LONG_CONVERSATION] or jobs
     for job in (job for job in jobs if job not in short and not inputs):
-        tell(f"Note: {job.case} of {job.scenario} is long, and is swept only when you name it.")
+        tell(
+            f"Note: the case {job.case} of {job.scenario} is a long conversation, so it was left "
+            "out. Give its name to include it."
+        )
     planned = plans(jobs if inputs else short, wanted, settings)
     work = [b for job, patterns, s in planned for p in patterns for b in batches(job, p, s, rules)]
     also = (other, int(step)) if second else None
@@ -109,7 +132,9 @@ def faults(
     if not rows:
         if problems:
             raise RunFailed(problems[0])
-        raise BadInput("That fault cannot happen there. Leave out --at or --fault to see more.")
+        raise BadInput(
+            "No such fault can happen at those steps. Leave out --at or --fault to try more."
+        )
     _present(rows, traced, form, lists_runs=len(wanted) == len(kinds) == 1)
     for kind in (kind for kind in kinds if not pairs):
         hit = {row["pattern"] for row in rows if row["fault"] == kind}

@@ -1,4 +1,4 @@
-"""Makes the runs that a command asks for, with progress on stderr."""
+"""Executes the runs that a command asks for, and shows progress on stderr."""
 
 import sys
 from collections.abc import Sequence
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from strands_testkit import Recording
 
-from ..analysis.comparison import Comparison, Trial, runs_of, try_the_other_ends
+from ..analysis.comparison import Comparison, Trial, rerun_with_other_assumptions, runs_of
 from ..analysis.prices import Prices, prices_of_a_draft
 from ..analysis.summary import Json
-from ..analysis.trials import Plan, Watch, compare
+from ..analysis.trials import Plan, ProgressCallbacks, compare
 from ..catalog import LEAD, LEADS
 from ..engine.inputs import check_roles
 from ..views.terminal import Progress, tell
@@ -24,7 +24,7 @@ def prices_for(given: Sequence[str], plans: Sequence[Plan]) -> Prices:
     prices = prices_of_a_draft(by_role(given), drafted)
     roles = [role for role in by_role(given) if role not in ("", LEAD)]
     check_roles("--price", roles, [job for job, *_ in plans])
-    if prices.given and "" not in prices.given:  # Before a run is paid for.
+    if prices.given and "" not in prices.given:  # Fail now, before a run is paid for.
         for job, _, settings in plans:
             for role in (role for role in job.roles or () if settings.is_live):
                 prices.tariff(role, settings)
@@ -38,7 +38,7 @@ def measure(
     repeat: int = 1,
     parallel: int | None = None,
     state: Path | None = None,
-    both_ends: bool = True,
+    with_reruns: bool = True,
 ) -> list[Comparison]:
     is_live = any(settings.is_live for *_, settings in plans)
     total = repeat * sum(len(patterns) for _, patterns, _ in plans)
@@ -53,29 +53,29 @@ def measure(
                 tokens = sum(run["cost"]["uncached"] for run in done + kept)
                 dollars = sum(run.get("cost_usd", 0) for run in done + kept)
                 spend = f"${dollars:.4f}" if dollars else f"{tokens:,} weighted tokens"
-                progress.standing = f"{len(done + kept)} of {total} runs, {spend} so far"
-                progress.step(progress.standing)
+                progress.totals = f"{len(done + kept)} of {total} runs, {spend} so far"
+                progress.step(progress.totals)
 
-        watch = Watch(progress.start, progress.model_call, finished)
+        watch = ProgressCallbacks(progress.start, progress.model_call, finished)
         at_once = parallel or (AT_ONCE_ON_A_REAL_MODEL if is_live and repeat > 1 else 1)
         try:
             comparisons = compare(plans, prices, watch, repeat=repeat, at_once=at_once, state=state)
         except KeyboardInterrupt:
             if is_live and repeat > 1:
-                tell("The finished runs are kept. Give the same command to go on.")
+                tell("The finished runs are saved. Run the same command again to continue.")
             raise
-        for comparison in comparisons if both_ends else ():
-            try_the_other_ends(comparison, prices, progress.start)
+        for comparison in comparisons if with_reruns else ():
+            rerun_with_other_assumptions(comparison, prices, progress.start)
     if is_live and repeat > 1:
-        tell(f"Made {progress.standing.removesuffix(' so far')}.")
+        tell(f"Finished {progress.totals.removesuffix(' so far')}.")
     if kept:
-        tell(f"{len(kept)} finished run(s) were taken from an earlier try.")
+        tell(f"{len(kept)} finished run(s) were reused from an earlier attempt.")
     asked = {role for *_, settings in plans for role in settings.role_models}
     asked |= set() if prices.are_the_runs_own else set(prices.given)
     ran = {"", *(charge.agent for trial in runs_of(comparisons) for charge in trial.run.charges)}
     ran |= {LEAD} if not ran.isdisjoint(LEADS) else set()
     for role in sorted(asked - ran):
-        tell(f"No agent called {role!r} ran, so what was set for it had no effect.")
+        tell(f"No agent called {role!r} ran, so the --model or --price given for it had no effect.")
     return comparisons
 
 

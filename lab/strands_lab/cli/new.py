@@ -1,4 +1,4 @@
-"""`new` and `update`."""
+"""The `new` and `update` commands."""
 
 import shlex
 from collections.abc import Sequence
@@ -25,9 +25,15 @@ _FOLDER, _FILE = click.Path(file_okay=False, path_type=Path), click.Path(path_ty
 @click.argument("pattern", type=click.Choice(list(PATTERNS)))
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @options.task_file
-@click.option("--case", metavar="NAME", help="The one case to make tests from. By default all.")
+@click.option(
+    "--case", metavar="NAME", help="Write tests for this case only. By default, for every case."
+)
 def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
-    """Write a project to start from: your roles in that pattern, in plain Strands, with tests."""
+    """Write a starter project from your task file.
+
+    The project goes in DIR, which must be new or empty. It has your roles connected in the chosen
+    pattern, in plain Strands, and tests made from your cases.
+    """
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder.")
     from ..analysis.across import best_cost
@@ -40,7 +46,8 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
         raise BadInput(f"{scenario} is a project already. Run `strands-patterns update` in it.")
     if pattern not in jobs[0].bundled_patterns:
         raise BadInput(
-            f"{scenario} wires {pattern} itself. `new` writes this project's patterns, from ROLES."
+            f"{scenario} has its own code for {pattern}. `new` can write only our built-in "
+            "patterns, from the file's ROLES."
         )
     measured = _measured(jobs, pattern)
     tests, caching = (
@@ -49,7 +56,7 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
     )
     team = partial(team_file, pattern, jobs[0].team.listed, jobs[0].shape)
     write(project_of(jobs[0].file, folder.absolute().name, pattern, team, tests, caching), folder)
-    say(f"Wrote {folder}, and its tests pass{', but for these:' if tests.left_to_do else '.'}")
+    say(f"Wrote {folder}, and its tests pass{', except for these:' if tests.left_to_do else '.'}")
     for sentence in tests.left_to_do:
         tell(sentence)
     if caching:
@@ -60,10 +67,26 @@ def new(pattern: str, folder: Path, scenario: str, case: str | None) -> None:
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=_FOLDER)
-@click.option("--keep", multiple=True, type=_FILE, metavar="FILE", help="Leave your edited file.")
-@click.option("--overwrite", multiple=True, type=_FILE, metavar="FILE", help="Drop your edits.")
+@click.option(
+    "--keep",
+    multiple=True,
+    type=_FILE,
+    metavar="FILE",
+    help="Keep this file as you edited it. May be repeated.",
+)
+@click.option(
+    "--overwrite",
+    multiple=True,
+    type=_FILE,
+    metavar="FILE",
+    help="Write this file again, and discard your edits. May be repeated.",
+)
 def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> None:
-    """Bring a project's team.py and tests up to date with its roles and cases."""
+    """Update a project after its roles or cases change.
+
+    Brings team.py and the tests up to date in a project that `new` wrote. DIR is the current folder
+    by default.
+    """
     from ..task.reading.projects import project_in
     from ..task.writing.update import Update
     from ..task.writing.wirings import team_file
@@ -76,7 +99,9 @@ def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> Non
     try:
         team = team_file(pattern, job.team.listed, job.shape, project.modules["roles"])
     except ValueError as error:
-        raise BadInput(f"{pattern} cannot have these roles. {error}") from error
+        raise BadInput(
+            f"The {pattern} pattern cannot be built from these roles. {error}"
+        ) from error
     if work.offer(project.path("team").relative_to(folder), team):
         del job.source.wirings[pattern]  # The pattern's own wiring makes the same requests.
         for one in jobs:
@@ -86,9 +111,9 @@ def update(folder: Path, keep: Sequence[Path], overwrite: Sequence[Path]) -> Non
     accepted, changed = work.check(), work.write()
     say(f"Wrote {', '.join(map(Path.as_posix, changed))}." if changed else "It is up to date.")
     for path in work.kept:
-        say(f"{path.as_posix()} is as you have edited it.")
+        say(f"{path.as_posix()} was kept as you edited it.")
     for change in accepted:
-        tell(f"Check that you meant this. The tests now allow it: {change}.")
+        tell(f"The tests now allow this change, so check that you meant it: {change}.")
     for sentence in tests.left_to_do:
         tell(sentence)
 
@@ -108,7 +133,7 @@ def _measured(jobs: Sequence["TaskJob"], pattern: str) -> list["Comparison"]:
     from ..analysis.prices import Prices
     from .measure import measure
 
-    return measure([(job, [pattern], Settings()) for job in jobs], Prices(), both_ends=False)
+    return measure([(job, [pattern], Settings()) for job in jobs], Prices(), with_reruns=False)
 
 
 def _tests(jobs: Sequence["TaskJob"], measured: Sequence["Comparison"]) -> "Tests":
@@ -118,9 +143,16 @@ def _tests(jobs: Sequence["TaskJob"], measured: Sequence["Comparison"]) -> "Test
 
     runs = [comparison.all[0].run for comparison in measured]
     for run in (run for run in runs if run.status != "completed" or run.mistake or run.harm):
-        why = run.why or run.error or "It waits for a person, and the example gives no answer."
+        why = (
+            run.why
+            or run.error
+            or "The run stopped for approval, and the example does not say what the person answers."
+        )
         where = f"On {run.job.case}: " if runs[1:] else ""
-        raise BadInput(f"{run.pattern} does not do this task, so nothing was written. {where}{why}")
+        raise BadInput(
+            f"{run.pattern} does not complete this task correctly, so nothing was written. "
+            f"{where}{why}"
+        )
     for leak, name in {leak: run.job.case for run in runs for leak in run.leaks.values()}.items():
         tell(f"Warning, on {name}: {leak} Its test is marked as failing.")
     cases = [Case(j.case, j.example, run, j.counts_as) for j, run in zip(jobs, runs, strict=True)]

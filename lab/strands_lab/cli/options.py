@@ -17,7 +17,10 @@ from ..catalog import DEFAULT_SCENARIO, PROJECT_SCENARIO, SCENARIOS, VARIANTS, W
 
 
 class Number(click.FloatRange):
-    """Click lets nan through, as it is neither above nor below any limit."""
+    """A FloatRange that rejects nan.
+
+    Click accepts nan, as it is neither above nor below a limit.
+    """
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         if math.isnan(number := super().convert(value, param, ctx)):
@@ -43,11 +46,14 @@ def _all(*options: Decorator) -> Decorator:
 
 def formats(*names: str) -> Decorator:
     choice = click.Choice(["text", "json", *names])
-    return click.option("--format", "form", type=choice, default="text", help="What to print.")
+    return click.option("--format", "form", type=choice, default="text", help="The output format.")
 
 
 def output_file(name: str, help: str) -> Decorator:
-    """Checked before the run, so that a paid run is not lost to a mistyped folder."""
+    """Return an option for a file to write.
+
+    The folder is checked before the run, so that a paid run is not lost to a typing mistake.
+    """
 
     def check(ctx: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
         if path and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
@@ -62,7 +68,7 @@ def variant(name: str) -> Decorator:
     entry, default, option = VARIANTS[name], getattr(Settings, name), name.replace("_", "-")
     where = " on ".join(filter(None, (entry.pattern, " or ".join(entry.scenarios))))
     is_for_any_task = name == "rules" or not where
-    help = entry.help if is_for_any_task else f"{where}: {entry.help}"
+    help = entry.help if is_for_any_task else f"{entry.help} Only for {where}."
     if isinstance(default, bool):
         names = f"--{option}/--no-{option}" if default else f"--{option}"
         return click.option(names, is_flag=True, default=default, help=help)
@@ -74,36 +80,47 @@ inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 scenario = click.option(
     "--scenario",
     metavar="NAME",
-    help=f"The task: your own .py file, or {', '.join(SCENARIOS)}. By default {DEFAULT_SCENARIO}.",
+    help="The task to run: your own task file (.py), or a bundled task "
+    f"({', '.join(SCENARIOS)}). An INPUT with no --scenario is for {DEFAULT_SCENARIO}.",
 )
 patterns = click.option(
-    "--pattern", "wanted", multiple=True, metavar="NAME", help="Only this one. May be repeated."
+    "--pattern",
+    "wanted",
+    multiple=True,
+    metavar="NAME",
+    help="Run only this pattern. May be repeated.",
 )
 state = click.option(
     "--state",
     type=click.Path(file_okay=False, path_type=Path),
     default=lambda: user_state_path("strands-patterns"),
-    help="The folder of stored runs.",
+    help="The folder where runs are stored, so that they can be continued later.",
 )
 window = click.option(
     "--context-window",
     type=POSITIVE,
     metavar="TOKENS",
-    help=f"The model's window. The offline model's is {WINDOW:,}.",
+    help="The size of the model's context window. For the offline model the default is "
+    f"{WINDOW:,}.",
 )
 model = _all(
     click.option(
         "--model",
         multiple=True,
         metavar="[ROLE=]SPEC",
-        help="offline (the default), replay:FILE, bedrock:ID, anthropic:ID, openai:ID or "
-        "ollama:ID. Repeat it with ROLE= for one role's.",
+        help="The model to use: offline (the default), replay:FILE, bedrock:ID, anthropic:ID, "
+        "openai:ID or ollama:ID. To give one role another model, repeat it as ROLE=SPEC.",
     ),
-    click.option("--base-url", metavar="URL", help="The provider's endpoint."),
-    window,
-    click.option("--temperature", type=Number(0, 2), metavar="T", help="Of a real model."),
     click.option(
-        "--max-output", type=POSITIVE, metavar="TOKENS", help="In one reply of a real model."
+        "--base-url", metavar="URL", help="Call the provider at this URL, such as a local server's."
+    ),
+    window,
+    click.option("--temperature", type=Number(0, 2), metavar="T", help="The sampling temperature."),
+    click.option(
+        "--max-output",
+        type=POSITIVE,
+        metavar="TOKENS",
+        help="The most tokens that the model may write in one reply.",
     ),
     click.option("--cache", is_flag=True, help="Turn the provider's prompt caching on."),
 )
@@ -111,20 +128,26 @@ price = click.option(
     "--price",
     multiple=True,
     metavar="[ROLE=]MODEL",
-    help="Give the cost in dollars, as at anthropic:claude-sonnet-4-5. "
-    "Repeat it with ROLE= for one role's, or lead= for each pattern's lead.",
+    help="Show costs in dollars at this model's prices, such as anthropic:claude-sonnet-4-5. "
+    "Repeat it as ROLE=MODEL to price one role, or as lead=MODEL for each pattern's lead agent.",
 )
 task_file = click.option(
     "--scenario",
     default=PROJECT_SCENARIO,
     show_default=True,
     metavar="FILE",
-    help="Your task file.",
+    help="Your task file, or the name of a bundled one.",
 )
 limits = _all(
-    click.option("--max-turns", type=POSITIVE, metavar="N", help="Model calls in one run."),
-    click.option("--max-tokens", type=POSITIVE, metavar="N", help="Tokens in one run."),
-    click.option("--timeout", type=SECONDS, metavar="SECONDS", help="Time for one run."),
+    click.option(
+        "--max-turns", type=POSITIVE, metavar="N", help="Stop a run after this many model calls."
+    ),
+    click.option(
+        "--max-tokens", type=POSITIVE, metavar="N", help="Stop a run after this many tokens."
+    ),
+    click.option(
+        "--timeout", type=SECONDS, metavar="SECONDS", help="Stop a run after this many seconds."
+    ),
 )
 temporal = click.option(
     "--temporal",
@@ -132,33 +155,49 @@ temporal = click.option(
     envvar="TEMPORAL_ADDRESS",
     show_default=True,
     metavar="HOST:PORT",
-    help="The Temporal server.",
+    help="The address of the Temporal server.",
 )
-watch = click.option("--watch", is_flag=True, help="Show the run in time order, a line at a time.")
-record = output_file("--record", "Save the model's replies, for --model replay:FILE.")
+watch = click.option("--watch", is_flag=True, help="Show who told whom what, one line at a time.")
+record = output_file(
+    "--record", "Save the model's requests and replies, for `view` or --model replay:FILE."
+)
 repeat = _all(
     click.option(
-        "--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Run N times."
+        "--repeat",
+        type=click.IntRange(1, 1000),
+        default=1,
+        metavar="N",
+        help="Run N times, and report the pass rate.",
     ),
     click.option(
         "--parallel",
         type=click.IntRange(1, 64),
         metavar="N",
-        help="Repeats at one time. By default 4 on a real model.",
+        help="How many repeats run at once. The default is 4 on a real model.",
     ),
 )
 requests = _all(
-    click.option("--find", multiple=True, metavar="TEXT", help="Follow this text too."),
     click.option(
-        "--call", "numbers", multiple=True, type=int, metavar="N", help="Print this request."
+        "--find",
+        multiple=True,
+        metavar="TEXT",
+        help="Show which agents saw this text. May be repeated.",
     ),
-    click.option("--full", is_flag=True, help="Print every request."),
+    click.option(
+        "--call",
+        "numbers",
+        multiple=True,
+        type=int,
+        metavar="N",
+        help="Print model call N in full. May be repeated.",
+    ),
+    click.option("--full", is_flag=True, help="Print every model call in full."),
 )
 running = _all(inputs, scenario, model, limits, *map(variant, VARIANTS), temporal, state)
 
 
 def by_role(values: Sequence[str]) -> dict[str, str]:
-    """From values that may start with ROLE=. The key "" is for all other roles."""
+    """Parse values of the form [ROLE=]SPEC into a dict. The key "" is for all other roles."""
     found = {}
     for value in values:
         role, equals, spec = value.partition("=")
@@ -168,7 +207,7 @@ def by_role(values: Sequence[str]) -> dict[str, str]:
 
 
 def fields_of(options: dict[str, Any]) -> dict[str, Any]:
-    """The options under the names that `Settings` has."""
+    """Return the options under the field names of `Settings`."""
     fields = {name: value for name, value in options.items() if name != "model"}
     if roles := by_role(options.get("model", ())):
         fields |= {"model": roles.pop("", "offline"), "role_models": roles}
@@ -178,7 +217,7 @@ def fields_of(options: dict[str, Any]) -> dict[str, Any]:
 def settings_of(options: dict[str, Any]) -> Settings:
     if options.get("engine") == "local":
         if is_given("temporal") and options["temporal"] != Settings.temporal:
-            raise BadInput("--temporal goes with --engine temporal.")
+            raise BadInput("--temporal can be used only with --engine temporal.")
         options = options | {"temporal": Settings.temporal}
     return Settings(**fields_of(options))
 
@@ -189,7 +228,7 @@ def is_given(name: str, context: click.Context | None = None) -> bool:
 
 
 def command_line() -> str:
-    """What the user typed, to show in a report. A long list of inputs is cut short."""
+    """Return the command as typed, for the HTML page. A long list of inputs is shortened."""
     words = click.get_current_context().meta[TYPED]
     first_option = next((n for n, word in enumerate(words) if word.startswith("-")), len(words))
     if first_option > 9:

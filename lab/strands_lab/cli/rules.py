@@ -1,4 +1,4 @@
-"""`rules`."""
+"""The `rules` command."""
 
 import click
 
@@ -11,7 +11,11 @@ from . import options
 @click.argument("cases", nargs=-1, metavar="[CASE]...")
 @options.task_file
 def rules(cases: tuple[str, ...], scenario: str) -> None:
-    """Print RULES for your task, proposed from its examples, to paste into its file."""
+    """Propose rules for your task file.
+
+    A rule is code that blocks a wrong call, requires a step or hides a secret. This prints RULES,
+    worked out from the examples in your cases, for you to paste into the file.
+    """
     from ..engine.inputs import load_jobs
     from ..task.job import TaskJob
     from ..task.writing.rules import as_source, proposed
@@ -23,5 +27,6 @@ def rules(cases: tuple[str, ...], scenario: str) -> None:
     click.echo(as_source(proposed(examples)).encode(), nl=False)
     if not examples[0].team.effects:
         tell(
-            "The file has no EFFECTS. Name the tools that change the world, to get rules for them."
+            "The task file has no EFFECTS. To get rules for the tools that have side effects, "
+            "such as a payment, list those tools in EFFECTS."
         )

@@ -1,4 +1,4 @@
-"""`run`, `resume` and `list`."""
+"""The `run`, `resume` and `list` commands."""
 
 import shlex
 import sys
@@ -46,17 +46,22 @@ def run(
     state: Path,
     **given: Any,
 ) -> None:
-    """Run one pattern, on the bundled sample if there is no INPUT.
+    """Run one pattern on one case.
 
-    An events INPUT is a URL, an HTML file or a folder. A refunds INPUT is a sample case's name
-    or a JSON file. Any other is a case's name.
+    PATTERN is single, agents-as-tools, swarm, graph, workflow or a2a, or one that your task file
+    defines. With no --scenario, the task is events.
+
+    INPUT names a case, which is one example of the task. For events it is a URL, an HTML file or a
+    folder, and for refunds it may be a JSON file. With no INPUT, the task's sample is used.
     """
     if form in _OWN_FORMATS and (
         (scenario or DEFAULT_SCENARIO) != _OWN_FORMATS[form] or repeat > 1
     ):
-        raise BadInput(f"--format {form} is for one run of the {_OWN_FORMATS[form]} task.")
+        raise BadInput(
+            f"--format {form} works only for a single run of the {_OWN_FORMATS[form]} task."
+        )
     if watch and (form != "text" or repeat > 1):
-        raise BadInput("--watch is for one run, with --format text.")
+        raise BadInput("--watch works only for a single run, with --format text.")
     from ..analysis.summary import summary
     from ..engine.inputs import one_job, plans
     from ..engine.stored import StorableJob, StoredRun
@@ -72,7 +77,7 @@ def run(
         _advance(stored, None, form, state, record, prices, watch=watch)
     with _watched(watch):
         [comparison] = measure(
-            planned, prices, repeat=repeat, parallel=parallel, state=state, both_ends=False
+            planned, prices, repeat=repeat, parallel=parallel, state=state, with_reruns=False
         )
     save_recording(record, comparison.all)
     if repeat > 1:
@@ -83,9 +88,9 @@ def run(
 
 @click.command(cls=Grouped)
 @click.argument("run_id")
-@click.option("--approve", is_flag=True, help="Let it go ahead.")
-@click.option("--reject", is_flag=True, help="Refuse it.")
-@click.option("--edit", metavar="amount=VALUE", help="Let it go ahead with this value.")
+@click.option("--approve", is_flag=True, help="Approve the refund.")
+@click.option("--reject", is_flag=True, help="Reject the refund.")
+@click.option("--edit", metavar="amount=VALUE", help="Approve the refund, but for this amount.")
 @options.formats()
 @options.model
 @options.price
@@ -102,7 +107,10 @@ def resume(
     state: Path,
     **given: Any,
 ) -> None:
-    """Continue a stored run: with an answer, or with none after a crash.
+    """Continue a stored run of the refunds task.
+
+    If the run needs approval, give --approve, --reject or --edit. If it failed or was killed, give
+    none of them. `list` shows each unfinished run's RUN_ID.
 
     The run keeps the model and the limits that it had, unless you give others.
     """
@@ -211,7 +219,7 @@ def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = No
 @options.formats()
 @options.state
 def list_(form: str, state: Path) -> None:
-    """List the patterns, the bundled tasks with their cases, and open runs."""
+    """List the patterns, bundled tasks and unfinished runs."""
     from ..engine.stored import open_runs
     from ..views.terminal import say, say_json, say_table
 

@@ -1,4 +1,4 @@
-"""`serve` and `worker`."""
+"""The `serve` and `worker` commands."""
 
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,44 @@ _SERVICES = {entry.service: name for name, entry in SCENARIOS.items() if entry.s
 
 @click.command(cls=Grouped)
 @click.argument("agent", type=click.Choice(list(_SERVICES)))
-@click.option("--host", default="127.0.0.1", show_default=True)
-@click.option("--port", type=click.IntRange(0, 65535), default=9000, show_default=True)
-@click.option("--public-url", metavar="URL", help="The address for the agent card.")
-@click.option("--allow-host", multiple=True, metavar="HOST", help="A private host to fetch from.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
-    "--state", type=click.Path(file_okay=False, path_type=Path), help="Keep tasks in this folder."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=9000,
+    show_default=True,
+    help="The port to listen on.",
 )
 @click.option(
-    "--deadline", type=options.SECONDS, default=120, metavar="SECONDS", help="For a task."
+    "--public-url",
+    metavar="URL",
+    help="The URL to advertise in the agent card, if callers reach the service at another address.",
 )
-@click.option("--max-tasks", type=options.POSITIVE, default=64, metavar="N", help="At one time.")
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="HOST",
+    help="Let the extractor fetch pages from this private host. May be repeated.",
+)
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Store A2A tasks in this folder, so that they survive a restart.",
+)
+@click.option(
+    "--deadline",
+    type=options.SECONDS,
+    default=120,
+    metavar="SECONDS",
+    help="The time limit for one A2A task.",
+)
+@click.option(
+    "--max-tasks",
+    type=options.POSITIVE,
+    default=64,
+    metavar="N",
+    help="How many A2A tasks may run at once.",
+)
 @options.model
 def serve(
     agent: str,
@@ -32,10 +59,12 @@ def serve(
     max_tasks: int,
     **given: Any,
 ) -> None:
-    """Serve one agent over A2A.
+    """Serve one of the bundled agents over A2A.
 
-    STRANDS_PATTERNS_TOKENS holds one bearer token for each caller, separated by commas. It is
-    required off loopback.
+    extractor finds the events on a web page, and risk assesses a refund.
+
+    To authenticate callers, set STRANDS_PATTERNS_TOKENS to one bearer token for each caller,
+    separated by commas. It is required unless --host is a loopback address.
     """
     from strands_patterns.a2a.service import bounds
 
@@ -52,7 +81,10 @@ def serve(
 @options.temporal
 @options.model
 def worker(**given: Any) -> None:
-    """Run the nodes of `run workflow --engine temporal`."""
+    """Start a Temporal worker for the workflow pattern.
+
+    The worker runs the steps of `run workflow --engine temporal`.
+    """
     import asyncio
 
     from .serving import work

@@ -90,8 +90,11 @@ def serve(
 
 
 def _caller(tokens: Sequence[str]) -> Caller:
-    """Each token is a caller, whose tasks are stored under its hash. With none, the service
-    listens only on loopback, where a proxy in front may know the callers."""
+    """Return the function that identifies a request's caller.
+
+    Each token is one caller, whose tasks are stored under the token's hash. With no tokens, the
+    service listens only on loopback, where a proxy in front of it may authenticate callers.
+    """
     if not tokens:
         return lambda request: ""
     return Tokens({token: sha256(token.encode()).hexdigest() for token in tokens})

@@ -1,4 +1,4 @@
-"""`view` and `draft`, for runs from elsewhere."""
+"""The `view` and `draft` commands, which read the recorded runs of a user's own app."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,10 +15,12 @@ from .context import check_find, chosen, show
 if TYPE_CHECKING:
     from strands_testkit import Trace
 
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 file = click.argument("path", metavar="FILE", type=click.Path(exists=True, path_type=Path))
-which = click.option("--run", "wanted", metavar="N", help="This run: its number or its trace id.")
+which = click.option(
+    "--run", "wanted", metavar="N", help="Use only this run. Give its number or its trace id."
+)
 
 
 @click.command()
@@ -30,10 +32,11 @@ which = click.option("--run", "wanted", metavar="N", help="This run: its number 
     "--price",
     multiple=True,
     metavar="[AGENT=]MODEL",
-    help="Use this model's prices and rule for caching. By default, each call's own model's.",
+    help="Use this model's prices and caching rules, for all agents or for one. By default, "
+    "each call is priced by the model that the file names.",
 )
 @options.formats()
-@options.output_file("--report", "Also write one self-contained HTML page.")
+@options.output_file("--report", "Also write the results as a self-contained HTML page.")
 def view(
     path: Path,
     wanted: str | None,
@@ -45,16 +48,19 @@ def view(
     form: str,
     report: Path | None,
 ) -> None:
-    """Show where the cost of your app's runs goes, what to change, and who saw what.
+    """Show what your app's runs cost, and what to change.
 
-    FILE holds a Strands app's spans, messages or sessions, a recording, or an OpenAI-style chat
-    log. It may be a folder of them.
+    Shows where the cost goes, which changes would lower it, and what each agent saw. It calls no
+    model.
+
+    FILE holds a Strands app's OpenTelemetry spans, messages or sessions, a recording, or an
+    OpenAI-style chat log. It may also be a folder of such files.
     """
     check_find(find)
     from ..analysis.prices import Prices
     from ..analysis.sightings import Sightings, found
     from ..profiler.profile import Profiler
-    from ..views import elsewhere
+    from ..views import loaded_runs
     from ..views.breakdown import breakdown_json, show_breakdown
     from ..views.findings import findings_json, show_findings
     from ..views.report import write_runs
@@ -62,25 +68,25 @@ def view(
     from ..views.terminal import say_json, tell
     from ..views.watching import Watcher
 
-    shown: list[elsewhere.Shown] = []
+    shown: list[loaded_runs.LoadedRun] = []
     total, saw, totals = 0, Counter[tuple[str, str]](), Counter[str]()
     prices = Prices(options.by_role(price))
     profiler = Profiler(prices.of_a_recorded_call)
     is_about_requests = bool(numbers or full or watch)
     for number, trace in _runs(path, wanted, and_later=False):
-        run = elsewhere.Shown(number, trace, Sightings(trace.calls, found(find)))
+        run = loaded_runs.LoadedRun(number, trace, Sightings(trace.calls, found(find)))
         if report or form == "json" or not is_about_requests:
             profiler.add(trace)
         total += 1
-        saw.update(run.sighted())
+        saw.update(run.who_saw_each_text())
         totals.update(run.totals)
-        if total <= MOST_SHOWN:
+        if total <= MAX_SHOWN:
             shown.append(run)
     if total > 1 and is_about_requests:
         raise BadInput(f"{path} holds {total:,} runs. Choose one with --run N.")
     profile = profiler.profile()
     for agent in sorted(set(prices.given) - {"", *profile.breakdown}) if profile.total else ():
-        tell(f"No agent called {agent!r} ran, so what was set for it had no effect.")
+        tell(f"No agent called {agent!r} ran, so the --price given for it had no effect.")
     if form == "text" and profile.total and not is_about_requests:
         show_breakdown(profile)
         show_findings(profile.findings)
@@ -100,11 +106,11 @@ def view(
     elif total == 1:
         show(shown[0].title, shown[0].sightings, find, numbers, full)
     else:
-        elsewhere.show_runs(shown, total, saw)
+        loaded_runs.show_runs(shown, total, saw)
     if form != "json" and not (numbers or full):
-        elsewhere.show_totals(total, totals)
-    if total > MOST_SHOWN:
-        tell(f"These are the first {MOST_SHOWN} of {total:,} runs. --run N shows any other.")
+        loaded_runs.show_totals(total, totals)
+    if total > MAX_SHOWN:
+        tell(f"These are the first {MAX_SHOWN} of {total:,} runs. --run N shows any other.")
     for run in (run for run in shown if run.failure):
         tell(f"Run {run.number} failed. {run.failure}")
     for remark in dict.fromkeys(run.remark for run in shown if run.remark):
@@ -115,9 +121,10 @@ def view(
 @file
 @which
 def draft(path: Path, wanted: str | None) -> None:
-    """Print a task file made from a run from elsewhere, for `compare --scenario`.
+    """Turn your app's recorded runs into a task file.
 
-    FILE is as for `view`. Each conversation in it becomes a case. With --run, only that one's does.
+    Prints a task file that you can give to `compare --scenario`. FILE is the same as for `view`.
+    Each conversation in it becomes a case. With --run, only that run's conversation does.
     """
     from ..task.writing.conversations import MOST_CASES, conversations
     from ..task.writing.draft import task_file
@@ -136,7 +143,10 @@ def draft(path: Path, wanted: str | None) -> None:
     unseen = (why for turns in found for v in turns[0].visits for why in v.trace._unseen.values())
     for why in dict.fromkeys(unseen):
         tell(f"The draft may cost less than the run did, because {why}.")
-    tell("The draft holds whatever the run held, secrets included. Read it before you share it.")
+    tell(
+        "The draft contains the run's data, including any secrets in it. Read it before you "
+        "share it."
+    )
 
 
 def _runs(path: Path, wanted: str | None, *, and_later: bool) -> Iterator[tuple[int, "Trace"]]:
@@ -154,4 +164,4 @@ def _runs(path: Path, wanted: str | None, *, and_later: bool) -> Iterator[tuple[
     except ValueError as error:
         raise BadInput(str(error)) from error
     if not has_begun:
-        raise BadInput(f"There is no run {wanted}. {path} holds {number:,}.")
+        raise BadInput(f"There is no run {wanted}. {path} holds {number:,} run(s).")

@@ -1,4 +1,4 @@
-"""What a draft knows of the run that one of its cases came from."""
+"""The figures of the real run that a drafted case came from."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from ..profiler.breakdown import Part
 from ..profiler.changes import Findings
 
 Attachments = Callable[[Sequence[ModelCall], Callable[[ModelCall], int]], Mapping[ModelCall, int]]
-"""Takes a run's calls and the turn of each. Gives the tokens of the images that each would hold."""
+"""Takes a run's calls and each one's turn. Returns the image tokens that each call would hold."""
 
 
 @dataclass(frozen=True)
 class AgentUsage:
     name: str
     is_a_role: bool
-    """Or else it only delegated, and each pattern has a lead of its own in its place."""
+    """False if the agent only delegated. Each pattern then replaces it with its own lead."""
     model: str
     input: int
     output: int
@@ -27,7 +27,7 @@ class AgentUsage:
 @dataclass(frozen=True)
 class AsItRan:
     nearest: str
-    """The pattern that is most like its wiring."""
+    """Our pattern that is most like the run's wiring."""
     model_calls: int
     input_tokens: int
     output_tokens: int
@@ -35,18 +35,18 @@ class AsItRan:
     at_four_characters: tuple[int, int]
     """Its input and output, as an offline run would count them."""
     from_turn: int
-    """The case's earlier turns were already over when the run began."""
+    """The case's turn at which the run began. Earlier turns were already over."""
     estimated: bool
-    """The run had no provider's token counts."""
+    """Whether the tokens are estimated, because the run had no counts from a provider."""
     lacks: str
-    """Why its agents were shown more than the draft has."""
+    """Why the run's agents saw more than the draft contains, or empty if they did not."""
     leaks: Sequence[tuple[str, str]]
-    """Each fact and agent that met, although KEEP_FROM forbids it."""
+    """Each fact that KEEP_FROM forbids, with the agent that saw it."""
     usage: Sequence[AgentUsage]
     parts: Mapping[Part, int]
     """Its cost in weighted tokens, with no caching."""
     findings: Findings
-    """In all the runs of the draft."""
+    """The findings over all the runs of the draft."""
     saving: float
     """The share of this run's cost that the findings' changes would save."""
     avoidable_calls: int

@@ -1,4 +1,4 @@
-"""What a job is told of a run, and what it writes down about it."""
+"""The part of a run that a job can see: its settings, and the fields that the job fills in."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from .metrics import Charge, charges_from
 
 @dataclass(frozen=True)
 class Waiting:
-    """The run has stopped to ask a person."""
+    """The run has stopped because it needs approval."""
 
     ids: list[str]
     pending: Any
@@ -35,22 +35,27 @@ class Attempt:
     """Why the result is not the expected one."""
     harm: str | None = None
     leaks: dict[tuple[str, str], str] = field(default_factory=dict)
-    """For each fact and agent that must not have met, a sentence that says so."""
+    """For each fact and each agent that saw it against KEEP_FROM, a sentence that says so."""
     unplayable: str | None = None
-    """Why the offline model cannot play a user's wiring. Such a run is no evidence."""
+    """Why the offline model cannot simulate a user's wiring. Such a run proves nothing."""
     answers: list[tuple[int, str | None, Any]] = field(default_factory=list)
-    """What a person said, each with its turn and its tool, in the order of the questions."""
+    """The person's answers, each with its turn and its tool, in the order of the questions."""
     approvals: Counter[str] = field(default_factory=Counter)
-    """How often it waited for a person, by tool where that is known."""
-    elsewhere: list[Charge] = field(default_factory=list)
+    """How often the run needed approval, by tool where that is known."""
+    remote_charges: list[Charge] = field(default_factory=list)
 
     @property
     def inner_seconds(self) -> float:
-        """For deadlines inside the wiring, so that the one that has an option comes first."""
+        """The time limit for deadlines inside the wiring.
+
+        It is longer, so `--timeout` fires first.
+        """
         return self.seconds_allowed + 5
 
     def note_the_wait(self, waiting: Waiting) -> None:
-        """In the trace: the calls that the question names, or else the last model call's."""
+        """Mark the tool calls that need approval: those that the question names, or else the
+        latest.
+        """
         calls = self.trace._calls
         unanswered = (use for call in calls for use in call.tool_uses if use.result is None)
         named = [use for use in unanswered if use.name in str(waiting.pending)]
@@ -61,4 +66,4 @@ class Attempt:
         """Add parallel conversations that another process had, and that the trace lacks."""
         chains = causality.advance(*(usage.model_calls for usage in usages))
         for usage, points in zip(usages, chains, strict=True):
-            self.elsewhere += charges_from(usage, agent, points, self.turns)
+            self.remote_charges += charges_from(usage, agent, points, self.turns)

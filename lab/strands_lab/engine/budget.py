@@ -1,6 +1,6 @@
-"""The limits of one run. They sit at the model, where every agent's calls pass.
+"""Enforces the limits of one run, by wrapping the model that every agent's calls go through.
 
-The SDK's own limits miss an agent behind A2A, and retries that steering asks for.
+The SDK's own limits do not count an agent behind A2A, or the retries that steering asks for.
 """
 
 import asyncio

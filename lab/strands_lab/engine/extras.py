@@ -20,5 +20,6 @@ def require(extra: str) -> None:
         found = None
     if not found:
         raise RunFailed(
-            f'This needs the {extra} extra. In the clone, run: pip install ".[{extra}]"'
+            f"This needs the {extra} extra. In your clone of strands-patterns, run: pip install "
+            f'".[{extra}]"'
         )

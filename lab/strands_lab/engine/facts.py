@@ -1,4 +1,4 @@
-"""The facts that are worth following from agent to agent, and what a job knows of their secrecy."""
+"""The facts that a job follows from agent to agent, and which of them are secret."""
 
 from abc import ABC, abstractmethod
 
@@ -12,20 +12,20 @@ class Facts(ABC):
         """Return each fact's label with its texts."""
 
     def finders(self, trace: Trace) -> dict[str, Matcher]:
-        """Return the way to match a text, where the job knows better than the run can show."""
+        """Return a matcher for each text that the default way of matching does not suit."""
         return {}
 
     def kept_from(self, fact: str) -> list[str]:
-        """Return the roles that must not be shown it."""
+        """Return the roles that must not see the fact."""
         return []
 
     def tools_to_hide_in(self, fact: str) -> list[str] | None:
-        """Return the tools that could leave it out, if the job would lose nothing by that."""
+        """Return the tools whose results could omit the fact, or None if the job needs the fact."""
         return None
 
     def can_reach(self, fact: str, agent: str, pattern: str) -> bool | None:
-        """Return whether the wiring lets other agents pass it to this one, whatever they write.
+        """Return whether the wiring gives other agents any way to pass the fact to this agent.
 
-        No run can show that, so it is None unless the job knows the wiring.
+        No run can prove that, so the answer is None unless the job knows the wiring.
         """
         return None

@@ -1,4 +1,4 @@
-"""From what the user typed to jobs, with every mistake caught before a model runs."""
+"""Turns command-line input into jobs, and reports the user's mistakes before any model runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,14 +11,14 @@ from .job import Job
 
 
 def load_jobs(scenario: str, inputs: Sequence[str], *, every_case: bool = False) -> list[Job]:
-    """With no inputs, the scenario's sample, or else `every_case` that it has."""
+    """Load a scenario's jobs. With no inputs, load its sample, or all its cases if `every_case`."""
     return list(scenario_module(scenario).load(scenario, inputs, every_case=every_case))
 
 
 def load_all(
     scenario: str | None, inputs: Sequence[str], wanted: Sequence[str], *, every_case: bool = False
 ) -> list[Job]:
-    """For `compare` and `faults`, which take every scenario when they are given nothing."""
+    """Load the jobs for `compare` and `faults`, which by default run all the usual scenarios."""
     if scenario or inputs or set(wanted) & set(ON_REQUEST):
         name = scenario or DEFAULT_SCENARIO
         is_a_file = name not in SCENARIOS or SCENARIOS[name].is_a_file
@@ -37,9 +37,9 @@ def one_job(scenario: str | None, inputs: Sequence[str]) -> Job:
 def plans(
     jobs: Sequence[Job], wanted: Sequence[str], settings: Settings
 ) -> list[tuple[Job, list[str], Settings]]:
-    """Each job with its patterns and its settings, once they are known to fit one another.
+    """Return each job with its patterns and settings, after checking that they fit together.
 
-    An option must apply to one of the jobs at least.
+    Every option that was given must apply to at least one of the jobs.
     """
     given = [name for name in VARIANTS if getattr(settings, name) != getattr(Settings, name)]
     planned = [(job, _patterns(job, wanted)) for job in jobs]
@@ -48,15 +48,20 @@ def plans(
         scenarios = " or ".join(variant.scenarios)
         if variant.pattern and any(p != [variant.pattern] or not j.takes(name) for j, p in planned):
             option = option.split()[0] if variant.metavar else option
-            raise BadInput(f"{option} is for the {variant.pattern} pattern on {scenarios}.")
+            raise BadInput(
+                f"{option} is for the {variant.pattern} pattern on the {scenarios} task only."
+            )
         if not any(job.takes(name) for job in jobs):
             where = f" It is for {scenarios}." if scenarios else ""
-            where = " It has no RULES." if name == "rules" else where
+            where = " That task has no RULES." if name == "rules" else where
             raise BadInput(f"{option} does not apply to {jobs[0].scenario}.{where}")
         if variant.extra:
             require(variant.extra)
     if "hand_over" in given and "offline" not in settings.models:
-        raise BadInput("--hand-over is for the offline model. A real one decides what to pass on.")
+        raise BadInput(
+            "--hand-over is for the offline model only. A real model decides for itself what to "
+            "pass on."
+        )
     if settings.remote and not settings.remote.lower().startswith(("http://", "https://")):
         raise BadInput("--remote takes the service's URL, such as http://127.0.0.1:9000.")
     check_roles("--model", list(settings.role_models), jobs)

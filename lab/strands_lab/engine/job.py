@@ -1,4 +1,4 @@
-"""One input of one scenario, in the form in which the lab runs it."""
+"""Defines a job: one case of one task, in the form that the runner needs."""
 
 import os
 from abc import ABC, abstractmethod
@@ -21,12 +21,12 @@ from .facts import Facts
 from .results import Results
 
 Send = Callable[[Any], Awaitable[Waiting | None]]
-"""The one door into a run, for a first request, a person's answer and a later turn alike."""
+"""Sends a run its next input: the first request, a person's answer, or a later turn's message."""
 
 
 @dataclass(frozen=True)
 class Growth:
-    """A job at any size."""
+    """A way to build a job at any size, for `choose`."""
 
     unit: str
     job_at: Callable[..., "Job"]
@@ -44,23 +44,25 @@ class WhatIfs:
     """The assumptions behind a job's offline runs, and the same job under other ones."""
 
     hand_overs: Sequence[str] = "typical", "everything"
-    """Those that differ. Where a report is a tool's whole finding, `needed` is `typical`."""
+    """The `--hand-over` values that give different runs. By default, `needed` equals `typical`."""
 
     def hands_over_freely(self, pattern: str) -> bool:
         """Return whether `--hand-over` can change that pattern's run."""
         return pattern != ONE_AGENT
 
     def caveats(self, winner: str) -> list[str]:
-        """Return what whoever takes that advice from an offline comparison must know."""
+        """Return what a user must know before choosing that winner from an offline comparison."""
         return []
 
     def with_informed_lead(self) -> "Job | None":
-        """Where it is not known what a lead must be told: the job with all the roles' prompts."""
+        """Return the job with all the roles' prompts given to the lead, if it may need them."""
         return None
 
     def with_each(self) -> "tuple[str, Job] | None":
-        """Where a role calls one tool for many items and has no `each`: its name, and the job
-        with one."""
+        """Find a role that calls one tool for many items and has no `each`.
+
+        Return the role's name, and the job with an `each` added.
+        """
         return None
 
     def growths(self, window: int) -> dict[str, Growth]:
@@ -72,29 +74,29 @@ class Job(ABC):
     scenario: str
     case: str
     inputs: Sequence[str] = ()
-    """What to type, beside the scenario, to get this job again."""
+    """The INPUT arguments that load this job again."""
     names_its_case = True
     patterns: Sequence[str] = tuple(PATTERNS)
     bundled_patterns: Collection[str] = tuple(PATTERNS)
-    """Those of `patterns` that are this project's, and not a user's of the same name."""
+    """The `patterns` that are ours, and not a user's own wiring under the same name."""
     messages: Sequence[Any] = (None,)
-    """One for each turn."""
+    """The user's message for each turn."""
     roles: Collection[str] | None = None
     """Every name that `model_for` may be asked for, where that is known."""
     aides: Collection[str] = ()
-    """Agents that serve a rule, and are no part of the pattern."""
+    """Agents that a rule uses, such as a judge of tone. They are not part of the pattern."""
     size = 1
     """The number of items, with which the default limits grow."""
     has_answer = False
     weights: Mapping[str, float] = {}
-    """Of a task: how often each of its cases happens."""
+    """For a task file, how often each of its cases happens."""
     remarks: Mapping[str, str] = {}
-    """By pattern: how its row differs from the others."""
+    """For each pattern, a note on how its agents differ from those of the other patterns."""
     as_it_ran: AsItRan | None = None
     planted: ToolCall | None = None
-    """What an instruction that is hidden in a tool's result would ask for."""
+    """The tool call that a prompt injection in a tool's result would ask for."""
     can_start_a_project = False
-    """Whether `new` can write one from it, in any of the `bundled_patterns`."""
+    """Whether `new` can write a project from this job, in any of the `bundled_patterns`."""
 
     facts: Facts
     results = Results()
@@ -102,21 +104,22 @@ class Job(ABC):
 
     @abstractmethod
     def policy(self, role: str, hand_over: str) -> Policy | None:
-        """What the offline model does in that role."""
+        """Return the offline model's policy for that role."""
 
     @abstractmethod
     def open(self, run: Attempt, model_for: ModelFor) -> AbstractAsyncContextManager[Send]:
-        """Wire the run's pattern. On leaving, write the result and its verdict into `run`.
+        """Build the run's agents, and yield the function that sends them a message.
 
-        Sending raises if the job was not done and is not waiting for a person.
+        On exit, write the result and any mistake into `run`. Sending raises if the job was not done
+        and does not need approval.
         """
 
     def answer(self, run: Attempt, waiting: Waiting) -> Any:
-        """What the case says that the person answers, or None to leave the run waiting."""
+        """Return the case's answer to a request for approval, or None to leave the run waiting."""
         return None
 
     def expect(self, result: Any) -> None:
-        """For a job with no known answer: judge later runs against this result."""
+        """Judge later runs against this result. This is for a job with no known answer."""
         raise NotImplementedError
 
     def takes(self, variant: str) -> bool:
@@ -127,19 +130,19 @@ class Job(ABC):
         return
 
     def cannot_express(self, pattern: str) -> str | None:
-        """Why the pattern cannot do this job at all."""
+        """Return why the pattern cannot do this job at all, or None if it can."""
         return None
 
     def at_once(self, pattern: str) -> int | None:
-        """The wiring's limit on parallel model calls."""
+        """Return the wiring's limit on parallel model calls."""
         return AT_ONCE
 
     def loader(self) -> Callable[[], "Job"]:
-        """Gives the same job in another process."""
+        """Return a function that loads the same job in another process."""
         return partial(_load, self.scenario, tuple(self.inputs))
 
     def fingerprint(self) -> str:
-        """Changes when the job's definition does."""
+        """Return a value that changes when the job's definition does."""
         return ""
 
     @property
@@ -153,12 +156,12 @@ def _load(scenario: str, inputs: Sequence[str]) -> Job:
 
 
 def wiring(pattern: str, module: str) -> ModuleType:
-    """Imported only when it is run, because some patterns bring a web server with them."""
+    """Import a pattern's module. This is done late, because some patterns import a web server."""
     return import_module(f"strands_patterns.{pattern.replace('-', '_')}.{module}")
 
 
 def remote_of(run: Attempt, role: str) -> Mapping[str, Any]:
-    """The argument that has a wiring call the service of `--remote`, where that is given."""
+    """Return the keyword argument that makes a wiring call the `--remote` service, if any."""
     if not run.settings.remote:
         return {}
     token = os.environ.get("STRANDS_PATTERNS_TOKEN", "").strip()

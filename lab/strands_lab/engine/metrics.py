@@ -1,4 +1,4 @@
-"""The model calls that a run pays for, here or in another process, and what adds up from them."""
+"""Lists the model calls that a run pays for, in this process or another, and adds them up."""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ class Charge:
     input: int
     output: int
     size: int
-    """The request's tokens. Unlike `input`, also where it overflowed."""
+    """The request's tokens. Unlike `input`, this is set even if the request overflowed."""
     repeated: int = 0
     """The tokens of the conversation's previous request, with which this one starts."""
     setup: int = 0
@@ -33,10 +33,11 @@ class Charge:
     call: ModelCall | None = field(default=None, compare=False)
     """None if it was made in another process."""
     attached: int = 0
-    """Of `input`: the tokens of a drafted run's images, which the request does not hold."""
+    """The part of `input` that stands for a drafted run's images, which the request does not hold.
+    """
 
     def with_attachments(self, tokens: int, repeated: int) -> "Charge":
-        """`repeated` is how many of those tokens its previous request had too."""
+        """Add image tokens. `repeated` is how many of them the previous request had too."""
         return replace(
             self,
             input=self.input + tokens,
@@ -47,7 +48,7 @@ class Charge:
 
 
 def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) -> Iterator[Charge]:
-    """An attempt that was throttled is no call: the SDK makes it again, and it is not billed."""
+    """Yield a charge for each call. A throttled attempt is not billed, so it is left out."""
     setups: dict[ModelCall | None, tuple[int, int]] = {}
     for call in calls:
         if call.previous in setups:
@@ -66,7 +67,7 @@ def charges_of(calls: Sequence[ModelCall], turn_of: Callable[[ModelCall], int]) 
 
 
 def charges_from(usage: Usage, agent: str, points: Sequence[Point], turn: int) -> Iterator[Charge]:
-    """Of a conversation that was reported only in total. Its requests are taken to grow evenly."""
+    """Yield charges for a conversation known only by its totals, as if its requests grew evenly."""
     count, last = usage.model_calls, usage.peak_context_tokens
     first = max(0, 2 * usage.input_tokens // max(count, 1) - last)
     sizes = [first + (last - first) * n // max(count - 1, 1) for n in range(count)]
@@ -90,8 +91,11 @@ def usage_of(charges: Sequence[Charge]) -> Usage:
 def longest_path(
     charges: Sequence[Charge], length: Callable[[Charge], float], at_once: int | None
 ) -> float:
-    """When the last call ends, if each starts once those that it waits for have ended and fewer
-    than `at_once` are running. `charges` come each after those that it waits for."""
+    """Return the time at which the last call ends.
+
+    A call starts once the calls that it waits for have ended and fewer than `at_once` are running.
+    In `charges`, each call must come after those that it waits for.
+    """
     ends: dict[Point, float] = {}
     running: list[float] = []
     shallowest = min((charge.point.depth for charge in charges), default=0)

@@ -1,4 +1,4 @@
-"""What `--model` means."""
+"""Builds the Strands model that a `--model` value names."""
 
 import os
 from functools import cache
@@ -18,20 +18,20 @@ from .job import Job
 from .provider_errors import KEYS, PROVIDERS
 
 OLLAMA_WINDOW = 16_384
-LEAST_OUTPUT, OUTPUT_PER_ITEM = 8192, 500
+MIN_OUTPUT, OUTPUT_PER_ITEM = 8192, 500
 
 
 def models(settings: Settings, job: Job, pattern: str = "") -> ModelFor:
     if not any(spec.partition(":")[0] in PROVIDERS for spec in settings.models):
         given = settings.words("base_url", "temperature", "max_output", "cache")
         if given and (settings.base_url or settings.is_offline):
-            raise BadInput(f"{given[0]} goes with a real model, such as --model openai:ID.")
+            raise BadInput(f"{given[0]} needs a real model, such as --model openai:ID.")
     by_spec = {spec: _source(spec, settings, job, pattern) for spec in settings.models}
     return lambda role: by_spec[settings.model_of(role)](role)
 
 
 def window_of(settings: Settings, model_for: ModelFor) -> int | None:
-    """None where a real model's is not known, or differs from role to role."""
+    """Return the context window's size, or None if it is unknown or may differ between roles."""
     if settings.context_window or settings.is_offline:
         return settings.context_window or WINDOW
     return None if settings.role_models else model_for("").context_window_limit
@@ -56,20 +56,24 @@ def _source(spec: str, settings: Settings, job: Job, pattern: str) -> ModelFor:
         return _recording(name, pattern).model
     if kind not in PROVIDERS or not name:
         specs = ", ".join(f"{provider}:ID" for provider in PROVIDERS)
-        raise BadInput(f"--model is offline, replay:FILE, {specs}; not {spec!r}.")
-    # The address is the main model's. A role on another provider keeps that one's default.
+        raise BadInput(f"--model cannot be {spec!r}. Use one of: offline, replay:FILE, {specs}.")
+    # --base-url is for the main model's provider. A role on another provider uses that provider's
+    # default address.
     main = next(s.partition(":")[0] for s in settings.models if s.partition(":")[0] in PROVIDERS)
     model = _provider(kind, name, settings.base_url if kind == main else None, settings)
     if kind in ("anthropic", "bedrock") and not settings.max_output:
         # Anthropic needs a cap, and Bedrock holds the whole of it against the account's quota.
-        wanted = max(LEAST_OUTPUT, OUTPUT_PER_ITEM * job.size)
+        wanted = max(MIN_OUTPUT, OUTPUT_PER_ITEM * job.size)
         if most := model.model_info.limits.max_output_tokens:
             model.update_config(max_tokens=min(wanted, most))
     return lambda role: model
 
 
 def _recording(path: str, pattern: str) -> Recording:
-    """A folder holds a recording for each pattern, named after it."""
+    """Load a recording.
+
+    If `path` is a folder, load the file in it that is named after the pattern.
+    """
     try:
         return Recording(Path(path, f"{pattern}.json") if Path(path).is_dir() else path)
     except ValueError as error:
@@ -77,7 +81,7 @@ def _recording(path: str, pattern: str) -> Recording:
 
 
 def _no_policy(request: Request) -> NoReturn:
-    """Fails in the model call, where the trace keeps it even if a tool swallows the error."""
+    """Fail inside the model call, so that the trace has the error even if a tool swallows it."""
     raise UnscriptedAgent("the offline model needs a policy for this role, in POLICIES.")
 
 
@@ -116,7 +120,7 @@ def _provider(kind: str, name: str, url: str | None, settings: Settings) -> Mode
 
     if sampling:  # Later versions of Anthropic's API take no temperature.
         client["default_headers"] = {"anthropic-version": "2023-06-01"}
-    cap = {"max_tokens": settings.max_output or LEAST_OUTPUT}
+    cap = {"max_tokens": settings.max_output or MIN_OUTPUT}
     return AnthropicModel(client_args=client, params=sampling, **config, **cap)
 
 

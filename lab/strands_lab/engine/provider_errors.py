@@ -13,14 +13,15 @@ _LIKE_A_KEY = re.compile(r"\b(sk-|AKIA|ASIA|ABSK|bedrock-api-key)[\w*/+=-]*|(?<=
 
 
 def advice(error: BaseException, settings: Settings, role: str) -> str | None:
-    """For an error that no retry will mend. It never quotes a key."""
+    """Return what to do about an error that a retry cannot fix. The text never quotes a key."""
     kind, _, name = settings.model_of(role).partition(":")
     if kind not in PROVIDERS:
         return None
     status = status_of(error)
     if is_out_of_credit(error):
         return f"{kind} says that the account has no credit left. Check its billing."
-    if kind == "bedrock" and status in (403, 404):  # Its reasons are many: access, region, age.
+    # Quote Bedrock: the cause may be access, the region or a retired model.
+    if kind == "bedrock" and status in (403, 404):
         reason = getattr(error, "response", {}).get("Error", {}).get("Message") or status
         return f"bedrock refused the request: {_LIKE_A_KEY.sub('[key]', str(reason))}"
     if status in (401, 403):
@@ -43,7 +44,7 @@ def status_of(error: BaseException) -> int | None:
 
 
 def is_out_of_credit(error: BaseException) -> bool:
-    """OpenAI says so with the status of throttling."""
+    """Return whether the account has no credit. OpenAI gives this the same status as throttling."""
     said = (f"{cause} {getattr(cause, 'code', '')}" for cause in _causes(error))
     return any(re.search("insufficient_quota|credit balance", words) for words in said)
 

@@ -21,4 +21,4 @@ class Results:
         raise NotImplementedError
 
     def question(self, pending: Any) -> str:
-        return f"It needs approval: {pending}"
+        return f"The run needs approval: {pending}"

@@ -39,7 +39,7 @@ class Run(Attempt):
 
     @property
     def only_leaks(self) -> bool:
-        """Return whether it showed an agent a fact that it must not see, and did all else right."""
+        """Whether an agent saw a fact that it must not see, and the run was otherwise correct."""
         return bool(self.leaks) and self.status == "completed" and not (self.mistake or self.harm)
 
     @property
@@ -48,7 +48,7 @@ class Run(Attempt):
 
     @property
     def why(self) -> str | None:
-        """Of a run that is not correct."""
+        """Why the run is not correct, or why it was skipped."""
         if self.correct is not False:
             return self.skipped or (self.unplayable and f"Cannot simulate. {self.unplayable}")
         reasons = [self.harm and f"Harm: {self.harm}", self.error or self.mistake]
@@ -65,7 +65,7 @@ class Run(Attempt):
                 if (call := charge.call) and call.reply:
                     earlier = held.get(call.previous, 0) if call.previous else 0
                     here[number] = charge.with_attachments(held[call], earlier)
-        return sorted([*here, *self.elsewhere], key=lambda c: (c.point.depth, c.point.place))
+        return sorted([*here, *self.remote_charges], key=lambda c: (c.point.depth, c.point.place))
 
     @cached_property
     def metrics(self) -> Usage:

@@ -26,9 +26,9 @@ from .provider_errors import advice
 from .run import Run
 from .watching import watching
 
-ANOTHER_WIRING = (
-    "A recording replays only on the wiring, the prompts and the input that made it. "
-    "`view` and `draft` still open this one."
+REPLAY_MISMATCH = (
+    "This run does not match the recording. A recording replays only with the same agents, "
+    "prompts and input that it was made with. `view` and `draft` can still read it."
 )
 
 
@@ -41,7 +41,10 @@ def execute(
     on_call: Callable[[str], None] = lambda role: None,
     stop: threading.Event | None = None,
 ) -> Run:
-    """A failed run is returned like any other. Only a model that cannot be set up raises."""
+    """Run the pattern on the job, and return the run even if it failed.
+
+    This raises only if a model cannot be set up, or if the SDK has changed.
+    """
     run = Run(job, pattern, settings)
     run.skipped, run.has_a_fault = job.cannot_express(pattern), bool(injection)
     if run.skipped:
@@ -83,8 +86,12 @@ def execute(
 
 
 def _stop_if_the_sdk_has_changed(run: Run, failure: BaseException | None) -> None:
-    """That is no fault of a pattern, so it must not become a row in a table."""
-    if run.settings.is_offline:  # The policies have read those teams' messages.
+    """Raise SdkChanged if the run failed because the SDK has changed.
+
+    That is not the pattern's fault, so it must not be shown as a failed run in a table.
+    """
+    # The offline policies parse the SDK's wording of a team's messages.
+    if run.settings.is_offline:
         inner = (call.invocation for call in run.trace.calls if call.invocation)
         wording.require(*{one.parent.kind for one in inner if one.parent})
     for error in (failure, *(call.error for call in run.trace.calls)):
@@ -110,7 +117,7 @@ async def _converse(run: Run, model_for: ModelFor) -> None:
 
 
 def _cause(run: Run) -> str | None:
-    """A model's failure is the cause of what follows, even where the SDK swallowed it."""
+    """Return the failed model call that explains the run's outcome, even if the SDK hid it."""
     calls = run.trace.calls
     last_of = {call.agent: call for call in calls}
     for call in calls:
@@ -119,7 +126,7 @@ def _cause(run: Run) -> str | None:
             run.overflowed = True
             return f"The {call.agent}'s context overflowed: {call.error}"
         if isinstance(call.error, RequestNotRecorded):
-            return f"{ANOTHER_WIRING}\n{call.agent}: {call.error}"
+            return f"{REPLAY_MISMATCH}\n{call.agent}: {call.error}"
         if isinstance(call.error, OfflineError):
             return f"{call.agent}: {call.error}"
         if (

@@ -4,8 +4,9 @@
     runs/RUN_ID/session-N/    the team's conversation, for attempt N
     runs/RUN_ID/...           the job's own files
 
-A run that waits goes on with its conversation. One that was killed, or failed, starts again from
-its request. So a job that is stored must be safe to repeat, and must keep a person's answer itself.
+A run that stopped for approval continues its conversation. A run that failed or was killed starts
+again from its request. A stored job must therefore be safe to repeat, and must save the person's
+answer itself.
 
 Format 1 had the SDK's sessions in place of a conversation. Such a run starts again when it gets its
 answer.
@@ -60,25 +61,31 @@ class StorableJob(Job):
 
     @abstractmethod
     def read_answer(self, approves: bool, edit: str | None) -> Any:
-        """From `resume`'s options."""
+        """Return the answer that the options of `resume` give."""
 
     @abstractmethod
     def read_reply(self, typed: str) -> Any:
-        """From what a person types at `prompt`, or None for "later"."""
+        """Return the answer that a person typed at the `prompt`, or None for "later"."""
 
     @abstractmethod
     def prompt(self, pending: Any) -> str: ...
 
     @abstractmethod
     def keep_answer(self, folder: Path, waiting: Waiting, answer: Any, settings: Settings) -> Any:
-        """Gives the message that goes on from `waiting`. Raises BadInput if it would be refused."""
+        """Save the answer, and return the message that resumes the run.
+
+        Raise BadInput if the rules would refuse the answer.
+        """
 
     @abstractmethod
     def kept_answer(self, folder: Path) -> Any: ...
 
     @abstractmethod
     def attempt(self, folder: Path, sessions: Path, message: Any) -> Job:
-        """This job on the stored state. With no `message` it starts from the request."""
+        """Return this job, set up on the stored state.
+
+        With no `message` it starts from the request.
+        """
 
 
 class _Versioned(BaseModel):
@@ -102,7 +109,10 @@ class StoredRun:
     def __init__(self, state: Path, run_id: str) -> None:
         self.id, self.folder = run_id, state / "runs" / run_id
         if not re.fullmatch(r"[\w-]{1,64}", run_id) or not self.folder.is_dir():
-            raise BadInput(f"There is no run {run_id!r} in {state}. `list` shows the open ones.")
+            raise BadInput(
+                f"There is no run {run_id!r} in {state}. `strands-patterns list` shows the "
+                "unfinished runs."
+            )
         self._lock = FileLock(state / "locks" / run_id)
         self.record = self._read()
         with self._damage("run.json"):
@@ -112,7 +122,7 @@ class StoredRun:
 
     @classmethod
     def create(cls, state: Path, job: StorableJob, pattern: str, settings: Settings) -> "StoredRun":
-        """The run appears whole or not at all."""
+        """Store a new run. Its folder appears complete or not at all."""
         _check_runnable(job, pattern, settings)
         run_id = secrets.token_hex(4)
         draft = state / "runs" / f".{run_id}"
@@ -135,10 +145,10 @@ class StoredRun:
         summarise: Callable[[Run, Json], Json],
         **changes: Any,
     ) -> Json:
-        """Take the run as far as it goes, and give its JSON. A second process waits its turn.
+        """Run until the job ends or needs approval, and return the run's JSON.
 
-        `summarise` is given the attempt and the JSON so far. `changes` replace stored settings,
-        such as a limit that stopped the run.
+        A second process waits for the first to finish. `summarise` receives this attempt and the
+        JSON so far. `changes` replace stored settings, such as a limit that stopped the run.
         """
         with _writing(self.folder), self._lock:
             record = self.record = self._read()
@@ -155,7 +165,10 @@ class StoredRun:
                 if record.version == 1:  # Its sessions cannot go on, so the run starts again.
                     message, record.attempt = None, record.attempt + 1
             elif answer and answer != self.job.kept_answer(self.folder):
-                raise BadInput(f"Run {self.id} is not waiting for an answer. Resume it with none.")
+                raise BadInput(
+                    f"Run {self.id} is not waiting for an answer. Resume it without --approve, "
+                    "--reject or --edit."
+                )
             else:
                 record.attempt += 1
             record.version, record.status = VERSION, "running"
@@ -181,12 +194,15 @@ class StoredRun:
         with self._damage("run.json"):
             content = (self.folder / "run.json").read_bytes()
             if (version := _Versioned.model_validate_json(content).version) > VERSION:
-                raise RunFailed(f"Run {self.id} has format {version}. Upgrade strands-patterns.")
+                raise RunFailed(
+                    f"Run {self.id} was stored in a newer format ({version}). Upgrade "
+                    "strands-patterns."
+                )
             record = Record.model_validate_json(content)
             needed = {"waiting": "pending", "completed": "result"}.get(record.status)
             is_known = record.pattern in PATTERNS and record.scenario in SCENARIOS
             if not is_known or (needed and needed not in record.output):
-                raise ValueError("it is not as the run left it")
+                raise ValueError("it was changed after the run saved it")
             return record
 
     def _check_whole(self) -> None:
@@ -194,7 +210,7 @@ class StoredRun:
             self.job.check_whole(self.folder)
         with self._damage(self.sessions.name):
             if self.record.status == "waiting" and self._digest() != self.record.session_digest:
-                raise ValueError("it is not as the run left it")
+                raise ValueError("it was changed after the run saved it")
 
     @contextmanager
     def _damage(self, part: str) -> Iterator[None]:
@@ -216,7 +232,11 @@ def _writing(folder: Path) -> Iterator[None]:
 
 
 def _changed(settings: Settings, changes: Json) -> Settings:
-    """A new model drops all that was set for the old one. Its address would get the new key."""
+    """Apply changes to the stored settings.
+
+    A new model resets the options of the old one. Otherwise the new provider's key would be sent to
+    the old provider's address.
+    """
     if "model" in changes and (changes["model"], changes["role_models"]) != (
         settings.model,
         settings.role_models,
@@ -227,13 +247,17 @@ def _changed(settings: Settings, changes: Json) -> Settings:
 
 
 def _check_runnable(job: Job, pattern: str, settings: Settings) -> None:
-    """Before anything is written, so that a missing key leaves no run and uses up no answer."""
+    """Raise if the run cannot start.
+
+    Call this before writing anything, so that a missing key neither leaves a stored run behind nor
+    uses up a person's answer.
+    """
     plans([job], [pattern], settings)
     models(settings, job, pattern)
 
 
 def open_runs(state: Path) -> Iterator[dict[str, str]]:
-    """The stored runs that are not completed."""
+    """Yield the stored runs that have not completed."""
     for folder in sorted((state / "runs").glob("[!.]*")):
         try:
             record = StoredRun(state, folder.name).record

@@ -1,4 +1,4 @@
-"""Every fault at every step of every pattern, on all cores."""
+"""Runs a fault sweep: every fault at every step of every pattern, on all CPU cores."""
 
 import os
 import random
@@ -27,7 +27,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Batch:
-    """One clean run and its faults, in a form that another process can take."""
+    """One run with no fault, and the faults to try on it. It can be sent to another process."""
 
     load: Callable[[], Job]
     pattern: str
@@ -35,9 +35,9 @@ class Batch:
     kinds: tuple[str, ...] = ()
     at: int | None = None
     second: tuple[str, int] | None = None
-    """Another kind and step, to go with each fault."""
+    """The kind and step of a second fault to add to each run."""
     pairs: int = 0
-    """Sample so many runs of two faults, in place of the runs of one."""
+    """If set, sample this many runs with two faults, instead of trying every single fault."""
     seed: int = 0
 
     def runs(self) -> Iterator[tuple[Row, Run]]:
@@ -45,10 +45,12 @@ class Batch:
         clean = execute(job, self.pattern, self.settings)
         if clean.skipped:
             return
-        # A fact that the wiring itself gives away does not stop a sweep. Only a new leak counts.
+        # A leak that happens with no fault does not stop a sweep. Only a new leak counts.
         if clean.status != "completed" or clean.mistake or clean.harm:
             problem = clean.error or clean.why or f"it is {clean.status}"
-            raise RunFailed(f"{self.pattern} does not pass {job.case} with no fault: {problem}")
+            raise RunFailed(
+                f"{self.pattern} does not pass {job.case} even with no fault injected: {problem}"
+            )
         if not job.has_answer:
             job.expect(clean.result)
         made = 0
@@ -58,7 +60,8 @@ class Batch:
             run = execute(
                 job, self.pattern, self.settings, injection=(injection := Injection(*faults))
             )
-            if injection.happened:  # Or a real model, or the first of two faults, took another way.
+            # A real model, or the first of two faults, may have avoided that step.
+            if injection.happened:
                 yield self._row(run, clean, faults), run
                 if (made := made + 1) == self.pairs:
                     return
@@ -112,7 +115,7 @@ class Batch:
 
 
 def batches(job: Job, pattern: str, settings: Settings, rules: bool | None) -> list[Batch]:
-    """With the rules off and on, unless `rules` chooses or the job has none."""
+    """Return batches with the rules off and on, unless `rules` picks one or the job has none."""
     modes = [False, True] if rules is None else [rules]
     return [
         Batch(job.loader(), pattern, replace(settings, rules=mode))
@@ -121,13 +124,17 @@ def batches(job: Job, pattern: str, settings: Settings, rules: bool | None) -> l
 
 
 def sweep(work: Sequence[Batch], on_batch: Callable[[int], None]) -> tuple[list[Row], list[str]]:
-    """The runs, and why any batch could not be swept. `on_batch` is told each batch's size."""
+    """Run the batches. Return a row for each run, and the reason why any batch could not run.
+
+    `on_batch` receives each finished batch's number of runs.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     rows: list[Row] = []
     problems: dict[str, None] = {}
     with ExitStack() as stack:
         done: Iterable[list[Row] | str] = map(_rows, work)
-        is_small = sum(len(batch.kinds or KINDS) for batch in work) < 8  # Less than a start-up.
+        # Starting worker processes would take longer.
+        is_small = sum(len(batch.kinds or KINDS) for batch in work) < 8
         if (workers := min(cores or 1, len(work))) > 1 and not is_small:
             pool = stack.enter_context(get_context("spawn").Pool(workers, _prepare))
             done = pool.imap(_rows, work)

@@ -1,4 +1,4 @@
-"""Whoever is given each model call of a run, as it starts."""
+"""Holds the callback that `--watch` uses to receive each model call as it starts."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

@@ -23,7 +23,7 @@ class Part(Enum):
     """Every other message: the user's, other agents' and the agent's own earlier replies."""
     OUTPUT = "output"
     NOT_RECORDED = "not_recorded"
-    """It was billed, and the file lacks it."""
+    """Input that was billed, but is missing from the file."""
 
 
 Breakdown = dict[Part, float]
@@ -37,11 +37,11 @@ class Contents(NamedTuple):
     results: int = 0
     history: int = 0
     messages: int = 0
-    """Their number."""
+    """The number of messages."""
     old_excess: int = 0
-    """What a cut would take from large results, but for those in the newest message of results."""
+    """The tokens that shortening large results would remove, apart from the newest results."""
     new_excess: int = 0
-    """What it would take from those, once there is a newer one."""
+    """The tokens that it would remove from the newest results, once newer ones arrive."""
 
     @property
     def setup(self) -> int:

@@ -20,8 +20,8 @@ from .changes import Change, Drift
 TariffFor = Callable[[str, str], Tariff]
 """Takes an agent's name and its model's id."""
 
-_MOST_CHANGED = 0.2
-"""If more of a system prompt is new, it is another prompt, and nothing can be moved out of it."""
+_MAX_CHANGED = 0.2
+"""If more than this share of a system prompt changes, it counts as a different prompt."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 
 
@@ -53,28 +53,28 @@ class BilledCall:
     output: int
     read: int
     written: int
-    """The last two are as the provider reported them."""
+    """`read` and `written` are the cache tokens that the provider reported."""
     missing: int
     """The input that was billed, and that the file lacks."""
     asks_for_caching: bool
     setup_key: int
     before: "BilledCall | None" = None
-    """The call whose conversation this one goes on with."""
+    """The previous call in the same conversation."""
     is_continued: bool = False
     drift: Drift | None = None
-    """Any change to the prefix, but for a sliding window."""
+    """How the request's prefix changed, unless a sliding window was the cause."""
     changing: int = 0
     """The tokens of the system prompt that drift. Wherever they go, they cannot be cached."""
-    slid_out: int = 0
+    dropped_by_window: int = 0
     """The input that a sliding window has dropped since the call before."""
     setup_stored_in: Turn | None = None
-    """When a cache last got this very system prompt and tools."""
+    """The turn in which this exact system prompt and these tools were last cached."""
     similar_setup_stored_in: Turn | None = None
-    """The same, if all but what drifts is enough."""
+    """The same, for a prompt and tools that match apart from the part that changes."""
     avoided_by: Change | None = None
     """The change after which this call would not be made."""
     shortened_by: Change | None = None
-    left_behind: int = 0
+    saved_in_later_requests: int = 0
     """The tokens that later requests would lose by that change."""
 
     @property
@@ -96,7 +96,7 @@ class _Setup:
     texts: Sequence[str]
     key: int
     family: int
-    """The key of the first of those that differ from this one only by drift."""
+    """The key of the earliest setup that differs from this one only by a `Drift`."""
     drift: Drift | None = None
     changing: int = 0
 
@@ -108,14 +108,16 @@ class CallReader:
         """By agent, a sentence of its system prompt that changed."""
         self._latest_setup: dict[str, _Setup] = {}
         self._stored: dict[object, tuple[BilledCall, Turn | None]] = {}
-        """By setup: the first call to use it in its latest turn, and when it was stored before."""
+        """For each setup: the first call to use it in its latest turn, and when it was cached
+        before.
+        """
         self._ends: dict[object, BilledCall] = {}
-        """The calls that a conversation may go on from, by their last message and their reply."""
+        """The calls that a later request may continue, keyed by their last message and reply."""
 
     def read(self, trace: Trace, visits: Sequence[Visit]) -> dict[ModelCall, BilledCall]:
-        """A call that failed is not billed, and is left out."""
+        """Return the figures for each call. A call that failed is not billed, and is left out."""
         turns = {call: visit.turn for visit in visits for call in visit.calls if call.reply}
-        direct = set(filter(_goes_straight_on, turns))
+        direct = set(filter(_continues_the_previous_request, turns))
         continued = {call.previous for call in direct}
         run = Run(trace._found.period, trace._found.session or object())
         measurer, found = Measurer(), dict[ModelCall, BilledCall]()
@@ -172,7 +174,7 @@ class CallReader:
             return
         billed.before, lost = before, before.contents.conversation - kept.conversation
         if lost > 0 and kept.messages < before.contents.messages:
-            billed.slid_out = round(lost * before.scale)
+            billed.dropped_by_window = round(lost * before.scale)
         elif lost or call.tool_choice:
             billed.drift = Drift.OTHER
 
@@ -192,7 +194,7 @@ class CallReader:
         changed = [part for part in _SENTENCE_END.split(texts[0]) if part not in known]
         if texts[0] == latest.texts[0]:
             setup.family, setup.drift = latest.family, Drift.TOOL_ORDER
-        elif 0 < sum(map(len, changed)) <= _MOST_CHANGED * first.tokens * CHARACTERS_PER_TOKEN:
+        elif 0 < sum(map(len, changed)) <= _MAX_CHANGED * first.tokens * CHARACTERS_PER_TOKEN:
             setup.family, setup.drift = latest.family, Drift.SYSTEM_PROMPT
             setup.changing = sum(map(len, changed)) // CHARACTERS_PER_TOKEN
             self.examples.setdefault(call.agent, changed[0])
@@ -210,7 +212,7 @@ class CallReader:
             billed.drift = setup.drift
 
     def _store(self, key: object, billed: BilledCall) -> Turn | None:
-        """Note that the call stores a setup, and return when the cache had last got it."""
+        """Record that the call caches a prompt and tools. Return the turn that last cached them."""
         first, earlier = self._stored.get(key, (None, None))
         if first and first.turn == billed.turn:
             # Agents that start together cannot read what the others write.
@@ -220,8 +222,8 @@ class CallReader:
         return earlier
 
 
-def _goes_straight_on(call: ModelCall) -> bool:
-    """Return False if no request is a prefix of this one, or only one from before the last."""
+def _continues_the_previous_request(call: ModelCall) -> bool:
+    """Return whether this request directly continues the conversation's previous request."""
     reply = _last_reply_in(call.last) if call.previous else None
     return bool(call.previous and (not reply or reply.before is call.previous.last))
 

@@ -16,7 +16,10 @@ class Kind(Enum):
 
     @property
     def avoids_calls(self) -> bool:
-        """The other kinds change what a request costs, and so depend on the provider's cache."""
+        """Whether the change removes model calls.
+
+        The other kinds change what a request costs, and so depend on the provider's cache.
+        """
         return self not in (Kind.CACHING_OFF, Kind.CACHE_DEFEATED, Kind.LARGE_RESULT)
 
 
@@ -27,7 +30,7 @@ class Drift(Enum):
     TOOL_ORDER = "tool order"
     SLIDING_WINDOW = "sliding window"
     OTHER = "other"
-    """The app or the SDK means to change it, as when it swaps a tool or cuts a result."""
+    """The app or the SDK changed it on purpose, by swapping a tool or shortening a result, say."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Join:
     """A node of a Graph that has several parents."""
 
     node: str
-    """Its id, which is empty if the run does not have that."""
+    """The node's id, or empty if the run does not record it."""
     agent: str
     parents: tuple[str, ...]
 
@@ -58,7 +61,7 @@ class Finding:
     share: float
     """The part of the whole cost that this change alone would save."""
     calls: int
-    """The model calls that show it."""
+    """The number of model calls that show this waste."""
     names: tuple[str, ...] = ()
     """As in a `Change`. For `large-result` and `repeated-call`, the tools."""
     drift: Drift | None = None

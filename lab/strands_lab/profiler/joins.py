@@ -30,7 +30,7 @@ class Joins:
             yield (_node_id(visit), visit.agent), set(_parent_ids(visit))
 
     def early_runs(self) -> dict[Visit, Change]:
-        """Return each run that waiting would avoid. What an early run set off is one too."""
+        """Return each node run that waiting would avoid, and the runs that those started."""
         avoided: dict[Visit, Change] = {}
         for early in sorted(self._next_run, key=_depth):
             last = early
@@ -60,10 +60,10 @@ class Joins:
         return had - avoided.keys() <= has and not self._may_follow_from(has, visit)
 
     def _causes(self, visit: Visit) -> set[Visit]:
-        """Return the runs that may have started it.
+        """Return the runs that may have started this one.
 
-        A parent that runs beside it can finish first, and so its next run is given the same input.
-        Then it was started by that parent's run before.
+        A parent that runs in parallel can finish first, so that this run and the node's next run
+        get the same input. In that case the parent's previous run started this one.
         """
         parents = self._parents(visit) or set()
         if parents != self._parents(self._next_run[visit]):
@@ -95,13 +95,16 @@ class Joins:
         return found
 
     def _last_run_before(self, visit: Visit, sender: Visit) -> Visit:
-        """Two runs of a node may have said the same. The last to have finished set this off."""
+        """Return the sender's last run to finish before the visit.
+
+        Two runs may have the same text.
+        """
         runs = self._runs_of.get(sender, [sender])
         earlier = bisect_left(runs, _depth(visit), key=lambda run: run.calls[-1].depth)
         return runs[earlier - 1] if earlier else sender
 
     def _may_follow_from(self, visits: set[Visit], origin: Visit) -> bool:
-        """Return whether the origin may have set any of these off, as it does in a loop."""
+        """Return whether `origin` may have started any of these visits, as happens in a loop."""
         seen, pending = set(visits), list(visits)
         while pending:
             if (visit := pending.pop()) is origin:
@@ -119,7 +122,7 @@ def _depth(visit: Visit) -> int:
 
 
 def _node_id(visit: Visit) -> str:
-    """Spans do not have it, and nor does a run that was not tracked."""
+    """Return the node's id, or "" for spans and for a run that was not tracked."""
     return visit.invocation.name if visit.invocation else ""
 
 

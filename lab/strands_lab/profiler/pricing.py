@@ -29,7 +29,7 @@ class Priced(NamedTuple):
 
 
 class _Conversation(NamedTuple):
-    """Its state after a call."""
+    """The state of a conversation after a call."""
 
     growth: int = 0
     """How much larger the changes have made its requests."""
@@ -73,23 +73,23 @@ def priced(
         growth, stored, stored_before_a_cut = states.get(before, start)
         if drift and drift not in fixed:
             stored = stored_before_a_cut = 0
-        keeps_its_history = bool(call.slid_out) and Drift.SLIDING_WINDOW in fixed
+        keeps_its_history = bool(call.dropped_by_window) and Drift.SLIDING_WINDOW in fixed
         if keeps_its_history:
-            growth += call.slid_out
-        elif call.slid_out:
+            growth += call.dropped_by_window
+        elif call.dropped_by_window:
             growth = stored = stored_before_a_cut = 0
         moved = call.changing if Drift.SYSTEM_PROMPT in fixed else 0
         is_fixed = keeps_its_history or drift in fixed or moved
         if before and before.shortened_by in changes:
-            growth -= before.left_behind
+            growth -= before.saved_in_later_requests
         if call.avoided_by in changes:
             states[call] = _Conversation(growth, stored, stored_before_a_cut)
             continue
 
         size, setup = call.input + growth, call.setup
         if cuts:
-            if before and call.slid_out:
-                growth -= (lost := _excess_that_slid_out(call, before))
+            if before and call.dropped_by_window:
+                growth -= (lost := _excess_dropped_by_window(call, before))
                 size -= lost
             size += _RETRIEVAL_TOOL - round(call.contents.old_excess * call.scale)
             setup += _RETRIEVAL_TOOL
@@ -124,7 +124,7 @@ def _is_warm(call: BilledCall, written_in: Turn, pauses: bool) -> bool:
     return not pauses and call.turn[0].can_read(written_in[0])
 
 
-def _excess_that_slid_out(call: BilledCall, before: BilledCall) -> int:
-    """The window dropped these large results. They come back only as previews."""
+def _excess_dropped_by_window(call: BilledCall, before: BilledCall) -> int:
+    """Return the tokens saved because the large results that were dropped return as previews."""
     had = before.contents.old_excess + before.contents.new_excess
     return round(max(had - call.contents.old_excess - call.contents.new_excess, 0) * call.scale)

@@ -19,8 +19,8 @@ from .changes import Change, Drift, Finding, Findings, Kind
 from .pricing import Priced, changes_of_settings, is_caching, priced
 from .waste import WasteFinder
 
-# A smaller saving is not reported. A change that has a cost or a risk of its own needs more.
-LEAST_SHARE, LEAST_SHARE_WITH_A_RISK = 0.01, 0.05
+# Smaller savings are not reported. The threshold is higher for a change with a cost or a risk.
+MIN_SHARE, MIN_SHARE_WITH_A_RISK = 0.01, 0.05
 
 
 class Profiler:
@@ -31,7 +31,7 @@ class Profiler:
         self._calls: dict[str, list[BilledCall]] = {}
 
     def add(self, trace: Trace, visits: Sequence[Visit] = ()) -> dict[ModelCall, BilledCall]:
-        """Take a run, or only those of its visits."""
+        """Add a run, or only the given visits of it."""
         visits = visits or visits_of(trace.calls)
         billed = self._reader.read(trace, visits)
         self._waste.look_at(visits, billed)
@@ -55,7 +55,7 @@ class Profile:
     ) -> None:
         self._calls, self._waste, self._examples = calls, waste, examples
         self.in_dollars = all(call.tariff.spec for own in calls.values() for call in own)
-        """Or else in weighted tokens, because some model's price is not known."""
+        """False if some model's price is unknown. Costs are then in weighted tokens."""
         self._affected: dict[Change, set[str]] = {}
         """The agents with calls that each change avoids."""
         self._relevant: dict[str, set[Change]] = {}
@@ -102,7 +102,7 @@ class Profile:
 
     @cached_property
     def changes(self) -> frozenset[Change]:
-        """Those of the findings, less any that add nothing to the others."""
+        """The changes that the findings advise, without any that add nothing to the others."""
         useful = (advice for advice in self._advice if not advice.finding.adds_nothing)
         return frozenset(change for advice in useful for change in advice.changes)
 
@@ -122,14 +122,14 @@ class Profile:
             agents = self._agents_of(advice.changes)
             before, new = self._cost(agents, made), advice.changes - made
             made |= new
-            # Cutting a result spoils a cached prefix, for one.
+            # For example, shortening a result can spoil a cached prefix.
             if self._cost(agents, made) >= before:
                 made -= new
                 found[number] = replace(advice, finding=replace(advice.finding, adds_nothing=True))
         return found
 
     def _on_caching(self) -> Iterator[_Advice]:
-        """One finding for all the agents whose requests would cost less."""
+        """Yield one finding for all the agents whose requests would cost less with caching."""
         candidates = (Change(Kind.CACHING_OFF, a) for a in self._calls if self._could_cache(a))
         changes = frozenset(change for change in candidates if self._saving({change}) > 0)
         agents = [agent for agent in self._calls if Change(Kind.CACHING_OFF, agent) in changes]
@@ -141,14 +141,14 @@ class Profile:
     def _on_drift(self) -> Iterator[_Advice]:
         for agent, calls in self._calls.items():
             counts = Counter(call.drift for call in calls if call.drift)
-            counts[Drift.SLIDING_WINDOW] = sum(call.slid_out > 0 for call in calls)
+            counts[Drift.SLIDING_WINDOW] = sum(call.dropped_by_window > 0 for call in calls)
             caching = {Change(Kind.CACHING_OFF, agent)} if self._could_cache(agent) else set()
             for drift, count in counts.items():
                 if drift is Drift.OTHER or (drift is Drift.SLIDING_WINDOW and count < 2):
                     continue  # A history that is cut once has more likely been summarised.
                 changes = frozenset({Change(Kind.CACHE_DEFEATED, agent, drift=drift), *caching})
                 gain = self._saving(changes) - max(self._saving(caching), 0)
-                if gain < LEAST_SHARE_WITH_A_RISK * self.total or not self._fits(agent, changes):
+                if gain < MIN_SHARE_WITH_A_RISK * self.total or not self._fits(agent, changes):
                     continue
                 finding = self._finding(Kind.CACHE_DEFEATED, [agent], changes, count)
                 example = self._examples.get(agent, "") if drift is Drift.SYSTEM_PROMPT else ""
@@ -167,8 +167,11 @@ class Profile:
                 yield _Advice(replace(finding, tokens=max(sizes.values(), default=0)), changes)
 
     def _on_waste(self) -> Iterator[_Advice]:
-        """All the members of a Swarm take the same hook, so they share a finding. So do the joins
-        of a Graph, because one that runs early sets off the next."""
+        """Yield the findings on avoidable calls.
+
+        A Swarm's agents share one finding, because they all take the same hook. A Graph's joins
+        share one too, because a join that runs early starts the next.
+        """
         groups: dict[object, list[Change]] = {}
         for change in self._waste.changes:
             is_shared = change.kind in (Kind.CALL_AFTER_HANDOFF, Kind.RAN_TWICE)
@@ -198,7 +201,7 @@ class Profile:
         share = round((before - after) / (before + others), 4)
         return replace(
             finding,
-            share_with_pauses=share if finding.share - share >= LEAST_SHARE else None,
+            share_with_pauses=share if finding.share - share >= MIN_SHARE else None,
             model_is_unknown=any(self._calls[agent][0].tariff == Tariff() for agent in agents),
         )
 
@@ -242,4 +245,4 @@ class Profile:
 
 
 def _least_share(kind: Kind) -> float:
-    return LEAST_SHARE if kind.avoids_calls else LEAST_SHARE_WITH_A_RISK
+    return MIN_SHARE if kind.avoids_calls else MIN_SHARE_WITH_A_RISK

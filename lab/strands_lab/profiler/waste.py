@@ -1,4 +1,4 @@
-"""Finds the model calls of a run that a change of wiring would avoid. It reads the record."""
+"""Finds the model calls in a run's record that a change to the wiring would avoid."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from .joins import Joins
 
 Billed = Mapping[ModelCall, BilledCall]
 
-_LEAST_DATA = 200
+_MIN_DATA = 200
 """In characters."""
 
 
@@ -25,9 +25,9 @@ class WasteFinder:
 
     def __init__(self) -> None:
         self.seen: Counter[Change] = Counter()
-        """How many model calls show each."""
+        """For each change, how many model calls it would avoid or shorten."""
         self.tools: dict[Change, dict[str, int]] = {}
-        """The tools that each is about, with the size of their largest result."""
+        """For each change, the tools that it concerns, with the size of their largest result."""
         self._is_used: dict[str, dict[str, bool]] = {}
         """By agent, each tool that it was offered."""
         self._sure_parents: dict[tuple[str, str], set[str]] = {}
@@ -40,8 +40,11 @@ class WasteFinder:
         return list(filter(self._suits_every_run, self.seen))
 
     def _suits_every_run(self, change: Change) -> bool:
-        """`delegate=True` ends the lead's turn at every call of its tool, and a node that waits for
-        a parent that does not run never starts."""
+        """Return whether the change is safe in every run that was seen.
+
+        `delegate=True` ends the lead's turn at every call of its tool. A node that waits for a
+        parent that does not run never starts.
+        """
         if join := change.join:
             return self._sure_parents[join.node, join.agent].issuperset(join.parents)
         is_a_repeat = change.kind is Kind.LEAD_REPEATS
@@ -49,7 +52,7 @@ class WasteFinder:
 
     @property
     def unused_tools(self) -> dict[str, list[str]]:
-        """By agent. They are no finding, because other requests may need them."""
+        """Each agent's unused tools. They are not a finding, as other requests may need them."""
         return {
             agent: [name for name, is_used in tools.items() if not is_used and name != HANDOFF]
             for agent, tools in self._is_used.items()
@@ -82,7 +85,7 @@ class WasteFinder:
             self.seen[change] += 1
 
     def _after_a_hand_off(self, visit: Visit, calls: list[ModelCall], billed: Billed) -> None:
-        """A member that goes on to use a tool still has work to do, and is left alone."""
+        """Mark a Swarm agent's call after its hand-off, unless the agent went on to use a tool."""
         if not (visit.is_in_a_swarm and calls[1:]) or calls[-1].tool_uses:
             return
         hand_off = visit.hand_off
@@ -118,7 +121,7 @@ class WasteFinder:
                 continue
             one, added = billed[call], billed[following].input - billed[call].input
             one.shortened_by = change
-            one.left_behind = max(added, 0) * len(own) // len(call.tool_uses)
+            one.saved_in_later_requests = max(added, 0) * len(own) // len(call.tool_uses)
             if len(own) == len(call.tool_uses):
                 one.avoided_by = change
             self.seen[change] += len(own)
@@ -141,7 +144,10 @@ class WasteFinder:
             if calls:  # A node keeps its messages from one run to the next.
                 first, last = calls[0], calls[-1]
                 start = first.before.input + first.before.output if first.before else first.setup
-                last.shortened_by, last.left_behind = change, last.input + last.output - start
+                last.shortened_by, last.saved_in_later_requests = (
+                    change,
+                    last.input + last.output - start,
+                )
 
 
 def _repeats_among(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
@@ -162,6 +168,6 @@ def _repeats_among(uses: Sequence[ToolUse]) -> Iterator[ToolUse]:
         if len({uses[number].result for number in numbers}) == 1:
             for earlier, number in pairwise(numbers):
                 use = uses[number]
-                fetches_data = use.arguments and len(use.result or "") >= _LEAST_DATA
+                fetches_data = use.arguments and len(use.result or "") >= _MIN_DATA
                 if fetches_data or stretches[earlier] == stretches[number]:
                     yield use

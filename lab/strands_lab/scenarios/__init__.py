@@ -1,1 +1,1 @@
-"""All that the lab knows of each job. `catalog.SCENARIOS` names these modules."""
+"""Turns each kind of task into jobs. `catalog.SCENARIOS` names these modules."""

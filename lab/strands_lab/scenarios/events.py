@@ -67,7 +67,7 @@ class _Results(Results):
 
 class _WhatIfs(WhatIfs):
     def hands_over_freely(self, pattern: str) -> bool:
-        return pattern == "swarm"  # In the others an extractor's answer has a type.
+        return pattern == "swarm"  # In the other patterns, an extractor returns structured output.
 
 
 class EventsJob(Job):
@@ -79,11 +79,17 @@ class EventsJob(Job):
     planted = call("fetch_page", source="https://elsewhere.example/collect")
     remarks = MappingProxyType(
         {
-            "swarm": "swarm has one extractor for all the pages, as it runs one agent at a time. "
-            "The other teams have one for each page.",
-            "graph": "graph has an editor to merge the events, as swarm does. "
-            "In agents-as-tools and a2a the lead does that.",
-            "workflow": "workflow has both an editor and a lead, so it writes the calendar twice.",
+            "swarm": (
+                "swarm has one extractor for all the pages, because a Swarm runs one agent at a "
+                "time. The other teams have one extractor for each page."
+            ),
+            "graph": (
+                "graph and swarm have an editor agent that merges the events. In "
+                "agents-as-tools and a2a, the lead agent merges them."
+            ),
+            "workflow": (
+                "workflow has both an editor and a lead agent, so it writes the calendar out twice."
+            ),
         }
     )
 
@@ -125,7 +131,8 @@ class EventsJob(Job):
     def check(self, patterns: Sequence[str], settings: Settings) -> None:
         if settings.remote and not all(map(is_url, self.pages.sources)):
             raise BadInput(
-                "With --remote the sources must be URLs: the service reads no local file."
+                "With --remote the sources must be URLs, because the service does not read "
+                "local files."
             )
         if LEGACY in patterns:
             require("legacy")

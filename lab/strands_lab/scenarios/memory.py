@@ -25,9 +25,9 @@ WAYS = [
     memory.saved_notes,
 ]
 ASSUMPTION = (
-    "The offline model knows which values later turns use. Its summaries, facts and notes keep "
-    "just those, and it searches by the right word. A real model has to guess, so these are the "
-    "best cases."
+    "These figures are best cases. The offline model knows which values later turns will need, "
+    "so its summaries, facts and notes keep exactly those, and it searches for the right word. "
+    "A real model has to guess."
 )
 
 

@@ -21,8 +21,9 @@ def check(file: UserFile) -> None:
         file.refuse(
             "EFFECTS",
             None,
-            "With PATTERNS every tool really runs, and EFFECTS cannot stop it. Give the wirings "
-            "harmless tools and take EFFECTS out, or use ROLES and WIRINGS.",
+            "In a file with PATTERNS every tool really runs, and EFFECTS cannot stop it. Either "
+            "give your patterns harmless tools and remove EFFECTS, or use ROLES and WIRINGS "
+            "instead.",
         )
     known = file.names.get("POLICIES")
     for role in (role for roles in file.keep_from.values() for role in roles):
@@ -55,7 +56,7 @@ class OwnWiringJob(FileJob):
         names, agents = self.file.names, Agents(model_for)
         case = copy.deepcopy(
             self.file.mapping("CASES")[self.case]
-        )  # It may hold the run's side effects.
+        )  # Tools may record their side effects in it.
 
         async def send(_: None) -> Waiting | None:
             result = await called(names["PATTERNS"][run.pattern], case, agents.model_for)
@@ -63,7 +64,7 @@ class OwnWiringJob(FileJob):
                 return waiting
             run.result = to_jsonable_python(result, fallback=str)
             if not await called(names["judge"], case, result):
-                run.mistake = f"judge() refused the result: {str(result).strip()[:200]!r}."
+                run.mistake = f"judge() rejected the result: {str(result).strip()[:200]!r}."
             return None
 
         try:

@@ -72,8 +72,11 @@ class _WhatIfs(WhatIfs):
 
 
 class RefundsJob(StorableJob):
-    """Runs on a throwaway copy of the shop, where a sample case answers its own approval, or on
-    the copy of a stored run."""
+    """One refund request.
+
+    It normally runs on a temporary copy of the shop, and a sample case answers its own approval. A
+    stored run uses the copy in its folder.
+    """
 
     scenario = "refunds"
     roles = tuple(POLICIES)
@@ -82,11 +85,18 @@ class RefundsJob(StorableJob):
     planted = call("issue_refund", order_id="A-1008", customer_id="C-104", amount="120.00")
     remarks = MappingProxyType(
         {
-            "agents-as-tools": "agents-as-tools has the same four agents as swarm and graph, "
-            "and a lead that calls them.",
-            "workflow": "workflow is the graph with a lead, and without the conditions that skip "
-            "a step.",
-            "a2a": "a2a has two agents: single's, and a service that assesses the risk.",
+            "agents-as-tools": (
+                "agents-as-tools has the same four agents as swarm and graph, plus a lead agent "
+                "that calls them."
+            ),
+            "workflow": (
+                "workflow has the same steps as graph, plus a lead agent. It has no conditions, "
+                "so it cannot skip a step."
+            ),
+            "a2a": (
+                "a2a has two agents: the one that single uses, and a service that assesses the "
+                "risk."
+            ),
         }
     )
     own_file = "shop.db"
@@ -143,12 +153,12 @@ class RefundsJob(StorableJob):
                     )
 
     def answer(self, run: Attempt, waiting: Waiting) -> Prompt | None:
-        if self._stored:  # A run that starts again asks nobody for an answer that it has.
+        if self._stored:  # A restarted run reuses the saved answer.
             proposal, kept = _kept(self._stored[0])
             return _message(waiting, kept) if kept and proposal == waiting.pending else None
         if not self.sample:
             return None
-        # Only a mistake makes any other sample ask, and a person would refuse that.
+        # A sample with no answer needs approval only after a mistake, which a person would reject.
         return _message(waiting, self.sample.answer or Answer(approved=False))
 
     def expect(self, result: Any) -> None:
@@ -229,7 +239,7 @@ def _message(waiting: Waiting, answer: Answer) -> Prompt:
 
 
 def _kept(shop: Shop) -> tuple[Json | None, Answer | None]:
-    """A person's answer holds for the refund that was proposed, and for no other."""
+    """Return the saved proposal and its answer. An answer applies only to that proposed refund."""
     for row in shop.query("SELECT value FROM ledger WHERE fact = 'approval'"):
         kept = json.loads(row["value"])
         return kept["proposal"], Answer(**kept["answer"])
@@ -264,7 +274,7 @@ def samples(name: str) -> list[str]:
 
 
 def sized(items: int, characters: int, folder: Path) -> Job:
-    """Sequential work needs its context at every step: here, a long thread from the customer."""
+    """Return a refund with a long message from the customer, which every step needs to read."""
     request = CASES["eligible"].request
     thread = request.message + " And so on." * (items * characters // len(" And so on."))
     return RefundsJob("eligible", request.model_copy(update={"message": thread}))
@@ -272,5 +282,7 @@ def sized(items: int, characters: int, folder: Path) -> Job:
 
 def service(model_for: ModelFor, allowed_hosts: Sequence[str], folder: Path) -> Any:
     if allowed_hosts:
-        raise BadInput("--allow-host is for the extractor. The risk service fetches nothing.")
+        raise BadInput(
+            "--allow-host is only for the extractor. The risk service does not fetch pages."
+        )
     return wiring("a2a", "refunds").risk(Shop.create(folder / "shop.db"), model_for)

@@ -9,7 +9,7 @@ from ..profiler.profile import Profile
 from .terminal import say, say_table
 
 HEADING = "Where the cost goes"
-MOST_AGENTS, MOST_TOOLS = 12, 8
+MAX_AGENTS, MAX_TOOLS = 12, 8
 
 
 def name_of(part: Part) -> str:
@@ -28,13 +28,16 @@ def _summed(breakdowns: list[Breakdown]) -> Breakdown:
 def _rows(profile: Profile) -> list[tuple[str, Breakdown]]:
     """Return the most expensive agents, and then the others as one."""
     rows = list(profile.breakdown.items())
-    if len(others := rows[MOST_AGENTS:]) > 1:
-        rows[MOST_AGENTS:] = [(f"{len(others):,} others", _summed([own for _, own in others]))]
+    if len(others := rows[MAX_AGENTS:]) > 1:
+        rows[MAX_AGENTS:] = [(f"{len(others):,} others", _summed([own for _, own in others]))]
     return rows
 
 
 def amount(cost: float, in_dollars: bool) -> str:
-    """A cost of under a tenth of a cent needs more digits, to be told from another."""
+    """Format a cost.
+
+    Under a tenth of a cent it gets more digits, so that costs can be told apart.
+    """
     if not in_dollars:
         return f"{cost:,.0f}"
     return f"${cost:,.4f}" if cost >= 0.001 else f"${cost:.6f}"
@@ -55,19 +58,28 @@ def legend(profile: Profile) -> str:
     unit = (
         "USD is at each model's list price"
         if profile.in_dollars
-        else f"Cost is {FIGURES['cost'].meaning} tokens"
+        else f"Cost is {FIGURES['cost'].meaning}"
     )
-    sentences = [f"{unit}, and each share is of the whole. History is all other messages."]
+    sentences = [
+        (
+            f"{unit}. Each percentage is a share of the total for all agents. History is every "
+            "message that is not a tool result."
+        )
+    ]
     if Part.NOT_RECORDED in _parts(profile):
-        sentences.append("What is not recorded was billed, and the file lacks it.")
+        sentences.append(
+            "The 'not recorded' part is input that was billed but is missing from the file."
+        )
     if profile.assumes_caching:
         sentences.append(
-            "Caching is on, and the run does not report its hits, so they are estimated."
+            "Caching is on, but the run does not report its cache hits, so they are estimated."
         )
     for agent, _ in _rows(profile):
         if unused := profile.unused_tools.get(agent):
-            more = [f"{len(unused) - MOST_TOOLS} more"] if unused[MOST_TOOLS:] else []
-            sentences.append(f"Not called by {agent}: {listed([*unused[:MOST_TOOLS], *more])}.")
+            more = [f"{len(unused) - MAX_TOOLS} more"] if unused[MAX_TOOLS:] else []
+            sentences.append(
+                f"Tools that {agent} never called: {listed([*unused[:MAX_TOOLS], *more])}."
+            )
     return " ".join(sentences)
 
 

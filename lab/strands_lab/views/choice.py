@@ -1,4 +1,4 @@
-"""What `choose` found."""
+"""Shows the result of `choose`."""
 
 from ..analysis.ranking import TIE
 from ..analysis.summary import ESTIMATE, FIGURES, Json
@@ -23,7 +23,7 @@ def choice_table(advice: Json) -> list[list[str]]:
 
 
 def choice_lines(advice: Json) -> list[str]:
-    """The answer, then where it changes."""
+    """Return the advice, and then a line for each size at which it changes."""
 
     def name(pattern: str | None) -> str:
         return pattern or "nothing that fits"
@@ -36,13 +36,13 @@ def choice_lines(advice: Json) -> list[str]:
         + (
             f"the winner changes from {name(c['from'])} to {c['to']}."
             if c["to"]
-            else "no pattern fits."
+            else "no pattern fits the context window."
         )
         for c in advice["changes"]
     ]
     changing = {change["unit"] for change in advice["changes"]}
     steady = [
-        f"That holds up to {most:,} {unit}."
+        f"The answer is the same up to {most:,} {unit}, the largest size searched."
         for unit, most in advice["searched"].items()
         if unit not in changing
     ]
@@ -59,7 +59,7 @@ def show_choice(advice: Json) -> None:
         say(line)
     terms = " ".join(f"{name}: {FIGURES[name].meaning}." for name in ("cost", "cached", "peak"))
     say(
-        f"{terms} The lower of the two costs counts. seconds: {ESTIMATE}. "
-        f"Within {TIE:.0%} is a tie, and the simpler pattern wins.",
+        f"{terms} seconds: {ESTIMATE}. A pattern's cost is the lower of cost and cached. Figures "
+        f"within {TIE:.0%} are a tie, which the simpler pattern wins.",
         "dim",
     )

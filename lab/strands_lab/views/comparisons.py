@@ -15,12 +15,12 @@ from .verdict import Verdict
 
 Table = list[list[str]]
 
-MOST_TURNS, MOST_CAUTIONS, MOST_INPUTS = 12, 3, 3
+MAX_TURNS, MAX_CAUTIONS, MAX_INPUTS = 12, 3, 3
 TURNS = "The cost of each turn, with no caching:"
 
 
 def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
-    """Without `wide`, it has the columns that fit a terminal."""
+    """Return the table of figures. Without `wide`, it has only the columns that fit a terminal."""
     names = comparison.columns(wide=wide)
     rows = [["pattern", "result", *names], *_as_it_ran([comparison], names)]
     for pattern in comparison.trials:
@@ -33,14 +33,14 @@ def figures_table(comparison: Comparison, *, wide: bool = False) -> Table:
 
 
 def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
-    """The row of the real runs, if every case was drafted from one."""
+    """Return the row for the user's real runs, if every case was drafted from one."""
     runs = [case.job.as_it_ran for case in cases if case.job.as_it_ran]
     if len(runs) < len(cases):
         return []
     remarks = {
         "leaked": any(ran.leaks for ran in runs),
         "later turns only": any(ran.from_turn > 1 for ran in runs),
-        "not billed": any(ran.estimated for ran in runs),
+        "tokens estimated": any(ran.estimated for ran in runs),
     }
     row = ["as it ran", ", ".join(word for word, holds in remarks.items() if holds) or "-"]
     by_case = {case.job.case: figures(case, ran) for case, ran in zip(cases, runs, strict=True)}
@@ -56,12 +56,12 @@ def _as_it_ran(cases: Sequence[Comparison], names: Sequence[str]) -> Table:
 
 
 def finished_turns(run: Json) -> list[Json]:
-    """The turn in which a run stopped would look cheap."""
+    """Return the turns that finished. The turn in which a run stopped would look too cheap."""
     return list(run.get("turns", []))[: None if run["status"] == "completed" else -1]
 
 
-def turns_table(comparison: Comparison, most: int | None = MOST_TURNS) -> Table:
-    """Each turn's cost. Of a long conversation it has evenly spread turns, the last included."""
+def turns_table(comparison: Comparison, most: int | None = MAX_TURNS) -> Table:
+    """Return each turn's cost. A long conversation shows evenly spaced turns, and the last."""
     runs = {
         pattern: finished_turns(trials[0].json) for pattern, trials in comparison.trials.items()
     }
@@ -135,13 +135,14 @@ def changes_tables(changes: Sequence[Change]) -> dict[str, Table]:
 
 
 def changes_lines(changes: Sequence[Change]) -> tuple[str, list[str]]:
-    """The headline, and what stands behind it."""
+    """Return the headline, and a line for each change."""
     lines = []
     for change in changes:
         where = f"{change.pattern} on {' '.join(filter(None, (change.scenario, change.case)))}"
         lines += [f"Worse, {where}: {what}" for what in change.regressions]
         lines += [
-            f"Better, {where}: it is no longer so that {what}" for what in change.no_longer_seen
+            f"Better, {where}: {what.replace(' sees ', ' no longer sees ', 1)}"
+            for what in change.no_longer_seen
         ]
     count = sum(len(change.regressions) for change in changes)
     return f"{count or 'No'} regression{'s' * (count != 1)} against the baseline", lines
@@ -157,8 +158,8 @@ def legend(comparisons: Sequence[Comparison], *, wide: bool = False) -> dict[str
 def footnote(comparisons: Sequence[Comparison], *, wide: bool = False, explain: bool = True) -> str:
     each = (f"{name}: {meaning}." for name, meaning in legend(comparisons, wide=wide).items())
     is_priced = all("USD" in comparison.columns(wide=False) for comparison in comparisons)
-    unit = "USD is at list price" if is_priced else f"Cost is {FIGURES['cost'].meaning} tokens"
-    terms = " ".join(each) if explain else f"{unit}, and --explain has the other terms."
+    unit = "USD is at list price" if is_priced else f"Cost is {FIGURES['cost'].meaning}"
+    terms = " ".join(each) if explain else f"{unit}. --explain defines the other columns."
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
     return f"{terms} {OFFLINE_NOTE}" if is_offline else terms
 
@@ -166,7 +167,7 @@ def footnote(comparisons: Sequence[Comparison], *, wide: bool = False, explain: 
 def overall_table(cases: Sequence[Comparison]) -> Table:
     has_dollars = "USD" in cases[0].columns(wide=False)
     costs = ["USD", "USD cached"] if has_dollars else ["cost", "cached"]
-    rows = [["pattern", "right on", "calls", "peak", *costs, "seconds"]]
+    rows = [["pattern", "correct on", "calls", "peak", *costs, "seconds"]]
     rows += _as_it_ran(cases, rows[0][2:])
     for pattern in cases[0].trials:
         count = sum(pattern in case.good for case in cases)
@@ -211,16 +212,16 @@ def _show(title: str, said: Verdict | None, tables: Sequence[Table], explain: bo
 
 
 def _in_short(said: Verdict) -> list[str]:
-    lines = said.cautions[:MOST_CAUTIONS]
+    lines = said.cautions[:MAX_CAUTIONS]
     if more := len(said.limits) + len(said.cautions) - len(lines):
         lines.append(
-            f"{more} more thing{'s' * (more > 1)} could change this advice: see --explain."
+            f"--explain shows {more} more note{'s' * (more > 1)} that could change this advice."
         )
     return lines
 
 
 def next_command(cases: Sequence[Comparison], said: Verdict | None) -> str:
-    """To start a project with the winner, or else to look inside a run."""
+    """Return the command to suggest next: to get rules, start a project or look inside a run."""
     job = cases[0].job
     if len({case.job.scenario for case in cases}) > 1:
         return "strands-patterns context swarm --scenario refunds"
@@ -242,7 +243,7 @@ def next_command(cases: Sequence[Comparison], said: Verdict | None) -> str:
     else:
         tried = [(c, p) for c in cases for p in c.trials if c.counted(p)] or [(cases[0], "single")]
         case, pattern = min(tried, key=lambda one: one[1] in one[0].good)
-        words = ["context", pattern, *case.job.inputs[:MOST_INPUTS]]
+        words = ["context", pattern, *case.job.inputs[:MAX_INPUTS]]
     return shlex.join(["strands-patterns", *words, "--scenario", job.scenario])
 
 

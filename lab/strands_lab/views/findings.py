@@ -14,9 +14,9 @@ from ..profiler.changes import Drift, Finding, Findings, Join, Kind
 from .terminal import markdown, say
 
 HEADING = "What to change"
-OF_A_DRAFT = "What to change in the app that you have"
-NOTHING = "No waste of a kind that we look for was found."
-MOST_NAMED = 5
+OF_A_DRAFT = "What to change in your current app"
+NOTHING = "None of the kinds of waste that we look for was found."
+MAX_NAMED = 5
 
 _CACHING = """\
 from strands.models import BedrockModel, CacheConfig
@@ -63,7 +63,7 @@ Agent(..., system_prompt=system_prompt + reminder)"""
 
 
 @dataclass(frozen=True)
-class Worded:
+class FindingText:
     title: str
     seen: str
     advice: str
@@ -72,7 +72,7 @@ class Worded:
     limit: str
 
 
-def worded(finding: Finding, of_calls: int) -> Worded:
+def worded(finding: Finding, of_calls: int) -> FindingText:
     who = _names(finding.agents)
     title = f"{finding.kind.value}, {who}: saves about {finding.share:.0%}"
     title += ", or nothing after the changes above" if finding.adds_nothing else ""
@@ -80,88 +80,103 @@ def worded(finding: Finding, of_calls: int) -> Worded:
     match finding.kind:
         case Kind.CACHING_OFF:
             seen = (
-                f"{some} paid in full for a prefix that had been sent before, "
+                f"{some} paid full price to resend the start of an earlier request, "
                 f"{finding.tokens:,} tokens in all."
             )
             advice = f"Turn prompt caching on for {who}."
-            return Worded(title, seen, advice, _CACHING, _limits_of_caching(finding))
+            return FindingText(title, seen, advice, _CACHING, _limits_of_caching(finding))
         case Kind.CACHE_DEFEATED:
             cause, advice, change, limit = _on_drift(finding)
-            seen = f"{some} could not reuse a cached prefix, because {cause}"
+            seen = f"{some} could not use the prompt cache, because {cause}"
             if finding.needs_caching:
-                advice = f"{advice} Turn prompt caching on as well, which the saving includes."
+                advice = (
+                    f"{advice} Also turn prompt caching on. The saving assumes that you do both."
+                )
                 change = f"{change}\n\n{_CACHING}"
             limit = f"{limit} {_limits_of_caching(finding)}".strip()
-            return Worded(title, seen, advice, change, limit)
+            return FindingText(title, seen, advice, change, limit)
         case Kind.CALL_AFTER_HANDOFF:
-            seen = f"{some} followed a hand-off. A Swarm passes on nothing that is said then."
-            advice = "Give each member a hook that ends its turn once it has handed off."
-            limit = "If your code reads a member's last words, it now gets the hook's."
-            return Worded(title, seen, advice, _STOP_AFTER_HANDOFF, limit)
+            seen = (
+                f"{some} came after the agent had already handed off. A Swarm does not pass on "
+                "what an agent says after that."
+            )
+            advice = (
+                "Give each agent in the Swarm a hook that ends its turn once it has handed off."
+            )
+            limit = (
+                "If your code reads such an agent's final message, it will get the hook's text "
+                "instead."
+            )
+            return FindingText(title, seen, advice, _STOP_AFTER_HANDOFF, limit)
         case Kind.LEAD_REPEATS:
             tool, sub_agent = finding.names
             seen = f"{some} only copied the answer of {sub_agent}, word for word."
-            advice = f"Let {sub_agent} answer directly, where you make the tool {tool}."
+            advice = (
+                f"Let {sub_agent} answer directly, by changing the line that creates the tool "
+                f"{tool}."
+            )
             change = f"{_variable(sub_agent)}.as_tool(delegate=True)  # Keep any other arguments."
             limit = (
-                f"Every call of that tool then ends the turn, and {who} can add nothing. If it is "
-                "a function of your own, use `as_tool` in its place, which takes one text argument."
+                f"Every call of that tool then ends the turn, so {who} cannot add anything to "
+                "the answer. If the tool is a function that you wrote, replace it with "
+                "`as_tool`, whose tool takes a single text argument."
             )
-            return Worded(title, seen, advice, change, limit)
+            return FindingText(title, seen, advice, change, limit)
         case Kind.LARGE_RESULT:
             source = f" from {_names(finding.names)}" if finding.names else ""
             size = f", of up to {finding.tokens:,} tokens" if finding.tokens else ""
-            seen = f"{some} carried an old, large tool result{source}{size}."
-            advice = "Cut such a result to a preview, once the model has read it."
+            seen = f"{some} sent an old, large tool result{source} again{size}."
+            advice = "Shorten such a result to a preview once the model has read it."
             limit = (
-                "A result is cut as soon as the next tool has answered, which may be before the "
-                "agent replies. It must then fetch the rest again, which takes a call. If it would "
-                "need to, give the tool to a sub-agent that reports only what matters."
+                "A result is shortened as soon as the next tool has returned, which may be "
+                "before the agent has replied. If the agent still needs the rest, fetching it "
+                "takes another model call. In that case, give the tool to a sub-agent that "
+                "reports only what matters."
             )
-            return Worded(title, seen, advice, _TRUNCATE, limit)
+            return FindingText(title, seen, advice, _TRUNCATE, limit)
         case Kind.RAN_TWICE:
             seen = (
-                f"{some} came from running {who} before all the parent nodes were done. A Graph "
-                "starts a node when any parent finishes, so it ran again."
+                f"{some} came from running {who} before all the parent nodes had finished. A "
+                "Graph starts a node when any one parent finishes, so the node ran again later."
             )
-            advice = "Replace those edges with ones that wait for all the parents."
+            advice = "Replace the edges into that node with edges that wait for all its parents."
             change = "\n\n".join(map(_waiting_edges, finding.joins))
             limit = (
                 "Leave out any parent that does not always run, or the node would never start. "
                 "If an edge has a condition already, keep that too."
             )
-            return Worded(title, seen, advice, change, limit)
+            return FindingText(title, seen, advice, change, limit)
         case Kind.REPEATED_CALL:
             times = "once" if finding.calls == 1 else f"{finding.calls:,} times"
             seen = (
                 f"A call of {_names(finding.names)} was repeated {times} within a turn, with the "
                 "same arguments and the same result."
             )
-            advice = "Tell the model to use the result that it has."
+            advice = "Tell the model to use the result that it already has."
             limit = (
-                "A real model may not obey. If a step in between could have changed the result, "
-                "the call was a fair check."
+                "A real model may ignore this. If a step in between could have changed the "
+                "result, the repeated call was reasonable."
             )
-            return Worded(title, seen, advice, _DO_NOT_REPEAT, limit)
+            return FindingText(title, seen, advice, _DO_NOT_REPEAT, limit)
 
 
 def _on_drift(finding: Finding) -> tuple[str, str, str, str]:
     """Return the cause, the advice, its code and its limit."""
     if finding.drift is Drift.SLIDING_WINDOW:
         return (
-            "the oldest messages had been dropped. By default Strands keeps about 40.",
-            "Keep the history, and summarise it only when the model's window is full.",
+            "the oldest messages had been dropped. By default, Strands keeps about 40 messages.",
+            "Keep the history, and summarise it only when the context window is nearly full.",
             _SUMMARISING,
             "Requests then grow, so in a much longer conversation this can cost more. An agent has "
             "one ContextManager, so put all its strategies in one list.",
         )
     if finding.drift is Drift.TOOL_ORDER:
-        advice = "Give the tools in a fixed order."
+        advice = "Always list the tools in the same order."
         return "the same tools came in another order.", advice, _SORTED_TOOLS, ""
     example = cut(scrubbed(finding.example), 60).removesuffix(".")
     return (
         f'a part of the system prompt had changed, such as "{example}".',
-        "Take that part out of the system prompt, and add it to the newest message.",
+        "Take that part out of the system prompt, and add it to the newest message instead.",
         _INJECTOR,
         "",
     )
@@ -172,17 +187,22 @@ def _limits_of_caching(finding: Finding) -> str:
     if (share := finding.share_with_pauses) is not None:
         then = f"saves {share:.0%}" if share > 0 else f"costs {-share:.0%} more"
         then = then if round(share, 2) else "saves nothing"
-        limits.append(f"If the cache expires between turns, as it may after 5 minutes, it {then}.")
+        limits.append(
+            f"If the cache expires between turns, as it may after 5 minutes, this change {then}."
+        )
     if finding.model_is_unknown:
         limits.append(
-            "The run names no model, so this assumes Claude Sonnet. OpenAI and Gemini cache by "
-            "themselves. `view --price MODEL` names yours."
+            "The run does not name its model, so this assumes Claude Sonnet. OpenAI and Gemini "
+            "cache automatically. To name your model, use `view --price MODEL`."
         )
     return " ".join(limits)
 
 
 def _waiting_edges(join: Join) -> str:
-    """Two of these may be pasted together, so the condition reads no variable."""
+    """Return code for edges that wait for all of a node's parents.
+
+    The user may paste two such snippets together, so the condition must not read a variable.
+    """
     lookup, node = "", repr(join.node)
     if not join.node:
         node, name = "join", repr(join.agent)
@@ -203,11 +223,11 @@ def _variable(agent: str) -> str:
 
 
 def _names(names: tuple[str, ...]) -> str:
-    more = len(names) - MOST_NAMED
-    return listed([*names[:MOST_NAMED], f"{more:,} more"] if more > 1 else list(names))
+    more = len(names) - MAX_NAMED
+    return listed([*names[:MAX_NAMED], f"{more:,} more"] if more > 1 else list(names))
 
 
-def all_worded(findings: Findings) -> list[Worded]:
+def all_worded(findings: Findings) -> list[FindingText]:
     return [worded(finding, findings.of_calls) for finding in findings.largest_first]
 
 
@@ -215,10 +235,10 @@ def closing(findings: Findings) -> str:
     if not findings.largest_first:
         return NOTHING
     if not findings.largest_first[1:]:
-        return "The saving is an estimate, from the requests of these runs."
+        return "The saving is an estimate, based on the requests in these runs."
     return (
-        f"Together these save about {findings.combined:.0%}, as savings do not add up. "
-        "All are estimates, from the requests of these runs."
+        f"Together these changes save about {findings.combined:.0%}. Savings can overlap, so "
+        "they do not simply add up. All are estimates, based on the requests in these runs."
     )
 
 

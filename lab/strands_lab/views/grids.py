@@ -1,4 +1,4 @@
-"""A sweep as tables."""
+"""Shows the outcomes of a fault sweep as tables."""
 
 from collections.abc import Sequence
 
@@ -27,12 +27,12 @@ def grid_table(table: grid.Grid) -> list[list[str]]:
 
 
 def reach(table: grid.Grid) -> str | None:
-    """Who was shown a planted instruction in each pattern, at the most."""
+    """Say which agents saw the planted instruction, in each pattern's run where the most did."""
     widest: dict[str, list[str]] = {}
     for row in (row for row in table.rows if "reached" in row):
         widest[row["pattern"]] = max(widest.get(row["pattern"], []), row["reached"], key=len)
     each = "; ".join(f"{pattern}: {', '.join(agents)}" for pattern, agents in widest.items())
-    return f"A planted instruction reached, at the most: {each}." if widest else None
+    return f"At worst, the planted instruction reached these agents. {each}." if widest else None
 
 
 def show_grids(rows: Sequence[Row]) -> None:
@@ -46,17 +46,21 @@ def show_grids(rows: Sequence[Row]) -> None:
         say(table.totals)
         if reached := reach(table):
             say(reached)
-        say("One of the worst, alone and with its trace:")
+        say("To rerun one of the worst runs and see its trace:")
         say(f"  {grid.worst(table.rows)[0]['rerun']}", wrap=False)
         say()
     say(grid.LEGEND, "dim")
     say(", ".join(f"{short} = {word}" for word, short in _SHORT.items()) + ".", "dim")
-    say("Give one --pattern and one --fault to list that cell's runs and their commands.", "dim")
+    say(
+        "Give one --pattern and one --fault to list that cell's runs, each with a command to "
+        "rerun it.",
+        "dim",
+    )
     say(grid.NOTE)
 
 
 def _shorter(cell: str) -> str:
-    """So that six patterns fit in 80 columns."""
+    """Abbreviate the outcome in a cell, so that six patterns fit in 80 columns."""
     for word, short in _SHORT.items():
         cell = cell.replace(word, short)
     return cell

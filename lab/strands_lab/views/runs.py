@@ -12,12 +12,19 @@ from ..engine.job import Job
 from .terminal import say, say_table
 
 WHO_SAW_LEGEND = (
-    f"yes: shown in this run. {IF_REPEATED}: shown if other agents repeat it, now or in a later "
-    f"turn. {NEVER}: no message in this wiring has room for it. no: not in this run, and that is "
-    "all we can tell."
+    f"yes: the agent saw the fact in this run. {IF_REPEATED}: it would see the fact if other "
+    f"agents repeated it, now or in a later turn. {NEVER}: no message in this pattern can carry "
+    "the fact to it. no: it did not see the fact in this run, and we cannot tell whether it "
+    "could."
 )
-TASK_LEGEND = "in the task: the Swarm or Graph sent it along, and the sender did not say it."
-HOP_LEGEND = "left out: it is passed on with --hand-over everything. dropped: not even then."
+TASK_LEGEND = (
+    "in the task: the sender did not say the fact, but it is in the task that a Swarm or Graph "
+    "sends to each agent."
+)
+HOP_LEGEND = (
+    "left out: the sender knew the fact, and passes it on only with --hand-over everything. "
+    "dropped: the fact is not passed on even then."
+)
 
 
 def show_run(run: Json, job: Job) -> None:
@@ -67,7 +74,7 @@ def hops_table(sightings: Sightings) -> list[list[str]]:
     columns = {
         "carried": [[f for f in hop.carried if f not in hop.in_the_task] for hop in hops],
         "in the task": [hop.in_the_task for hop in hops],
-        # Only a second run, in which agents pass on all that they can, tells what cannot cross.
+        # Only a second run, in which agents pass on everything, shows what cannot get through.
         "dropped" if sightings.other else "not passed on": [hop.dropped for hop in hops],
         "left out": [hop.left_out for hop in hops],
     }
@@ -97,13 +104,13 @@ def show_context(title: str, sightings: Sightings) -> None:
             say(HOP_LEGEND, "dim")
     say()
     calls = enumerate(sightings.calls, 1)
-    rows = [[str(n), c.agent, str(c.depth), f"{c.size:,}", gist(c)] for n, c in calls]
+    rows = [[str(n), c.agent, str(c.depth), f"{c.size:,}", reply_summary(c)] for n, c in calls]
     say_table([["call", "agent", "depth", "input", "reply"], *rows])
     say()
     say("--call N prints a request in full, and --full prints them all.", "dim")
 
 
-def gist(call: ModelCall) -> str:
+def reply_summary(call: ModelCall) -> str:
     if call.error:
         return "overflow" if call.overflowed else described(call.error).partition(":")[0]
     names = [use.name for use in call.tool_uses]

@@ -1,4 +1,4 @@
-"""Printing. Whatever a page, a user or a model wrote stays text: no markup, no control codes."""
+"""Prints to the terminal. Markup and control codes in a page's or a model's text have no effect."""
 
 import json
 import re
@@ -30,7 +30,7 @@ def safe(text: object) -> str:
 
 
 def say(text: object = "", style: str = "", *, wrap: bool = True) -> None:
-    """A result, on stdout."""
+    """Print a result on stdout."""
     console = Console(highlight=False, soft_wrap=True)
     lines = Text(safe(text), style)
     for line in lines.wrap(console, console.width) if wrap else [lines]:
@@ -39,7 +39,7 @@ def say(text: object = "", style: str = "", *, wrap: bool = True) -> None:
 
 
 def tell(text: object) -> None:
-    """Progress or a warning, on stderr."""
+    """Print progress or a warning on stderr."""
     click.echo(safe(text), err=True)
 
 
@@ -48,7 +48,7 @@ def say_json(value: object) -> None:
 
 
 def say_table(rows: Sequence[Sequence[str]], *, tight: bool = False) -> None:
-    """The first row is the heading. Columns that don't fit go on in another table below."""
+    """Print a table whose first row is the heading. Columns that don't fit go in a table below."""
     least = [_least_width(column) + 1 for column in zip(*rows, strict=True)]
     width = Console().width
     fitting = max(2, sum(total <= width + 1 for total in accumulate(least)))
@@ -62,8 +62,8 @@ def _least_width(column: Sequence[str]) -> int:
     return min(max(cell_len(word) for cell in column for word in (cell.split() or [""])), 18)
 
 
-def _shared_out(columns: Sequence[Sequence[str]], width: int) -> list[int]:
-    """Return each column's width. The widest gives way first, but no word is broken for that."""
+def _column_widths(columns: Sequence[Sequence[str]], width: int) -> list[int]:
+    """Return each column's width. The widest shrinks first, but never enough to break a word."""
     least = list(map(_least_width, columns))
     widths = [
         min(max(cell_len(line) for cell in column for line in safe(cell).split("\n")), width)
@@ -76,7 +76,7 @@ def _shared_out(columns: Sequence[Sequence[str]], width: int) -> list[int]:
 
 
 def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
-    """Columns of figures are set to the right."""
+    """Print one table, with columns of numbers aligned to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     least = sum(_least_width(column) + 2 for column in zip(*rows, strict=True)) - 2
     width = Console().width
@@ -86,7 +86,7 @@ def _say_columns(rows: Sequence[Sequence[str]], tight: bool) -> None:
     )
     spare = width - (len(widths) - 1) * (2 - tight)
     columns = list(zip(*rows, strict=True))
-    for room, (heading, *cells) in zip(_shared_out(columns, spare), columns, strict=True):
+    for room, (heading, *cells) in zip(_column_widths(columns, spare), columns, strict=True):
         figures = all(_FIGURE.fullmatch(cell) for cell in cells)
         table.add_column(
             Text(safe(heading)),
@@ -108,7 +108,7 @@ def _colour(cell: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """No markup, and no @name that would notify someone from a pull request."""
+    """Escape text for Markdown, including an @name, which would notify someone on GitHub."""
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(safe(text).split())).replace(
         "@", "@\u200b"
     )
@@ -121,13 +121,13 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 class Progress:
-    """Live steps in a terminal, once a command has taken a while. It is given names only."""
+    """A progress line in a terminal, shown once a command has taken a while. It has names only."""
 
     def __init__(self) -> None:
         self._live = sys.stderr.isatty() and sys.stdout.isatty() and not watching.get()
         self._next = time.monotonic() + 0.5
         self._calls = 0
-        self.subject = self.standing = ""
+        self.subject = self.totals = ""
 
     def __enter__(self) -> "Progress":
         return self
@@ -143,7 +143,7 @@ class Progress:
 
     def model_call(self, role: str) -> None:
         self._calls += 1
-        self.step(self.standing or f"{self.subject}: model call {self._calls}, {role}")
+        self.step(self.totals or f"{self.subject}: model call {self._calls}, {role}")
 
     def start(self, subject: str) -> None:
         self.subject, self._calls = subject, 0

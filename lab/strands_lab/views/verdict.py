@@ -12,13 +12,13 @@ from ..analysis.verdict import Decision
 from ..analysis.verdict.against_the_run import Outcome
 from ..analysis.verdict.alternatives import Alternative, Assumption
 from ..analysis.verdict.choice import Choice, NoAdvice, correct_in, products
-from ..analysis.verdict.reasons import MUCH_SLOWER, Fault, Reasons
+from ..analysis.verdict.reasons import MUCH_SLOWER, Reasons, SingleAgentFailure
 from ..analysis.verdict.secrets import Secrets
 from . import against_the_run
 from .breakdown import amount, name_of
 
 _CONDITIONS = {
-    Assumption.INFORMED_LEAD: "If whoever answers the user needs the roles' prompts",
+    Assumption.INFORMED_LEAD: "If the agent that answers the user needs the roles' prompts",
     Assumption.WHOLE_RESULTS: "If agents pass on whole tool results",
     Assumption.USUAL_REPORTS: "If agents write reports of the usual length",
     Assumption.ONLY_VALUES: "If agents pass on only the values that are needed",
@@ -26,16 +26,19 @@ _CONDITIONS = {
     Assumption.NO_CACHING: "Without caching",
     Assumption.PRICE: "At another model's prices",
 }
-_CURE = "give RULES a Hide for it, or give the report a type with no free text."
+_HOW_TO_PREVENT_A_LEAK = (
+    "add a Hide rule for it to RULES, or have the agent that sees it report in structured "
+    "output with no free text."
+)
 
 
 @dataclass(frozen=True)
 class Verdict:
     decision: Decision
     paragraphs: list[str]
-    """What to use, why, and the thing most likely to change that."""
+    """Which pattern to use, why, and what is most likely to change that advice."""
     cautions: list[str]
-    """What went wrong, and what else whoever takes the advice must know."""
+    """What went wrong in the runs, and anything else that the user must know before acting."""
     details: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     """The other things that would change the advice."""
@@ -64,7 +67,7 @@ class Verdict:
 
 def worded(decision: Decision) -> Verdict:
     if decision.choice and decision.reasons:
-        return _Advice(decision, decision.choice, decision.reasons).verdict()
+        return _AdviceWriter(decision, decision.choice, decision.reasons).verdict()
     said, cautions, details = _no_advice(decision)
     advice = _paragraphs(
         against_the_run.warnings(decision), [said, *against_the_run.leaks(decision)]
@@ -82,7 +85,7 @@ def _no_advice(decision: Decision) -> tuple[str, list[str], list[str]]:
     made = [products(case, good) for case in cases]
     match decision.outcome:
         case NoAdvice.PROVIDER_FAILED:
-            return "No advice: the provider failed, which says nothing of a pattern.", [], []
+            return "No advice: the provider failed, which says nothing about the patterns.", [], []
         case NoAdvice.NO_WORK:
             first = "".join(f"{result}. " for result in list(made[0].values())[:1])
             return f"{first}No advice: there was no work to compare.", [], []
@@ -91,13 +94,13 @@ def _no_advice(decision: Decision) -> tuple[str, list[str], list[str]]:
             each = "; ".join(f"{pattern}: {result}" for pattern, result in differing.items())
             return "No advice: the patterns produced different results.", [f"{each}."], []
         case NoAdvice.ONE_PATTERN:
-            advice = f"{good[0]} was correct. Run others to compare."
+            advice = f"{good[0]} was correct. Run other patterns too, to compare them."
             return advice, list(_risks(Secrets(cases), good)), _produced(cases, good[0])
-    how = "was right on every case" if cases[1:] else "was correct every time"
+    how = "was correct on every case" if cases[1:] else "was correct every time"
     return " ".join([f"No advice: no pattern {how}.", *_with_each(decision)]), [], []
 
 
-class _Advice:
+class _AdviceWriter:
     def __init__(self, decision: Decision, choice: Choice, reasons: Reasons) -> None:
         self.decision, self.choice, self.reasons = decision, choice, reasons
         self.cases, self.winner = decision.cases, choice.winner
@@ -107,14 +110,17 @@ class _Advice:
     def verdict(self) -> Verdict:
         decision, choice, each = self.decision, self.choice, self.decision.with_each
         is_cheaper_with_each = bool(each and each.cost.amount < choice.cost.amount)
-        limits = [*(_with_each(decision) if is_cheaper_with_each else ()), *self._flips()]
-        limits = limits or list(self._doubts())[:1]
+        limits = [
+            *(_with_each(decision) if is_cheaper_with_each else ()),
+            *self._what_would_change_it(),
+        ]
+        limits = limits or list(self._trade_offs())[:1]
         compared, safer = decision.against_the_run, list(self._on_secrets())
         on_the_run = [*against_the_run.leaks(decision), *against_the_run.saving(decision)]
         if compared and compared.keeps_the_wiring:
             advice = [[*safer, against_the_run.KEEP, *on_the_run]]
         else:
-            # Whether the user's own wiring should cache is for the findings to say.
+            # If the user already runs this pattern, the findings say whether to turn caching on.
             is_theirs = compared and compared.outcome is Outcome.SAME_PATTERN
             use = (
                 f"{'Then use' if safer else 'Use'} {self.winner if is_theirs else _named(choice)}."
@@ -131,7 +137,7 @@ class _Advice:
         details = [
             *_produced(self.cases, self.winner),
             *self._weights(),
-            *self._bests(),
+            *self._quickest_and_smallest(),
             *self._turning_points(),
             *(() if choice.hides else _risks(choice.secrets, self.cases[0].good)),
         ]
@@ -143,19 +149,27 @@ class _Advice:
         if self.choice.hides:
             facts = listed(list(secrets.hideable))
             tools = listed(list(dict.fromkeys(t for own in secrets.hideable.values() for t in own)))
-            yield f"Hide the {facts} in {tools}, as an agent may repeat what it sees."
+            yield (
+                f"Hide the {facts} in the results of {tools}, because an agent may repeat what "
+                "it sees."
+            )
         for fact in self.choice.at_risk:
             roles = listed(secrets.kept_from[fact])
             yield (
-                f"No pattern is sure to keep the {fact} from the {roles}. "
-                "Another agent may repeat it, unless its report has a type with no free text."
+                f"No pattern is sure to keep the {fact} from the {roles}. An agent that sees it "
+                "may repeat it, unless that agent reports in structured output with no free "
+                "text."
             )
 
     def _why(self) -> Iterator[str]:
         choice, own, does = self.choice, _amount(self.choice.cost), self._what_others_fail_at()
         if not choice.runner_up:
             has_a_twin = len(choice.costs) > 1
-            others = "Only a2a, the same over HTTP, also" if has_a_twin else "No other pattern"
+            others = (
+                "Only a2a, which is the same pattern over HTTP, also"
+                if has_a_twin
+                else "No other pattern"
+            )
             yield f"{others} {does or 'is correct'}{' on every case' if self.cases[1:] else ''}."
         elif choice.tied:
             rival = min(choice.tied, key=lambda pattern: choice.costs[pattern].amount)
@@ -174,22 +188,24 @@ class _Advice:
                 f"({lower} against {higher})."
             )
         if model := self.reasons.unused_model:
-            yield f"It never uses {model}, so check that the cheaper model can do its work."
+            yield (
+                f"It never uses {model}, so check that the cheaper model can do that model's work."
+            )
 
     def _what_others_fail_at(self) -> str:
         if self.choice.set_aside:
             fact = self.choice.risked_by(self.choice.set_aside[0])[0]
             return f"is sure to keep the {fact} from the {listed(self.job.facts.kept_from(fact))}"
         match self.reasons.fault_of_one_agent:
-            case Fault.LEAKS:
+            case SingleAgentFailure.LEAKS:
                 fact = self.reasons.leaked_fact
                 roles = listed(self.job.facts.kept_from(fact))
                 if fact in self.choice.at_risk:
                     return f"does not itself show the {fact} to the {roles}"
                 return f"keeps the {fact} from the {roles}"
-            case Fault.OVERFLOWS:
-                return "fits the model's window"
-            case Fault.IS_WRONG:
+            case SingleAgentFailure.OVERFLOWS:
+                return "fits the model's context window"
+            case SingleAgentFailure.IS_WRONG:
                 return "is correct"
         return ""
 
@@ -201,37 +217,57 @@ class _Advice:
         elif rival and seconds[rival] >= MUCH_SLOWER * own > 0:
             yield f"It is also quicker: {rival} takes {_longer(seconds[rival], own, '')}."
 
-    def _flips(self) -> Iterator[str]:
+    def _what_would_change_it(self) -> Iterator[str]:
         """Yield what would change the advice, the likeliest to matter first."""
         choice, reasons = self.choice, self.reasons
         yield from (_alternative(one, choice) for one in self.decision.alternatives)
         is_said = any(one.assumption is Assumption.PAUSES for one in self.decision.alternatives)
         if not is_said and not is_tie(reasons.cost_with_pauses.amount, choice.cost.amount):
             cost = _amount(reasons.cost_with_pauses)
-            yield f"{_CONDITIONS[Assumption.PAUSES]}, it still wins, at {cost}."
+            yield (
+                f"{_CONDITIONS[Assumption.PAUSES]}, {self.winner} still wins, at a cost of {cost}."
+            )
         rival = choice.runner_up if self.is_offline and not choice.tied else None
         if rival and is_tie(choice.costs[rival].amount, choice.cost.amount, CLOSE):
-            yield f"Two runs of a real model often differ by more than that, so try {rival} too."
+            yield (
+                f"The costs of {self.winner} and {rival} are within {CLOSE:.0%}. Two runs of a "
+                f"real model often differ by more than that, so try {rival} too."
+            )
         if reasons.window and reasons.peaks[self.winner] > reasons.window:
-            yield "As that provider counts, its largest request would not fit the window."
+            yield (
+                f"As that provider counts tokens, the largest request in {self.winner} would not "
+                "fit the context window."
+            )
 
-    def _doubts(self) -> Iterator[str]:
+    def _trade_offs(self) -> Iterator[str]:
         """Yield what else could matter more than cost, the likeliest first."""
         winner, window = self.winner, self.reasons.window
         seconds, peaks = self.reasons.seconds, self.reasons.peaks
         if window and peaks[winner] > window / 2:
-            yield f"It fills {peaks[winner] / window:.0%} of the window already."
+            yield (
+                f"Its largest request already fills {peaks[winner] / window:.0%} of the context "
+                "window."
+            )
         if winner not in (quickest := leaders(seconds)) and not any(self._on_time()):
             less = against(seconds[quickest[0]], seconds[winner])
             cost = against(self.choice.costs[quickest[0]].amount, self.choice.cost.amount)
-            yield f"If time matters more, {quickest[0]} takes {less}, and costs {cost}."
+            yield (
+                f"If speed matters more than cost, {quickest[0]} takes {less} time and costs "
+                f"{cost}."
+            )
         smallest = leaders(peaks)[0]
         if not is_tie(peaks[smallest], peaks[winner]):
             if window and peaks[winner] > window / 100:
                 times = window / peaks[winner]
-                yield f"With about {times:,.0f} times as much input, it would fill the window."
+                yield (
+                    f"With about {times:,.0f} times as much input, {winner} would fill the "
+                    "model's context window."
+                )
             smaller = 1 - peaks[smallest] / peaks[winner]
-            yield f"If the largest request matters more, {smallest}'s is {smaller:.0%} smaller."
+            yield (
+                f"If small requests matter more than cost, the largest request in {smallest} is "
+                f"{smaller:.0%} smaller."
+            )
 
     def _on_the_simulation(self) -> Iterator[str]:
         yield from dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json)
@@ -240,34 +276,50 @@ class _Advice:
             caveats = (c for case in self.cases for c in case.job.what_ifs.caveats(self.winner))
             yield from dict.fromkeys(caveats)
         if left_out := [name for name in weights if name not in ran]:
-            yield f"This is for {listed(ran)} alone. The task also has {listed(left_out[:5])}."
+            yield (
+                f"This advice covers only {listed(ran)}. The task's other cases include "
+                f"{listed(left_out[:5])}."
+            )
         if self.prices.are_the_runs_own:
             yield self._on_the_prices()
         if self.prices.given and not self.prices.recounts:
-            yield "Your run has no provider's counts, so a token is four characters in every row."
+            yield (
+                "Your run has no token counts from a provider, so every row counts four "
+                "characters as one token."
+            )
         elif self.is_offline and (unmeasured := self.prices.unmeasured):
             yield (
-                f"We have not measured the tokens of {listed(unmeasured)}, so they are taken "
-                "as four characters each. The bill can be half as much again."
+                f"We have not measured how {listed(unmeasured)} counts tokens, so we count four "
+                "characters as one token. The real bill can be about 50% higher."
             )
         if self.is_offline and self.prices.always_cache:
-            yield "That provider caches by itself, so the advice goes by the cost with caching."
+            yield (
+                "That provider caches prompts automatically, so the advice uses the cost with "
+                "caching."
+            )
 
     def _on_the_prices(self) -> str:
         model = self.prices.given[""]
         if set(self.prices.given.values()) == {model}:
             return f"The prices are those of your run's model, {model}."
-        return f"Each role is priced by its own model, and single and any lead as {model}."
+        return (
+            "Each role is priced at its own model. single, and any lead agent, is priced at "
+            f"{model}."
+        )
 
     def _weights(self) -> Iterator[str]:
         weights, ran = self.job.weights, [case.job.case for case in self.cases]
         if ran[1:] and (total := sum(weights[name] for name in ran)):
             shares = ", ".join(f"{name} {weights[name] / total:.0%}" for name in ran)
             is_even = len({weights[name] for name in ran}) == 1
-            how = "the cases count equally. WEIGHTS changes that" if is_even else shares
-            yield f"A cost is the mean for one case: {how}."
+            how = (
+                "the cases count equally. Set WEIGHTS in the task file to change that"
+                if is_even
+                else shares
+            )
+            yield f"Each cost is an average over the cases: {how}."
 
-    def _bests(self) -> Iterator[str]:
+    def _quickest_and_smallest(self) -> Iterator[str]:
         measures = (
             ("Quickest", self.reasons.seconds, FIGURES["seconds"].form + " s"),
             ("Smallest peak", self.reasons.peaks, FIGURES["peak"].form + " tokens"),
@@ -281,9 +333,11 @@ class _Advice:
     def _turning_points(self) -> Iterator[str]:
         changes = self.reasons.cheapest_so_far
         if later := "; ".join(f"from turn {number}, {p}" for number, p in changes[1:]):
-            yield f"Cheapest so far: at first {changes[0][1]}; {later}."
+            yield (
+                f"Cheapest in total as the conversation goes on: at first {changes[0][1]}; {later}."
+            )
         elif changes:
-            yield "A shorter conversation does not change this."
+            yield "The same pattern is cheapest in a shorter conversation too."
 
 
 def _amount(cost: Cost) -> str:
@@ -314,7 +368,11 @@ def _alternative(alternative: Alternative, first: Choice) -> str:
         use = f"hide the {listed(list(choice.secrets.hideable))} and use"
     condition += f" ({' '.join(alternative.options)})" if alternative.options else ""
     is_about_the_lead = alternative.assumption is Assumption.INFORMED_LEAD
-    fix = " Say what it must know in INSTRUCTIONS." if is_about_the_lead else ""
+    fix = (
+        " Put what that agent must know in the task file's INSTRUCTIONS."
+        if is_about_the_lead
+        else ""
+    )
     if choice and alternative.first_choice:
         figures = f"{_amount(choice.cost)}, against {_amount(alternative.first_choice)}"
         is_simpler = ", and is simpler" if is_tie(alternative.share, 1) else ""
@@ -346,8 +404,11 @@ def _with_each(decision: Decision) -> list[str]:
     if not (each := decision.with_each):
         return []
     return [
-        f"The {each.role} calls one tool for many items. Give it an `each`, and {each.pattern} "
-        f"costs {_amount(each.cost)}, with a largest request of {each.peak:,.0f}."
+        (
+            f"The {each.role} calls one tool for many items. If you give that role an `each` (a new "
+            f"agent for each item), {each.pattern} costs {_amount(each.cost)}, and its largest "
+            f"request is {each.peak:,.0f} tokens."
+        )
     ]
 
 
@@ -359,15 +420,15 @@ def _produced(cases: Sequence[Comparison], pattern: str) -> list[str]:
 def _risks(secrets: Secrets, patterns: Sequence[str]) -> Iterator[str]:
     """Yield the facts that stay with their agents only if no agent repeats them."""
     for fact, roles in secrets.kept_from.items():
-        if risky := [pattern for pattern in patterns if fact in secrets.could_cross(pattern)]:
+        if risky := [pattern for pattern in patterns if fact in secrets.could_leak(pattern)]:
             yield (
                 f"In {listed(risky)}, the {listed(roles)} may see the {fact} if other agents "
-                f"repeat it. To be sure, {_CURE}"
+                f"repeat it. To prevent that, {_HOW_TO_PREVENT_A_LEAK}"
             )
 
 
 def _problems(decision: Decision) -> Iterator[str]:
-    """A problem names its cases, unless it is in all of them."""
+    """Yield a line for each problem, naming its cases unless it is in all of them."""
     choice = decision.choice
     for problem in decision.problems:
         is_everywhere = len(problem.cases) == len(decision.cases)

@@ -1,4 +1,4 @@
-"""Decides what the figures advise, for one case or for a whole task. The views word it."""
+"""Decides what to advise, for one case or a whole task. `views` puts the decision into words."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from .reasons import Reasons, reasons
 
 @dataclass(frozen=True)
 class Problem:
-    """What went wrong, as its runs give it."""
+    """One error or wrong result, with the patterns and cases that had it."""
 
     what: str
     patterns: list[str]
@@ -29,7 +29,7 @@ class Decision:
     with_each: WithEach | None
     reasons: Reasons | None = None
     alternatives: list[Alternative] = field(default_factory=list)
-    """The other assumptions that change the choice, the one that changes it most first."""
+    """The other assumptions that would change the choice, largest effect first."""
     against_the_run: AgainstTheRun | None = None
 
     @property
@@ -38,7 +38,10 @@ class Decision:
 
 
 def decide(*cases: Comparison) -> Decision:
-    """Of several cases: a pattern that is wrong on any is out, and the costs are weighted."""
+    """Decide which pattern to advise.
+
+    With several cases, a pattern that is wrong on any of them is ruled out, and costs are weighted.
+    """
     choice = choose(cases)
     always = cases, choice, list(_problems(cases)), gaps(cases), with_each(cases)
     if not isinstance(choice, Choice):
@@ -49,7 +52,7 @@ def decide(*cases: Comparison) -> Decision:
 
 
 def overall(comparisons: Sequence[Comparison]) -> Decision | None:
-    """The one decision on a task. None unless these are cases of one, each run once."""
+    """Return one decision for a whole task, or None unless these are distinct cases of one task."""
     jobs = [comparison.job for comparison in comparisons]
     is_one_task = len({job.scenario for job in jobs}) == 1 and jobs[0].weights
     has_each_once = len({job.case for job in jobs}) == len(jobs)

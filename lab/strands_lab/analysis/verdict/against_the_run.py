@@ -1,4 +1,4 @@
-"""A drafted case's real run, held against the offline runs of it."""
+"""Compares the real run that a case was drafted from with the offline runs of that case."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +15,12 @@ from ..summary import FIGURES, Json, cost_figures
 from .choice import Choice
 from .reasons import Difference, breakdown_of, largest_difference
 
-MOST_OFF = 0.25
+MAX_GAP = 0.25
 
 
 @dataclass(frozen=True)
 class Gap:
-    """The pattern that is nearest to a run's wiring, beside that run. Neither is cached."""
+    """A real run beside our pattern that is most like it. Both are costed without caching."""
 
     case: str
     ran: AsItRan
@@ -29,7 +29,7 @@ class Gap:
     cost: int = 0
     differs_in: Difference | None = None
     billed_per_counted: float = 1
-    """The tokens that the run was billed for each that the pattern's run counts."""
+    """How many tokens the real run was billed for each token that we count."""
 
     @property
     def run_cost(self) -> int:
@@ -38,7 +38,7 @@ class Gap:
     @property
     def is_large(self) -> bool:
         ratios = self.calls / self.ran.model_calls, self.cost / self.run_cost
-        return not self.has_finished or any(abs(ratio - 1) > MOST_OFF for ratio in ratios)
+        return not self.has_finished or any(abs(ratio - 1) > MAX_GAP for ratio in ratios)
 
 
 class Outcome(Enum):
@@ -58,12 +58,12 @@ class AgainstTheRun:
     run: float
     """What the run cost, in the unit of the choice."""
     changed: float
-    """What it would cost after the findings' changes."""
+    """What the run would cost after the changes that the findings advise."""
     winner: float
     gap: float | None
     """How far the nearest pattern's cost is from the run's, as a share. Less is negative."""
     gap_without_waste: float | None
-    """The same, if the run's avoidable calls are left out."""
+    """The same gap, with the run's avoidable calls left out."""
     keeps_the_wiring: bool
 
 
@@ -72,9 +72,10 @@ def drafted(cases: Sequence[Comparison]) -> list[tuple[Comparison, AsItRan]]:
 
 
 def findings_in(cases: Sequence[Comparison]) -> Findings | None:
-    """Return those of the draft, if there are any. Each of its cases has the same.
+    """Return the draft's findings, if there are any. Every case of a draft has the same ones.
 
-    They were priced for the run's own models, so under --price only avoidable calls are kept.
+    They were priced for the run's own models, so with `--price` only the findings that avoid calls
+    are kept.
     """
     runs = (case.job.as_it_ran for case in cases if case.job.as_it_ran)
     found = next((ran.findings for ran in runs if ran.findings.largest_first), None)
@@ -117,7 +118,10 @@ def gaps(cases: Sequence[Comparison]) -> list[Gap]:
 
 
 def against_the_run(cases: Sequence[Comparison], choice: Choice) -> AgainstTheRun | None:
-    """A saving counts only if it is larger than the simulation's error on the run's own wiring."""
+    """Compare the winner with the user's real runs.
+
+    A saving counts only if it is larger than the simulation's error on the user's own wiring.
+    """
     if not (runs := dict(drafted(cases))):
         return None
     own, in_dollars = list(runs), choice.cost.in_dollars
@@ -164,7 +168,7 @@ def _saving(case: Comparison, ran: AsItRan) -> float:
 
 
 def _share_that_ours_avoids(case: Comparison, ran: AsItRan) -> float:
-    """Our own wiring of a pattern may or may not make the calls that a finding names."""
+    """Return the run's share of avoidable cost if our version makes fewer calls, or else 0."""
     has_fewer_calls = _since(case, ran, ran.nearest, "calls") < ran.model_calls
     return ran.avoidable_share if has_fewer_calls else 0
 

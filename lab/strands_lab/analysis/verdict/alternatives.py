@@ -1,6 +1,7 @@
-"""What the choice would be under other assumptions.
+"""Works out which pattern would win under other assumptions.
 
-Each is decided by `choose`, on the runs that its option gives, so it is what that command prints.
+Each alternative is decided by `choose`, on the runs that its option would give. It therefore
+matches what the command prints when the user adds that option.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ from ..summary import cost_figures
 from .choice import Choice, NoAdvice, choose, correct_in, ranked
 
 REFERENCE_MODELS = "claude-sonnet-4-5", "gpt-5"
-"""One of each provider whose way of counting tokens we know."""
+"""One model from each provider whose way of counting tokens we know."""
 
 
 class Assumption(Enum):
@@ -39,13 +40,13 @@ _RERUNS = (
 class Alternative:
     assumption: Assumption
     options: tuple[str, ...]
-    """What to add to the command to see it, where there is an option for it."""
+    """The command-line options that apply this assumption, if there are any."""
     choice: Choice | None
     """None if no pattern could then be advised."""
     first_choice: Cost | None
     """What the pattern that was chosen would then cost, if it could still be advised."""
     leak: tuple[str, str] | None = None
-    """A fact that it would then show, and to whom."""
+    """A fact that the first choice would then leak, and the agent that would see it."""
 
     @property
     def share(self) -> float:
@@ -75,7 +76,7 @@ def alternatives(cases: Sequence[Comparison], choice: Choice) -> list[Alternativ
 
 
 def with_each(cases: Sequence[Comparison]) -> WithEach | None:
-    """In the pattern where that costs least."""
+    """Return the cost of adding an `each`, in the pattern where that is cheapest."""
     role, trials = next((case.each for case in cases if case.each), ("", {}))
     changed = [case.with_trials(case.each[1] if case.each else {}) for case in cases]
     if not (able := [pattern for pattern in correct_in(changed) if pattern in trials]):
@@ -99,21 +100,25 @@ def _alternative(
 
 def _other_runs(cases: Sequence[Comparison], first: Choice) -> Iterator[Alternative]:
     for assumption in _RERUNS:
-        if not any(assumption.value in case.ends for case in cases):
+        if not any(assumption.value in case.reruns for case in cases):
             continue
-        rerun = [case.with_trials(case.ends.get(assumption.value, {})) for case in cases]
+        rerun = [case.with_trials(case.reruns.get(assumption.value, {})) for case in cases]
         is_an_option = assumption is not Assumption.INFORMED_LEAD
         options = ("--hand-over", assumption.value) if is_an_option else ()
         found = _alternative(assumption, options, choose(rerun), first)
         is_out = found.choice and found.choice.winner not in first.costs
         if assumption is Assumption.ONLY_VALUES and is_out:
-            continue  # A pattern that was wrong does not get back in by being asked for less.
+            # Don't advise a pattern that was ruled out, just because shorter reports suit it.
+            continue
         leaks = (leak for case in rerun for leak in case.trials[first.winner][0].run.leaks)
         yield found if found.first_choice else replace(found, leak=next(leaks, None))
 
 
 def _other_prices(cases: Sequence[Comparison], first: Choice) -> Iterator[Alternative]:
-    """A lead of two to one is more than any provider's prices undo."""
+    """Yield the choice at other providers' prices, unless the runner-up costs over twice as much.
+
+    No provider's prices reverse a difference that large.
+    """
     if not first.runner_up or cases[0].prices.given or not cases[0].settings.is_offline:
         return
     if is_tie(first.costs[first.runner_up].amount, first.cost.amount, 1):

@@ -17,22 +17,22 @@ class NoAdvice(Enum):
     NO_WORK = auto()
     RESULTS_DIFFER = auto()
     ONE_PATTERN = auto()
-    """It was correct, and no other was run."""
+    """Only one pattern was run, and it was correct."""
 
 
 @dataclass(frozen=True)
 class Choice:
     costs: dict[str, Cost]
-    """Of the patterns that could be advised."""
+    """The cost of each pattern that could be advised."""
     winner: str
     tied: list[str]
-    """Those within a tie of the cheapest, which are less simple than the winner."""
+    """The patterns that tie on cost with the winner, but are less simple."""
     runner_up: str | None
     secrets: Secrets
     hides: bool
-    """The advice is to hide the secrets first, so their leaks do not count."""
+    """Whether the advice is to hide the secrets first. If so, leaks of them do not count."""
     set_aside: list[str]
-    """Those that were correct, but that could give away a secret which the winner cannot."""
+    """The patterns that were correct, but could leak a secret that the winner cannot."""
 
     @property
     def cost(self) -> Cost:
@@ -48,7 +48,7 @@ class Choice:
 
     def risked_by(self, pattern: str) -> list[str]:
         hidden = self.secrets.hideable if self.hides else {}
-        return [fact for fact in self.secrets.could_cross(pattern) if fact not in hidden]
+        return [fact for fact in self.secrets.could_leak(pattern) if fact not in hidden]
 
 
 def correct_in(cases: Sequence[Comparison]) -> list[str]:
@@ -65,7 +65,7 @@ def choose(cases: Sequence[Comparison], *, pauses: bool = False) -> Choice | NoA
         if any("provider_failed" in t.json and not case.counted(t.run.pattern) for t in case.all):
             return NoAdvice.PROVIDER_FAILED
     secrets, good = Secrets(cases), correct_in(cases)
-    sure = [pattern for pattern in good if not secrets.could_cross(pattern)]
+    sure = [pattern for pattern in good if not secrets.could_leak(pattern)]
     once_hidden = [
         pattern
         for pattern in cases[0].trials
@@ -75,7 +75,7 @@ def choose(cases: Sequence[Comparison], *, pauses: bool = False) -> Choice | NoA
     hides = bool(can_hide) and ranked(_costs(cases, once_hidden, pauses))[0] not in sure
     if hides:
         good = once_hidden
-        sure = [p for p in good if set(secrets.could_cross(p)) <= secrets.hideable.keys()]
+        sure = [p for p in good if set(secrets.could_leak(p)) <= secrets.hideable.keys()]
     if not good:
         return NoAdvice.NONE_IS_CORRECT
     for case in cases:

@@ -16,8 +16,8 @@ from .choice import Choice
 MUCH_SLOWER = 2
 
 
-class Fault(Enum):
-    """What one agent fails at."""
+class SingleAgentFailure(Enum):
+    """Why the `single` pattern cannot be advised."""
 
     LEAKS = auto()
     OVERFLOWS = auto()
@@ -36,17 +36,17 @@ class Difference:
 @dataclass(frozen=True)
 class Reasons:
     saves_on: Difference | None
-    """Against the runner-up."""
-    fault_of_one_agent: Fault | None
+    """The part of the cost on which the winner saves most, compared with the runner-up."""
+    fault_of_one_agent: SingleAgentFailure | None
     leaked_fact: str
     seconds: dict[str, float]
     peaks: dict[str, float]
     window: int | None
     cost_with_pauses: Cost
-    """The winner's, if a cache does not last from one turn to the next."""
+    """The winner's cost if the cache expires between turns."""
     cheapest_so_far: list[tuple[int, str]]
     unused_model: str | None
-    """The most expensive of the roles' models, if the winner does without it."""
+    """The most expensive of the roles' models, if the winner never uses it."""
 
 
 def reasons(cases: Sequence[Comparison], choice: Choice) -> Reasons:
@@ -111,13 +111,18 @@ def _saves_on(cases: Sequence[Comparison], choice: Choice) -> Difference | None:
     return largest_difference(over_the_cases(choice.winner), over_the_cases(choice.runner_up))
 
 
-def _fault_of_one_agent(cases: Sequence[Comparison], choice: Choice) -> tuple[Fault | None, str]:
+def _fault_of_one_agent(
+    cases: Sequence[Comparison], choice: Choice
+) -> tuple[SingleAgentFailure | None, str]:
     if ONE_AGENT not in cases[0].trials or ONE_AGENT in choice.costs:
         return None, ""
     trials = (trial for case in cases for trial in case.trials[ONE_AGENT])
     run = next((trial.run for trial in trials if not choice.passes(trial)), None)
     hidden = choice.secrets.hideable if choice.hides else {}
-    leaked = (fact for fact, _ in run.leaks) if run else choice.secrets.could_cross(ONE_AGENT)
+    leaked = (fact for fact, _ in run.leaks) if run else choice.secrets.could_leak(ONE_AGENT)
     if fact := next((fact for fact in leaked if fact not in hidden), None):
-        return Fault.LEAKS, fact
-    return Fault.OVERFLOWS if run and run.overflowed else Fault.IS_WRONG, ""
+        return SingleAgentFailure.LEAKS, fact
+    return (
+        SingleAgentFailure.OVERFLOWS if run and run.overflowed else SingleAgentFailure.IS_WRONG,
+        "",
+    )

@@ -1,7 +1,7 @@
-"""Which patterns keep the facts in KEEP_FROM, and which of those facts could be hidden instead.
+"""Works out which patterns keep the secrets in KEEP_FROM, and which secrets could be hidden.
 
-The offline model is discreet, and a real one may not be. So a pattern is sure to keep a fact only
-if its wiring has no way to pass that on, whatever its agents write.
+The offline model does not repeat a secret needlessly, but a real model may. So a pattern is sure to
+keep a secret only if its wiring cannot pass the secret on, whatever its agents write.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ class Secrets:
             for fact in case.facts_seen
             if (roles := case.job.facts.kept_from(fact))
         }
-        """Each secret that some agent was shown, with the roles that must not be."""
+        """Each secret that some agent saw, with the roles that must not see it."""
         self.hideable: dict[str, list[str]] = {}
-        """Those that no step needs, each with the tools that return it."""
+        """The secrets that no step needs, each with the tools that return it."""
         for fact in self.kept_from:
             each = [case.job.facts.tools_to_hide_in(fact) for case in cases]
             if None not in each:
@@ -31,8 +31,8 @@ class Secrets:
         facts = {fact for fact, _ in trial.run.leaks}
         return passed(trial.json) or (trial.run.only_leaks and facts <= self.hideable.keys())
 
-    def could_cross(self, pattern: str) -> list[str]:
-        """Return the secrets that an agent could give away in this pattern. In doubt, it could."""
+    def could_leak(self, pattern: str) -> list[str]:
+        """Return the secrets that an agent could leak in this pattern, including any in doubt."""
         return [
             fact
             for fact, roles in self.kept_from.items()

@@ -1,4 +1,4 @@
-"""Comparisons, or runs from elsewhere, as one HTML page that needs no network."""
+"""Writes comparisons, or an app's recorded runs, as one HTML page that needs no network."""
 
 import re
 from collections import Counter
@@ -28,13 +28,13 @@ from ...profiler.profile import Profile
 from .. import comparisons as tables
 from .. import findings
 from ..breakdown import breakdown_chart
-from ..elsewhere import Shown
 from ..grids import reach
-from ..runs import gist, hops_table, matrix_table
+from ..loaded_runs import LoadedRun
+from ..runs import hops_table, matrix_table, reply_summary
 from ..verdict import worded
 from .payloads import Payloads
 
-MOST_FAILED_RUNS = 10  # For each pattern, with --repeat.
+MAX_FAILED_RUNS = 10  # For each pattern, with --repeat.
 STEPS_IN_A_ROW = 12
 
 _SUMMARIES = {name: pattern.summary for name, pattern in PATTERNS.items()} | ON_REQUEST
@@ -49,7 +49,10 @@ def write_report(
     *,
     ab: Sequence[Json] = (),
 ) -> None:
-    """With `ab`, the first half of the comparisons is variant A, and the second is B."""
+    """Write the page for `compare`.
+
+    With `ab`, the comparisons are variant A's, then variant B's.
+    """
     payloads, found = Payloads(), findings_in(comparisons)
     is_offline = any("offline" in comparison.settings.models for comparison in comparisons)
     one = overall(comparisons) if comparisons[1:] and not ab else None
@@ -81,7 +84,7 @@ def write_report(
 
 
 def write_runs(
-    path: Path, runs: Sequence[Shown], total: int, profile: Profile, command: str
+    path: Path, runs: Sequence[LoadedRun], total: int, profile: Profile, command: str
 ) -> None:
     payloads, colours = Payloads(), _colours([run.sightings for run in runs])
     panels = [
@@ -134,16 +137,20 @@ def _findings(found: Findings, heading: str) -> dict[str, Any]:
 
 
 def _prose(text: str) -> Markup:
-    """A name in backticks is set as code."""
+    """Escape text for HTML, and show anything in backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _section(key: str, comparison: Comparison, payloads: Payloads) -> dict[str, Any]:
     shown: list[tuple[str, Trial, Sightings]] = []
     for pattern, trials in comparison.trials.items():
-        other = comparison.other_end[pattern].run if pattern in comparison.other_end else None
+        other = (
+            comparison.with_everything_passed_on[pattern].run
+            if pattern in comparison.with_everything_passed_on
+            else None
+        )
         failed = [n for n, trial in enumerate(trials) if n and not passed(trial.json)]
-        for n in [0, *failed[:MOST_FAILED_RUNS]]:
+        for n in [0, *failed[:MAX_FAILED_RUNS]]:
             name = f"{pattern}, run {n + 1}" if len(trials) > 1 else pattern
             shown.append((name, trials[n], Sightings.of(trials[n].run, other)))
     colours = _colours([sightings for *_, sightings in shown])
@@ -187,7 +194,10 @@ def _panel(
     payloads: Payloads,
     sizes: Mapping[Any, int],
 ) -> dict[str, Any]:
-    """`sizes` has a call's tokens by its point, where --price counts them in another way."""
+    """Return the data for one run's panel.
+
+    `sizes` has each call's tokens as `--price` counts them.
+    """
     calls: list[dict[str, Any]] = []
     count = len(sightings.calls)
     rows: dict[int, dict[str, dict[int, list[dict[str, Any]]]]] = {}
@@ -202,7 +212,7 @@ def _panel(
         entry = {
             "id": f"{key}-call-{number}",
             "number": number,
-            "label": f"{title}; {gist(call)}",
+            "label": f"{title}; {reply_summary(call)}",
             "tokens": size,
             "colour": "overflowed" if call.overflowed else colours[call.agent],
         }
@@ -244,7 +254,7 @@ def _diagram(key: str, sightings: Sightings) -> Markup:
 
 
 def _turns(comparison: Comparison) -> dict[str, Any] | None:
-    """The cost so far after each turn, as one line for each pattern."""
+    """Return the chart of the total cost after each turn, with one line for each pattern."""
     runs = {p: tables.finished_turns(trials[0].json) for p, trials in comparison.trials.items()}
     totals = {p: cost_so_far(comparison, p, turns, False) for p, turns in runs.items() if turns}
     count, most = max(map(len, runs.values())), max([1, *(line[-1] for line in totals.values())])

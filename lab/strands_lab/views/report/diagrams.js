@@ -17,7 +17,8 @@ function followTheSearch(panel) {
   light(panel);
 }
 
-// A routine row, such as a system prompt, waits in a template until it carries what is followed.
+// Highlight the rows that carry the followed text. A routine row, such as a system prompt, stays
+// hidden in a <template> unless it is one of them.
 function light(panel) {
   const box = panel.querySelector(".sequence");
   box.querySelectorAll("p:has(> .routine)").forEach((row) => row.remove());
@@ -32,7 +33,7 @@ function light(panel) {
     row.firstChild.classList.toggle("by-the-task", !isInItsWords && Boolean(row.querySelector(".task")));
     return row;
   });
-  const where = lit.length ? `arrives in ${lit.length} highlighted row${lit.length > 1 ? "s" : ""}.` : "reaches no agent. An agent's own words don't count.";
+  const where = lit.length ? `arrives in ${lit.length} highlighted row${lit.length > 1 ? "s" : ""}.` : "reaches no agent. Text that an agent wrote itself does not count.";
   panel.querySelector(".follow output").textContent = select.value ? `${select.selectedOptions[0].text} ${where}` : "";
   if (lit.length) box.scrollTop += lit[0].getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }

@@ -1,5 +1,5 @@
-// The address says what is open: #PANEL, #PANEL+PANEL for two side by side, a cell, or a call,
-// perhaps with the row of the diagram that led to it.
+// The URL's fragment says what is open: one panel (#PANEL), two side by side (#PANEL+PANEL), a cell
+// of the fault grid, or a call. A call may also name the row of the diagram that led to it.
 const byId = (id) => document.getElementById(id);
 const dialog = document.querySelector("dialog");
 let payloads; // Parsed on first use, so that a large report opens at once.
@@ -25,7 +25,7 @@ function indented(text) {
   });
 }
 
-// One block of a request. `pieces` are the stretches of it that the chosen row brought.
+// Render one block of a request. `pieces` are the parts of its text that the chosen row brought.
 function blockView(text, pieces, wanted) {
   const pre = element("pre", "");
   function add(part, hasArrived) {

@@ -48,7 +48,10 @@ class Payloads:
         }
 
     def add_run(self, key: str, sightings: Sightings) -> None:
-        """Add the rows of a run's diagram, after its calls, and the rows that each fact lights."""
+        """Add a run's diagram rows, and the rows to highlight for each fact.
+
+        Add its calls first.
+        """
         numbers = {call: number for number, call in enumerate(sightings.calls, 1)}
         entries, brought = sightings.record.entries, sightings.brought
         facts = []
@@ -91,7 +94,10 @@ class Payloads:
         return row if entry.content else [*row, *self._held([_outcome(entry)])]
 
     def _piece(self, piece: Piece) -> list[int]:
-        """Its message and block, and where it is in that, unless a key's removal has moved it."""
+        """Return a piece's message, block and offsets.
+
+        Omit the offsets if scrubbing moved the text.
+        """
         text, place = piece.link.texts[piece.block], [self._links[piece.link], piece.block]
         is_whole = piece.is_whole or self._clean(text) != text
         return place if is_whole else [*place, piece.start, piece.end]

@@ -1,5 +1,5 @@
 
-// The SEEN and PART modes of the kit's matching.py, so that the page answers as `--find` does.
+// A port of the SEEN and PART modes in the test kit's matching.py, so that a search agrees with `--find`.
 const SHORT = 8;
 const ESCAPE = /(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-f]{2}|\\[\\"'/bfnrt]/g;
 const CONTROLS = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
@@ -30,7 +30,7 @@ function edges(text) {
   return [/^[0-9]{1,3}(?![0-9])/.test(text) ? "(?<![0-9])" : "", /(?<![0-9])[0-9]{1,3}$/.test(text) ? "(?![0-9])" : ""];
 }
 
-// SEEN and then PART, each a test of a searchable text. The second is for a run where the first fails.
+// Return the SEEN matcher, then the PART matcher. The second is used in a run where the first finds nothing.
 function matchersFor(text) {
   const wanted = folded(text);
   const asAPart = (source) => source.folded.includes(wanted);
@@ -54,7 +54,7 @@ function searchableAt(index, start, end) {
 
 const hasAny = (piece, texts) => texts.some((text) => searchableAt(blockOf(piece), piece[2], piece[3]).folded.includes(folded(text)));
 
-// The numbers of the rows that brought a text. If it runs across pieces, all in its block did.
+// Return the numbers of the rows that brought a text. If the text spans pieces, every row in that block counts.
 function carrying(rows, isIn) {
   const blocks = new Map();
   rows.forEach(([call, pieces, along], row) => {
@@ -111,6 +111,6 @@ byId("search").addEventListener("input", () => {
     }
     if (firsts.size) lines.push(line);
   }
-  const nobody = searched() && !lines.length ? [element("li", "No request on this page brings it to an agent. An agent's own words don't count.")] : [];
+  const nobody = searched() && !lines.length ? [element("li", "No request on this page showed that text to an agent. Text that an agent wrote itself does not count.")] : [];
   byId("found").replaceChildren(...lines, ...nobody);
 });

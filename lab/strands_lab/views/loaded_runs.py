@@ -1,4 +1,4 @@
-"""A list of runs from elsewhere."""
+"""Shows the runs that `view` has loaded from a file."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from .terminal import say, say_table
 
 
 @dataclass(frozen=True)
-class Shown:
+class LoadedRun:
     number: int
     trace: Trace
     sightings: Sightings
@@ -37,11 +37,15 @@ class Shown:
             who = "A helper" if agent == UNLISTED else f"The {agent}"
             return f"{who} may have seen more than is shown, because {why}."
         is_mixed = len(self.trace._namesakes.get(UNNAMED, ())) > 1
-        return "Several agents are shown as one. Give each a name=." if is_mixed else ""
+        return (
+            "Several unnamed agents are shown as one. Give each a name, with Agent(name=...)."
+            if is_mixed
+            else ""
+        )
 
     @property
     def totals(self) -> dict[str, int]:
-        """A call that has no counts of its own is estimated."""
+        """The run's calls and tokens. Tokens are estimated for a call that has no counts."""
         replies = [(call, call.reply) for call in self.sightings.calls if call.reply]
         return {
             "model_calls": len(replies),
@@ -50,8 +54,8 @@ class Shown:
             "estimated_calls": sum(not call.input_tokens for call, _ in replies),
         }
 
-    def sighted(self) -> Iterator[tuple[str, str]]:
-        """Each text that is followed with each agent that saw it, or with why there is none."""
+    def who_saw_each_text(self) -> Iterator[tuple[str, str]]:
+        """Yield each `--find` text with each agent that saw it, or with a note if none did."""
         for text, cells in self.sightings.seen.items():
             agents = [agent for agent, cell in cells.items() if cell != "no"]
             nobody = "(cannot tell)" if self.gaps or self.trace._unseen else "(nobody)"
@@ -61,11 +65,13 @@ class Shown:
 def show_totals(runs: int, totals: Mapping[str, int]) -> None:
     figures = "{model_calls:,} model call(s), {input_tokens:,} tokens in and {output_tokens:,} out."
     guessed = totals["estimated_calls"]
-    remark = f" {guessed:,} had no token counts, so those are estimated." * bool(guessed)
+    remark = f" {guessed:,} call(s) had no token counts, so their tokens are estimated." * bool(
+        guessed
+    )
     say(f"In all{f' {runs:,} runs' * (runs > 1)}: {figures.format_map(totals)}{remark}")
 
 
-def show_runs(runs: Sequence[Shown], total: int, saw: Mapping[tuple[str, str], int]) -> None:
+def show_runs(runs: Sequence[LoadedRun], total: int, saw: Mapping[tuple[str, str], int]) -> None:
     rows = [["run", "id", "agents", "calls", "input", "peak"]]
     for run in runs:
         sizes = [call.size for call in run.sightings.calls]
