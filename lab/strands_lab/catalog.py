@@ -10,10 +10,7 @@ from typing import Any
 
 from strands_scenarios import HAND_OVERS
 
-OFFLINE_NOTE = (
-    "The offline model shows what each agent receives and what that costs, not how well a real "
-    "model reasons."
-)
+OFFLINE_NOTE = "An offline run shows what agents receive, not how well a real model reasons."
 WINDOW = 200_000
 
 

@@ -116,7 +116,7 @@ def test_context_shows_who_saw_what_and_each_request(cli):
     assert shown["calls"][1]["system_prompt"][:30] in cli("context", "a2a", "--call", 2).out
 
 
-def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
+def test_a_fact_that_the_sender_omits_is_left_out_and_not_dropped(cli):
     words = "context", "swarm", "--scenario", "refunds", *JSON
     shown, generous = cli(*words).json, cli(*words, "--hand-over", "everything").json
     first = shown["hops"][0]
@@ -132,7 +132,7 @@ def test_what_a_colleague_leaves_out_is_not_credited_to_the_hop(cli):
     assert "tone" not in {hop[end] for hop in shown["hops"] for end in ("sender", "receiver")}
 
 
-def test_a_typed_answer_drops_the_page_whatever_the_extractor_would_like(cli):
+def test_structured_output_drops_the_page_even_if_agents_pass_on_everything(cli):
     shown = cli("context", "agents-as-tools", *JSON).json
     assert shown["exposure"]["page text"]["orchestrator"] == "no"  # A title could hold some.
     assert shown["hops"][-1]["dropped"] == ["page text"]
@@ -181,14 +181,14 @@ def test_a_bad_request_names_its_fault(cli, tmp_path, content, cause):
         ("run single --scenario event", "or the path of a .py file"),
         ("run swarm --scenario refunds --tools mcp", "is for the single pattern"),
         ("run a2a --remote http://127.0.0.1:9", "sources must be URLs"),
-        ("run single --model gpt", "--model is offline"),
+        ("run single --model gpt", "--model cannot be 'gpt'. Use one of: offline"),
         ("run single --model replay:missing.json", "Cannot replay"),
         ("context single --call 99", "There is no call 99"),
         ("run single --cedar", "--cedar does not apply to events"),
         ("compare --scenario article --no-rules", "--no-rules does not apply to article"),
-        ("run single --temperature 0", "goes with a real model"),
+        ("run single --temperature 0", "needs a real model"),
         ("run single --hand-over everything --model openai:m", "is for the offline model"),
-        ("run single --temporal a:1", "goes with --engine temporal"),
+        ("run single --temporal a:1", "can be used only with --engine temporal"),
         ("run single --price nothing-like-it", "no price is known"),
         ("run single --price gpt-4o --price editr=gpt-4o", "there is no role 'editr'"),
         ("run graph --price editor=gpt-4o", "gives no model for extractor"),
@@ -200,6 +200,11 @@ def test_a_bad_request_names_its_fault(cli, tmp_path, content, cause):
 def test_a_mistake_is_one_line_and_status_2(cli, words, message):
     printed = cli(*words.split(), code=2)
     assert (printed.out, message in printed.err, printed.err.count("\n")) == ("", True, 1)
+
+
+def test_help_has_whole_summaries_and_lists_no_argument_as_an_option(cli):
+    assert "..." not in cli("--help").out.partition("Commands:")[2]
+    assert "[INPUT]" not in cli("compare", "--help").out.partition("Options:")[2]
 
 
 def test_help_does_not_import_strands():

@@ -133,7 +133,7 @@ async def test_time_follows_the_longest_path_and_the_limit_on_parallel_calls():
     assert [seconds_of(wide, limit) for limit in (None, 8, 1)] == [2, 6, 40]
 
 
-async def test_a_throttled_attempt_is_no_call(offline):
+async def test_a_throttled_attempt_is_not_counted_as_a_call(offline):
     offline.script("solo", throttle(), "Done.")
     await Agent(name="solo").invoke_async("Go")
     usage = usage_of(list(charges_of(offline.trace.calls, lambda call: 1)))

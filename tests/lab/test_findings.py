@@ -96,7 +96,7 @@ def test_it_says_what_caching_saves_if_the_cache_expires_between_turns(view):
     [finding] = view(before := ran(apps.uncached))["findings"]
     measured = 1 - billed(ran(with_pauses, finding["change"])) / billed(before)
     assert finding["share_with_pauses"] == pytest.approx(measured, abs=0.03)
-    assert f"it saves {finding['share_with_pauses']:.0%}" in finding["limit"]
+    assert f"this change saves {finding['share_with_pauses']:.0%}" in finding["limit"]
 
 
 @EACH_APP
@@ -108,7 +108,7 @@ def test_the_breakdown_adds_up_to_the_bill(saved, cli, app):
     assert sum(parts) == pytest.approx(breakdown["total"], abs=len(parts)) and min(parts) >= 0
 
 
-def test_each_part_of_a_request_is_put_down_to_its_source(offline, view):
+def test_each_part_of_a_request_is_attributed_to_its_source(offline, view):
     offline.script("desk", call("find_book", title="A").returns("r" * 8000), "o" * 400)
     Agent(name="desk", system_prompt="s" * 2000, tools=[find_book, renew])("h" * 600)
     breakdown = view(offline.trace, "--price", "gpt-4-turbo")["breakdown"]
@@ -239,7 +239,7 @@ def scripted(*steps):
 
 
 def graph_with_a_loop(app):
-    """The writer has two parents, and runs again because the critic sends it back."""
+    """The writer has two parents, and runs again because the critic asks it to retry."""
     builder = GraphBuilder()
     policies = {
         "planner": scripted("Write about the tide."),

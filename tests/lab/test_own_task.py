@@ -1,4 +1,4 @@
-"""The task of docs/own-wiring.md, with the changes and slips that its users make."""
+"""The task of docs/own-wiring.md, with the changes and mistakes that its users make."""
 
 import re
 

@@ -37,7 +37,7 @@ OPEN_ALL = """() => [...document.querySelectorAll('.sequence a:not(.own)')].map(
 })"""
 
 
-def test_every_yes_has_a_lit_row_and_every_arrow_opens_at_its_content(report):
+def test_every_seen_fact_has_a_highlighted_row_and_every_arrow_opens_at_its_content(report):
     tab = report("--scenario", "refunds")
     followed = tab.evaluate(FOLLOW_ALL)
     assert len(followed) > 30 and all(set(table) == set(lit) for table, lit in followed)

@@ -1,4 +1,4 @@
-"""A provider is sent the same inside the lab's wrappers as outside, and its errors are handled."""
+"""A provider gets the same requests through our model wrappers, and its errors are handled."""
 
 import json
 import struct

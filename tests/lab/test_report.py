@@ -115,7 +115,7 @@ def test_an_overflow_is_the_tallest_bar_and_does_not_cancel_the_other_grids(repo
     )
     assert tab.get_attribute("rect.overflowed", "height") == "100.0"
     assert "overflow at 6," in tab.inner_text(".charts")
-    assert "Not swept: single" in tab.inner_text("#faults")
+    assert "No faults were injected here: single" in tab.inner_text("#faults")
     assert tab.locator(".grid").count() == 2
 
 
@@ -163,7 +163,7 @@ def test_a_report_on_100_pages_holds_each_page_once(report, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_from_elsewhere_can_be_searched_and_an_open_call_prints(report):
+def test_a_loaded_run_can_be_searched_and_an_open_call_prints(report):
     tab = report(ROOT / "docs/recordings/granite/events/agents-as-tools.json", command="view")
     tab.fill("#search", "no such (words")
     assert "No request" in tab.inner_text("#found")
@@ -198,7 +198,7 @@ def test_the_turn_at_which_the_cheapest_changes_is_marked(report):
 
 
 @pytest.mark.slow
-def test_an_arrow_opens_its_request_a_fact_lights_arrows_and_the_keys_step_through(report):
+def test_an_arrow_opens_its_request_a_fact_highlights_arrows_and_the_keys_step_through(report):
     tab = report("short", "--scenario", "oncall", "--pattern", "agents-as-tools")
     arrows = tab.locator(".sequence a")
     tab.select_option(".follow select", label="db password")

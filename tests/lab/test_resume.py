@@ -175,7 +175,7 @@ def test_a_damaged_run_is_named_and_left_untouched(waiting, resume, state, part,
 
 def test_a_run_from_a_later_release_is_left_untouched(waiting, resume, state):
     (state / "runs" / (run_id := waiting()) / "run.json").write_text(json.dumps({"version": 4}))
-    assert "has format 4. Upgrade" in resume(run_id, code=1).err
+    assert "was stored in a newer format (4). Upgrade" in resume(run_id, code=1).err
 
 
 @pytest.mark.parametrize("run_id", ["nothing", "..", "../runs"])

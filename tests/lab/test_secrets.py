@@ -1,4 +1,4 @@
-"""The kit's assertions, its baseline, `--find` and a task's FACTS agree on who saw a secret."""
+"""The test kit's assertions, its baseline, `--find` and a task's FACTS agree on who saw a secret."""
 
 import pytest
 from strands import Agent
@@ -9,7 +9,7 @@ from support.sightings import SIGHTINGS
 
 
 @pytest.mark.parametrize(("secret", "text", "is_seen"), SIGHTINGS)
-def test_all_give_one_answer(offline, cli, tmp_path, secret, text, is_seen):
+def test_all_the_tools_agree_on_who_saw_a_secret(offline, cli, tmp_path, secret, text, is_seen):
     for name, shown in (("keeper", f"It is {secret} now"), ("other", text)):
         offline.script(name, "Noted.")
         Agent(name=name, callback_handler=None)(shown)

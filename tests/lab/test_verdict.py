@@ -14,7 +14,7 @@ def verdict(cli, *words, code=0):
 
 
 @pytest.mark.slow
-def test_the_advice_follows_the_cost_column_and_says_what_would_flip_it(cli):
+def test_the_advice_follows_the_cost_column_and_says_what_would_change_it(cli):
     printed = cli("compare", "--scenario", "refunds", *JSON).json
     costs = {run["pattern"]: run["cost"]["uncached"] for run in printed["runs"]}
     [said] = printed["verdicts"]
@@ -46,7 +46,10 @@ def test_a_cheaper_model_for_one_role_can_change_the_winner(cli, tmp_path):
 def test_there_is_still_advice_when_one_agent_overflows(cli, tmp_path):
     generate_pages(tmp_path, 4, 12_000)
     printed = cli("compare", tmp_path, "--context-window", 8000, *JSON, code=1).json
-    assert "the cheapest pattern that fits the model's window" in printed["verdicts"][0]["advice"]
+    assert (
+        "the cheapest pattern that fits the model's context window"
+        in printed["verdicts"][0]["advice"]
+    )
     assert printed["verdicts"][0]["winner"] in ("agents-as-tools", "graph")
     assert printed["runs"][0]["metrics"]["peak_context_tokens"] > 12_000
 
@@ -87,7 +90,7 @@ def test_a_tie_gives_both_figures(cli):
 
 
 @pytest.mark.slow
-def test_one_name_prices_each_lead_and_a_win_without_the_dear_model_says_so(cli):
+def test_one_name_prices_each_lead_and_a_win_without_the_expensive_model_says_so(cli):
     words = "short", "--scenario", "oncall", "--price", "gpt-4o-mini", "--price", "lead=gpt-4o"
     printed = cli("compare", *words, "--pattern", "single", "--pattern", "swarm")
     assert "It never uses gpt-4o," in " ".join(printed.out.split()) and "USD" in printed.out

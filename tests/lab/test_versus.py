@@ -29,7 +29,7 @@ def drawn(chance, rates, runs, gain):
 
 
 @pytest.mark.parametrize(("rates", "runs"), [([0.6], 5), ([0.1, 0.7], 20), ([0.2, 0.7] * 10, 1)])
-def test_like_variants_seldom_get_a_winner_and_the_interval_holds_the_truth(rates, runs):
+def test_equally_good_variants_seldom_get_a_winner_and_the_interval_holds_the_truth(rates, runs):
     chance = random.Random(1)
     assert sum("often" in drawn(chance, rates, runs, 0)["finding"] for _ in range(400)) <= 20
     intervals = (drawn(chance, rates, runs, 0.2)["interval"] for _ in range(400))
@@ -41,5 +41,5 @@ def test_the_runs_that_it_asks_for_are_enough():
     found = (drawn(chance, [0.7], RUNS_FOR_20_POINTS, 0.2)["finding"] for _ in range(400))
     assert sum("more often" in finding for finding in found) >= 310
     assert "never name a winner. --repeat 4 could" in outlook(1, 3)
-    assert "at least 4 of the 5 runs" in outlook(1, 5)
-    assert "at least 6 of the 10 runs" in outlook(10, 1)
+    assert "With 5 runs on each side, a winner needs at least 4 more" in outlook(1, 5)
+    assert "With 10 runs on each side, a winner needs at least 6 more" in outlook(10, 1)

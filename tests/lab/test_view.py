@@ -1,4 +1,4 @@
-"""`view`, `draft`, and the kit's assertions on runs from elsewhere."""
+"""`view`, `draft`, and the test kit's assertions on an app's saved runs."""
 
 import gzip
 import json
@@ -193,7 +193,9 @@ def test_several_runs_are_listed_and_one_can_be_chosen(exported, cli):
         (lambda data: data.replace(b'"spanId"', b'"id"'), "has no 'spanId'"),
     ],
 )
-def test_a_file_that_is_no_trace_gets_its_cause(exported, cli, tmp_path, spoil, cause):
+def test_a_file_that_is_not_a_trace_is_refused_with_the_reason(
+    exported, cli, tmp_path, spoil, cause
+):
     (file := tmp_path / "spans").write_bytes(spoil((exported() / "swarm.jsonl").read_bytes()))
     assert cause in cli("view", file, code=2).err
 
@@ -222,7 +224,7 @@ def test_a_draft_is_correct_in_all_six_patterns_as_it_is(
     exported, cli, tmp_path, file, options, roles, turns
 ):
     drafted = cli("draft", exported("latest") / file, *options)
-    assert "holds whatever the run held" in drafted.err
+    assert "contains the run's data, including any secrets" in drafted.err
     (task := tmp_path / "task.py").write_text(drafted.out, "utf-8")
     exec(drafted.out, names := {})
     assert sorted(role.name for role in names["ROLES"]) == sorted(roles)
@@ -286,7 +288,9 @@ def test_any_span_that_is_moved_to_a_trace_of_its_own_makes_a_check_refuse(expor
                 first.assert_budget(calls=99)
 
 
-def test_two_requests_to_one_app_at_the_same_time_are_no_strays(exported, tmp_path):
+def test_two_requests_to_one_app_at_the_same_time_are_not_taken_for_lost_sub_agents(
+    exported, tmp_path
+):
     spans = spans_of(exported() / "delegating.jsonl")
     slow = next(span for span in spans if span["name"].startswith("execute_tool"))
     times = dict.fromkeys(
@@ -333,7 +337,7 @@ def test_a_swarm_in_a_graph_has_one_path(hidden):
 
 
 @pytest.mark.parametrize("form", ["jsonl", "recording"])
-def test_hops_show_what_parallel_agents_and_each_lap_of_a_loop_carried(hidden, cli, form):
+def test_hops_show_what_parallel_agents_and_each_iteration_of_a_loop_carried(hidden, cli, form):
     def shown(name, *texts):
         finds = (word for text in texts for word in ("--find", text))
         [made] = cli("view", hidden / f"{name}.{form}", *finds, *JSON).json["runs"]
@@ -378,7 +382,7 @@ def chat_with(name, arguments):
     ],
     ids=["null", "comma", "deep"],
 )
-def test_a_bad_log_gets_its_cause_and_no_draft(cli, tmp_path, text, cause):
+def test_a_bad_log_is_refused_with_the_reason_and_not_drafted(cli, tmp_path, text, cause):
     (file := tmp_path / "log.json").write_text(text)
     printed = cli("draft", file, code=2)
     assert cause in " ".join(printed.err.split()) and not printed.out

@@ -12,14 +12,14 @@ from ..engine.metrics import Charge, longest_path
 SECONDS_PER_CALL, INPUT_PER_SECOND, OUTPUT_PER_SECOND = 0.5, 5000, 50
 # docs/results.md has the measurements behind these.
 AS_COUNTED, AT_FOUR_CHARACTERS = (0.9, 1.1), (0.7, 1.55)
-"""The range of billed tokens per token that we count, with the provider's method and without."""
+"""The range of billed tokens per token that we count, with a provider's method and without."""
 CLOSE = 0.2
 """A difference in cost that is well within the variation between two runs of one real model."""
 
 
 @dataclass(frozen=True)
 class Cached:
-    """A call with caching on, and how many input tokens it reads from the cache and writes to it."""
+    """A call with caching on, with the input tokens that it reads from and writes to the cache."""
 
     charge: Charge
     tariff: Tariff

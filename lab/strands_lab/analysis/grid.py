@@ -10,7 +10,7 @@ from strands_testkit.faults.kinds import KINDS
 from ..engine.sweep import Row
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
-NOTE = "This shows how each pattern copes with a mistake, not how often a model makes one."
+NOTE = "This shows how a pattern copes with a mistake, not how often a model makes one."
 LEGEND = (
     "Each cell shows the worst outcome of its runs, and how many runs had that outcome. "
     "reported: the run failed, and said so. silent: the result was wrong, but the run claimed "

@@ -125,7 +125,7 @@ def worded(finding: Finding, of_calls: int) -> FindingText:
         case Kind.LARGE_RESULT:
             source = f" from {_names(finding.names)}" if finding.names else ""
             size = f", of up to {finding.tokens:,} tokens" if finding.tokens else ""
-            seen = f"{some} sent an old, large tool result{source} again{size}."
+            seen = f"{some} resent an old, large tool result{source}{size}."
             advice = "Shorten such a result to a preview once the model has read it."
             limit = (
                 "A result is shortened as soon as the next tool has returned, which may be "

@@ -405,7 +405,7 @@ def _with_each(decision: Decision) -> list[str]:
         return []
     return [
         (
-            f"The {each.role} calls one tool for many items. If you give that role an `each` (a new "
+            f"The {each.role} calls one tool for many items. If you give it an `each` (a new "
             f"agent for each item), {each.pattern} costs {_amount(each.cost)}, and its largest "
             f"request is {each.peak:,.0f} tokens."
         )
