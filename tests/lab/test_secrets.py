@@ -1,4 +1,4 @@
-"""The test kit's assertions, its baseline, `--find` and a task's FACTS agree on who saw a secret."""
+"""The test kit, its baseline, `--find` and a task's FACTS all agree on who saw a secret."""
 
 import pytest
 from strands import Agent
