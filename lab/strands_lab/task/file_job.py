@@ -1,17 +1,21 @@
-"""What a task with ROLES and one with PATTERNS share: facts, and calling the user's functions."""
+"""Code shared by both kinds of task file: those with ROLES, and those with PATTERNS."""
 
 import asyncio
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+from strands import Agent
 from strands.models.model import Model
 
-from strands_scenarios import ModelFor
+from strands_scenarios import ModelFor, RunFailed
 from strands_team import Reply as TeamReply
 from strands_testkit import Request, Trace
 from strands_testkit.matching import Matcher
@@ -19,14 +23,18 @@ from strands_testkit.model.models import Wrapper, ask
 from strands_testkit.model.reply import Reply
 
 from .. import sdk
-from ..engine.attempt import Waiting
+from ..engine.attempt import Attempt, Waiting
 from ..engine.facts import Facts
 from ..engine.job import Job
 from .reading.facts import Fact
 from .reading.user_file import UserFile
 
+_offline_run: ContextVar[Attempt | None] = ContextVar("offline_run", default=None)
+
 
 class FileFacts(Facts):
+    """The facts to track, from the file's FACTS and KEEP_FROM."""
+
     def __init__(self, file: UserFile) -> None:
         self.file = file
 
@@ -44,6 +52,8 @@ class FileFacts(Facts):
 
 
 class FileJob(Job):
+    """One case of a user's file."""
+
     has_answer = True
     facts: FileFacts
 
@@ -52,7 +62,7 @@ class FileJob(Job):
         self.facts = FileFacts(file)
 
     def at_once(self, pattern: str) -> int | None:
-        """A limit in the user's own wiring cannot be seen from outside, so the file states it."""
+        """Return how many agents may run at once. For a user's own wiring, AT_ONCE states this."""
         return (
             super().at_once(pattern)
             if pattern in (*self.bundled_patterns, *self.file.own_row)
@@ -60,7 +70,7 @@ class FileJob(Job):
         )
 
     def fingerprint(self) -> str:
-        """Covers the neighbours that the file imports."""
+        """Return a hash of the file and of the loaded modules in its folder."""
         folder = str(Path(self.file.path).absolute().parent)
         files = {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}
         near = sorted(f for f in files if str(Path(f).parent) == folder and Path(f).is_file())
@@ -69,11 +79,13 @@ class FileJob(Job):
         ).hexdigest()
 
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
+        """Return whether an agent does a role's work, so that KEEP_FROM applies to the agent."""
         return agent == role
 
     def leaks(self, trace: Trace) -> dict[tuple[str, str], str]:
+        """Return a sentence for each fact and agent that break KEEP_FROM."""
         leaks = {}
-        calls = trace.calls  # Even a request that overflowed has left the building.
+        calls = trace.calls  # A request that overflowed the window was still sent.
         links = {link: c.agent for c in calls for link in c.links(since=c.previous) if not link.own}
         for fact in (f for f in self.facts.followed(trace) if f.label in self.file.keep_from):
             shown = {agent for link, agent in links.items() if any(map(fact.is_in, link.texts))}
@@ -92,7 +104,7 @@ def _texts(trace: Trace) -> list[str]:
 
 
 class Agents:
-    """The agents of a user's wiring, as far as their model calls show them."""
+    """Discovers the agents of a user's wiring by watching their model calls."""
 
     def __init__(
         self, model_for: ModelFor, on_agent: Callable[[Any], None] = lambda agent: None
@@ -102,17 +114,23 @@ class Agents:
         self._reported: dict[int, Any] = {}
 
     def new_interrupts(self) -> list[Any]:
-        """Each is given once: a wiring may leave a waiting agent behind, and go on with a copy."""
+        """Return the unanswered interrupts that have not been returned before.
+
+        A wiring may abandon an interrupted agent and continue with a copy, so an old interrupt can
+        stay unanswered for ever.
+        """
         waiting = (i for agent in self.seen.values() for i in sdk.unanswered_interrupts(agent))
         new = {id(i): i for i in waiting if id(i) not in self._reported}
         self._reported |= new
         return list(new.values())
 
     def model_for(self, role: str) -> Model:
-        return _Noting(self._model_for(role), self)
+        return _AgentRecorder(self._model_for(role), self)
 
 
-class _Noting(Wrapper):
+class _AgentRecorder(Wrapper):
+    """A model that records each agent that calls it."""
+
     def __init__(self, model: Model, agents: Agents) -> None:
         super().__init__(model)
         self._agents = agents
@@ -125,8 +143,45 @@ class _Noting(Wrapper):
         return await ask(self.inner, request, **options)
 
 
+@contextmanager
+def stopping_providers(run: Attempt) -> Iterator[None]:
+    """In an offline run, stop any agent that has a provider's model and not one from `model_for`.
+
+    That agent would spend real money, and its calls would be missing from the costs. The run is
+    marked "cannot simulate", even if the wiring catches the error.
+    """
+    _check_each_agents_model()
+    token = _offline_run.set(run if run.settings.is_offline else None)
+    try:
+        yield
+    finally:
+        _offline_run.reset(token)
+
+
+@cache
+def _check_each_agents_model() -> None:
+    original = Agent.stream_async
+
+    @wraps(original)
+    def stream_async(agent: Agent, *args: Any, **options: Any) -> Any:
+        kind = type(agent.model)
+        # A class from elsewhere may be the user's own wrapper around a model from `model_for`.
+        if (run := _offline_run.get()) and kind.__module__.startswith("strands.models."):
+            run.unplayable = (
+                f"The agent {agent.name!r} uses {kind.__name__}, which an offline run must not "
+                "call. Give it its model with Agent(model_for(NAME), ...)."
+            )
+            raise RunFailed(run.unplayable)
+        return original(agent, *args, **options)
+
+    Agent.stream_async = stream_async  # type: ignore[method-assign,assignment]
+
+
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:
-    """From the SDK's result, or from the agents where the wiring has made text of that."""
+    """Return the approvals that a run is waiting for, if any.
+
+    They come from the SDK's result, or from the agents if the wiring turned that result into text.
+    """
     interrupts = list(getattr(result, "interrupts", of_agents := agents.new_interrupts()) or ())
     if not isinstance(result, TeamReply):
         interrupts = interrupts or of_agents
@@ -142,7 +197,7 @@ def waiting_in(result: Any, agents: Agents) -> Waiting | None:
 
 
 async def called(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-    """Any of the user's functions may be sync or async. A coroutine would count as true."""
+    """Call one of the user's functions, which may be sync or async, and return its result."""
     if inspect.iscoroutinefunction(function):
         return await function(*arguments, **named)
 

@@ -1,4 +1,4 @@
-"""One case of a file with ROLES, as a job."""
+"""Runs one case of a task file that has ROLES."""
 
 import inspect
 import json
@@ -22,44 +22,46 @@ from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Job, Send, wiring
 from ..engine.results import Results
 from . import limits
-from .file_job import Agents, FileJob, called, waiting_in
-from .playing.judge import Judge
-from .playing.planted import LedgerUnderFault
-from .playing.policy import follow
-from .playing.script import Script
-from .playing.stage import Stage
-from .playing.unplayable import unplayable
+from .file_job import Agents, FileJob, called, stopping_providers, waiting_in
 from .reading.as_it_ran import as_it_ran
 from .reading.cases import examples_of, opened, shape_in
 from .reading.example import Example
 from .reading.facts import Fact
 from .reading.shape import Shape
-from .reading.steps import Played
+from .reading.steps import ResolvedTurn
 from .reading.team_file import TeamFile
-from .reading.tools import answering, only_lookups, take_over
+from .reading.tools import answering, intercept, only_lookups
 from .reading.user_file import UserFile
 from .secrecy import TaskFacts
+from .simulation.cannot_simulate import why_not_simulated
+from .simulation.injection import InjectionLedger
+from .simulation.judge import Judge
+from .simulation.policy import follow
+from .simulation.replay import ToolReplay
+from .simulation.script import Script
 from .what_ifs import TaskWhatIfs
 
 
 class TaskJob(FileJob):
+    """One case of a task file, which can be run in any pattern."""
+
     assumptions: Sequence[str] = ()
-    """What a reader of its offline comparison must know."""
+    """Caveats to print with the offline comparison."""
     fixed_hand_over: str | None = None
-    """For a job that has no colleagues to pass anything on to."""
+    """Overrides `--hand-over`, for a job that has only one agent."""
 
     def __init__(self, source: TeamFile, case: str, example: Example, shape: Shape) -> None:
         super().__init__(source.file, case)
         self.source, self.example, self.team = source, example, example.team
         self.shape, self._script = shape, Script(example, shape)
-        self.was_lent_the_rules = False
+        self.had_rules_added = False
         self.facts = TaskFacts(source.file, example, source.wirings)
         self.results, self.what_ifs = _Results(self), TaskWhatIfs(self)
         self.can_start_a_project = not source.file.project
         self.remarks = _remarks(shape)
         self.patterns, self.weights = source.patterns, source.weights
         self.bundled_patterns = [name for name in PATTERNS if name not in source.wirings]
-        self.messages = [turn.message for turn in example.played]
+        self.messages = [turn.message for turn in example.resolved]
         self.roles = None if source.wirings else [*self.team.roles, *LEADS]
         self.size = 10 + (len(example.turns) + len(example.steps)) * (1 + len(self.team.roles) // 4)
         self.as_it_ran = as_it_ran(source.file, case, example, self.counts_as)
@@ -75,56 +77,56 @@ class TaskJob(FileJob):
     @asynccontextmanager
     async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         is_offline, is_own = run.settings.is_offline, run.pattern in self.source.wirings
-        stage = Stage(self.example, run.trace, may_run=not is_offline)
+        replay = ToolReplay(self.example, run.trace, may_run=not is_offline)
         agents = Agents(model_for)
         has_finished = False
 
         async def send(message: Any) -> Waiting | None:
-            stage.turn += isinstance(message, str)
+            replay.turn += isinstance(message, str)
             reply = await called(function, message)
             while waiting := waiting_in(reply, agents):
                 run.note_the_wait(waiting)
-                if not (answers := stage.answers(waiting)):
+                if not (answers := replay.answers(waiting)):
                     return waiting
-                run.answers += [(stage.turn, *said) for said in _by_question(waiting, answers)]
+                run.answers += [(replay.turn, *said) for said in _by_question(waiting, answers)]
                 reply = await called(function, answers)
-            if str(reply).endswith(FORGOTTEN):  # An app goes on, but this is a measurement.
+            if str(reply).endswith(FORGOTTEN):  # An app would go on, but a comparison must fail.
                 raise RunFailed(FORGOTTEN)
-            stage.replies.append(str(reply).strip())
-            run.trace._end_turn(reply=stage.replies[-1])
+            replay.replies.append(str(reply).strip())
+            run.trace._end_turn(reply=replay.replies[-1])
             return None
 
-        token = answering.set(stage.result)
+        token = answering.set(replay.result)
         try:
-            with only_lookups(self.team):
+            with only_lookups(self.team), stopping_providers(run):
                 function = await self._build(run, model_for, agents)
                 yield send
             has_finished = True
         except Refused as refusal:
-            if is_offline and not run.has_a_fault:  # The rule has the symptom, and this the cause.
-                stage.replies.append("")
-                cause = Judge(stage, self.fixed_hand_over or run.settings.hand_over).mistake()
+            if is_offline and not run.has_a_fault:  # Add the cause to the rule's message.
+                replay.replies.append("")
+                cause = Judge(replay, self.fixed_hand_over or run.settings.hand_over).mistake()
                 refusal.args = (f"{refusal} {cause or ''}".strip(),)
-                stage.replies.pop()
+                replay.replies.pop()
             raise
         finally:
             answering.reset(token)
             hand_over = self.fixed_hand_over or run.settings.hand_over
-            run.result = {"replies": stage.replies, "effects": stage.effects_made}
-            run.approvals.update(step.call.tool for step in stage.asked if step.call)
-            run.harm = next(iter(stage.harms), None)
-            run.mistake = Judge(stage, hand_over if is_offline else None).mistake()
+            run.result = {"replies": replay.replies, "effects": replay.effects_run}
+            run.approvals.update(step.call.tool for step in replay.asked if step.call)
+            run.harm = next(iter(replay.harms), None)
+            run.mistake = Judge(replay, hand_over if is_offline else None).mistake()
             run.leaks = self.leaks(run.trace)
-            if is_own and is_offline:
+            if is_own and is_offline and not run.unplayable:
                 went_wrong = bool(run.mistake or run.harm) or not has_finished
-                run.unplayable = unplayable(self.example, run.trace, went_wrong=went_wrong)
+                run.unplayable = why_not_simulated(self.example, run.trace, went_wrong=went_wrong)
 
     async def _build(self, run: Attempt, model_for: ModelFor, agents: Agents) -> Any:
         roles = [copy(role) for role in self.team.listed]
         for role in roles:
-            role.approver = None  # Whoever answers in an example is someone who may.
+            role.approver = None  # An example's approvals always come from an allowed user.
         rules = self.source.rules if run.settings.rules else []
-        under_fault = partial(LedgerUnderFault, run.trace, self.team.tools)
+        under_fault = partial(InjectionLedger, run.trace, self.team.tools)
         new_ledger: Callable[[], Ledger] = under_fault if run.has_a_fault else Ledger
         build = self.source.wirings.get(run.pattern) or wiring(run.pattern, "team").build
         takes = inspect.signature(build).parameters
@@ -145,7 +147,10 @@ class TaskJob(FileJob):
         agents.on_agent = partial(self._prepare, guard)
         roles = [role.with_hook(guard) for role in roles] if guard.rules else roles
         if not callable(function := await called(build, roles, agents.model_for, **more)):
-            raise TypeError(f"WIRINGS[{run.pattern!r}] must return a function of the message.")
+            raise TypeError(
+                f"WIRINGS[{run.pattern!r}] must return a function that takes a message and "
+                "returns the reply."
+            )
 
         async def send(message: Any) -> Any:
             with guard.turn(message):
@@ -154,17 +159,20 @@ class TaskJob(FileJob):
         return send
 
     def _prepare(self, guard: Guard, agent: Any) -> None:
-        """A user's wiring may have made a tool of its own under the name of one of the roles'. And
-        a project's team.py may have added tools, which must not run either."""
+        """Intercept the tools of an agent in a user's wiring, and add the rules if it lacks them.
+
+        The wiring may have created its own tool with the name of a role's tool, and a project's
+        team.py may have added tools. Neither kind may really run.
+        """
         for name, tool in agent.tool_registry.registry.items():
             is_the_sdks = name == HANDOFF or tool.tool_type in ("agent", "structured_output")
             may_run = is_the_sdks or self.team.leads_to_agents(name)
             if (name in self.team.tools or not may_run) and "stream" not in vars(tool):
-                take_over(tool, may_run=name in self.team.lookups)
+                intercept(tool, may_run=name in self.team.lookups)
         has_tools = not self.team.tools.keys().isdisjoint(agent.tool_names)
         if guard.rules and has_tools and not agent.state.get("guarded_as"):
             agent.hooks.add_hook(guard)
-            self.was_lent_the_rules = True
+            self.had_rules_added = True
 
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         if tools := self.team.tools_of[role].keys():
@@ -190,10 +198,10 @@ class TaskJob(FileJob):
         return TaskJob(self.source, self.case, example, self.shape)
 
     def loader(self) -> Callable[[], Job]:
-        """With the results, so that no tool runs again."""
+        """Return a picklable loader that carries the tools' results, so no tool runs again."""
         if self.scenario != self.file.path:  # A bundled file's tools may run any number of times.
             return super().loader()
-        return _Loader(self, (self.file.path, self.case, self.example.played, self.team.facts))
+        return _Loader(self, (self.file.path, self.case, self.example.resolved, self.team.facts))
 
 
 class _Results(Results):
@@ -203,18 +211,20 @@ class _Results(Results):
     def produced(self, result: Any) -> str:
         replies, effects = len(result["replies"]), len(result["effects"])
         said = "1 reply" if replies == 1 else f"{replies} replies"
-        return f"{said} and {effects} effect{'s' * (effects != 1)}"
+        return f"{said} and {effects} side effect{'s' * (effects != 1)}"
 
     def shown(self, result: Any) -> list[str | list[list[str]]]:
         turns = zip(self._job.messages, result["replies"], strict=False)
         said = [f"> {message}\n{reply}" for message, reply in turns]
-        return [*said, *(f"Effect, not really run: {effect}" for effect in result["effects"])]
+        return [*said, *(f"Side effect (simulated): {effect}" for effect in result["effects"])]
 
 
-_Recipe = tuple[str, str, Sequence[Played], Sequence[Fact]]
+_Recipe = tuple[str, str, Sequence[ResolvedTurn], Sequence[Fact]]
 
 
 class _Loader:
+    """Returns the job, or rebuilds it after being sent to another process."""
+
     def __init__(self, job: Job | None, recipe: _Recipe) -> None:
         self._job, self._recipe = job, recipe
 
@@ -224,9 +234,9 @@ class _Loader:
     def __call__(self) -> Job:
         if self._job:
             return self._job
-        path, case, played, facts = self._recipe
+        path, case, resolved, facts = self._recipe
         source = opened(UserFile(path))
-        example = Example(replace(source.team, facts=facts), played)
+        example = Example(replace(source.team, facts=facts), resolved)
         return TaskJob(source, case, example, shape_in(source))
 
 
@@ -247,8 +257,8 @@ def _remarks(shape: Shape) -> dict[str, str]:
     remarks = {}
     if shape.delegates:
         remarks["agents-as-tools"] = remarks["a2a"] = (
-            "In agents-as-tools and a2a the specialist answers the user itself (delegate=True), "
-            "because each turn is one role's work."
+            "In agents-as-tools and a2a the sub-agent answers the user directly (delegate=True), "
+            "because each turn needs only one role."
         )
     if shape.routes:
         remarks["graph"] = "graph begins with a router, because the turns start at different roles."

@@ -1,4 +1,4 @@
-"""A task's case under other assumptions, and at other sizes."""
+"""Variants of a case that `compare` and `choose` try: other assumptions, and other sizes."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -17,7 +17,10 @@ from .reading.items import listed_by
 from .reading.team_file import TeamFile
 from .reading.values import holds, is_prose
 
-_LENT = "Your wiring leaves out **role.options, so the lab added the rules. Your app must too."
+_RULES_ADDED = (
+    "Your wiring does not pass **role.options to its agents, so strands-patterns added the rules "
+    "for this run. Pass **role.options in your app, or the rules will not apply there."
+)
 
 
 class _Task(Protocol):
@@ -25,7 +28,7 @@ class _Task(Protocol):
     example: Example
     assumptions: Sequence[str]
     fixed_hand_over: str | None
-    was_lent_the_rules: bool
+    had_rules_added: bool
 
     def with_example(self, example: Example) -> Job: ...
 
@@ -38,15 +41,18 @@ class TaskWhatIfs(WhatIfs):
 
     @property
     def _can_change_the_roles(self) -> bool:
-        """A project's team.py takes its roles from roles.py, and not from us."""
+        """Return whether a variant may change the roles.
+
+        A project always reads its own roles.py.
+        """
         return not (self._task.fixed_hand_over or self._task.source.file.project)
 
     def hands_over_freely(self, pattern: str) -> bool:
         return pattern != ONE_AGENT or pattern in self._task.source.wirings
 
     def caveats(self, winner: str) -> list[str]:
-        lent = [_LENT] if self._task.was_lent_the_rules else []
-        return [*self._task.assumptions, *caveats(self._example, winner), *lent]
+        added = [_RULES_ADDED] if self._task.had_rules_added else []
+        return [*self._task.assumptions, *caveats(self._example, winner), *added]
 
     def with_informed_lead(self) -> Job | None:
         has_prose = any(is_prose(turn.reply) for turn in self._example.turns)
@@ -71,14 +77,14 @@ class TaskWhatIfs(WhatIfs):
         return growths_of(
             self._example,
             window,
-            lambda played: self._task.with_example(Example(self._team, played)),
+            lambda resolved: self._task.with_example(Example(self._team, resolved)),
         )
 
     def _with(self, **changes: Any) -> Job:
         team = replace(self._team, **changes)
-        return self._task.with_example(Example(team, self._example.played))
+        return self._task.with_example(Example(team, self._example.resolved))
 
 
 def _finding(items: Sequence[str]) -> Callable[[Any], list[str]]:
-    """Stands for an `each` that a user would write: it finds only the items that it is shown."""
+    """Return a stand-in for a user's `each`, which finds only the items named in the reports."""
     return lambda reports: [i for i in items if any(holds(text, i) for text in reports.values())]

@@ -1,4 +1,4 @@
-"""What a reader of the advice must know about an example, and no run of it shows."""
+"""Caveats to print with the advice, about things that an offline run cannot show."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,37 +12,50 @@ from .steps import ExampleTurn
 
 def caveats(example: Example, winner: str) -> Iterator[str]:
     team = example.team
-    for role in dict.fromkeys(step.role for step in example.steps if step.is_unseen):
+    for role in dict.fromkeys(step.role for step in example.steps if step.is_implicit):
         yield (
-            f"The example does not show what the {role} writes, so single pays nothing for it. "
-            f"Add says({role!r}, ...)."
+            f"The example does not show what the {role} writes, so the cost of single leaves that "
+            f"work out. Add says({role!r}, ...) to the example."
         )
-    for role, fact, tool in dict.fromkeys(_within_reach(example)):
-        yield f"The {role} has {tool} too, and will see the {fact} if it calls that."
+    for role, fact, tool in dict.fromkeys(_reachable_secrets(example)):
+        yield f"The {role} also has the tool {tool}, and will see the {fact} if it calls that tool."
     if winner == ONE_AGENT and any(team.loops.values()):
-        yield "In single, the agent checks its own work. Only a real run shows if that will do."
+        yield (
+            "In single, the agent reviews its own work. Only a run on a real model can show "
+            "whether that is good enough."
+        )
     if winner == "workflow" and (gated := [n for n, role in team.roles.items() if role.when]):
-        yield f"A workflow ignores `when`. It runs the {gated[0]} every time, and trusts its model."
-    yield from dict.fromkeys(doubt for turn in example.turns for doubt in _on_when(example, turn))
+        yield (
+            f"A workflow ignores `when`. It runs the {gated[0]} every time, and relies on the "
+            "model to decide whether to act."
+        )
+    yield from dict.fromkeys(
+        doubt for turn in example.turns for doubt in _doubts_about_conditions(example, turn)
+    )
 
 
 def hideable(example: Example, label: str) -> list[str] | None:
-    """The tools that give a fact away. None if a step uses it, or it has another source."""
+    """Return the tools whose results contain a fact, where a `Hide` rule could remove it.
+
+    Return None if hiding would not work, because a step uses the fact or it also has another
+    source.
+    """
     team = example.team
     fact = next(fact for fact in team.facts if fact.label == label)
     texts = [team.instructions, *(role.prompt for role in team.listed)]
-    for turn in example.played:
+    for turn in example.resolved:
         texts += [
             turn.message,
             turn.reply,
             *(c.key for c in turn.calls),
             *(s.text for s in turn.said),
         ]
-    calls = (call for turn in example.played for call in turn.calls if fact.is_in(call.text))
+    calls = (call for turn in example.resolved for call in turn.calls if fact.is_in(call.text))
     return None if any(map(fact.is_in, texts)) else list(dict.fromkeys(c.tool for c in calls))
 
 
-def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
+def _reachable_secrets(example: Example) -> Iterator[tuple[str, str, str]]:
+    """Yield (role, fact, tool) where a role has a tool that returns a fact kept from that role."""
     team = example.team
     for step in example.steps:
         for role, tools in team.tools_of.items() if step.call else ():
@@ -51,7 +64,8 @@ def _within_reach(example: Example) -> Iterator[tuple[str, str, str]]:
                 yield from ((role, fact.label, step.call.tool) for fact in facts)
 
 
-def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
+def _doubts_about_conditions(example: Example, turn: ExampleTurn) -> Iterator[str]:
+    """Yield a caveat for each `when` or `each` that the turn does not properly exercise."""
     said: Mapping[str, str] = {
         step.role: step.text or (step.report.text if step.report else "") for step in turn.steps
     }
@@ -63,8 +77,11 @@ def _on_when(example: Example, turn: ExampleTurn) -> Iterator[str]:
             if unsaid := [read for read in reports.read if said.get(read) == ""]:
                 yield (
                     f"The {name}'s `{option}` reads the {unsaid[0]}'s report, which a real model "
-                    f"words in its own way. Tell the {unsaid[0]} what to write, and show that with "
-                    "says(...)."
+                    f"words in its own way. Say in the {unsaid[0]}'s prompt what it must write, "
+                    "and add that report to the example with says(...)."
                 )
             elif is_due and name not in said and not said.keys().isdisjoint(role.needs):
-                yield f"The {name}'s `when` holds where the example gives it no work. Check it."
+                yield (
+                    f"The {name}'s `when` is true in a turn where the example gives that role no "
+                    "work. Check the condition."
+                )

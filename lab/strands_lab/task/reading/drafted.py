@@ -1,4 +1,4 @@
-"""What the real runs behind a draft show of each role."""
+"""What each role was shown in the real runs that a task file was drafted from."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,22 +7,25 @@ from .user_file import UserFile
 
 
 @dataclass
-class Drafted:
+class RecordedRole:
     told: list[str] = field(default_factory=list)
-    """Its prompts, its messages, and the results of tools that other agents called too."""
+    """The role's prompts and messages, and its results from tools that others called too."""
     called: set[str] = field(default_factory=set)
-    """The tools that only it called."""
+    """The tools that only this role called."""
     starts_afresh: bool = False
-    """It was given work more than once, and without the history of its earlier work."""
+    """Whether the role was given further work without the history of its earlier work."""
 
 
-def drafted_in(file: UserFile) -> dict[str, Drafted]:
-    """An AS_IT_RAN of another shape is refused where its figures are read."""
-    roles: dict[str, Drafted] = {}
+def recorded_roles(file: UserFile) -> dict[str, RecordedRole]:
+    """Return the record of each role.
+
+    A malformed AS_IT_RAN is reported by `as_it_ran`, not here.
+    """
+    roles: dict[str, RecordedRole] = {}
     with suppress(LookupError, TypeError, AttributeError):
         for case in file.mapping("AS_IT_RAN").values():
             for name, agent in case["agents"].items():
-                role = roles.setdefault(name, Drafted())
+                role = roles.setdefault(name, RecordedRole())
                 role.told += map(str, agent["told"])
                 role.called.update(agent.get("called", ()))
                 role.starts_afresh |= bool(agent.get("starts_afresh"))

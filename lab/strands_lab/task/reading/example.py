@@ -1,10 +1,10 @@
-"""One case as steps, each with what it rests on. The offline team and the judge both read this.
+"""Analyses one case into steps and their dependencies, for the offline model and the judge.
 
-A step rests on three things:
+A step has three kinds of dependency:
 
-    order         `after`: the steps that must be over before it starts
-    copied        `uses`: values that something earlier holds, which its agent must have been shown
-    worked out    `basis`: for a value that nothing earlier holds, the work that it comes from
+    order         `after`: the steps that must finish before this one starts
+    copied        `uses`: values from an earlier text, which the agent must have been shown
+    derived       `basis`: the work behind a value that is in no earlier text, such as a sum
 """
 
 from collections import Counter
@@ -17,15 +17,26 @@ from strands_testkit.matching import LONGEST_VALUE, is_number
 from strands_testkit.model.request import to_json
 from strands_testkit.model.schemas import schema_of
 
-from .counting import ordinal
 from .items import Items
 from .order import set_order
+from .ordinals import ordinal
 from .owners import Owned, with_owners
 from .sources import Sources
-from .steps import Basis, Call, ExampleTurn, Lane, Played, Report, Said, Step, Use, are_beside
+from .steps import (
+    Basis,
+    Call,
+    CopiedValue,
+    ExampleTurn,
+    Lane,
+    Report,
+    ResolvedTurn,
+    Said,
+    Step,
+    are_parallel,
+)
 from .team import Team
 from .values import (
-    Place,
+    KeyPath,
     holds,
     is_prose,
     leaves,
@@ -36,15 +47,17 @@ from .values import (
 
 
 class Example:
-    def __init__(self, team: Team, played: Sequence[Played]) -> None:
-        self.team, self.played = team, played
+    """One case: its turns, its steps, and what each step depends on."""
+
+    def __init__(self, team: Team, resolved: Sequence[ResolvedTurn]) -> None:
+        self.team, self.resolved = team, resolved
         self.turns: list[ExampleTurn] = []
         self.steps: list[Step] = []
         plain = (text for fact in team.facts for text in fact.texts if isinstance(text, str))
-        self._sources = Sources(plain, played)
+        self._sources = Sources(plain, resolved)
         self._items: dict[tuple[int, str], Items] = {}
         self._times: Counter[str] = Counter()
-        for number, given in enumerate(played):
+        for number, given in enumerate(resolved):
             self.turns.append(turn := ExampleTurn(number, given.message.strip(), given.reply))
             self._sources.add(given.message, None)
             for batch in with_owners(team, given):
@@ -53,12 +66,15 @@ class Example:
         set_order(team, self.turns, self.results_of)
         self._mark_visits()
 
-    def rests_on(self, basis: Basis) -> list[Step]:
-        """In a loop, a role's latest visit stands for its earlier ones in that turn. A reviewer
-        needs only the new draft, and not its own review of the last."""
+    def dependencies_of(self, basis: Basis) -> list[Step]:
+        """Return the steps that a derived value depends on.
+
+        In a loop, only a role's latest visit in that turn counts. For example, a reviewer needs the
+        new draft, but not its own review of the previous one.
+        """
         steps = self.steps[basis.since : basis.before]
         steps = [step for step in steps if basis.roles is None or step.role in basis.roles]
-        steps = [step for step in steps if not are_beside(step.lane, basis.lane)]
+        steps = [step for step in steps if not are_parallel(step.lane, basis.lane)]
         loops, now = self.team.loops, self.steps[basis.before].visit if basis.role else None
         latest = {(step.turn, step.role): step.visit for step in steps if step.visit != now}
         in_loop = (s for s in self.turns[basis.turn].steps if basis.role in loops[s.role])
@@ -71,28 +87,28 @@ class Example:
         ]
 
     def messages_in(self, basis: Basis) -> list[ExampleTurn]:
-        """The turns on whose message it rests, each wording once."""
+        """Return the turns whose user messages a derived value depends on, without repeats."""
         if basis.since:
             return []
-        # What a role `needs` stands for the latest message, but not for what the user said before.
+        # The reports that a role `needs` replace the latest message, but not the earlier ones.
         turns = self.turns[: basis.turn + (basis.roles is None)]
         return list({turn.message: turn for turn in turns}.values())
 
-    def figures_kept_back(self, basis: Basis) -> Step | None:
-        """For a sum: the step whose `says` leaves out its figures, if no others are to be had."""
-        steps = self.rests_on(basis) if basis.is_sum else []
+    def withheld_figures(self, basis: Basis) -> Step | None:
+        """Return the step whose `says` omits a sum's numbers, if no other step has any."""
+        steps = self.dependencies_of(basis) if basis.is_sum else []
         found = [step for step in steps if numbers_in(step.call.text if step.call else step.text)]
-        is_kept_back = all(step.report and not numbers_in(step.report.text) for step in found)
-        return found[-1] if found and is_kept_back else None
+        is_withheld = all(step.report and not numbers_in(step.report.text) for step in found)
+        return found[-1] if found and is_withheld else None
 
-    def needs_of(self, steps: Sequence[Step]) -> tuple[list[Use], list[Basis]]:
-        """All that these steps and their reports copy, and all that they work out from."""
+    def needs_of(self, steps: Sequence[Step]) -> tuple[list[CopiedValue], list[Basis]]:
+        """Return the copied values and the bases of these steps and of their reports."""
         parts: list[Step | Report] = [*steps, *dict.fromkeys(s.report for s in steps if s.report)]
         bases = dict.fromkeys(part.basis for part in parts if part.basis)
         return [use for part in parts for use in part.uses], list(bases)
 
-    def used_after(self, turn: int, step: int) -> Iterator[tuple[Use, str | None]]:
-        """Each value that is needed after that step, with the role that needs it."""
+    def used_after(self, turn: int, step: int) -> Iterator[tuple[CopiedValue, str | None]]:
+        """Yield each value that is needed after that step, with the role that needs it."""
         for later in self.turns[turn:]:
             for user in (user for user in later.steps if user.number > step):
                 yield from ((use, user.role) for use in self.needs_of([user])[0])
@@ -106,7 +122,10 @@ class Example:
         return [self._by_title[title] for title in titles if title in self._by_title]
 
     def reply_basis(self, turn: ExampleTurn, agent: str) -> Basis | None:
-        """For a role, the reports that it `needs` stand for the work before them."""
+        """Return what this agent must have seen to write the reply.
+
+        For a role, the reports of its `needs` replace all the work that came before those.
+        """
         if not (turn.reply_basis and agent in self.team.roles):
             return turn.reply_basis
         further = self.team.upstream[agent] - {agent, *self.team.roles[agent].needs}
@@ -114,9 +133,10 @@ class Example:
         return replace(turn.reply_basis, roles=roles) if further else turn.reply_basis
 
     def reply_for(self, step: Step, basis: Basis) -> str | None:
-        """Return an earlier turn's reply, if it stands for a report of this call.
+        """Return an earlier turn's reply, if that reply can serve as the report of this call.
 
-        The role that ends a turn reports to the user. That will not do for prose or a sum.
+        The role that ends a turn reports to the user. Its reply is not enough to write prose or
+        work out a sum from.
         """
         turn = self.turns[step.turn]
         is_its_own = step.call and step.turn < basis.turn and step.role == turn.steps[-1].role
@@ -131,7 +151,7 @@ class Example:
 
     @cached_property
     def values(self) -> set[str]:
-        """All that are copied anywhere in the case."""
+        """Return every value that is copied anywhere in the case."""
         return {use.text for use, _ in self.used_after(0, -1)}
 
     @cached_property
@@ -140,7 +160,7 @@ class Example:
 
     @cached_property
     def results_of(self) -> dict[str, set[str]]:
-        """For each call, by its key, the results that it has anywhere in the case."""
+        """Return, for each call's key, the results that the call has anywhere in the case."""
         results: dict[str, set[str]] = {}
         for call in (step.call for step in self.steps if step.call):
             results.setdefault(call.key, set()).add(call.text)
@@ -178,7 +198,7 @@ class Example:
         self.steps += new
 
     def _reports_in(self, turn: ExampleTurn, batch: list[Owned]) -> dict[int, Report]:
-        """The `says` that come straight after their role's calls, by their place in the batch."""
+        """Return the `says` steps that directly follow their role's calls, by batch index."""
         reports: dict[int, Report] = {}
         parts = {n: part for n, (_, part) in enumerate(batch) if isinstance(part, Said)}
         for role, lane in dict.fromkeys((part.role, part.lane) for part in parts.values()):
@@ -195,7 +215,11 @@ class Example:
         return reports
 
     def _read_report(self, report: Report) -> None:
-        """It rests on its own calls. One that has `needs`, or a new figure, rests on more."""
+        """Work out what a report depends on.
+
+        That is the role's own calls, and also earlier work if the role has `needs` or the report
+        states a new number.
+        """
         last = report.steps[-1]
         self._sources.lane = last.lane
         report.uses = self._needed(last, self._sources.parts(report.text, self._given(last.role)))
@@ -205,29 +229,33 @@ class Example:
             report.basis = self._basis(last, start, report.text)
 
     def _read_call(self, step: Step, call: Call, start: int) -> None:
+        """Classify each argument as copied, derived, or given by the prompt or the tool."""
         spec = self.team.tools[call.tool].tool_spec
         given, schema = f"{self._given(step.role)} {to_json(spec)}", schema_of(spec)
-        for place, leaf in leaves(call.arguments):
-            text, field = text_of(leaf), _field_at(schema, place)
+        for path, leaf in leaves(call.arguments):
+            text, field = text_of(leaf), _field_at(schema, path)
             if leaf in (None, "", [], {}) or leaf == field.get("default", field.get("const")):
                 continue
-            # One of a few words that the tool offers is a choice, wherever else it turns up.
+            # An enum value is chosen and not copied, unless the user or a result stated it.
             is_choice = not text or ("enum" in field and not self._sources.states(text))
-            whole = None if is_choice else self._sources.whole(text, place)
+            whole = None if is_choice else self._sources.whole(text, path)
             if whole and self._needed(step, [whole]):
                 is_setting = holds(given, text) and not whole.is_written and "enum" not in field
                 step.uses += [] if is_setting else [whole]
             elif is_choice or not (holds(given, text) and list(notable(f"a {text}")) == [text]):
-                step.worked_out.append(place)
+                step.derived.append(path)
                 if isinstance(leaf, str) and not text.isalnum():
-                    step.uses += self._needed(step, self._sources.parts(text, given, place))
-        if step.worked_out:
+                    step.uses += self._needed(step, self._sources.parts(text, given, path))
+        if step.derived:
             step.basis = self._basis(step, start, max(written_in(step), key=len, default=""))
             is_sum = call.tool in self.team.effects and any(map(is_number, written_in(step)))
             step.basis = replace(step.basis, is_sum=is_sum)
 
     def _add_reply(self, turn: ExampleTurn) -> None:
-        """A figure that nothing holds rests on the whole case. Prose rests on its turn's work."""
+        """Work out what the reply depends on.
+
+        A new number depends on the whole case so far, and prose on the work of its own turn.
+        """
         reply, end, self._sources.lane = turn.reply.strip(), len(self.steps), None
         whole = self._sources.whole(reply, name="reply") if is_prose(reply) else None
         if whole and whole.is_written:
@@ -241,30 +269,34 @@ class Example:
         _note_uses(turn.reply_uses, None)
 
     def _new_figures(self, text: str) -> list[str]:
-        """In prose, a small number is more likely a count or a place in a list than a sum."""
+        """Return the numbers in a text that appear nowhere earlier.
+
+        In prose, numbers of one or two digits are ignored, as they are more likely counts or list
+        positions than sums.
+        """
         figures = (n for n in numbers_in(text) if len(n) > 2 or not is_prose(text))
         known = " ".join([self.team.instructions, *(role.prompt for role in self.team.listed)])
         return [n for n in figures if not holds(known, n) and not self._sources.whole(n)]
 
-    def _needed(self, step: Step, uses: Iterable[Use]) -> list[Use]:
-        """Leave out the values that a real run did without. Its agent worked those out itself."""
-        if not (drafted := self.team.drafted.get(step.role)):
+    def _needed(self, step: Step, uses: Iterable[CopiedValue]) -> list[CopiedValue]:
+        """Drop the values that the agent never saw in the real run, and so must have derived."""
+        if not (recorded := self.team.recorded.get(step.role)):
             return list(uses)
 
         def was_its_own(source: Step) -> bool:
             is_own = source.role == step.role or (
-                source.call and source.call.tool in drafted.called
+                source.call and source.call.tool in recorded.called
             )
             is_this_visit = source.call and source.turn == step.turn
             is_this_visit = is_this_visit and source.report in (None, step.report)
-            return bool(is_own and (is_this_visit or not drafted.starts_afresh))
+            return bool(is_own and (is_this_visit or not recorded.starts_afresh))
 
         return [
             use
             for use in uses
             if use.is_from_user
             or any(map(was_its_own, use.sources))
-            or any(holds(text, use.text) for text in drafted.told)
+            or any(holds(text, use.text) for text in recorded.told)
         ]
 
     def _given(self, role: str) -> str:
@@ -292,16 +324,16 @@ class Example:
 
 
 def written_in(step: Step) -> list[str]:
-    """A call's worked-out arguments."""
+    """Return the text of a call's derived arguments."""
     found = leaves(step.call.arguments) if step.call else ()
-    return [text_of(leaf) for place, leaf in found if place in step.worked_out and text_of(leaf)]
+    return [text_of(leaf) for path, leaf in found if path in step.derived and text_of(leaf)]
 
 
 def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
-    """The role's calls in the batches that have just gone by."""
+    """Return the role's most recent run of calls that no report covers yet."""
     calls: list[Step] = []
     batch = turn.steps[-1].batch if turn.steps else 0
-    own = (s for s in reversed(turn.steps) if s.role == role and not are_beside(s.lane, lane))
+    own = (s for s in reversed(turn.steps) if s.role == role and not are_parallel(s.lane, lane))
     for step in own:
         if not step.call or step.report or step.batch < batch - bool(calls):
             break
@@ -310,15 +342,15 @@ def _unreported(turn: ExampleTurn, role: str, lane: Lane) -> list[Step]:
     return calls[::-1]
 
 
-def _note_uses(uses: Sequence[Use], user: Step | None) -> None:
+def _note_uses(uses: Sequence[CopiedValue], user: Step | None) -> None:
     for use in uses:
         for source in use.sources:
             source.gives.append((use, user))
 
 
-def _field_at(schema: Any, place: Place) -> Any:
+def _field_at(schema: Any, path: KeyPath) -> Any:
     field = schema
-    for key in place:
+    for key in path:
         inner = field.get("items") if isinstance(key, int) else field.get("properties", {}).get(key)
         field = inner if isinstance(inner, dict) else {}
         field = schema.get("$defs", {}).get(str(field.get("$ref")).rpartition("/")[2], {}) | field

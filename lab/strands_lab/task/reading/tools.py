@@ -1,7 +1,7 @@
-"""Keeps the user's tools from running, except once to play the example.
+"""Stops the user's tools from running, apart from the LOOKUPS that an example needs results from.
 
-Each tool object is changed in place, so that a wiring which names it directly gets no further than
-one that takes it from its role.
+Each tool object is changed in place. So the tool is also stopped when a wiring refers to it
+directly, and not through its role.
 """
 
 import asyncio
@@ -25,19 +25,20 @@ from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
 from ... import sdk
-from .steps import Call, Lane, Played, Said
+from .steps import Call, Lane, ResolvedTurn, Said
 from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
 
 Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
-"""Gives the result of a tool's use, or None to let one of the LOOKUPS really run."""
+"""Returns the result for a tool call, or None to let one of the LOOKUPS really run."""
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
 _REAL = "_stream_of_its_own"
 _REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 
 
-def take_over(tool: Any, *, may_run: bool) -> None:
+def intercept(tool: Any, *, may_run: bool) -> None:
+    """Route the tool's calls through `answering`. The real tool can run only if `may_run`."""
     real = vars(tool).setdefault(_REAL, tool.stream)
 
     async def stream(use: Json, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
@@ -64,7 +65,7 @@ def take_over(tool: Any, *, may_run: bool) -> None:
 
 
 def only_lookups(team: Team) -> AbstractContextManager[None]:
-    """For the tool objects that no role holds, as a method's are."""
+    """Stop the tools by name too, as a method gives each instance a tool object of its own."""
     return stopping(team.tools.keys() - set(team.lookups), _not_run)
 
 
@@ -76,8 +77,8 @@ def failure(text: str) -> Json:
     return {"status": "error", "content": [{"text": f"Error: {text}"}]}
 
 
-def play(team: TeamFile, case: str) -> list[Played]:
-    """The case with each call's result. Tools that have no `.returns` run now, in order."""
+def resolve(team: TeamFile, case: str) -> list[ResolvedTurn]:
+    """Return the case with each call's result. Tools that have no `.returns` run now, in order."""
 
     async def really(tool: Any, use: Json) -> None:
         return None
@@ -86,9 +87,9 @@ def play(team: TeamFile, case: str) -> list[Played]:
     try:
         with redirect_stdout(sys.stderr), only_lookups(team.team):
             return [
-                Played(
+                ResolvedTurn(
                     turn.message,
-                    [[_played(team, *part) for part in b] for b in in_lanes(turn, number)],
+                    [[_resolved(team, *part) for part in b] for b in in_lanes(turn, number)],
                     reply_of(turn) or "",
                 )
                 for number, turn in enumerate(team.cases[case])
@@ -97,26 +98,26 @@ def play(team: TeamFile, case: str) -> list[Played]:
         answering.reset(token)
 
 
-def outlined(team: TeamFile, case: str) -> list[Played]:
-    """As `play`, with no tool run: a call has a result only if the file gives one."""
+def outlined(team: TeamFile, case: str) -> list[ResolvedTurn]:
+    """Return the case without running any tool. A call has a result only if the file gives one."""
 
     def part(step: ToolCall | Says, lane: Lane) -> Call | Said:
         if isinstance(step, Says):
-            return _played(team, step, lane)
+            return _resolved(team, step, lane)
         result = {"content": [{"text": to_json(step.stub and step.stub.value)}]}
         return Call(step.name or "", step.arguments, result, lane=lane)
 
     return [
-        Played(
+        ResolvedTurn(
             turn.message, [[part(*p) for p in b] for b in in_lanes(turn, n)], reply_of(turn) or ""
         )
         for n, turn in enumerate(team.cases[case])
     ]
 
 
-def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
+def _resolved(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     if isinstance(step, Says):
-        # JSON of a role's own type is written as the SDK will pass it on.
+        # Normalise structured output to the JSON that the SDK will pass on.
         kind = team.team.report_type(step.role)
         text = kind.model_validate_json(step.text).model_dump_json() if kind else step.text
         return Said(step.role, text, lane)
@@ -126,23 +127,27 @@ def _played(team: TeamFile, step: ToolCall | Says, lane: Lane) -> Call | Said:
     elif step.stub:
         result = asyncio.run(result_of(step.stub, "played"))
     else:
-        keeper = next(agent for agent in team.keepers if name in agent.tool_names)
+        holder = next(agent for agent in team.tool_holders if name in agent.tool_names)
         try:
-            result = getattr(keeper.tool, name)(
+            result = getattr(holder.tool, name)(
                 record_direct_tool_call=False, **json.loads(json.dumps(arguments))
             )
         except RuntimeError as error:
             raise BadInput(
-                f"{team.file.path}: {name} cannot run alone ({error}). Add .returns(...)."
+                f"{team.file.path}: {name} could not be run outside a conversation ({error}). Add "
+                ".returns(...) to its call."
             ) from error
         if result["status"] == "error" and not step.must_fail:
             said = " ".join(texts_of(result["content"]))[:200]
-            note = "%s failed, and every run gets that result: %r. If that is meant, add .fails()."
+            note = (
+                "%s failed, so every pattern gets this error as its result: %r. If you expect it "
+                "to fail, add .fails() to the call."
+            )
             logging.getLogger(__name__).warning(note, name, said)
     kept = {"status": result["status"], "content": result["content"]}
     return Call(name, arguments, kept, step.answer, bool(step.stub or step.answer), lane)
 
 
-def really_run(played: Sequence[Played]) -> list[str]:
-    calls = (call for turn in played for call in turn.calls)
+def really_run(resolved: Sequence[ResolvedTurn]) -> list[str]:
+    calls = (call for turn in resolved for call in turn.calls)
     return list(dict.fromkeys(call.tool for call in calls if not call.is_stubbed))

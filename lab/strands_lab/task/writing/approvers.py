@@ -14,28 +14,28 @@ REQUESTER, STRANGER = "requester", "stranger"
 
 
 @dataclass(frozen=True)
-class Answerers:
+class ApprovalUsers:
     allowed: str | None
     """None if no name was found that all the approvers accept."""
     refused: list[str]
 
 
-def answerers(roles: Sequence[Role], tool: str | None) -> Answerers:
-    """With no approver, only the user who asked may answer."""
+def approval_users(roles: Sequence[Role], tool: str | None) -> ApprovalUsers:
+    """Return users who may and may not approve a tool. With no approver, only the requester may."""
     approvers = [role.approver for role in roles if role.approver and tool in role.ask_first]
     if not approvers:
-        return Answerers(REQUESTER, [STRANGER])
+        return ApprovalUsers(REQUESTER, [STRANGER])
     written = [text for approver in approvers for text in texts_in(approver) if len(text) < 80]
     whole = (name for text in written for name in (f"{text}1", f"user{text}") if not _is_name(text))
     names = list(dict.fromkeys([*whole, *written, REQUESTER, STRANGER]))
     allowed = [name for name in names if name.strip() and all(_accepts(a, name) for a in approvers)]
     refused = [name for name in (REQUESTER, STRANGER) if name not in allowed]
     refused = refused or [name for name in written if name.strip() and name not in allowed][:1]
-    return Answerers(next(iter(allowed), None), refused)
+    return ApprovalUsers(next(iter(allowed), None), refused)
 
 
 def _is_name(text: str) -> bool:
-    """Not a prefix such as "mgr-", or an ending such as "@example.com"."""
+    """Return whether a text is a whole name, not a prefix ("mgr-") or a suffix ("@example.com")."""
     return text[:1].isalnum() and text[-1:].isalnum()
 
 
@@ -46,7 +46,7 @@ def _accepts(approver: Callable[[Any], object], name: str) -> bool:
 
 
 def no_longer_refused(old_tests: str, new_tests: str) -> Iterator[str]:
-    """Yield a sentence for each user whom a test turned away, and whom its new version does not."""
+    """Yield a sentence for each user whom the old tests refused and the new tests do not."""
     now = _refused_in(new_tests)
     for test, names in _refused_in(old_tests).items():
         for name in sorted(names - now.get(test, names)):

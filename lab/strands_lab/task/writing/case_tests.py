@@ -1,4 +1,4 @@
-"""A project's test of each case. It is made from an offline run, and reads as the conversation."""
+"""Generates a project's test for each case, from an offline run of that case."""
 
 import math
 from collections import defaultdict
@@ -17,19 +17,20 @@ from strands_testkit.model.steps import HANDOFF
 from strands_testkit.traces.calls import ModelCall
 
 from ...engine.attempt import Attempt
-from ..playing import words
-from ..playing.assignment import item_in
 from ..reading.example import Example
 from ..reading.steps import ExampleTurn
 from ..reading.values import holds
-from .approvers import answerers
-from .literals import Code, Made, named
+from ..simulation import phrases
+from ..simulation.assignment import item_in
+from .approvers import approval_users
+from .literals import Code, Expression, named
 from .scripts import Scripts, imports, keywords, literal, source
 
 _HEAD = '''"""Each case as a conversation with the app, with scripted replies and tool results.
 
-`offline.baseline` fails if an agent is offered a new tool, sees a new fact or no longer waits for a
-person, or if the cost grows by over 10%.
+`offline.baseline` compares each run with a saved one in tests/baselines. It fails if an agent is
+offered a new tool or sees a new fact, if a call no longer needs approval, or if the cost grows by
+over 10%. To accept a change that you meant, run `pytest --offline-update`.
 """'''
 
 COVERAGE = "test_each_role_and_effect_is_in_a_case"
@@ -67,7 +68,7 @@ def case_tests(cases: Sequence[Case], rules: Sequence[Rule], files: dict[str, st
 
 
 def _in_a_case(cases: Sequence[Case]) -> list[str]:
-    """The roles that have work in one, and the effects that one calls."""
+    """Return the roles that work in any case, and the side effects that any case calls."""
     steps = [step for case in cases for step in case.example.steps]
     effects = {step.call.tool for step in steps if step.call} & {*cases[0].example.team.effects}
     return [*sorted({step.role for step in steps}), *sorted(effects)]
@@ -79,15 +80,18 @@ def in_no_case(cases: Sequence[Case]) -> list[str]:
 
 
 def untested_approvers(cases: Sequence[Case]) -> Iterator[str]:
-    """Yield a sentence for each approver that the tests cannot hold to both of its answers."""
+    """Yield a sentence for each approver that no test sees both accept and refuse a user."""
     roles = cases[0].example.team.listed
     asked = {tool for case in cases for _, tool, _ in case.run.answers}
     for tool in dict.fromkeys(tool for role in roles if role.approver for tool in role.ask_first):
-        found = answerers(roles, tool)
+        found = approval_users(roles, tool)
         if tool not in asked:
             yield f"No case has an approval of {tool}, so nothing tests its approver."
         elif not found.allowed:
-            yield f"No user was found who may approve {tool}. Its test says where to name one."
+            yield (
+                f"No user was found who may approve {tool}. A comment in its test shows where to "
+                "name one."
+            )
         elif not found.refused:
             yield f"No user was found who may not approve {tool}. Name one in its test's `not_by`."
 
@@ -120,13 +124,13 @@ class _Tests:
         secrets = list(self._secrets())
         leaks = [secret for secret in secrets if secret[:2] in self.case.run.leaks]
         kept = (check for one in secrets if one not in leaks for check in self._is_kept(*one))
-        if leaks:  # The tests that are marked as failing play the case too.
+        if leaks:  # The tests that are marked as failing run the same conversation.
             yield f"def play_{self.name}{takes}\n{turns}"
             turns = f"    play_{self.name}({fixtures})"
         yield "\n".join([f"def test_{self.name}{takes}", turns, "", *dict.fromkeys(kept), baseline])
         for label, agent, texts in leaks:
             name = self.scripts.name(f"{self.name} keeps the {label} from the {agent}")
-            why = literal(f"This pattern shows it the {label}.")
+            why = literal(f"This pattern shows the {label} to the {agent}.")
             checks = [line("offline.trace.assert_never_saw(", agent, text) for text in texts]
             mark = f"@pytest.mark.xfail(strict=True, reason={why})"
             yield "\n".join([mark, f"def test_{name}{takes}", turns, *checks])
@@ -136,7 +140,9 @@ class _Tests:
             if not (seen := self.trace.seen_by(text)):
                 yield self.scripts.line("assert not offline.trace.seen_by(", text)
             elif agent not in seen:
-                yield "    # A real model might repeat this to another agent. A Hide rule is surer."
+                yield (
+                    "    # A real model might still repeat this. To prevent that, add a Hide rule."
+                )
                 yield self.scripts.line("offline.trace.assert_never_saw(", agent, text)
 
     def _turn(self, turn: ExampleTurn) -> Iterator[str]:
@@ -154,10 +160,10 @@ class _Tests:
         done = [use.name for c in calls for use in c.tool_uses if use.ok and use.name in effects]
         if done or answers:
             yield line("assert made(reply) == [", *sorted(done), end="]")
-        yield from self._sightings(turn, calls)
+        yield from self._saw_assertions(turn, calls)
 
     def _answer(self, tool: str | None, said: Any) -> Iterator[str]:
-        found = answerers(self.team.listed, tool)
+        found = approval_users(self.team.listed, tool)
         if not found.allowed:
             self.allows_anyone = True
             yield f"    # Put a user who may approve {tool} in `by`, and delete the next line."
@@ -167,7 +173,7 @@ class _Tests:
         yield self.scripts.line("reply = chat.answer(", *given)
 
     def _scripts(self, calls: Sequence[ModelCall]) -> Iterator[str]:
-        """Agents of one role that work at once each get a script of their own."""
+        """Yield the `offline.script` lines. Parallel agents of one role each get their own."""
         steps: dict[tuple[str, str], list[Any]] = defaultdict(list)
         for made in calls:
             steps[made.agent, self._about(made)].append(self._step(made))
@@ -177,12 +183,12 @@ class _Tests:
             yield self.scripts.line("offline.script(", agent, *own, *apart)
 
     def _about(self, made: ModelCall) -> str:
-        """Return its item, or the first step that its brief asks for."""
+        """Return the agent's item, or the first step that its task asks for."""
         first = made.request.messages[0]
         if item := item_in(first, self.team, [made.agent]):
             return item
-        asked = words.heard(first["content"][-1].get("text", "")).asked
-        return next(map(words.asking, self.example.steps_named(asked)), "")
+        asked = phrases.parse(first["content"][-1].get("text", "")).asked
+        return next(map(phrases.asking, self.example.steps_named(asked)), "")
 
     def _step(self, made: ModelCall) -> Any:
         assert made.reply
@@ -190,9 +196,9 @@ class _Tests:
         steps = [self._call(use, made) for use in made.tool_uses] or list(texts)
         return steps[0] if len(steps) == 1 else steps
 
-    def _call(self, use: ToolUse, made: ModelCall) -> Code | Made:
+    def _call(self, use: ToolUse, made: ModelCall) -> Code | Expression:
         if use.name in self.team.tools:
-            # The case's own result, since the trace has what a Hide left of it.
+            # Use the case's result, as a Hide rule may have changed the one in the trace.
             given = [*self._unused, *(s.call for s in reversed(self.example.steps) if s.call)]
             same = (c for c in given if (c.tool, c.arguments) == (use.name, use.arguments))
             if not (call := next(same, None)):
@@ -204,13 +210,13 @@ class _Tests:
             return self.scripts.of(call)
         arguments = self._short(use.arguments, made.agent)
         if use.name == made.request.output_tool:
-            return Made("output(", keywords(arguments))
+            return Expression("output(", keywords(arguments))
         if use.name == HANDOFF and list(arguments)[:2] == ["agent_name", "message"]:
-            return Made("handoff(", list(arguments.values()))
+            return Expression("handoff(", list(arguments.values()))
         return self.scripts.call(use.name, arguments)
 
     def _short(self, value: Any, agent: str) -> Any:
-        """Leave out of an agent's words what no check, rule or condition depends on."""
+        """Shorten an agent's text by dropping what no check, rule or condition depends on."""
         if isinstance(value, dict):
             return {key: self._short(inner, agent) for key, inner in value.items()}
         if isinstance(value, list):
@@ -220,7 +226,7 @@ class _Tests:
         readers = [name for name, reads in self.team.reads.items() if agent in reads]
         wanted = [text for text in self._wanted[agent] if text in value and holds(value, text)]
         for longest_quote in (0, math.inf):
-            short = words.shortened(value, longest_quote)
+            short = phrases.shortened(value, longest_quote)
             keeps_an_id = any(self._ids.in_(short)) or not any(self._ids.in_(value))
             is_whole = keeps_an_id and all(holds(short, text) for text in wanted)
             if is_whole and self.team.reads_alike(readers, [agent], short, value):
@@ -229,8 +235,11 @@ class _Tests:
 
     @cached_property
     def _wanted(self) -> dict[str, set[str]]:
-        """By agent, what its words must keep: the values that other roles' calls copy from its
-        work, and the secrets whose tests are marked as failing."""
+        """Return the texts that each agent's shortened output must keep.
+
+        They are the values that other roles' calls copy from its work, and the secrets whose tests
+        are marked as failing.
+        """
         leaked = {text for label, _ in self.case.run.leaks for text in self.facts.get(label, ())}
         wanted = {agent: set(leaked) for agent in self.trace.agents}
         leads = wanted.keys() - self.team.roles.keys()
@@ -241,9 +250,8 @@ class _Tests:
                         wanted[agent].add(use.text)
         return wanted
 
-    def _sightings(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
-        """Each agent must have been shown the values that it copies, and the reports that it works
-        from."""
+    def _saw_assertions(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
+        """Yield assertions that each agent saw the values it copies and the reports it uses."""
         seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
         for step in (step for step in turn.steps if step.call):
             tool = step.call and step.call.tool
@@ -263,9 +271,9 @@ class _Tests:
         starts = {}
         for step in turn.steps:
             for basis in self.example.needs_of([step])[1]:
-                for work in self.example.rests_on(basis):
+                for work in self.example.dependencies_of(basis):
                     said = work.text or (work.report.text if work.report else "")
-                    start = said.partition("\n")[0][:40] or words.done(work).removesuffix(".")
+                    start = said.partition("\n")[0][:40] or phrases.done(work).removesuffix(".")
                     if work.turn == turn.number and work.role != step.role:
                         starts[step.role, work.role] = start
         yield from ((reader, start) for (reader, _), start in starts.items())

@@ -1,4 +1,4 @@
-"""A draft's `when`: the words after which a role did work in the runs, or did not."""
+"""Guesses each role's `when` for a draft, from the reports after which the role ran."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -6,28 +6,33 @@ from itertools import pairwise
 from strands_team import Role
 from strands_team.order import loops
 
-from .cast import Cast
-from .conversations import Asked
+from .conversations import UserTurn
+from .roster import Roster
 
 _LEAST = 20
 
 
-def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
-    """By role, the source of a function. They fit the runs, and are for the user to rewrite."""
+def conditions(turns: Sequence[UserTurn], roster: Roster) -> dict[str, str]:
+    """Return the source of each role's `when`.
+
+    It fits only these runs, so users must rewrite it.
+    """
     said = [
         [
-            (cast.names[visit.who], visit.words)
+            (roster.names[visit.who], visit.words)
             for visit in turn.visits
-            if visit.who not in cast.leads
+            if visit.who not in roster.leads
         ]
         for turn in turns
     ]
-    by_name = {part.name: Role(part.name, "", needs=[*part.needs]) for part in cast.parts.values()}
+    by_name = {
+        role.name: Role(role.name, "", needs=[*role.needs]) for role in roster.roles.values()
+    }
     roles = [by_name[name] for name in dict.fromkeys(name for turn in said for name, _ in turn)]
     loop_of, found = loops(list(by_name.values())), dict[str, str]()
     for role in roles:
         loop = loop_of[role.name]
-        if loop and loop.isdisjoint(found):  # Its first role. The last one sends the work back.
+        if loop and loop.isdisjoint(found):  # The loop's first role. Its last role is the reviewer.
             last = [other.name for other in roles if other.name in loop][-1]
             again, ends = _words_before(role.name, last, said)
             if openings := _openings(ends, again):
@@ -42,7 +47,7 @@ def conditions(turns: Sequence[Asked], cast: Cast) -> dict[str, str]:
 def _words_before(
     role: str, parent: str, turns: Sequence[list[tuple[str, str]]], *, is_once: bool = False
 ) -> tuple[list[str], list[str]]:
-    """The parent's words after which the role did work, and those after which it did not."""
+    """Return the parent's reports after which the role worked, and those after which it did not."""
     before: list[str] = []
     other: list[str] = []
     for said in turns:
@@ -54,7 +59,7 @@ def _words_before(
 
 
 def _openings(texts: Sequence[str], others: Sequence[str]) -> str | None:
-    """For `startswith`: enough of each text to tell it from the others. None if nothing does."""
+    """Return a `startswith` argument that matches `texts` and none of `others`, or else None."""
 
     def each() -> Iterator[str]:
         for text in texts:

@@ -1,4 +1,4 @@
-"""Sorts the visits of runs from elsewhere into conversations, and each of those into turns."""
+"""Sorts the visits of a user's recorded runs into conversations, and those into turns."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,12 +17,12 @@ MOST_CASES = 50
 
 
 @dataclass(eq=False)
-class Asked:
+class UserTurn:
     """One message from the user, and all the visits that it led to."""
 
     visits: list[Visit] = field(default_factory=list)
     top: list[Visit] = field(default_factory=list)
-    """Those that no agent called."""
+    """The visits that no other agent called."""
     _top_by_run: dict[Trace, set[Visit]] = field(default_factory=dict)
 
     def add(self, visits: Iterable[Visit]) -> None:
@@ -38,8 +38,10 @@ class Asked:
 
     @cached_property
     def unconnected(self) -> dict[Visit, Visit]:
-        """Each agent that code ran after another with nothing that any agent had said, and that
-        other one. Ask only once the turn is whole."""
+        """Map each visit that got no agent's output to the visit that code ran before it.
+
+        The result is cached, so read it only once the turn is complete.
+        """
         found, earlier = {}, set[tuple[str, str]]()
         for last, visit in pairwise(self.top):
             earlier.add(last.who)
@@ -50,7 +52,10 @@ class Asked:
         return found
 
     def feeds(self, visit: Visit) -> bool:
-        """One id or sentence in common is too little to join two runs."""
+        """Return whether a visit was given the output of an agent in this turn.
+
+        One id or sentence in common is not enough to join two runs.
+        """
         runs = self._top_by_run.items()
         others = (
             v for run, top in runs for v in (top & visit.sources if run is visit.trace else top)
@@ -58,7 +63,7 @@ class Asked:
         return any(visit.quotes(other, in_part=False) for other in others)
 
 
-Conversation = list[Asked]
+Conversation = list[UserTurn]
 
 
 def conversations(
@@ -83,7 +88,10 @@ def conversations(
     for gap, count in gaps.items():
         left_out(f"{count:,} run(s), because {gap}")
     if (more := more + len(sorter.found[most:])) and most > 1:
-        left_out(f"{more:,} run(s) after the first {most} conversations. --run N drafts any other")
+        left_out(
+            f"{more:,} run(s) after the first {most} conversations. To draft one of those, give "
+            "--run N"
+        )
     return sorter.found[:most]
 
 
@@ -92,7 +100,7 @@ class _Sorter:
         self.found: list[Conversation] = []
         self._last: Conversation = []
         self._by_ending: dict[object, Conversation] = {}
-        """By session, and by how an agent's latest visit ended."""
+        """The conversations, by session id and by the last messages of an agent's latest visit."""
 
     def home_of(self, visit: Visit) -> Conversation | None:
         last = self._last
@@ -105,10 +113,10 @@ class _Sorter:
         home = self.home_of(visit)
         is_new_turn = home and _opens_a_turn(visit, home[-1])
         if not home or (is_new_turn and not _remembers(visit, home[-1])):
-            self.found.append(home := [Asked()])
+            self.found.append(home := [UserTurn()])
         elif is_new_turn:
-            home.append(Asked())
-        # Agents that code called side by side each have a trace, until one is told what they said.
+            home.append(UserTurn())
+        # Agents that code ran in parallel have separate traces. Join them once one gets their text.
         while self.found[-1] is home and len(home) == 1 and (before := self.found[-2:-1]):
             if len(before[0]) > 1 or not before[0][0].feeds(visit) or not home[0].visits:
                 break
@@ -124,12 +132,12 @@ class _Sorter:
 
 
 def _key(visit: Visit, messages: Sequence[Json]) -> object:
-    """Enough of a conversation's end to know it by, even if its start has been trimmed."""
+    """Return a key for a conversation's last two messages, which survives trimming of its start."""
     ending = [list(texts_of(message["content"])) for message in messages[-2:]]
     return (visit.who, digest(ending)) if messages else ()
 
 
-def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
+def _opens_a_turn(visit: Visit, turn: UserTurn) -> bool:
     first, last, found = turn.visits[0], turn.visits[-1], visit.trace._found
     is_marked = any(call.opens_turn for call in visit.calls)
     if visit.caller or (turn.feeds(visit) and visit.quotes(last) and not _is_a_lead(visit, turn)):
@@ -143,12 +151,12 @@ def _opens_a_turn(visit: Visit, turn: Asked) -> bool:
     return is_marked or (is_again and not (visit.trace._turn_starts or is_in_a_team))
 
 
-def _remembers(visit: Visit, turn: Asked) -> bool:
-    """An agent that is told nothing of the turn before is in another conversation."""
+def _remembers(visit: Visit, turn: UserTurn) -> bool:
+    """Return whether the agent knew of the previous turn. If not, this is a new conversation."""
     has_history = visit.history or turn.message in visit.asked[:-1] or turn.feeds(visit)
     return bool(has_history or visit.trace._found.session)
 
 
-def _is_a_lead(visit: Visit, turn: Asked) -> bool:
-    """Only the user talks to an agent that was alone at the top, whatever the message quotes."""
+def _is_a_lead(visit: Visit, turn: UserTurn) -> bool:
+    """Return whether this was the only top-level agent, whose messages all come from the user."""
     return all(other.who == visit.who for other in turn.top)

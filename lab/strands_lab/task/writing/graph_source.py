@@ -1,4 +1,4 @@
-"""A Graph's plan as source: a named function for each condition, and a line for each edge."""
+"""Writes a Graph's plan as source: a function for each condition, and a line for each edge."""
 
 import inspect
 import re
@@ -8,7 +8,7 @@ from textwrap import indent
 from strands_patterns.graph import conditions
 from strands_patterns.graph.plan import Node, Plan
 
-from .literals import Code, Made, named
+from .literals import Code, Expression, named
 from .scripts import literal, source
 
 _HELPERS = "route", "on_route", "reports", "has_finished", "has_new_input", "has_heard_back"
@@ -16,21 +16,24 @@ _WIDTH = 88
 
 
 class Conditions:
-    """They say what the pattern's `can_start` works out, less the parts that always hold."""
+    """The source of each edge condition.
+
+    Each does what the graph pattern's `can_start` does, without the terms that are always true for
+    that node.
+    """
 
     def __init__(self, plan: Plan, identifier: Mapping[str, str]) -> None:
         self.plan, self.identifier = plan, identifier
         self.functions: list[str] = []
         self.name_for: dict[str, str] = {}
-        """For each role, the function on the edges into it, if they need one."""
+        """For each role that needs one, the name of the condition on its incoming edges."""
         awaited = {name for node in plan.nodes for name in node.waits_while}
         for node in plan.nodes:
             own, waits = identifier[node.name], list(self._waits(node))
             if node.name in awaited:
                 work = self._add(f"{own}_has_work", self._has_work(node))
-                if (
-                    not node.can_be_first
-                ):  # Then only a parent's edge starts it, as that checks too.
+                # Only a parent's edge can start such a node, so it can reuse the check for work.
+                if not node.can_be_first:
                     self.name_for[node.name] = (
                         self._add(f"{own}_can_start", [*waits, f"{work}(state)"]) if waits else work
                     )
@@ -92,12 +95,12 @@ def graph_lines(plan: Plan, condition_for: Mapping[str, str]) -> Iterator[str]:
     if plan.routes:
         yield 'builder.add_node(router(model_for), "router")'
     elif plan.opening:
-        yield "# An entry point can have no condition, and an edge can."
+        yield "# Only an edge can have a condition, so the Graph starts at an empty node."
         yield _call("builder.add_node", Code("Empty()"), plan.opening)
     for node in plan.nodes:
         if node.woken_by:
-            yield f"# Only an edge starts a node. This one lets {node.name} wait for roles"
-            yield "# that it does not need, without being shown their reports."
+            yield f"# This empty node lets {node.name} wait for roles that it does not need,"
+            yield "# without being shown their reports."
             yield _call("builder.add_node", Code("Empty()"), node.waker)
         yield _call("builder.add_node", _worker(plan, node), node.name)
     for node in plan.nodes:
@@ -113,13 +116,13 @@ def requirements(plan: Plan) -> Iterator[str]:
         yield _call("require", Code("roles"), one.name, named("one_of=", one.one_of), *after)
 
 
-def _worker(plan: Plan, node: Node) -> Made:
+def _worker(plan: Plan, node: Node) -> Expression:
     answers = not node.reports_to and node.name not in plan.checkers
     given = [node.name, *(node.reports_to if plan.routes else [Code("answers=True")] * answers)]
     if not node.role.each:
-        return Made("agent(", given)
-    new_agent = Made("partial(", [Code("agent"), *given])
-    return Made("ForEach(", [new_agent, Made("partial(", [Code("items"), node.name])])
+        return Expression("agent(", given)
+    new_agent = Expression("partial(", [Code("agent"), *given])
+    return Expression("ForEach(", [new_agent, Expression("partial(", [Code("items"), node.name])])
 
 
 def _has_input(node: Node) -> str:
@@ -131,4 +134,4 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _call(function: str, *arguments: object) -> str:
-    return source(Made(f"{function}(", list(arguments)))
+    return source(Expression(f"{function}(", list(arguments)))

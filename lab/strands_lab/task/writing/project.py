@@ -1,4 +1,4 @@
-"""The project that `new` writes: the user's statements, their wiring spelt out, and tests."""
+"""Builds the project that `new` writes: the user's own code, a Strands wiring for it, and tests."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from ..reading.user_file import UserFile
 from . import vendor
 from .case_tests import COVERAGE, Case, case_tests, in_no_case, untested_approvers
 from .imports import for_an_app
-from .neighbours import Neighbours
+from .local_files import LocalFiles
 from .rule_tests import rule_tests
 from .split import split
 from .stamps import stamped
@@ -36,7 +36,7 @@ _SECONDS = 600
 class Tests:
     files: Files
     left_to_do: list[str]
-    """Sentences on what the tests lack."""
+    """Sentences that tell the user what the tests do not cover yet."""
 
 
 def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
@@ -46,14 +46,15 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
     written |= {RULE_TESTS: stamped(scrubbed(of_rules))} if rules else {}
     written |= {Path("tests/results", name): text for name, text in results.items()}
     left = [
-        f"No case gave a call for test_{n} to try. It is skipped until you write one."
+        f"test_{n} is skipped, because no call that breaks its rule could be built from the "
+        "cases. Write that test by hand."
         for n in untested
     ]
     left += untested_approvers(cases)
     if lacking := in_no_case(cases):
         left.append(
-            f"{COVERAGE} fails, because no case has {', '.join(lacking)}. "
-            "Add one to the cases, and run `strands-patterns update`."
+            f"{COVERAGE} fails, because no case uses {', '.join(lacking)}. "
+            "Add such a case, and run `strands-patterns update`."
         )
     return Tests({p: scrubbed(text).encode(errors="replace") for p, text in written.items()}, left)
 
@@ -61,10 +62,10 @@ def tests_of(rules: Sequence[Rule], cases: Sequence[Case]) -> Tests:
 def project_of(
     file: UserFile, name: str, pattern: str, team: Callable[[str], str], tests: Tests, caching: bool
 ) -> Files:
-    """`team` writes team.py, given the name of the module that has the roles."""
+    """Return the project's files. `team` returns team.py, given the name of the roles' module."""
     parts, task = split(file), Path(file.path)
     roles = for_an_app(parts.roles)
-    for_the_app = Neighbours(roles, task, for_an_app)
+    for_the_app = LocalFiles(roles, task, for_an_app)
     suite = "strands_testkit", "strands_lab", "strands_patterns", "strands_scenarios"
     if lacking := sorted(module for module in for_the_app.modules if module.startswith(suite)):
         raise BadInput(
@@ -72,7 +73,7 @@ def project_of(
             "have. Write `from strands_patterns import Role`, and keep the cases in the task file "
             "or in a file that the roles do not import."
         )
-    files = Neighbours(parts.case_imports + parts.cases, task).files | for_the_app.files
+    files = LocalFiles(parts.case_imports + parts.cases, task).files | for_the_app.files
     taken = {path.parts[0].removesuffix(".py") for path in files}
     modules = {module: _free(module, taken) for module in _MODULES}
     (library, library_files), (kit, kit_files) = map(vendor.pinned, (vendor.LIBRARY, vendor.KIT))
@@ -110,7 +111,7 @@ def _free(name: str, taken: set[str]) -> str:
 
 
 def baselines_of(files: Files) -> Files:
-    """Runs our own tests in a folder of their own, and gives the files that they write."""
+    """Run the generated tests in a temporary folder, and return the baselines that they write."""
     with TemporaryDirectory() as folder:
         write(files, Path(folder))
         env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
@@ -133,7 +134,7 @@ def baselines_of(files: Files) -> Files:
 
 
 def write(files: Files, folder: Path) -> None:
-    """Overwrites nothing, such as the .gitignore of a new repository."""
+    """Write the files, but keep any that exists, such as the .gitignore of a new repository."""
     for path in (path for path in files if not (folder / path).exists()):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(files[path])

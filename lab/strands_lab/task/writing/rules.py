@@ -1,6 +1,6 @@
-"""Proposes rules from a task's examples. Only what is unlikely to block good work is switched on.
+"""Proposes rules from a task's examples. Those that might block correct work are commented out.
 
-"Proposed rules" in docs/rules.md has what was measured.
+See docs/rules.md for what was measured.
 """
 
 import re
@@ -15,7 +15,7 @@ from ..reading.caveats import hideable
 from ..reading.example import Example
 from ..reading.steps import Call
 
-_BUSINESS = "# A business rule, such as a cap, is yours to write, with Check."
+_BUSINESS = "# Add your own business rules with Check, such as a limit on an amount."
 _LEAST_AMOUNT = 10
 """A smaller number may be in a result by chance."""
 
@@ -28,19 +28,19 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """One call of an effect, with where each word of its arguments had come from by then."""
+class _EffectCall:
+    """One call of a side effect, with the source of each word in its arguments."""
 
     call: Call
     sources: dict[str, set[str]]
     earlier: Sequence[Call]
     next_effect: str | None
-    """In the same turn."""
+    """The next different side effect in the same turn."""
 
 
 def proposed(examples: Sequence[Example]) -> list[Proposal]:
     team = examples[0].team
-    by_tool: dict[str, list[_Seen]] = defaultdict(list)
+    by_tool: dict[str, list[_EffectCall]] = defaultdict(list)
     for one in (one for example in examples for one in _effects_in(example)):
         by_tool[one.call.tool].append(one)
     called = {step.call.tool for example in examples for step in example.steps if step.call}
@@ -57,7 +57,7 @@ def proposed(examples: Sequence[Example]) -> list[Proposal]:
 
 
 def as_source(proposals: Sequence[Proposal]) -> str:
-    """One line for each. Those that might block good work come last, as comments."""
+    """Return the source of RULES. Rules that might block correct work come last, as comments."""
     lines = []
     for one in sorted(proposals, key=lambda one: not one.is_sure):
         rule = f"{one.source}," if one.is_sure else f"# {one.source},"
@@ -69,9 +69,9 @@ def as_source(proposals: Sequence[Proposal]) -> str:
     return "\n".join([*head, *(f"    {line}" for line in [*lines, _BUSINESS]), "]", ""])
 
 
-def _effects_in(example: Example) -> Iterator[_Seen]:
+def _effects_in(example: Example) -> Iterator[_EffectCall]:
     ledger, earlier, effects = Ledger(), list[Call](), example.team.effects
-    for turn in example.played:
+    for turn in example.resolved:
         ledger.learn(USER, turn.message)
         batches = [[part for part in batch if isinstance(part, Call)] for batch in turn.batches]
         for number, calls in enumerate(batches):
@@ -82,7 +82,7 @@ def _effects_in(example: Example) -> Iterator[_Seen]:
                     words = (w for v in values_in(dict(call.arguments)) for w in words_in(v))
                     sources = {word: set(ledger.sources_of(word)) for word in words}
                     next_effect = next((tool for tool in following if tool != call.tool), None)
-                    yield _Seen(call, sources, list(earlier), next_effect)
+                    yield _EffectCall(call, sources, list(earlier), next_effect)
             for call in filter(_has_worked, calls):
                 ledger.learn(call.tool, call.text, dict(call.arguments))
                 earlier.append(call)
@@ -92,8 +92,14 @@ def _has_worked(call: Call) -> bool:
     return bool(call.result["status"] == "success")
 
 
-def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> Iterator[Proposal]:
-    """Unless the examples call every tool, another one may be where an id comes from."""
+def _froms(
+    tool: str, name: str, seen: Sequence[_EffectCall], has_seen_all: bool
+) -> Iterator[Proposal]:
+    """Propose a `From` rule for one argument.
+
+    It allows only the user as the source if `has_seen_all`, meaning that the examples call every
+    tool. Otherwise an uncalled tool might supply the id.
+    """
     values = [(one, value) for one in seen for value in values_in(one.call.arguments[name])]
     is_prose = any(is_text(name, value) for _, value in values)
     words = ((one, w) for one, v in values for w in words_in(v) if not is_prose or _has_digit(w))
@@ -105,13 +111,17 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
     is_figure = is_figure and not re.search(r"(^|_)(id|number)$", name)
     if is_prose:
         is_sure = len(sources) > 2
-        yield Proposal(f"{rule})", "" if is_sure else "It would block a sum there.", is_sure)
+        yield Proposal(
+            f"{rule})",
+            "" if is_sure else "This would block a calculated number in that text.",
+            is_sure,
+        )
     elif is_figure or not all(_is_an_id(value) for _, value in values):
         if fields := set.intersection(*(_fields_with(one, name) for one in seen)):
             tools = sorted({source for source, _ in fields})
             yield Proposal(f"{rule}, source={tools!r})", "Every example copies it from one field.")
         elif all(_has_digit(value) for _, value in values):
-            yield Proposal(f"{rule})", "A count, a date or a sum may rightly be new.", False)
+            yield Proposal(f"{rule})", "This would block a calculated count, date or sum.", False)
     else:
         if has_seen_all and all(some == {USER} for some in sources):
             rule += ", source='user'"
@@ -123,8 +133,8 @@ def _froms(tool: str, name: str, seen: Sequence[_Seen], has_seen_all: bool) -> I
         yield Proposal(f"{rule})")
 
 
-def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
-    """The tools and their fields that have this amount. A field is the word before it."""
+def _fields_with(seen: _EffectCall, name: str) -> set[tuple[str, str]]:
+    """Return the (tool, field) pairs that held this amount. The field is the word before it."""
     given = str(seen.call.arguments[name])
     if not re.fullmatch(r"\d+(\.\d+)?", given) or float(given) < _LEAST_AMOUNT:
         return set()
@@ -136,17 +146,19 @@ def _fields_with(seen: _Seen, name: str) -> set[tuple[str, str]]:
     return found
 
 
-def _order(tool: str, names: list[str], seen: Sequence[_Seen]) -> Iterator[Proposal]:
+def _order(tool: str, names: list[str], seen: Sequence[_EffectCall]) -> Iterator[Proposal]:
     if not any(one.call.key == call.key for one in seen for call in one.earlier):
         yield Proposal(f"Once({tool!r}, per={names!r})", is_sure=bool(names))
     came_first = set.intersection(*({call.tool for call in one.earlier} for one in seen)) - {tool}
     if came_first:
         given = ", ".join(map(repr, [tool, *sorted(came_first)]))
-        yield Proposal(f"After({given})", "Those always came first.", is_sure=False)
+        yield Proposal(
+            f"After({given})", "The examples always call these tools first.", is_sure=False
+        )
     following = {one.next_effect for one in seen if not one.call.is_refused}
     if following and None not in following:
         given = ", ".join(map(repr, [tool, *sorted(filter(None, following))]))
-        yield Proposal(f"Then({given})", "That always followed.", is_sure=False)
+        yield Proposal(f"Then({given})", "In the examples, this always came next.", is_sure=False)
 
 
 def _hides(examples: Sequence[Example]) -> Iterator[Proposal]:
@@ -158,7 +170,11 @@ def _hides(examples: Sequence[Example]) -> Iterator[Proposal]:
             continue
         for text, pattern in zip(fact.texts, fact.patterns, strict=True):
             is_plain = isinstance(text, str) and re.fullmatch(r"[\w -]{5,}", text)
-            remark = "Make it a pattern, to hide others like it." if isinstance(text, str) else ""
+            remark = (
+                "Use a regular expression to hide similar values too."
+                if isinstance(text, str)
+                else ""
+            )
             flags = f", {pattern.flags & ~re.UNICODE}" if pattern.flags & ~re.UNICODE else ""
             given = repr(text) if is_plain else f"re.compile({pattern.pattern!r}{flags})"
             yield Proposal(f"Hide({given})", remark)

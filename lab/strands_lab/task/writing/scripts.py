@@ -1,4 +1,4 @@
-"""Steps as a person would write them in a test."""
+"""Formats an example's steps as the source of a readable test."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from textwrap import indent, wrap
 from typing import Any
 
 from ..reading.steps import Call
-from .literals import Code, Made, Writer, named
+from .literals import Code, Expression, Writer, named
 
 _LINE, _WIDTH, _LONG_RESULT = 80, 92, 150
 
@@ -21,7 +21,7 @@ class Scripts:
         self.files, self._names = files, set[str]()
 
     def name(self, words: str) -> str:
-        """A part of a function's name that no other has."""
+        """Return these words as a unique part of a function's name."""
         name = plain = re.sub(r"[^a-z0-9]+", "_", words.lower()).strip("_")[:70] or "case"
         while name in self._names:
             name = f"{plain}_{len(self._names) + len(name)}"
@@ -29,16 +29,16 @@ class Scripts:
         return name
 
     def line(self, start: str, *parts: Any, end: str = ")") -> str:
-        return indent(source(Made(start, list(parts), end)), "    ")
+        return indent(source(Expression(start, list(parts), end)), "    ")
 
     def call(self, tool: str, arguments: Mapping[str, Any], result: Any = None) -> Code:
-        made = source(Made("call(", [tool, *keywords(arguments)]))
+        made = source(Expression("call(", [tool, *keywords(arguments)]))
         if result is None:
             return Code(made)
         text, has_worked = result
         given = self._saved(tool, text) if len(text) > _LONG_RESULT else text
         failure = {"status": "error", "content": [{"text": given}]}
-        returns = source(Made(".returns(", [given if has_worked else failure]))
+        returns = source(Expression(".returns(", [given if has_worked else failure]))
         if "\n" not in made + returns and len(made + returns) > _WIDTH:
             returns = f".returns(\n    {returns.removeprefix('.returns(')[:-1]}\n)"
         return Code(made + returns)
@@ -47,20 +47,20 @@ class Scripts:
         result = call.text, call.result["status"] != "error"
         return self.call(call.tool, arguments or call.arguments, result)
 
-    def _saved(self, tool: str, text: str) -> Made:
+    def _saved(self, tool: str, text: str) -> Expression:
         name = f"{tool}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}.txt"
         self.files[name] = text
-        return Made("saved(", [name])
+        return Expression("saved(", [name])
 
 
-def keywords(arguments: Mapping[str, Any]) -> list[Made]:
+def keywords(arguments: Mapping[str, Any]) -> list[Expression]:
     if all(name.isidentifier() and name.isascii() and not iskeyword(name) for name in arguments):
         return [named(f"{name}=", value) for name, value in arguments.items()]
     return [named("**", dict(arguments))]
 
 
 def imports(tests: str) -> str:
-    """The lines that those tests need."""
+    """Return the import lines that these tests need."""
     own = "made", "roles_and_effects", "saved"
     helpers = [name for name in own if re.search(rf"(?<![.\w]){name}\(", tests)]
     steps = [name for name in ("call", "handoff", "output") if re.search(rf"\b{name}\(", tests)]
@@ -73,7 +73,9 @@ def imports(tests: str) -> str:
 class _Wrapping(Writer):
     def source(self, value: Any) -> str:
         if isinstance(value, dict):
-            value = Made("{", [named(f"{self.source(k)}: ", v) for k, v in value.items()], "}")
+            value = Expression(
+                "{", [named(f"{self.source(k)}: ", v) for k, v in value.items()], "}"
+            )
         if not isinstance(value, str) or isinstance(value, Code):
             return super().source(value)
         options: Any = dict.fromkeys(

@@ -1,4 +1,4 @@
-"""What a conversation's messages hold, sorted out one message at a time."""
+"""Indexes the texts and tool results of a conversation, reading each message only once."""
 
 from collections import defaultdict
 
@@ -6,10 +6,10 @@ from strands_testkit.model.request import Json, Request, ToolUse, answered_by, u
 
 from ..reading.example import Example
 from ..reading.steps import key_of
-from . import words
+from . import phrases
 
 
-class Told:
+class ReceivedTexts:
     """Texts from others, the oldest first, and the values and quotations in them."""
 
     def __init__(self) -> None:
@@ -18,21 +18,21 @@ class Told:
         self.quotes: dict[str, str] = {}
 
     def add(self, text: str) -> None:
-        heard = words.heard(text)
+        parsed = phrases.parse(text)
         self.texts.append(text)
-        self.entries |= dict.fromkeys(heard.entries)
-        self.quotes |= heard.quotes
+        self.entries |= dict.fromkeys(parsed.entries)
+        self.quotes |= parsed.quotes
 
 
 class Transcript:
     def __init__(self, example: Example) -> None:
         self.example = example
-        self.inputs = Told()
+        self.inputs = ReceivedTexts()
         """What the user and the wiring have said."""
-        self.answers = Told()
-        """The results of the tools that no role has, such as a colleague."""
+        self.answers = ReceivedTexts()
+        """The results of tools that belong to no role, such as sub-agents."""
         self.results: dict[str, list[str]] = defaultdict(list)
-        """Those of the roles' tools, by the call's key and by the tool's name."""
+        """The results of the roles' tools, both by the call's key and by the tool's name."""
         self._waiting: dict[str, ToolUse] = {}
 
     @staticmethod

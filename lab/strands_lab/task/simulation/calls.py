@@ -1,4 +1,4 @@
-"""Whether a call that an agent makes is one of the example's."""
+"""Matches an agent's tool call to one of the example's steps."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -19,7 +19,11 @@ def matching(candidates: Iterable[Step], tool: Any, arguments: Json) -> Step | N
 
 
 def _is_alike(step: Step, tool: Any, arguments: Json) -> bool:
-    """The same values. Free text may be worded in any way, and a default may be spelt out."""
+    """Return whether the call has the step's values.
+
+    Free text may be worded in any way, and an argument that has its default value may be given or
+    left out.
+    """
     assert step.call
     properties = schema_of(tool.tool_spec).get("properties", {})
     defaults = {name: field.get("default") for name, field in properties.items()}
@@ -35,15 +39,15 @@ def _is_alike(step: Step, tool: Any, arguments: Json) -> bool:
     )
     if due.keys() != given.keys():
         return False
-    for place, value in due.items():
-        wanted, got = text_of(value), text_of(given[place])
-        values = [use.text for use in step.uses if use.place == place and not use.is_draft]
+    for path, value in due.items():
+        wanted, got = text_of(value), text_of(given[path])
+        values = [use.text for use in step.uses if use.path == path and not use.is_draft]
         if " " in wanted and wanted not in values and (values or len(wanted.split()) > 2):
             is_same = bool(got) and all(holds(got, text) for text in values)
         elif is_number(wanted) and is_number(got):
             is_same = Decimal(wanted) == Decimal(got)
         else:
-            is_same = wanted.casefold() == got.casefold() if wanted else value == given[place]
+            is_same = wanted.casefold() == got.casefold() if wanted else value == given[path]
         if not is_same:
             return False
     return True
