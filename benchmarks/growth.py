@@ -23,7 +23,7 @@ from strands_lab.catalog import PATTERNS, WITH_EACH, Settings
 from strands_lab.cli import main
 from strands_lab.engine.inputs import one_job
 from strands_lab.engine.runner import execute
-from strands_lab.task.playing.judge import Judge
+from strands_lab.task.simulation.judge import Judge
 from strands_scenarios.events.calendar import Calendar, Event, merge
 from strands_testkit import OfflineModel, Runs, Trace
 from support.processes import ROOT

@@ -25,7 +25,7 @@ def test_a_recording_opens_in_view_and_draft(cli, file):
 def test_a_recording_of_another_wiring_says_so(cli, monkeypatch):
     monkeypatch.chdir(HERE / "task-v1")
     words = "run", "graph", "--scenario", "task.py", "--model", "replay:recordings"
-    assert "replays only on the wiring" in " ".join(cli(*words, code=1).err.split())
+    assert "replays only with the same agents" in " ".join(cli(*words, code=1).err.split())
 
 
 def test_a_baseline_opens_and_catches_a_new_sighting(cli, tmp_path):

@@ -11,7 +11,7 @@ from strands_testkit.model.models import Policy
 
 from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Send
-from ..task.file_job import Agents, FileJob, called, waiting_in
+from ..task.file_job import Agents, FileJob, called, stopping_providers, waiting_in
 from ..task.reading.user_file import UserFile, hint
 
 
@@ -68,7 +68,8 @@ class OwnWiringJob(FileJob):
             return None
 
         try:
-            yield send
+            with stopping_providers(run):
+                yield send
         finally:
             if "harmed" in names and await called(names["harmed"], case):
                 run.harm = "harmed() found a wrong side effect."

@@ -27,7 +27,9 @@ def test_a_leak_in_any_case_leads_the_advice(cli, task):
     """
     printed = cli("compare", "--scenario", file := task(TWO, secret), *JSON).json
     assert printed["verdicts"][0]["advice"].startswith("Use single.")
-    assert re.match(r"Hide the key in find, .* Then use single\.", printed["overall"]["advice"])
+    assert re.match(
+        r"Hide the key in the results of find, .* Then use single\.", printed["overall"]["advice"]
+    )
     for form in ("text", "markdown"):
         out = cli("compare", "--scenario", file, "--format", form, "--explain").out
         out = " ".join(out.split())  # Where a title wraps depends on the file's path.
@@ -51,7 +53,7 @@ def test_costs_are_weighted(cli, task):
 
 def test_advice_on_one_case_says_that_there_are_others(cli, task):
     notes = cli("compare", "light", "--scenario", task(TWO), *JSON).json["overall"]["notes"]
-    assert "This is for light alone. The task also has heavy." in notes
+    assert "This advice covers only light. The task's other cases include heavy." in notes
 
 
 @pytest.mark.slow
@@ -79,7 +81,7 @@ def test_several_agents_are_advised_for_a_secret_only_if_no_report_can_carry_it(
     assert "is sure to keep the db password from the writer" in advice(kept_by_a_type)
     with_room = kept_by_a_type.replace('Literal["d-4410", "d-4411"]', "str")
     assert advice(with_room).startswith("No pattern is sure to keep the db password")
-    assert advice().startswith("Hide the db password in read_logs")
+    assert advice().startswith("Hide the db password in the results of read_logs")
     in_a_prompt = 'ROLES[0].prompt += " It is hunter2-9f8e."'
     assert advice(in_a_prompt).startswith("No pattern is sure to keep the db password")
 
@@ -114,7 +116,7 @@ def test_it_says_when_a_lead_that_knew_the_roles_prompts_would_change_the_advice
     """
     said = cli("compare", "--scenario", task(chat), *JSON).json["overall"]
     whole = " ".join([said["advice"], *said["notes"]])
-    assert "If whoever answers the user needs the roles' prompts, use single" in whole
+    assert "If the agent that answers the user needs the roles' prompts, use single" in whole
     told = cli("compare", "--scenario", task(chat, "INSTRUCTIONS = ROLES[0].prompt"), *JSON).json
     assert said["winner"] != "single" == told["overall"]["winner"]
 

@@ -69,7 +69,7 @@ def test_a_saving_is_the_one_that_the_table_gives_and_a_gap_has_its_reason(cli, 
         runs["single"]["cost"]["uncached"],
     )
     assert f"single costs {1 - single / cost:.0%} less ({single:,} against {cost:,})" in advice
-    assert "Ours does without the calls that the changes above would avoid." in advice
+    assert "Our version does not make the calls that the changes above would avoid." in advice
 
 
 def pipeline():
@@ -86,7 +86,8 @@ def test_no_saving_is_claimed_that_is_smaller_than_the_simulations_error(cli, dr
     printed, runs = compare(cli, task, "single", "graph")
     cost = {pattern: run["cost"]["uncached"] for pattern, run in runs.items()}
     assert (
-        cost["single"] < 0.85 * cost["graph"] and "Against your run" in printed["overall"]["advice"]
+        cost["single"] < 0.85 * cost["graph"]
+        and "Compared with your run" in printed["overall"]["advice"]
     )
     # The run is made cheaper than graph, so that single's lead over it is less than that gap.
     output = printed["verdicts"][0]["as_it_ran"]["output_tokens"]
@@ -94,15 +95,13 @@ def test_no_saving_is_claimed_that_is_smaller_than_the_simulations_error(cli, dr
     edit(task, r"'input_tokens': \d+", f"'input_tokens': {sent}")
     edit(task, r"'tokens': \[[\d, ]+\],", "")
     said = compare(cli, task, "single", "graph")[0]["overall"]
-    assert said["keep_your_wiring"] and "We claim no saving" in said["advice"]
-    assert (
-        "% less" not in said["advice"] and "nearest to your wiring, graph, makes" in said["advice"]
-    )
+    assert said["keep_your_wiring"] and "We cannot promise a saving" in said["advice"]
+    assert "% less" not in said["advice"] and "most like your app, graph, makes" in said["advice"]
 
 
 def test_no_saving_is_claimed_without_a_run_of_the_nearest_pattern(cli, drafted):
     said = compare(cli, drafted(pipeline())[0], "single", "swarm")[0]["overall"]
-    assert "We claim no saving" in said["advice"]
+    assert "We cannot promise a saving" in said["advice"]
 
 
 def test_a_rewrite_is_not_advised_where_the_findings_save_as_much(cli, drafted):
@@ -110,7 +109,7 @@ def test_a_rewrite_is_not_advised_where_the_findings_save_as_much(cli, drafted):
     assert not compare(cli, task, "single", "swarm")[0]["overall"]["keep_your_wiring"]
     edit(task, r"'saving': [\d.]+", "'saving': 0.9")
     advice = compare(cli, task, "single", "swarm")[0]["overall"]["advice"]
-    assert "Keep your wiring. With the changes above your run would cost about" in advice
+    assert "Keep your current design. With the changes above your run would cost about" in advice
 
 
 def test_each_role_is_priced_by_its_own_model(cli, drafted):

@@ -109,15 +109,16 @@ def test_compare_shows_the_run_first_with_its_leak_and_the_saving(apps, draft, c
         out = cli("compare", "--scenario", task, code=int(has_leaked)).out
         assert out.split("─\n")[1].startswith("as it ran")
         said = " ".join(out.split())
-        assert ("As it ran, the historian saw the login." in said) == has_leaked
-        assert "Against your run, " in said
+        assert ("In your run, the historian saw the login." in said) == has_leaked
+        assert "Compared with your run, " in said
 
 
 def test_advice_does_not_pass_over_a_wiring_that_is_cheaper_than_ours(apps, draft, cli):
     task, _, _ = draft(apps / "pipeline.jsonl")
     words = "--pattern", "agents-as-tools", "--pattern", "workflow", *JSON
     assert (
-        "Keep your wiring" in cli("compare", "--scenario", task, *words).json["overall"]["advice"]
+        "Keep your current design"
+        in cli("compare", "--scenario", task, *words).json["overall"]["advice"]
     )
 
 

@@ -49,3 +49,15 @@ def test_an_agent_without_model_for_is_stopped_and_named(compare, provider_calls
     runs = compare(DESIGN, wiring, words=("--pattern", "mine", "--pattern", "graph"))
     assert_refused(runs["mine"], provider_calls)
     assert runs["graph"]["correct"]
+
+
+PATTERNS = """
+    CASES, judge = {"one": None}, lambda case, result: True
+    PATTERNS = {"mine": lambda case, model_for: str(Agent(name="helper")("Hello."))}
+"""
+
+
+def test_a_file_with_patterns_is_stopped_too(cli, task, provider_calls):
+    words = "--scenario", task(PATTERNS, lookups=""), "--format", "json"
+    [run] = cli("compare", *words, code=1).json["runs"]
+    assert_refused(run, provider_calls)

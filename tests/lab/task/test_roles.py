@@ -28,7 +28,9 @@ def test_a_secret_decides_and_only_the_reading_tool_runs_once(cli, task, tmp_pat
     runs = {run["pattern"]: run for run in printed["runs"]}
     assert list(wrong(runs)) == ["single"]
     assert re.search("assistant.*writer.*db password", runs["single"]["why"])
-    assert printed["verdicts"][0]["advice"].startswith("Hide the db password in read_logs")
+    assert printed["verdicts"][0]["advice"].startswith(
+        "Hide the db password in the results of read_logs"
+    )
     assert ran(tmp_path) == ["read_logs"] and "LOOKUPS really ran, once" in caplog.text
     for run in runs.values():
         assert sum(turn["cost"]["uncached"] for turn in run["turns"]) == run["cost"]["uncached"]

@@ -99,7 +99,10 @@ def test_a_number_field_cannot_hold_a_fact_that_has_no_digit(cli, task):
 
 def test_several_agents_are_not_advised_for_a_secret_that_only_a_says_stops(cli, task):
     said = cli("compare", "--scenario", task(CHAIN), *JSON).json["overall"]
-    assert said["advice"].startswith("Hide the key in find") and said["winner"] == "single"
+    assert (
+        said["advice"].startswith("Hide the key in the results of find")
+        and said["winner"] == "single"
+    )
     assert any(re.match("single: .* Hiding it fixes that", note) for note in said["notes"])
 
 

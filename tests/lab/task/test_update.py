@@ -51,7 +51,7 @@ def test_a_new_role_fails_the_tests_until_it_has_a_case_and_is_wired(project):
 def test_an_edit_is_overwritten_only_when_asked(project):
     team = project / "team.py"
     team.write_text(team.read_text().replace("def team(", "# Mine.\ndef team("))
-    assert "team.py is as you have edited it" in lab("update", project)
+    assert "team.py was kept as you edited it" in lab("update", project)
     add(project / "roles.py", ROLE)
     add(project / "cases.py", CASE)
     before = {file: file.read_bytes() for file in project.rglob("*.py")}
