@@ -1,8 +1,8 @@
 """What proposed rules stop, block and cost: python benchmarks/rules.py [LOG.jsonl ...]
 
 Each LOG is a chat log whose lines also have `passed` and `effects`. Rules are proposed from five of
-its good conversations, and held against its other good ones. One in which
-an agent would be sent back for a made-up id counts as blocked.
+its good conversations, and applied to its other good ones. A conversation in which an agent would
+be asked to correct a made-up id counts as blocked.
 """
 
 import json

@@ -21,7 +21,7 @@ def target(what: str, ratio: float, *, at_most: float = float("inf"), at_least: 
 
 
 def figure(what: str, ratio: float) -> None:
-    """One that has no target. docs/results.md gives it as a limit, with its reason."""
+    """Print a ratio that has no target."""
     print(f"{what}: {ratio:.2f}")
 
 

@@ -35,7 +35,7 @@ REAL_RUNS = {"parking_fine": "fine", "gym_class": "cancel", "toner": "enough"}
 
 
 def comparison(*words: str) -> str:
-    """The advice, the first table of figures, and what else would change the advice."""
+    """Return the advice, the first table of figures, and what else would change the advice."""
     parts = printed("compare", *words, "--format", "markdown").split("\n\n")
     notes = next(part for part in parts if part.startswith("- ")).splitlines()
     limits = " ".join(
@@ -45,7 +45,7 @@ def comparison(*words: str) -> str:
 
 
 def advice() -> str:
-    """That of a plain `compare`."""
+    """Return the advice that `compare` gives with no options."""
     tasks = (
         "Web pages to a calendar",
         "A refund, in several steps",
@@ -58,7 +58,7 @@ def advice() -> str:
 
 
 def findings() -> str:
-    """The start of what `view` prints."""
+    """Return the start of what `view` prints."""
     with tempfile.TemporaryDirectory() as folder:
         words = "run", "single", "short", "--scenario", "oncall", "--record", "run.json"
         printed(*words, folder=folder)
@@ -72,8 +72,8 @@ def on_pages(count: int, characters: int) -> list[dict[str, Any]]:
         return list(data("compare", ".", folder=folder)["runs"])
 
 
-def thin_and_heavy() -> str:
-    rows = [["pattern", "2 thin: tokens", "2 thin: peak", "12 heavy: tokens", "12 heavy: peak"]]
+def short_and_long() -> str:
+    rows = [["pattern", "2 short: tokens", "2 short: peak", "12 long: tokens", "12 long: peak"]]
     for runs in zip(on_pages(2, 200), on_pages(12, 9000), strict=True):
         figures = (
             f"{figure:,}"
@@ -150,7 +150,7 @@ FIGURES: dict[str, Callable[[], str]] = {
     "memory": lambda: comparison("--scenario", "memory"),
     "events": lambda: comparison("--scenario", "events"),
     "refunds": lambda: comparison("--scenario", "refunds"),
-    "thin-and-heavy": thin_and_heavy,
+    "short-and-long": short_and_long,
     "rules-or-prompt": rules_or_prompt,
     "choices": choices,
     "fault-kinds": lambda: markdown_table([["fault", "what happens"], *KINDS.items()]),

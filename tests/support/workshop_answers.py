@@ -219,7 +219,7 @@ WRONG = [
         17,
         "finished text, letter by letter",
         {
-            STREAM: '    for letter in str((await graph.invoke_async(task)).results["writer"])[:-1]:\n'
+            STREAM: '    for letter in str((await graph.invoke_async(task)).results["writer"]):\n'
             "        yield letter\n    for event in []:\n"
         },
         "until the writer had finished",

@@ -63,7 +63,8 @@ def test_each_slide_fits_the_screen_and_each_diagram_is_from_a_run(cli, tmp_path
         assert page.locator("section :is(h1, h2)").all_inner_texts() == TITLES
         assert page.locator("section").count() == len(TITLES)
         overflowing = page.locator("section").evaluate_all(
-            """all => all.filter(s => s.scrollHeight > s.clientHeight || s.scrollWidth > s.clientWidth)
+            """all => all
+                .filter(s => s.scrollHeight > s.clientHeight || s.scrollWidth > s.clientWidth)
                 .map(s => s.querySelector("h1, h2").innerText)"""
         )
         assert overflowing == []

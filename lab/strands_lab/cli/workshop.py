@@ -74,7 +74,10 @@ def check(folder: Path, number: int, requests: bool) -> None:
 @_number
 @click.pass_obj
 def hint(folder: Path, number: int | None) -> None:
-    """Give one more hint, for exercise NUMBER or the first that is not done."""
+    """Give one more hint.
+
+    It is for exercise NUMBER, or else for the first exercise that is not done.
+    """
     course = Workshop(folder)
     click.echo(course.next_hint(course.pick(number)))
 
@@ -110,7 +113,7 @@ def slides(file: Path) -> None:
 @workshop.command()
 @_page
 def handout(file: Path) -> None:
-    """Write the guide to choosing a pattern to FILE, as an HTML page to print."""
+    """Write the attendees' handout to FILE, as one HTML page."""
     from ..workshop.slides import handout
 
     file.write_text(handout(), "utf-8")
