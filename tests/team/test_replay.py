@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from uuid import uuid4
@@ -27,6 +28,8 @@ from strands_team import (
     answers,
     idempotency_key,
 )
+from strands_team.conversation import current_guard
+from strands_team.conversation.replay.positions import Places
 from strands_testkit import OfflineModel, call, outage, output
 from support.bank import SHAPES, Bank, answering, invoices_of
 
@@ -602,3 +605,48 @@ async def test_a_retry_ends_even_if_the_lead_paid_after_a_sub_agent_had_failed()
     reply = await conversation.send("Pay INV-7.", message_id="m")
     assert reply.endswith("was made.\nOne task for clerk failed, and was not tried again.")
     assert ([one.tool for one in reply.not_made], paid) == (["clerk"], ["INV-7"])
+
+
+@pytest.mark.parametrize("needs_approval", [False, True])
+async def test_a_payment_that_another_thread_replays_meanwhile_is_not_taken_for_this_one(
+    needs_approval, pay, paid, monkeypatch
+):
+    """Two clerks, each in its own thread, are to make the same call. The first is replayed from
+    start to end while the second is asking whether the first's call has been lost."""
+    is_checking, is_replayed, is_lost = threading.Event(), threading.Event(), Places.is_lost
+    steps = {"first": [PAY, call("confirm")], "second": [call("confirm"), PAY]}
+
+    def slow_is_lost(*arguments):
+        # While the rules' lock is held, no other thread can finish a call.
+        if not (is_checking.is_set() or current_guard()._lock._is_owned()):
+            is_checking.set()
+            assert is_replayed.wait(10)
+        return is_lost(*arguments)
+
+    @tool
+    def confirm() -> str:
+        """Confirm."""
+        return "Confirmed."
+
+    @tool
+    def ask(name: str) -> str:
+        """Ask."""
+        if name == "first" and Places.is_lost is slow_is_lost:
+            assert is_checking.wait(10)
+        try:
+            model = OfflineModel(lambda request: [*steps[name], "Done."][len(request.results())])
+            asks = AskFirst("confirm", *(["pay"] if needs_approval else []))
+            return str(agent(lambda: model, pay, confirm, name=name, hooks=[asks])("Pay."))
+        finally:
+            if name == "first" and is_checking.is_set():
+                is_replayed.set()
+
+    both = [call("ask", name=name) for name in steps]
+    talk = Conversation(lambda _: agent(once(both), ask, name="lead"), effects=[pay])
+    waiting = await talk.send("Pay twice.")
+    monkeypatch.setattr(Places, "is_lost", slow_is_lost)
+    reply = await talk.send(answers({one.id: "yes" for one in waiting.interrupts}))
+    assert is_replayed.is_set()
+    if needs_approval:  # The first clerk's approval does not cover the second clerk's payment.
+        assert sorted(one.reason["tool"] for one in reply.interrupts) == ["confirm", "pay"]
+    assert len(paid) == (1 if needs_approval else 2)

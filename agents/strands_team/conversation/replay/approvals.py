@@ -204,8 +204,9 @@ class Approvals:
             question
             for question in self._by_tool.get(call.use["name"], ())
             if question.id not in self._used
-            and not self.places.has_entered(question.key)
             and self.places.is_lost(question.key, self.journal.first[question.id], call.key)
+            # Check this last. Another thread may reach the question while `is_lost` runs.
+            and not self.places.has_entered(question.key)
         ]
 
     def _is_about(self, question: Question, call: PendingCall) -> bool:

@@ -105,7 +105,10 @@ class Effects:
         lost = [
             step
             for key, step in list(self.unreached.items())
-            if step.tool == tool and places.is_lost(key, self.journal.first[key], call.key)
+            if step.tool == tool
+            and places.is_lost(key, self.journal.first[key], call.key)
+            # Check this last. Another thread may have replayed the step since the list was made.
+            and key in self.unreached
         ]
         return [*in_doubt, *lost]
 
