@@ -1,4 +1,4 @@
-"""A hook that has an agent wait for a person before it runs certain tools."""
+"""The `AskFirst` hook, which asks a person to approve tool calls, and helpers for the answers."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from .schemas import fields_of
 
 REFUSED = "A person refused this call."
 CANCEL = {"cancelled": True}
-"""An answer with which a conversation's user gives up the work that waits. Nothing more runs."""
+"""An answer that abandons the whole message that is waiting for approval. Nothing more runs."""
 
 MALFORMED_YES = (
     'To approve, answer {"approved": true}. That may also have "arguments" or "editedArgs", as an '
@@ -26,15 +26,23 @@ _registered: WeakKeyDictionary[HookRegistry, list["AskFirst"]] = WeakKeyDictiona
 
 
 class AskFirst:
-    """Interrupts the run before each call of these tools. The interrupt's `reason` has the `tool`
-    and its `arguments`, where the SDK's HumanInTheLoop has only prose.
+    """A Strands hook that asks a person for approval before each call of the given tools.
 
-    Answer "yes" to let the call run, or {"approved": True, "arguments": {...}} to change some of
-    its arguments first. With "editedArgs" in place of "arguments", those replace them all. Any
-    other answer refuses the call, and the model reads that answer as the reason.
+    It raises an interrupt whose `reason` is a dict with the `tool` and its `arguments`. (Strands'
+    own HumanInTheLoop gives only a sentence.) The person can answer:
 
-    `only_if` may give a tool a function of its arguments. Only calls for which that holds wait.
-    In a `Conversation`, `approver` is a function of the user who answers, true if that user may.
+        "yes"                                     run the call
+        {"approved": True, "arguments": {...}}    change those arguments, and run the call
+        {"approved": True, "editedArgs": {...}}   replace all the arguments, and run the call
+
+    Any other answer refuses the call, and the model is given that answer as the reason.
+
+    Args:
+        tools: The names of the tools that always need approval.
+        only_if: Maps a tool's name to a function of a call's arguments. That tool needs approval
+            only when the function returns true, or raises.
+        approver: A function that takes the user who answers, and returns whether that user may.
+            Only a `Conversation` checks it.
     """
 
     def __init__(
@@ -47,11 +55,12 @@ class AskFirst:
         self.tools = {*tools, *self.only_if}
 
     def waits(self, tool: str, arguments: Any) -> bool:
+        """Return whether this call needs approval."""
         if tool not in self.only_if:
             return tool in self.tools
         try:
             return bool(self.only_if[tool](arguments))
-        except Exception:  # As for an amount in quotes. In doubt, a person decides.
+        except Exception:  # For example, an amount given as a string. Let a person decide.
             return True
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
@@ -63,7 +72,7 @@ class AskFirst:
         if event.cancel_tool or not self.waits(use["name"], use["input"]):
             return
         asking = (hook for hook in hooks_of(event.agent) if hook.waits(use["name"], use["input"]))
-        if next(asking, self) is not self:  # The SDK allows one interrupt of a name.
+        if next(asking, self) is not self:  # The SDK allows only one interrupt with this name.
             return
         answer = event.interrupt("approval", {"tool": use["name"], "arguments": use["input"]})
         takes = fields_of(event.selected_tool) if event.selected_tool else ()
@@ -76,11 +85,12 @@ class AskFirst:
 
 
 def hooks_of(agent: Any) -> list[AskFirst]:
+    """Return the `AskFirst` hooks that are registered on an agent."""
     return _registered.get(agent.hooks, [])
 
 
 def call_in(interrupt: Interrupt) -> Call | None:
-    """None unless the interrupt is an approval's."""
+    """Return the tool call that an interrupt asks about, or None if `AskFirst` did not raise it."""
     match interrupt.reason:
         case {"tool": str(tool), "arguments": dict(arguments)}:
             return Call(tool, arguments)
@@ -97,7 +107,7 @@ def is_yes(answer: Any) -> bool:
 
 
 def is_a_malformed_yes(answer: Any) -> bool:
-    """It would be taken for a refusal, which is not what the person meant."""
+    """Return whether the answer means to approve, but has a form that would count as a refusal."""
     return isinstance(answer, dict) and bool(answer.get("approved")) and not is_yes(answer)
 
 
@@ -113,6 +123,7 @@ def reason_in(answer: Any) -> str:
 
 
 def refusal(answer: Any) -> str:
+    """Return the text that tells a model that a person refused its call."""
     reason = reason_in(answer)
     return f"{REFUSED} They said: {reason}" if reason else REFUSED
 
@@ -140,8 +151,10 @@ def _replaces_all(answer: Any) -> bool:
 
 
 def misspelt_edit(answer: Any, tool: str | None, takes: Collection[str]) -> str:
-    """Say what is wrong if an edit names an argument that the tool lacks. The call would otherwise
-    run with the value that the person meant to change."""
+    """Return an error message if an edit names an argument that the tool lacks, or else "".
+
+    Without this check, the call would run with the value that the person meant to change.
+    """
     for name in changes_in(answer):
         if takes and name not in takes:
             return f"{tool} has no argument {name!r}. It takes: {', '.join(takes)}."
@@ -149,7 +162,10 @@ def misspelt_edit(answer: Any, tool: str | None, takes: Collection[str]) -> str:
 
 
 def incomplete_edit(answer: Any, tool: str | None, required: Collection[str]) -> str:
-    """Say what is wrong if new arguments lack one. The call would fail, and use up its approval."""
+    """Return an error message if "editedArgs" leaves out a required argument, or else "".
+
+    Without this check, the call would fail and its approval would be used up.
+    """
     missing = [name for name in required if name not in changes_in(answer)]
     if missing and _replaces_all(answer):
         return f"editedArgs replaces all the arguments, and {tool} needs: {', '.join(missing)}."
@@ -157,5 +173,5 @@ def incomplete_edit(answer: Any, tool: str | None, required: Collection[str]) ->
 
 
 def answers(responses: Mapping[str, Any]) -> list[InterruptResponseContent]:
-    """The message that answers interrupts, from each one's id and response."""
+    """Build the message that answers interrupts, from a mapping of interrupt id to answer."""
     return [{"interruptResponse": {"interruptId": i, "response": r}} for i, r in responses.items()]

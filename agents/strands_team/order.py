@@ -1,4 +1,4 @@
-"""The order of roles, from their `needs`."""
+"""Works out the order of roles from their `needs`."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -7,8 +7,11 @@ from .roles import Reports, Role
 
 
 def in_order(roles: Sequence[Role]) -> list[Role]:
-    """Each role after those that it needs, and otherwise by name. A loop starts where the work
-    comes in, and failing that at a role whose `when` holds until the loop is over."""
+    """Return the roles sorted so that each comes after those it needs, and otherwise by name.
+
+    A loop starts at the role that gets input from outside the loop. Failing that, it starts at a
+    role whose `when` is true until the loop is over.
+    """
     before, loop_of = upstream(roles), loops(roles)
     left, done = sorted(roles, key=lambda role: role.name), set[str]()
 
@@ -29,8 +32,10 @@ def in_order(roles: Sequence[Role]) -> list[Role]:
 
 
 def holds_at_first(role: Role, loop: Collection[str]) -> bool | None:
-    """Whether its `when` holds before any role of its loop has reported. None if that hangs on
-    something else."""
+    """Return whether the role's `when` is true before any role in its loop has reported.
+
+    Return None if that depends on something outside the loop, or cannot be told.
+    """
     if not (role.when and loop):
         return None
     reports = Reports()
@@ -41,7 +46,7 @@ def holds_at_first(role: Role, loop: Collection[str]) -> bool | None:
 
 
 def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:
-    """For each role, those that it needs, those that they need, and so on."""
+    """Return, for each role, all the roles that it needs directly or indirectly."""
     needs = {role.name: set(role.needs) for role in roles}
     for name, its_own in needs.items():
         for found in needs.values():
@@ -51,14 +56,16 @@ def upstream(roles: Sequence[Role]) -> dict[str, set[str]]:
 
 
 def loops(roles: Sequence[Role]) -> dict[str, set[str]]:
-    """For each role, all the roles of the loop that it is in. Empty if it is in none."""
+    """Return, for each role, all the roles in its loop. The set is empty if it is in no loop."""
     needs = upstream(roles)
     return {n: {m for m in found if n in needs.get(m, ())} for n, found in needs.items()}
 
 
 def earlier(roles: Sequence[Role]) -> dict[str, set[str]]:
-    """For each role, those whose work comes before its own: `upstream`, less the way back round
-    its loop."""
+    """Return, for each role, the roles that first run before it.
+
+    This is `upstream` without the roles that come later in the same loop.
+    """
     before, loop_of = upstream(roles), loops(roles)
     placed: set[str] = set()
     for role in in_order(roles):

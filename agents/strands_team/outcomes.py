@@ -1,4 +1,4 @@
-"""What a message comes to: a reply, a wait for a person, or an error."""
+"""The outcomes of a message: a reply, a wait for approval, or an error."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Call:
     tool: str
     arguments: Json
     result: str = field(default="", compare=False)
-    """What it gave, as text, or why it was not made."""
+    """The tool's result as text, or the reason why the call did not go through."""
 
     def __str__(self) -> str:
         given = self.arguments.items() if isinstance(self.arguments, dict) else ()
@@ -34,44 +34,50 @@ class Call:
 
 
 class Calls:
-    """What the code knows of a message's effects, whatever a model wrote."""
+    """What happened to a message's side effects, according to the code and not to a model."""
 
     made: Sequence[Call] = ()
+    """The side effects that went through."""
     not_made: Sequence[Call] = ()
-    """Blocked by a rule, refused by a person, or failed with nothing done."""
+    """The calls that a rule blocked, a person refused, or that failed and changed nothing."""
     unknown: Sequence[Call] = ()
-    """Cut off, so that nobody knows. They are not tried again until they are settled."""
+    """The side effects that were cut off part-way. They are not tried again until settled."""
     usage: Usage = cast(Usage, MappingProxyType(NO_USAGE))
-    """The message's tokens, over all its agents and all its tries."""
+    """The tokens that the message used, over all its agents and attempts."""
 
 
 LISTS = "made", "not_made", "unknown"
-SO_FAR = "strands_team_calls"
-"""The attribute of an error that has the `Calls` of the message which it stopped."""
+CALLS_SO_FAR = "strands_team_calls"
+"""The attribute in which an exception carries the `Calls` of the message that it stopped."""
 
 
 class Reply(str, Calls):
+    """The reply's text, which also has the lists `made`, `not_made` and `unknown`, and `usage`."""
+
     interrupts: Sequence[Interrupt] = ()
+    """Always empty, so `if reply.interrupts:` tells a `Waiting` from a `Reply`."""
     is_cancelled: bool = False
-    """The message waited for a person, and was given up."""
+    """True if the message was waiting for approval, and was cancelled with `CANCEL`."""
     output: Any = None
     """The answering agent's structured output."""
 
 
 @dataclass
 class Waiting(Calls):
-    """The team waits for a person. Send `answers({interrupt.id: "yes", ...})` to go on.
+    """Returned instead of a `Reply` when a person has to answer the `interrupts` first.
 
-    Its lists and its usage are empty. The final reply has them for the whole message.
+    To continue, send `answers({interrupt.id: "yes", ...})`. The lists and `usage` are empty here,
+    because the final reply has them for the whole message.
     """
 
     interrupts: Sequence[Interrupt]
     note: str = ""
+    """Notices for the user about the work so far, if there are any."""
     is_taken: bool = True
-    """False if this message came while the team was waiting already."""
+    """False if this message was not processed, because an earlier one was already waiting."""
 
     def __str__(self) -> str:
-        return self.note or "The team waits for a person."
+        return self.note or "The team is waiting for a person's answer."
 
 
 Send = Callable[..., Awaitable[Reply | Waiting]]
@@ -79,52 +85,56 @@ Send = Callable[..., Awaitable[Reply | Waiting]]
 
 @dataclass(frozen=True)
 class Event:
-    """Safe to show to the user: it has no prompt, argument, result, reasoning or report."""
+    """One event from `Conversation.stream`. It is safe to show to the user.
+
+    It has no prompt, tool result, reasoning, or report between agents. A tool's arguments appear
+    only in the notices at the end of a reply.
+    """
 
     kind: Literal["start", "end", "tool", "tool_end", "text", "done"]
     agent: str = ""
     tool: str = ""
-    """Its name."""
+    """The tool's name."""
     text: str = ""
     """A piece of text. The reply is the text since the last `start` or `tool` event."""
     outcome: Any = None
-    """With `done`, what `send` gives."""
+    """For a `done` event, what `send` would have returned."""
     call: str = ""
-    """An id that a `tool` event shares with its `tool_end`. Only the servers get those two."""
+    """An id that a `tool` event shares with its `tool_end`. Only servers get ids and `tool_end`."""
     status: str = ""
-    """With `tool_end`: "done", "failed", "unknown", or "paused" if it waits for a person."""
+    """For `tool_end`: "done", "failed", "unknown", or "paused" if the call needs approval."""
 
 
 class Refused(RuntimeError, Calls):
-    """A rule blocked a call or required one, and the team never put that right."""
+    """A rule blocked a call or required one, and the team never corrected that."""
 
 
 class Blocked(Refused):
-    """The provider's guardrail stopped the user's own message. These are the guardrail's words."""
+    """The provider's guardrail blocked the user's own message. The text is the guardrail's."""
 
 
 class NotMade(Exception):
-    """What an effect raises to say that nothing happened, so that it may be tried again."""
+    """Raise this in a tool to say that its side effect did not happen, so it may be tried again."""
 
 
 class BadMessage(ValueError):
-    """The message, or the conversation's name, cannot be used."""
+    """The message, or the conversation's name, is not valid."""
 
 
 class AnswerReplaced(BadMessage):
-    """An answer came again under its id, after a different answer to the same question."""
+    """An answer was sent again with its old id, after a different answer had replaced it."""
 
 
 class NothingWaits(KeyError):  # A KeyError is what an Agent raises for this.
-    """An answer came to a question that is not open."""
+    """A message answered an interrupt that is not open."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # A KeyError would put it in quotes.
 
 
 class NotYours(PermissionError):
-    """This user may not speak in that conversation, or may not give that approval."""
+    """The conversation belongs to another user, or this user may not give that approval."""
 
 
 FOR_THE_USER = BadMessage, NothingWaits, NotYours, ConcurrencyException, Refused
-"""The errors whose words may be shown to whoever sent the message."""
+"""The errors whose text is safe to show to whoever sent the message."""

@@ -1,4 +1,4 @@
-"""Finds out which reports a role's `when` and `each` read, by trying them on made-up ones."""
+"""Finds which reports a role's `when` and `each` functions read, by calling them on fake ones."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -9,11 +9,11 @@ from typing import Any
 
 from .roles import Reports, Role
 
-_MOST_TRIES = 200
+_MAX_TRIES = 200
 
 
 def reads_of(role: Role, names: Collection[str]) -> list[str]:
-    """Return the other roles whose reports it reads. If that cannot be told, all its `needs`."""
+    """Return the other roles whose reports this role reads. If unsure, include all its `needs`."""
     read: set[str] = set()
     for function in filter(None, [role.when, role.each]):
         found, is_whole = _read_by(function)
@@ -22,11 +22,15 @@ def reads_of(role: Role, names: Collection[str]) -> list[str]:
 
 
 def _read_by(function: Callable[[Any], object]) -> tuple[set[str], bool]:
-    """`and` and `or` skip a part, so each report is also tried with the texts in its code."""
+    """Return the reports that the function reads, and whether that set is sure to be complete.
+
+    `and` and `or` can skip part of a condition, so each report is also tried with each of the
+    strings in the function's code.
+    """
     written = list(dict.fromkeys(texts_in(function)))
     fillings = ["", "x", *written, " ".join(written)]
     read, is_whole, left = set[str](), True, deque[dict[str, str]]([{}])
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         if not left:
             return read, is_whole
         reports = Reports(given := left.popleft())
@@ -42,7 +46,7 @@ def _read_by(function: Callable[[Any], object]) -> tuple[set[str], bool]:
 
 
 def texts_in(function: Any) -> Iterator[str]:
-    """Yield the texts in a function's code, and in the variables and functions that it names."""
+    """Yield the strings in a function's code, and in the variables and functions that it names."""
     left: deque[Any] = deque([function])
     seen = set[int]()
     while left:

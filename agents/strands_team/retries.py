@@ -1,17 +1,17 @@
-"""Bedrock can fail in the middle of a stream. Neither boto3 nor the SDK tries that again."""
+"""Retries a Bedrock call that fails in the middle of its stream, which boto3 and the SDK don't."""
 
 from botocore.exceptions import EventStreamError
 from strands import ModelRetryStrategy
 
-_PASSING = "internalServerException", "modelStreamErrorException", "serviceUnavailableException"
+_TRANSIENT = "internalServerException", "modelStreamErrorException", "serviceUnavailableException"
 
 
 def broke_in_the_stream(error: BaseException) -> bool:
-    return isinstance(error, EventStreamError) and error.response["Error"]["Code"] in _PASSING
+    return isinstance(error, EventStreamError) and error.response["Error"]["Code"] in _TRANSIENT
 
 
 class RetryBrokenStreams(ModelRetryStrategy):
-    """A hook, beside the agent's own `retry_strategy`."""
+    """A hook that retries broken streams, in addition to the agent's own `retry_strategy`."""
 
     def __init__(self) -> None:
         super().__init__(max_attempts=4, initial_delay=1)

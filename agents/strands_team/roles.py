@@ -1,4 +1,4 @@
-"""One agent's job: its prompt, its tools, and whose reports it needs."""
+"""A role describes one agent: its prompt, its tools, and whose reports it needs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,11 +11,11 @@ from strands.models.model import Model
 from .approval import AskFirst, hooks_of
 
 ModelFor = Callable[[str], Model]
-"""Gives an agent its model, by the agent's name."""
+"""A function from an agent's name to its model."""
 
 
 class Reports(dict[str, str]):
-    """Stands in for what `when` and `each` are given, and notes which reports they read."""
+    """A stand-in for the reports given to `when` and `each`, which records the ones they read."""
 
     def __init__(self, *given: Any) -> None:
         super().__init__(*given)
@@ -48,21 +48,22 @@ class Reports(dict[str, str]):
 
 
 class Role:
-    """One agent's job.
+    """Describes one agent, independently of the pattern that will run it.
 
     Args:
-        name: What colleagues, `needs` and `KEEP_FROM` call it.
-        prompt: Its system prompt.
-        tools: Whatever `Agent(tools=...)` takes.
-        needs: The roles whose reports it uses. Roles that need one another are a loop.
-        ask_first: The names of its tools that wait for a person's approval. As a dict, it gives
-            each a function of the call's arguments, and only calls for which that holds wait.
-        approver: A function of the user who answers `ask_first`, true if that user may. By
-            default only the conversation's own user may.
-        when: A function of the reports so far. A Graph runs this role only if it holds.
-        each: A function of the reports so far, which lists items. A Graph or a workflow gives
-            each item to a fresh agent.
-        options: Further arguments for its `Agent`, such as `hooks`.
+        name: The agent's name. Other agents, `needs` and a task file's `KEEP_FROM` refer to it.
+        prompt: The agent's system prompt.
+        tools: Anything that Strands' `Agent(tools=...)` accepts.
+        needs: The names of the roles whose reports this role uses. A report is what an agent tells
+            other agents. Roles that need one another form a loop.
+        ask_first: The names of the tools that need a person's approval. As a dict, it maps each
+            name to a function of the call's arguments, and approval is needed when that is true.
+        approver: A function that takes the user who answers an approval request, and returns
+            whether that user may. By default only the conversation's own user may.
+        when: A function of the reports so far. A Graph runs this role only if it returns true.
+        each: A function of the reports so far, which returns a list of items. A Graph or a workflow
+            gives each item to a new agent.
+        options: Further arguments for the role's `Agent`, such as `hooks`.
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class Role:
 
     @property
     def description(self) -> str:
-        """What a colleague is told about it."""
+        """The text that describes this role to other agents."""
         if "description" in self.own_options:
             return str(self.own_options["description"])
         sentences = [re.split(r"(?<=[.!?])\s|\n", self.prompt.strip())[0][:200]]
@@ -98,19 +99,20 @@ class Role:
 
     @property
     def approval(self) -> AskFirst:
-        """The hook that `ask_first` stands for."""
+        """The `AskFirst` hook for the tools in `ask_first`."""
         only_if = self.ask_first if isinstance(self.ask_first, dict) else None
         return AskFirst(*self.ask_first, only_if=only_if, approver=self.approver)
 
     @property
     def options(self) -> dict[str, Any]:
-        """For `Agent(**role.options)`: its own, and its approval."""
+        """The arguments for `Agent(**role.options)`, including the role's approval hook."""
         options = {key: value for key, value in self.own_options.items() if key != "description"}
         if self.ask_first:
             options["hooks"] = [*options.get("hooks", ()), self.approval]
         return options
 
     def with_hook(self, hook: object) -> "Role":
+        """Return a copy of the role with one more hook."""
         role = copy(self)
         role.own_options = self.own_options | {"hooks": [hook, *self.own_options.get("hooks", ())]}
         return role
@@ -120,9 +122,9 @@ class Role:
 
 
 def add_approvals(agent: Agent, roles: Sequence[Role]) -> None:
-    """Have an agent ask first for a role's tool, even if it was not made with that role's options.
+    """Add a role's approval hook to an agent that has the role's tool but not its options.
 
-    The exception is a role that lists the same tool itself, and does not ask.
+    An agent is left alone if its own role lists the same tool, and does not ask for approval.
     """
     own = (tool for role in roles if role.name == agent.name for tool in role.tools)
     covered = {tool for hook in hooks_of(agent) for tool in hook.tools}
@@ -135,7 +137,7 @@ def add_approvals(agent: Agent, roles: Sequence[Role]) -> None:
 
 
 def listed(given: Any) -> list[Any]:
-    """One name or tool without its brackets means the same."""
+    """Return the value as a list, so that a single name or tool needs no brackets."""
     if given is None:
         return []
     is_many = isinstance(given, Iterable) and not isinstance(given, str | dict)
@@ -143,5 +145,5 @@ def listed(given: Any) -> list[Any]:
 
 
 def names_of(tools: Any) -> list[str]:
-    """Of one tool or of several, each given as itself or by its name."""
+    """Return the names of one tool or of several, each given as the tool or as its name."""
     return [str(getattr(tool, "tool_name", tool)) for tool in listed(tools)]

@@ -1,4 +1,4 @@
-"""The arguments that a tool takes."""
+"""Reads the arguments that a tool takes from its input schema."""
 
 from typing import Any
 

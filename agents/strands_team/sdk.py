@@ -1,7 +1,7 @@
-"""All that the library needs from Strands beyond its public interface.
+"""Everything that the library needs from Strands beyond its public interface.
 
-Each name is read through `_private`, so a release that drops one gives the same clear error. None
-has a default, because a wrong guess here could repeat a payment or lose a lock.
+Each name is read through `_private`, so a Strands release that removes one gives a clear error.
+None has a fallback value, because a wrong guess here could repeat a payment or lose a lock.
 """
 
 import sys
@@ -59,9 +59,10 @@ def is_from_mcp(tool: Any) -> bool:
 
 @cache
 def mark_refused_arguments() -> None:
-    """Have a `@tool` mark the error with which it refuses its arguments, before it has started.
+    """Patch `@tool` to mark the error that it raises when a call's arguments are invalid.
 
-    The SDK raises a plain ValueError for that, as the tool's own code may.
+    Such a call never started, so it changed nothing. But the SDK raises a plain ValueError for it,
+    which the tool's own code could raise too.
     """
     metadata = _private(decorator, "FunctionToolMetadata")
     validate = _private(metadata, "validate_input")
@@ -78,7 +79,7 @@ def mark_refused_arguments() -> None:
 
 
 def refused_its_arguments(tool: Any, use: Any, error: BaseException) -> bool:
-    """Return True only if this very call marked the error. One inside it may have, too."""
+    """Return whether the error is about this call's own arguments, and not a nested call's."""
     this_call = id(getattr(tool, "_metadata", None)), id(use["input"])
     return getattr(error, _REFUSED_BY, None) == this_call
 
@@ -91,7 +92,7 @@ def is_in_a_sandbox(storage: LocalFileStorage) -> bool:
 
 
 def place_in_memory(storage: InMemoryStorage) -> tuple[int, str]:
-    """Return what is equal for two views of the same keys. Each `namespace()` is a new view."""
+    """Return a value that is equal for two views of the same keys, as `namespace()` creates."""
     return id(_private(storage, "_store")), _private(storage, "_prefix")
 
 

@@ -1,4 +1,4 @@
-"""What is inside an Agent, a Swarm or a Graph, and why one stopped."""
+"""Lists what is inside an Agent, a Swarm or a Graph, and explains why one stopped."""
 
 from collections.abc import Container, Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from strands.multiagent.graph import Graph
 
 
 def parts_of(team: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the agents and teams that are directly inside it, by name."""
+    """Yield the name and the object of each agent or team that is directly inside this team."""
     if isinstance(team, Graph | Swarm):
         yield from ((name, node.executor) for name, node in team.nodes.items())
     elif isinstance(team, Agent):
@@ -20,6 +20,7 @@ def parts_of(team: Any) -> Iterator[tuple[str, Any]]:
 
 
 def all_in(team: Any) -> Iterator[Any]:
+    """Yield the team, and everything that is nested in it."""
     yield team
     for _, part in parts_of(team):
         yield from all_in(part)
@@ -31,8 +32,9 @@ def output_of(node: NodeResult) -> str:
 
 
 def raise_unless_completed(team: Swarm | Graph, cut_off: Container[Any] = ()) -> None:
-    """Neither raises at a limit, and a Swarm does not raise for an error.
+    """Raise an error that says why a Swarm or a Graph did not complete.
 
+    The SDK raises for neither when a limit is reached, and not for a Swarm when a member fails.
     `cut_off` has the agents that were cancelled while they ran.
     """
     status = team.state.completion_status if isinstance(team, Swarm) else team.state.status

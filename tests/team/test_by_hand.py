@@ -1,4 +1,4 @@
-"""The library around an Agent, a Swarm and a Graph that know nothing of it."""
+"""Rules and approvals on a plain Agent, Swarm and Graph, with no Conversation."""
 
 import pytest
 from strands import Agent, tool
@@ -48,7 +48,7 @@ async def test_the_rules_hold_and_an_approval_outlasts_the_agents(wire):
     [asked] = (await conversation.send("Pay A-1.")).interrupts
     assert (asked.reason["arguments"], paid) == ({"order": "A-1"}, [])
     reply = await conversation.send(answers({asked.id: "yes"}))
-    assert (reply, paid) == ("Paid A-1.\npay(order='A-1') was made.", ["A-1"])
+    assert (reply, paid) == ("Paid A-1.\npay(order='A-1') went through.", ["A-1"])
     assert [made.arguments for made in reply.made] == [{"order": "A-1"}]
 
 

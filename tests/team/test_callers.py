@@ -41,11 +41,13 @@ async def test_by_default_only_the_conversations_own_user_approves(tmp_path):
     assert (await desk.send(yes(waiting), user="ada")).made
 
 
-async def test_a_user_can_give_up_what_waits_for_somebody_else(tmp_path):
+async def test_a_user_can_cancel_a_request_that_needs_somebody_elses_approval(tmp_path):
     desk = CashDesk("graph", tmp_path, ask_first=["pay"], approver="boss".__eq__)
     waiting = await desk.send("Pay A-1.", user="ada")
     reply = await desk.send(yes(waiting, CANCEL), user="ada")
-    assert "given up" in reply and [one.arguments for one in reply.not_made] == [{"order": "A-1"}]
+    assert "waiting for approval has been cancelled" in reply and [
+        one.arguments for one in reply.not_made
+    ] == [{"order": "A-1"}]
     assert (await desk.send("Pay A-2.", user="ada")).interrupts and desk.paid == []
 
 
@@ -57,14 +59,14 @@ async def test_an_approval_whose_work_keeps_failing_does_not_hold_up_the_convers
         await desk.send(yes(waiting))
     desk.policy = policy
     reply = await desk.send("What happened?")
-    assert "was made in an earlier try" in reply and len(reply.made) == 1
+    assert "went through in an earlier attempt" in reply and len(reply.made) == 1
 
 
-async def test_paid_never_goes_out_alone_after_a_no(tmp_path):
+async def test_a_claim_of_payment_after_a_refusal_is_followed_by_a_notice(tmp_path):
     desk = CashDesk("single", tmp_path, ask_first=["pay"])
     desk.policy = lambda request: "Paid." if request.results() else policy(request)
     reply = await desk.send(yes(await desk.send("Pay A-1."), "no"))
-    assert reply == "Paid.\npay(order='A-1') was not made. A person refused this call."
+    assert reply == "Paid.\npay(order='A-1') did not go through. A person refused this call."
 
 
 @pytest.mark.parametrize("pattern", ["single", "graph"])
@@ -120,7 +122,7 @@ async def test_the_model_and_the_user_learn_of_an_edit(fails_first, tmp_path):
         await desk.send(answer, message_id="m")
     said, notice = (await desk.send(answer, message_id="m")).splitlines()
     assert said == "Paid A-2." and notice.endswith(
-        "order='A-2') was made, with a person's changes."
+        "order='A-2') went through, with the approver's changes."
     )
 
 

@@ -1,4 +1,4 @@
-"""Stored conversations in all six patterns. Each message is taken by a team that is built anew."""
+"""Stored conversations in all six patterns. Each message is handled by a newly built team."""
 
 import asyncio
 import gc
@@ -25,14 +25,14 @@ every_pattern = pytest.mark.parametrize("pattern", list(PATTERNS))
 
 
 @every_pattern
-async def test_an_approval_is_answered_by_a_later_team_and_a_message_meanwhile_is_not_taken(
+async def test_a_later_team_takes_an_approval_and_a_message_meanwhile_is_not_processed(
     pattern, tmp_path
 ):
     desk = CashDesk(pattern, tmp_path, ask_first=["pay"], rules=[From("pay", "order")])
     waiting = await desk.send("Pay A-1.")
     assert [i.reason["arguments"] for i in waiting.interrupts] == [{"order": "A-1"}]
     again = await desk.send("Pay A-2.")
-    assert "was not taken" in again.note and again.interrupts == list(waiting.interrupts)
+    assert "was not processed" in again.note and again.interrupts == list(waiting.interrupts)
     with pytest.raises(NothingWaits):
         await desk.send(yes(waiting), conversation="another")
     assert (await desk.send(yes(again)), desk.paid) == ("Done: Paid A-1.", ["A-1"])
@@ -86,7 +86,7 @@ async def killed(desk, message, *, knows_it_paid, **who):
 @every_pattern
 @pytest.mark.parametrize("ask_first", [[], ["pay"]])
 @pytest.mark.parametrize("knows_it_paid", [False, True])
-async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, knows_it_paid, tmp_path):
+async def test_after_a_crash_no_effect_runs_twice(pattern, ask_first, knows_it_paid, tmp_path):
     desk = CashDesk(pattern, tmp_path, ask_first=ask_first, rules=[Once("pay", per="order")])
     message = yes(await desk.send("Pay A-1.")) if ask_first else "Pay A-1."
     await killed(desk, message, knows_it_paid=knows_it_paid)
@@ -94,7 +94,7 @@ async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, knows_i
     if knows_it_paid:
         assert reply == "Done: Paid A-1."
     else:
-        assert "nobody knows whether it was made" in reply and len(reply.unknown) == 1
+        assert "nobody knows whether it went through" in reply and len(reply.unknown) == 1
         assert "may repeat an earlier call" in await desk.send("Pay A-1.")
     assert desk.paid == ["A-1"]
     reply = await desk.send("Pay A-2.")
@@ -103,7 +103,7 @@ async def test_after_a_crash_no_effect_is_made_twice(pattern, ask_first, knows_i
 
 @pytest.mark.parametrize("pattern", ["single", "graph"])
 @pytest.mark.parametrize(
-    ("knows_it_paid", "told"), [(False, "nobody knows"), (True, "earlier try")]
+    ("knows_it_paid", "told"), [(False, "nobody knows"), (True, "earlier attempt")]
 )
 async def test_the_user_the_model_and_the_rules_learn_once_what_a_lost_message_did(
     pattern, knows_it_paid, told, tmp_path
@@ -119,21 +119,24 @@ async def test_the_user_the_model_and_the_rules_learn_once_what_a_lost_message_d
     assert desk.paid == ["A-1", "A-2", "A-3"]
 
 
-async def test_a_no_after_a_crash_does_not_hide_that_the_effect_was_made(tmp_path):
+async def test_a_no_after_a_crash_does_not_hide_that_the_effect_went_through(tmp_path):
     desk = CashDesk("agents-as-tools", tmp_path, ask_first=["pay"])
     waiting = await desk.send("Pay A-1.")
     await killed(desk, yes(waiting), knows_it_paid=True)
     reply = await desk.send(yes(waiting, "no"))
-    assert "had been made before it was refused" in reply and (len(reply.made), reply.not_made) == (
+    assert "had already gone through when it was refused" in reply and (
+        len(reply.made),
+        reply.not_made,
+    ) == (
         1,
         [],
     )
 
 
-async def test_a_failure_says_what_was_made_and_the_message_can_be_sent_again(tmp_path):
+async def test_a_failure_says_what_went_through_and_the_message_can_be_sent_again(tmp_path):
     desk = CashDesk("single", tmp_path)
     desk.policy = lambda request: 1 / 0 if request.results() else policy(request)
-    with pytest.raises(Exception, match=r"order='A-1'\) was made"):
+    with pytest.raises(Exception, match=r"order='A-1'\) went through"):
         await desk.send("Pay A-1.")
     desk.policy = policy
     assert (await desk.send("Pay A-1."), desk.paid) == ("Done: Paid A-1.", ["A-1"])
@@ -143,7 +146,7 @@ async def test_a_message_that_is_sent_again_after_another_does_not_pay_again(tmp
     desk = CashDesk("single", tmp_path)
     await killed(desk, "Pay A-1.", knows_it_paid=True, message_id="m")
     between, again = await desk.send("Hello?"), await desk.send("Pay A-1.", message_id="m")
-    assert "made in an earlier try" in between and again.startswith("Done: Paid A-1.")
+    assert "went through in an earlier attempt" in between and again.startswith("Done: Paid A-1.")
     assert (len(between.made), again.made, desk.paid) == (1, [], ["A-1"])
     assert await desk.send("Pay A-1.", message_id="m") == again
 
@@ -244,7 +247,7 @@ async def test_any_name_is_one_file_in_the_folder(name, tmp_path):
 @pytest.mark.parametrize(
     "message", ["", " ", None, [], [{"toolResult": {}}], "\ud800", "a" * 1_000_001], ids=range(7)
 )
-async def test_what_is_no_message_is_refused(message, tmp_path):
+async def test_an_invalid_message_is_refused(message, tmp_path):
     with pytest.raises(BadMessage):
         await CashDesk("single", tmp_path).send(message)
 

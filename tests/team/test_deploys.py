@@ -84,7 +84,7 @@ async def test_an_approved_call_that_changed_code_never_comes_to_is_reported(app
     waiting = await app.send("Pay.", hooks=over(5000))
     app.policy = lambda request: "Paid."
     reply = await app.send(answering(waiting), "graph")
-    assert invoices_of(reply.not_made) == ["INV-7"] and "did not come back to it" in reply
+    assert invoices_of(reply.not_made) == ["INV-7"] and "no agent asked for it again" in reply
 
 
 async def test_a_call_that_has_run_is_not_asked_about_by_new_code(app):
@@ -129,7 +129,7 @@ async def test_an_answer_can_be_changed_after_a_failure_until_the_call_has_run(a
 
 
 @pytest.mark.parametrize(("old", "new"), list(permutations(["single", "graph", "as_tool"], 2)))
-def test_after_a_change_of_pattern_a_reworded_effect_is_blocked_and_the_first_is_told(
+def test_after_a_change_of_pattern_a_reworded_effect_is_blocked_and_the_first_reported(
     old, new, tmp_path
 ):
     bank = Bank(tmp_path, old)
@@ -138,7 +138,7 @@ def test_after_a_change_of_pattern_a_reworded_effect_is_blocked_and_the_first_is
         bank.send("Pay INV-1.", "m")
     bank.shape = new
     reply = bank.send("Pay INV-1.", "m")
-    assert bank.paid == invoices_of(reply.made) == ["INV-1"] and "') was made." in reply
+    assert bank.paid == invoices_of(reply.made) == ["INV-1"] and "') went through." in reply
 
 
 def test_a_rollback_does_not_replay_its_way_to_a_second_payment(tmp_path):
@@ -169,7 +169,7 @@ async def test_the_history_outlasts_a_change_of_conversation_manager(app, order)
 
 
 @pytest.mark.parametrize("is_in_a_tool", [False, True])
-async def test_the_approver_of_a_role_that_the_wiring_adds_decides(app, is_in_a_tool):
+async def test_the_approver_of_a_role_that_the_pattern_adds_decides(app, is_in_a_tool):
     tools = app.agent().tool_registry.registry.values()
     role = Role("cashier", "You pay.", tools, ask_first=["pay"], approver="boss".__eq__)
 

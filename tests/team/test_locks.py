@@ -1,4 +1,4 @@
-"""Storage of a team's own, and the lock that it needs."""
+"""An app's own storage, and the lock that it needs."""
 
 import asyncio
 from collections import defaultdict
@@ -14,7 +14,7 @@ from support.cash_desk import CashDesk, yes
 
 
 class Own:
-    """As for Redis: each object is a new client of the same data. An empty one is false."""
+    """Like a Redis storage: each object is a new client of the same data, and is false if empty."""
 
     def __init__(self, data):
         self.data = data

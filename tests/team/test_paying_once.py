@@ -89,7 +89,7 @@ async def test_a_message_that_was_half_done_says_so_and_the_next_is_a_new_reques
     for name in "m1", "m1", "m2":
         reply = await desk.send("Pay A-1 and A-2.", message_id=name)
         assert (reply.made, [c.arguments["order"] for c in reply.not_made]) == ([PAY], ["A-2"])
-        assert "A-2 is frozen." in reply and "order='A-1') was made" in reply
+        assert "A-2 is frozen." in reply and "order='A-1') went through" in reply
     assert desk.paid == ["A-1", "A-1"]
 
 
@@ -114,7 +114,7 @@ async def test_a_second_try_with_a_fresh_reference_does_not_pay(tmp_path):
     assert desk.paid == ["REF-100"] == [made.arguments["reference"]]
 
 
-async def test_a_write_that_fails_just_after_the_effect_does_not_make_it_again(tmp_path):
+async def test_a_write_that_fails_just_after_the_effect_does_not_repeat_it(tmp_path):
     class Full(LocalFileStorage):
         writes = itertools.count()
 
@@ -128,7 +128,7 @@ async def test_a_write_that_fails_just_after_the_effect_does_not_make_it_again(t
     assert ((await desk.send("Pay A-1.")).made, desk.paid) == ([PAY], ["A-1"])
 
 
-async def test_a_cap_counts_what_a_lost_try_has_paid(tmp_path):
+async def test_a_cap_counts_what_a_failed_attempt_has_paid(tmp_path):
     cap = Check("pay", lambda _, ledger: not ledger.calls("pay"), "One payment at most.")
     desk = CashDesk("single", tmp_path, rules=[cap])
     desk.policy = lambda request: outage() if request.results() else policy(request)
@@ -213,7 +213,7 @@ async def test_a_picture_outlasts_an_approval_and_a_second_try(pattern, tmp_path
 
     desk.roles, desk.policy = [Role("cashier", "You pay.", [scan, pay], ask_first="pay")], model
     answer = yes(await desk.send("Pay A-1."))
-    with pytest.raises(Exception, match=r"was made"):
+    with pytest.raises(Exception, match=r"went through"):
         await desk.send(answer)
     assert "Done" in await desk.send(answer) and desk.paid == ["A-1"]
     *_, last = (made for made in desk.trace.calls if "pay" in made.request.tools)
@@ -223,7 +223,7 @@ async def test_a_picture_outlasts_an_approval_and_a_second_try(pattern, tmp_path
     assert [result["content"][-1] for result in results] == [PICTURE, PICTURE]
 
 
-async def test_the_state_is_its_owners_and_holds_no_hidden_text(tmp_path):
+async def test_stored_files_are_private_and_hold_no_hidden_text(tmp_path):
     desk = CashDesk("single", tmp_path / "state", rules=[Hide("Paid")])
     desk.policy = lambda request: outage() if request.results() else policy(request)
     with pytest.raises(Exception, match="down"):
@@ -282,4 +282,4 @@ async def test_a_blocked_repeat_is_not_in_two_lists(tmp_path):
     desk, steps = CashDesk("single", tmp_path, rules=[cap]), [call("pay", order="A-1")] * 2
     desk.policy = lambda request: steps.pop() if steps else "Paid twice."
     reply = await desk.send("Pay A-1 twice.")
-    assert (reply.made, reply.not_made) == ([PAY], []) and "not made a second time" in reply
+    assert (reply.made, reply.not_made) == ([PAY], []) and "was not repeated" in reply

@@ -29,7 +29,7 @@ from strands_team import (
     idempotency_key,
 )
 from strands_team.conversation import current_guard
-from strands_team.conversation.replay.positions import Places
+from strands_team.conversation.replay.positions import StepTracker
 from strands_testkit import OfflineModel, call, outage, output
 from support.bank import SHAPES, Bank, answering, invoices_of
 
@@ -81,9 +81,9 @@ def test_a_retry_after_an_outage_at_any_call_repeats_no_finished_call(shape, tmp
             reply = bank.send(BOTH, "m")
             assert bank.paid == invoices_of(reply.made)
             assert invoices_of([*reply.made, *reply.not_made]) == INVOICES
-            # A thread that starts after its sibling has paid and failed is taken for a second try.
+            # A thread that starts after its sibling has paid and failed is treated as a retry.
             assert not reply.not_made or "sync" in shape
-            # The one call more is a lead's reaction to the failure, which the retry drops.
+            # The one extra call is a lead's reaction to the failure, which the retry drops.
             assert not bank.repeated_model_calls and len(bank.noted("model calls")) <= calls + 1
         assert len(bank.paid) == len(set(bank.paid))
 
@@ -131,7 +131,7 @@ async def test_a_refusal_is_replayed_only_up_to_the_last_effect(pay, paid):
     guess = call("pay", invoice="INV-9")
     model = scripted(PAY, guess, *["Both are paid."] * 3, "Only INV-7 is paid.")
     talk = Conversation(lambda _: agent(model, pay), rules=[From("pay", "invoice")], effects=[pay])
-    with pytest.raises(Refused, match=r"INV-7'\) was made"):
+    with pytest.raises(Refused, match=r"INV-7'\) went through"):
         await talk.send("Pay INV-7.", message_id="m")
     assert (await talk.send("Pay INV-7.", message_id="m"), paid) == (
         "Only INV-7 is paid.",
@@ -158,7 +158,7 @@ async def test_one_reply_that_repeats_an_effect_runs_it_and_asks_about_it_once(p
     waiting = await talk.send("Pay INV-7.")
     reply = await talk.send(answering(waiting))
     assert (len(waiting.interrupts), paid, len(reply.made), reply.not_made) == (1, ["INV-7"], 1, [])
-    assert "more than once, and was made once" in reply
+    assert "more than once, but went through only once" in reply
 
 
 async def test_an_effect_is_in_one_outcome_though_the_message_waited(pay):
@@ -603,17 +603,17 @@ async def test_a_retry_ends_even_if_the_lead_paid_after_a_sub_agent_had_failed()
     with pytest.raises(RuntimeError, match="clerk failed"):
         await conversation.send("Pay INV-7.", message_id="m")
     reply = await conversation.send("Pay INV-7.", message_id="m")
-    assert reply.endswith("was made.\nOne task for clerk failed, and was not tried again.")
+    assert reply.endswith("went through.\nOne task for clerk failed, and was not tried again.")
     assert ([one.tool for one in reply.not_made], paid) == (["clerk"], ["INV-7"])
 
 
 @pytest.mark.parametrize("needs_approval", [False, True])
-async def test_a_payment_that_another_thread_replays_meanwhile_is_not_taken_for_this_one(
+async def test_a_call_is_not_mistaken_for_one_that_another_thread_replays_meanwhile(
     needs_approval, pay, paid, monkeypatch
 ):
     """Two clerks, each in its own thread, are to make the same call. The first is replayed from
     start to end while the second is asking whether the first's call has been lost."""
-    is_checking, is_replayed, is_lost = threading.Event(), threading.Event(), Places.is_lost
+    is_checking, is_replayed, is_lost = threading.Event(), threading.Event(), StepTracker.is_lost
     steps = {"first": [PAY, call("confirm")], "second": [call("confirm"), PAY]}
 
     def slow_is_lost(*arguments):
@@ -631,7 +631,7 @@ async def test_a_payment_that_another_thread_replays_meanwhile_is_not_taken_for_
     @tool
     def ask(name: str) -> str:
         """Ask."""
-        if name == "first" and Places.is_lost is slow_is_lost:
+        if name == "first" and StepTracker.is_lost is slow_is_lost:
             assert is_checking.wait(10)
         try:
             model = OfflineModel(lambda request: [*steps[name], "Done."][len(request.results())])
@@ -644,7 +644,7 @@ async def test_a_payment_that_another_thread_replays_meanwhile_is_not_taken_for_
     both = [call("ask", name=name) for name in steps]
     talk = Conversation(lambda _: agent(once(both), ask, name="lead"), effects=[pay])
     waiting = await talk.send("Pay twice.")
-    monkeypatch.setattr(Places, "is_lost", slow_is_lost)
+    monkeypatch.setattr(StepTracker, "is_lost", slow_is_lost)
     reply = await talk.send(answers({one.id: "yes" for one in waiting.interrupts}))
     assert is_replayed.is_set()
     if needs_approval:  # The first clerk's approval does not cover the second clerk's payment.

@@ -105,7 +105,7 @@ def test_a_result_that_repeats_a_guess_is_no_source_for_it(talk, paid):
 
 
 @pytest.mark.parametrize("as_tool", [True, False])
-def test_what_a_colleague_said_is_no_source(offline, tools, paid, as_tool):
+def test_a_sub_agents_words_are_not_a_source(offline, tools, paid, as_tool):
     guard = Guard([From("pay", "claim")])
     helper = Agent(name="helper", hooks=[guard] * (not as_tool), callback_handler=None)
 
@@ -129,7 +129,7 @@ def test_what_a_colleague_said_is_no_source(offline, tools, paid, as_tool):
         Check("pay", lambda arguments, ledger: ledger.calls("find")[0].result, "Look first."),
     ],
 )
-def test_a_look_up_beside_an_effect_has_not_come_before_it(talk, paid, rule):
+def test_a_look_up_in_parallel_with_an_effect_does_not_count_as_before_it(talk, paid, rule):
     talk([rule], [PAY, FIND], PAY, "Paid.")
     assert paid == ["CL-7"]
 
@@ -146,13 +146,13 @@ def test_a_second_payment_of_another_amount_is_not_reported_as_done(talk, paid):
     assert paid == ["CL-7"]
 
 
-def test_a_parallel_success_does_not_stand_for_a_blocked_call(talk, paid):
+def test_a_parallel_success_does_not_replace_a_blocked_call(talk, paid):
     with pytest.raises(Refused):
         talk([From("pay", "claim")], FIND, [GUESS, PAY], *["Both are paid."] * 3)
     assert paid == ["CL-7"]
 
 
-def test_a_model_that_keeps_at_a_blocked_call_is_stopped(talk):
+def test_a_model_that_keeps_repeating_a_blocked_call_is_stopped(talk):
     with pytest.raises(Refused, match="kept breaking a rule"):
         talk([After("pay", "find")], *[PAY] * 6)
 
@@ -176,7 +176,9 @@ def test_a_new_process_knows_what_was_done_and_what_was_under_way(talk, paid, tm
 
 
 @pytest.mark.parametrize(("answer", "made"), [("yes", ["CL-7"]), ("no", [])])
-def test_rules_hold_across_an_approval_and_ask_nobody_in_vain(offline, tools, paid, answer, made):
+def test_rules_hold_across_an_approval_and_nobody_is_asked_about_a_blocked_call(
+    offline, tools, paid, answer, made
+):
     guard = Guard([From("pay", "claim"), Once("pay", "claim")])
     offline.script("desk", GUESS, FIND, PAY, "That is all.")
     hooks = [AskFirst("pay"), guard]
@@ -217,14 +219,14 @@ async def test_a_team_that_lies_about_a_blocked_effect_fails(tools, paid, patter
     trace.assert_saw(trace.calls[-1].agent, "call of pay was not made")
 
 
-async def test_a_lead_is_sent_back_and_a_report_is_held_to_its_ids(tools, paid):
+async def test_a_lead_is_asked_to_retry_and_a_report_must_include_its_ids(tools, paid):
     kit, pay = Offline(), call("ask_payer", task="Pay.")
     find, with_the_id = call("ask_finder", task="Find Ada."), call("ask_payer", task="CL-7")
     kit.script("orchestrator", pay, "Paid.", find, with_the_id, "Paid.")
     kit.script("finder", FIND, "I have found it.", "It is CL-7.")
     kit.script("payer", GUESS, *["Paid."] * 3, PAY, "Paid.")
     assert await team("agents_as_tools", kit.model, tools)("Pay Ada.") == (
-        "Paid.\npay(claim='CL-7', amount=1600) was made."
+        "Paid.\npay(claim='CL-7', amount=1600) went through."
     )
     kit.trace.assert_saw("orchestrator", "The finder has find.")
     kit.trace.assert_saw("orchestrator", "It is CL-7.\nI have found it.")
@@ -266,7 +268,7 @@ def test_a_misspelt_rule_does_not_pass_in_silence(talk):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_colleagues_tool_with_a_like_name_is_no_misspelling():
+def test_another_agents_tool_with_a_similar_name_is_not_a_misspelling():
     list_devices = tool(name="list_devices")(lambda: "")
     hooks = [Guard([Once("lock_device")])]
     assert (
@@ -380,7 +382,9 @@ IDS = From("pay", "claim", like=r"(CL|ORDER|F)-\d+")
         ("An H100 costs INR5000 from Jan-2027, says #77812 on XCL-8.", False),
     ],
 )
-def test_a_made_up_id_is_sent_back_once_and_then_masked(talk, reply, is_made_up):
+def test_an_agent_is_asked_once_to_correct_a_made_up_id_which_is_then_masked(
+    talk, reply, is_made_up
+):
     said = talk([IDS], FIND, *[reply] * (1 + is_made_up))
     assert ("[unconfirmed id]" in said, said != reply) == (is_made_up, is_made_up)
 
@@ -428,7 +432,7 @@ async def test_no_pattern_gives_the_user_a_made_up_id_and_a_prompt_is_a_source(p
     assert await send("Order one.") == "It is [unconfirmed id], on form F-2044."
 
 
-async def test_an_agent_that_looks_again_is_sent_back_for_its_ids_only_once(tools):
+async def test_an_agent_that_looks_again_is_asked_for_its_ids_only_once(tools):
     def policy(request):
         if "find" in request.tools:
             return "No." if "toolResult" in request.messages[-1]["content"][0] else FIND

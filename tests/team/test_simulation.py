@@ -1,4 +1,4 @@
-"""Seeded mixes of all that goes wrong, on plain Strands teams. `make sweep` runs thousands."""
+"""Seeded random mixes of every failure, on plain Strands teams. `make sweep` runs thousands."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Seeded mixes of all that goes wrong, on each pattern. `make sweep` runs thousands."""
+"""Seeded random mixes of every failure, on each pattern. `make sweep` runs thousands."""
 
 import asyncio
 import os
@@ -106,7 +106,9 @@ class Simulation:
 @pytest.mark.parametrize(
     "seeds", [range(4), pytest.param(range(4, 400), marks=pytest.mark.sweep)], ids=str
 )
-def test_no_effect_is_made_twice_each_is_reported_and_the_talk_goes_on(pattern, seeds, tmp_path):
+def test_no_effect_runs_twice_each_is_reported_and_the_conversation_continues(
+    pattern, seeds, tmp_path
+):
     for seed in (f"{pattern} {number}" for number in seeds):
         (folder := tmp_path / seed).mkdir()
         print(seed)

@@ -9,7 +9,7 @@ from strands.multiagent import Swarm
 from strands_lab.catalog import PATTERNS
 from strands_lab.engine.job import wiring
 from strands_team import Conversation, From, Then, Waiting
-from strands_team.conversation.progress import MOST_UNREAD, Progress
+from strands_team.conversation.progress import MAX_UNREAD, Progress
 from strands_team.outcomes import Event
 from strands_testkit import OfflineModel, call, handoff, outage
 from support.cash_desk import CashDesk, policy, yes
@@ -106,7 +106,7 @@ async def test_notices_follow_the_models_text_and_a_replayed_tool_is_no_event(tm
     assert reply_in(events) == done.outcome and done.outcome.startswith("Paid.\n")
 
 
-async def test_a_wait_has_no_text(tmp_path):
+async def test_a_message_that_needs_approval_streams_no_text(tmp_path):
     events = [e async for e in CashDesk("graph", tmp_path, ask_first="pay").stream("a", "Pay A-1.")]
     assert isinstance(events[-1].outcome, Waiting) and not text_of(events)
 
@@ -194,7 +194,7 @@ async def test_a_reader_that_stops_leaves_no_lock(pattern, closes, tmp_path):
 
 async def test_a_slow_reader_misses_progress_and_no_text():
     progress = Progress()
-    for event in [*[Event("tool")] * 2 * MOST_UNREAD, Event("text", text="Hi")]:
+    for event in [*[Event("tool")] * 2 * MAX_UNREAD, Event("text", text="Hi")]:
         progress.tell(event)
     events = [event async for event in progress.until(asyncio.create_task(asyncio.sleep(0)))]
-    assert (len(events), text_of(events)) == (MOST_UNREAD + 1, "Hi")
+    assert (len(events), text_of(events)) == (MAX_UNREAD + 1, "Hi")

@@ -1,4 +1,4 @@
-"""Decides whether a user may answer a message's open questions."""
+"""Decides whether a user may answer a message's open approval requests."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from .storage.archive import Archive
 
 
 def owners_of(archive: Archive, journal: Journal) -> list[str | None]:
-    """Return the user whose conversation this is, or nobody if it has not begun."""
+    """Return a list with the conversation's user, or an empty list if it has not begun."""
     return archive.record.users or ([journal.opened.user] if journal.opened else [])
 
 
@@ -34,22 +34,26 @@ async def check_who_answers(
         approvers = by_question[question.id]
         if question.has_own_approver and not approvers and is_yes(answers[question.id]):
             raise NotYours(
-                "The code that named this call's approver has changed, so nobody can approve it. "
-                "The conversation's user can refuse or cancel it, and then ask again."
+                "Nobody can approve this call, because the code that named its approver has "
+                "changed. The conversation's user can refuse or cancel it, and then ask again."
             )
         if not may_answer(user, approvers, is_the_owner=is_the_owner):
-            raise NotYours("You may not give this approval.")
+            raise NotYours("You may not give this approval. Ask an approver to answer it.")
 
 
 def may_answer(user: str | None, approvers: Sequence[Approver], *, is_the_owner: bool) -> bool:
-    """Each approver of the tool must allow it. With no approver, only the owner may answer."""
+    """Return whether all the tool's approvers accept the user. With none, only the owner may."""
     return all(may(user) for may in approvers) if approvers else is_the_owner
 
 
 async def approvers_of(
     setup: Setup, archive: Archive, questions: Sequence[Question], invocation_state: Json
 ) -> dict[str, list[Approver]]:
-    """By question. To find those in an agent's own hooks, the message is replayed up to them."""
+    """Return the approver functions for each question, by the question's id.
+
+    An approver in an agent's own hooks exists only once that agent has been created. To find those,
+    the message is replayed up to the questions in a dry run.
+    """
     in_hooks: dict[str, list[Approver]] = {}
     if any(question.has_own_approver for question in questions):
         (copy := archive.copy_of_the_journal()).take_back_the_last_answers()

@@ -1,4 +1,7 @@
-"""Limits how many sub-agents work for one lead. The SDK starts all of a reply's calls at once."""
+"""Limits how many sub-agents one lead agent runs at once.
+
+The SDK starts all the tool calls of a model reply together, however many there are.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection

@@ -1,4 +1,4 @@
-"""One try at one message: the team is built afresh, and run over the message's journal."""
+"""One attempt at one message: builds a new team, and runs it against the message's journal."""
 
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
@@ -15,7 +15,6 @@ from strands.multiagent.graph import Graph
 from strands.types.agent import Limits
 
 from ..approval import Approver, hooks_of
-from ..endings import MAX_TURNS, StopReasonCheck
 from ..outcomes import Json, Refused
 from ..retries import RetryBrokenStreams
 from ..roles import names_of
@@ -23,11 +22,12 @@ from ..rules import Guard
 from ..rules.blocked import Assignment
 from ..rules.calls import identity
 from ..rules.spelling import check_effects
+from ..stop_reasons import MAX_TURNS, StopReasonCheck
 from ..teams import all_in, parts_of, raise_unless_completed
 from . import replies
 from .at_once import limit_sub_agents
 from .cancelling import with_grace
-from .entries import CallStatus, Forgotten, Question, Tried
+from .entries import AttemptStarted, CallStatus, Forgotten, Question
 from .journal import Journal
 from .messages import readable, text_in
 from .progress import Progress
@@ -41,11 +41,14 @@ from .storage.archive import Archive
 from .storage.record import Memory, PastTurn
 
 ASK_AGAIN: Limits = {"structured_output_attempts": 1_000_000}
-"""Unless this is set, the SDK asks only once for structured output. `StopReasonCheck` bounds it."""
+"""Without this limit, the SDK asks only once for structured output. `StopReasonCheck` sets the real
+maximum."""
 
 
 @dataclass(frozen=True)
 class Finished:
+    """What a successful attempt produced, for `closing` to store."""
+
     turn: PastTurn
     output: Any
     memory: Memory
@@ -53,7 +56,7 @@ class Finished:
 
 
 class MessageAttempt:
-    """With `is_dry`, it stops at the first step that the journal lacks."""
+    """One run of the team. With `is_dry`, it only replays, and stops at the first new step."""
 
     def __init__(
         self,
@@ -88,14 +91,14 @@ class MessageAttempt:
         self._recorded_before = set(journal.calls)
 
     async def run(self) -> Finished | None:
-        """Return None if the message needs answers to `runner.approvals.new_questions`."""
+        """Run the team. Return None if it stopped to ask `runner.approvals.new_questions`."""
         interception.install()
-        self.journal.add(Tried())
+        self.journal.add(AttemptStarted())
         token = current.set(Position(self.runner))
         try:
             finished = await self._run()
         except BaseException:
-            await self.runner.brake.stop()
+            await self.runner.stop_signal.stop()
             raise
         finally:
             current.reset(token)
@@ -103,9 +106,10 @@ class MessageAttempt:
         return finished
 
     async def own_approvers(self, questions: Sequence[Question]) -> dict[str, list[Approver]]:
-        """Replay up to the open questions, to find the approvers in the hooks that asked them.
+        """Replay up to the open questions, and return the approvers in the hooks that asked them.
 
-        If the replay no longer gets there, each approver of that tool in the team counts.
+        If the code has changed and the replay no longer reaches a question, every approver that the
+        team has for that tool counts.
         """
         with suppress(Exception):
             await self.run()
@@ -120,16 +124,17 @@ class MessageAttempt:
         return found
 
     def rewound(self, error: Exception | None) -> Forgotten:
-        """Return the steps that a retry must not replay, since they may have caused the error.
+        """Return the steps that a retry must not replay, because they may have caused the error.
 
-        With no error the message waits, and a sub-agent that failed gets another try afterwards.
+        `error` is None when the message is waiting for approval. A sub-agent that failed is then
+        run again after the answer.
         """
         rewind, runner = Rewind(self.journal), self.runner
         failed_calls = runner.results.failed.calls
         rewind.after_failed_agents(runner.failed_runs)
         for step in failed_calls:
             rewind.after_call(step.key)
-        has_another_cause = runner.had_an_outage or failed_calls or runner.brake.was_pulled_early
+        has_another_cause = runner.had_an_outage or failed_calls or runner.stop_signal.was_triggered
         if isinstance(error, Refused) or (error and not has_another_cause):
             rewind.to_the_last_effect()
         return Forgotten(keys=sorted(rewind.keys))
@@ -140,24 +145,27 @@ class MessageAttempt:
             ledger.recall(await self.archive.ledger_entries())
         start = len(ledger.entries)
         with self.guard.turn(readable(self.content), self.user):
-            self._tell_the_ledger()
+            self._update_ledger()
             team = await self._build()
-            result = await with_grace(self._result_of(team), self.runner.brake.stop)
-            self.runner.brake.raise_if_on()
-            self.guard.send_backs.is_waiting = bool(self.runner.approvals.new_questions)
-            if self.guard.send_backs.is_waiting:
+            result = await with_grace(self._result_of(team), self.runner.stop_signal.stop)
+            self.runner.stop_signal.raise_if_on()
+            self.guard.reminders.is_waiting = bool(self.runner.approvals.new_questions)
+            if self.guard.reminders.is_waiting:
                 return None
             if result is None or result.interrupts:
-                raise RuntimeError("The team stopped to wait, but asked no question.")
+                raise RuntimeError(
+                    "The team was interrupted, but left no request for a person to answer."
+                )
             self.runner.effects.catch_up_ledger()
-            if self.runner.had_an_outage:  # That is the cause of any work that is left undone.
+            if self.runner.had_an_outage:  # Report the outage, not the work it left undone.
                 self._raise_if_failed(team)
-            if undone := self.guard.send_backs.undone():
+            if undone := self.guard.reminders.undone():
                 raise Refused(undone)
-            turn, output = self._ending(team, result)
+            turn, output = self._final_result(team, result)
         return Finished(turn, output, self.recall.memory_of(team), ledger.entries[start:])
 
-    def _tell_the_ledger(self) -> None:
+    def _update_ledger(self) -> None:
+        """Add this message's approvals, and the effects of its closed attempts, to the ledger."""
         for entry in self.journal.approval_entries():
             self.guard.ledger.note(**entry)
         for step in self.journal.effects():
@@ -167,7 +175,9 @@ class MessageAttempt:
     async def _build(self) -> Any:
         team = self.team = self.setup.team(self.setup.model_for)
         if not isinstance(team, Agent | Swarm | Graph):
-            raise TypeError(f"A team must be an Agent, a Swarm or a Graph, and not {team!r}.")
+            raise TypeError(
+                f"The team function returned {team!r}. It must return an Agent, a Swarm or a Graph."
+            )
         await self.recall.load(team)
         for part in all_in(team):
             if isinstance(part, Agent):
@@ -181,13 +191,13 @@ class MessageAttempt:
         return team
 
     def _prepare(self, agent: Agent, handlers: Any) -> None:
-        """Add the hooks that every agent gets, besides the journal's and the rules'."""
+        """Add the hooks that every agent gets, apart from those of the journal and the rules."""
         if not self._tools.issuperset(agent.tool_registry.registry):
             self._tools.update(agent.tool_registry.registry)
             check_effects(self.setup.effects_given_by_name, self._tools)
-        if node := self._list_worked_on_by(agent):
-            self._join_the_list(agent, node)
-        turns = self._most_turns(agent)
+        if node := self._each_node_of(agent):
+            self._add_to_each_node(agent, node)
+        turns = self._max_turns(agent)
         own: list[Any] = [StopReasonCheck(turns, lambda: not self._has_begun), RetryBrokenStreams()]
         for hook in [*own, *self.recall.hooks_for(agent)]:
             hook.register_hooks(handlers)
@@ -197,20 +207,20 @@ class MessageAttempt:
             showing = self.progress.middleware(self._may_show, self.guard.made_up)
             handlers.add_middleware(InvokeModelStage, showing)
 
-    def _most_turns(self, agent: Agent) -> int:
-        """An agent that has the tools of several roles gets the turns of them all."""
+    def _max_turns(self, agent: Agent) -> int:
+        """Return the agent's limit on turns, which grows with the number of roles that it plays."""
         tools = agent.tool_registry.registry.keys()
         played = sum(1 for role in self.setup.roles if tools & names_of(role.tools))
         return MAX_TURNS * max(played, 1) + len(tools)
 
-    def _list_worked_on_by(self, agent: Agent) -> Run | None:
-        """Return the Graph node that has made this agent for one item of a role's `each`."""
+    def _each_node_of(self, agent: Agent) -> Run | None:
+        """Return the Graph node that created this agent for one item of a role's `each`, if any."""
         role, run = self._roles.get(agent.name), here().run
         is_in_a_node = run and not isinstance(run.worker, Agent | Swarm | Graph)
         return run if role and role.each and is_in_a_node else None
 
-    def _join_the_list(self, agent: Agent, node: Run) -> None:
-        """Items are parallel, even where one had to wait for a free slot."""
+    def _add_to_each_node(self, agent: Agent, node: Run) -> None:
+        """Mark the agent as parallel with the other items, even if it had to wait for a slot."""
         blocked = self.guard.blocked
         given_at = self._lists_began.setdefault(node.key, blocked.now())
         blocked.note_start(identity(agent), Assignment(identity(agent), given_at))
@@ -221,7 +231,8 @@ class MessageAttempt:
             self._has_begun = True
 
     def _may_show(self) -> bool:
-        is_in_doubt = self.guard.send_backs.undone() or self.runner.results.failed.calls
+        """Return whether the text that the current agent writes can be streamed to the user."""
+        is_in_doubt = self.guard.reminders.undone() or self.runner.results.failed.calls
         return not is_in_doubt and replies.talks_to_the_user(self.team, here())
 
     async def _result_of(self, team: Any) -> Any:
@@ -232,11 +243,11 @@ class MessageAttempt:
             async with aclosing(events):
                 async for event in events:
                     result = event.get("result", result)
-        except InterruptException:  # From a node of the user's own, whose agent needs approval.
+        except InterruptException:  # An agent inside one of the app's own nodes needs approval.
             if not self.runner.approvals.new_questions:
                 raise
         except Exception:
-            self.runner.brake.raise_if_on()  # The SDK may have wrapped the real cause.
+            self.runner.stop_signal.raise_if_on()  # The SDK may have wrapped the real cause.
             raise
         return result
 
@@ -244,14 +255,15 @@ class MessageAttempt:
         if not isinstance(team, Agent):
             raise_unless_completed(team, self.runner.cancelled)
         if (failed := self.runner.results.failed).calls:
-            # If the lead went on to an effect, each retry would replay the same failure. To run the
-            # call again could repeat what the lead did in its place. So the reply reports it.
+            # If the lead went on to a side effect, every retry would replay the same failure.
+            # Running the failed call again could repeat what the lead did instead of it. So stop
+            # raising, and report the failure in the reply.
             rewind = Rewind(self.journal)
             replayed = (step for step in failed.calls if step.key in self._recorded_before)
             failed.give_up([step for step in replayed if rewind.was_built_on(step.key)])
         failed.raise_if_any()
 
-    def _ending(self, team: Any, result: Any) -> tuple[PastTurn, Any]:
+    def _final_result(self, team: Any, result: Any) -> tuple[PastTurn, Any]:
         self._raise_if_failed(team)
         said = text_in(self.content)
         if isinstance(team, Swarm):
@@ -264,6 +276,9 @@ class MessageAttempt:
         if self.setup.reply:
             turn.reply = str(self.setup.reply(result) or "").strip()
         if not turn.reply.strip():
-            raise RuntimeError("The team ended with no reply.")
+            raise RuntimeError(
+                "The team finished with an empty reply. If you gave Conversation a `reply=` "
+                "function, check that it returns text."
+            )
         turn.reply = self.guard.made_up.masked(turn.reply)
         return turn, output

@@ -1,4 +1,4 @@
-"""What a cancel must not cut off."""
+"""Stops a message without cutting off a side effect or a write that is under way."""
 
 import asyncio
 import time
@@ -15,8 +15,10 @@ STOPPED = "The message has been cancelled, or has failed."
 async def with_grace(
     work: Awaitable[T], wind_up: Callable[[], Awaitable[object]] | None = None
 ) -> T:
-    """Awaits the work. A cancel first waits for `wind_up`, or else for the work itself. That wait
-    ends with the grace, or with a second cancel."""
+    """Await `work`. If this is cancelled, first wait for `wind_up`, or else for `work` itself.
+
+    That wait ends after GRACE_SECONDS, or at a second cancellation.
+    """
     task = asyncio.ensure_future(work)
     try:
         await asyncio.wait([task])
@@ -35,11 +37,11 @@ async def _stop(task: asyncio.Future[T]) -> None:
     while task.cancel():  # On Python 3.11 a Graph can lose a cancel, and go on.
         await asyncio.wait([task], timeout=0.05)
     if not task.cancelled():
-        task.exception()  # Or asyncio would log it.
+        task.exception()  # Retrieve it, or asyncio would log it.
 
 
-class Brake:
-    """Once it is on, no further step of a message starts. Effects that are running may finish."""
+class StopSignal:
+    """Once this is on, no further step of the message starts. Running side effects may finish."""
 
     def __init__(self) -> None:
         self.error: Exception | None = None
@@ -47,23 +49,28 @@ class Brake:
         self._earlier_cancels = self._cancels()
         self._running: set[object] = set()
         self._has_given_up = False
-        self.was_pulled_early = False
-        """The storage or the app's own code stopped the message, and no model did."""
+        self.was_triggered = False
+        """True if the storage or the app's own code stopped the message, and not a model."""
 
     @property
     def is_on(self) -> bool:
-        """A cancel takes a few loop ticks to arrive, but its task counts it at once."""
+        """Return whether the message has failed or been cancelled.
+
+        A CancelledError takes a few turns of the event loop to arrive, so this reads the task's
+        count of cancellations, which changes at once.
+        """
         return bool(self.error) or self._cancels() > self._earlier_cancels
 
-    def pull(self, error: Exception) -> None:
-        self.error, self.was_pulled_early = self.error or error, True
+    def trigger(self, error: Exception) -> None:
+        """Stop the message, which then fails with this error."""
+        self.error, self.was_triggered = self.error or error, True
 
     def raise_if_on(self) -> None:
         if self.is_on:
             raise self.error or RuntimeError(STOPPED)
 
     async def stop(self) -> None:
-        """Start nothing more, and wait for the effects that are running."""
+        """Start nothing more, and wait for the side effects that are running."""
         self.error = self.error or RuntimeError(STOPPED)
         deadline = time.monotonic() + GRACE_SECONDS
         try:
@@ -74,8 +81,11 @@ class Brake:
             self._has_given_up = True
 
     async def uninterrupted(self, effect: Awaitable[T]) -> T:
-        """Await an effect, and hold back any cancel until it has ended or the grace is over. A
-        Graph cancels all its nodes when one fails, and a cut-off effect has an unknown outcome."""
+        """Await a side effect, and delay any cancellation until it ends or GRACE_SECONDS pass.
+
+        A Graph cancels all its nodes when one fails, and a side effect that is cut off has an
+        unknown outcome.
+        """
         self._running.add(task := asyncio.ensure_future(effect))
         try:
             await asyncio.wait([task])

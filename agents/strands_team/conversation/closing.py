@@ -1,4 +1,4 @@
-"""Closes a journal: what its message came to moves into the conversation's record."""
+"""Closes a message's journal, and moves its outcome into the conversation's record."""
 
 from contextlib import suppress
 from typing import Any
@@ -38,8 +38,11 @@ async def close_given_up(archive: Archive, journal: Journal, reply: Reply) -> No
 
 
 async def close_unfinished(archive: Archive, journal: Journal) -> None:
-    """A different message has come. The next reply tells the user what this one had done, and its
-    turn in the history tells the model. One that did nothing leaves no trace."""
+    """Close an unfinished message, because a different message has arrived.
+
+    The next reply tells the user what the unfinished message had done, and a turn in the history
+    tells the model. A message that did nothing is dropped.
+    """
     assert journal.opened
     refusal = journal.refusal
     if journal.effects() or refusal or journal.questions:
@@ -56,7 +59,7 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
 
 
 def reopened(archive: Archive, entries: list[Entry]) -> list[Entry]:
-    """Return a closed message's entries, with what has been settled since."""
+    """Return a closed message's journal entries, updated with what has since been settled."""
     settled = {step.effect_id: step for step in archive.record.settled}
     for entry in entries:
         if isinstance(entry, RecordedCall) and (step := settled.get(entry.effect_id)):
@@ -65,6 +68,7 @@ def reopened(archive: Archive, entries: list[Entry]) -> list[Entry]:
 
 
 def recalled(stored: Outcome, setup: Setup) -> Reply | Waiting | Refused:
+    """Rebuild a message's outcome from its stored form."""
     if stored.interrupts:
         return Waiting(stored.interrupts, stored.text)
     outcome = Refused(stored.text) if stored.is_refused else Reply(stored.text)
@@ -81,7 +85,7 @@ async def _close_with(archive: Archive, journal: Journal, turn: PastTurn, reply:
     archive.record.unreported = []
     _keep_the_owner_and_the_unknown(archive, journal)
     outcomes = {name: _stored(reply, sent) for name, sent in journal.received.items()}
-    # A message of format 2 was filed by its digest. From now on those words are a new request.
+    # Storage format 2 filed a message under its digest. From now on, that text is a new request.
     for name in [name for name, sent in journal.received.items() if name == sent.digest]:
         del outcomes[name], archive.record.receipt_of[name]
     archive.add_receipt(Receipt(outcomes=outcomes), outcomes)
@@ -106,8 +110,11 @@ def _add_to_the_ledger(archive: Archive, journal: Journal) -> None:
 
 
 def _for_a_retry(journal: Journal) -> list[Entry]:
-    """The history has moved on, so a retry replays no reply. It only knows what must not happen
-    again, under keys that no position has."""
+    """Return the entries that a journal starts with if this closed message is sent again.
+
+    The history has moved on by then, so no model reply is replayed. Only the side effects and
+    approvals are kept, so that they are not repeated. Their keys match no position in a run.
+    """
     assert journal.opened
     effects = [
         step.model_copy(update={"key": f"/earlier-{step.effect_id}", "is_from_a_closed_try": True})
@@ -130,7 +137,7 @@ def _stored(reply: Reply, sent: Received) -> Outcome:
 
 
 def _structured_output(name: str, value: Any, setup: Setup) -> Any:
-    """The class is found in a fresh team. If the code no longer has it, the JSON is returned."""
+    """Rebuild structured output with its class from a new team. Return the JSON if that fails."""
     for part in all_in(setup.team(setup.model_for)):
         kind = sdk.output_type_of(part) if isinstance(part, Agent) else None
         if kind and kind.__name__ == name:

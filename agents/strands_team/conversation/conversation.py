@@ -1,4 +1,4 @@
-"""The public class. It locks and loads a conversation, and `Exchange` handles the message."""
+"""The public class. It locks and loads a conversation, and has `Exchange` handle the message."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
@@ -30,26 +30,32 @@ _running: set[asyncio.Task[Any]] = set()  # The event loop does not keep a task 
 
 
 class Conversation:
-    """A user's conversation with a team. Nothing but `storage` is kept between messages.
+    """A stored conversation between one user and a Strands Agent, Swarm or Graph.
+
+    A message that fails can be sent again without repeating its side effects. Everything that lasts
+    from one message to the next is in `storage`, so you can create this object for each request.
 
     Args:
-        team: A function that takes `model_for`, and returns a new Agent, Swarm or Graph.
-        roles: The roles that the agents are named after, if there are any. They say who may
-            approve a call, and whose earlier reports an agent is shown.
-        model_for: Gives an agent its model, by the agent's name.
-        name: Any text. A conversation of that name in the same `storage` is this one.
-        rules: They hold for all the agents.
-        effects: The tools that change something. One that waits for a person counts too.
-        sub_agents: Your own tools that pass a task to other agents, or their names. If such a
-            call fails, the lead must try it again or the message fails.
-        checkers: For a Graph's node whose verdict is not for the user, the node whose work the
-            user gets instead.
+        team: A function that takes `model_for`, and returns a new Agent, Swarm or Graph. It is
+            called for every attempt at a message.
+        roles: The `Role` of each agent, matched by name, if you use roles. They say who may approve
+            a call, and whose earlier reports an agent is shown.
+        model_for: A function from an agent's name to its model. It is passed to `team`.
+        name: Identifies the conversation within `storage`. It can be any text.
+        rules: Rules, such as `Once`, that apply to all the agents.
+        effects: The tools that have side effects, or their names. A tool that needs approval is
+            included automatically.
+        sub_agents: Your own tools that pass a task to other agents, or their names. If a call of
+            one fails and the lead agent doesn't try it again, the message fails.
+        checkers: Maps a Graph node that gives a verdict to the node whose work it checks. The user
+            gets that work instead of the verdict.
         storage: Any Strands `Storage`. By default the conversation lasts as long as this object.
         lock: A function from the conversation's name to an async context manager that only one
-            process can be in. Required unless the storage is in memory, on disk or in S3.
-        reply: A function from the team's result to the reply. By default, the last agent's answer.
-        limits: The SDK's, for all the work on one message.
-        new_ledger: Makes the empty ledger that the rules read.
+            process can hold. Required unless the storage is in memory, on disk or in S3.
+        reply: A function from the team's result to the reply's text. By default the reply is the
+            last agent's answer.
+        limits: Strands' `Limits`, which apply to all the work on one message.
+        new_ledger: A function that creates the empty `Ledger` that the rules read.
     """
 
     def __init__(
@@ -70,7 +76,7 @@ class Conversation:
         new_ledger: Callable[[], Ledger] = Ledger,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
-            raise BadMessage("Give the conversation a name, as text.")
+            raise BadMessage("The conversation's name must be a string that is not empty.")
         effects = listed(effects)
         self._setup = Setup(
             team=team,
@@ -95,15 +101,22 @@ class Conversation:
         message_id: str | None = None,
         invocation_state: Json | None = None,
     ) -> Reply | Waiting:
-        """Return the reply, or `Waiting` with the interrupts that a later message answers.
+        """Send a message. Return the `Reply`, or a `Waiting` if a person has to answer first.
 
         Args:
-            message: What the user says, as text or content blocks, or `answers(...)`.
-            user: Who is speaking. The conversation belongs to its first user.
-            message_id: Your id for this message. A repeat gets the stored outcome, or goes on
-                from where the message failed.
-            invocation_state: For the tools and hooks. It is not stored, so give it with an answer
-                or a retry too.
+            message: What the user says, as text or content blocks, or the result of `answers()`.
+            user: Who is speaking. The conversation belongs to the first user who writes to it.
+            message_id: Your id for this message. If you send the same id again, you get the stored
+                outcome, or the work continues from where it failed.
+            invocation_state: Values for your tools and hooks. They are not stored, so pass them
+                again with an answer or a retry.
+
+        Raises:
+            Refused: The team never satisfied a rule, or a guardrail blocked the message.
+            BadMessage: The message is malformed, or reuses the id of a different message.
+            NothingWaits: The message answers a request that is not open.
+            NotYours: The conversation is another user's, or this user may not approve the call.
+            ConcurrencyException: Another message is running in this conversation.
         """
         if isinstance(message, StatusRequest):
             return await self._status(user, message_id)  # type: ignore[no-any-return]
@@ -117,9 +130,10 @@ class Conversation:
         message_id: str | None = None,
         invocation_state: Json | None = None,
     ) -> AsyncGenerator[Event, None]:
-        """As `send`, with events as the work goes on. The last is `done`, and has the outcome.
+        """Send a message as `send` does, and yield events while the team works.
 
-        The work does not wait for the reader. To close the stream early cancels the message.
+        The last event has the kind "done", and holds the outcome. The team does not wait for a slow
+        reader. Closing the stream early cancels the message.
         """
         if isinstance(message, StatusRequest):
             yield Event("done", outcome=await self._status(user, message_id))
@@ -150,27 +164,30 @@ class Conversation:
         return as_messages(turns)
 
     async def delete(self) -> None:
-        """Remove all that is stored. A message id that comes again is then a new request."""
+        """Remove everything that is stored. An old message id then counts as a new request."""
         async with (files := self._new_files()).locked():
             await Archive(files).delete()
 
     async def unknown(self) -> list[Call]:
-        """Return the effects that were cut off, and have not been settled."""
+        """Return the side effects that were cut off part-way, and have not been settled yet."""
         async with self._opened() as (archive, journal):
             steps = settling.unknown_in(archive, journal)
         return [Call(step.tool, step.call.arguments) for step in steps]
 
     async def settle(self, call: Call, *, made: bool, result: str = "Done.") -> None:
-        """Record what a person has found out about an unknown effect. It is for the app's
-        operator: never put it on a server.
+        """Record whether a side effect with an unknown outcome really went through.
+
+        This is for the app's operator. It does not check who is asking, so never offer it to users.
 
         Args:
-            call: One of a reply's `unknown`, or of `unknown()`.
-            made: If not, it may be tried again.
-            result: What the tool would have given, if it was made.
+            call: An item from a reply's `unknown` list, or from `unknown()`.
+            made: True if the side effect went through. If False, it may be tried again.
+            result: The result that the tool would have returned, if it went through.
         """
         if not isinstance(made, bool):
-            raise TypeError("Give made=True or made=False.")
+            raise TypeError(
+                "settle() needs made=True if the side effect went through, or made=False if not."
+            )
         content = hidden(self._setup.rules, [{"text": result or "Done."}]) if made else None
         async with self._opened() as (archive, journal):
             await settling.settle(archive, journal, call, content)
@@ -194,6 +211,6 @@ class Conversation:
         async with (files := self._new_files()).locked(message_id):
             archive = Archive(files)
             journal = await archive.load(self._setup.effects)
-            if archive.is_migrated:  # So that a process of the earlier release now refuses it.
+            if archive.is_migrated:  # Save now, so that an earlier release refuses to open it.
                 await archive.save()
             yield archive, journal

@@ -1,4 +1,4 @@
-"""JSON with bytes in it, which are written as the SDK's sessions write them."""
+"""Encodes and decodes JSON that may contain bytes, in the format of the SDK's sessions."""
 
 import hashlib
 import json
@@ -10,6 +10,8 @@ from strands.types.session import decode_bytes_values, encode_bytes_values
 
 
 class Stored(BaseModel):
+    """The base class of everything that is written to storage."""
+
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 

@@ -1,7 +1,7 @@
 """The kinds of entry in a journal.
 
-A `key` is a step's position in the run, as a path: an agent, one of its replies, a call in that
-reply, an agent inside that call, and so on.
+A `key` is a step's position in the run, written as a path: an agent, one of its model replies, a
+tool call in that reply, an agent inside that call, and so on.
 """
 
 from enum import StrEnum
@@ -18,9 +18,11 @@ from .encoding import Stored
 
 
 class Opened(Stored):
+    """The first entry, which holds the user's message."""
+
     kind: Literal["opened"] = "opened"
     id: str
-    """Random. Idempotency keys and the ids of questions are made from it."""
+    """A random id. Idempotency keys and the ids of questions are derived from it."""
     content: Any
     user: str | None
 
@@ -34,20 +36,20 @@ class Received(Stored):
     user: str | None = None
 
 
-class Tried(Stored):
-    """An attempt began."""
+class AttemptStarted(Stored):
+    """An attempt at the message began."""
 
     kind: Literal["tried"] = "tried"
 
 
-class Started(Stored):
-    """An agent began to run, live or on replay."""
+class AgentStarted(Stored):
+    """An agent began to run, either for real or in a replay."""
 
     kind: Literal["started"] = "started"
     key: str
 
 
-class Raised(Stored):
+class AgentRaised(Stored):
     """An agent or a team was cancelled or failed, and gave no report."""
 
     kind: Literal["raised"] = "raised"
@@ -61,11 +63,11 @@ class ModelReply(Stored):
     message: Json
     usage: Json
     model_state: Json | None = None
-    """Of a model that keeps the conversation on its server."""
+    """The state of a model that keeps the conversation on its provider's server."""
 
 
-class Spent(Stored):
-    """The tokens of a reply that was cut off, and must not be replayed."""
+class UnusableReply(Stored):
+    """The tokens used by a model reply that was cut off. The reply itself is not replayed."""
 
     kind: Literal["spent"] = "spent"
     usage: Json
@@ -84,7 +86,7 @@ class StateChanges(Stored):
 
 
 class NodeOutput(Stored):
-    """The result of a Graph's node that is no `Agent`."""
+    """The result of a Graph node that is not an `Agent`."""
 
     kind: Literal["node"] = "node"
     key: str
@@ -96,17 +98,17 @@ class NodeOutput(Stored):
 class CallStatus(StrEnum):
     DONE = "done"
     FAILED = "failed"
-    """It ran, and changed nothing."""
+    """The tool ran, and changed nothing."""
     BLOCKED = "blocked"
-    """A rule, a hook or a person kept it from running."""
+    """A rule, a hook or a person stopped the tool from running."""
     PAUSED = "paused"
-    """It stopped to wait for a person, and will run again."""
+    """The tool stopped to wait for a person's answer, and will run again."""
     UNKNOWN = "unknown"
-    """An effect has begun, and has not reported how it ended."""
+    """A side effect has begun, and has not reported how it ended."""
 
 
 class RecordedCall(Stored):
-    """A later entry with the same key takes the place of an earlier one."""
+    """A tool call. A later entry with the same key replaces an earlier one."""
 
     kind: Literal["call"] = "call"
     key: str
@@ -114,33 +116,34 @@ class RecordedCall(Stored):
     agent: str = ""
     tool: str
     given: Any
+    """The arguments that the tool was given."""
     defaults: Json = Field(default_factory=dict)
     asked: Any = None
     """The model's own arguments, if a hook or a person changed them."""
     content: list[Json] | None = None
     """The result, if it is known and is needed for a replay."""
     runs_again: bool = False
-    """It changes the running team, as a hand-off does, so a replay has to run it."""
+    """True if a replay has to run the tool, because it changes the team, as a hand-off does."""
     objection: Objection | None = None
     is_a_repeat: bool = False
-    """It was blocked because the same reply had already asked for this effect."""
+    """True if it was blocked because the same model reply had already asked for this effect."""
     effect_id: str | None = None
-    """Set for an effect. It is also the idempotency key."""
+    """Set only for a side effect. It is also the call's idempotency key."""
     same_as: str | None = None
-    """The key of the effect whose result this call was given, in place of running."""
+    """If the tool did not run, the key of the earlier effect whose result was returned instead."""
     approval: str | None = None
-    """The id of the question that allowed it."""
+    """The id of the question whose answer decided this call."""
     is_from_a_closed_try: bool = False
-    """The ledger has it already, and it has been reported."""
+    """True if it ran before the message was closed, so it is already reported and in the ledger."""
     is_a_sub_agent: bool = False
     is_remote: bool = False
     remote_task: Json | None = None
-    """The ids of a remote task that waits for a person."""
+    """The ids of a remote task that is waiting for approval."""
     may_be_harmless: bool = False
-    """Nobody has said that this remote call has effects, so it blocks no later message."""
+    """True for a remote call that is not known to have side effects. It blocks no later message."""
     ran_agents: bool = False
     known_ids: list[str] = Field(default_factory=list)
-    """The ids in the prompts of the agents that it ran."""
+    """The ids that appeared in the prompts of the agents that this call ran."""
     changes: StateChanges | None = None
 
     @property
@@ -154,7 +157,7 @@ class RecordedCall(Stored):
 
     @property
     def is_an_agents(self) -> bool:
-        """Its result is an agent's words, which no rule takes as a source."""
+        """Return whether an agent wrote the result. Rules don't accept that as a value's source."""
         return self.ran_agents or self.is_a_sub_agent
 
     @property
@@ -163,7 +166,7 @@ class RecordedCall(Stored):
 
     @property
     def is_sent_again(self) -> bool:
-        """It is a remote call with no answer, which a retry repeats under the same key."""
+        """Return whether this is a remote call with no answer, which a retry sends again."""
         return self.status == CallStatus.UNKNOWN and self.runs_again
 
     def is_call_of(self, tool: str, given: Any) -> bool:
@@ -183,15 +186,15 @@ class Question(Stored):
     reason: Any
     agent: str = ""
     interrupt_id: str = ""
-    """The SDK's own."""
+    """The id that the SDK gave the interrupt."""
     tool: str | None = None
-    """Set if it was asked before that tool could run."""
+    """The tool's name, if the question was asked before that tool could run."""
     asked: Any = None
     parameters: list[str] = Field(default_factory=list)
-    """That tool's, so that a misspelt edit is noticed."""
+    """The names of that tool's parameters, so that a misspelt edit can be detected."""
     required: list[str] = Field(default_factory=list)
     has_own_approver: bool = False
-    """Its approver is in a hook that only a replay can find."""
+    """True if an approver is named in an agent's own hook, which only a replay can find."""
 
     @property
     def interrupt(self) -> Interrupt:
@@ -199,7 +202,7 @@ class Question(Stored):
 
     @property
     def call(self) -> Call | None:
-        """None unless it is `AskFirst`'s."""
+        """The call to approve, or None if `AskFirst` did not ask this question."""
         return call_in(self.interrupt)
 
 
@@ -211,26 +214,29 @@ class Answer(Stored):
 
 
 class Waited(Stored):
-    """The team stopped to wait for a person."""
+    """The team stopped to wait for a person's answer."""
 
     kind: Literal["waited"] = "waited"
     note: str = ""
 
 
 class Forgotten(Stored):
-    """These steps are not replayed, and run live again."""
+    """The steps with these keys are no longer replayed, and will run again."""
 
     kind: Literal["forgotten"] = "forgotten"
     keys: list[str]
 
 
 class Stopped(Stored):
-    """An attempt failed or was cancelled. Until another entry follows, nobody is at work."""
+    """An attempt failed or was cancelled. The message is not running until another entry
+    follows."""
 
     kind: Literal["stopped"] = "stopped"
 
 
 class WasRefused(Stored):
+    """The attempt ended by raising `Refused`."""
+
     kind: Literal["refused"] = "refused"
     text: str
     reported: list[str]
@@ -240,11 +246,11 @@ class WasRefused(Stored):
 Entry = Annotated[
     Opened
     | Received
-    | Tried
-    | Started
-    | Raised
+    | AttemptStarted
+    | AgentStarted
+    | AgentRaised
     | ModelReply
-    | Spent
+    | UnusableReply
     | NodeOutput
     | RecordedCall
     | Question

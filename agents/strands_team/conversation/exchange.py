@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from ..approval import CANCEL, MALFORMED_YES, incomplete_edit, is_a_malformed_yes, misspelt_edit
 from ..outcomes import (
-    SO_FAR,
+    CALLS_SO_FAR,
     AnswerReplaced,
     BadMessage,
     Blocked,
@@ -33,11 +33,16 @@ from .setup import Setup
 from .storage.archive import Archive
 from .storage.record import Receipt
 
-NOT_TAKEN = "Your message was not taken, as the team waits for a person. Answer that first."
+NOT_TAKEN = (
+    "Your message was not processed, because an earlier request is still waiting for an answer. "
+    "Answer that first, and then send this message again."
+)
 
 
 @dataclass
 class Exchange:
+    """Decides whether a message is new, a repeat, a retry or an answer, and acts on that."""
+
     setup: Setup
     archive: Archive
     journal: Journal
@@ -51,8 +56,8 @@ class Exchange:
         if name in journal.received:  # It belongs to the message that is open.
             self._check_it_is_the_same(journal.received[name].digest)
             self._check_the_answers_still_stand(journal.answers.values())
-            return journal.waiting() or await self._go_on()
-        # Format 2 did not store a failed message's id, so such a message is filed by its digest.
+            return journal.waiting() or await self._run_open_message()
+        # Storage format 2 did not keep a failed message's id, so look it up by its digest too.
         closed = await self.archive.receipt(name) or await self.archive.receipt(message.digest)
         if closed and name in closed.outcomes:
             self._check_it_is_the_same(closed.outcomes[name].digest)
@@ -62,7 +67,7 @@ class Exchange:
         if message.answers:
             return await self._take_the_answers()
         if owners_of(self.archive, journal) not in ([], [message.user]):
-            raise NotYours("This conversation is another user's.")
+            raise NotYours("This conversation belongs to another user. Start one of your own.")
         return await self._start(
             [Opened(id=uuid4().hex, content=copied(message.content), user=message.user)]
         )
@@ -75,24 +80,24 @@ class Exchange:
         return closing.reopened(self.archive, closed.unfinished)
 
     async def _start(self, entries: list[Entry]) -> Reply | Waiting | Refused:
-        """Open a journal with these entries, unless the one that is open comes first."""
+        """Start a new journal with these entries, unless the open message is waiting or retried."""
         message, journal = self.message, self.journal
         if questions := journal.unanswered():
             return Waiting([one.interrupt for one in questions], NOT_TAKEN, is_taken=False)
         has_no_other_id = message.message_id is None or message.digest in journal.received
         if journal.opened and has_no_other_id and journal.opened.content == copied(message.content):
-            journal.add(*self._received())  # The same words after a failure are a retry.
-            return await self._go_on()
+            journal.add(*self._received())  # The same text after a failure is a retry.
+            return await self._run_open_message()
         if journal.opened:
             await closing.close_unfinished(self.archive, journal)
-        elif not self.archive.exists:  # The record has the format's version, so it comes first.
+        elif not self.archive.exists:  # Write the record first, as it holds the format's version.
             await self.archive.save()
         self.journal = self.archive.new_journal()
         self.journal.open(*entries, *self._received())
-        return await self._go_on()
+        return await self._run_open_message()
 
-    async def _go_on(self) -> Reply | Waiting | Refused:
-        """Run the open message, which replays whatever its journal has."""
+    async def _run_open_message(self) -> Reply | Waiting | Refused:
+        """Run the open message, replaying the steps that are in its journal."""
         state = self.message.invocation_state
         attempt = MessageAttempt(self.setup, self.archive, self.journal, state, self.progress)
         try:
@@ -117,15 +122,15 @@ class Exchange:
         return reply
 
     async def _note_the_failure(self, attempt: MessageAttempt, error: Exception) -> None:
-        """The journal stays open, so that the message can be sent again."""
+        """Record a failed attempt. The journal stays open, so the message can be sent again."""
         journal, report = self.journal, self._report(attempt, lists_everything=True)
-        if isinstance(error, Blocked):  # If it were kept, it would block each later message too.
+        if isinstance(error, Blocked):  # Don't store it, or it would block every later message too.
             return
         if not isinstance(error, Refused):
             for step in report.effects:
                 error.add_note(earlier_notice(step))
             report.fill_in(so_far := Calls())
-            vars(error)[SO_FAR] = so_far
+            vars(error)[CALLS_SO_FAR] = so_far
             if journal.is_stored:
                 await journal.try_to_save(attempt.rewound(error), Stopped())
             return
@@ -143,11 +148,16 @@ class Exchange:
         return Waiting([question.interrupt for question in self.journal.unanswered()], note)
 
     async def _take_the_answers(self) -> Reply | Waiting | Refused:
-        """If the work fails after its answers, the same questions can be answered again."""
+        """Check and store a person's answers, and continue the message.
+
+        If the work then fails, the same questions can be answered again.
+        """
         journal, user = self.journal, self.message.user
         is_open = {question.id for question in journal.unanswered()} or journal.last_questions()
         for name in self.message.answers.keys() - is_open:
-            raise NothingWaits(f"Nothing waits for an answer to {name!r}.")
+            raise NothingWaits(
+                f"There is no open request with the id {name!r}. It may already have been answered."
+            )
         await check_who_answers(self.setup, self.archive, journal, self.message)
         for name, response in self.message.answers.items():
             question = journal.questions[name]
@@ -167,7 +177,7 @@ class Exchange:
                 rewind.after_call(journal.questions[answer.id].key)
         journal.add(*self._received(), *given, Forgotten(keys=sorted(rewind.keys)))
         await journal.save(durable=True)
-        return journal.waiting() or await self._go_on()
+        return journal.waiting() or await self._run_open_message()
 
     def _report(self, attempt: MessageAttempt, *, lists_everything: bool = False) -> Report:
         return Report(
@@ -188,10 +198,15 @@ class Exchange:
 
     def _check_it_is_the_same(self, digest: str) -> None:
         if digest != self.message.digest:
-            raise BadMessage("That id was used for another message. Give this one its own.")
+            raise BadMessage(
+                "That message id was already used for another message. Give this one a new id."
+            )
 
     def _check_the_answers_still_stand(self, stored: Iterable[Answer]) -> None:
-        """Refuse a resent answer that has since been changed, or a "no" could act as a "yes"."""
+        """Reject a resent answer that has since been changed, or a "no" could act as a "yes"."""
         for answer in stored:
             if self.message.answers.get(answer.id, answer.response) != answer.response:
-                raise AnswerReplaced("A later answer has replaced this one. Give it a new id.")
+                raise AnswerReplaced(
+                    "A later answer has replaced this one. To change the answer back, send it "
+                    "with a new message id."
+                )

@@ -1,4 +1,4 @@
-"""Gives up a message that waits for a person, here and at any service that it has called."""
+"""Cancels a message that is waiting for approval, here and at any service that it has called."""
 
 import logging
 from dataclasses import replace
@@ -15,7 +15,7 @@ from .report import Report
 from .setup import Setup
 from .storage.archive import Archive
 
-GIVEN_UP = "The work that waited for a person has been given up."
+GIVEN_UP = "The request that was waiting for approval has been cancelled."
 CANCELLED = "It was cancelled."
 
 log = logging.getLogger(__name__)
@@ -36,11 +36,14 @@ async def give_up(setup: Setup, archive: Archive, journal: Journal) -> Reply:
 
 
 async def _cancel_at_its_service(setup: Setup, journal: Journal, step: RecordedCall) -> bool:
-    """Return whether the task is cancelled. Unless the service reports, the call stays unknown."""
+    """Cancel a remote task, and return whether that worked.
+
+    The call's outcome stays unknown unless the service reports what it had done.
+    """
     try:
         report = await _tool_named(step.tool, setup).cancel_task(step.remote_task)
     except Exception as error:
-        log.warning("The task of %s could not be cancelled: %s", step.tool, error)
+        log.warning("The remote task that %s started could not be cancelled: %s", step.tool, error)
         return False
     if report.get("unknown") == []:
         status = CallStatus.DONE if report.get("made") else CallStatus.FAILED
@@ -54,4 +57,4 @@ def _tool_named(name: str, setup: Setup) -> Any:
     for tool in [*tools, *(tool for role in setup.roles for tool in role.tools)]:
         if getattr(tool, "tool_name", None) == name:
             return tool
-    raise LookupError("the team has no such tool until it runs")
+    raise LookupError("a newly built team has no tool of that name")

@@ -1,4 +1,4 @@
-"""What a team knows of earlier turns, and what it forgets when the context window is full."""
+"""Shows agents the earlier turns, and drops the oldest when the context window is full."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -14,14 +14,14 @@ NOW = "That is the end of the earlier conversation. The user has now sent a new 
 FORGOTTEN = "This conversation has grown too long, so the team no longer sees its oldest messages."
 
 
-class Past:
-    """The earlier turns, and the first of them that agents are still told of."""
+class EarlierTurns:
+    """The earlier turns. `first` is the index of the oldest one that agents are still shown."""
 
     def __init__(self, turns: Sequence[PastTurn] = ()) -> None:
         self.turns, self.first = turns, 0
 
     def text(self, sources: Collection[str]) -> str:
-        """The user's messages, the replies, a Swarm's notes, and the reports of `sources`."""
+        """Return a transcript of the messages, replies, Swarm notes and reports from `sources`."""
         lines = [EARLIER]
         for turn in self.turns[self.first :]:
             lines.append(f"User: {turn.said}")
@@ -34,9 +34,9 @@ class Past:
 
 
 class History:
-    """A hook that puts the earlier turns before an agent's first message."""
+    """A hook that puts a transcript of the earlier turns before an agent's first message."""
 
-    def __init__(self, past: Past, sources: Collection[str]) -> None:
+    def __init__(self, past: EarlierTurns, sources: Collection[str]) -> None:
         self.past, self.sources = past, sources
 
     def register_hooks(self, registry: Any, **_: Any) -> None:
@@ -44,20 +44,20 @@ class History:
         registry.add_callback(AfterModelCallEvent, self._make_room)
 
     def _tell(self, event: BeforeInvocationEvent) -> None:
-        # Models wrote much of it, so it goes in a message. The system prompt would trust it.
+        # Models wrote much of this text, so keep it out of the system prompt, which is trusted.
         if self.past.turns and event.messages and not event.agent.messages:
             first, *rest = event.messages
             told: Any = {"text": self.past.text(self.sources)}
             event.messages = [{**first, "content": [told, *first["content"]]}, *rest]
 
     def _make_room(self, event: AfterModelCallEvent) -> None:
-        """Leaves out the older half of the turns."""
+        """Drop the older half of the turns when the context window is full, and retry the call."""
         if not (is_full(event) and self.past.turns):
             return
         told = event.agent.messages[0]["content"][0]
         if not told.get("text", "").startswith(f"{EARLIER}\n"):
             return
-        if told["text"] == self.past.text(self.sources):  # Or a colleague has made room already.
+        if told["text"] == self.past.text(self.sources):  # Otherwise another agent has cut it down.
             if self.past.first == len(self.past.turns):
                 return
             self.past.first += (len(self.past.turns) - self.past.first + 1) // 2
@@ -65,10 +65,11 @@ class History:
 
 
 class OwnHistory:
-    """A hook for a team that is one Agent, whose first `count` messages are of earlier turns.
+    """A hook that shortens the history when the team is one Agent and its context window is full.
 
-    The SDK's own strategies never drop the first message, which may be the paste that fills the
-    window. And they drop the results that this turn needs, with no word of it.
+    The agent's first `count` messages are from earlier turns. The SDK's own conversation managers
+    are not used for this. They never drop the first message, which may be the long paste that fills
+    the window, and they silently drop tool results that the current turn needs.
     """
 
     def __init__(self) -> None:
@@ -79,7 +80,7 @@ class OwnHistory:
         registry.add_callback(AfterModelCallEvent, self._make_room)
 
     def _make_room(self, event: AfterModelCallEvent) -> None:
-        """Drop the older half of them, up to a message of the user's."""
+        """Drop the older half of the earlier messages, cutting just before a user's message."""
         if not is_full(event):
             return
         messages = event.agent.messages
@@ -95,6 +96,7 @@ class OwnHistory:
 
 
 def is_full(event: AfterModelCallEvent) -> bool:
+    """Return whether the model call failed because the context window is full."""
     if event.stop_response:
         return str(event.stop_response.stop_reason) == "model_context_window_exceeded"
     return isinstance(event.exception, ContextWindowOverflowException)

@@ -1,4 +1,4 @@
-"""The journal of the message that is open: its entries, and what follows from them."""
+"""The journal of the open message: its entries, and the state that they add up to."""
 
 import logging
 import threading
@@ -14,29 +14,31 @@ from .entries import Answer, CallStatus, Entry, ModelReply, Opened, Question, Re
 log = logging.getLogger(__name__)
 
 Write = Callable[[bytes, bool], Awaitable[None]]
-"""Stores one line of a journal. With `True`, all lines so far must outlast a power cut."""
+"""Stores one line of a journal. If given `True`, all lines so far must survive a power cut."""
 
 
 class Journal:
+    """The recorded steps of one message. Entries are numbered in the order they were added."""
+
     def __init__(self, stored: Iterable[tuple[int, Entry]], write: Write | None) -> None:
         self.opened: Opened | None = None
         self.received: dict[str, kinds.Received] = {}
-        """By message id."""
+        """The ids under which the message and its answers were sent."""
         self.replies: dict[str, ModelReply] = {}
         self.calls: dict[str, RecordedCall] = {}
         self.nodes: dict[str, kinds.NodeOutput] = {}
         self.questions: dict[str, Question] = {}
         self.answers: dict[str, Answer] = {}
         self.note = ""
-        """What had been done when the open questions were asked."""
+        """A summary of what had been done when the open questions were asked."""
         self.refusal: kinds.WasRefused | None = None
         self.usage = Counter(NO_USAGE)
         self.first: dict[str, int] = {}
         """The number of the first entry for each key, and for each question's id."""
         self.last: dict[str, int] = {}
         self._attempts: list[int] = []
-        self._ups_and_downs: dict[str, list[tuple[int, bool]]] = defaultdict(list)
-        """For each agent: the entries at which it started, or raised."""
+        self._starts_and_failures: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+        """For each agent, the number of each entry at which it started (True) or raised (False)."""
         self.is_stored = self.has_stopped = False
         self._inside: dict[str, dict[str, None]] = defaultdict(dict)
         self._round = 0
@@ -54,19 +56,22 @@ class Journal:
         return self.opened.id if self.opened else ""
 
     def effects(self) -> list[RecordedCall]:
-        """Return those that ran or may have run, in the order in which they began."""
+        """Return the side effects that went through or may have, in the order they began."""
         return [step for step in list(self.calls.values()) if step.may_have_changed_something]
 
     def own_effects(self) -> list[RecordedCall]:
-        """Return the effects, except those of a closed try, which the record already has."""
+        """Return the side effects, except those from before the message was last closed."""
         return [step for step in self.effects() if not step.is_from_a_closed_try]
 
     def unknown(self) -> list[RecordedCall]:
         return [step for step in self.own_effects() if step.status == CallStatus.UNKNOWN]
 
     def left_waiting(self) -> list[RecordedCall]:
-        """Return the remote calls that wait for an approval, as they count if the message ends now.
-        The service may have had effects before it asked, and someone may answer it there."""
+        """Return the remote calls that are waiting for approval, each with the status unknown.
+
+        That is their status if the message ends now. The service may have had side effects before
+        it asked, and someone may still answer at the service.
+        """
         return [
             step.model_copy(update={"status": CallStatus.UNKNOWN})
             for step in list(self.calls.values())
@@ -84,7 +89,7 @@ class Journal:
         return Waiting([one.interrupt for one in questions], self.note) if questions else None
 
     def last_questions(self) -> set[str]:
-        """Return the ids of those that were asked together, the last time that the team waited."""
+        """Return the ids of the questions that were asked the last time the team waited."""
         return {name for name, round_ in self.round_of.items() if round_ == self._round}
 
     def take_back_the_last_answers(self) -> None:
@@ -92,7 +97,7 @@ class Journal:
             self.answers.pop(name, None)
 
     def approval_entries(self) -> list[Json]:
-        """Return the answers as the rules' ledger has them."""
+        """Return the answers as entries for the rules' ledger."""
         entries = []
         for name, answer in self.answers.items():
             if call := self.questions[name].call:
@@ -104,17 +109,25 @@ class Journal:
         return entries
 
     def had_started(self, run: str, number: int) -> bool:
-        """Return whether, in the attempt that wrote that entry, the agent had started by then and
-        had not raised."""
+        """Return whether the agent `run` had started, and had not raised, by the entry `number`.
+
+        Only the attempt that wrote that entry counts.
+        """
         began = max((start for start in self._attempts if start < number), default=0)
-        changes = [is_up for at, is_up in self._ups_and_downs.get(run, ()) if began < at < number]
+        changes = [
+            is_a_start
+            for at, is_a_start in self._starts_and_failures.get(run, ())
+            if began < at < number
+        ]
         return changes[-1:] == [True]
 
     def has_raised(self, run: str) -> bool:
-        return [is_up for _, is_up in self._ups_and_downs.get(run, [])[-1:]] == [False]
+        return [is_a_start for _, is_a_start in self._starts_and_failures.get(run, [])[-1:]] == [
+            False
+        ]
 
     def keys_inside(self, key: str) -> list[str]:
-        """Return the keys of all the steps below that one, in the order in which they began."""
+        """Return the keys of all the steps nested in this one, in the order they began."""
         return [inner for inner in list(self._inside.get(key, ())) if inner in self.first]
 
     def open(self, *entries: Entry) -> None:
@@ -132,8 +145,11 @@ class Journal:
                 self._unsaved.append(dumps([self._count, fields]))
 
     async def save(self, *entries: Entry, durable: bool = False) -> None:
-        """Each call writes a line of its own, so that no writer waits for another. A sync tool
-        can block the event loop on which another writer runs."""
+        """Add these entries, and store all the entries that are not stored yet.
+
+        Each call writes its own line, so that no writer waits for another. Waiting could deadlock,
+        because a synchronous tool can block the event loop on which another writer runs.
+        """
         with self._lock:
             self.add(*entries)
             opening, lines, self._unsaved = self._opening, self._unsaved, []
@@ -149,11 +165,16 @@ class Journal:
         self._opening, self.is_stored = [], True
 
     async def try_to_save(self, *entries: Entry) -> None:
-        """A write that fails is made up for by the next one. No effect starts before that."""
+        """Save, and only log a failure.
+
+        The next save writes the entries again, and no side effect starts until a save succeeds.
+        """
         try:
             await self.save(*entries)
         except Exception as error:
-            log.warning("A step could not be stored yet: %s", error)
+            log.warning(
+                "A step could not be stored, and will be written with the next one: %s", error
+            )
 
     def _apply(self, entry: Entry) -> None:
         self.has_stopped = isinstance(entry, kinds.Stopped)
@@ -162,19 +183,19 @@ class Journal:
                 self.opened = entry
             case kinds.Received():
                 self.received[entry.message_id] = entry
-            case kinds.Tried():
+            case kinds.AttemptStarted():
                 self._attempts.append(self._count)
-            case kinds.Started():
-                self._ups_and_downs[entry.key].append((self._count, True))
+            case kinds.AgentStarted():
+                self._starts_and_failures[entry.key].append((self._count, True))
                 self._number(entry.key)
-            case kinds.Raised():
-                self._ups_and_downs[entry.key].append((self._count, False))
+            case kinds.AgentRaised():
+                self._starts_and_failures[entry.key].append((self._count, False))
             case ModelReply():
                 if entry.key not in self.replies:  # Otherwise this only adds the model's state.
                     self.usage.update(entry.usage)
                 self.replies[entry.key] = entry
                 self._number(entry.key)
-            case kinds.Spent():
+            case kinds.UnusableReply():
                 self.usage.update(entry.usage)
             case RecordedCall():
                 self.calls[entry.key] = entry
@@ -206,6 +227,6 @@ class Journal:
 
 
 def ancestors(key: str) -> Iterator[str]:
-    """Yield the keys above this one, the nearest first."""
+    """Yield the keys of the steps that contain this one, the nearest first."""
     while key := key.rpartition("/")[0]:
         yield key

@@ -1,4 +1,4 @@
-"""Gives a fresh team what its agents knew at the end of the last message, and takes it back."""
+"""Saves what agents know at the end of a message, and restores it in the next message's team."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +17,8 @@ from .storage.record import PastTurn
 
 
 def snapshot(agent: Agent) -> Json:
-    """Leave out the system prompt, so that an edited one takes effect."""
+    """Return an agent's state and messages, but not its system prompt, so that edits take
+    effect."""
     fields: Any = ["state", "conversation_manager_state", "model_state"]
     own = agent.take_snapshot(include=fields).to_dict()
     own["data"]["messages"] = agent.messages  # The SDK would copy them.
@@ -26,6 +27,7 @@ def snapshot(agent: Agent) -> Json:
 
 
 def restore(agent: Agent, saved: Json | None, attempt: object) -> None:
+    """Load a `snapshot` into a new agent, and into the sub-agents that keep their context."""
     sharing.check(agent, attempt)
     if not saved:
         return
@@ -66,7 +68,7 @@ class MemberState:
         registry.add_callback(hooks.AfterInvocationEvent, self._keep, order=200)
 
     def _restore(self, event: hooks.BeforeInvocationEvent) -> None:
-        """A Swarm resets a member's state just before each visit."""
+        """Restore the state. A Swarm resets it before each visit, so there it is done each time."""
         if self.on_each_visit or not self._is_restored:
             self._is_restored = True
             for key, value in self.states.get(self.name, {}).items():

@@ -1,4 +1,4 @@
-"""Checks what `send` is given."""
+"""Validates the message that `send` is given, and reads its text."""
 
 import re
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _ATTACHMENTS = "image", "document", "video", "audio"
 
 @dataclass(frozen=True)
 class Incoming:
+    """A validated message, with the other arguments of `send`."""
+
     content: Any
     user: str | None
     message_id: str | None
@@ -22,15 +24,19 @@ class Incoming:
 
     def __post_init__(self) -> None:
         if not isinstance(self.user, str | None) or not isinstance(self.message_id, str | None):
-            raise BadMessage("Give `user` and `message_id` as text.")
+            raise BadMessage("`user` and `message_id` must be strings.")
         if "user" in self.invocation_state:
-            raise BadMessage('Give the user as `user=`. Tools get it as invocation_state["user"].')
+            raise BadMessage(
+                'invocation_state must not have the key "user". Pass `user=` instead, and tools '
+                'will find it in invocation_state["user"].'
+            )
         if not self.answers:
             _check(self.content)
 
     @cached_property
     def answers(self) -> Json:
-        """Each interrupt's id and its response. Empty unless the message is a list of those."""
+        """The answer to each interrupt, by its id. Empty if the message is not a list of
+        answers."""
         found = {}
         for part in self.content if isinstance(self.content, list) else ():
             match part:
@@ -55,7 +61,7 @@ def text_in(content: Any) -> str:
 
 
 def readable(content: Any) -> str:
-    """Return all that a rule can read of a message, which includes documents that are text."""
+    """Return all the text that a rule can read in a message, including attached text documents."""
     return content if isinstance(content, str) else text_of(content)
 
 
@@ -70,17 +76,17 @@ def _check(content: Any) -> None:
     blocks = [{"text": content}] if isinstance(content, str) else content
     if not (isinstance(blocks, list) and blocks and all(map(_is_a_block, blocks))):
         raise BadMessage(
-            "A message is text, a list of content blocks (text, image, document, video or audio), "
-            "or a list of interrupt responses."
+            "A message must be text, a list of content blocks (text, image, document, video or "
+            "audio), or a list of interrupt responses."
         )
     text = text_in(content)
     if len(text) > MAX_CHARACTERS:
-        raise BadMessage(f"A message has {MAX_CHARACTERS:,} characters at most.")
+        raise BadMessage(f"The message is too long. The limit is {MAX_CHARACTERS:,} characters.")
     if not text.strip() or re.search("[\ud800-\udfff]", text):
         raise BadMessage("The message is empty, or is not valid Unicode.")
     attached = (block[kind]["source"] for block in blocks for kind in _ATTACHMENTS if kind in block)
     if sum(len(source.get("bytes", b"")) for source in attached) > MAX_BYTES:
-        raise BadMessage(f"A message's attachments have {MAX_BYTES // 10**6} MB at most.")
+        raise BadMessage(f"The attachments are too large. The limit is {MAX_BYTES // 10**6} MB.")
 
 
 def _is_a_block(block: Any) -> bool:

@@ -1,7 +1,7 @@
-"""The events of one message, from the agents at work to whoever reads the stream.
+"""Carries one message's events from the running agents to the reader of `stream`.
 
-The reply is the text since the last `start` or `tool` event. So when an agent has to write again,
-a new `start` takes back what it had written.
+The reply is the text since the last `start` or `tool` event. So when an agent has to write its
+reply again, a new `start` event tells the reader to discard the text so far.
 """
 
 import asyncio
@@ -15,16 +15,18 @@ from typing import Any
 from ..outcomes import Event
 from ..rules.made_up import MadeUpIds
 
-MOST_UNREAD = 1000
-"""A reader that is further behind misses progress, and never text."""
+MAX_UNREAD = 1000
+"""A reader that falls further behind than this misses progress events, but never text."""
 PIECE = 200
 
 wants_tool_ends = ContextVar("wants_tool_ends", default=False)
-"""Set by a server whose protocol completes each tool call. It reaches the conversation only through
-an app's `stream`, which has no such option."""
+"""Set by a server whose protocol needs `tool_end` events. It is a context variable because a server
+reaches the conversation only through the app's `stream`, which has no such option."""
 
 
 class Progress:
+    """A queue of events for one message. Agents in any thread can add to it."""
+
     def __init__(self) -> None:
         self._unread: deque[Event] = deque()
         self._has_news, self._loop = asyncio.Event(), asyncio.get_running_loop()
@@ -45,7 +47,7 @@ class Progress:
             self._speaker = event.agent
         elif event.kind != "tool_end" and self._shown:
             self._shown, must_arrive = [], True
-        if must_arrive or len(self._unread) < MOST_UNREAD:
+        if must_arrive or len(self._unread) < MAX_UNREAD:
             self._unread.append(event)
             if threading.get_ident() == self._thread:
                 self._has_news.set()
@@ -53,6 +55,7 @@ class Progress:
                 self._loop.call_soon_threadsafe(self._has_news.set)
 
     async def until(self, work: asyncio.Task[Any]) -> AsyncIterator[Event]:
+        """Yield events as they arrive, until `work` is done and the queue is empty."""
         work.add_done_callback(lambda _: self._has_news.set())
         while self._unread or not work.done():
             if self._unread:
@@ -73,7 +76,7 @@ class Progress:
         return [Event("start", speaker), *pieces, Event("end", speaker)]
 
     def middleware(self, may_show: Callable[[], bool], made_up: MadeUpIds) -> Any:
-        """Return a handler for model calls that shows the text as it is written."""
+        """Return middleware for model calls that streams the text as it is written."""
 
         async def show(context: Any, call_the_model: Any) -> AsyncIterator[Any]:
             writer = _Writer(self, context.agent.name, made_up) if may_show() else None
@@ -87,13 +90,14 @@ class Progress:
         return show
 
     def begin_again(self, agent: str) -> None:
+        """Tell the reader to discard any text so far, because a new reply follows."""
         if self._shown:
             self.tell(Event("end", agent))
             self.tell(Event("start", agent))
 
 
 class _Writer:
-    """Shows one model reply. It holds back only outer white space, and an id that is not whole."""
+    """Streams one model reply. It holds back only outer white space, and an incomplete id."""
 
     def __init__(self, progress: Progress, agent: str, made_up: MadeUpIds) -> None:
         self.progress, self.agent, self.made_up = progress, agent, made_up

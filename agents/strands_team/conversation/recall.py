@@ -1,4 +1,4 @@
-"""Tells a fresh team of the earlier turns, whichever pattern had them."""
+"""Gives a new team the earlier turns, even if a different pattern handled them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,19 +9,19 @@ from strands.multiagent import Swarm
 
 from ..roles import Role
 from . import memory
-from .history import History, OwnHistory, Past
+from .history import EarlierTurns, History, OwnHistory
 from .replay import sharing
 from .storage.archive import Archive
 from .storage.record import Memory
 
 
 class Recall:
-    """One Agent gets its own messages back. A member of a Swarm or a Graph gets a transcript."""
+    """Restores memory. A single Agent gets its own messages, and a team's member a transcript."""
 
     def __init__(self, archive: Archive, kept: Memory) -> None:
         self.archive, self.kept = archive, kept
         self.kept.states = dict(kept.states)
-        self._past, self._own_history = Past(), OwnHistory()
+        self._past, self._own_history = EarlierTurns(), OwnHistory()
         self._hooks: WeakKeyDictionary[Agent, list[Any]] = WeakKeyDictionary()
         self._of_other_nodes: dict[int, History] = {}
 
@@ -51,7 +51,7 @@ class Recall:
                 self._of_other_nodes[id(member)] = history
 
     def add_to_node(self, agent: Agent, node: Any) -> None:
-        """Give the agent the transcript of the node that has made it."""
+        """Give the agent the transcript of the Graph node that created it."""
         if history := self._of_other_nodes.get(id(node)):
             self._hooks[agent] = [history]
 
@@ -59,7 +59,7 @@ class Recall:
         return self._hooks.get(agent, [])
 
     def memory_of(self, team: Any) -> Memory:
-        """Return what to keep once this turn has been added."""
+        """Return the memory to store with this turn."""
         if isinstance(team, Agent):
             self.kept.lead = memory.snapshot(team)
             self.kept.lead_turns = self.archive.record.turns.length + 1
@@ -68,7 +68,7 @@ class Recall:
 
 
 def _parents(name: str, team: Any, roles: Mapping[str, Role]) -> list[str]:
-    """A Graph's edges decide whose reports a node reads, and in a Swarm its role's `needs` do."""
+    """Return whose reports a member reads: its Graph dependencies, or its role's `needs`."""
     if isinstance(team, Swarm):
         return list(roles[name].needs) if name in roles else []
     return [node.node_id for node in team.nodes[name].dependencies]

@@ -1,4 +1,4 @@
-"""The reply in a Swarm's or a Graph's result, and what later turns may know of it."""
+"""Extracts the reply from a Swarm's or a Graph's result, with what later turns should remember."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -12,10 +12,11 @@ from ..teams import output_of
 from .replay.positions import Position
 from .storage.record import PastTurn
 
-NO_WORK = "Nothing was done, because no role's condition holds for this message."
+NO_WORK = "Nothing was done, because this message met no role's `when` condition."
 
 
 def of_a_swarm(swarm: Swarm, said: str) -> tuple[PastTurn, Any]:
+    """Return the turn and its structured output. The last member to run gives the reply."""
     last = swarm.state.results[swarm.state.node_history[-1].node_id]
     shared = swarm.shared_context.context.values()
     notes = [f"{key}: {value}" for own in shared for key, value in own.items()]
@@ -25,7 +26,11 @@ def of_a_swarm(swarm: Swarm, said: str) -> tuple[PastTurn, Any]:
 def of_a_graph(
     graph: Graph, said: str, roles: Collection[str], checkers: Mapping[str, str]
 ) -> tuple[PastTurn, Any]:
-    """The last node to run answers. If several end side by side, the user hears from them all."""
+    """Return the turn and its structured output.
+
+    The last node to run gives the reply. If several branches end in parallel, their outputs are
+    joined.
+    """
     outputs = {name: output_of(done) for name, done in graph.state.results.items()}
     reports = {n: text for n, text in outputs.items() if text and not _is_a_route(graph, n, roles)}
     last: list[GraphNode] = []
@@ -58,7 +63,7 @@ def talks_to_the_user(team: Any, position: Position) -> bool:
         return not team.state.handoff_node
     if any(edge.from_node is own for edge in team.edges):
         return False
-    # Of two nodes that end side by side, neither has the whole reply.
+    # If two nodes end in parallel, neither has the whole reply.
     before = _up_to(own)
     begun = (
         n for n in team.nodes.values() if n is not own and n.execution_status != Status.PENDING
@@ -67,20 +72,20 @@ def talks_to_the_user(team: Any, position: Position) -> bool:
 
 
 def _structured_output(last: Sequence[NodeResult]) -> Any:
-    """If several agents answer together, no one output is the reply's."""
+    """Return the answering agent's structured output, or None if several agents answered."""
     results = [result for node in last for result in node.get_agent_results()]
     return results[0].structured_output if len(results) == 1 else None
 
 
 def _is_a_route(graph: Graph, name: str, roles: Collection[str]) -> bool:
-    """A typed answer from a first node that is none of the roles only chooses among them."""
+    """Return whether the node is a router: an entry node, not a role, with structured output."""
     is_first = bool(roles) and name not in roles and graph.nodes[name] in graph.entry_points
     leads_on = is_first and any(edge.from_node.node_id == name for edge in graph.edges)
     return leads_on and _structured_output([graph.state.results[name]]) is not None
 
 
 def _up_to(node: GraphNode) -> set[GraphNode]:
-    """The node, and all that lead to it."""
+    """Return the node, and all the nodes that lead to it."""
     found, pending = {node}, [node]
     while pending:
         pending += (new := pending.pop().dependencies - found)

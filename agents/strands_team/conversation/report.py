@@ -1,4 +1,4 @@
-"""Says what a message did. It is all read from the journal and the rules, and none from a model."""
+"""Reports what a message did, using only the journal and the rules, and never a model's words."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,19 +11,20 @@ from ..outcomes import Call, Calls, Json
 from .entries import CallStatus, RecordedCall
 from .history import FORGOTTEN
 from .journal import Journal
-from .replay.effects import unknown_notice
 
-NOT_ASKED_FOR = "It was approved, but the team did not come back to it."
+NOT_ASKED_FOR = "It was approved, but no agent asked for it again after the approval."
 
 
 @dataclass(frozen=True)
 class Report:
+    """Fills in a reply's `made`, `not_made` and `unknown`, and words the notices for the user."""
+
     journal: Journal
     unreported: Sequence[RecordedCall]
-    """The effects of earlier, unfinished messages."""
+    """The side effects of earlier, unfinished messages, which the user has not been told about."""
     blocked: Sequence[Call] = ()
     lists_everything: bool = False
-    """The model's own words may not fit what was done."""
+    """True to add a notice for every side effect, because the model's words may be wrong."""
     made_instead: Sequence[Call] = ()
     replaced_sub_agents: Sequence[str] = ()
     has_forgotten: bool = False
@@ -39,12 +40,12 @@ class Report:
 
     @property
     def effects(self) -> list[RecordedCall]:
-        """Those that this outcome reports."""
+        """The side effects that this outcome reports."""
         return [*self.unreported, *self.own]
 
     @cached_property
     def not_made(self) -> list[Call]:
-        """A blocked repeat of an effect does not change that effect's state."""
+        """The calls that did not go through. A blocked repeat of a side effect is left out."""
         blocked = [call for call in self.blocked if not self._effect_like(call)]
         dropped = self._dropped_approvals() if self.is_final else ()
         return [*blocked, *(call for call in dropped if call not in blocked)]
@@ -58,7 +59,7 @@ class Report:
         outcome.not_made, outcome.usage = [*self.not_made, *failed], usage
 
     def notices(self) -> list[str]:
-        """Return the sentences that follow the model's text."""
+        """Return the sentences that are added after the model's text."""
         return [
             *self.notices_of_effects(),
             *dict.fromkeys(self._notices_of_blocked_calls()),
@@ -71,7 +72,7 @@ class Report:
         carried = (step for step in self.journal.effects() if step.is_from_a_closed_try)
         earlier = {step.effect_id: step for step in [*carried, *self.unreported]}
         yield from map(earlier_notice, earlier.values())
-        # Whoever got half of what they asked for may well send it all again.
+        # A user who got half of a request may send it all again, so say which half is done.
         left_out = self.not_made, self.journal.unknown(), self.made_instead, self.failed_sub_agents
         lists_all = self.lists_everything or any(left_out)
         repeats = (step for step in self.journal.calls.values() if step.is_a_repeat)
@@ -80,24 +81,26 @@ class Report:
             if step.status == CallStatus.UNKNOWN:
                 yield earlier_notice(step)
             elif step.key in repeated:
-                yield f"{step.call} was asked for more than once, and was made once."
+                yield f"{step.call} was asked for more than once, but went through only once."
             elif self._was_refused_too_late(step):
-                yield f"{step.call} had been made before it was refused."
+                yield f"{step.call} had already gone through when it was refused."
             elif self._was_edited(step):
-                yield f"{step.call} was made, with a person's changes."
+                yield f"{step.call} went through, with the approver's changes."
             elif lists_all:
-                yield f"{step.call} was made."
+                yield f"{step.call} went through."
         listed = {step.tool for step in self.own}
-        yield from (f"{call} was made." for call in self.made_instead if call.tool not in listed)
+        yield from (
+            f"{call} went through." for call in self.made_instead if call.tool not in listed
+        )
 
     def _notices_of_blocked_calls(self) -> Iterator[str]:
-        yield from (f"{call} was not made. {call.result}" for call in self.not_made)
+        yield from (f"{call} did not go through. {call.result}" for call in self.not_made)
         for call in self.blocked:
             if (effect := self._effect_like(call)) and effect.status == CallStatus.DONE:
-                yield f"{call} was not made a second time. {call.result}"
+                yield f"{call} was not repeated. {call.result}"
 
     def _dropped_approvals(self) -> Iterator[Call]:
-        """Yield the calls that a person decided on and that changed code has not come back to."""
+        """Yield the calls that a person answered, but that changed code has not reached again."""
         calls = self.journal.calls
         decided = {step.approval for step in calls.values()}
         for name, answer in self.journal.answers.items():
@@ -123,14 +126,14 @@ class Report:
     def _effect_like(self, call: Call) -> RecordedCall | None:
         for defaults in self._defaults.get(call.tool, ()):
             arguments = defaults | call.arguments if isinstance(call.arguments, dict) else None
-            if step := self._by_call.get(_spelling(call.tool, arguments)):
+            if step := self._by_call.get(_canonical(call.tool, arguments)):
                 return step
         return None
 
     @cached_property
     def _by_call(self) -> dict[str, RecordedCall]:
         return {
-            _spelling(step.tool, step.defaults | given): step
+            _canonical(step.tool, step.defaults | given): step
             for step in [*self.unreported, *self.journal.effects()]
             for given in (step.given, step.asked)
             if isinstance(given, dict)
@@ -138,7 +141,7 @@ class Report:
 
     @cached_property
     def _defaults(self) -> dict[str, list[Json]]:
-        """A tool has more than one set only if its code has changed."""
+        """Each tool's default arguments. A tool has several sets only if its code has changed."""
         found: dict[str, list[Json]] = {}
         for step in self._by_call.values():
             if step.defaults not in found.setdefault(step.tool, []):
@@ -146,16 +149,20 @@ class Report:
         return found
 
 
-def _spelling(tool: str, arguments: Json | None) -> str:
+def _canonical(tool: str, arguments: Json | None) -> str:
     return json.dumps([tool, arguments], sort_keys=True, default=str)
 
 
 def earlier_notice(step: RecordedCall) -> str:
+    """Return the notice for a side effect that is unknown, or is from an earlier attempt."""
     if step.status == CallStatus.UNKNOWN and step.may_be_harmless:
         return f"{step.call} gave no result, so nobody knows whether its service did anything."
     if step.status == CallStatus.UNKNOWN:
-        return unknown_notice(step.call)
-    return f"{step.call} was made in an earlier try."
+        return (
+            f"{step.call} was cut off, so nobody knows whether it went through. "
+            "It will not be tried again until a person has checked."
+        )
+    return f"{step.call} went through in an earlier attempt."
 
 
 def _failed_notice(step: RecordedCall) -> str:

@@ -1,4 +1,4 @@
-"""Records what a person has found out about an effect whose outcome was unknown."""
+"""Records what a person has found out about a side effect whose outcome was unknown."""
 
 from ..outcomes import Call, Json
 from ..rules.ledger import entries_of
@@ -14,10 +14,13 @@ def unknown_in(archive: Archive, journal: Journal) -> list[RecordedCall]:
 
 
 async def settle(archive: Archive, journal: Journal, call: Call, result: list[Json] | None) -> None:
-    """`result` is None if the effect was not made."""
+    """Settle an unknown call. `result` is None if the side effect did not go through."""
     found = (step for step in unknown_in(archive, journal) if step.call == call)
     if not (unknown := next(found, None)):
-        raise ValueError(f"{call} is not among this conversation's unknown effects.")
+        raise ValueError(
+            f"{call} is not among this conversation's calls with an unknown outcome. It may "
+            "already be settled. `await conversation.unknown()` lists the rest."
+        )
     content = result or [{"text": "A person has checked, and it was not made."}]
     change: Json = {"status": CallStatus.DONE if result else CallStatus.FAILED, "content": content}
     change["runs_again"] = False
@@ -29,7 +32,10 @@ async def settle(archive: Archive, journal: Journal, call: Call, result: list[Js
 
 
 async def _in_the_open_message(journal: Journal, settled: RecordedCall) -> None:
-    """A retry forgets what the model said of the unknown outcome, and runs the effect if needed."""
+    """Update the journal, so that a retry forgets what the model said about the unknown outcome.
+
+    If the side effect did not go through, the retry also runs it.
+    """
     journal.add(settled)
     rewind = Rewind(journal)
     rewind.after_call(settled.key, keep_it=settled.status == CallStatus.DONE)

@@ -1,4 +1,4 @@
-"""What a `Conversation` was given."""
+"""The arguments that a `Conversation` was created with."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ..roles import ModelFor, Role
 from ..rules import Ledger, Rule
 
 Team = Callable[[ModelFor], Agent | Swarm | Graph]
-"""Builds a fresh team. It is called for each try at each message."""
+"""A function that builds a new team. It is called for every attempt at a message."""
 
 
 @dataclass(frozen=True)
@@ -34,5 +34,6 @@ class Setup:
 
 def no_model(name: str) -> Model:
     raise ValueError(
-        f"The team asks for the model of {name!r}. Give the Conversation `model_for=`."
+        f"The team function called model_for({name!r}), but the Conversation was given no "
+        "`model_for=`. Pass a function from an agent's name to its model."
     )

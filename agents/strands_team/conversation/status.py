@@ -1,4 +1,4 @@
-"""Tells a server what a message has come to. It changes nothing."""
+"""Tells a server the state of a message, without changing anything."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,10 +15,10 @@ from .storage.files import Files
 
 
 class StatusRequest(list[Any]):
-    """A message that says nothing, and gets a `Status` in place of a reply.
+    """A special message that asks for a `Status` instead of a reply.
 
-    A server has only an app's `send` or `stream`, so this is how it reaches the conversation. It is
-    an empty list, so that the app's own code takes it for a message and passes it on.
+    A server can reach a conversation only through the app's `send` or `stream`. This is an empty
+    list, so that the app's own code treats it as a message and passes it on.
     """
 
 
@@ -26,11 +26,11 @@ class State(Enum):
     NOT_FOUND = auto()
     """There is no such message, or this user may not see it."""
     STARTING = auto()
-    """It is not stored, but a message is at work. One is stored only with its first step."""
+    """The message is not stored, but one is running. A message is stored with its first step."""
     RUNNING = auto()
     WAITING = auto()
     UNFINISHED = auto()
-    """It failed, was refused or was cut off. To send it again goes on from there."""
+    """The message failed, was refused or was cut off. Sending it again continues the work."""
     FINISHED = auto()
 
 
@@ -38,13 +38,13 @@ class State(Enum):
 class Status:
     state: State
     outcome: Reply | Waiting | Calls | None = None
-    """For a message that is unfinished, the calls so far."""
+    """The reply or the open requests. For an unfinished message, the calls so far."""
     if_in_use: State | None = None
-    """What the state is instead if a message has the lock, which the files cannot show."""
+    """The state to report instead if the conversation is locked, which the files cannot show."""
 
 
 async def status_of(setup: Setup, files: Files, user: str | None, message_id: str | None) -> Status:
-    """With no `message_id`, say only whether the conversation waits for this user."""
+    """Return a message's status. With no `message_id`, return what this user needs to answer."""
     status = await _stored_status(setup, files, user, message_id)
     if not status.if_in_use:
         return status
@@ -85,7 +85,7 @@ def _of_an_open_message(journal: Journal) -> Status:
 async def _what_waits_for(
     user: str | None, setup: Setup, archive: Archive, journal: Journal
 ) -> Status:
-    """The conversation's user sees all the open questions, and an approver sees their own."""
+    """Return the open questions: all for the conversation's user, and their own for an approver."""
     waiting = journal.waiting()
     if waiting and user not in owners_of(archive, journal):
         approvers = await approvers_of(setup, archive, journal.unanswered(), {})

@@ -2,10 +2,10 @@
 
     guard = Guard([From("pay", "claim"), Once("pay", per="claim")])  # One for each conversation.
     agent = Agent(tools=[get_claim, pay], hooks=[guard])
-    with guard.turn(message):  # Raises Refused if a slip was never put right.
+    with guard.turn(message):  # Raises Refused if a violation was never corrected.
         reply = agent(message)
 
-A rule blocks a call and names what is missing. It never supplies a value.
+A rule blocks a call, and tells the model what is missing. It never supplies a value itself.
 """
 
 from .guard import Guard

@@ -12,7 +12,7 @@ class Caller:
     """The agent that asked for a call."""
 
     agent: str
-    """Its identity. Several agents can have one role."""
+    """The agent's unique id, because several agents can have the same role."""
     role: str
     reply: str
     """Identifies the model reply, so that parallel calls can be told from later ones."""
@@ -20,7 +20,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Assignment:
-    """One piece of work that was given out, such as a tool call that runs agents."""
+    """One piece of work that was given to agents, such as a tool call that runs a sub-agent."""
 
     name: str = ""
     given_at: int = 0
@@ -30,11 +30,11 @@ class Assignment:
 class BlockedCall:
     caller: Caller
     call: Call
-    """Its `result` is the reason."""
+    """The call, with the reason as its `result`."""
     must_be_fixed: bool
-    """It is a recoverable violation, so the turn fails unless a later call replaces it."""
+    """True for a recoverable violation. The turn fails unless a later call replaces this one."""
     is_final: bool
-    """It failed, or a rule or a person said no, so only the very same call replaces it."""
+    """True if it failed, or a rule or a person said no. Only an identical call then replaces it."""
 
 
 class BlockedCalls:
@@ -64,7 +64,7 @@ class BlockedCalls:
         return [one for one in self.all if one.must_be_fixed and agent in (None, one.caller.agent)]
 
     def add(self, blocked: BlockedCall) -> None:
-        """A second failed try takes the place of the first, so that one request counts once."""
+        """Add a blocked call. It replaces an earlier failed try, so one request counts once."""
         self.remove_earlier(blocked.caller, blocked.call)
         self.all.append(blocked)
 
@@ -74,8 +74,10 @@ class BlockedCalls:
             self.replacements.append(call)
 
     def remove_earlier(self, caller: Caller, call: Call) -> BlockedCall | None:
-        """Remove the one blocked call that this call replaces: the same call, or else the oldest
-        of that tool that came before it."""
+        """Remove and return the one blocked call that this call replaces, if there is one.
+
+        That is an identical call, or else the oldest call of the same tool that came before it.
+        """
         same = [
             one for one in self.all if one.call.arguments == call.arguments and one.call == call
         ]
@@ -102,6 +104,7 @@ class BlockedCalls:
 
 
 def notice(blocked: Sequence[BlockedCall]) -> str:
+    """Return the text that tells other agents which calls were blocked."""
     sentences = (
         f"The {one.caller.role}'s call of {one.call.tool} was not made: {one.call.result}"
         for one in blocked
@@ -110,7 +113,7 @@ def notice(blocked: Sequence[BlockedCall]) -> str:
 
 
 def _restored(entry: Json) -> BlockedCall:
-    if "use" in entry:  # As a ledger file of an earlier release has it.
+    if "use" in entry:  # The format of an earlier release's ledger file.
         use = entry["use"]
         caller = Caller(entry["agent"], entry["role"], use["toolUseId"])
         call = Call(use["name"], use["input"], entry["why"])

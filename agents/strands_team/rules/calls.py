@@ -1,4 +1,4 @@
-"""What a hook needs to know of an agent and of its call."""
+"""Helpers that read what a hook needs to know about an agent and its tool call."""
 
 from collections.abc import Container
 from typing import Any
@@ -29,18 +29,21 @@ def caller_of(agent: Any) -> Caller:
 
 
 def last_uses(agent: Any) -> list[Any]:
-    """The calls in the agent's latest reply."""
+    """Return the tool calls in the agent's latest reply."""
     blocks = agent.messages[-1]["content"] if agent.messages else ()
     return [block["toolUse"] for block in blocks if "toolUse" in block]
 
 
 def is_a_sub_agent(tool: Any, declared: Container[str]) -> bool:
-    """Return whether an agent answers this tool: it is the SDK's kind, or is declared by name."""
+    """Return whether the tool is a sub-agent: it comes from `as_tool()`, or is in `declared`."""
     return tool is not None and (tool.tool_type == "agent" or tool.tool_name in declared)
 
 
 def identity(agent: Any) -> str:
-    """Agents of one role share a name. This is in an agent's state, so its snapshot keeps it."""
+    """Return a unique id for the agent, because agents with the same role share a name.
+
+    The id is kept in `agent.state`, so a snapshot of the agent preserves it.
+    """
     if not (own := agent.state.get(IDENTITY)):
         agent.state.set(IDENTITY, own := uuid4().hex)
     return str(own)

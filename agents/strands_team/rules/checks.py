@@ -18,7 +18,7 @@ from .hide import Hide, HidingTool, hidden, text_of
 from .kinds import TOOLS, Attempt, Objection, Rule
 from .ledger import Ledger
 from .made_up import MadeUpIds
-from .send_backs import SendBacks
+from .reminders import Reminders
 from .tries import Tries
 
 FAILED = "It failed."
@@ -28,7 +28,7 @@ _running: ContextVar[Assignment] = ContextVar("running", default=_NO_TASK)
 
 
 class Replay:
-    """What a journal knows of the call that is being checked. This one has no journal."""
+    """Lets a `Conversation` answer for replayed calls. This base class has nothing to replay."""
 
     def verdict(self, ask_the_rules: Callable[[], Objection | None]) -> Objection | None:
         return ask_the_rules()
@@ -39,7 +39,7 @@ class Replay:
 
 @dataclass
 class CallChecks:
-    """For one turn."""
+    """The rule checks for one turn."""
 
     rules: Sequence[Rule]
     roles: Sequence[Role]
@@ -49,7 +49,7 @@ class CallChecks:
     blocked: BlockedCalls
     tries: Tries
     made_up: MadeUpIds
-    send_backs: SendBacks
+    reminders: Reminders
     replay: Replay
     lock: threading.RLock
     _just_blocked: set[str] = field(default_factory=set)
@@ -61,7 +61,7 @@ class CallChecks:
         for rule in (rule for rule in self.rules if rule.tool == call.tool):
             try:
                 objection = rule.objection(call, self.ledger)
-            except Exception:  # In doubt, no.
+            except Exception:  # Block a call that cannot be checked.
                 objection = Objection("These arguments could not be checked.", is_a_slip=True)
             if objection:
                 return replace(objection, why=" ".join([objection.why, *self._who_can_help(rule)]))
@@ -71,7 +71,7 @@ class CallChecks:
         self._replied_at[identity(event.agent)] = self.blocked.now()
 
     def task_of_a_new_agent(self) -> Assignment:
-        """Return the tool call that the agent runs in, whose result is then an agent's words."""
+        """Return the tool call that a starting agent runs in, and note that an agent answers it."""
         if (task := _running.get()).name not in self.ledger.under_way:
             return _NO_TASK
         self._ran_an_agent.add(task.name)
@@ -82,8 +82,10 @@ class CallChecks:
             event.cancel_tool = self._block(event.agent, event.tool_use, event.selected_tool)
 
     async def around(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
-        """Check again, because a hook or a person may have changed the call, and a parallel call
-        may have begun."""
+        """Check the call again, and then run it.
+
+        A hook or a person may have changed it since `before`, or a parallel call may have begun.
+        """
         use, name = context.tool_use, _name(context.agent, context.tool_use)
         with self.lock:
             why = self._block(context.agent, use, context.tool)
@@ -103,7 +105,7 @@ class CallChecks:
         _running.set(Assignment(name, self._replied_at.get(identity(context.agent), 0)))
         try:
             async for event in run(context):
-                if "tool_interrupt_event" in event:  # It is begun again once it has its answer.
+                if "tool_interrupt_event" in event:  # It starts again once it has an answer.
                     self.ledger.note(ended=name)
                 yield event
         except InterruptException:
@@ -114,7 +116,7 @@ class CallChecks:
         agent, use, result = event.agent, event.tool_use, event.result
         name, caller = _name(agent, use), caller_of(agent)
         hiding = self._hiding.pop(name, None)
-        if not hiding or hiding.cleaned is not result["content"]:  # As when a hook has answered.
+        if not hiding or hiding.cleaned is not result["content"]:  # A hook may have replaced it.
             result["content"] = hidden(self.rules, result["content"])
         text = text_of(result["content"])
         with self.lock:
@@ -125,7 +127,7 @@ class CallChecks:
                 is_an_agents |= name in self._ran_an_agent
                 self.ledger.note(ended=name, result=text, is_an_agents=is_an_agents)
                 self.note_success(caller, Call(use["name"], use["input"]))
-                self.send_backs.found(agent, use, text)
+                self.reminders.found(agent, use, text)
             else:
                 self.ledger.note(ended=name)
                 self.made_up.know("" if event.cancel_message else text, use["input"])
@@ -135,7 +137,7 @@ class CallChecks:
         self.blocked.note_success(caller, call, is_an_effect=call.tool in self.effects)
 
     def note_failure(self, caller: Caller, call: Call, refusal: str | None) -> None:
-        """`refusal` is what a hook or a person said, if the tool did not run."""
+        """Note a failed call. `refusal` is what a hook or a person said, if it did not run."""
         if call.tool in self.effects:
             call = replace(call, result=refusal or FAILED)
             self.blocked.add(BlockedCall(caller, call, False, is_final=True))
@@ -165,6 +167,7 @@ class CallChecks:
         return self.objection(attempt_of(agent, use, tool)) if has_rules else None
 
     def _who_can_help(self, rule: Rule) -> Iterator[str]:
+        """Yield a sentence for each other role whose tools could supply what the rule needs."""
         owners = [role for role in self.roles if rule.tool in names_of(role.tools)]
         needed = {name for owner in owners for name in owner.needs}
         for role in self.roles:

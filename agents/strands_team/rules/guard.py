@@ -1,7 +1,9 @@
-"""The hook that holds agents to the rules. It connects the SDK's events to four parts:
+"""The hook that enforces the rules. It connects the SDK's events to four parts:
 
-`checks` blocks calls, `send_backs` asks an agent to finish its work, `made_up` checks the ids in
-what it says, and `tries` stops one that keeps breaking a rule.
+checks      blocks calls that break a rule
+reminders   asks an agent to retry when it stops with work undone
+made_up     checks the ids in what an agent says
+tries       stops an agent that keeps breaking a rule
 """
 
 import threading
@@ -22,19 +24,28 @@ from .ids import Ids
 from .kinds import Attempt, Objection, Rule
 from .ledger import Ledger
 from .made_up import MadeUpIds
-from .send_backs import SendBacks
+from .reminders import Reminders
 from .spelling import check_rules
 from .tries import MAX_TRIES, Tries
 from .words import values_in
 
 
 class Guard:
-    """Holds all the agents of one conversation to the rules. Give it to each, as a hook.
+    """A Strands hook that enforces rules on all the agents of one conversation.
 
-    With `roles`, it can name the agent that has what is missing. `effects` are the tools that
-    change something: a call of one that fails, or that a person refuses, is in `not_made` too.
-    An agent may meet one objection in `tries` replies, and objections in three times as many.
-    `sub_agents` are the names of your own tools that pass a task to other agents.
+    Create one for each conversation, give it to every agent in `hooks=`, and wrap the work on each
+    message in `with guard.turn(message):`.
+
+    Args:
+        rules: The rules to enforce.
+        roles: The agents' roles, if you use them. A blocked agent is then told which role has the
+            tool that it needs.
+        ledger: The record of the conversation that the rules read. By default it is in memory.
+        effects: The names of the tools that have side effects. If a call of one fails or a person
+            refuses it, that call is listed in `not_made` too.
+        tries: An agent is stopped after this many model replies are blocked for the same reason, or
+            after three times as many for any reasons.
+        sub_agents: The names of your own tools that pass a task to other agents.
     """
 
     def __init__(
@@ -46,10 +57,10 @@ class Guard:
         tries: int = MAX_TRIES,
         sub_agents: Collection[str] = (),
     ) -> None:
-        self.rules, self.roles, self.effects, self._most_tries = rules, roles, effects, tries
+        self.rules, self.roles, self.effects, self._max_tries = rules, roles, effects, tries
         self.ledger, self.replay, self.sub_agents = ledger or Ledger(), Replay(), sub_agents
         self.reach: WeakKeyDictionary[Any, Collection[str]] = WeakKeyDictionary()
-        """For a member of a Swarm that is only a part of the team: all that Swarm's tools."""
+        """For each member of a Swarm that is nested in the team, the tools of that whole Swarm."""
         self._lock = threading.RLock()  # A tool may run an agent in a thread.
         self._wrapped: WeakSet[Any] = WeakSet()
         self._begin_turn()
@@ -61,12 +72,16 @@ class Guard:
 
     @property
     def made_instead(self) -> list[Call]:
-        """The latest message's calls that replaced a blocked call with other arguments."""
+        """The latest message's successful calls that replaced a blocked call with other
+        arguments."""
         return list(self.blocked.replacements)
 
     @contextmanager
     def turn(self, message: object, user: str | None = None) -> Iterator[None]:
-        """Put this around the work on one message, or on a person's answers to interrupts."""
+        """Wrap the work on one message, or on a person's answers to interrupts.
+
+        Raises `Refused` at the end if a recoverable violation was never corrected.
+        """
         blocks = message if isinstance(message, list) else [{"text": message}]
         if not any("interruptResponse" in block for block in blocks):
             said = "\n".join(str(block.get("text", "")) for block in blocks)
@@ -74,9 +89,9 @@ class Guard:
         self._begin_turn()
         try:
             yield
-            if self.send_backs.is_waiting:
+            if self.reminders.is_waiting:
                 self.ledger.note(blocked=self.blocked.saved())
-            elif undone := self.send_backs.undone():
+            elif undone := self.reminders.undone():
                 raise Refused(undone)
         except Exception as error:
             refusal = error.__cause__ or error  # The SDK wraps what a hook raises.
@@ -86,6 +101,7 @@ class Guard:
             raise refusal from None
 
     def objection(self, call: Attempt) -> Objection | None:
+        """Return the first objection that a rule has to this call, or None."""
         return self.checks.objection(call)
 
     def count(self, agent: Any, why: str) -> None:
@@ -97,7 +113,7 @@ class Guard:
         self.register_callbacks(registry)
 
     def register_callbacks(self, registry: Any) -> None:
-        """For a caller that adds `around_tool` as middleware itself."""
+        """Register the hooks only, for a caller that adds `around_tool` as middleware itself."""
         registry.add_callback(hooks.BeforeInvocationEvent, self._start)
         registry.add_callback(hooks.BeforeModelCallEvent, lambda event: self.tries.check(event))
         registry.add_callback(hooks.BeforeToolsEvent, lambda event: self.checks.note_reply(event))
@@ -112,11 +128,11 @@ class Guard:
 
     def _begin_turn(self) -> None:
         ids, ledger = Ids(self.rules), self.ledger
-        self.blocked, self.tries = BlockedCalls(ledger.blocked), Tries(self._most_tries)
+        self.blocked, self.tries = BlockedCalls(ledger.blocked), Tries(self._max_tries)
         self.made_up = MadeUpIds(ledger, ids, {*self.effects, *(rule.tool for rule in self.rules)})
         for role in self.roles:
             self.made_up.know(role.prompt)
-        self.send_backs = SendBacks(
+        self.reminders = Reminders(
             self.rules, self.roles, ledger, self.blocked, self.reach, self.sub_agents
         )
         self.checks = CallChecks(
@@ -128,7 +144,7 @@ class Guard:
             blocked=self.blocked,
             tries=self.tries,
             made_up=self.made_up,
-            send_backs=self.send_backs,
+            reminders=self.reminders,
             replay=self.replay,
             lock=self._lock,
         )
@@ -150,12 +166,12 @@ class Guard:
 
     def _pass_on(self, event: hooks.BeforeToolCallEvent) -> None:
         with self._lock:
-            self.send_backs.pass_on(event)
+            self.reminders.pass_on(event)
             self.made_up.pass_on(event)
 
     def _stop(self, event: hooks.AfterInvocationEvent) -> None:
         with self._lock:
             if self.made_up.is_on and not self.blocked.to_fix():
-                self.made_up.send_back(event)
-            self.send_backs.stop(event)
+                self.made_up.ask_to_correct(event)
+            self.reminders.stop(event)
             self.made_up.mask(event)

@@ -1,4 +1,4 @@
-"""Takes a secret out of tools' results before any model sees it."""
+"""Removes secrets from tool results before any model sees them."""
 
 import json
 import re
@@ -17,7 +17,11 @@ WITHHELD = "[A part of this result is withheld. It cannot be checked for secrets
 
 
 class Hide(Rule):
-    """Takes this out of every tool's result. A text is hidden as it stands, and as a pattern."""
+    """A rule that replaces matching text in every tool's result with "[hidden]".
+
+    A string is matched both literally and as a regular expression. Content that cannot be read,
+    such as a picture, is withheld.
+    """
 
     def __init__(self, pattern: str | re.Pattern[str]) -> None:
         if isinstance(pattern, re.Pattern):
@@ -29,14 +33,17 @@ class Hide(Rule):
             self.patterns.append(re.compile(pattern))
 
     def from_(self, text: str) -> str:
+        """Return the text with every match hidden."""
         for pattern in self.patterns:
             text = pattern.sub(lambda match: match[0] and HIDDEN, text)
         return text
 
 
 class HiddenError(Exception):
-    """Stands for a tool's exception whose text has a secret. It is not chained to `original`,
-    because tracebacks print the chain."""
+    """Replaces a tool's exception whose text contains a secret.
+
+    It is not chained to `original`, because a traceback prints the whole chain.
+    """
 
     def __init__(self, text: str, original: Exception) -> None:
         super().__init__(text)
@@ -44,13 +51,15 @@ class HiddenError(Exception):
 
 
 class HidingTool:
-    """A tool whose output is cleaned at the source. A hook would be too late for telemetry,
-    because the SDK writes the tool's span first."""
+    """Wraps a tool, and removes secrets from its output.
+
+    A hook would be too late for telemetry, because the SDK writes the tool's span first.
+    """
 
     def __init__(self, tool: Any, hides: Sequence[Hide]) -> None:
         self._tool, self._hides = tool, hides
         self.cleaned: list[Any] | None = None
-        """The content of the result that it gave."""
+        """The content of the result that this tool returned, after cleaning."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tool, name)
@@ -86,7 +95,7 @@ class HidingTool:
 
 
 def hidden(rules: Sequence[Rule], content: Sequence[Any]) -> list[Any]:
-    """A result's blocks, less all that those of the rules which are a `Hide` take out."""
+    """Return a result's content blocks, with every `Hide` among the rules applied."""
     hides = [rule for rule in rules if isinstance(rule, Hide)]
     return [_hidden(hides, block) for block in content] if hides else list(content)
 
@@ -105,12 +114,12 @@ def _without(hides: Sequence[Hide], text: str) -> str:
 
 
 def text_of(content: Sequence[Any]) -> str:
-    """Those of a result's blocks that are text."""
+    """Return the text of those content blocks that can be read as text."""
     return "\n".join(filter(None, map(_read, content)))
 
 
 def _read(block: Any) -> str | None:
-    """None for a picture, a PDF and the like."""
+    """Return a block's text, or None for a picture, a PDF and the like."""
     match block:
         case {"text": str(text)}:
             return text

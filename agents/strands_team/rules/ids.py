@@ -25,7 +25,8 @@ class Ids:
         return [word for pattern in self.patterns for word in filter(pattern.fullmatch, words)]
 
     def replaced(self, text: str, replacement: Callable[[str], str]) -> str:
-        """An id is a whole word, or a word's part between dots, as in a file's name."""
+        """Replace each id in the text. An id is a word, or a part between dots, as in a file
+        name."""
 
         def part(found: re.Match[str]) -> str:
             return replacement(found[0]) if self._is_one(found[0]) else found[0]

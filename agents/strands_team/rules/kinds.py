@@ -1,4 +1,8 @@
-"""The rules for a call. A slip is put right, and a "no" is an answer."""
+"""The kinds of rule for a tool call.
+
+`From`, `After`, `Once` and `Then` report recoverable violations, which the agent must correct. A
+`Check` gives a final "no", which the agent may accept.
+"""
 
 import inspect
 import re
@@ -17,7 +21,7 @@ TOOLS = "tools"
 
 @dataclass(frozen=True)
 class Attempt:
-    """A call that an agent is about to make."""
+    """A tool call that an agent is about to make. A rule's `objection` method receives one."""
 
     tool: str
     arguments: Json
@@ -28,34 +32,48 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Objection:
+    """A rule's reason for blocking a call. The model is told `why`."""
+
     why: str
     is_a_slip: bool = False
-    """The agent is sent back until it puts the call right. Otherwise it may take another way."""
+    """True for a recoverable violation: the agent is asked to retry until it corrects the call. If
+    False, this is a final "no", and the agent may do something else instead."""
     is_done: bool = False
-    """This very call has been made for this message, so nothing is missing."""
+    """True if this exact call has already gone through for this message, so nothing is missing."""
     is_a_persons: bool = False
-    """A person refused this call. An agent that keeps at it is stopped, and the turn goes on."""
+    """True if a person refused the call. An agent that persists is stopped, but the turn goes
+    on."""
     is_in_doubt: bool = False
-    """The rule's own code raised."""
+    """True if the rule's own code raised an exception."""
 
 
 class Rule:
-    """For a rule of your own, set `tool` and write `objection`."""
+    """The base class of rules. For your own, set `tool` to a tool's name and write `objection`."""
 
     tool = ""
 
     def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
+        """Return an `Objection` to block the call, or None to allow it."""
         return None
 
     def wants(self) -> Sequence[str]:
-        """The tools that could put a blocked call right."""
+        """Return the tools that an agent could call to satisfy this rule."""
         return ()
 
 
 class From(Rule):
-    """Each of these arguments, or each id and number in a text, was in a user's message or a tool's
-    result. `source` narrows that to "tools", to "user", or to a list of tools. `like` is a
-    pattern that the whole value must match, which stops a real id of the wrong kind."""
+    """Requires that a tool's arguments were copied from the user or a tool, and not made up.
+
+    If an argument is free text, only the ids and numbers in it are checked.
+
+    Args:
+        tool: The tool, or its name.
+        arguments: The names of the arguments to check.
+        source: Where a value may come from: "user", "tools", or a list of tools. By default, the
+            user or any tool.
+        like: A regular expression that the whole value must match. It stops a real id of the wrong
+            kind, and lets the library find made-up ids in replies.
+    """
 
     def __init__(
         self,
@@ -97,7 +115,7 @@ class From(Rule):
 
 
 class After(Rule):
-    """Those tools have already succeeded."""
+    """Requires that all of `tools` have succeeded before `tool` is called."""
 
     def __init__(self, tool: Any, *tools: Any) -> None:
         self.tool = names_of(tool)[0]
@@ -113,7 +131,10 @@ class After(Rule):
 
 
 class Once(Rule):
-    """No call with the same values of these arguments has succeeded or is under way."""
+    """Blocks a call if one with the same values for the `per` arguments succeeded or is running.
+
+    With no `per`, the tool may succeed only once in a conversation.
+    """
 
     def __init__(self, tool: Any, per: Any = ()) -> None:
         self.tool, self.per = names_of(tool)[0], names_of(per)
@@ -129,7 +150,7 @@ class Once(Rule):
         if earlier in ledger.cut_off.values():
             why = f"{self.tool} was {called} earlier, and may not have finished."
             return Objection(why, is_a_slip=True)
-        # In a later turn it may be a new wish, and the user must hear that it failed.
+        # In a later turn this may be a new request, and the user must be told that it failed.
         is_recent = key in running or earlier in ledger.this_turn
         is_done = is_recent and earlier.arguments == call.arguments
         return Objection(f"{self.tool} has been {called} already.", True, is_done=is_done)
@@ -139,7 +160,7 @@ class Once(Rule):
         return repr([list(map(words_in, values_in(arguments.get(name)))) for name in self.per])
 
     def _running(self, ledger: Ledger) -> dict[str, Call]:
-        """By key. Thousands may run at once, so each call's key is worked out only once."""
+        """Return the running calls by key. Thousands may run at once, so keys are cached."""
         known = self._keys.setdefault(ledger, {})
         running = {}
         for name, call in list(ledger.under_way.items()):
@@ -150,7 +171,7 @@ class Once(Rule):
         return running
 
     def _made(self, ledger: Ledger) -> dict[str, Call]:
-        """By key. Each call is read once, however long the conversation gets."""
+        """Return the successful calls by key. Each is read only once, however many there are."""
         count, made = self._read.get(ledger, (0, {}))
         calls = ledger.calls(self.tool)
         made |= {self.key(call.arguments): call for call in calls[count:]}
@@ -159,25 +180,32 @@ class Once(Rule):
 
 
 class Check(Rule):
-    """`function(arguments, ledger)` is true. If not, or if it raises, the agent is told `why`."""
+    """Requires that `function(arguments, ledger)` returns a true value.
+
+    If it doesn't, or if it raises, the call is blocked and the agent is told `why`.
+    """
 
     def __init__(self, tool: Any, function: Callable[[Json, Ledger], Any], why: str) -> None:
         if inspect.iscoroutinefunction(function):  # Its coroutine would count as true.
-            raise TypeError("Give Check a plain function: lambda arguments, ledger: ...")
+            raise TypeError(
+                "Check cannot await an async function. Give it a plain function, such as "
+                "`lambda arguments, ledger: ...`."
+            )
         self.tool, self.function, self.why = names_of(tool)[0], function, why
 
     def objection(self, call: Attempt, ledger: Ledger) -> Objection | None:
         try:
             holds = self.function(call.arguments, ledger)
-        except Exception:  # In doubt, no.
+        except Exception:  # Block a call that cannot be checked.
             return Objection(f"{self.why} These arguments could not be checked.", is_in_doubt=True)
         return None if holds and not inspect.isawaitable(holds) else Objection(self.why)
 
 
 class Then(Rule):
-    """Once `tool` has succeeded, one of these succeeds before the team replies.
+    """Requires that after `tool` succeeds, one of `one_of` succeeds before the team replies.
 
-    As the `tool`, "user" stands for each message. `when` may narrow it: a function of the ledger.
+    If `tool` is "user", that is required after every message. `when` is an optional function of the
+    ledger, and the rule applies only if it returns true.
     """
 
     def __init__(
@@ -187,6 +215,7 @@ class Then(Rule):
         self.one_of = [name for one in one_of for name in names_of(one)]
 
     def is_owed(self, ledger: Ledger) -> bool:
+        """Return whether this turn still has to call one of `one_of`."""
         is_owed = self.tool == USER
         for call in ledger.this_turn:
             is_owed = call.tool == self.tool or (is_owed and call.tool not in self.one_of)

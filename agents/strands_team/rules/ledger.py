@@ -21,19 +21,22 @@ _Ended = tuple[str, Json, str | bytes]
 
 @dataclass(frozen=True)
 class Approval:
-    """A person's answer to a call that waited."""
+    """A person's answer to a call that needed approval."""
 
     tool: str
     arguments: Json
-    """With the person's changes."""
+    """The call's arguments, including any changes that the person made."""
     approved: bool
     by: str | None
 
 
 class Ledger:
-    """A list of entries, and what follows from them.
+    """The record of one conversation that rules read: messages, tool calls and approvals.
 
-    With a `file`, each entry is written there before it counts, and a new process reads it back.
+    A rule will usually want `user`, `messages`, `calls(tool)` or `this_turn`.
+
+    If you give a `file`, each entry is written to it before taking effect, and a new process reads
+    the entries back.
     """
 
     def __init__(self, file: str | Path | None = None) -> None:
@@ -43,10 +46,11 @@ class Ledger:
         self.messages: list[str] = []
         self.approvals: list[Approval] = []
         self.under_way: dict[str, Call] = {}
+        """The calls that have begun and not ended."""
         self.cut_off: dict[str, Call] = {}
-        """Those of them that an earlier process or turn began, and did not see the end of."""
+        """The calls in `under_way` that an earlier process or turn began, and never saw end."""
         self.blocked: list[Json] = []
-        """The calls that stood blocked when the team last stopped to ask a person."""
+        """The calls that were blocked when the team last stopped to ask a person."""
         self._begun: dict[str, list[Json]] = defaultdict(list)
         self._ended: dict[str, list[_Ended]] = defaultdict(list)
         self._calls: dict[str, list[Call]] = defaultdict(list)
@@ -66,13 +70,13 @@ class Ledger:
         return self._this_turn
 
     def calls(self, tool: str) -> Sequence[Call]:
-        """Return those that have succeeded, the oldest first."""
+        """Return the successful calls of this tool, the oldest first."""
         calls = self._calls[tool]
         calls += map(_with_result, self._ended[tool][len(calls) :])
         return calls
 
     def times_begun(self, tool: str, arguments: Json) -> int:
-        """Return how often this very call has run, whether or not it succeeded."""
+        """Return how often this exact call has run, whether or not it succeeded."""
         return self._begun[tool].count(arguments)
 
     def has_source(self, word: str, is_allowed: Callable[[str], bool] = bool) -> bool:
@@ -88,6 +92,7 @@ class Ledger:
         return self._sources.of(word)
 
     def learn(self, source: str, text: str | bytes, asked: Any = None) -> None:
+        """Record `text` as a source of values, except for words that repeat what was `asked`."""
         self._sources.add(source, text, asked)
 
     def note_call(self, call: Call, *, is_an_agents: bool = False) -> None:
@@ -96,11 +101,11 @@ class Ledger:
             self.note(**entry)
 
     def count_in_this_turn(self, call: Call) -> None:
-        """Let `Then` see a call that an earlier try at this message made."""
+        """Let `Then` rules see a call from an earlier attempt at this message."""
         self._ended_this_turn.append((call.tool, call.arguments, call.result))
 
     def recall(self, entries: Iterable[Json]) -> None:
-        """Take in the `entries` of an earlier process."""
+        """Load the `entries` of an earlier process."""
         for entry in entries:
             self._apply(entry)
         self.cut_off = dict(self.under_way)
@@ -113,7 +118,9 @@ class Ledger:
 
     def _apply(self, entry: Json) -> None:
         if entry.get("version", VERSION) != VERSION:
-            raise ValueError(f"{self._file} is a ledger of a later version.")
+            raise ValueError(
+                f"The ledger {self._file} was written by a later version. Upgrade strands-team."
+            )
         self.entries.append(entry)
         if "said" in entry:
             self.messages.append(entry["said"])
@@ -139,7 +146,7 @@ class Ledger:
             ended = begun.tool, begun.arguments, entry["result"]
             self._ended[begun.tool].append(ended)
             self._ended_this_turn.append(ended)
-            if not entry["is_an_agents"]:  # What an agent said is no source.
+            if not entry["is_an_agents"]:  # An agent's words don't count as a source.
                 self.learn(begun.tool, entry["result"], begun.arguments)
 
 

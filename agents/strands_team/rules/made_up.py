@@ -1,6 +1,6 @@
-"""An id in a reply or a report must have come from the user, a tool or a prompt.
+"""Checks that each id in a reply or a report came from the user, a tool or a prompt.
 
-An agent that makes one up is asked once to correct it. After that the id is masked.
+An agent that makes one up is asked once to correct it. After that, the id is masked.
 """
 
 from collections.abc import Collection
@@ -18,14 +18,15 @@ LEAVE_IT_OUT = "did not come from the user or from a tool. Say that again, with 
 
 
 class MadeUpIds:
-    """For one turn."""
+    """Finds and masks made-up ids during one turn."""
 
     def __init__(self, ledger: Ledger, ids: Ids, effects: Collection[str]) -> None:
         self.ledger, self.ids, self.effects = ledger, ids, effects
         self.is_on = bool(ids.patterns and ledger.messages)
         self.also_known: set[str] = set()
-        """The ids in prompts and errors. They are a source for a reply, but not for a call."""
-        self._sent_back: set[str] = set()
+        """The ids in prompts and errors. A reply may quote them, but a tool call may not use
+        them."""
+        self._already_asked: set[str] = set()
 
     def know(self, text: str, asked: Any = None) -> None:
         """Note the ids in a prompt or an error, except those that only repeat what was `asked`."""
@@ -34,7 +35,8 @@ class MadeUpIds:
     def masked(self, text: str) -> str:
         return self.ids.replaced(text, lambda word: MASK if self._is_made_up(word) else word)
 
-    def send_back(self, event: hooks.AfterInvocationEvent) -> None:
+    def ask_to_correct(self, event: hooks.AfterInvocationEvent) -> None:
+        """Ask an agent to answer again if its answer has a made-up id."""
         result = event.result
         if result and result.stop_reason == "end_turn" and not event.resume:
             event.resume = self._objection(event.agent, str(result)) or None
@@ -61,9 +63,9 @@ class MadeUpIds:
 
     def _objection(self, agent: Any, text: str) -> str:
         ids = list(filter(self._is_made_up, self.ids.in_(text)))
-        if not ids or identity(agent) in self._sent_back:
+        if not ids or identity(agent) in self._already_asked:
             return ""
-        self._sent_back.add(identity(agent))
+        self._already_asked.add(identity(agent))
         return f"{', '.join(dict.fromkeys(ids))} {LEAVE_IT_OUT}"
 
     def _is_made_up(self, word: str) -> bool:

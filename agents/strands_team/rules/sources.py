@@ -1,4 +1,4 @@
-"""Where each word of a conversation came from: the user, or a tool."""
+"""Tracks where each word in a conversation came from: the user, or a tool."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -22,12 +22,15 @@ class _Mention(NamedTuple):
     position: int
     source: str
     is_an_echo: bool
-    """The tool's result only repeats one of its own arguments."""
+    """True if the tool's result only repeats one of the tool's own arguments."""
 
 
 class Sources:
-    """A text is split into words only when a question needs it: the newest first, and long ones
-    last. So the usual question costs the same however long the conversation is."""
+    """An index from each word to its sources, which is built lazily.
+
+    A text is split into words only when a look-up needs it: the newest first, and long ones last.
+    So a typical look-up costs the same however long the conversation is.
+    """
 
     def __init__(self) -> None:
         self._count = 0
@@ -63,8 +66,11 @@ class Sources:
         return self._found_so_far(word)
 
     def _found_so_far(self, word: str) -> set[str]:
-        """An echo counts only after a real source. Otherwise, to look up a made-up id would make
-        it real."""
+        """Return the word's sources among the texts that have been read.
+
+        A result that repeats its own argument counts only after a real source. Otherwise, looking
+        up a made-up id would give it a source.
+        """
         mentions = self._mentions.get(word, ())
         first = min((one.position for one in mentions if not one.is_an_echo), default=None)
         return {one.source for one in mentions if first is not None and one.position >= first}

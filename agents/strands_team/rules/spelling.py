@@ -1,4 +1,4 @@
-"""A misspelt rule or effect would protect nothing."""
+"""Detects misspelt names in rules and in `effects=`, which would otherwise protect nothing."""
 
 import re
 import warnings
@@ -10,21 +10,31 @@ from .kinds import Rule
 
 
 def check_rules(rules: Sequence[Rule], agent: Any) -> None:
-    """A tool that this agent lacks may be another agent's, so only a typo gets a warning."""
+    """Raise for a rule's unknown argument, and warn if a rule's tool looks misspelt.
+
+    A tool that this agent lacks may be another agent's, so only a near miss gets a warning.
+    """
     tools = agent.tool_registry.registry
     for rule in rules:
         if rule.tool in tools:
             takes = fields_of(tools[rule.tool])
             for name in {*getattr(rule, "arguments", ()), *getattr(rule, "per", ())} - takes.keys():
-                raise ValueError(f"A rule names {name!r}, which {rule.tool} does not take.")
+                raise ValueError(
+                    f"A rule names the argument {name!r}, which {rule.tool} does not take. "
+                    f"Its arguments are: {', '.join(takes) or 'none'}."
+                )
             continue
         for name in tools.keys() - {other.tool for other in rules}:
             if _is_a_typo(rule.tool, name):
-                warnings.warn(f"A rule is for {rule.tool}. Did you mean {name}?", stacklevel=1)
+                warnings.warn(
+                    f"A rule is for the tool {rule.tool}, which the agent {agent.name!r} does not "
+                    f"have. Did you mean {name}?",
+                    stacklevel=1,
+                )
 
 
 def check_effects(names: Collection[str], tools: Collection[str]) -> None:
-    """Raise if one of the names is no tool's, and is nearly the name of an unlisted tool."""
+    """Raise if a name matches no tool, but nearly matches a tool that is not listed."""
     for name in sorted(name for name in names if name not in tools):
         for tool in sorted(tool for tool in tools if tool not in names):
             shorter, longer = sorted([_words(name), _words(tool)], key=len)

@@ -14,7 +14,10 @@ GAVE_UP = "I could not do that."
 
 
 class Tries:
-    """An agent may meet one objection in `most` replies, and objections in three times as many."""
+    """Counts each agent's model replies that had a blocked call.
+
+    An agent is stopped after `most` for the same reason, or three times as many for any reasons.
+    """
 
     def __init__(self, most: int) -> None:
         self.most = most

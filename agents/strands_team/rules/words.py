@@ -1,4 +1,4 @@
-"""The words in a text, each in one spelling."""
+"""Splits text into words, and normalises them so that two spellings of a value compare equal."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _FREE_TEXT = re.compile("text|message|body|note|summary|comment|content|subject|
 
 
 def words_in(text: str) -> tuple[str, ...]:
-    """`Ab-1` is `ab-1`, and `1,600.00` is `1600`. An IBAN is one word."""
+    """Return the normalised words. `Ab-1` gives `ab-1`, `1,600.00` `1600`, and an IBAN one word."""
     plain = re.sub(r",(?<=\d,)(?=\d{3}(?!\d))", "", re.sub(r"\\[nrt]", " ", text)).casefold()
     return tuple(
         f"{Decimal(word).normalize():f}" if "." in word and _DECIMAL.fullmatch(word) else word
@@ -23,7 +23,7 @@ def words_in(text: str) -> tuple[str, ...]:
 
 
 def _joined(iban: re.Match[str]) -> str:
-    """A number may follow it, so its check digits tell where it ends."""
+    """Join an IBAN's groups. A number may follow it, so its check digits decide where it ends."""
     groups = iban[0].split()
     for end in range(min(len(groups), 9), 2, -1):
         digits = "".join(str(int(sign, 36)) for sign in "".join([*groups[1:end], groups[0]]))
@@ -33,22 +33,22 @@ def _joined(iban: re.Match[str]) -> str:
 
 
 def grouped_in(text: str) -> list[str]:
-    """Each number that is written in groups, as a card's or a telephone's is, with no spaces."""
+    """Return each number that is written in groups, such as a card's, without its spaces."""
     return [found.replace(" ", "").lstrip("+") for found in _GROUPS.findall(text)]
 
 
 def whole(value: str) -> Sequence[str]:
-    """The words of a value. Groups of digits are one, or their order would not count."""
+    """Return a value's words. Groups of digits become one word, so that their order matters."""
     return grouped_in(value) if _GROUPS.fullmatch(value.strip()) else words_in(value)
 
 
 def parts_of(word: str) -> set[str]:
-    """A word also gives its parts: an address its id, and a time its date."""
+    """Return a word and its parts, such as the id in a URL or the date in a timestamp."""
     return {word} if word.isalnum() else {word, word.lstrip("-"), *_PARTS.split(word)}
 
 
 def values_in(value: Any) -> list[str]:
-    """The texts and numbers in an argument, however deep."""
+    """Return the strings and numbers in an argument, however deeply they are nested."""
     if isinstance(value, dict | list):
         inner = value.values() if isinstance(value, dict) else value
         return [text for part in inner for text in values_in(part)]
@@ -56,6 +56,6 @@ def values_in(value: Any) -> list[str]:
 
 
 def is_text(argument: str, value: str) -> bool:
-    """Free text, of which only the ids and numbers need a source."""
+    """Return whether a value is free text, in which only the ids and numbers need a source."""
     is_a_sentence = len(value.split()) > 8 or value.rstrip().endswith((".", "!", "?"))
     return " " in value.strip() and (is_a_sentence or bool(_FREE_TEXT.search(argument)))

@@ -1,8 +1,8 @@
-"""An entry point for Amazon Bedrock AgentCore. Extra: `agentcore`.
+"""An entry point for Amazon Bedrock AgentCore. It needs the `agentcore` extra.
 
-`app_around(stream, caller=by_agentcore).run()` serves /invocations and /ping on port 8080. A
-session is a conversation. Post {"prompt": "...", "message_id": "..."}. If the answer has "waiting",
-post {"answers": {ID: "yes"}} in that session.
+`app_around(stream, caller=by_agentcore).run()` serves /invocations and /ping on port 8080. Each
+AgentCore session is a conversation. Post {"prompt": "...", "message_id": "..."}. If the response
+has "waiting", post {"answers": {ID: "yes"}} in the same session.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from starlette.responses import JSONResponse, StreamingResponse
 from ..approval import answers
 from ..outcomes import BadMessage, Event, Message, Waiting
 from .callers import MAX_BODY, UNKNOWN, Caller, checked, user_of
-from .serving import Served, events_of, server_sent, tools_by_outcome, words_for
+from .serving import Served, events_of, public_message_of, server_sent, tools_by_outcome
 
 _USAGE = 'Send {"prompt": TEXT}, or {"answers": {ID: TEXT}} in a waiting session.'
 _HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-"
@@ -36,10 +36,10 @@ log = logging.getLogger(__name__)
 
 
 def by_agentcore(request: Request) -> str | None:
-    """The user is the subject of the JWT. Only for an app that runs on AgentCore.
+    """Return the subject of the request's JWT as the user. Use this only on AgentCore.
 
-    The signature is not checked here, as AgentCore passes a token on only after it has verified it.
-    Its User-Id header is no identity, because the caller chooses that.
+    The signature is not checked here, because AgentCore passes a token on only after verifying it.
+    AgentCore's User-Id header is ignored, because the caller can choose any value for it.
     """
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     with suppress(ValueError, LookupError, TypeError):
@@ -51,9 +51,10 @@ def by_agentcore(request: Request) -> str | None:
 
 
 def app_around(stream: Served, *, caller: Caller | None = None) -> BedrockAgentCoreApp:
-    """With a project's `stream` it answers in server-sent events, and with its `send` in JSON.
+    """Return an AgentCore app that serves a project's `stream` or `send` function.
 
-    The runtime drops the body of an error status. So a refusal is {"error": ...} with status 200.
+    With `stream` it responds with server-sent events, and with `send` in JSON. The runtime drops
+    the body of an error response, so a refusal is {"error": ...} with status 200.
     """
     who = checked(caller)
     app = BedrockAgentCoreApp(middleware=[Middleware(RequestBodyLimitMiddleware, MAX_BODY)])
@@ -91,7 +92,7 @@ async def _run(
             async for event in events:
                 yield _plain(event)
     except Exception as error:
-        yield {"kind": "done", "error": words_for(error), **tools_by_outcome(error)}
+        yield {"kind": "done", "error": public_message_of(error), **tools_by_outcome(error)}
 
 
 def _plain(event: Event) -> dict[str, Any]:
@@ -106,7 +107,7 @@ def _plain(event: Event) -> dict[str, Any]:
 
 def _id_in(payload: dict[str, Any]) -> str | None:
     if "messageId" in payload:  # A2A's spelling. If it were ignored, a resend would run twice.
-        raise BadMessage("Name the id message_id, and not messageId.")
+        raise BadMessage("The key for the id is message_id, not messageId. Rename it.")
     match payload.get("message_id"):
         case None:
             return None

@@ -1,6 +1,7 @@
-"""How a server knows who is calling. None starts until it is told.
+"""Ways for a server to identify its callers. No server starts without one.
 
-A `Caller` is a function of the HTTP request. It gives the user's name, or None to turn them away.
+A `Caller` is a function that takes the HTTP request. It returns the user's name, or None to refuse
+the request.
 """
 
 import inspect
@@ -15,17 +16,17 @@ from starlette.requests import Request
 Caller = Callable[[Request], "str | Awaitable[str | None] | None"]
 
 MAX_BODY = 4_100_000
-"""In bytes. It holds the longest message that a conversation takes."""
+"""The largest request body, in bytes. It fits the longest text that a conversation accepts."""
 UNKNOWN = "The server does not know who you are. Send a valid token."
 
 
 class Tokens:
-    """From each bearer token to its user's name."""
+    """Identifies a caller by bearer token, from a mapping of each token to its user's name."""
 
     def __init__(self, users: Mapping[str, str]) -> None:
         if not users or not all(token.strip() for token in users):
-            raise ValueError("Give Tokens at least one token, and no empty one.")
-        # Only hashes are compared, so the time that it takes gives no token away.
+            raise ValueError("Tokens needs at least one token, and no token may be empty.")
+        # Only hashes are compared, so timing a request reveals nothing about a token.
         self._users = {sha256(token.encode()).digest(): user for token, user in users.items()}
 
     def __call__(self, request: Request) -> str | None:
@@ -35,7 +36,7 @@ class Tokens:
 
 
 def anyone_on_loopback(request: Request) -> str | None:
-    """For trying a server out. All on this machine are one user, and nobody else gets in."""
+    """Treat everyone on this machine as one user, and refuse all others. Use it only for trials."""
     is_by_proxy = {"forwarded", "x-forwarded-for", "x-real-ip"} & set(request.headers)
     # A browser on this machine also sends requests for any page that it has open.
     page = urlsplit(request.headers.get("origin", "//localhost")).hostname
@@ -52,8 +53,9 @@ def _is_loopback(host: str | None) -> bool:
 def checked(caller: Caller | None) -> Caller:
     if not callable(caller):
         raise ValueError(
-            "Say how the server knows its caller: caller=Tokens({TOKEN: USER}), a function of the "
-            "request, or caller=anyone_on_loopback to try it. See strands_team.servers.callers."
+            "The server needs caller= to identify its users. Pass Tokens({TOKEN: USER}), your own "
+            "function of the request, or anyone_on_loopback to try it out. "
+            "See strands_team.servers.callers."
         )
     return caller
 

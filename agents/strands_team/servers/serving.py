@@ -1,4 +1,4 @@
-"""What the three servers share. Each takes an app's `stream`, or else its `send`."""
+"""Helpers that the three servers share. Each server wraps an app's `stream` or `send`."""
 
 import asyncio
 import inspect
@@ -9,10 +9,10 @@ from contextlib import aclosing
 from typing import Any
 
 from ..conversation.status import Status, StatusRequest
-from ..outcomes import FOR_THE_USER, LISTS, SO_FAR, Calls, Event, Waiting
+from ..outcomes import CALLS_SO_FAR, FOR_THE_USER, LISTS, Calls, Event, Waiting
 
 Served = Callable[..., Any]
-"""Is called with (conversation, message, user=, message_id=)."""
+"""An app's `stream` or `send`. It is called with (conversation, message, user=, message_id=)."""
 
 FAILED = "The run failed. The service's log has the cause."
 HEARTBEAT_SECONDS = 15
@@ -22,6 +22,7 @@ STATUS_SECONDS = 5
 async def events_of(
     served: Served, conversation: str, message: Any, user: str, message_id: str | None
 ) -> AsyncGenerator[Event, None]:
+    """Send a message, and yield its events, whether `served` is a `stream` or a `send`."""
     work = served(conversation, message, user=user or None, message_id=message_id)
     if inspect.isawaitable(work):
         outcome = await work
@@ -44,7 +45,7 @@ async def outcome_of(
 async def status_in(
     served: Served, conversation: str, user: str, message_id: str | None = None
 ) -> Status | None:
-    """Ask the conversation what a message has come to. None if there is no conversation."""
+    """Ask for a message's status. Return None if there is no `Conversation` behind `served`."""
     try:
         async with asyncio.timeout(STATUS_SECONDS):
             outcome = await outcome_of(served, conversation, StatusRequest(), user, message_id)
@@ -59,14 +60,17 @@ def tools_by_outcome(ending: object) -> dict[str, list[str]]:
     Arguments and results stay on the server. If the lists are not known they are left out, since
     empty ones would say that nothing happened.
     """
-    calls = getattr(ending, SO_FAR, ending)
+    calls = getattr(ending, CALLS_SO_FAR, ending)
     if not isinstance(calls, Calls) or isinstance(calls, Waiting):
         return {}
     return {name: [call.tool for call in getattr(calls, name)] for name in LISTS}
 
 
-def words_for(error: Exception) -> str:
-    """What the caller may be told. Any other error's text may quote a request."""
+def public_message_of(error: Exception) -> str:
+    """Return an error's text if it is safe to show the caller, or else log it and return FAILED.
+
+    The text of an unexpected error may quote a model request.
+    """
     if isinstance(error, FOR_THE_USER):
         return str(error)
     logging.getLogger(__name__).error("The run failed.", exc_info=error)
@@ -76,9 +80,10 @@ def words_for(error: Exception) -> str:
 async def server_sent(
     items: AsyncGenerator[Any, None], loop: asyncio.AbstractEventLoop | None = None
 ) -> AsyncIterator[str]:
-    """Each item as JSON. While there is none, a comment keeps the connection from timing out.
+    """Yield each item as a server-sent event, and a comment when idle to keep the connection open.
 
-    The items are made on `loop`, which may be another thread's. A caller who leaves cancels that.
+    The items are produced on `loop`, which may be another thread's. That work is cancelled if the
+    caller disconnects.
     """
     here = asyncio.get_running_loop()
     lines: asyncio.Queue[str | None] = asyncio.Queue()

@@ -97,7 +97,9 @@ async def test_the_endpoint_in_the_card_is_called(card):
         ("https://127.1/", None, False),
     ],
 )
-async def test_a_card_cannot_lead_a_token_away_or_a_call_inside(named, token, is_followed):
+async def test_a_card_cannot_send_a_token_elsewhere_or_a_call_to_a_private_address(
+    named, token, is_followed
+):
     await (peer := Peer({"url": named})).ask(token)
     assert peer.posted_to == [named if is_followed else URL]
     with pytest.raises(ServiceFailed) as failure:

@@ -133,7 +133,7 @@ FILE = {"kind": "file", "file": {"uri": "http://a.test/a.pdf"}}
     ],
     ids=lambda value: ascii(value)[:30],
 )
-async def test_a_bad_request_gets_its_code_and_no_python(body, code):
+async def test_a_bad_request_gets_its_error_code_and_no_python_error_text(body, code):
     rig = Rig()
     error = json.loads(await rig.post(body))["error"]
     assert error["code"] == code and "codec" not in error["message"]

@@ -120,7 +120,7 @@ async def test_a_cancel_reaches_the_service_which_says_what_it_had_done(tmp_path
     assert tools(reply.made) == ["ask_cashier"] * has_paid
     assert (tools(reply.not_made), reply.unknown) == (["pay"], [])
     history = await office.desk.opened(office.desk.stored()["name"]).history()
-    assert "has been given up" in history[-1]["content"][0]["text"]
+    assert "waiting for approval has been cancelled" in history[-1]["content"][0]["text"]
 
 
 async def test_a_task_that_cannot_be_cancelled_at_its_service_is_unknown(tmp_path):
@@ -219,7 +219,7 @@ TROUBLES = "lost reply", "service down", "lead down", "lead says nothing", "fail
 @pytest.mark.parametrize(
     "seeds", [range(12), pytest.param(range(12, 600), marks=pytest.mark.sweep)], ids=str
 )
-async def test_any_mix_of_troubles_pays_once_and_says_so(tmp_path, seeds):
+async def test_any_mix_of_failures_pays_once_and_says_so(tmp_path, seeds):
     for seed in seeds:
         chance, folder = random.Random(seed), tmp_path / str(seed)
         office = Office(folder, ask_first=["pay"] if chance.random() < 0.5 else [])

@@ -116,7 +116,7 @@ async def test_an_answer_reaches_a_second_worker_and_so_does_its_resend(tmp_path
     one, two, three = (Worker(desk) for _ in range(3))
     task = await one.post(request := send("Pay A-1."))
     in_words = await two.post(send("yes", taskId=task["id"]))
-    assert state(in_words) == "input-required" and "not taken" in str(in_words["status"])
+    assert state(in_words) == "input-required" and "not processed" in str(in_words["status"])
     assert state(await two.post(send("Hi.", contextId=task["contextId"]))) == "rejected"
     assert await two.post(answer(task, taskId=task["id"], contextId="other")) == INVALID
     yes = answer(task, taskId=task["id"])

@@ -97,7 +97,7 @@ async def test_edited_args_replace_all_the_arguments(tmp_path, pattern, edit, cu
     [asked] = (await desk.send("Pay A-1.")).interrupts
     reply = await desk.send(answers({asked.id: {"approved": True, "editedArgs": edit}}))
     assert [one.arguments for one in reply.made] == [{"order": "A-1", "currency": currency}]
-    assert ("a person's changes" in reply) == (currency == "EUR")
+    assert ("the approver's changes" in reply) == (currency == "EUR")
 
 
 def test_an_answer_that_is_changed_back_counts(tmp_path):
@@ -146,7 +146,7 @@ def test_a_page_whose_question_another_user_has_answered_learns_the_outcome(tmp_
     assert posted(desk, token="b", resume=too_late)[-1]["type"] == "RUN_ERROR"
 
 
-def test_what_waits_is_shown_to_its_user_and_its_approver_alone(tmp_path):
+def test_an_open_request_is_shown_only_to_its_user_and_its_approver(tmp_path):
     desk = CashDesk("single", tmp_path, ask_first=["pay"], approver=lambda user: user == "boss")
     assert "outcome" not in posted(desk, messages=[])[-1]
     waiting = posted(desk)[-1]["outcome"]
@@ -227,8 +227,8 @@ def test_an_errors_own_text_stays_on_the_server(tmp_path):
     assert events[-1]["type"] == "RUN_ERROR" and "SECRET" not in str(events)
 
 
-def test_it_takes_no_stranger_no_other_body_and_no_large_one(tmp_path):
-    with pytest.raises(ValueError, match="how the server knows its caller"):
+def test_an_unknown_caller_a_malformed_body_and_a_large_body_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="needs caller= to identify its users"):
         app_around(CashDesk("single", tmp_path).stream)
     client = client_of(CashDesk("single", tmp_path))
     assert client.post("/", json={}).status_code == 401

@@ -45,7 +45,7 @@ def test_a_session_waits_goes_on_and_is_kept_from_the_others(offline, client):
     offline.script("clerk", call("lookup", order="A7"), "It has left.")
     assert client.get("/ping").json()["status"] == "Healthy"
     [key] = invoke(client, "ada", prompt="Where is A7?").json()["waiting"]
-    assert "Nothing waits" in invoke(client, "bob", answers={key: "yes"}).json()["error"]
+    assert "no open request" in invoke(client, "bob", answers={key: "yes"}).json()["error"]
     assert invoke(client, "ada", answers={key: "yes"}).json()["reply"] == "Shipped."
     offline.trace.assert_tools_ran("clerk", "lookup")
     assert invoke(client, "bob", prompt="Hi").json()["reply"] == "Hello."
@@ -74,7 +74,7 @@ def test_a_projects_send_is_served_with_its_rules_and_approvals(tmp_path):
     desk = CashDesk("swarm", tmp_path, ask_first=["pay"], rules=[rule])
     [key] = invoke(TestClient(app_around(desk.serve)), "ada", prompt="Pay A-1.").json()["waiting"]
     client = TestClient(app_around(desk.serve))
-    assert "was not taken" in invoke(client, "ada", prompt="Hello?").json()["note"]
+    assert "was not processed" in invoke(client, "ada", prompt="Hello?").json()["note"]
     assert invoke(client, "ada", answers={key: "yes"}).json() == PAID
     assert "A-9 is frozen" in invoke(client, "bob", prompt="Pay A-9.").json()["reply"]
     assert desk.paid == ["A-1"]
@@ -86,7 +86,7 @@ def test_a_request_that_is_sent_again_pays_once_and_a_session_is_its_users(tmp_p
     for _ in range(2):
         assert invoke(client, "s", ada, prompt="Pay A-1.").json() == PAID
     bob = invoke(client, "s", jwt({"sub": "bob"}), prompt="Pay A-2.")
-    assert "another user's" in bob.json()["error"] and desk.paid == ["A-1"]
+    assert "belongs to another user" in bob.json()["error"] and desk.paid == ["A-1"]
     assert client.post("/invocations", content=b" " * (MAX_BODY + 1)).status_code == 413
 
 

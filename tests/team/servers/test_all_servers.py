@@ -34,7 +34,7 @@ def test_the_three_lists_come_by_tool_name_and_a_resend_gets_them_again(server, 
         assert heard.tools == {"made": ["pay"], "not_made": ["pay", "pay"], "unknown": ["pay"]}
 
 
-def test_a_failure_says_what_was_made_and_the_same_id_goes_on(server, tmp_path):
+def test_a_failure_says_what_went_through_and_the_same_id_continues(server, tmp_path):
     desk, caller = CashDesk("single", tmp_path), CALLERS[server]()
     desk.policy = lambda request: outage() if request.results() else policy(request)
     with TestClient(app_of(server, desk.stream)) as http:
@@ -52,7 +52,7 @@ def test_a_refusal_has_the_lists_and_an_error_that_cannot_tell_has_none(server, 
         heard = [say(http, CALLERS[server](), "Pay A-1.", name) for name in "12"]
         stranger = say(http, CALLERS[server](user="bob"), "Pay A-1.", "3")
     assert heard[1].error and heard[1].tools == {"made": [], "not_made": ["pay"], "unknown": []}
-    assert "another user's" in stranger.error and stranger.tools == {}
+    assert "belongs to another user" in stranger.error and stranger.tools == {}
 
 
 def test_text_reaches_the_caller_while_the_model_is_still_writing(server, tmp_path):

@@ -51,7 +51,7 @@ class Workers:
                 async for event in events:
                     is_a_status = isinstance(message, StatusRequest)
                     reply = event.outcome.outcome if is_a_status else event.outcome
-                    if isinstance(reply, Reply):  # The wire has no arguments, and the checks do.
+                    if isinstance(reply, Reply):  # The checks need arguments, which HTTP omits.
                         self.file_of(reply).write_bytes(pickle.dumps(reply))
                     yield event
 
@@ -85,7 +85,7 @@ class OverHttp(Simulation):
         if isinstance(heard, Waiting | Exception):
             return heard
         if heard.error:
-            assert "Nothing waits" not in heard.error
+            assert "no open request" not in heard.error
             return RuntimeError(heard.error)
         reply = pickle.loads(self.workers.file_of(heard.text).read_bytes())
         assert heard.tools == {kind: [c.tool for c in getattr(reply, kind)] for kind in LISTS}

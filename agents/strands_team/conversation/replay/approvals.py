@@ -1,4 +1,4 @@
-"""Asks a person once, and holds the call to the answer whatever the code says later."""
+"""Asks a person about a call only once, and enforces the answer even if the code changes later."""
 
 import json
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from ...schemas import fields_of, required_of
 from ..encoding import copied, digest
 from ..entries import CallStatus, Question
 from ..journal import Journal
-from .positions import CALL, PendingCall, Places, Run, reply_of, run_of
+from .positions import CALL, PendingCall, Run, StepTracker, reply_of, run_of
 
 _WAITING = "strands_team.waiting"
 APPROVED = (
@@ -36,15 +36,17 @@ _SDKS_APPROVAL = "strands:human-in-the-loop"
 
 
 def waiting(key: str) -> Interrupt:
-    """Return an interrupt that only stops the agents above one that has asked a person."""
+    """Return an interrupt that asks nothing, and only stops the callers of a waiting agent."""
     return Interrupt(key, _WAITING)
 
 
 class Approvals:
-    def __init__(self, journal: Journal, places: Places, roles: Sequence[Role]) -> None:
-        self.journal, self.places, self.roles = journal, places, roles
+    """Matches one attempt's interrupts and tool calls with the answers in the journal."""
+
+    def __init__(self, journal: Journal, tracker: StepTracker, roles: Sequence[Role]) -> None:
+        self.journal, self.tracker, self.roles = journal, tracker, roles
         self.own_approvers: dict[str, list[Approver]] = {}
-        """By question: the approvers in its agent's hooks, which `roles` does not have."""
+        """For each question, the approvers that are in its agent's hooks and not in `roles`."""
         self._from_tools: dict[str, list[Question]] = {}
         self._reminded_in: dict[tuple[str, str], str] = {}
         self._new: list[tuple[int, Question]] = []
@@ -61,7 +63,7 @@ class Approvals:
 
     @property
     def new_questions(self) -> list[Question]:
-        """In the order in which their agents started."""
+        """The questions that need an answer, in the order in which their agents started."""
         return [question for _, question in sorted(self._new, key=lambda pair: pair[0])]
 
     def was_asked_about(self, call: PendingCall) -> bool:
@@ -83,7 +85,7 @@ class Approvals:
         return answers(found) if is_complete else None
 
     def objection(self, call: PendingCall) -> Objection | None:
-        """Object to a call that a person has refused in this message, so nobody is asked twice."""
+        """Block a call that a person has refused in this message, so nobody is asked twice."""
         if self.was_asked_about(call):
             return None
         for question in self._by_tool.get(call.use["name"], ()):
@@ -92,8 +94,10 @@ class Approvals:
         return self._reminder_of_approvals(call)
 
     def next_from_the_tool(self, call: PendingCall) -> Interrupt | None:
-        """Return a question that the tool itself has asked, and whose answer its agent still lacks.
-        To raise that saves running the tool's first half only to ask again."""
+        """Return a question that the tool itself asked earlier, and its agent has no answer to yet.
+
+        Raising it directly avoids running the first half of the tool only to ask it again.
+        """
         for question in self._from_tools.get(call.key, ()):
             if question.id not in self._asked_again:
                 self._asked_again.add(question.id)
@@ -101,7 +105,11 @@ class Approvals:
         return None
 
     def enforce(self, call: PendingCall, event: hooks.BeforeToolCallEvent) -> None:
-        """Run after all other hooks. The hook that asked may since have been changed or removed."""
+        """Apply the person's answer to the call.
+
+        This runs after all other hooks, because the hook that asked may since have been changed or
+        removed.
+        """
         for question in self._by_key.get(call.key) or self._claim_a_moved_answer(call):
             answer, call.approval = self._answer_to(question), question.id
             is_a_plain_no = question.name == _SDKS_APPROVAL and is_no(answer)
@@ -116,10 +124,11 @@ class Approvals:
             event.cancel_tool = self._bypassed_answer(call, event.agent) or event.cancel_tool
 
     def _response(self, run: Run, interrupt: Interrupt) -> Any:
+        """Return the stored answer to an interrupt, or else add a new question and return None."""
         # The SDK's interrupt ids have the id of the tool use in them.
         asking = (call for use, call in run.calls.items() if f":{use}:" in interrupt.id)
         call, shown = next(asking, None), call_in(interrupt)
-        key = call.key if call else self.places.new_key(run.key, CALL, interrupt.id)
+        key = call.key if call else self.tracker.new_key(run.key, CALL, interrupt.id)
         # An approval holds for the arguments that the person saw.
         name = digest(self.journal.id, key, interrupt.id, shown and shown.arguments)[:24]
         self.own_approvers[name] = self._own_approvers(run, shown)
@@ -127,7 +136,7 @@ class Approvals:
         if answer := self.journal.answers.get(name):
             return answer.response
         if call and shown and call.recorded:
-            return "yes"  # The journal answers the call, so this decides nothing.
+            return "yes"  # The call is replayed from the journal, so this decides nothing.
         for moved in self._claim_a_moved_answer(call) if call and not call.has_started else ():
             is_the_same_call = shown in (moved.call, self._as_approved(moved))
             if is_the_same_call and (shown or moved.name == interrupt.name):
@@ -151,7 +160,7 @@ class Approvals:
         return [hook.approver for hook in asking if hook.approver and hook.approver not in known]
 
     def _claim_a_moved_answer(self, call: PendingCall) -> list[Question]:
-        """Return an unused approval of this very call, from a position that replay has lost."""
+        """Return an unused answer about an identical call, at a position that the replay lost."""
         if call.approval:
             return [self.journal.questions[call.approval]]
         for question in self._lost(call):
@@ -162,10 +171,17 @@ class Approvals:
         return []
 
     def _reminder_of_approvals(self, call: PendingCall) -> Objection | None:
-        """An agent that starts again after each answer may word its call differently each time.
-        After two lost approvals, tell it once what was approved, or the asking would never end."""
+        """Tell an agent, once, which arguments were approved, if two approvals have been lost.
+
+        An agent that starts again after each answer may word its call differently each time.
+        Without this reminder, the person would be asked for ever.
+        """
         lost = [] if call.approval else self._lost(call)
-        approved = [q for q in lost if is_yes(self._answer_to(q)) and _are_in_line(q.key, call.key)]
+        approved = [
+            q
+            for q in lost
+            if is_yes(self._answer_to(q)) and _are_at_the_same_depth(q.key, call.key)
+        ]
         rounds = [self.journal.round_of[question.id] for question in approved]
         if len(set(rounds)) < 2 or any(self._is_about(question, call) for question in lost):
             return None
@@ -182,8 +198,11 @@ class Approvals:
         return json.dumps(arguments, ensure_ascii=False, default=str)
 
     def _bypassed_answer(self, call: PendingCall, agent: Any) -> str:
-        """A call that nobody is asked about may be a refused or an edited one in other words. So
-        block it if its model never heard that answer, or if the code has since stopped asking."""
+        """Return why to block a call that nobody is being asked about, or "" to let it run.
+
+        The call may be a refused or edited one with reworded arguments. So it is blocked if its
+        model never saw that answer, or if the code has since stopped asking for approval.
+        """
         no_longer_asked = [
             question
             for question in self._by_tool.get(call.use["name"], ())
@@ -200,13 +219,14 @@ class Approvals:
         return ""
 
     def _lost(self, call: PendingCall) -> list[Question]:
+        """Return the unused, answered questions about this tool that the replay will not reach."""
         return [
             question
             for question in self._by_tool.get(call.use["name"], ())
             if question.id not in self._used
-            and self.places.is_lost(question.key, self.journal.first[question.id], call.key)
+            and self.tracker.is_lost(question.key, self.journal.first[question.id], call.key)
             # Check this last. Another thread may reach the question while `is_lost` runs.
-            and not self.places.has_entered(question.key)
+            and not self.tracker.has_entered(question.key)
         ]
 
     def _is_about(self, question: Question, call: PendingCall) -> bool:
@@ -226,7 +246,7 @@ class Approvals:
         return self.journal.answers[question.id].response
 
 
-def _are_in_line(one: str, other: str) -> bool:
+def _are_at_the_same_depth(one: str, other: str) -> bool:
     """Return whether two keys are at the same depth in the same team."""
     first, second = one.split("/"), other.split("/")
     return len(first) == len(second) and first[1] == second[1]

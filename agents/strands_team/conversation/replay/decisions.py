@@ -27,7 +27,7 @@ from ..journal import Journal
 from .approvals import Approvals
 from .effects import Effects
 from .interception import Handlers
-from .positions import CALL, PendingCall, Places, current, here, part_of_a_key
+from .positions import CALL, PendingCall, StepTracker, current, here, part_of_a_key
 
 REPEATED = "It repeats another call in the same reply, which runs once. Use that call's result."
 
@@ -35,7 +35,7 @@ REPEATED = "It repeats another call in the same reply, which runs once. Use that
 @dataclass
 class Decisions(Replay):
     journal: Journal
-    places: Places
+    tracker: StepTracker
     effects: Effects
     approvals: Approvals
     effect_tools: set[str]
@@ -46,7 +46,11 @@ class Decisions(Replay):
         handlers.add_callback(hooks.BeforeToolCallEvent, self._overrule, order=200)
 
     def verdict(self, ask_the_rules: Callable[[], Objection | None]) -> Objection | None:
-        """Rules are not asked again about a recorded call. They might now see its own effect."""
+        """Return the objection to the current call, if there is one.
+
+        A recorded call keeps its recorded verdict, because the rules might now object to the call's
+        own side effect.
+        """
         call = this_call()
         if call.recorded:
             return call.recorded.objection
@@ -69,6 +73,7 @@ class Decisions(Replay):
         return bool(step and not self.effects.take_uncounted(step))
 
     def _number_the_calls(self, event: hooks.BeforeToolsEvent) -> None:
+        """Give each tool call in a model reply its key in the journal."""
         run = (position := here()).run
         if not run or run.message is event.message:  # It is being resumed with an answer.
             return
@@ -78,17 +83,18 @@ class Decisions(Replay):
                 use["toolUseId"] += f"_{len(run.calls)}"
             asked = copied(use["input"])
             what = part_of_a_key(CALL, use["name"], _sorted(asked))
-            key = self.places.new_key(run.reply_key, CALL, what, use["toolUseId"])
+            key = self.tracker.new_key(run.reply_key, CALL, what, use["toolUseId"])
             call = PendingCall(key, use, asked, position, is_a_repeat=what in seen)
             run.calls[use["toolUseId"]] = call
             seen.add(what)
 
     def _look_up(self, event: hooks.BeforeToolCallEvent) -> None:
+        """Find the call in the journal, or else an earlier side effect that it repeats."""
         call = self._pending(event)
         current.set(replace(call.outer, key=call.key, call=call))
-        self.places.enter(call.key)
+        self.tracker.enter(call.key)
         if call.is_interrupted:
-            self.places.start_again(call.key)
+            self.tracker.start_again(call.key)
         call.is_interrupted = True
         call.tool, step = event.selected_tool, self.journal.calls.get(call.key)
         if call.has_started:  # A hook has asked for a retry, or a person has answered the tool.
@@ -115,10 +121,11 @@ class Decisions(Replay):
             return around
         # Code has called `agent.tool.name(...)`, which makes up a new id each time.
         asked = copied(use["input"])
-        key = self.places.new_key(position.key, CALL, use["name"], asked)
+        key = self.tracker.new_key(position.key, CALL, use["name"], asked)
         return PendingCall(key, use, asked, position)
 
     def _overrule(self, event: hooks.BeforeToolCallEvent) -> None:
+        """Replace what the app's hooks decided with the journal's record or a person's answer."""
         call = this_call()
         if not (step := call.recorded):
             if not event.cancel_tool:

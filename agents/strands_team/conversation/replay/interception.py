@@ -1,6 +1,6 @@
-"""Reaches every agent that runs during a message, wherever it was made.
+"""Intercepts every agent that runs during a message, wherever the app created it.
 
-The SDK's public methods are wrapped once. Outside a message the wrappers only pass the call on.
+The SDK's public methods are wrapped once. Outside a message, the wrappers only pass the call on.
 """
 
 from collections import Counter
@@ -77,7 +77,7 @@ def _is_left_alone(worker: Any, position: Position) -> bool:
 def _invoking(original: Any) -> Any:
     async def invoke_async(worker: Any, *args: Any, **options: Any) -> Any:
         result = await original(worker, *args, **options)
-        # The caller would take half-done work for an answer. Replay will run the caller again.
+        # The caller would mistake half-done work for an answer. The replay runs it again later.
         if result.interrupts and in_a_message():
             raise InterruptException(result.interrupts[0])
         return result
@@ -87,7 +87,7 @@ def _invoking(original: Any) -> Any:
 
 def _submitting(original: Any) -> Any:
     def submit(pool: Any, function: Any, /, *args: Any, **options: Any) -> Any:
-        """Unlike `asyncio.to_thread`, a thread pool does not pass on context variables."""
+        """Pass on the context variables, which a thread pool does not do by itself."""
         if in_a_message():
             function = partial(copy_context().run, function)
         return original(pool, function, *args, **options)
@@ -107,8 +107,8 @@ def _calling_directly(original: Any) -> Any:
 class Handlers:
     """One message's hooks and middleware for one agent.
 
-    The SDK cannot remove a hook, and an agent may outlive a message. So the agent only gets
-    forwarders, once, and each looks up the handler of the message that is running.
+    The SDK cannot remove a hook, and an agent may outlive a message. So the agent is given
+    forwarding hooks, once, and each of those looks up the handler for the current message.
     """
 
     def __init__(self, agent: Agent) -> None:

@@ -1,4 +1,4 @@
-"""Records each model reply, and gives it again on replay."""
+"""Records each model reply, and returns the recorded reply in a replay."""
 
 from collections.abc import AsyncIterator, Mapping
 from math import inf
@@ -10,13 +10,13 @@ from strands.middleware import InvokeModelContext, InvokeModelStage, ModelStopRe
 from strands.types.agent import Limits
 from strands.types.exceptions import ContextWindowOverflowException
 
-from ..cancelling import Brake
+from ..cancelling import StopSignal
 from ..encoding import copied
-from ..entries import ModelReply, Spent
+from ..entries import ModelReply, UnusableReply
 from ..journal import Journal
 from .approvals import waiting
 from .interception import Handlers
-from .positions import Places, here
+from .positions import StepTracker, here
 
 _FINISHED = "end_turn", "tool_use", "stop_sequence", "model_context_window_exceeded"
 _OVERFLOW = "overflow"
@@ -24,9 +24,20 @@ _OVERFLOW = "overflow"
 
 class ModelCalls:
     def __init__(
-        self, journal: Journal, places: Places, brake: Brake, limits: Limits, *, is_dry: bool
+        self,
+        journal: Journal,
+        tracker: StepTracker,
+        stop_signal: StopSignal,
+        limits: Limits,
+        *,
+        is_dry: bool,
     ) -> None:
-        self.journal, self.places, self.brake, self.is_dry = journal, places, brake, is_dry
+        self.journal, self.tracker, self.stop_signal, self.is_dry = (
+            journal,
+            tracker,
+            stop_signal,
+            is_dry,
+        )
         self.limits: Mapping[str, Any] = limits if journal.answers else {}
 
     def register(self, handlers: Handlers, agent: Any) -> None:
@@ -35,13 +46,16 @@ class ModelCalls:
             handlers.add_callback(hooks.AfterModelCallEvent, self._keep_model_state, order=-200)
 
     async def _call(self, context: InvokeModelContext, call_the_model: Any) -> AsyncIterator[Any]:
-        """A reply that a hook discards and asks for again is a step like any other. On replay the
-        hook discards it again."""
+        """Replay a model call, or run it and record the reply.
+
+        A reply that a hook discards is recorded like any other. In a replay, the hook discards it
+        again.
+        """
         run = here().run
         assert run
-        self.brake.raise_if_on()
+        self.stop_signal.raise_if_on()
         run.replies += 1
-        self.places.enter(key := run.reply_key)
+        self.tracker.enter(key := run.reply_key)
         if saved := self.journal.replies.get(key):
             if saved.stop_reason == _OVERFLOW:  # So that the history is cut down as it was then.
                 raise ContextWindowOverflowException("The context window is full.")
@@ -57,7 +71,7 @@ class ModelCalls:
                 if isinstance(event, ModelStopReason):
                     run.model_is_down = False
                     await self.journal.try_to_save(entry := _entry(key, event))
-                    run.replies -= isinstance(entry, Spent)
+                    run.replies -= isinstance(entry, UnusableReply)
                 yield event
         except ContextWindowOverflowException:
             run.model_is_down = False
@@ -68,8 +82,11 @@ class ModelCalls:
             raise
 
     def _limit_reached(self) -> str | None:
-        """A replayed tool does not run the agents inside it, so the SDK does not count them again.
-        Without this, a message would get its limits afresh after each approval."""
+        """Return the name of the limit that the whole message has reached, if any.
+
+        A replayed tool does not run the agents inside it, so the SDK does not count their usage.
+        Without this check, a message's limits would start from zero after each approval.
+        """
         replies = self.journal.replies.values()
         for name, key in ("total_tokens", "totalTokens"), ("output_tokens", "outputTokens"):
             most = self.limits.get(name)
@@ -78,7 +95,10 @@ class ModelCalls:
         return "turns" if len(replies) >= (self.limits.get("turns") or inf) else None
 
     async def _keep_model_state(self, event: hooks.AfterModelCallEvent) -> None:
-        """Such a model goes on from the id of its last reply, which a replay does not give it."""
+        """Record or restore the state of a model that keeps the conversation on its server.
+
+        Such a model continues from the id of its last reply, which a replay would not give it.
+        """
         run = here().run
         if not (event.stop_response and run and (saved := self.journal.replies.get(run.reply_key))):
             return
@@ -91,9 +111,9 @@ class ModelCalls:
             event.agent.load_snapshot(snapshot)
 
 
-def _entry(key: str, event: ModelStopReason) -> ModelReply | Spent:
+def _entry(key: str, event: ModelStopReason) -> ModelReply | UnusableReply:
     usage = {name: count for name, count in event.usage.items() if isinstance(count, int)}
     if event.stop_reason not in _FINISHED:
-        return Spent(usage=usage)
+        return UnusableReply(usage=usage)
     message = copied(event.message)
     return ModelReply(key=key, stop_reason=event.stop_reason, message=message, usage=usage)

@@ -1,4 +1,5 @@
-"""Records the result of a Graph's node that is no `Agent`, such as a function or an `A2AAgent`."""
+"""Records the result of a Graph node that is not an `Agent`, such as a function or an
+`A2AAgent`."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -16,7 +17,7 @@ from .side_state import StateReplay, StateWatch
 
 
 class Nodes:
-    """A node that runs agents is run again on replay, and those agents are replayed."""
+    """Replays such nodes. One that runs agents is run again, and those agents are replayed."""
 
     def __init__(self, journal: Journal, *, is_dry: bool) -> None:
         self.journal, self.is_dry, self._state = journal, is_dry, StateReplay()
@@ -49,7 +50,7 @@ class Nodes:
 
 
 def _can_be_stored(result: Any) -> bool:
-    """The SDK's own format has no place for structured output."""
+    """Return whether the SDK's `to_dict` keeps this result, as it drops structured output."""
     if type(result) is AgentResult:
         return result.stop_reason == "end_turn" and result.structured_output is None
     if type(result) is not MultiAgentResult or result.status != Status.COMPLETED:

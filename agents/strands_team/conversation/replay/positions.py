@@ -1,4 +1,4 @@
-"""Where the running code is in a message, and how far a replay has got."""
+"""Tracks where the running code is within a message, and how far a replay has got."""
 
 import threading
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ class Run:
     message: Any = None
     """The latest reply that has tool calls."""
     calls: dict[str, "PendingCall"] = field(default_factory=dict)
-    """Those of that reply, by tool use id."""
+    """The tool calls of that reply, by tool use id."""
     model_is_down: bool = False
 
     @property
@@ -49,24 +49,26 @@ class PendingCall:
     is_a_repeat: bool = False
     tool: Any = None
     recorded: RecordedCall | None = None
-    """What the journal has of it. Rules, hooks and people no longer decide about such a call."""
+    """The journal's record of the call. If there is one, rules, hooks and people are not asked."""
     objection: Objection | None = None
     approval: str | None = None
     has_started: bool = False
     shown_as: str = ""
-    """Its id in the stream's events."""
+    """The call's id in the stream's events."""
     is_interrupted: bool = False
-    """Its hooks have run, and it has not ended. They run again once a person has answered."""
+    """True if its hooks have run and it has not ended. They run again after a person answers."""
     ran_agents: bool = False
     agent_failed: bool = False
     agent_waits: bool = False
     step: RecordedCall | None = None
-    """What will be recorded of it, once it runs."""
+    """The journal entry that will be recorded for the call, once it runs."""
     remote: RemoteCall | None = None
 
 
 @dataclass(frozen=True)
 class Position:
+    """The agent and the tool call that the current code is running in."""
+
     runner: Any
     key: str = ""
     run: Run | None = None
@@ -84,21 +86,26 @@ def here() -> Position:
 
 
 def in_a_message() -> Position | None:
-    """A task that a tool has started keeps its position after the message has ended."""
+    """Return the current position, or None if no message is running.
+
+    A background task that a tool started keeps its position after the message has ended, so the
+    position alone does not show that a message is running.
+    """
     position = current.get()
     return position if position and not position.runner.has_ended else None
 
 
 def current_guard() -> Guard | None:
-    """Return the rules of the message that is running, for a hook that wants to ask them."""
+    """Return the `Guard` of the running message, for a hook that wants to consult the rules."""
     position = in_a_message()
     return position.runner.guard if position else None
 
 
 def idempotency_key() -> str:
-    """Return a text that is the same on every retry of this tool call, and of no other call.
+    """Return a string that is unique to the current tool call, and the same on every retry of it.
 
-    Call it inside a tool, and pass it to a bank or a remote agent.
+    Call this inside a tool that a `Conversation` is running. Pass the key to a bank or a remote
+    agent, so that it can recognise a repeated request.
     """
     position = current.get()
     if not (position and position.call):
@@ -128,30 +135,36 @@ def _kind(key: str) -> str:
     return key.rpartition("/")[2][:1]
 
 
-class Places:
-    """The agents and calls that this attempt has entered and left. It counts, and has no clock."""
+class StepTracker:
+    """Tracks the agents and calls that one attempt has entered and left.
+
+    Its times come from a counter, and not from a clock.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self._ticks, self._lock = count(1), threading.Lock()
-        self._namesakes: dict[str, Counter[str]] = defaultdict(Counter)
+        self._key_counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._began: dict[str, int] = {}
         self._left: set[str] = set()
 
     def new_key(self, outer: str, kind: str, *identity: Any) -> str:
-        """Agents that run in parallel differ in their names or their prompts, so the order in
-        which they start matters only among exact namesakes."""
+        """Return the key for a new step inside the step `outer`.
+
+        The key is derived from `identity`, such as an agent's name and prompt. So parallel agents
+        get the same keys in whatever order they start, unless their identities are equal.
+        """
         key = f"{outer}/{part_of_a_key(kind, *identity)}"
         with self._lock:
-            self._namesakes[outer][key] += 1
-            return f"{key}.{self._namesakes[outer][key]}"
+            self._key_counts[outer][key] += 1
+            return f"{key}.{self._key_counts[outer][key]}"
 
     def start_again(self, key: str) -> None:
         """Give the steps inside this one the same keys as before, so that they are replayed."""
         with self._lock:
-            if key in self._namesakes:
-                for outer in [one for one in self._namesakes if f"{one}/".startswith(f"{key}/")]:
-                    del self._namesakes[outer]
+            if key in self._key_counts:
+                for outer in [one for one in self._key_counts if f"{one}/".startswith(f"{key}/")]:
+                    del self._key_counts[outer]
 
     def now(self) -> int:
         return next(self._ticks)
@@ -167,13 +180,19 @@ class Places:
         self._left.add(key)
 
     def is_lost(self, step: str, number: int, call: str) -> bool:
-        """Return whether replay has gone another way than to a recorded `step`, as seen from a live
-        `call`. That is so unless the two were on parallel branches. `number` is the step's entry.
+        """Return whether the replay has gone another way and will not reach the recorded `step`.
+
+        This is asked about a `call` that is about to run live, and the answer is yes unless the two
+        are on parallel branches. `number` is the number of the step's journal entry.
 
         Say the step is a payment at /graph/cashier/r2/pay. If this attempt's `cashier` is still
-        being replayed, a call by its sibling `auditor` is no repeat of it. If `cashier` has ended
-        without it, it is lost. And if `cashier` has not started, it is lost to any agent but one
-        that was already running when the payment began.
+        being replayed, the payment is not lost, and a call by its sibling `auditor` is not a repeat
+        of it. If `cashier` has ended without reaching the payment, it is lost. If `cashier` has not
+        started, it is lost for any agent except one that was already running when the payment
+        began.
+
+        The answer is also yes for a step that has been replayed, which another thread can do at any
+        moment. So check afterwards that the step has still not been reached.
         """
         path = (key for key in (step, *ancestors(step)) if _kind(key) != MODEL_REPLY)
         nearest = next((key for key in path if key in self._began), "")
@@ -191,7 +210,10 @@ class Places:
 
 
 def _origin(call: str, step: str) -> str:
-    """Return the last point at which news of `step` could reach the agent that asks for `call`:
-    that reply if the step is the agent's own work, and otherwise the agent's start."""
+    """Return the last point at which the agent that asks for `call` could have learned of `step`.
+
+    If the step is the agent's own work, that is the model reply which asks for the call. Otherwise
+    it is the agent's start.
+    """
     run = run_of(call)
     return reply_of(call, run) if step.startswith(f"{run}/") else run

@@ -1,7 +1,7 @@
-"""A call of an agent in another process, whose effects only that service knows.
+"""Records a call to an agent in another process, whose side effects only that service knows.
 
-It is recorded as unknown before it is sent. Unlike an effect, a retry sends it again, under the
-same idempotency key. What the service then reports decides what the call counts as.
+The call is recorded as unknown before it is sent. Unlike a local side effect, it is sent again on a
+retry, with the same idempotency key. The service's report then decides the call's status.
 """
 
 from dataclasses import dataclass, field
@@ -13,17 +13,17 @@ from ..journal import Journal
 
 @dataclass
 class RemoteCall:
-    """For the tool that makes the call. It awaits `begin`, and sets `report` if it gets one."""
+    """Used by the tool that calls the service, which awaits `begin` and then sets `report`."""
 
     journal: Journal
     step: RecordedCall
     report: Json = field(default_factory=dict)
-    """The service's `made` and `unknown`."""
+    """The service's `made` and `unknown` lists, if it sent them."""
 
     def __post_init__(self) -> None:
         earlier = self.journal.calls.get(self.step.key)
         self.is_declared = bool(self.step.effect_id)
-        """The app lists the tool as an effect, so it is never sent twice."""
+        """True if the app lists the tool in `effects=`. The call is then never sent twice."""
         self.is_the_first = self.is_declared or not earlier or earlier.status == CallStatus.FAILED
         self.step.is_remote = True
         self.step.may_be_harmless = not self.is_declared and (
@@ -44,7 +44,8 @@ class RemoteCall:
         self.step.remote_task = ids
 
     def end(self) -> None:
-        """Correct the step, which has the status that the tool's result alone would give it."""
+        """Correct the step's status, which so far reflects only the tool's result, from
+        `report`."""
         step, has_effects = self.step, self.report.get("made") or self.report.get("unknown")
         step.may_be_harmless &= not has_effects
         if step.status == CallStatus.UNKNOWN and not self.is_declared:

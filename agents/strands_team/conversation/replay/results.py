@@ -1,4 +1,4 @@
-"""Gives a recorded call's result, and brings this attempt up to date with what that call did."""
+"""Returns a recorded call's result, and updates the current attempt with what that call did."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,15 +11,15 @@ from ...rules.blocked import Assignment, Caller
 from ..encoding import copied
 from ..entries import CallStatus, RecordedCall
 from ..journal import Journal
-from .effects import Effects, unknown_notice
-from .positions import Places, reply_of, run_of
+from .effects import Effects, unknown_result
+from .positions import StepTracker, reply_of, run_of
 from .sub_agents import FailedSubAgents
 
 
 @dataclass
 class Results:
     journal: Journal
-    places: Places
+    tracker: StepTracker
     guard: Guard
     effects: Effects
     failed: FailedSubAgents = field(default_factory=FailedSubAgents)
@@ -35,18 +35,18 @@ class Results:
             self.note(step, was_offered=bool(context.tool))
         content = copied(source.content) or [{"text": "Done."}]
         if source.content is None and source.status == CallStatus.UNKNOWN:
-            content = [{"text": unknown_notice(source.call)}]
+            content = [{"text": unknown_result(source.call)}]
         status: Any = "success" if source.status == CallStatus.DONE else "error"
         use_id = context.tool_use["toolUseId"]
         return ToolResultEvent({"toolUseId": use_id, "status": status, "content": content})
 
     def _recall_inner_calls(self, outer: str, task: Assignment) -> None:
-        """The agents inside a replayed tool do not run. Tell the rules what they did."""
+        """Tell the rules what the agents inside a replayed tool did, as they don't run again."""
         checks = self.guard.checks
         for key in self.journal.keys_inside(outer):
-            if self.places.has_entered(key):  # By an agent in a hook, which has run again.
+            if self.tracker.has_entered(key):  # An agent in a hook has really run it again.
                 continue
-            self.places.enter(key)
+            self.tracker.enter(key)
             if not (step := self.journal.calls.get(key)):
                 checks.blocked.note_start(key, task)
                 continue

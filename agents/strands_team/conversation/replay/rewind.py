@@ -1,6 +1,6 @@
-"""After a failure: which steps to forget, so that a retry does not replay its way into it again.
+"""Chooses the steps to forget after a failure, so that a retry does not replay the same failure.
 
-A step that leads to an effect or to a question is never forgotten.
+A step that leads to a side effect or to a question is never forgotten.
 """
 
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ from .positions import MODEL_REPLY, reply_of, run_of
 
 
 class Rewind:
+    """Collects, in `keys`, the steps to forget."""
+
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.keys: set[str] = set()
@@ -21,11 +23,12 @@ class Rewind:
         self._leads_to_one = {outer for key in pinned for outer in (key, *ancestors(key))}
 
     def to_the_last_effect(self) -> None:
+        """Forget every step after the last side effect or question."""
         steps = [*self.journal.replies, *self.journal.calls]
         self.keys |= {key for key in steps if self.journal.last[key] > self._last_pinned}
 
     def after_failed_agents(self, runs: Iterable[str]) -> None:
-        """Forget what each said after its own last effect."""
+        """Forget the replies that each of these agents wrote after its own last side effect."""
         for run in runs:
             for reply in reversed(self._replies_of(run)):
                 if reply in self._leads_to_one:
@@ -33,7 +36,7 @@ class Rewind:
                 self._forget(reply)
 
     def after_call(self, key: str, *, keep_it: bool = False) -> None:
-        """Forget a call's result, and each reply that was written with that result in view."""
+        """Forget a call's result, and each later reply whose model had seen that result."""
         while key:
             if self.was_built_on(key) or (key in self._pinned and not keep_it):
                 return
@@ -45,7 +48,7 @@ class Rewind:
             keep_it = False
 
     def was_built_on(self, key: str) -> bool:
-        """Return whether a reply that saw the call's result must be kept, and so that too."""
+        """Return whether the call must be kept, because a reply that saw its result must be."""
         return not self._leads_to_one.isdisjoint(self._replies_after(key))
 
     def _replies_after(self, key: str) -> list[str]:

@@ -19,8 +19,8 @@ from ...approval import AskFirst, hooks_of
 from ...outcomes import Event
 from ...roles import add_approvals
 from ...rules import Guard
-from ..cancelling import Brake
-from ..entries import Raised, RecordedCall, Started
+from ..cancelling import StopSignal
+from ..entries import AgentRaised, AgentStarted, RecordedCall
 from ..journal import Journal
 from . import sharing
 from .approvals import Approvals, waiting
@@ -29,7 +29,7 @@ from .effects import Effects
 from .interception import Handlers, install_for_nodes
 from .model_calls import ModelCalls
 from .nodes import Nodes
-from .positions import AGENT, Places, Position, Run, current
+from .positions import AGENT, Position, Run, StepTracker, current
 from .results import Results
 from .tool_calls import ToolCalls
 
@@ -46,17 +46,21 @@ class Runner:
         limits: Limits,
         is_dry: bool,
     ) -> None:
-        """`prepare` adds an agent's other hooks, and `tell` takes the events for a stream."""
+        """`prepare` adds an agent's other hooks, and `tell` receives the events for a stream."""
         self.journal, self.guard, self.prepare, self.tell = journal, guard, prepare, tell
-        self.places, self.brake = places, brake = Places(journal), Brake()
+        self.tracker, self.stop_signal = tracker, stop_signal = StepTracker(journal), StopSignal()
         self.effects = effects = Effects(
-            journal, places, guard.ledger, guard.rules, earlier_unknown
+            journal, tracker, guard.ledger, guard.rules, earlier_unknown
         )
-        self.approvals = approvals = Approvals(journal, places, guard.roles)
-        self.decisions = guard.replay = Decisions(journal, places, effects, approvals, effect_tools)
-        self.model_calls = ModelCalls(journal, places, brake, limits, is_dry=is_dry)
-        self.results = results = Results(journal, places, guard, effects)
-        self.tool_calls = ToolCalls(journal, places, guard, results, approvals, brake, tell, is_dry)
+        self.approvals = approvals = Approvals(journal, tracker, guard.roles)
+        self.decisions = guard.replay = Decisions(
+            journal, tracker, effects, approvals, effect_tools
+        )
+        self.model_calls = ModelCalls(journal, tracker, stop_signal, limits, is_dry=is_dry)
+        self.results = results = Results(journal, tracker, guard, effects)
+        self.tool_calls = ToolCalls(
+            journal, tracker, guard, results, approvals, stop_signal, tell, is_dry
+        )
         self.nodes = Nodes(journal, is_dry=is_dry)
         self.handlers: WeakKeyDictionary[Agent, Handlers] = WeakKeyDictionary()
         self.cancelled: WeakSet[Any] = WeakSet()
@@ -65,17 +69,20 @@ class Runner:
         """The agents that raised, for a reason other than an outage."""
         self.had_an_outage = self.has_ended = False
         self.token = object()
-        """Stands for this attempt where it must not be kept alive."""
+        """Identifies this attempt in places where a reference to it would keep it in memory."""
 
     def end(self) -> None:
-        """Let go of the agents and the hooks, so that they are freed without the garbage collector.
-        After a failure they stay, to stop any thread that is still running."""
+        """Release the agents and hooks, so that they are freed without the garbage collector.
+
+        This is not called after a failure, because the hooks must stop any thread that is still
+        running.
+        """
         self.has_ended = True
         self.handlers.clear()
         del self.prepare
 
     def cover(self, agent: Agent) -> None:
-        """Put this message's hooks and middleware on an agent."""
+        """Add this message's hooks and middleware to an agent."""
         if agent in self.handlers:
             return
         add_approvals(agent, self.guard.roles)
@@ -95,8 +102,11 @@ class Runner:
     async def run(
         self, worker: Any, stream: Callable[[Any], Any], prompt: Any, outer: Position, state: Any
     ) -> AsyncIterator[Any]:
-        """Stand in for `stream_async`. An interrupt that has its answer is resumed right here, so
-        that no team or tool has to relay it."""
+        """Run an agent, a team or a Graph node, in place of its own `stream_async`.
+
+        If an interrupt already has an answer, the run is resumed here, so that no outer team or
+        tool has to pass the answer down.
+        """
         run = self._begin(worker, prompt, outer)
         inside: Position | None = Position(self, run.key, run, outer.call)
         callers = current.get()
@@ -128,7 +138,7 @@ class Runner:
             raise
         finally:
             current.set(callers)
-            self.places.leave(run.key)
+            self.tracker.leave(run.key)
             run.calls = {}
             if self.tell and isinstance(worker, Agent):
                 self.tell(Event("end", worker.name))
@@ -136,20 +146,20 @@ class Runner:
             yield stopped
 
     def _begin(self, worker: Any, prompt: Any, outer: Position) -> Run:
-        self.brake.raise_if_on()
+        self.stop_signal.raise_if_on()
         try:
             sharing.check(worker, self.token)
             if isinstance(worker, Agent):
                 self.cover(worker)
-        except ValueError as mistake:  # Inside a tool it would become a result, and go unnoticed.
-            self.brake.pull(mistake)
+        except ValueError as mistake:  # In a tool, this would only become an error result.
+            self.stop_signal.trigger(mistake)
             raise
         if isinstance(worker, Graph):
             install_for_nodes(worker)
         name = _name_of(worker, outer)
-        run = Run(self.places.new_key(outer.key, AGENT, name, prompt), worker, outer)
-        self.places.enter(run.key)
-        self.journal.add(Started(key=run.key))
+        run = Run(self.tracker.new_key(outer.key, AGENT, name, prompt), worker, outer)
+        self.tracker.enter(run.key)
+        self.journal.add(AgentStarted(key=run.key))
         if outer.call and outer.call.has_started:
             outer.call.ran_agents = True
         if self.tell and isinstance(worker, Agent):
@@ -180,7 +190,7 @@ class Runner:
             self.failed_runs.append(run.key)
 
     def _note_no_report(self, run: Run) -> None:
-        self.journal.add(Raised(key=run.key))
+        self.journal.add(AgentRaised(key=run.key))
         self.effects.note_failure(run.key)
 
     def _note_message(self, event: hooks.MessageAddedEvent) -> None:
@@ -188,7 +198,7 @@ class Runner:
 
 
 def _name_of(worker: Any, outer: Position) -> str:
-    """Nodes of one class that get one input are told apart by their ids."""
+    """Return the name to use in a key. A Graph node uses its id, as its class may not be unique."""
     if isinstance(worker, Agent):
         return worker.name
     graph = outer.run and outer.run.worker
@@ -197,7 +207,7 @@ def _name_of(worker: Any, outer: Position) -> str:
 
 
 def _has_failed(event: Any) -> bool:
-    """A Swarm and a Graph do not raise at a limit."""
+    """Return whether a Swarm or a Graph has failed. They do not raise when they reach a limit."""
     result = event.get("result")
     return isinstance(result, MultiAgentResult) and result.status == Status.FAILED
 

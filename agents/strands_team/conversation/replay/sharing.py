@@ -1,4 +1,4 @@
-"""Refuses an agent whose messages would come from anywhere but this conversation."""
+"""Rejects an agent that is reused with old messages, or that has its own session manager."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,13 +18,14 @@ class _Use:
     attempt: object
     first_state: Json
     last_message: str | None = None
-    """Its tracking id."""
+    """The tracking id of the agent's last message."""
 
 
 _uses: WeakKeyDictionary[Any, _Use] = WeakKeyDictionary()
 
 
 def check(worker: Any, attempt: object) -> None:
+    """Raise ValueError if the agent's messages could come from anywhere but this conversation."""
     name = (
         f"The agent {worker.name!r}"
         if isinstance(worker, Agent)
@@ -40,8 +41,8 @@ def check(worker: Any, attempt: object) -> None:
     if (use := _uses.get(worker)) and use.attempt is not attempt and _still_holds(worker, use):
         raise ValueError(
             f"{name} still holds the messages or the state of an earlier run, which may be another "
-            "user's. Make a new one each time: inside the team function, or inside the tool that "
-            "uses it."
+            "user's. Create a new one for each message, inside the team function or inside the "
+            "tool that uses it."
         )
     if use:
         use.attempt = attempt

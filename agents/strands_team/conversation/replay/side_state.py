@@ -1,5 +1,7 @@
-"""A replayed step does not run, so what it wrote to `agent.state` and to `invocation_state` is
-recorded with its result."""
+"""Records what a step wrote to `agent.state` and `invocation_state`, and restores it in a replay.
+
+A replayed step does not run, so those changes would otherwise be lost.
+"""
 
 import json
 from collections.abc import Mapping
@@ -20,7 +22,7 @@ def state_of(agent: Any) -> Json:
 
 
 class StateWatch:
-    """Made before a tool or a node runs. For a node, `agent` is None."""
+    """Detects a step's changes. Create it before the step runs, with `agent` None for a node."""
 
     def __init__(self, agent: Any, invocation_state: Mapping[str, Any]) -> None:
         self.agent, self.invocation_state = agent, invocation_state
@@ -47,7 +49,8 @@ class StateWatch:
 
 
 class StateReplay:
-    """Parallel steps are replayed in any order. The one that ended last, by `number`, wins."""
+    """Applies recorded changes. Parallel steps replay in any order, so the highest `number`
+    wins."""
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[object, str], int] = {}

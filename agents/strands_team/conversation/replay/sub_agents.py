@@ -1,4 +1,4 @@
-"""A sub-agent's failure is only a tool result, and its lead can talk past it."""
+"""Tracks failed sub-agents. The SDK makes a failure a tool result, which the lead can ignore."""
 
 from ...rules.hide import text_of
 from ..entries import CallStatus, RecordedCall
@@ -6,14 +6,15 @@ from .positions import reply_of, run_of
 
 
 class FailedSubAgents:
-    """Each failed call stays here until its agent calls that tool again."""
+    """The failed calls of sub-agents. Each stays in `calls` until its lead calls that tool
+    again."""
 
     def __init__(self) -> None:
         self.calls: list[RecordedCall] = []
         self.replaced: list[str] = []
-        """The tools for which a call with other arguments took a failed one's place."""
+        """The tools whose failed call was followed by a call with different arguments."""
         self.given_up: list[RecordedCall] = []
-        """Those that no retry can make again."""
+        """The failed calls that a retry can no longer run again."""
         self._not_offered: set[str] = set()
 
     def note(self, step: RecordedCall, *, was_offered: bool = True) -> None:
@@ -36,8 +37,11 @@ class FailedSubAgents:
             raise RuntimeError(f"{first.tool} failed: {text_of(first.content or ())}")
 
     def _retried_by(self, step: RecordedCall) -> RecordedCall | None:
-        """A call in the same reply ran in parallel, so it is no retry. A failure inside a failed
-        call is that call's to retry."""
+        """Return the failed call that `step` is a retry of, if any.
+
+        A call in the same model reply ran in parallel, so it is not a retry. If `step` itself
+        failed, the failures inside it are dropped, because retrying `step` retries them too.
+        """
         self.calls = [one for one in self.calls if not _is_inside_a_failure(one, step)]
         run = run_of(step.key)
         earlier = [

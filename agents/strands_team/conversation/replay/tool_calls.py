@@ -1,4 +1,4 @@
-"""Runs a tool and records its result, or gives the recorded result in its place."""
+"""Runs a tool and records its result, or returns the recorded result instead of running it."""
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
@@ -13,27 +13,27 @@ from strands.middleware import ExecuteToolContext, ExecuteToolStage, ToolResultE
 from ...outcomes import Event, NotMade
 from ...rules import Guard
 from ...rules.calls import HANDOFF, is_a_sub_agent, with_defaults
-from ..cancelling import Brake
+from ..cancelling import StopSignal
 from ..encoding import copied
 from ..entries import CallStatus, Forgotten, RecordedCall, StateChanges
 from ..journal import Journal
 from .approvals import Approvals, waiting
 from .decisions import this_call
+from .effect_observer import EffectObserver, error_in
 from .interception import Handlers
-from .positions import PendingCall, Places, current, effect_id
+from .positions import PendingCall, StepTracker, current, effect_id
 from .results import Results
 from .side_state import StateReplay, StateWatch, merged
-from .witness import Witness, error_in
 
 
 @dataclass
 class ToolCalls:
     journal: Journal
-    places: Places
+    tracker: StepTracker
     guard: Guard
     results: Results
     approvals: Approvals
-    brake: Brake
+    stop_signal: StopSignal
     tell: Callable[[Event], None] | None
     is_dry: bool
     _state: StateReplay = field(default_factory=StateReplay)
@@ -44,7 +44,7 @@ class ToolCalls:
 
     async def _call(self, context: ExecuteToolContext, run: Any) -> AsyncIterator[Any]:
         call = this_call()
-        self.brake.raise_if_on()
+        self.stop_signal.raise_if_on()
         if call.recorded and call.recorded.is_sent_again:
             self.results.effects.unreached.pop(call.key, None)
             call.recorded = None
@@ -66,7 +66,7 @@ class ToolCalls:
             call.shown_as = uuid4().hex
             self.tell(Event("tool", step.agent, context.tool.tool_name, call=call.shown_as))
         if self._is_an_effect(call, context):
-            events = await self.brake.uninterrupted(self._effect(call, step, context, run))
+            events = await self.stop_signal.uninterrupted(self._effect(call, step, context, run))
             for event in events:
                 yield event
         else:
@@ -74,7 +74,7 @@ class ToolCalls:
                 yield event
 
     def _is_safe_in_a_dry_run(self, call: PendingCall, context: ExecuteToolContext) -> bool:
-        """Return whether the tool only leads to agents that the journal has."""
+        """Return whether running the tool would only replay agents that are in the journal."""
         if self._is_an_effect(call, context) and not self._is_a_sub_agent(context.tool):
             return False
         return bool(call.recorded or self.journal.keys_inside(call.key))
@@ -84,20 +84,21 @@ class ToolCalls:
 
     def _is_an_effect(self, call: PendingCall, context: ExecuteToolContext) -> bool:
         is_listed = context.tool_use["name"] in self.guard.effects
-        is_ours = context.tool is None or _steers_the_team(context.tool)
+        is_ours = context.tool is None or _changes_the_team(context.tool)
         return not is_ours and (is_listed or self.approvals.was_asked_about(call))
 
     async def _effect(
         self, call: PendingCall, step: RecordedCall, context: ExecuteToolContext, run: Any
     ) -> list[Any]:
-        """An effect is stored as unknown before it starts. If that fails, it does not start."""
+        """Store a side effect as unknown, and then run it. If it can't be stored, it doesn't
+        run."""
         step.effect_id, step.changes = effect_id(self.journal, call.key), self._changes_so_far(call)
-        self.brake.raise_if_on()
+        self.stop_signal.raise_if_on()
         try:
             await self.journal.save(step.model_copy(), durable=True)
-            self.brake.raise_if_on()
+            self.stop_signal.raise_if_on()
         except Exception as error:
-            self.brake.pull(error)
+            self.stop_signal.trigger(error)
             await self.journal.try_to_save(Forgotten(keys=[call.key]))
             raise
         return [event async for event in self._live(call, step, context, run)]
@@ -107,12 +108,12 @@ class ToolCalls:
     ) -> AsyncIterator[Any]:
         watch, last, stop = StateWatch(context.agent, context.invocation_state), None, None
         if context.tool and context.tool.tool_type == "agent":
-            finishing: Any = _Finishing(context.tool)
-            context = context.replace(tool=finishing)
-        witness: Any = None
+            result_last: Any = _ResultLastTool(context.tool)
+            context = context.replace(tool=result_last)
+        observer: Any = None
         if step.effect_id:
-            witness = Witness(context.tool, partial(self._has_calls_inside, call))
-            context = context.replace(tool=witness)
+            observer = EffectObserver(context.tool, partial(self._has_calls_inside, call))
+            context = context.replace(tool=observer)
         try:
             async for event in run(context):
                 if _is_the_last(event):
@@ -122,14 +123,14 @@ class ToolCalls:
         except InterruptException as interrupt:
             stop = interrupt
         step.changes, step.runs_again = watch.changes(), watch.has_other_changes()
-        if call.agent_waits:  # Whatever the tool has made of that, it has no result yet.
+        if call.agent_waits:  # An agent inside needs approval, so ignore what the tool returned.
             stop = InterruptException(waiting(call.key))
         if stop or not isinstance(last, ToolResultEvent):
             await self._pause(call, step)
         else:
-            step.status = _status_of(last, step, witness)
+            step.status = _status_of(last, step, observer)
             await self._record(call, step, last)
-            if call.recorded and (content := call.recorded.content):  # Later replies rest on that.
+            if call.recorded and (content := call.recorded.content):  # Later replies relied on it.
                 last.tool_result["content"] = copied(content)
         if self.tell and call.shown_as:
             status = step.status.value
@@ -144,11 +145,11 @@ class ToolCalls:
     async def _pause(self, call: PendingCall, step: RecordedCall) -> None:
         if step.effect_id and call.agent_waits and not self._is_a_sub_agent(call.tool):
             error = ValueError(
-                f"{step.tool} is an effect, and an agent inside it needs approval. To go on, "
-                f"{step.tool} would have to run twice. Ask for approval of {step.tool} itself, or "
-                "list only the inner agent's tools as effects."
+                f"{step.tool} has side effects, and an agent inside it needs approval. To continue "
+                f"after the answer, {step.tool} would have to run twice. Ask for approval of "
+                f"{step.tool} itself, or list only the inner agent's tools in `effects=`."
             )
-            self.brake.pull(error)
+            self.stop_signal.trigger(error)
             return
         step.status, step.runs_again = CallStatus.PAUSED, False
         step.changes = merged(self._changes_so_far(call), step.changes)
@@ -158,7 +159,7 @@ class ToolCalls:
         is_done = step.status == CallStatus.DONE
         # The SDK's tools for sub-agents run again, since a sub-agent may keep its messages.
         is_the_sdks = bool(call.tool) and (
-            call.tool.tool_type == "agent" or _steers_the_team(call.tool)
+            call.tool.tool_type == "agent" or _changes_the_team(call.tool)
         )
         step.runs_again = is_done and not step.effect_id and (is_the_sdks or step.runs_again)
         if not (step.runs_again and is_the_sdks):
@@ -168,7 +169,7 @@ class ToolCalls:
         step.is_a_sub_agent |= call.agent_failed
         step.known_ids = sorted(self.guard.made_up.also_known) if call.ran_agents else []
         # A call that failed because the message was stopped has not really been tried.
-        must_be_saved = step.effect_id or not self.brake.is_on
+        must_be_saved = step.effect_id or not self.stop_signal.is_on
         if call.remote:
             call.remote.end()
         if must_be_saved and not (call.recorded and is_done):
@@ -182,7 +183,7 @@ class ToolCalls:
 
     def _step(self, call: PendingCall, context: Any) -> RecordedCall:
         given, tools = copied(context.tool_use["input"]), context.agent.tool_registry.registry
-        # A lead that has only sub-agents must have meant one, even by a wrong name.
+        # If all of a lead's tools are sub-agents, a call by a wrong name was meant for one of them.
         meant = [call.tool] if call.tool else tools.values()
         return RecordedCall(
             key=call.key,
@@ -204,7 +205,7 @@ class ToolCalls:
         elif event.result["status"] == "error":
             self.results.effects.note_shown_as_failed(call.key)
         if not event.retry:
-            self.places.leave(call.key)
+            self.tracker.leave(call.key)
             current.set(call.outer)
 
     def _record_if_blocked(self, call: PendingCall, event: hooks.AfterToolCallEvent) -> None:
@@ -224,9 +225,12 @@ class ToolCalls:
         self.results.note(step)
 
 
-class _Finishing:
-    """A tool that has ended by the time it gives its result. The SDK leaves `as_tool()` locked
-    until the event loop's next turn, and a replay may call it again before that."""
+class _ResultLastTool:
+    """Wraps a tool so that it has fully ended before its result is passed on.
+
+    The SDK leaves an `as_tool()` agent locked until the event loop's next turn, and a replay may
+    call it again before that.
+    """
 
     def __init__(self, tool: Any) -> None:
         self._tool = tool
@@ -245,11 +249,13 @@ class _Finishing:
             yield event
 
 
-def _status_of(result: ToolResultEvent, step: RecordedCall, witness: Witness | None) -> CallStatus:
+def _status_of(
+    result: ToolResultEvent, step: RecordedCall, observer: EffectObserver | None
+) -> CallStatus:
     if result.tool_result["status"] == "success":
         return CallStatus.DONE
-    if witness:
-        is_harmless = witness.saw_nothing_change(result)
+    if observer:
+        is_harmless = observer.saw_nothing_change(result)
     else:  # A call of a remote agent becomes an effect only as it is sent.
         is_harmless = not step.effect_id or isinstance(error_in(result), NotMade)
     return CallStatus.FAILED if is_harmless else CallStatus.UNKNOWN
@@ -260,6 +266,6 @@ def _is_the_last(event: Any) -> bool:
     return isinstance(event, ToolResultEvent) or is_an_interrupt
 
 
-def _steers_the_team(tool: Any) -> bool:
+def _changes_the_team(tool: Any) -> bool:
     """Return whether the tool changes the running team, which a replay must do again."""
     return bool(tool.tool_name == HANDOFF or tool.tool_type == "structured_output")

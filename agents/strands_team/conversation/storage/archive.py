@@ -35,7 +35,11 @@ class Archive:
         return await self._load(await self.files.read_record(), effects)
 
     async def load_without_the_lock(self, effects: Collection[str]) -> Journal:
-        """A message that ends meanwhile deletes its journal, so read until the record is steady."""
+        """Load while another message may be running.
+
+        A message that ends meanwhile deletes its journal, so read again until the record has not
+        changed during the read.
+        """
         content = await self.files.read_record()
         while True:
             try:
@@ -86,7 +90,7 @@ class Archive:
             return Receipt.model_validate(item)
 
     async def ledger_entries(self) -> list[Json]:
-        """A long result stays in bytes, which cost almost nothing unless a rule reads them."""
+        """Return the ledger's entries. A long result stays as bytes until a rule reads it."""
         entries = await self._items(self.record.ledger, 0, self.record.ledger.length)
         if not (keys := self.record.long_results):
             return entries
@@ -105,7 +109,7 @@ class Archive:
         self.record.ledger.recent += entries
 
     async def save(self, *, closes_the_journal: bool = False) -> None:
-        """The pages come first, so that the record never names one that is missing."""
+        """Write any new pages and then the record, so that it never names a missing page."""
         record = self.record
         record.ledger.recent = list(map(self._with_a_short_result, record.ledger.recent))
         for paged in (record.turns, record.ledger, record.receipts):
@@ -122,7 +126,8 @@ class Archive:
             await self._delete_the_parts()
 
     async def delete(self) -> None:
-        """The record goes last, so that a delete that is cut off can be done again."""
+        """Delete everything. The record goes last, so that an interrupted delete can be
+        repeated."""
         await self.files.delete_the_folder()
         await self.files.delete_record()
 
@@ -133,7 +138,10 @@ class Archive:
         if (version := stored["version"]) == VERSION:
             return Record.model_validate(stored)
         if version not in (1, 2):
-            raise ValueError(f"it has version {version}, and this release reads up to {VERSION}")
+            raise ValueError(
+                f"it has storage format {version}, and this release reads up to {VERSION}. "
+                "Upgrade strands-team"
+            )
         self.is_migrated = True
         if version == 1:
             return version_2.migrated(version_1.migrated(stored, effects), effects)
@@ -160,7 +168,7 @@ class Archive:
         return key
 
     async def _items(self, paged: Paged, first: int, end: int) -> list[Json]:
-        """Read only the pages that have some of those items."""
+        """Return the items from `first` up to `end`, reading only the pages that hold them."""
         keys, start, skipped = [], 0, 0
         for page in paged.pages:
             if start + page.length <= first:
@@ -189,7 +197,7 @@ def _reading(key: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise RuntimeError(f"{key} cannot be read, and is left alone: {error}") from error
+        raise RuntimeError(f"{key} cannot be read, and has not been changed: {error}") from error
 
 
 @cache

@@ -1,4 +1,4 @@
-"""One conversation's files in the SDK's `Storage`, and the lock that gives them to one message.
+"""One conversation's files in the SDK's `Storage`, and the lock that allows one message at a time.
 
 NAME.json                the record
 NAME/journal-N-*.json    the open journal, in one or more files of lines
@@ -26,19 +26,20 @@ from strands.types.exceptions import ConcurrencyException
 from ... import sdk
 from ..cancelling import with_grace
 
-BUSY = "The team is at work on an earlier message."
+BUSY = "An earlier message in this conversation is still running. Try again when it has finished."
 
 PROBE_SECONDS = 1
 
 Lock = Callable[[str], AbstractAsyncContextManager[Any]]
-"""From a conversation's name to its lock. If that is taken, it may wait or raise."""
+"""A function from a conversation's name to its lock. If that is held, it may wait or raise."""
 
 _at_work: dict[tuple[object, str], "Files"] = {}
 """The conversations that are locked in this process."""
 
 
 class Files:
-    """In any storage. Other processes are kept out only by `lock`, or by a subclass."""
+    """A conversation's files in any storage. Only `lock` or a subclass keeps other processes
+    out."""
 
     def __init__(self, storage: Storage, name: str, lock: Lock | None = None) -> None:
         # Whatever the name is, the key is one plain file name.
@@ -56,7 +57,8 @@ class Files:
 
     @asynccontextmanager
     async def locked(self, message_id: str | None = None) -> AsyncIterator[None]:
-        """A repeat of the message that has the lock waits for it. Any other is refused."""
+        """Lock the conversation. If it is locked, a repeat of that message waits, and others
+        raise."""
         mine, self._message_id = (self.place, self.key), message_id
         while (holder := _at_work.setdefault(mine, self)) is not self:
             if message_id is None or holder._message_id != message_id:
@@ -103,12 +105,12 @@ class Files:
         await self._write(key, content)
 
     async def journal_parts(self, number: int) -> list[str]:
-        """Return that journal's keys. Any others were left by a crash, and go with the next."""
+        """Return that journal's keys. Those that a crash left from others are deleted with it."""
         self._journal_keys = await self.storage.list(prefix := f"{self.folder}/journal-")
         return [key for key in self._journal_keys if key.startswith(f"{prefix}{number}-")]
 
     async def append(self, number: int, line: bytes, durable: bool) -> None:
-        """A `Storage` cannot append, so each line is a file."""
+        """Add a line to the journal. A `Storage` cannot append, so each line is its own file."""
         await self._write(self._new_part(number), line)
 
     async def delete_the_folder(self) -> None:
@@ -127,7 +129,8 @@ class Files:
         return key
 
     async def _write(self, key: str, content: bytes) -> None:
-        """A cancel waits for it, as a write that outlived the lock could undo a later one."""
+        """Write a key. A cancellation waits, as a write that outlived the lock could undo
+        another."""
         self._check_the_lock()
         if type(self.storage) is InMemoryStorage:  # Nothing can come in between.
             await self.storage.write(key, content)
@@ -140,7 +143,7 @@ class Files:
 
 
 async def _enter(stack: AsyncExitStack, new_lock: Callable[[], Any]) -> None:
-    """Take a lock, with a few tries. `is_in_use` may have it for a moment."""
+    """Take a lock, retrying a few times, because `is_in_use` may hold it for a moment."""
     for seconds in (0.03, 0.06, 0.12):
         with suppress(ConcurrencyException):
             await stack.enter_async_context(new_lock())

@@ -12,11 +12,11 @@ from .s3 import S3Files
 
 
 def files_of(storage: Storage, name: str, lock: Lock | None) -> Callable[[], Files]:
-    """Return a function that makes the conversation's `Files`. Each message needs its own."""
+    """Return a function that creates the conversation's `Files`. Each message needs its own."""
     if lock is not None and not callable(lock):
         raise TypeError(
-            "Give lock= a function from a conversation's name to an async context manager, "
-            f"and not {type(lock).__name__}."
+            "lock= must be a function from a conversation's name to an async context manager, "
+            f"but you gave {type(lock).__name__}."
         )
     if isinstance(storage, LocalFileStorage) and not sdk.is_in_a_sandbox(storage):
         return partial(LocalFiles, storage, name, lock)
@@ -24,13 +24,13 @@ def files_of(storage: Storage, name: str, lock: Lock | None) -> Callable[[], Fil
         return partial(S3Files, storage, name, lock)
     if not all(hasattr(storage, method) for method in ("read", "write", "delete", "list")):
         raise TypeError(
-            "Give storage= a Strands Storage, such as LocalFileStorage(FOLDER), "
-            f"and not {type(storage).__name__}."
+            "storage= must be a Strands Storage, such as LocalFileStorage(FOLDER), "
+            f"but you gave {type(storage).__name__}."
         )
     if lock is None and not isinstance(storage, InMemoryStorage):
         raise ValueError(
             f"A Conversation cannot lock this {type(storage).__name__}, so two requests could both "
-            "make a payment. Give it lock=, a function from a conversation's name to an async "
-            "context manager that only one process can be in at a time."
+            "make a payment. Pass lock=, a function from a conversation's name to an async "
+            "context manager that only one process can hold at a time."
         )
     return partial(Files, storage, name, lock)

@@ -1,4 +1,4 @@
-"""A conversation on this machine's disk. Only its owner can read it."""
+"""Stores a conversation on this machine's disk, where only the files' owner can read it."""
 
 import asyncio
 import os
@@ -17,7 +17,7 @@ from .files import BUSY, Files, Lock
 
 
 class LocalFiles(Files):
-    """Its lock holds for all the processes of a machine."""
+    """A conversation's files on disk, with a lock that covers all the processes of a machine."""
 
     def __init__(self, storage: LocalFileStorage, name: str, lock: Lock | None = None) -> None:
         super().__init__(storage, name, lock)
@@ -81,7 +81,7 @@ class LocalFiles(Files):
         await asyncio.to_thread(_sync, [self.base / key])
 
     async def append(self, number: int, line: bytes, durable: bool) -> None:
-        """A line that is written outlasts the process. To outlast the machine it must be synced."""
+        """Add a line to the journal. It survives a crash, and with `durable` a power cut too."""
         self._check_the_lock()
         if type(self.storage) is LocalFileStorage:
             self._append_in_place(number, line)
@@ -108,7 +108,7 @@ class LocalFiles(Files):
     async def delete_record(self) -> None:
         await super().delete_record()
         shutil.rmtree(self.base / self.folder)
-        (self.base / "drafts" / f"{self.key}.draft").unlink(missing_ok=True)  # Of format 2.
+        (self.base / "drafts" / f"{self.key}.draft").unlink(missing_ok=True)  # From format 2.
         with suppress(PermissionError):  # Windows cannot delete a file that is open.
             self._lock_file.unlink()
 

@@ -1,6 +1,6 @@
-"""A conversation's main file. It is replaced whole, once for each message that ends.
+"""A conversation's main file, called its record. It is replaced whole each time a message ends.
 
-What grows with the conversation moves on to pages, which are written once and never change.
+Lists that grow with the conversation are moved out to pages, which are files that never change.
 """
 
 from pydantic import Field
@@ -17,14 +17,14 @@ class PastTurn(Stored):
     said: str
     reply: str = ""
     reports: dict[str, str] = Field(default_factory=dict)
-    """Of a Graph: each node's last words."""
+    """For a Graph, each node's last output."""
     notes: list[str] = Field(default_factory=list)
-    """Of a Swarm: what its members shared."""
+    """For a Swarm, what its members put in the shared context."""
     is_from_the_user: bool = True
 
 
 class Outcome(Stored):
-    """What a message with an id came to."""
+    """The outcome of a message that had an id."""
 
     digest: str
     text: str
@@ -36,7 +36,7 @@ class Outcome(Stored):
     calls: dict[str, list[Call]] = Field(default_factory=dict)
     usage: Json = Field(default_factory=dict)
     output: Json | None = None
-    """The name of its `type`, and its `value`."""
+    """The structured output: the name of its `type`, and its `value`."""
 
 
 class Receipt(Stored):
@@ -44,7 +44,7 @@ class Receipt(Stored):
 
     outcomes: dict[str, Outcome] = Field(default_factory=dict)
     unfinished: list[Entry] = Field(default_factory=list)
-    """If it did not finish: the entries that a new journal for it starts with."""
+    """If the message did not finish, the entries that a new journal for it starts with."""
 
 
 class Page(Stored):
@@ -53,7 +53,7 @@ class Page(Stored):
 
 
 class Paged(Stored):
-    """A list. Its older items are on pages."""
+    """A list whose older items are stored in pages."""
 
     pages: list[Page] = Field(default_factory=list)
     recent: list[Json] = Field(default_factory=list)
@@ -80,20 +80,20 @@ class Record(Stored):
     version: int = VERSION
     name: str
     users: list[str | None] = Field(default_factory=list)
-    """Empty until the first message. From then on, the user who sent that."""
+    """Empty until the first message. After that, it holds the user who sent that message."""
     turns: Paged = Field(default_factory=Paged)
     ledger: Paged = Field(default_factory=Paged)
     long_results: list[str] = Field(default_factory=list)
     """The keys of the ledger's results that have a file of their own."""
     receipts: Paged = Field(default_factory=Paged)
     receipt_of: dict[str, int] = Field(default_factory=dict)
-    """By message id."""
+    """For each message id, the index of its receipt."""
     memory: Memory = Field(default_factory=Memory)
     unknown: list[RecordedCall] = Field(default_factory=list)
     settled: list[RecordedCall] = Field(default_factory=list)
     unreported: list[RecordedCall] = Field(default_factory=list)
     """The effects of unfinished messages, until a reply has told the user of them."""
     journal_number: int = 0
-    """That of the open journal. To count it up closes that journal."""
+    """The number of the open journal. Incrementing it closes that journal."""
     migrated_journal: list[Entry] = Field(default_factory=list)
     """How the open journal starts, if an earlier release stored its message."""

@@ -1,10 +1,11 @@
-"""A conversation in S3, which many machines share.
+"""Stores a conversation in S3, where many machines can share it.
 
 A lease keeps a second machine out. If a machine stalls and loses its lease, its next write fails,
-and so it starts no effect.
+so it starts no side effect.
 
-A subclass of `S3Storage` may encrypt, so all content goes through its `write`. That takes no
-condition. So its record gets a new key each time, and NAME.json only points to that key.
+A subclass of `S3Storage` may encrypt, so all content goes through the subclass's `write`. That
+method cannot make a conditional write. So for a subclass the record gets a new key each time, and
+NAME.json, which is written conditionally, only points to that key.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ from ..cancelling import with_grace
 from ..encoding import dumps, loads
 from .files import BUSY, Files, Lock
 from .record import VERSION
-from .s3_objects import ConditionalObject, Found, naming_the_permission
+from .s3_objects import ConditionalObject, ObjectVersion, naming_the_permission
 
 LEASE_SECONDS = 30
 _FREE = b"free"
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class _NamingPermissions:
-    """The storage, with errors that say which permission is missing."""
+    """Wraps the storage, so that its errors say which permission is missing."""
 
     def __init__(self, storage: S3Storage) -> None:
         self._storage = storage
@@ -83,7 +84,7 @@ class S3Files(Files):
                 return content
             if key == missing:  # Otherwise a message may just have replaced it.
                 raise RuntimeError(
-                    f"{self.key} cannot be read, and is left alone: {key} is missing"
+                    f"{self.key} cannot be read, and has not been changed: {key} is missing"
                 )
             missing = key
         return None
@@ -104,7 +105,8 @@ class S3Files(Files):
                 log.warning("An old record could not be deleted: %s", error)
 
     async def append(self, number: int, line: bytes, durable: bool) -> None:
-        """If the lease is still held after the write, any later holder will find the line."""
+        """Write a line and then check the lease. If it is still ours, any later holder sees the
+        line."""
         await self._write(key := self._new_part(number), line)
         try:
             await self._check_the_lease()
@@ -121,7 +123,7 @@ class S3Files(Files):
         self._is_deleted = True
 
     async def _keep_the_lease(self, taking: asyncio.Future[None], is_over: asyncio.Event) -> None:
-        """If a write fails, the lease runs out by itself."""
+        """Renew the lease until `is_over`, and then release it. If a write fails, it expires."""
         await asyncio.wait([taking])
         if taking.exception():
             return
@@ -136,7 +138,7 @@ class S3Files(Files):
                 await asyncio.to_thread(self._lease.write, _FREE, self._is_ours)
 
     async def _write_the_lease(self) -> None:
-        """The content differs each time, so that its tag does too."""
+        """Write the lease with new content each time, so that its ETag changes too."""
         await asyncio.to_thread(self._lease.write, self._holder + uuid4().bytes, self._is_ours)
 
     async def _check_the_lease(self) -> None:
@@ -148,7 +150,7 @@ class S3Files(Files):
         return lease.startswith(self._holder)
 
 
-def _is_held(lease: Found | None) -> bool:
+def _is_held(lease: ObjectVersion | None) -> bool:
     return bool(lease and lease.content != _FREE and lease.age < LEASE_SECONDS)
 
 

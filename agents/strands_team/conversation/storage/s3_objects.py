@@ -1,4 +1,4 @@
-"""What the SDK's `S3Storage` lacks: conditional writes, and errors that name a permission."""
+"""Adds what the SDK's `S3Storage` lacks: conditional writes, and errors that name a permission."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from strands.types.exceptions import ConcurrencyException, StorageError
 from ... import sdk
 from .files import BUSY
 
-MOST_TRIES = 5
+MAX_TRIES = 5
 CONFLICT, CONDITION_FAILED = 409, 412
 _NEEDS = {
     "GetObject": "s3:GetObject, and s3:ListBucket on the bucket. Without that, S3 refuses to say "
@@ -41,7 +41,7 @@ def naming_the_permission(storage: S3Storage) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Found:
+class ObjectVersion:
     content: bytes
     tag: str
     age: float
@@ -49,14 +49,14 @@ class Found:
 
 
 class ConditionalObject:
-    """Each write holds only if the object is as this one last read or wrote it."""
+    """An S3 object. A write succeeds only if nobody has changed it since our last read or write."""
 
     def __init__(self, storage: S3Storage, key: str) -> None:
         self._storage, self._client = storage, sdk.client_of(storage)
         self._address = {"Bucket": sdk.bucket_of(storage), "Key": storage.prefix + key}
         self._tag: str | None = None
 
-    def peek(self) -> Found | None:
+    def peek(self) -> ObjectVersion | None:
         """Read the object, and leave the next write's condition as it is."""
         try:
             with naming_the_permission(self._storage):
@@ -65,15 +65,19 @@ class ConditionalObject:
             return None
         now = parsedate_to_datetime(found["ResponseMetadata"]["HTTPHeaders"]["date"])
         age = (now - found["LastModified"]).total_seconds()
-        return Found(found["Body"].read(), found["ETag"], age)
+        return ObjectVersion(found["Body"].read(), found["ETag"], age)
 
-    def read(self) -> Found | None:
+    def read(self) -> ObjectVersion | None:
         found = self.peek()
         self._tag = found.tag if found else None
         return found
 
     def write(self, content: bytes, is_ours: Callable[[bytes], bool] = lambda _: False) -> None:
-        """`is_ours` recognises an earlier write whose reply was lost, so it may be replaced."""
+        """Write the object, or raise ConcurrencyException if someone else has changed it.
+
+        `is_ours` recognises the content of an earlier write of ours whose response was lost, which
+        may be overwritten.
+        """
         for number in count(1):
             try:
                 self._tag = self._put(content)
@@ -89,7 +93,7 @@ class ConditionalObject:
                     raise ConcurrencyException(BUSY) from None
                 if _status_of(error) not in (CONFLICT, CONDITION_FAILED):
                     raise
-                if number == MOST_TRIES:
+                if number == MAX_TRIES:
                     raise ConcurrencyException(BUSY) from error
             time.sleep(0.02 * 2**number)
 

@@ -1,4 +1,4 @@
-"""Reads a conversation of format 1, which held the sessions of the SDK, as one of format 2."""
+"""Converts a conversation from storage format 1, which held the SDK's sessions, to format 2."""
 
 from collections.abc import Collection
 from typing import Any
@@ -12,7 +12,7 @@ _LEAD = "session/lead/scopes/agent/default/snapshots/snapshot_latest.json"
 
 
 def migrated(stored: Json, effects: Collection[str]) -> Record:
-    """Work that waited for a person starts again, and is given the effects that it had made."""
+    """Convert a record. Work that was waiting for approval restarts, and keeps its side effects."""
     notes, lead = stored["sessions"].get("notes.json", {}), stored["sessions"].get(_LEAD)
     record = Record(name=stored["name"], ledger=notes.get("ledger", []))
     if "history" in notes:
@@ -47,7 +47,10 @@ def _of_a_swarm(history: list[str]) -> list[PastTurn]:
 
 
 def _of_a_router(messages: list[Json], latest: dict[str, str]) -> list[PastTurn]:
-    """Until a router has replied, all that it is told comes from the wiring."""
+    """Return the turns in a router's messages.
+
+    Until the router has replied, any further user messages were written by the pattern's code.
+    """
     turns: list[PastTurn] = []
     is_answered = True
     for message in messages:
@@ -76,7 +79,7 @@ def _reports_in(text: str, roles: Collection[str]) -> dict[str, str]:
 
 
 def _undo_the_last_turn(record: Record, said: list[str]) -> str:
-    """Gives its message."""
+    """Remove the last turn from the record, and return the user's message."""
     if not record.agent:
         return record.turns.pop().said
     data = record.agent["own"]["data"]
@@ -89,7 +92,7 @@ def _undo_the_last_turn(record: Record, said: list[str]) -> str:
 
 
 def _undo_in_the_ledger(record: Record, effects: Collection[str]) -> list[Effect]:
-    """Gives the effects of the last turn."""
+    """Remove the last turn from the ledger, and return its side effects."""
     start = max((n for n, entry in enumerate(record.ledger) if "said" in entry), default=0)
     (ledger := Ledger()).recall(record.ledger[start:])
     record.ledger = record.ledger[:start]

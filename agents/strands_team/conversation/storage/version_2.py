@@ -1,7 +1,7 @@
-"""Reads a conversation of format 2, which was one file with snapshots of running teams.
+"""Converts a conversation from storage format 2, which was one file with snapshots of teams.
 
-Its unfinished work has no journal. That work starts again, and its effects and approvals are
-matched by their arguments, as they are after a change of code.
+Unfinished work in that format has no journal. The work starts again, and its side effects and
+approvals are matched by their arguments, as they are after a change of code.
 """
 
 from collections.abc import Collection
@@ -96,7 +96,7 @@ def _keep(record: new.Record, effect: Effect, step: RecordedCall) -> None:
 
 
 def _keep_for_a_retry(record: new.Record, said: str, steps: list[RecordedCall]) -> None:
-    """Format 2 did not store the id of a message that failed, so its digest stands for that."""
+    """Store a failed message under its digest, because format 2 did not keep its id."""
     user = next(iter(record.users), None)
     name = digest(user, said)
     start: list[Entry] = [Opened(id=name, content=said, user=user)]
@@ -130,7 +130,8 @@ def _journal(
 def _approved_calls(
     entries: list[Json], known: list[RecordedCall], tools: Collection[str], name: str
 ) -> list[RecordedCall]:
-    """Format 2 did not count a tool as an effect if only an `AskFirst` hook named it."""
+    """Return the calls that format 2 didn't count as effects, as only `AskFirst` named their
+    tool."""
     (ledger := Ledger()).recall(entries)
     effects = {*tools, *(approval.tool for approval in ledger.approvals)}
     missing = effects - {step.tool for step in known}
@@ -145,7 +146,7 @@ def _effect_of(call: Call) -> Effect:
 
 
 def _turns_in(agent: Json | None) -> list[PastTurn]:
-    """A team that was one Agent stored only its messages."""
+    """Return the turns in an Agent's messages. A team of one Agent stored nothing else."""
     turns: list[PastTurn] = []
     for message in agent["own"]["data"]["messages"] if agent else ():
         text = "\n".join(block["text"] for block in message["content"] if "text" in block)

@@ -1,12 +1,16 @@
-"""A2A, version 0.3: the server, and a client for any team's. Extra: `a2a`.
+"""A server for version 0.3 of the A2A protocol, and a client for any A2A service.
 
-server.py        the app and its agent card; auth.py and body.py come first
-handler.py       is this message new, a repeat, a retry or an answer?
-work.py          runs one message, and streams it
-tasks.py         puts an outcome in A2A's terms
-task_ids.py      ids with which any worker can find a task's conversation
-client.py        calls a service, at the endpoint that cards.py finds
-specialists.py   a service as a lead's tool
+These need the `a2a` extra.
+
+    server.py        the app and its agent card
+    auth.py          identifies the caller of each request
+    body.py          reads and validates each request's body
+    handler.py       decides whether a message is new, a repeat, a retry or an answer
+    work.py          runs one message, and streams its progress
+    tasks.py         converts an outcome to an A2A task
+    task_ids.py      ids from which any worker can find a task's conversation
+    client.py        calls a service, at the endpoint that cards.py finds
+    specialists.py   turns a service into a tool for a lead agent
 """
 
 from .bounds import Bounds

@@ -1,4 +1,4 @@
-"""What every request passes first: the health route, who is calling, and the caller's trace."""
+"""Middleware that answers /health, identifies the caller, and continues the caller's trace."""
 
 from collections.abc import Callable
 
@@ -12,15 +12,15 @@ from ..callers import UNKNOWN, Caller, user_of
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, caller: Caller, is_well: Callable[[], bool]) -> None:
-        self.app, self.caller, self.is_well = app, caller, is_well
+    def __init__(self, app: ASGIApp, caller: Caller, is_healthy: Callable[[], bool]) -> None:
+        self.app, self.caller, self.is_healthy = app, caller, is_healthy
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         if scope["path"] == "/health":
             health = JSONResponse({"status": "ok"})
-            if not self.is_well():
+            if not self.is_healthy():
                 health = JSONResponse({"status": "The task store cannot be written."}, 503)
             return await health(scope, receive, send)
 

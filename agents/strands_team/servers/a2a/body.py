@@ -1,4 +1,4 @@
-"""Reads a request's body within a deadline, and refuses one that is not fit to store."""
+"""Reads a request's body within a deadline, and rejects one that is too large or malformed."""
 
 import asyncio
 import json
@@ -59,7 +59,7 @@ class BodyMiddleware:
             raise _Refused(INVALID_REQUEST, problem, status=413)
         try:
             async with asyncio.timeout(seconds):
-                async for chunk in request.stream():  # The stock cap misses chunked bodies.
+                async for chunk in request.stream():  # a2a-sdk's limit misses chunked bodies.
                     if len(body := body + chunk) > self.bounds.body_bytes:
                         raise _Refused(INVALID_REQUEST, problem, status=413)
         except TimeoutError:

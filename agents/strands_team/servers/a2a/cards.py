@@ -29,7 +29,7 @@ class Capabilities(_Part):
 
 
 class Card(_Part):
-    """The fields that we need, of a card in version 0.3 or 1.0."""
+    """The fields that we need from an agent card, in version 0.3 or 1.0."""
 
     name: str
     capabilities: Capabilities | None = None
@@ -40,7 +40,7 @@ class Card(_Part):
     supported_interfaces: list[Interface] | None = None
 
     def interfaces(self) -> list[tuple[str, str, str]]:
-        """Return each one's URL, transport and version, the preferred one first."""
+        """Return each interface's URL, transport and version, the preferred one first."""
         version = self.protocol_version
         found = [(self.url, self.preferred_transport or "JSONRPC", version)] if self.url else []
         found += [(one.url, one.transport, version) for one in self.additional_interfaces or ()]
@@ -53,18 +53,18 @@ class Card(_Part):
 class Endpoint:
     url: str
     name: str | None = None
-    """None if no card was found."""
+    """The agent's name, or None if no card was found."""
     streams: bool = False
     not_followed: str | None = None
     """The card's own URL, if it was not safe to use."""
 
 
 class Unsupported(Exception):
-    """The agent offers no interface that this client has."""
+    """The agent offers no interface that this client supports."""
 
 
 async def endpoint_of(http: httpx.AsyncClient, url: str) -> Endpoint:
-    """With no card at `url`, that is taken to be the endpoint itself."""
+    """Return the endpoint that the agent's card names, or `url` itself if there is no card."""
     response = await http.get(url.rstrip("/") + AGENT_CARD_WELL_KNOWN_PATH)
     try:
         card = Card.model_validate_json(response.content if response.is_success else b"")
@@ -87,7 +87,7 @@ async def endpoint_of(http: httpx.AsyncClient, url: str) -> Endpoint:
 
 
 def _is_safe(given: httpx.URL, named: httpx.URL, *, has_a_token: bool) -> bool:
-    """A card must not send our token elsewhere, turn TLS off, or aim us at a private address."""
+    """Return False if the card's URL would leak our token, drop TLS or reach a private address."""
     if (named.scheme, named.netloc) == (given.scheme, given.netloc):
         return True
     if has_a_token or named.scheme not in ("https", given.scheme):

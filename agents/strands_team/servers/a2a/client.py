@@ -1,5 +1,7 @@
-"""Calls an A2A service. Strands' A2AAgent cannot answer an interrupt, and calls a failed task a
-success."""
+"""A client for A2A services.
+
+Strands' own A2AAgent cannot answer an interrupt, and treats a failed task as a success.
+"""
 
 import asyncio
 import json
@@ -37,9 +39,9 @@ class ServiceFailed(RuntimeError):
     def __init__(self, message: str, tools: Json | None = None) -> None:
         super().__init__(message)
         self.tools = tools or {}
-        """Its `made`, `not_made` and `unknown`, if it reported them."""
+        """The service's `made`, `not_made` and `unknown` lists, if it reported them."""
         self.was_not_taken = False
-        """The message was a new one, and never arrived or was turned away."""
+        """True if the message was a new one, and it never arrived or the service rejected it."""
 
     @property
     def is_unauthorised(self) -> bool:
@@ -48,28 +50,30 @@ class ServiceFailed(RuntimeError):
 
 @dataclass(frozen=True)
 class Paused:
-    """A remote task that waits for a person."""
+    """A remote task that is waiting for a person's answer."""
 
     interrupts: list[Interrupt]
     saved: Json
-    """The ids with which to go on."""
+    """The task and context ids, which `Remote.ask` needs in order to continue the task."""
 
 
 @dataclass(frozen=True)
 class Remote:
-    """A service. With an `app`, the same requests go to that, in this process."""
+    """An A2A service at `url`, which is called with `token` as a bearer token."""
 
     url: str
     token: str | None = None
     seconds: float = 900
+    """How long to wait for a call to finish."""
     label: str = ""
-    """What errors call it."""
+    """The service's name in error messages."""
     app: Any = None
+    """An ASGI app in this process. If given, requests go to it instead of over the network."""
     _known: list[Endpoint] = field(default_factory=list, init=False, repr=False, compare=False)
-    """What its card said, until a call fails."""
+    """The endpoint from the service's card, which is cached until a call fails."""
 
     async def name(self) -> str:
-        """From its agent card."""
+        """Return the name in the service's agent card."""
         async with self._calling() as (_, endpoint):
             if endpoint.name is None:
                 raise ValueError("it has no agent card.")
@@ -85,10 +89,10 @@ class Remote:
         """Send a message, and wait for the task to end or to need an answer.
 
         Args:
-            said: Text, or the answers to a `Paused`.
-            saved: That of the `Paused`.
-            tell: Is given the progress of a new task, if the service streams it.
-            message_id: Give the same one for a retry, so that the service does not work twice.
+            said: The message's text, or the answers to the interrupts of a `Paused`.
+            saved: When answering, the `saved` attribute of that `Paused`.
+            tell: A function that receives a new task's progress events, if the service streams.
+            message_id: Give the same id on a retry, so that the service doesn't do the work twice.
         """
         name, parts = message_id or uuid4().hex, _parts(said)
         message = types.Message(message_id=name, role=types.Role.user, parts=parts, **(saved or {}))
@@ -174,12 +178,12 @@ class Remote:
             transport=httpx.ASGITransport(self.app) if self.app else None,
             verify=_certificates() if url.startswith("https:") else _NO_CERTIFICATES,
             trust_env=httpx.URL(url).host not in ("127.0.0.1", "::1", "localhost"),
-            timeout=None,  # Its own is for each read, so a trickle would never trip it.
+            timeout=None,  # httpx times each read, so a slow trickle would never time out.
         )
 
 
 _FAILURES = A2AClientError, httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError, Unsupported
-_certificates = cache(httpx.create_ssl_context)  # To load them takes longer than a request.
+_certificates = cache(httpx.create_ssl_context)  # Loading them takes longer than a request.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _QUESTION = "question"
 _HTTP_REFUSALS = 401, 403, 404, 405, 413, 429
@@ -269,7 +273,7 @@ def _parts(said: Any) -> list[Any]:
 
 
 def _questions(task: types.Task, status: list[types.Part]) -> list[Interrupt]:
-    """A Strands agent asks with interrupts, and any other in words."""
+    """Return what a task asks for. A Strands agent sends interrupts, and other agents send text."""
     for data in get_data_parts(status):
         if asked := data.get("interrupts"):
             return [Interrupt(one["interruptId"], one["name"], one.get("reason")) for one in asked]
@@ -278,7 +282,8 @@ def _questions(task: types.Task, status: list[types.Part]) -> list[Interrupt]:
 
 
 def _text(parts: list[types.Part]) -> str:
-    """Text parts may be the chunks of one stream. Data that the text has is not repeated."""
+    """Join the text parts, which may be chunks of a stream, and add any data that the text
+    lacks."""
     text = "".join(get_text_parts(parts)).strip()
     data = (json.dumps(part, ensure_ascii=False) for part in get_data_parts(parts))
     bare = "".join(text.split())

@@ -8,10 +8,11 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from .bounds import Bounds
 
 
-def impatient(bounds: Bounds) -> type[H11Protocol]:
+def idle_timeout_protocol(bounds: Bounds) -> type[H11Protocol]:
+    """Return a Uvicorn protocol class that closes idle connections."""
     idle: dict[H11Protocol, asyncio.TimerHandle] = {}  # The one that has waited longest is first.
 
-    class Impatient(H11Protocol):
+    class IdleTimeoutProtocol(H11Protocol):
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
             self._wait_for_a_request()
@@ -32,7 +33,7 @@ def impatient(bounds: Bounds) -> type[H11Protocol]:
         def _wait_for_a_request(self) -> None:
             _stop_waiting(self)
             idle[self] = self.loop.call_later(bounds.request_seconds, self.transport.close)
-            if len(idle) > bounds.idle_connections:  # Or they would use up the process's files.
+            if len(idle) > bounds.idle_connections:  # Don't run out of file descriptors.
                 _stop_waiting(oldest := next(iter(idle)))
                 oldest.transport.close()
 
@@ -40,4 +41,4 @@ def impatient(bounds: Bounds) -> type[H11Protocol]:
         if timer := idle.pop(connection, None):
             timer.cancel()
 
-    return Impatient
+    return IdleTimeoutProtocol

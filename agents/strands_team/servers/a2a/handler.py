@@ -1,6 +1,7 @@
-"""Answers A2A's methods. A task's state follows its conversation.
+"""Handles A2A's methods, and reads each task's state from its conversation.
 
-The SDK's own handler trusts its task store, which a second worker or an approver bypasses.
+The handler in a2a-sdk trusts its own task store. That goes out of date when another worker, or an
+approver with a different task, continues the conversation.
 """
 
 import asyncio
@@ -18,14 +19,14 @@ from a2a.utils.task import apply_history_length
 from ...approval import CANCEL, answers
 from ...conversation.status import State, Status
 from ...outcomes import FOR_THE_USER, Message
-from ..serving import Served, outcome_of, status_in, words_for
+from ..serving import Served, outcome_of, public_message_of, status_in
 from . import tasks
 from .bounds import Bounds
 from .messages import invalid, message_in
 from .store import SqliteTasks
 from .task_ids import Origin, context_for, origin_of
 from .tasks import Update
-from .work import Work
+from .work import RunningTask
 
 BUSY = -32000
 NOT_TAKEN = {"is_taken": False}
@@ -38,8 +39,8 @@ Context = ServerCallContext | None
 class Handler(RequestHandler):
     def __init__(self, served: Served, bounds: Bounds, store: SqliteTasks) -> None:
         self.served, self.bounds, self.store = served, bounds, store
-        self.at_work: dict[str, Work] = {}
-        """By task id."""
+        self.at_work: dict[str, RunningTask] = {}
+        """The tasks that this process is running, by task id."""
 
     async def on_message_send(
         self, params: types.MessageSendParams, context: Context = None
@@ -88,7 +89,7 @@ class Handler(RequestHandler):
     on_list_task_push_notification_config = on_delete_task_push_notification_config = _no_push
 
     async def stop(self) -> None:
-        """Cancel the work in progress, and wait a moment for what it leaves."""
+        """Cancel the running tasks, and wait briefly for their final states to be stored."""
         for work in self.at_work.values():
             work.cancel()
         if self.at_work:
@@ -104,7 +105,9 @@ class Handler(RequestHandler):
         said = message_in(message)
         named = await self._find(message.task_id, caller) if message.task_id else None
         if named and message.context_id and message.context_id != named.context_id:
-            raise invalid("That task is in another context.")
+            raise invalid(
+                "That taskId belongs to another context. Give its own contextId, or none."
+            )
         context_id = named.context_id if named else message.context_id
         sent = Origin(
             caller, context_id or context_for(caller, message.message_id), message.message_id
@@ -118,28 +121,30 @@ class Handler(RequestHandler):
     async def _task_begun_by(
         self, message: types.Message, sent: Origin, *, in_any_context: bool
     ) -> Task | None:
-        """Return the task of a message that has come before, unless it is to be tried again."""
+        """Return the task of a message that has arrived before, unless it should be retried."""
         if not (task := self.store.started_by(sent, in_any_context=in_any_context)):
             return None
-        namesakes = [one for one in task.history or () if one.message_id == sent.message_id]
-        if namesakes and namesakes[0].parts != message.parts:
-            raise invalid("That messageId was used for another message. Give this one its own.")
+        same_id = [one for one in task.history or () if one.message_id == sent.message_id]
+        if same_id and same_id[0].parts != message.parts:
+            raise invalid(
+                "That messageId was already used for another message. Give this one a new id."
+            )
         task = await self._followed(task, sent.caller)
         return None if task.status.state in _MAY_BE_RETRIED else task
 
     async def _take_for(
         self, task: Task, message: types.Message, said: Message, sent: Origin
     ) -> Task:
-        """Take a message that names a task."""
+        """Handle a message that names an existing task."""
         if work := self.at_work.get(task.id):  # It may have started since it was looked up.
             task = work.task
         if task.status.state == TaskState.input_required:
             return self._start(message, said, sent, task)
         if task.status.state in _MAY_BE_RETRIED and not isinstance(said, str):
-            return self._start(message, said, sent, None)  # A task that has ended stays so.
+            return self._start(message, said, sent, None)  # An ended task can't be reopened.
         if await self._is_a_resend(task, sent):
             return task
-        raise invalid(f"That task is {task.status.state.value}, and does not wait for an answer.")
+        raise invalid(f"That task is {task.status.state.value}, and is not waiting for an answer.")
 
     def _start(
         self, message: types.Message, said: Message, sent: Origin, waiting: Task | None
@@ -153,7 +158,7 @@ class Handler(RequestHandler):
         task.history = [*(task.history or ()), *question, own]
         self.store.save(task, sent.caller)
         store, seconds = partial(self._store_the_end, sent.caller), self.bounds.task_seconds
-        self.at_work[task.id] = Work(self.served, sent, said, task, waiting, seconds, store)
+        self.at_work[task.id] = RunningTask(self.served, sent, said, task, waiting, seconds, store)
         return task
 
     def _store_the_end(self, caller: str, task: Task) -> Task:
@@ -177,7 +182,7 @@ class Handler(RequestHandler):
         raise ServerError(types.TaskNotFoundError())
 
     async def _followed(self, task: Task, caller: str) -> Task:
-        """A stored task that waits may since have been answered, by anyone at any worker."""
+        """Refresh a stored task that is waiting, as someone may have answered at another worker."""
         if task.status.state != TaskState.input_required:
             return task
         status = await self._status(tasks.origin(task, caller))
@@ -187,10 +192,10 @@ class Handler(RequestHandler):
         try:
             return await status_in(self.served, origin.context_id, origin.caller, origin.message_id)
         except Exception as error:
-            raise ServerError(types.InternalError(message=words_for(error))) from error
+            raise ServerError(types.InternalError(message=public_message_of(error))) from error
 
     async def _ended(self, task: Task, caller: str) -> Task:
-        """Wait until the task has ended or needs an answer. Another worker's has a time limit."""
+        """Wait until the task ends or needs an answer. Poll another worker's, up to a limit."""
         for _ in range(int(self.bounds.task_seconds / POLL_SECONDS) + 1):
             if task.status.state != TaskState.working:
                 break
@@ -218,7 +223,7 @@ class Handler(RequestHandler):
         except FOR_THE_USER as error:  # As when someone has just answered.
             raise _not_cancelable(str(error)) from error
         except Exception as error:
-            raise ServerError(types.InternalError(message=words_for(error))) from error
+            raise ServerError(types.InternalError(message=public_message_of(error))) from error
         cancelled = tasks.in_state(task, TaskState.canceled, str(reply), calls=reply)
         return self.store.save_or_fail(cancelled, caller)
 

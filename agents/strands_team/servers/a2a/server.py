@@ -1,4 +1,4 @@
-"""An A2A server around any `send`, with what it needs before another team can call it."""
+"""An A2A server for any `send` function, with the authentication and limits that others need."""
 
 import asyncio
 import gc
@@ -20,7 +20,7 @@ from ..serving import Served
 from .auth import AuthMiddleware
 from .body import BodyMiddleware
 from .bounds import Bounds
-from .connections import impatient
+from .connections import idle_timeout_protocol
 from .handler import Handler
 from .store import SqliteTasks
 
@@ -28,17 +28,20 @@ BEARER = {"bearer": {"type": "http", "scheme": "bearer"}}
 
 
 class Server:
-    """A context is a conversation, and `send` is given each message in it.
+    """An A2A server. It treats each A2A context as a conversation, and passes messages to `send`.
 
     Args:
-        send: A project's `stream`, or any `send(conversation, message, user=, message_id=)`. One
-            with no `Conversation` behind it must raise `BadMessage` for a message that is no text.
-        name: For its agent card, as are `description` and `examples`.
-        url: Where callers reach it.
-        caller: Tells who is calling. See `callers`.
-        security: How callers identify themselves, as the card's `securitySchemes`. Any one of them
-            will do. The default is a bearer token, or nothing for `anyone_on_loopback`.
-        store: For its tasks. By default the newest are kept in memory.
+        send: A project's `stream`, or any `send(conversation, message, user=, message_id=)`. If it
+            has no `Conversation` behind it, it must raise `BadMessage` for anything but text.
+        name: The agent's name, for its agent card.
+        description: What the agent does, for its agent card.
+        url: The URL at which callers reach the server.
+        caller: A function that identifies the user of a request. See `servers.callers`.
+        security: How callers authenticate, in the form of the card's `securitySchemes`. A caller
+            may use any one. The default is a bearer token, or nothing for `anyone_on_loopback`.
+        examples: Example requests, for the agent card.
+        bounds: The server's limits.
+        store: Where tasks are stored. By default the newest are kept in memory.
     """
 
     def __init__(
@@ -77,13 +80,17 @@ class Server:
             self.card.security = [{key: []} for key in security]
 
     def app(self) -> Starlette:
+        """Return the ASGI app."""
+
         @asynccontextmanager
         async def lifespan(_: Starlette) -> AsyncIterator[None]:
             yield
             await self.handler.drain()
 
         middleware = [
-            Middleware(AuthMiddleware, caller=self.caller, is_well=self.handler.store.is_well),
+            Middleware(
+                AuthMiddleware, caller=self.caller, is_healthy=self.handler.store.is_healthy
+            ),
             Middleware(BodyMiddleware, bounds=self.bounds),
         ]
         application = A2AStarletteApplication(self.card, self.handler)
@@ -97,7 +104,7 @@ class Server:
             self.app(),
             log_config=None,
             timeout_graceful_shutdown=grace,
-            http=impatient(self.bounds),
+            http=idle_timeout_protocol(self.bounds),
         )
         gc.freeze()  # Or each full collection would go through all the imported modules again.
         uvicorn.Server(config).run([listener])
@@ -119,7 +126,7 @@ def app_around(
     caller: Caller | None = None,
     security: Mapping[str, Json] | None = None,
 ) -> Starlette:
-    """A `Server`, for uvicorn."""
+    """Return an ASGI app that serves `send` over A2A. See `Server` for the arguments."""
     return Server(send, name, description, url, caller=caller, security=security).app()
 
 
@@ -127,7 +134,7 @@ def app_around(
 async def serving(
     send: Served, name: str, description: str, bounds: Bounds | None = None
 ) -> AsyncIterator[tuple[str, str]]:
-    """Serve on a free loopback port for the length of a block. Gives the URL and its one token."""
+    """Serve on a free loopback port during an `async with` block. Yield the URL and its token."""
     token, store = secrets.token_urlsafe(), SqliteTasks()
     with listen("127.0.0.1", 0) as listener:
         url, caller = f"http://127.0.0.1:{listener.getsockname()[1]}", Tokens({token: "caller"})

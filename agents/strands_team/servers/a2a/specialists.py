@@ -1,4 +1,4 @@
-"""A specialist behind A2A, as a lead's tool."""
+"""Turns an A2A service into a tool that a lead agent can call."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -32,14 +32,20 @@ def over_a2a(
     instructions: str = "",
     delegate: bool = False,
 ) -> AgentTool:
-    """Each call is a new task, in a new context. In a `Conversation`, a retry resends that task.
+    """Return a tool that sends a task to an A2A service.
+
+    Each call starts a new A2A task in a new context. In a `Conversation`, a retry sends the same
+    task again, so that the service can recognise it.
 
     Args:
-        service: Its URL, or a `Remote` with a token. Until it is deployed, give a function that
-            makes its agent. That is served in this process: the same requests, with no port.
-        instructions: Sent before each task, because you cannot set a service's system prompt.
-        delegate: Tell the lead that this answer goes straight to the user. The lead also needs a
-            hook that ends its turn, as the A2A pattern's team.py has.
+        service: The service's URL, or a `Remote` with a token. Until the service is deployed, you
+            can give a function that creates its agent. That agent is served in this process, with
+            the same requests but no port.
+        name: The tool's name.
+        description: The tool's description, which the lead's model reads.
+        instructions: Text to send before each task, as you cannot set a service's system prompt.
+        delegate: Tell the lead that the service's answer goes straight to the user. The lead also
+            needs a hook that ends its turn, like the one in the A2A pattern's team.py.
     """
 
     target = Remote(service) if isinstance(service, str) else service
@@ -61,7 +67,7 @@ def over_a2a(
         return (await _ask(target, message, tool_context, uuid4().hex)).text
 
     ask.delegate = delegate  # type: ignore[attr-defined]  # As on the SDK's as_tool().
-    if isinstance(target, Remote):  # For a Conversation whose user gives up a message that waits.
+    if isinstance(target, Remote):  # Used when the user cancels a message that is waiting.
         ask.cancel_task = target.cancel  # type: ignore[attr-defined]
     return ask
 
@@ -69,14 +75,14 @@ def over_a2a(
 async def _in_a_conversation(
     remote: Remote, task: str, context: ToolContext, position: Position
 ) -> str:
-    """The call's idempotency key is its messageId, so the service knows a retry of it."""
+    """Call the service with the idempotency key as the messageId, so it can recognise a retry."""
     runner, key = position.runner, idempotency_key()
     assert position.call and position.call.step
     call = position.call.remote = RemoteCall(runner.journal, position.call.step)
     try:
         await call.begin(key)
     except Exception as error:
-        runner.brake.pull(error)
+        runner.stop_signal.trigger(error)
         raise
     try:
         result = await _ask(remote, task, context, key, runner.tell, call.note_the_task)
@@ -85,7 +91,7 @@ async def _in_a_conversation(
         if call.did_nothing or (error.was_not_taken and call.is_the_first):
             raise NotMade(str(error)) from error
         if not call.is_declared:  # A lead that asked again would have a new key.
-            runner.brake.pull(error)
+            runner.stop_signal.trigger(error)
         raise
     call.report = result.metadata
     return result.text
@@ -99,8 +105,11 @@ async def _ask(
     tell: Callable[[Event], None] | None = None,
     on_pause: Callable[[Json], None] = lambda ids: None,
 ) -> Result:
-    """Once a person has answered, the SDK calls a tool again from the top. So a remote task that
-    waits is kept in the agent's state, and is not started twice."""
+    """Send the task, and pass the service's interrupts on to the lead's caller.
+
+    After a person answers, the SDK runs a tool again from the top. So a waiting remote task is
+    saved in the agent's state, and is not started twice.
+    """
     state, key = context.agent.state, f"paused {context.tool_use['toolUseId']}"
     answer: Result | Paused
     if kept := state.get(key):

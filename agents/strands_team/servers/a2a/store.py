@@ -1,4 +1,4 @@
-"""Tasks in SQLite, each visible only to the caller that made it."""
+"""Stores A2A tasks in SQLite. Each task is visible only to the caller that created it."""
 
 import logging
 import sqlite3
@@ -29,12 +29,12 @@ PRAGMA user_version = {VERSION};
 
 
 def is_finished(task: Task) -> bool:
-    """Whether its message has an outcome, which may be to wait for a person."""
+    """Return whether the task's message has an outcome, which may be a wait for approval."""
     return task.status.state not in (TaskState.submitted, TaskState.working)
 
 
 def _stage(task: Task) -> int:
-    """For the column `finished`: 0 while it runs, 1 once it is over, and 2 while it waits."""
+    """Return the value of the column `finished`: 0 if running, 1 if over, and 2 if waiting."""
     return 2 if task.status.state == TaskState.input_required else int(is_finished(task))
 
 
@@ -55,7 +55,7 @@ class SqliteTasks:
             self._db.executescript(_SCHEMA)
             old = "SELECT 1 FROM tasks WHERE message_id IS NOT NULL LIMIT 1"
             self._has_random_ids = bool(self._db.execute(old).fetchall())
-            """An earlier release gave those, and filled the column `message_id` instead."""
+            """An earlier release used random task ids, and filled the column `message_id`."""
             cut_off = self._db.execute("SELECT caller, task FROM tasks WHERE NOT finished")
             for caller, text in cut_off.fetchall():
                 why = "The service stopped while this task was running."
@@ -66,10 +66,10 @@ class SqliteTasks:
     def save(self, task: Task, caller: str) -> None:
         self._write(caller, task)
         self._lost.pop(task.id, None)
-        self.is_well()
+        self.is_healthy()
 
     def save_or_fail(self, task: Task, caller: str) -> Task:
-        """Return the task as a caller who asks for it will get it."""
+        """Save the task and return it. If it cannot be saved, return it as a failed task."""
         try:
             self.save(task, caller)
         except ServerError:
@@ -79,14 +79,20 @@ class SqliteTasks:
                 del self._lost[next(iter(self._lost))]
         return task
 
-    def is_well(self) -> bool:
-        """After a failure, finds out by writing. Tasks that were lost are then stored as failed."""
+    def is_healthy(self) -> bool:
+        """Return whether the store can be written.
+
+        After a failure this tries a write. If that works, tasks that could not be saved are stored
+        as failed.
+        """
         if self._is_failing or self._lost:
             try:
                 self._run("INSERT OR REPLACE INTO tasks VALUES ('', '', '', 1, zeroblob(20000))")
                 self._run("DELETE FROM tasks WHERE id = ''")
                 for name, (caller, task) in list(self._lost.items()):
-                    if self._run("SELECT id FROM tasks WHERE id = ?", name):  # Or no caller has it.
+                    if self._run(
+                        "SELECT id FROM tasks WHERE id = ?", name
+                    ):  # Otherwise no caller knows it.
                         self._write(caller, task)
                     del self._lost[name]
             except ServerError:
@@ -151,6 +157,6 @@ def _failed(task: Task, why: str) -> Task:
 def _hiding_the_cause() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # The stock handler would send its text to the caller.
+    except Exception as error:  # a2a-sdk would send the error's text to the caller.
         log.error("The task store failed: %r", error)
         raise ServerError(InternalError(message="The task store is unavailable.")) from error

@@ -1,7 +1,7 @@
-"""A task's id names its context and its first message.
+"""Task ids that encode the task's context and its first message.
 
-So a worker that has never seen the task can ask the conversation about it. The id is no secret,
-and the conversation checks who is asking.
+So a worker that has never seen a task can ask the conversation about it. The id is not a secret,
+because the conversation checks who is asking.
 """
 
 import base64
@@ -25,7 +25,7 @@ class Origin:
 
     @property
     def prefix(self) -> str:
-        """All the tries at this message have ids that start with it."""
+        """The start of the id of every task that attempts this message."""
         pair = base64.urlsafe_b64encode(_PAIR.dump_json((self.context_id, self.message_id)))
         return f"{pair.decode().rstrip('=')}.{_digest(self.caller)[:8]}."
 
@@ -34,7 +34,7 @@ class Origin:
 
 
 def origin_of(task_id: str, caller: str) -> Origin | None:
-    """None unless it is one of our ids, and this caller's."""
+    """Decode a task id. Return None unless we created it for this caller."""
     with suppress(ValueError):
         pair = base64.urlsafe_b64decode(task_id.partition(".")[0] + "==")
         origin = Origin(caller, *_PAIR.validate_json(pair))
@@ -43,7 +43,7 @@ def origin_of(task_id: str, caller: str) -> Origin | None:
 
 
 def context_for(caller: str, message_id: str) -> str:
-    """For a message that names no context. A resend gets the same one, from any worker."""
+    """Return the context id for a message that has none. Every worker derives the same one."""
     return _digest(f"{len(caller)} {caller} {message_id}")[:32]
 
 

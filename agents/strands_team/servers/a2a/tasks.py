@@ -1,6 +1,6 @@
-"""Puts what a message has come to in A2A's terms. A task is copied, and never changed.
+"""Converts a message's outcome to an A2A task. Tasks are copied, and never changed in place.
 
-A task that waits for a person is `input-required`, and has the interrupts in a data part. The
+A task that needs approval is `input-required`, and has the interrupts in a data part. The
 answer is a data part {"interruptResponse": {"interruptId": ID, "response": "yes"}} for each.
 """
 
@@ -21,14 +21,14 @@ from .task_ids import Origin, origin_of
 
 RESULT = "result"
 """The id of a task's one artifact."""
-UNFINISHED = "The work failed or was cancelled. If you send the same message again, it goes on."
+UNFINISHED = "The work failed or was cancelled. To continue it, send the same message again."
 
 Update = Task | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 
 
 @dataclass(frozen=True)
 class Result:
-    """A reply with more than text."""
+    """A reply that can have structured data and metadata as well as text."""
 
     text: str
     data: Json | None = None
@@ -38,7 +38,10 @@ class Result:
 def in_state(
     task: Task, state: TaskState, text: str = "", *, data: Sequence[Json] = (), calls: object = None
 ) -> Task:
-    """`calls` is a reply or an error, whose lists of tools go into the task's metadata."""
+    """Return a copy of the task in a new state.
+
+    `calls` is a reply or an error, whose lists of tools go into the task's metadata.
+    """
     status = TaskStatus(state=state, timestamp=datetime.now(UTC).isoformat())
     if text:
         parts = [Part(TextPart(text=text)), *(Part(DataPart(data=one)) for one in data)]
@@ -64,7 +67,7 @@ def with_outcome(task: Task, outcome: Any) -> Task:
 
 
 def following(task: Task, status: Status) -> Task:
-    """Return the task as its conversation says it now is."""
+    """Return a copy of the task, updated from its conversation's status."""
     match status.state:
         case State.WAITING | State.FINISHED:
             return with_outcome(task, status.outcome)
@@ -77,7 +80,7 @@ def following(task: Task, status: Status) -> Task:
 
 
 def still_waiting(task: Task, why: str) -> Task:
-    """Return a waiting task whose answer was not taken."""
+    """Return a copy of a waiting task, with the reason why an answer was not accepted."""
     return in_state(task, TaskState.input_required, why, data=_data_in(task))
 
 
@@ -87,13 +90,16 @@ def waiting_in(task: Task) -> Waiting:
 
 
 def origin(task: Task, caller: str) -> Origin:
-    """An earlier release's ids name no message."""
+    """Return the message that began a task. An earlier release's ids don't encode it."""
     first = task.history[0].message_id if task.history else ""
     return origin_of(task.id, caller) or Origin(caller, task.context_id, first)
 
 
 def last_updates(task: Task) -> list[Update]:
-    """The whole reply replaces its pieces. Strands' A2AAgent would put each on a line."""
+    """Return a task's final events, in which the whole reply replaces its streamed pieces.
+
+    Otherwise Strands' A2AAgent would put each piece on its own line.
+    """
     whole = [artifact_update(task, a, append=False, last_chunk=True) for a in task.artifacts or ()]
     return [*whole, status_update(task, final=True, metadata=task.metadata)]
 

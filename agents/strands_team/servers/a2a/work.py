@@ -1,4 +1,4 @@
-"""Runs one message in a task, and tells whoever listens. It goes on if its caller leaves."""
+"""Runs one message as an A2A task, and sends updates to listeners. It outlives its caller."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -10,7 +10,7 @@ from a2a.types import Task, TaskState
 from ...conversation.progress import wants_tool_ends
 from ...conversation.status import State, Status
 from ...outcomes import FOR_THE_USER, Event, Message, Refused, Waiting
-from ..serving import FAILED, Served, events_of, status_in, words_for
+from ..serving import FAILED, Served, events_of, public_message_of, status_in
 from . import tasks
 from .task_ids import Origin
 from .tasks import Update
@@ -19,9 +19,12 @@ PROGRESS = "progress"
 """The key of an event in the metadata of a status update."""
 
 
-class Work:
-    """`waiting` is the task as it was, if this message answers it. `store` is given the task as it
-    ends, and returns it as it was stored."""
+class RunningTask:
+    """One running task.
+
+    If this message answers a waiting task, `waiting` is that task as it was. `store` is called with
+    the finished task, and returns it as it was stored.
+    """
 
     def __init__(
         self,
@@ -71,13 +74,13 @@ class Work:
         wants_tool_ends.set(True)
         ending = None
         try:
-            ending = await self._ending(message)
-        finally:  # Whatever has happened, the task must not stay at work.
+            ending = await self._final_result(message)
+        finally:  # Whatever has happened, the task must not stay "working".
             self.task = store(ending or tasks.in_state(self.task, TaskState.failed, FAILED))
             for update in [*tasks.last_updates(self.task), None] if self._listeners else ():
                 self._tell(update)
 
-    async def _ending(self, message: Message) -> Task:
+    async def _final_result(self, message: Message) -> Task:
         sent, deadline = self.sent, asyncio.timeout(0 if self._is_cancelled else self.seconds)
         events = events_of(self.served, sent.context_id, message, sent.caller, sent.message_id)
         try:
@@ -98,7 +101,7 @@ class Work:
         return tasks.with_outcome(self.task, outcome)
 
     async def _with_error(self, error: Exception) -> Task:
-        why, is_for_the_user = words_for(error), isinstance(error, FOR_THE_USER)
+        why, is_for_the_user = public_message_of(error), isinstance(error, FOR_THE_USER)
         if self._waiting and is_for_the_user and not isinstance(error, Refused):
             return tasks.still_waiting(self._waiting, why)
         if self._waiting and (status := await self._status()) and status.state == State.WAITING:
@@ -108,7 +111,10 @@ class Work:
         return tasks.in_state(self.task, state, why, calls=error)
 
     async def _cut_off(self) -> Task:
-        """An effect may have gone through meanwhile, and only the conversation knows."""
+        """Return the task after a deadline or a cancellation.
+
+        A side effect may have gone through meanwhile, so this asks the conversation.
+        """
         status = await self._status()
         if status and status.state in (State.FINISHED, State.WAITING):
             return tasks.following(self.task, status)
@@ -119,7 +125,8 @@ class Work:
         return tasks.in_state(self.task, TaskState.failed, late, calls=calls)
 
     async def _status(self) -> Status | None:
-        """If the storage is down, a task that waited goes on waiting until it is asked for."""
+        """Return the conversation's status. If the storage is down, a waiting task keeps
+        waiting."""
         first = tasks.origin(self.task, self.sent.caller)
         try:
             return await status_in(self.served, first.context_id, first.caller, first.message_id)

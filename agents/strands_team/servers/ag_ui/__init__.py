@@ -1,8 +1,10 @@
-"""AG-UI, for a front end. A thread is a conversation. Extra: `ag-ui`.
+"""A server for the AG-UI protocol, for web front ends. Each AG-UI thread is a conversation.
 
-app.py        takes a run, and gives it to the conversation
-requests.py   finds the message or the answers in a run's input
-events.py     puts the conversation's events in AG-UI's terms
+It needs the `ag-ui` extra.
+
+    app.py        receives a run, and passes it to the conversation
+    requests.py   finds the message or the answers in a run's input
+    events.py     converts the conversation's events to AG-UI's
 """
 
 from .app import app_around

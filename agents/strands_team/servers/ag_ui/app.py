@@ -25,7 +25,10 @@ Events = AsyncGenerator[Event, None]
 
 
 def app_around(stream: Served, *, caller: Caller | None = None) -> Starlette:
-    """For uvicorn. `stream` is that of a project's app.py, and `caller` is as in `callers`."""
+    """Return an ASGI app that serves a project's `stream` function over AG-UI.
+
+    `caller` identifies the user of each request. See `servers.callers`.
+    """
     who = checked(caller)
 
     async def run(request: Request) -> Response:
@@ -62,7 +65,7 @@ async def _events(stream: Served, asked: core.RunAgentInput, user: str) -> Event
     elif asked.messages:
         sent = last_message_in(asked.messages)
         events = events_of(stream, asked.thread_id, sent.message, user, sent.id)
-    else:  # As from a page that has been reloaded.
+    else:  # For example, the page has been reloaded.
         yield Event("done", outcome=await _waiting_in(stream, asked.thread_id, user))
         return
     async with aclosing(events):
@@ -73,7 +76,7 @@ async def _events(stream: Served, asked: core.RunAgentInput, user: str) -> Event
 async def _resumed(stream: Served, asked: core.RunAgentInput, user: str) -> Events:
     waiting = await _waiting_in(stream, asked.thread_id, user)
     sent = answers_in(asked.resume or (), waiting.interrupts if waiting else (), user)
-    # Someone who changes an answer back sends the same resume as before, and it is no resend.
+    # Changing an answer back gives the same resume as before, so try again with a new id.
     for name in (sent.id, f"{sent.id}-{uuid4().hex}"):
         events = events_of(stream, asked.thread_id, sent.message, user, name)
         try:
@@ -94,7 +97,7 @@ async def _resumed(stream: Served, asked: core.RunAgentInput, user: str) -> Even
 async def _outcome_without_it(
     stream: Served, asked: core.RunAgentInput, user: str
 ) -> Reply | Waiting | None:
-    """Return what the page's last message has come to, after someone else has answered."""
+    """Return the outcome of the page's last message, after someone else has answered."""
     ids = [message.id for message in asked.messages if message.role == "user"]
     status = await status_in(stream, asked.thread_id, user, ids[-1]) if ids else None
     return status.outcome if status and isinstance(status.outcome, Reply | Waiting) else None

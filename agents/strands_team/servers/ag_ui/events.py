@@ -1,4 +1,4 @@
-"""Puts a conversation's events in AG-UI's terms. An agent at work is a step."""
+"""Converts a conversation's events to AG-UI's. Each running agent is an AG-UI step."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from strands.interrupt import Interrupt
 
 from ...approval import call_in
 from ...outcomes import Event, Waiting
-from ..serving import tools_by_outcome, words_for
+from ..serving import public_message_of, tools_by_outcome
 
 APPROVAL = {
     "type": "object",
@@ -23,8 +23,8 @@ APPROVAL = {
     "additionalProperties": False,
 }
 STILL_WAITING = (
-    "This thread waits for a person. Answer that first, in `resume`. "
-    "A run with no messages gives the open interrupts."
+    "This thread is waiting for an answer to an interrupt. Answer that first, in `resume`. "
+    "To list the open interrupts, send a run with no messages."
 )
 
 Events = Iterator[core.BaseEvent]
@@ -58,7 +58,9 @@ class RunEvents:
 
     def fail(self, error: Exception) -> Events:
         yield from self._end_all("unknown")
-        yield core.RunErrorEvent(message=words_for(error), metadata=tools_by_outcome(error) or None)
+        yield core.RunErrorEvent(
+            message=public_message_of(error), metadata=tools_by_outcome(error) or None
+        )
 
     def _start_a_step(self, agent: str) -> Events:
         yield from self._end_the_text()  # Any text so far was a remark, and not the reply.
@@ -73,7 +75,7 @@ class RunEvents:
                 yield core.StepFinishedEvent(step_name=agent)
 
     def _start_a_call(self, call: str, tool: str) -> Events:
-        """Arguments and results stay on the server, so a UI's card has a name and a status."""
+        """Announce a tool call by name only. Its arguments and result stay on the server."""
         yield from self._end_the_text()
         self._open_calls[call] = None
         yield core.ToolCallStartEvent(tool_call_id=call, tool_call_name=tool)
@@ -100,7 +102,8 @@ class RunEvents:
         self._open_text = None
 
     def _end_all(self, status: str) -> Events:
-        """A UI shows a call as running until it has a result."""
+        """End all open text, calls and steps. A UI shows a call as running until it has a
+        result."""
         yield from self._end_the_text()
         for call in list(self._open_calls):
             yield from self._end_a_call(call, status)

@@ -1,4 +1,4 @@
-"""Finds the message or the answers in a run's input, and an id that a resend has too.
+"""Finds the message or the answers in a run's input, with an id that stays the same on a resend.
 
 A client makes a new `runId` for every run, so that cannot be the id.
 """
@@ -22,7 +22,8 @@ class Sent:
 
 
 def refuse_what_is_not_read(asked: core.RunAgentInput) -> None:
-    """The front end means these for the agent, so it must not believe that the agent has them."""
+    """Reject input that the agents would never see, so the front end doesn't assume they have
+    it."""
     instructions = [one for one in asked.messages if one.role in ("system", "developer")]
     unread = {
         "This server cannot call frontend tools. Send no `tools`.": asked.tools,
@@ -35,21 +36,24 @@ def refuse_what_is_not_read(asked: core.RunAgentInput) -> None:
 
 
 def last_message_in(messages: Sequence[Any]) -> Sent:
-    """The conversation has the earlier ones. Later ones are from a run that is retried."""
+    """Return the user's last message.
+
+    The conversation already has the earlier ones, and any later ones are from a run being retried.
+    """
     if not (last := next((one for one in reversed(messages) if one.role == "user"), None)):
-        raise BadMessage("Send a message from the user.")
+        raise BadMessage("The run has no message with the role `user`. Add one.")
     if not last.id.strip():
         raise BadMessage("Give each message its own id.")
     if isinstance(last.content, str):
         return Sent(last.content, last.id)
     texts = [part.text for part in last.content if part.type == "text"]
     if len(texts) < len(last.content):
-        raise BadMessage("Send only text.")
+        raise BadMessage("This server accepts only text. Remove the message's other content.")
     return Sent("\n".join(texts), last.id)
 
 
 def answers_in(resume: Sequence[core.ResumeEntry], open_: Sequence[Interrupt], user: str) -> Sent:
-    """A resume has no id of its own. The same answers from the same user are a resend."""
+    """Return the answers in a resume. Its id is derived from them, as it has none of its own."""
     given = {entry.interrupt_id: _response(entry) for entry in resume}
     if len(given) < len(resume):
         raise BadMessage("`resume` answers one interrupt twice.")
@@ -74,7 +78,7 @@ def _response(entry: core.ResumeEntry) -> Any:
 
 
 def _check_an_approval(payload: Any) -> None:
-    """The conversation would take any other answer for a refusal, and that cannot be taken back."""
+    """Reject a malformed payload, which the conversation would treat as a final refusal."""
     is_a_no = isinstance(payload, dict) and payload.get("approved") is False
     if not (is_a_no or is_no(payload) or is_yes(payload)):
         raise BadMessage(f'{MALFORMED_YES} To refuse, answer {{"approved": false}}.')

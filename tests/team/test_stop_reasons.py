@@ -1,4 +1,4 @@
-"""Only a proper end of turn is a report or a reply, and a full window ends no conversation."""
+"""An agent that stops early gives no reply, and a full context window ends no conversation."""
 
 from dataclasses import replace
 
@@ -34,7 +34,7 @@ def lead(request):
 @pytest.mark.parametrize(
     "reason", ["guardrail_intervened", "content_filtered", "model_context_window_exceeded"]
 )
-async def test_a_check_that_was_stopped_is_no_report(pattern, reason):
+async def test_a_reviewer_that_stopped_early_does_not_count_as_a_report(pattern, reason):
     asked = []
 
     def model_for(role):

@@ -1,4 +1,7 @@
-"""Only a proper end of turn is a report or a reply. The SDK raises for none of the others."""
+"""Raises an error when an agent stops without finishing its turn.
+
+The SDK returns a result for most stop reasons, which could be mistaken for a finished answer.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,13 +17,13 @@ SAY_SOMETHING = "That was empty. Write your answer."
 
 
 class StopReasonCheck:
-    """A hook for one agent. It raises if the agent is stopped early, or goes on too long.
+    """A hook for one agent. It raises if the agent stops early, says nothing or goes on too long.
 
-    `is_the_start` tells whether nothing but the user's message has been sent to a model yet.
+    `is_the_start` returns whether only the user's message has been sent to a model so far.
     """
 
     def __init__(self, turns: int, is_the_start: Callable[[], bool]) -> None:
-        self.most_turns, self.is_the_start = turns, is_the_start
+        self.max_turns, self.is_the_start = turns, is_the_start
         self._turns = self._answers = 0
         self._last_error = ""
         self._was_empty = self._has_handed_off = False
@@ -30,14 +33,14 @@ class StopReasonCheck:
         registry.add_callback(hooks.AfterModelCallEvent, self._after_the_model)
         registry.add_callback(hooks.AfterToolCallEvent, self._after_a_tool)
         registry.add_callback(hooks.AfterInvocationEvent, self._check_the_reason, order=-99)
-        registry.add_callback(hooks.AfterInvocationEvent, self._check_the_words, order=100)
+        registry.add_callback(hooks.AfterInvocationEvent, self._check_not_empty, order=100)
 
     def _before_the_model(self, event: hooks.BeforeModelCallEvent) -> None:
         self._turns += 1
-        if self._turns > self.most_turns:
+        if self._turns > self.max_turns:
             raise RuntimeError(f"The {event.agent.name} stopped early: limit_turns")
         if self._answers >= MAX_ASKS:
-            problem = f"The {event.agent.name} wrote {MAX_ASKS} answers that won't do."
+            problem = f"The {event.agent.name} gave {MAX_ASKS} answers, and none was accepted."
             raise RuntimeError(f"{problem} {self._last_error}".strip())
 
     def _after_the_model(self, event: hooks.AfterModelCallEvent) -> None:
@@ -58,7 +61,7 @@ class StopReasonCheck:
         if result and not is_proper and result.stop_reason not in ("end_turn", "stop_sequence"):
             raise RuntimeError(f"The {event.agent.name} stopped early: {result.stop_reason}")
 
-    def _check_the_words(self, event: hooks.AfterInvocationEvent) -> None:
+    def _check_not_empty(self, event: hooks.AfterInvocationEvent) -> None:
         if event.result and not (event.resume or self._has_handed_off or str(event.result).strip()):
             if self._was_empty:
                 raise RuntimeError(f"The {event.agent.name} gave an empty answer.")

@@ -1,7 +1,7 @@
-"""Records whether a call of an effect may have changed something, as the tool itself ran.
+"""Watches a tool as it runs, to tell whether a failed call may still have changed something.
 
-The result that reaches the agent cannot say. The app's middleware may have written it, as after a
-timeout, and the SDK writes one for a sub-agent that failed half way.
+The result that reaches the agent cannot show that. The app's middleware may have written it, for
+example after a timeout, and the SDK writes one for a sub-agent that failed half way.
 """
 
 from collections.abc import AsyncIterator, Callable
@@ -19,15 +19,15 @@ def error_in(result: ToolResultEvent) -> Exception | None:
     return error.original if isinstance(error, HiddenError) else error
 
 
-class Witness:
-    """Stands in for the tool, and passes all on."""
+class EffectObserver:
+    """Wraps a tool, and passes everything through unchanged."""
 
     def __init__(self, tool: Any, has_called_tools: Callable[[], bool]) -> None:
-        """`has_called_tools` tells whether an agent inside this call has."""
+        """`has_called_tools` returns whether an agent inside this call has called a tool."""
         self._tool, self._has_called_tools = tool, has_called_tools
         self._has_started = False
         self._open_runs = 0
-        """Those that have started, and are not known to have changed nothing."""
+        """How many runs of the tool have started, and may have changed something."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tool, name)
@@ -60,6 +60,6 @@ class Witness:
         if self._tool.tool_type == "agent":
             return not self._has_called_tools()
         if error is None:
-            # A function has chosen to say so. An MCP client says the same of a lost connection.
+            # A function returns "error" on purpose, but an MCP client also does if it is cut off.
             return not sdk.is_from_mcp(self._tool)
         return isinstance(error, NotMade) or sdk.refused_its_arguments(self._tool, use, error)
