@@ -1,4 +1,4 @@
-"""Rules and approvals on a plain Agent, Swarm and Graph, with no Conversation."""
+"""The library on a plain Agent, Swarm and Graph that were written without it."""
 
 import pytest
 from strands import Agent, tool

@@ -106,7 +106,7 @@ async def test_the_approver_still_decides_after_a_change_of_pattern(app):
 
 async def test_an_approver_that_can_no_longer_be_found_does_not_let_anyone_approve(app):
     waiting = await app.send("Pay.", hooks=over(5000, approver="boss".__eq__))
-    with pytest.raises(NotYours, match="nobody can approve"):
+    with pytest.raises(NotYours, match="Nobody can approve"):
         await app.send(answering(waiting))
     assert (await app.send(answering(waiting, "no"))).not_made
 

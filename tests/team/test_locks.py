@@ -47,7 +47,7 @@ def team(model_for):
         ({"storage": Own({})}, ValueError, "cannot lock this Own.*lock="),
         ({"storage": LocalFileStorage("state", sandbox=object())}, ValueError, "cannot lock"),
         ({"storage": Own({}), "lock": asyncio.Lock()}, TypeError, "a function from"),
-        ({"storage": ".state"}, TypeError, r"LocalFileStorage\(FOLDER\), and not str"),
+        ({"storage": ".state"}, TypeError, r"LocalFileStorage\(FOLDER\), but you gave str"),
     ],
 )
 def test_storage_that_cannot_be_locked_is_refused_at_once(options, error, words):
