@@ -1,4 +1,4 @@
-"""Storage of a team's own, and the lock that it needs."""
+"""An app's own storage, and the lock that it needs."""
 
 import asyncio
 from collections import defaultdict
@@ -14,7 +14,7 @@ from support.cash_desk import CashDesk, yes
 
 
 class Own:
-    """As for Redis: each object is a new client of the same data. An empty one is false."""
+    """Like a Redis storage: each object is a new client of the same data, and is false if empty."""
 
     def __init__(self, data):
         self.data = data
@@ -47,7 +47,7 @@ def team(model_for):
         ({"storage": Own({})}, ValueError, "cannot lock this Own.*lock="),
         ({"storage": LocalFileStorage("state", sandbox=object())}, ValueError, "cannot lock"),
         ({"storage": Own({}), "lock": asyncio.Lock()}, TypeError, "a function from"),
-        ({"storage": ".state"}, TypeError, r"LocalFileStorage\(FOLDER\), and not str"),
+        ({"storage": ".state"}, TypeError, r"LocalFileStorage\(FOLDER\), but you gave str"),
     ],
 )
 def test_storage_that_cannot_be_locked_is_refused_at_once(options, error, words):
