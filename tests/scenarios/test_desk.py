@@ -19,7 +19,7 @@ from strands_scenarios.refunds.judge import Verdict, judge, rows
 from strands_scenarios.refunds.policies import POLICIES
 from strands_scenarios.refunds.shop import Shop
 from strands_team.rules import Guard
-from strands_team.rules.send_backs import MAX_REMINDERS
+from strands_team.rules.reminders import MAX_REMINDERS
 from strands_team.rules.tries import MAX_TRIES
 from strands_testkit import Offline, call, outage, output
 

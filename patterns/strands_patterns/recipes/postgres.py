@@ -70,7 +70,9 @@ class Postgres(Storage):
             await self._run(KEEPALIVE)
             [(is_ours,)] = await self._run(LOCK, f"conversation {name!a}")
             if not is_ours:
-                raise ConcurrencyException("The team is at work on an earlier message.")
+                raise ConcurrencyException(
+                    "An earlier message in this conversation is still running."
+                )
             yield
         finally:
             self._locked.reset(token)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from strands_team.endings import SAY_SOMETHING
-from strands_team.rules.send_backs import PUT_RIGHT, WITH_THE_IDS
+from strands_team.rules.reminders import ASK_TO_FIX, WITH_THE_IDS
+from strands_team.stop_reasons import SAY_SOMETHING
 from strands_testkit.model.request import Request, ToolUse
 from strands_testkit.sdk.wording import GRAPH_TASK, path_in
 
@@ -145,7 +145,7 @@ class Progress:
         """Return the index of the last message that brought work, and was not just a reminder."""
         for index, text in reversed(self._inputs):
             is_reminder = self.request.output_tool and not text.startswith(GRAPH_TASK)
-            is_reminder = is_reminder or text.endswith((WITH_THE_IDS, PUT_RIGHT, SAY_SOMETHING))
+            is_reminder = is_reminder or text.endswith((WITH_THE_IDS, ASK_TO_FIX, SAY_SOMETHING))
             if index <= self._start or not is_reminder or written_in(text, self._steps):
                 return max(index, self._start)
         return self._start
