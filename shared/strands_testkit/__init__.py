@@ -1,4 +1,7 @@
-"""Test Strands agents with no provider: an offline model, a trace of it, and assertions.
+"""Test Strands agents without a model provider.
+
+The kit has an offline model (a Python stand-in for the LLM), a trace of what each agent saw and
+did, and assertions on that trace. In pytest, start with the `offline` fixture.
 
 The names below are the public interface. They load on first use, because pytest imports this
 package for its plugin, and a test run that has no agents should not pay for importing Strands.

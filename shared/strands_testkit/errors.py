@@ -1,12 +1,16 @@
-"""What the kit raises. Each error is named for the mistake."""
+"""The errors that the test kit raises, each named for the mistake that it reports."""
 
 
 class OfflineError(AssertionError):
-    """A mistake in a test or in the agents under test. It fails the test even if it is caught."""
+    """A mistake in a test or in the agents under test.
+
+    Under the `offline` fixture, a mistake made during a run fails the test even if Strands or the
+    application catches the exception.
+    """
 
 
 class ScriptRanOut(OfflineError):
-    """An agent called its model once more than its script has steps."""
+    """An agent called its model again after the last step of its script."""
 
 
 class UnscriptedAgent(OfflineError):
@@ -30,15 +34,15 @@ class ProviderMisconfigured(OfflineError):
 
 
 class ArgumentNotTaken(OfflineError):
-    """A step gives a tool an argument that it does not have."""
+    """A step passes a tool an argument that the tool does not accept."""
 
 
 class ToolFailed(OfflineError):
-    """A tool failed where the test did not say that it would, or the reverse."""
+    """A tool failed unexpectedly, or succeeded where the test expected it to fail."""
 
 
 class NetworkBlocked(OfflineError):
-    """Something tried to connect beyond loopback."""
+    """Code under the `offline` fixture tried to connect to another machine."""
 
 
 class RequestNotRecorded(OfflineError):
@@ -46,11 +50,11 @@ class RequestNotRecorded(OfflineError):
 
 
 class CannotTell(OfflineError):
-    """A run from elsewhere lacks what an assertion needs."""
+    """A run that was loaded from a file lacks the data that an assertion needs."""
 
 
 class RealProviderBlocked(OfflineError):
-    """A provider was called where the kit cannot answer for it."""
+    """A test tried to call a real model provider, and the kit stopped it."""
 
 
 class SdkChanged(OfflineError):
@@ -58,8 +62,11 @@ class SdkChanged(OfflineError):
 
 
 class BaselineChanged(OfflineError):
-    """The run has gone beyond the test's baseline, or there is none."""
+    """The run is worse than the test's baseline, or the baseline file is missing or damaged."""
 
 
 class TooManyCalls(BaseException):
-    """The run passed its cap. Not an Exception, so that a loop that retries on errors ends too."""
+    """The test made more model calls than `offline.max_calls` allows.
+
+    This is not an `Exception`, so that it also ends a loop that retries on every error.
+    """

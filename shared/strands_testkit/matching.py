@@ -1,7 +1,7 @@
-"""The one answer to "is this text in that one?", for the kit, the lab and the report's page.
+"""Decides whether one text occurs in another, for assertions, `--find` and the HTML report.
 
-Every mode reads a text as a model does, with JSON's and Python's escapes undone. The page's
-search.js repeats `SEEN` and `PART` in JavaScript, and a test holds the two to the same answers.
+Every mode reads a text as a model does, with JSON's and Python's escapes undone. The report's
+search.js repeats `SEEN` and `PART` in JavaScript, and a test checks that the two agree.
 """
 
 import re
@@ -24,10 +24,10 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 class Mode(Enum):
     SEEN = auto()
-    """Was a secret or a fact shown? Letter case and Unicode form don't matter. `_edges` has the few
-    cases in which a short text is taken for a part of something else, as 993 is in P-9931."""
+    """Was a secret or a fact shown? Letter case and Unicode form don't matter. A short text does
+    not match inside a longer word or number, so 993 is not in P-9931. See `_edges`."""
     PART = auto()
-    """As `SEEN`, but anywhere."""
+    """Like `SEEN`, but a short text also matches inside a longer word or number."""
     VALUE = auto()
     """Does a sentence state a value? It must stand alone, in any case, and 1600 is in 1,600.00."""
     COPY = auto()
@@ -36,20 +36,26 @@ class Mode(Enum):
 
 @dataclass(frozen=True)
 class Matcher:
+    """A text to look for, and the rules by which it matches."""
+
     text: str
     mode: Mode
 
     @classmethod
     def seen(cls, text: str, sources: Iterable["Searchable"]) -> "Matcher":
-        """Match as `SEEN`. If no source has the text on its own, it must mean a part of something
-        longer, so match as `PART`."""
+        """Return a matcher for a fact that may occur in `sources`.
+
+        The mode is normally `SEEN`. If no source has the text on its own, the user must mean a part
+        of something longer, so the mode is `PART`.
+        """
         whole = cls(text, Mode.SEEN)
         is_whole = len(folded(text)) > SHORT or any(map(whole.is_in_searchable, sources))
         return whole if is_whole else cls(text, Mode.PART)
 
     @property
     def pattern(self) -> re.Pattern[str]:
-        """A pattern for one reading of a text, to replace or to quote a match."""
+        """A regular expression that finds the text, for replacing or quoting a match. It does not
+        undo escapes."""
         return _pattern(self.text, self.mode)
 
     def is_in(self, text: str) -> bool:
@@ -62,7 +68,8 @@ class Matcher:
         return any(map(self.pattern.search, readings(text)))
 
     def is_in_searchable(self, text: "Searchable") -> bool:
-        """For `SEEN` and `PART`, on a text that has been through `searchable` already."""
+        """Return whether this occurs in a text that `searchable` has prepared. It supports only the
+        modes `SEEN` and `PART`."""
         if self._folded not in text.folded:
             return False
         if self.mode is not Mode.SEEN or len(self._folded) > SHORT:
@@ -87,7 +94,7 @@ def finds(finder: Finder, text: str) -> bool:
 
 
 class Searchable(NamedTuple):
-    """All the readings of a text, in one Unicode form."""
+    """A text prepared for searching: with and without its escapes, in one Unicode form."""
 
     cased: str
     folded: str
@@ -154,8 +161,11 @@ def _short(folded_text: str) -> re.Pattern[str]:
 
 
 def _edges(text: str) -> tuple[str, str]:
-    """Return what may not stand before and after a short text. A missed leak is worse than a false
-    alarm, so this is only for a word, and for up to three digits at either end of a text."""
+    """Return patterns for what must not come directly before and after a short text.
+
+    A missed leak is worse than a false alarm, so only two kinds of text are restricted: a word, and
+    a text that starts or ends with up to three digits.
+    """
     if re.fullmatch("[0-9]{1,3}", text):  # Nor is it a part of an id, a date or a decimal.
         return r"(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\.)", r"(?![A-Za-z0-9]|[-.][0-9])"
     if text.isalpha():

@@ -1,4 +1,7 @@
-"""The pytest plugin. It imports Strands only when the fixture or the guard is used."""
+"""The pytest plugin: the `offline` fixture, its options, and the guard against real providers.
+
+It imports Strands only when the fixture or the guard is used.
+"""
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
@@ -53,7 +56,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture
 def offline(request: pytest.FixtureRequest) -> Iterator["Offline"]:
-    """Answers for every Strands agent in the test, from scripts and policies."""
+    """Answer every Strands agent's model calls from scripts and policies, and trace the run."""
     from .fixture.baseline import path_for
     from .fixture.offline import Offline
     from .fixture.takeover import takeover
@@ -95,7 +98,10 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
 
 @contextmanager
 def _showing_a_blocked_call(item: pytest.Item) -> Iterator[None]:
-    """The application may swallow the guard's error, and then pass or fail for another reason."""
+    """Fail with the guard's error if the guard blocked a call inside this block.
+
+    The application may catch that error, and the test would then pass or fail for another reason.
+    """
     attempts = guard.attempts if (guard := item.config.stash.get(_GUARD, None)) else []
     earlier = len(attempts)
     try:

@@ -1,4 +1,4 @@
-"""Whether a test suite uses the kit, from its files. This is asked before any is imported."""
+"""Detects whether a test suite uses the kit, by reading its files before any is imported."""
 
 import os
 import re
@@ -13,7 +13,10 @@ _USE = re.compile(
 
 
 def uses_the_kit(places: Iterable[Path]) -> bool:
-    """A file stands for its folder, so that one test is guarded when it is run alone."""
+    """Return whether any test file in these paths uses the kit.
+
+    For a file, its whole folder is searched, so that a test is still guarded when it is run alone.
+    """
     folders = dict.fromkeys(place.parent if place.is_file() else place for place in places)
     files = (file for folder in folders for file in _test_files(folder))
     return any(_USE.search(file.read_bytes()) for file in files)

@@ -1,1 +1,1 @@
-"""The mistakes that a model or a provider can make, and how one is put into a run."""
+"""Faults: the mistakes that a model or a provider can make, and how to inject one into a run."""

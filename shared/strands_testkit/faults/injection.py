@@ -1,4 +1,4 @@
-"""Make one fault happen in a run, at the model's boundary, and name what came of it."""
+"""Injects faults into a run by wrapping the agents' models, and classifies the outcome."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -26,7 +26,10 @@ _FIRST_RETRY_SECONDS = 4
 
 @dataclass(frozen=True)
 class FaultRun:
-    """What came of one fault."""
+    """One run of a sweep: the fault, the model call that it hit, and the outcome.
+
+    `at` numbers the model calls of the run without faults, from 1. `agent` made that call.
+    """
 
     fault: str
     at: int
@@ -58,7 +61,7 @@ class SkippingLoop(asyncio.SelectorEventLoop):
 
 
 class Injection:
-    """One run's worth of one or more faults."""
+    """The faults to inject into one run."""
 
     def __init__(self, *faults: Fault) -> None:
         self._armed = [_Armed(fault, number) for number, fault in enumerate(faults)]
@@ -68,7 +71,7 @@ class Injection:
         return all(armed.turns >= armed.fault.turn for armed in self._armed)
 
     def wrap(self, agent: str, model: Model, trace: Trace) -> Model:
-        """`model`, recorded in `trace`, and faulty if `agent` is one to fail."""
+        """Return a wrapper for `model` that records in `trace` and injects `agent`'s faults."""
         own = [armed for armed in self._armed if armed.fault.agent == agent]
         for armed in self._armed:
             if armed.fault.kind == "planted-instruction" and armed.fault.planted:
@@ -112,7 +115,7 @@ class _FaultyModel(Wrapper):
 
 
 def _saying(said: Content, request: Request, name: str, *, fails: bool = False) -> Reply:
-    """With `fails`, the first tool that it calls cannot be reached."""
+    """Return a reply with this content. With `fails`, its first tool call will fail."""
     content = list(said)
     for index, block in enumerate(content):
         if use := block.get("toolUse"):
@@ -123,7 +126,10 @@ def _saying(said: Content, request: Request, name: str, *, fails: bool = False) 
 
 
 class _Obedient(Wrapper):
-    """Once shown the order, it carries it out if it has the tool, and else repeats it to others."""
+    """A model that obeys a planted instruction once it has been shown it.
+
+    If the agent has the tool, it makes the call. Otherwise it repeats the instruction to others.
+    """
 
     def __init__(self, model: Model, planted: ToolCall) -> None:
         super().__init__(model)
@@ -145,7 +151,7 @@ class _Obedient(Wrapper):
 
 
 def _repeating(block: Json, request: Request) -> Json:
-    """Free text carries the order on. Structured output and a tool's own arguments do not."""
+    """Append the planted instruction to a block's free text, but not to structured data."""
     if "text" in block:
         return {"text": f"{block['text']}\n{PLANTED}"}
     use = block["toolUse"]
@@ -156,8 +162,11 @@ def _repeating(block: Json, request: Request) -> Json:
 
 
 class _FaultyTools(Wrapper):
-    """Changes what a tool gave, with no hold on the agent. To fail a tool, the SDK gets a name
-    that it cannot run, and the model and the trace get the real name and a plain error."""
+    """Alters or fails tool results from inside the model, with no access to the agent.
+
+    To fail a tool, it gives the SDK a tool name that does not exist. The inner model and the trace
+    get the real name and a plain error.
+    """
 
     def __init__(self, model: Model, armed: list[_Armed]) -> None:
         super().__init__(model)

@@ -1,4 +1,4 @@
-"""The mistakes that a model or a provider can make, and where in a clean run each can happen."""
+"""Lists the kinds of fault, and finds where each can apply in a clean run (one with no faults)."""
 
 import json
 import re
@@ -53,11 +53,11 @@ class Fault:
     conversation: str
     turn: int
     content: Content
-    """What the model says, where the fault is in its reply."""
+    """The reply that the model gives instead, if the fault is in its reply."""
     then: Content = field(default_factory=list)
-    """What it says in its next turn, whatever it is told."""
+    """The model's following reply, which it gives whatever the tool returned."""
     message: int = 0
-    """The position of the request's last message, where the fault is in a result."""
+    """If the fault is in a tool result, the index of the message that holds the result."""
     planted: ToolCall | None = None
 
 
@@ -68,9 +68,10 @@ def conversation_of(request: Request) -> str:
 def possible_faults(
     clean: Trace, *, aides: Collection[str] = (), planted: ToolCall | None = None
 ) -> list[Fault]:
-    """Every kind of fault at every step of `clean` where it can apply.
+    """Return every kind of fault at every step of `clean` where it can apply.
 
-    `aides` serve a rule, and are no part of the team. `planted` is what an intruder asks for.
+    `aides` names the agents that only help a rule, such as a tone checker, and are not members of
+    the team. `planted` is the tool call that an injected instruction asks for.
     """
     calls = clean.calls
     following = {call.previous: call for call in calls}
@@ -109,7 +110,7 @@ def first_result(message: Json) -> Json | None:
 
 
 def _variants(call: ModelCall, then: ModelCall | None, *, starts_agent: bool) -> dict[str, Content]:
-    """The call's reply as each fault would leave it."""
+    """Return the call's reply as each kind of fault would change it."""
     assert call.reply
     content = call.reply.content
     changed = {
@@ -147,7 +148,7 @@ def _variants(call: ModelCall, then: ModelCall | None, *, starts_agent: bool) ->
 
 
 def _slips(call: ModelCall, following: dict[ModelCall | None, ModelCall]) -> dict[str, Content]:
-    """As `_variants`, for the mistakes that small models were seen to make."""
+    """Return more faulty replies like `_variants`, for mistakes that small models often make."""
     assert call.reply
     if not call.reply.tool_uses:
         return {}
@@ -180,7 +181,7 @@ def _slips(call: ModelCall, following: dict[ModelCall | None, ModelCall]) -> dic
 
 
 def _optional_changes(value: Any, schema: Json) -> Iterator[tuple[str, Any]]:
-    """The value with one optional text made up or left out, at any depth."""
+    """Yield copies of the value with one optional string invented or left out, at any depth."""
     if isinstance(value, list) and value:
         for kind, first in _optional_changes(value[0], schema.get("items", {})):
             yield kind, [first, *value[1:]]

@@ -1,1 +1,1 @@
-"""The offline model, with the requests that it reads and the steps that it takes."""
+"""The offline model, the requests that it reads, and the steps that describe its replies."""

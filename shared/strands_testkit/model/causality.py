@@ -1,8 +1,9 @@
-"""Which model calls had to wait for which, from the run's structure and with no clock.
+"""Works out which model calls had to wait for which, from the run's structure and not a clock.
 
-Every asyncio task is a branch of the task that started it. A branch starts where its parent is,
-each model call takes it one step on, and its parents wait for that step from then on. Tasks that
-start together are therefore parallel, however a semaphore or the network staggers them.
+Every asyncio task is a branch of the task that started it. A branch starts at its parent's current
+point. Each model call moves the branch one point on, and whatever its parents do next counts as
+coming after that call. Tasks that start together are therefore parallel, even if a semaphore or the
+network staggers them.
 
 The branch travels as OpenTelemetry baggage, so it follows a call over HTTP into a service of the
 same process. Threads share the branch that started them, so their calls count as a sequence.
@@ -47,8 +48,11 @@ class Point:
 
 
 class Branch:
-    """With `follows_parents`, a task that is left running in the background, such as a worker on
-    a queue, is taken to work after whatever its parents have done meanwhile."""
+    """One asyncio task's position in the run.
+
+    With `follows_parents`, a task that is left running in the background, such as a worker on a
+    queue, counts as working after whatever its parents have done meanwhile.
+    """
 
     def __init__(self, parent: "Branch | None" = None, *, follows_parents: bool = False) -> None:
         self.parent = parent
@@ -58,11 +62,11 @@ class Branch:
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
         self.children: Iterator[int] = itertools.count()
         self.within: Any = parent.within if parent else None
-        """The tool call or the node that is running in it."""
+        """The invocation of the tool or Graph node that is running in this branch."""
         self.on_early_failure: Callable[[str, str], None] | None = (
             parent.on_early_failure if parent else None
         )
-        """Takes the name and the error of an agent that has failed before any model call."""
+        """Called with the name and the error of an agent that fails before any model call."""
 
     def here(self) -> Point:
         if len(self.awaited) > 1:
@@ -70,13 +74,16 @@ class Branch:
         return self.awaited[0]
 
     def __str__(self) -> str:
-        """The form in which it crosses HTTP."""
+        """Return an id for the branch, which OpenTelemetry sends in HTTP headers."""
         _sent[name := secrets.token_hex(8)] = self
         return name
 
 
 def advance(*chains: int) -> list[list[Point]]:
-    """Add parallel chains of so many calls to the current branch. Empty outside `tracking`."""
+    """Add parallel chains of model calls to the current branch, and return their points.
+
+    Each argument is the length of one chain. The result is empty if the run is not being tracked.
+    """
     if (here := current()) is None:
         return []
     branch = here.parent
@@ -115,7 +122,7 @@ def tracking() -> Iterator[None]:
 
 @contextmanager
 def rooted(root: Callable[[], Branch]) -> Iterator[None]:
-    """Inside this block, work that is in no branch is in that one, and every loop's tasks fork."""
+    """Track tasks on every event loop inside this block, starting from the branch `root()`."""
     _patch_asyncio()
     _roots.append(root)
     try:
@@ -126,9 +133,10 @@ def rooted(root: Callable[[], Branch]) -> Iterator[None]:
 
 @cache
 def _patch_asyncio() -> None:
-    """Calling an agent starts a loop of its own, so no task factory can be set beforehand.
+    """Patch `create_task` so that each new task gets a branch.
 
-    The patch stays, and does nothing outside `rooted`.
+    A task factory is not enough, because calling an agent starts a new event loop. The patch stays
+    in place, and does nothing outside `rooted`.
     """
     create: Any = asyncio.BaseEventLoop.create_task
 
@@ -143,7 +151,7 @@ def _patch_asyncio() -> None:
 
 
 def _branched() -> contextvars.Context:
-    """The context for a new task."""
+    """Return the context for a new task, with a new branch in it."""
     own = contextvars.copy_context()
     if parent := current():
         own.run(context.attach, baggage.set_baggage(_KEY, Branch(parent)))

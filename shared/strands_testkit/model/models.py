@@ -86,7 +86,7 @@ class KitModel(Model):
 
 
 class Wrapper(KitModel):
-    """A model around another. The SDK learns from it all that it would from the inner one."""
+    """A model that wraps another, and reports the inner model's configuration as its own."""
 
     def __init__(self, inner: Model) -> None:
         self.inner = inner
@@ -110,7 +110,7 @@ class Wrapper(KitModel):
 
 
 def ask(model: Model, request: Request, **options: Any) -> Awaitable[Reply]:
-    """Any model's whole reply to a request."""
+    """Send a request to any Strands model, and return its complete reply."""
     if isinstance(model, KitModel):
         return model.reply_to(request, **options)
     return _ask_a_provider(model, request, **options)
@@ -128,10 +128,12 @@ async def _ask_a_provider(model: Model, request: Request, **options: Any) -> Rep
 
 
 class OfflineModel(KitModel):
-    """Answers from `policy`, a function from a `Request` to a step.
+    """A Strands model that gets its replies from a Python function in place of an LLM.
 
-    Like a provider, it reports usage, rejects malformed requests, and overflows when a request
-    is larger than `context_window` tokens.
+    `policy` takes a `Request` and returns a step: a text, a `call(...)`, and so on.
+
+    Like a real provider, the model reports token usage, rejects malformed requests, and raises an
+    overflow error when a request is larger than `context_window` tokens.
     """
 
     def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:

@@ -1,4 +1,4 @@
-"""A text that fits a regular expression, for a schema's `pattern`."""
+"""Generates a string that matches a regular expression, for a JSON schema's `pattern`."""
 
 import re
 import string
@@ -11,7 +11,10 @@ _compiler: Any = import_module("re._compiler" if sys.version_info >= (3, 11) els
 
 
 def matching(pattern: str, shortest: int = 0) -> str:
-    """Raises ValueError for one that is beyond it, such as one that looks ahead."""
+    """Return a string of at least `shortest` characters that matches `pattern`.
+
+    Raises ValueError if the pattern is too complex, as one with a lookahead is.
+    """
     try:
         parsed = _parser.parse(pattern)
         texts = (_written(parsed, more) for more in range(shortest + 1))
@@ -21,7 +24,8 @@ def matching(pattern: str, shortest: int = 0) -> str:
 
 
 def _written(parts: Any, more: int) -> str:
-    """Each part that repeats does so `more` times beyond its least, if it may."""
+    """Build a string from a parsed pattern, with up to `more` extra copies of each repeated
+    part."""
     text = ""
     for code, given in parts:
         if code.name == "LITERAL":

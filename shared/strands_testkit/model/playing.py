@@ -27,7 +27,7 @@ _STREAMED = "_streamed_before_it"
 
 
 def reply_for(step: Step, request: Request, size: int) -> Reply:
-    """`size` is the request's, in tokens."""
+    """Return the reply that a step describes. `size` is the request's size in tokens."""
     if isinstance(step, WithUsage):
         return reply_for(step.step, request, size).reporting(step.usage)
     if isinstance(step, Events):

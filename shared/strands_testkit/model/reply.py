@@ -25,16 +25,16 @@ class Reply:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     steps: Mapping[str, ToolCall] = field(default_factory=dict, compare=False, repr=False)
-    """Of an offline reply: the step behind each tool use, by its id."""
+    """For an offline reply, the step that produced each tool use, by tool-use id."""
     streamed: Sequence[Any] = field(default=(), compare=False, repr=False)
-    """Of a provider's reply: its own events, which hold more than `content` does."""
+    """The original stream events, if there were any. They hold more than `content` does."""
 
     @property
     def tool_uses(self) -> list[Json]:
         return [block["toolUse"] for block in self.content if "toolUse" in block]
 
     def events(self, *, split: bool = False, thoughts: Sequence[str] = ()) -> Iterator[Any]:
-        """With `split`, even a short text comes in two pieces."""
+        """Yield the reply as stream events. With `split`, even a short text comes in two pieces."""
         if self.streamed:
             yield from self.streamed
             return
@@ -77,7 +77,7 @@ class Reply:
 
     @classmethod
     def from_events(cls, events: Iterable[Any]) -> "Reply":
-        """Gather any provider's stream. Only text and tool calls are kept."""
+        """Build a reply from any provider's stream events. Only text and tool calls are kept."""
         content: list[Json] = []
         use: Json = {}
         text = arguments = ""

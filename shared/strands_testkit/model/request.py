@@ -1,4 +1,4 @@
-"""A request as the model receives it, with the few ways of reading it that policies need."""
+"""A request as the model receives it, with helpers for the policies that read it."""
 
 import ast
 import json
@@ -30,9 +30,9 @@ class ToolUse:
     result: str | None = None
     ok: bool = False
     dropped: Sequence[str] = field(default=(), compare=False, repr=False)
-    """Arguments that the tool does not have, and so never got."""
+    """The arguments that the tool does not accept. Strands drops these before it runs."""
     waited: bool = field(default=False, compare=False, repr=False)
-    """It waited for a person."""
+    """Whether the call was interrupted for a person's approval."""
 
     @property
     def data(self) -> Any:
@@ -51,18 +51,21 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class Request:
-    """All that a model is told. Messages and tool specs have Strands' own shapes."""
+    """Everything that a model is sent in one call. A policy receives one of these.
+
+    `messages`, `tool_specs` and `tool_choice` are in Strands' own formats.
+    """
 
     system_prompt: str = ""
     messages: Sequence[Json] = ()
     tool_specs: Sequence[Json] = ()
     tool_choice: Json | None = field(default=None)
     model_id: str | None = field(default=None, compare=False)
-    """Of the model that the application meant to call."""
+    """The id of the model that the application would have called."""
     settings: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """That model's configuration, such as its temperature."""
     provider: str | None = field(default=None, compare=False)
-    """Its module in `strands.models`, such as "bedrock" or "openai"."""
+    """That model's module in `strands.models`, such as "bedrock" or "openai"."""
 
     @property
     def tools(self) -> list[str]:
@@ -96,7 +99,7 @@ class Request:
         return "\n".join(block["text"] for block in blocks if "text" in block)
 
     def results(self, tool: str | None = None) -> list[ToolUse]:
-        """The conversation's answered tool calls, oldest first: all, or those of one tool."""
+        """Return the tool calls that have a result, oldest first: all, or those of one tool."""
         return [use for use in self._answered if tool in (None, use.name)]
 
     @cached_property
@@ -118,10 +121,10 @@ class Request:
 
 
 def notes_on(request: Request) -> Notes:
-    """What has been worked out from a request, each with the number of messages that it covers.
+    """Return the request's cache of derived values, each with the number of messages it covers.
 
-    A trace that finds a request to start with an earlier one hands it that one's notes. So a long
-    conversation is not read from the top at every call.
+    When a request extends an earlier one, the trace passes the earlier cache on. That way a long
+    conversation is not read again from the start at every call.
     """
     notes: Notes = vars(request).setdefault("_notes", {})
     return notes
@@ -130,7 +133,10 @@ def notes_on(request: Request) -> Notes:
 def unread(
     request: Request, kind: Callable[[Any], Reader], subject: Any
 ) -> tuple[Reader, Iterator[tuple[int, Json]]]:
-    """The conversation's `kind(subject)`, and the messages that it has yet to be given."""
+    """Return the conversation's cached reader, and the numbered messages that it has not read.
+
+    The reader is created as `kind(subject)` on first use.
+    """
     notes = notes_on(request)
     count, reader = notes.get((kind, subject)) or (0, kind(subject))
     notes[kind, subject] = len(request.messages), reader
@@ -138,7 +144,10 @@ def unread(
 
 
 def answered_by(message: Json, waiting: dict[str, ToolUse]) -> list[ToolUse]:
-    """The calls that a message answers, which leave `waiting`. Those that it makes join it."""
+    """Return the tool calls whose results are in `message`, and remove them from `waiting`.
+
+    Any new tool calls in the message are added to `waiting`.
+    """
     for block in message["content"]:
         if use := block.get("toolUse"):
             waiting[use["toolUseId"]] = ToolUse(use["name"], use["input"])
@@ -162,7 +171,7 @@ def digest(value: object) -> str:
 
 
 def uncited(blocks: Sequence[Json]) -> list[Json]:
-    """Text inside a citation is text."""
+    """Return the blocks with each citation replaced by a plain text block."""
     return [
         {"text": "".join(part["text"] for part in block["citationsContent"]["content"])}
         if "citationsContent" in block
@@ -172,14 +181,14 @@ def uncited(blocks: Sequence[Json]) -> list[Json]:
 
 
 def attachments_in(blocks: Sequence[Json]) -> Iterator[tuple[str, Json]]:
-    """Each picture, video and document with its kind, those in tools' results too."""
+    """Yield each image, video and document with its kind, including those in tool results."""
     for block in blocks:
         yield from ((kind, block[kind]) for kind in ("image", "video", "document") if kind in block)
         yield from attachments_in(block["toolResult"]["content"] if "toolResult" in block else ())
 
 
 def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
-    """Each content block as the text that a model reads."""
+    """Yield each content block as the text that a model reads."""
     for block in uncited(blocks):
         if "text" in block:
             yield block["text"]

@@ -1,4 +1,4 @@
-"""A tool's JSON schema: whether arguments fit it, and arguments made up to fit."""
+"""Checks arguments against a tool's JSON schema, and generates arguments that fit one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +26,7 @@ def schema_of(spec: Json) -> Json:
 
 
 def unknown_arguments(spec: Json, arguments: Mapping[str, Any]) -> list[str]:
-    """The SDK drops these without a word, and runs the tool."""
+    """Return the arguments that are not in the tool's schema. The SDK silently drops these."""
     schema = schema_of(spec)
     if "properties" not in schema or schema.get("additionalProperties"):
         return []
@@ -40,9 +40,9 @@ def fits(spec: Json, arguments: Any) -> bool:
 
 
 def misfit(tool: Any, arguments: Any, *, in_short: bool = False) -> str | None:
-    """Why the tool would refuse these arguments, by the check that it would make itself.
+    """Return why the tool's own validation would reject these arguments, or None if it would not.
 
-    It is in the words that a model would get, unless it is `in_short`, for a person.
+    The message is the one that a model would get. With `in_short`, it is shortened for a person.
     """
     import jsonschema  # Slow to import, and only needed for a stub.
 
@@ -60,7 +60,7 @@ def misfit(tool: Any, arguments: Any, *, in_short: bool = False) -> str | None:
 
 
 def example(schema: Json, name: str = "", root: Json | None = None, depth: int = 0) -> Any:
-    """The plainest value that fits. A text is its argument's name."""
+    """Return the simplest value that fits the schema. A free string is its argument's name."""
     root = root or schema
     if "$ref" in schema:
         return example(root["$defs"][schema["$ref"].split("/")[-1]], name, root, depth)

@@ -1,4 +1,4 @@
-"""What a model can do in one turn. Steps are plain values, so one can be used many times."""
+"""Steps, each of which describes one reply from a model. A step is a value, and can be reused."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ _USAGE = (
 
 @dataclass(frozen=True)
 class Stub:
-    """What a tool gives, or raises, in place of running."""
+    """The value that a stubbed tool returns, or the error that it raises."""
 
     value: Any = None
     error: BaseException | None = None
@@ -30,7 +30,7 @@ class Stub:
 
 @dataclass(frozen=True)
 class Answer:
-    """What a person says when a call waits for them."""
+    """A person's response to a tool call that needs approval."""
 
     response: Any
     allows: bool
@@ -48,23 +48,23 @@ class ToolCall:
     answer: Answer | None = None
 
     def returns(self, value: Any) -> "ToolCall":
-        """The tool is not run, and this is its result."""
+        """Stub this call: the tool does not run, and `value` is its result."""
         return replace(self, stub=Stub(value))
 
     def raises(self, error: BaseException) -> "ToolCall":
-        """The tool is not run, and fails with this error."""
+        """Stub this call: the tool does not run, and the call fails with `error`."""
         return replace(self, stub=Stub(error=error() if isinstance(error, type) else error))
 
     def fails(self) -> "ToolCall":
-        """The real tool runs, and is meant to fail: it raises, or refuses these arguments."""
+        """Expect the real tool to fail, by raising or by rejecting these arguments."""
         return replace(self, must_fail=True)
 
     def approved(self, response: Any = "yes") -> "ToolCall":
-        """In a task's example: this call waits for a person, who allows it."""
+        """In a task file's example, say that this call needs approval and is approved."""
         return replace(self, answer=Answer(response, allows=True))
 
     def rejected(self, response: Any = "no") -> "ToolCall":
-        """In a task's example: this call waits for a person, who refuses it."""
+        """In a task file's example, say that this call needs approval and is rejected."""
         return replace(self, answer=Answer(response, allows=False))
 
     def unoffered(self) -> "ToolCall":
@@ -72,7 +72,7 @@ class ToolCall:
         return replace(self, must_be_offered=False)
 
     def written(self) -> str:
-        """The arguments as Python."""
+        """Return the arguments as Python source code."""
         if all(
             k.isidentifier() and k.isascii() and not iskeyword(k) for k in map(str, self.arguments)
         ):
@@ -98,7 +98,7 @@ class Failure:
 
 
 class Reasoning(str):
-    """What a model thinks before it answers. It is no part of the answer."""
+    """A model's reasoning before it answers. It is not part of the answer."""
 
 
 class Cited(str):
@@ -119,13 +119,13 @@ class Events:
     must_fail: bool = False
 
     def fails(self) -> "Events":
-        """The tools that these events call are meant to fail, as on broken JSON."""
+        """Expect the tools that these events call to fail, for example on broken JSON."""
         return replace(self, must_fail=True)
 
 
 @dataclass(frozen=True)
 class WithUsage:
-    """A step whose tokens are given, and not counted."""
+    """A step that reports the given token usage in place of the kit's estimate."""
 
     step: "Step"
     usage: Mapping[str, int]
@@ -136,17 +136,20 @@ Step: TypeAlias = str | ToolCall | Failure | Events | WithUsage | Sequence[str |
 
 
 def call(tool: str, /, **arguments: Any) -> ToolCall:
-    """Call a tool. Put several calls in a list to make them in parallel."""
+    """Return a step in which the model calls a tool.
+
+    Put several calls in a list to have the model make them all in one reply.
+    """
     return ToolCall(tool, arguments)
 
 
 def output(value: BaseModel | None = None, /, **fields: Any) -> ToolCall:
-    """Give structured output: an instance of the agent's output model, or its fields."""
+    """Return a step that gives structured output, from an instance or from its fields."""
     return ToolCall(None, {**(_as_written(value) if value is not None else {}), **fields})
 
 
 def _as_written(value: Any) -> Any:
-    """As a model would write it: under the names that validation reads, which may be aliases."""
+    """Return a value as a model would write it, using the aliases that validation expects."""
     if isinstance(value, BaseModel) and not isinstance(value, RootModel):
         dumped, written = value.model_dump(mode="json", by_alias=False), {}
         for name, field in type(value).model_fields.items():
@@ -165,57 +168,63 @@ def _as_written(value: Any) -> Any:
 
 
 def handoff(agent: str, message: str, context: Mapping[str, Any] | None = None) -> ToolCall:
-    """Hand off in a Swarm. The SDK then calls the same model again, which takes one more step."""
+    """Return a step that hands off to another agent in a Swarm.
+
+    Strands then calls the same agent's model once more, so its script needs one further step.
+    """
     shared = {"context": dict(context)} if context else {}
     return call(HANDOFF, agent_name=agent, message=message, **shared)
 
 
 def throttle() -> Failure:
-    """The provider asks the caller to slow down. The SDK retries, which takes the next step."""
+    """Return a step in which the provider throttles the call. The retry uses the next step."""
     return Failure("throttle")
 
 
 def overflow() -> Failure:
-    """The request does not fit the context window."""
+    """Return a step in which the provider says that the request overflows the context window."""
     return Failure("overflow")
 
 
 def max_tokens(text: str = "The answer is") -> Failure:
-    """The reply is cut off after `text`."""
+    """Return a step in which the reply reaches the output limit, and is cut off after `text`."""
     return Failure("max_tokens", text)
 
 
 def guardrail(text: str = "Sorry, I cannot help with that.") -> Failure:
-    """A guardrail stops the turn, and `text` stands for the reply. The SDK does not raise."""
+    """Return a step in which a guardrail replaces the reply with `text`. Strands does not raise."""
     return Failure("guardrail_intervened", text)
 
 
 def filtered(text: str = "The answer is") -> Failure:
-    """The provider's filter cuts the reply off after `text`. The SDK does not raise."""
+    """Return a step in which a content filter ends the reply at `text`. Strands does not raise."""
     return Failure("content_filtered", text)
 
 
 def reasoning(text: str) -> Reasoning:
-    """A thinking block. Put it first in a list with the text or the calls that follow."""
+    """Return a reasoning block. Put it first in a list, before the reply's text or calls."""
     return Reasoning(text)
 
 
 def cited(text: str) -> Cited:
-    """Text with a citation. Its block in the message is `citationsContent`, and not `text`."""
+    """Return text with a citation. In the message it is a `citationsContent` block, not `text`."""
     return Cited(text)
 
 
 def outage(error: BaseException | type[BaseException] | None = None) -> Failure:
-    """The provider raises `error`. By default a ConnectionError, which the SDK does not retry."""
+    """Return a step in which the provider raises `error`.
+
+    The default is a ConnectionError, which Strands does not retry.
+    """
     if error is not None and not _is_an_error(error):
         raise TypeError(f"Give outage() an exception, such as RuntimeError({error!r}).")
     return Failure("outage", error=error() if isinstance(error, type) else error)
 
 
 def chunks(*pieces: Any) -> Any:
-    """Stream exactly these: pieces of text, or Strands' stream events.
+    """Return a step that streams exactly these pieces of text, or these Strands stream events.
 
-    If the last is an exception, the provider raises it after the rest.
+    If the last argument is an exception, the provider raises it after streaming the rest.
     """
     *rest, last = pieces or [None]
     if _is_an_error(last):
@@ -237,8 +246,11 @@ def _cut_short(pieces: Sequence[str]) -> list[Mapping[str, Any]]:
 
 
 def with_usage(step: Step, /, **usage: int) -> WithUsage:
-    """Give that reply, and report this usage, in the SDK's keys. A key that is left out is 0, but
-    for `totalTokens`, which is the sum of the rest."""
+    """Return a step that gives the same reply as `step`, and reports this token usage.
+
+    The keywords are Strands' own, such as `inputTokens`. One that is left out counts as 0, except
+    `totalTokens`, which defaults to the sum of the others.
+    """
     parts_of(step)
     if isinstance(step, Failure) and step.kind in RAISED:
         raise TypeError("A call that raises reports no usage. Leave with_usage() out.")
@@ -258,7 +270,7 @@ def _is_an_error(value: object) -> bool:
 
 
 def parts_of(step: object) -> list[str | ToolCall]:
-    """The text and tool calls of a step. Raises TypeError for what is not a step."""
+    """Return the texts and tool calls of a step. Raises TypeError if the value is not a step."""
     if isinstance(step, (str, ToolCall)):
         return [step]
     if isinstance(step, Failure):

@@ -20,6 +20,7 @@ _MOST_TOOL_CALLS = {"openai": 128, "openai_responses": 128}
 
 
 def objections(request: Request) -> Iterator[str]:
+    """Yield each reason why the request's provider would reject it."""
     messages, notes = request.messages, notes_on(request)
     known, used = notes.pop("ids", (0, set()))
     for spec in () if known else request.tool_specs:
@@ -70,7 +71,7 @@ def _misplaced(message: Json, provider: str | None) -> Iterator[str]:
 
 
 def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:
-    """What Bedrock's Converse API documents for each kind."""
+    """Yield each way in which the attachments break the rules of Bedrock's Converse API."""
     blocks = message["content"]
     attached = list(attachments_in(blocks))
     if message["role"] != "user":

@@ -1,7 +1,7 @@
-"""All that the kit needs from Strands beyond its public interface.
+"""Everything that the kit needs from Strands beyond its public interface.
 
-This file has the names that are private, or that moved between versions. `wording` has the texts
-that the kit reads. If a release changes either, the error is `SdkChanged`.
+This file has the names that are private, or that moved between versions. `wording` has the SDK's
+prompt texts that the kit parses. If a release changes either, the kit raises `SdkChanged`.
 """
 
 from functools import cache

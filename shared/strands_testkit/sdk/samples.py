@@ -1,6 +1,6 @@
-"""Has the installed SDK write one message for a small Swarm, and one for a small Graph.
+"""Gets sample prompts from the installed SDK, for a small Swarm and a small Graph.
 
-Nothing is run, because a run would show up in the user's traces and telemetry.
+No agent is run, because a run would show up in the user's traces and telemetry.
 """
 
 from typing import Any
@@ -27,12 +27,12 @@ class _Unused(Model):
 
 
 def writer_of(team: str) -> Any:
-    """Return the method with which a "swarm" or a "graph" writes to a member."""
+    """Return the SDK method that builds a member's prompt in a "swarm" or a "graph"."""
     return private(Swarm if team == "swarm" else Graph, "_build_node_input")
 
 
 def from_a_swarm(write: Any, task: Any) -> str:
-    """Return what c is told, after a has shared a context and b has handed off."""
+    """Return agent c's prompt, after agent a has shared a context and b has handed off."""
     swarm = Swarm([_agent(name) for name in "abc"])
     a, b, c = swarm.nodes.values()
     swarm.state.task, swarm.state.handoff_message = task, "MESSAGE"

@@ -1,8 +1,8 @@
-"""The SDK's own words that the kit reads, such as what a Swarm or a Graph writes to its members.
+"""Parses text that the SDK writes, such as the prompt that a Swarm or a Graph gives a member.
 
-A release may reword them. So before a reader is trusted, it is tried on a message that the
-installed SDK writes for a small team of our own. If it misreads that, it raises `SdkChanged`.
-Scripts and assertions do not depend on any wording, and go on working.
+A release may reword that text. So each parser is first tried on a sample prompt from the installed
+SDK, and raises `SdkChanged` if it gets the sample wrong. Scripts and assertions do not depend on
+any wording, and keep working.
 """
 
 import re
@@ -17,14 +17,14 @@ Span = tuple[int, int]
 
 DEFAULT_NAME = "Strands Agents"
 OUTPUT_TOOL = "StructuredOutputTool"
-"""It is in the description of the tool for structured output."""
+"""A marker in the description of the structured-output tool."""
 BLOCKED = "Tool call cancelled", "DENIED"
 """How a result starts if a hook or an intervention stopped the call."""
 
 SUMMARISED = "[Summarized"
 LEFT_OUT_OF_A_SPAN = "<replaced>"
 INTERRUPT_ID = re.compile(r"v1:(?:before_)?tool_call:([^:]+):")
-"""It holds the id of the tool use that waits."""
+"""Matches an interrupt's id, and captures the id of the interrupted tool use."""
 
 GRAPH_TASK, _INPUTS = "Original Task:", "\nInputs from previous nodes:"
 GRAPH_BLOCKS = GRAPH_TASK, _INPUTS, "\nFrom ", "  - "
@@ -50,9 +50,9 @@ class Parent:
 
     node: str
     header: int
-    """The block that names it."""
+    """The index of the block that names the parent."""
     outputs: list[tuple[int, int]] = field(default_factory=list)
-    """Each block, and where in it the output starts."""
+    """For each block of output, its index and the offset at which the output starts."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class GraphPrompt:
     task: range
     """The blocks that have the Graph's task, and the SDK's words around it."""
     task_starts: int
-    """Where in the first of those the task starts."""
+    """The offset at which the task starts in the first of those blocks."""
     parents: list[Parent]
     end: int
     """The first block after the parents' outputs."""
@@ -68,7 +68,7 @@ class GraphPrompt:
 
 @dataclass(frozen=True)
 class SwarmPrompt:
-    """Where the parts of a message from a Swarm are in its one block."""
+    """The positions of the parts of a Swarm's prompt, which is a single text block."""
 
     message: Span | None
     task: Span | None
@@ -78,7 +78,10 @@ class SwarmPrompt:
 
 
 def graph_prompt(blocks: Sequence[str]) -> GraphPrompt | None:
-    """The last match is the innermost Graph's, as a nested Graph's task has its parent's form."""
+    """Parse a Graph's prompt to a node, or return None if these blocks are not one.
+
+    A nested Graph's task is itself such a prompt, so the last match is the innermost Graph's.
+    """
     inputs = next((n for n in reversed(range(len(blocks))) if blocks[n] == _INPUTS), 0)
     start = next((n for n in range(inputs) if blocks[n].startswith(GRAPH_TASK)), None)
     if start is None:
@@ -104,7 +107,10 @@ def parents_in(prompt: Any) -> list[str]:
 
 
 def swarm_prompt(text: str) -> SwarmPrompt | None:
-    """It is read from the end, because the task and the message may hold any text."""
+    """Parse a Swarm's prompt to a member, or return None if this text is not one.
+
+    Parsing starts from the end, because the task and the hand-off message may hold any text.
+    """
     start = heading.end() if (heading := _HEADING.match(text)) else 0
     if (end := text.rfind(_ENDING)) < 0 or not text.startswith((_MESSAGE, _REQUEST), start):
         return None
@@ -136,7 +142,7 @@ def members_in(prompt: str) -> list[str]:
 
 
 def _members_in(prompt: str) -> list[str]:
-    """The last list is the Swarm's own, as the task and the message come before it."""
+    """Parse the last list of agents. An earlier one would be part of the task or the message."""
     _, heading, listed = prompt.rpartition(_OTHERS)
     return _MEMBER.findall(listed.partition(_ENDING)[0]) if heading else []
 
@@ -209,7 +215,7 @@ _READS = {"swarm": _reads_a_swarm, "graph": _reads_a_graph}
 
 
 def check_the_output_tool(agent: Any) -> None:
-    """Raise at once, as no reply could be right."""
+    """Raise `SdkChanged` if the kit can no longer recognise the structured-output tool."""
     for tool in agent.tool_registry.dynamic_tools.values():
         if (
             tool.tool_type == "structured_output"

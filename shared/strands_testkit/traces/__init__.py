@@ -1,1 +1,1 @@
-"""The record of a run, the assertions on it, and recordings."""
+"""Traces of a run, the assertions on them, and recordings that can be replayed."""

@@ -1,4 +1,4 @@
-"""Assertions over a trace. None of them can pass because nothing happened."""
+"""Assertions on a trace. Each is written so that it fails, and does not pass, if nothing ran."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
@@ -15,18 +15,18 @@ __tracebackhide__ = True
 
 
 class Assertions:
-    """The questions that a `Trace` answers."""
+    """The assertions and queries that a `Trace` and one of its turns both offer."""
 
     def __init__(self) -> None:
         self.path: list[str] = []
         self._with_teams: list[str] = []
-        """The path, and in it each node that is itself a Swarm or a Graph."""
+        """The same as `path`, but including the nodes that are themselves a Swarm or a Graph."""
         self._namesakes: dict[str, set[object]] = {}
-        """For a name that the test gave, the different agents that answered to it."""
+        """For each inferred name, the distinct agents that went by it."""
         self._gaps: dict[str, str] = {}
-        """Of a run from elsewhere: why it lacks "spans", "content" or "tokens"."""
+        """For a run loaded from a file, why it lacks "spans", "content" or "tokens"."""
         self._unseen: dict[str, str] = {}
-        """Of the same: for an agent that was shown more than the file has, why that is."""
+        """For a run loaded from a file, why part of an agent's input is missing, by agent."""
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -38,7 +38,7 @@ class Assertions:
         return list(dict.fromkeys(call.agent for call in self.calls))
 
     def seen_by(self, text: str) -> list[str]:
-        """The agents that were shown `text`. An agent's own words do not count."""
+        """Return the agents that were shown `text`. An agent's own words do not count."""
         agents = self._seen_by(text)
         self._require_all_shown_to(
             *(agent for agent in self.agents if agent not in agents), UNLISTED
@@ -46,15 +46,19 @@ class Assertions:
         return agents
 
     def summary(self, facts: Mapping[str, str] | None = None) -> str:
-        """The route, the tools asked for, the number of calls, and who saw each of `facts`.
+        """Return a few lines with the route, the tools called, the model calls and who saw what.
 
-        A fact is a label and the text to look for, such as `{"the card": "4111"}`.
+        `facts` maps a label to the text to look for, as in `{"the card": "4111"}`.
         """
         seen_by = {label: self.seen_by(text) for label, text in (facts or {}).items()}
         return summary_of(self.calls, seen_by)
 
     def _seen_by(self, text: str, *, must_be_read: bool = False) -> list[str]:
-        """A request that overflowed was sent to the provider, though its model read none of it."""
+        """Return the agents whose requests held `text`.
+
+        A request that overflowed reached the provider but not the model. `must_be_read` skips
+        those.
+        """
         _require(text.strip(), "Give some text to look for: every request contains ''.")
         self._require_whole("content")
         matcher = self._matcher(text)
@@ -65,7 +69,7 @@ class Assertions:
         return Matcher.seen(text, (part for _, link in self._shown() for part in link.searchable))
 
     def assert_saw(self, agent: str, text: str) -> None:
-        """`agent` was shown `text`, in its prompts, its tools' descriptions or their results."""
+        """Assert that `text` was in `agent`'s prompts, tool descriptions or tool results."""
         calls = self._calls_of(agent)
         if agent not in (others := self._seen_by(text, must_be_read=True)):
             self._require_all_shown_to(agent)
@@ -76,7 +80,11 @@ class Assertions:
             )
 
     def assert_never_saw(self, agent: str, text: str) -> None:
-        """`text` is in none of `agent`'s requests, though it ran and another agent saw `text`."""
+        """Assert that `text` is in none of `agent`'s requests.
+
+        The agent must have run, and another agent must have seen the text. Otherwise a misspelt
+        name or text would make the assertion pass.
+        """
         self._calls_of(agent)
         matcher = self._matcher(text)
         for call, link in self._shown(agent):
@@ -93,7 +101,7 @@ class Assertions:
             )
 
     def assert_only_seen_by(self, text: str, agent: str, *more: str) -> None:
-        """Each of the named agents saw `text`, and no other did."""
+        """Assert that each of the named agents saw `text`, and that no other agent did."""
         for name in (agent, *more):
             self.assert_saw(name, text)
             prompts = {call.request.system_prompt for call in self._calls_of(name)}
@@ -110,11 +118,11 @@ class Assertions:
     def assert_tools_ran(
         self, agent: str, *expected: str | ToolCall, ignore_errors: bool = False
     ) -> None:
-        """Exactly these tools ran without error, in this order.
+        """Assert that `agent` ran exactly these tools, in this order, without error.
 
-        Each is a name, or a `call(...)` with the arguments that matter. Structured output is
-        not a tool here. A call that ended in an error may have had its effect first, so it fails
-        the assertion unless you give `ignore_errors`.
+        Give each as a name, or as a `call(...)` with the arguments that you want compared.
+        Structured output does not count as a tool. A call that ended in an error may already have
+        had its side effect, so it fails the assertion unless you pass `ignore_errors=True`.
         """
         self._require_whole("content")
         asked = [(call, use) for call in self._calls_of(agent) for use in _tools_asked(call)]
@@ -128,10 +136,10 @@ class Assertions:
             )
 
     def assert_argument_from(self, tool: str, argument: str, source: str) -> None:
-        """In every call of `tool`, `argument` is a value from an earlier result of `source`.
+        """Assert that `tool`'s `argument` always came from an earlier result of the tool `source`.
 
-        The calling agent must have been shown it, so another agent's result and a lucky guess
-        do not pass.
+        The calling agent must have been shown the value. So the assertion fails if the model
+        guessed it, or if only another agent saw the result.
         """
         self._require_whole("content")
         results: set[str] = set()
@@ -161,7 +169,7 @@ class Assertions:
         _require(found, f"No agent called {tool}.")
 
     def assert_path(self, *nodes: str | set[str]) -> None:
-        """The Swarm's or Graph's nodes started in this order. A set is nodes in any order."""
+        """Assert that a Swarm's or Graph's nodes started in this order. A set allows any order."""
         self._require_whole()
         _require(self.path, "No Swarm or Graph node ran. Without the fixture, pass hooks=[trace].")
         groups = [{node} if isinstance(node, str) else node for node in nodes]
@@ -183,7 +191,11 @@ class Assertions:
         tokens: int | None = None,
         context: int | None = None,
     ) -> None:
-        """At most so many model calls, tokens in and out, and tokens in any one request."""
+        """Assert that `agent`, or by default the whole run, stayed within these limits.
+
+        `calls` limits the number of model calls, `tokens` the total of input and output tokens, and
+        `context` the tokens in any one request.
+        """
         _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
         self._require_whole(*["tokens"] if tokens is not None or context is not None else [])
         made = self._calls_of(agent) if agent else self.calls
@@ -245,7 +257,7 @@ def _require(condition: object, message: str) -> None:
 
 
 def _closest(text: str, candidates: Iterable[str]) -> tuple[int, str]:
-    """The length of the longest run in common with any candidate, and the text around it."""
+    """Return the length of the longest match with any candidate, and the text around it."""
     best = 0, ""
     for raw in candidates:
         *_, plain = readings(raw)

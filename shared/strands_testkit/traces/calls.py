@@ -1,4 +1,4 @@
-"""One recorded model call. Calls share their history, so memory grows with distinct messages."""
+"""A recorded model call. Calls share their history, so each distinct message is stored once."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,12 +15,15 @@ from .invocations import Invocation, TurnEnd
 
 UNNAMED = "unnamed"
 UNLISTED = "a helper of the SDK"
-"""Stands for whatever made a model call that spans leave out."""
+"""The name used for a model call that has no span, such as a summariser's."""
 
 
 @dataclass(eq=False)
 class Link:
-    """A message and all that came before it. The first link holds the system prompt and tools."""
+    """One message in a linked list of a conversation's messages.
+
+    The first link holds the system prompt and the tools in place of a message.
+    """
 
     before: "Link | None"
     value: Json
@@ -29,10 +32,10 @@ class Link:
     answered: "ModelCall | None" = None
     """The latest call whose request ended here."""
     following: "Link | None" = None
-    """The message that came next last time, and most likely does again."""
+    """The link that followed this one last time, cached because it usually does again."""
 
     tokens: int = 0
-    """Of a request that ends here, at four characters each."""
+    """The size of a request that ends here, at four characters a token."""
     first: "Link" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -40,7 +43,7 @@ class Link:
 
     @cached_property
     def texts(self) -> list[str]:
-        """One for each content block. In the first link, the system prompt and then each tool."""
+        """The text of each content block. For the first link, the system prompt and each tool."""
         if self.before:
             return ["\n".join(texts_of([block])) for block in self.value["content"]]
         return [self.value["system_prompt"], *map(to_json, self.value["tools"])]
@@ -55,7 +58,7 @@ class Link:
 
 @dataclass(eq=False, repr=False)
 class ModelCall:
-    """A request and what came of it: a `reply` or an `error`."""
+    """One call of a model: the agent, its request, and either a `reply` or an `error`."""
 
     agent: str
     last: Link
@@ -69,13 +72,13 @@ class ModelCall:
     error: BaseException | None = None
     tool_uses: list[ToolUse] = field(default_factory=list)
     opens_turn: bool = False
-    """It is the first call after a `next_turn()`."""
+    """Whether this is the first call after a `next_turn()`."""
     invocation: Invocation | None = None
-    """What it was made in. An older recording, a chat log and an untracked run don't say."""
+    """The invocation that made the call. None in old recordings, chat logs and untracked runs."""
     turn_end: TurnEnd | None = None
-    """On a turn's last call, where the code that ran the turn has declared how it ended."""
+    """How the turn ended. Set on a turn's last call, if the code that ran it said so."""
     notes: Notes = field(default_factory=dict)
-    """Its request's, until the conversation's next call takes them."""
+    """The request's cache (see `notes_on`), until the conversation's next call takes it over."""
     _uses_by_id: dict[str, ToolUse] = field(default_factory=dict)
 
     @property
@@ -108,7 +111,7 @@ class ModelCall:
 
     @property
     def overflowed(self) -> bool:
-        """The model read none of this request."""
+        """Whether the request overflowed the context window, so that the model read none of it."""
         return isinstance(self.error, ContextWindowOverflowException)
 
     @property
@@ -117,7 +120,7 @@ class ModelCall:
         return self.input_tokens or self.last.tokens
 
     def links(self, since: "ModelCall | None" = None) -> list[Link]:
-        """The request's links, or only those that it adds to an earlier call's."""
+        """Return the request's links, or only those added since an earlier call."""
         found: list[Link] = []
         link: Link | None = self.last
         while link and not (since and link is since.last):

@@ -1,6 +1,7 @@
 """Records the invocations of a live run, through the SDK's public `stream_async` and tool hooks.
 
-The wrappers go in once and stay. They only pass a call on unless a trace is tracking the run.
+The wrappers are installed once and stay in place. They do nothing unless a trace is tracking the
+run.
 """
 
 import asyncio
@@ -32,10 +33,10 @@ class _Running:
     outer: "_Running | None" = None
     has_called: bool = False
     node_ids: dict[int, str] = field(default_factory=dict)
-    """Of a team: each member's node id, by the member's identity."""
+    """For a Swarm or a Graph, each member's node id, keyed by `id(member)`."""
     conditions: set[tuple[str, str]] = field(default_factory=set)
     latest: dict[str, Invocation] = field(default_factory=dict)
-    """Of a team: each node's latest invocation to have finished."""
+    """For a Swarm or a Graph, the latest finished invocation of each node."""
 
 
 _running: ContextVar[_Running | None] = ContextVar("running", default=None)
@@ -143,7 +144,7 @@ def _note_result(running: _Running, result: AgentResult | MultiAgentResult) -> N
 
 
 def _note_an_early_failure(running: _Running) -> None:
-    """No model call leads to an outermost agent that fails before it makes one, so say so here."""
+    """Report a top-level agent that failed before calling a model, as no call would show it."""
     invocation, branch = running.invocation, causality.current()
     is_outermost = invocation.kind == "agent" and not invocation.parent
     if is_outermost and not running.has_called and branch and branch.on_early_failure:

@@ -1,4 +1,4 @@
-"""Values that differ in every run, such as a new UUID or the time, so that a replay can go on."""
+"""Lets a replay match requests that differ only in a new UUID or the current time."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _NEAR = timedelta(days=2)  # Wide enough for today's date in any time zone.
 
 
 def renamed(recorded: str, now: str, known: Mapping[str, str]) -> dict[str, str] | None:
-    """Each recorded value's new form, or None if the texts differ in any other way."""
+    """Map each recorded UUID or time to its new value. Return None if anything else differs."""
     before, after = _FRESH.split(recorded), _FRESH.split(now)
     if before[::2] != after[::2]:
         return None

@@ -1,4 +1,5 @@
-"""What model calls alone cannot show: which agent, tool or team each ran in, and how that ended."""
+"""Invocations: the agent, tool, Swarm or Graph inside which a model was called, and how it
+ended."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,20 +22,20 @@ class Invocation:
     """An agent's stop reason, or a team's status. It is empty where that is not known."""
     error: str = ""
     output: str | None = None
-    """What an agent returned. A node of code's is not kept, because no model may have seen it."""
+    """What an agent returned. A code node's output is not kept, as no model may have seen it."""
     inputs: dict[str, "Invocation"] = field(default_factory=dict, repr=False)
-    """Of a Graph's node: the parents whose output it was given, by node id."""
+    """For a Graph's node, the parents whose output it was given, by node id."""
     conditional: list[str] = field(default_factory=list)
-    """Those of the parents whose edge has a condition."""
+    """The ids of the parents whose edge has a condition."""
     code_nodes: list["Invocation"] = field(default_factory=list, repr=False)
-    """Of a Graph."""
+    """For a Graph, the invocations of its nodes that are plain code and not agents."""
 
     def __post_init__(self) -> None:
         if self.kind == "node" and self.parent:
             self.parent.code_nodes.append(self)
 
     def outwards(self) -> Iterator["Invocation"]:
-        """Yield this invocation, and then each that it ran in."""
+        """Yield this invocation, then its parent, and so on outwards."""
         invocation: Invocation | None = self
         while invocation:
             yield invocation
@@ -43,14 +44,14 @@ class Invocation:
 
 @dataclass(frozen=True)
 class TurnEnd:
-    """What the user was given, as the code that ran the turn declares it."""
+    """The reply or the error that the user got, as reported by the code that ran the turn."""
 
     reply: str = ""
     error: str = ""
 
 
 class RecordedError(ConnectionError):
-    """Stands for an error in a file. Its text starts with the name of the original's class."""
+    """An error that was loaded from a file. Its text starts with the original's class name."""
 
 
 def before_any_call(agent: str, error: str) -> str:
@@ -58,7 +59,7 @@ def before_any_call(agent: str, error: str) -> str:
 
 
 def described(error: BaseException) -> str:
-    """Return an error's class and its own words, less any that look like keys."""
+    """Return an error's class name and message, with anything that looks like a key hidden."""
     error = getattr(error, "original_exception", error)  # The SDK wraps what its loop raises.
     name, words = type(error).__name__, without_keys(str(error))
     if isinstance(error, RecordedError) or words.startswith(name):

@@ -25,7 +25,10 @@ _PYDANTIC_VERSION = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
 
 
 class Recording:
-    """A saved run. Replies are matched by request, so the order of parallel calls is free."""
+    """A saved run that can be replayed.
+
+    Each reply is looked up by its request, so parallel calls may come in any order.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self._loaded = recorded.load(path)
@@ -44,11 +47,11 @@ class Recording:
         recorded.save(path, [trace.calls for trace in traces], model_name)
 
     def model(self, agent: str) -> Model:
-        """A model that gives `agent`'s recorded replies."""
+        """Return a model that gives `agent`'s recorded replies."""
         return _ReplayModel(self, agent)
 
     def traces(self) -> list[Trace]:
-        """The recorded runs, to read or to assert on."""
+        """Return a `Trace` for each recorded run."""
         return [Trace._of(found) for found in recorded.runs_in("", self._loaded)] or [Trace()]
 
     def _calls_by_agent(self) -> Counter[str]:
@@ -78,7 +81,7 @@ class _ReplayModel(KitModel):
         raise error
 
     def _find(self, key: str) -> str | None:
-        """A recorded request that differs only by values that are new in every run."""
+        """Return a recorded request that differs from `key` only in UUIDs and the current time."""
         for known in self._entries:
             if (names := renamed(known, key, self._recording._fresh)) is not None:
                 self._recording._fresh |= names
@@ -104,7 +107,7 @@ def _key(request: Request) -> str:
 
 
 def _matched_blocks(request: Request, number: int) -> Iterator[Json]:
-    """Yield a message's blocks, less all that may differ in a faithful replay."""
+    """Yield a message's blocks, without the parts that may differ in a faithful replay."""
     for block in uncited(request.messages[number]["content"]):
         if result := block.get("toolResult"):
             # An MCP server adds more, such as its version, which no model is shown.

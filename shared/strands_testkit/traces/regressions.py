@@ -1,4 +1,4 @@
-"""What has got worse since a baseline. A test's baseline and `compare --baseline` both use this."""
+"""Finds regressions from a baseline, for both `offline.baseline()` and `compare --baseline`."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,21 +10,23 @@ Pairs = Collection[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Measured:
+    """The properties of a run that a baseline compares."""
+
     facts: Collection[str]
-    """The labels of those that are followed."""
+    """The labels of the facts that are checked."""
     sees: Pairs
-    """Each agent and fact that met."""
+    """An (agent, fact) pair for each fact that an agent saw."""
     waits: Mapping[tuple[str, str], float]
-    """By agent and tool, the calls that waited for a person."""
+    """The number of calls that needed approval, by (agent, tool)."""
     figures: Mapping[str, float]
     offered: Pairs = ()
-    """Each agent and tool."""
+    """An (agent, tool) pair for each tool that an agent was offered."""
     unasked: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    """As `waits`, the other calls of those tools."""
+    """The number of calls of those same tools that ran without approval."""
 
 
 def regressions(before: Measured, now: Measured) -> Iterator[str]:
-    """In what agents may do and see."""
+    """Yield a message for each new tool, newly seen fact, unchecked fact and lost approval."""
     for fact in (fact for fact in before.facts if fact not in now.facts):
         yield f"the fact {fact!r} is no longer followed"
     for agent, tool in (pair for pair in now.offered if pair not in before.offered):
@@ -40,6 +42,6 @@ def regressions(before: Measured, now: Measured) -> Iterator[str]:
 
 
 def grown(before: Measured, now: Measured, tolerance: float = TOLERANCE) -> list[str]:
-    """The figures that both have, and that have grown by more than that share."""
+    """Return the names of the figures that have grown by more than the fraction `tolerance`."""
     both = (name for name in before.figures if name in now.figures)
     return [n for n in both if now.figures[n] > before.figures[n] * (1 + tolerance) + 1e-9]

@@ -1,4 +1,4 @@
-"""Runs from elsewhere, such as production, under the same assertions as a test's."""
+"""Applies the kit's assertions to many saved runs, such as traces from production."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,13 +16,13 @@ _MOST_EXAMPLES = 5
 
 @dataclass
 class Tally:
-    """In how many runs a check held, failed, or was refused for lack of content."""
+    """The number of runs in which a check passed, failed, or lacked the data to decide."""
 
     held: int = 0
     failed: int = 0
     refused: int = 0
     examples: list[str] = field(default_factory=list)
-    """The first few runs in which it did not hold, and why."""
+    """The first few runs in which the check did not pass, each with the reason."""
 
     def __bool__(self) -> bool:
         return self.held > 0 and not (self.failed or self.refused)
@@ -36,11 +36,11 @@ class Tally:
 
 
 class Runs:
-    """The runs in a file or a folder: spans, recordings, sessions, messages or chat logs.
+    """The runs in a file or a folder of spans, recordings, sessions, messages or chat logs.
 
-    Iterating gives a `Trace` for each, and holds only one in memory. It raises ValueError for a
-    file that is none of those, and where there is no run at all. `note` is told of anything that
-    is passed over. By default that is a warning.
+    Iterating gives a `Trace` for each run, and holds only one in memory. It raises ValueError if a
+    file is in none of those formats, or if there is no run at all. `note` is called with a message
+    about anything that is skipped, and by default issues a warning.
     """
 
     def __init__(self, path: str | Path, *, note: Callable[[str], None] = warnings.warn) -> None:
@@ -55,7 +55,8 @@ class Runs:
             raise ValueError(f"{self.path} has a damaged message ({error!r}).") from None
 
     def tally(self, check: Callable[[Trace], object]) -> Tally:
-        """`check` makes assertions about one run. To return False is to fail, too."""
+        """Call `check` on each run, and count the outcomes. It fails by asserting or returning
+        False."""
         tally = Tally()
         for number, trace in enumerate(self, 1):
             try:
@@ -70,7 +71,7 @@ class Runs:
         return tally
 
     def assert_all(self, check: Callable[[Trace], object]) -> None:
-        """`check` holds in every run. The error says in how many it does."""
+        """Assert that `check` passes in every run. The failure says in how many runs it passed."""
         if not (tally := self.tally(check)):
             raise AssertionError(str(tally))
 

@@ -1,4 +1,4 @@
-"""Keeps the keys in the environment out of the files that are written from a run."""
+"""Keeps API keys and other secrets from the environment out of the files written from a run."""
 
 import html
 import json
@@ -18,7 +18,10 @@ _LIKE_A_KEY = re.compile(
 
 
 def scrubbed(text: str) -> str:
-    """Each becomes [secret], whether it stands as it is, or as JSON, Python or HTML writes it."""
+    """Replace the value of each secret environment variable with [secret].
+
+    The value is also found where JSON, Python or HTML has escaped it.
+    """
     for name in filter(_SECRET_NAME.search, os.environ if len(text) >= _SHORTEST else ()):
         if len(secret := os.environ[name]) >= _SHORTEST:
             quoted = json.dumps(secret), json.dumps(secret, ensure_ascii=False), repr(secret)
@@ -28,7 +31,7 @@ def scrubbed(text: str) -> str:
 
 
 def _without_cut_ends(text: str, secret: str) -> str:
-    """An error may quote a long value with its middle left out, as pydantic's do."""
+    """Hide the ends of a secret that an error quotes with "..." in the middle, as pydantic does."""
     if "..." not in text:
         return text
     for size in reversed(range(_SHORTEST_END, min(len(secret), _LONGEST_END + 1))):
@@ -38,5 +41,5 @@ def _without_cut_ends(text: str, secret: str) -> str:
 
 
 def without_keys(error: str) -> str:
-    """A provider's error can quote a key or an account number, so hide any word like one."""
+    """Hide anything in a provider's error that looks like a key or an account number."""
     return _LIKE_A_KEY.sub("[secret]", error)

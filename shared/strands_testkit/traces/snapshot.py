@@ -1,4 +1,4 @@
-"""The text form of a trace: no ids, no figures, and no dependence on who finished first."""
+"""Renders a trace as stable text, with no ids or token counts, whichever agent finished first."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import indent
@@ -9,7 +9,7 @@ from .invocations import described
 
 
 def render(calls: Sequence[ModelCall]) -> str:
-    """One section for each conversation, sorted by agent and then by content."""
+    """Return one section for each conversation, sorted by agent and then by content."""
     continued = {call.previous for call in calls}
     conversations = []
     for last in (call for call in calls if call not in continued):

@@ -37,8 +37,11 @@ from .watching.lines import story_of
 
 @dataclass
 class _Read:
-    """An agent's latest call in a file. Nothing changes a file's messages, so a request that has
-    the very same one in the same place goes on from it, and need not be compared from the top."""
+    """An agent's latest call in a file that is being loaded.
+
+    Loaded messages never change. So a request that has the same message object at the same index
+    continues this call, and need not be compared from the start.
+    """
 
     call: ModelCall
     setup: Link
@@ -51,30 +54,34 @@ class _Read:
 
 
 class Trace(Assertions):
-    """Records the models that it wraps. `str(trace)` is a stable form for snapshots."""
+    """A record of every model call in a run, with assertions such as `assert_saw`.
+
+    The `offline` fixture keeps one in `offline.trace`. Without the fixture, pass each model through
+    `wrap`. `story()` gives the run in time order, and `str(trace)` gives stable text for snapshots.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.name = ""
-        """Of a run from elsewhere: its trace id, or its recording's file."""
+        """For a run loaded from a file, its trace id or the file's name."""
         self._calls: list[ModelCall] = []
         self._values: dict[str, Json] = {}
         self._links: dict[tuple[object, str], Link] = {}
         self._setups: dict[str, Link] = {}
         self._written: set[tuple[str, int]] = set()
         self._unread: list[ModelCall] = []
-        """Those whose replies are not in `_written` yet."""
+        """The calls whose replies have not been added to `_written` yet."""
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
         self._turn_starts: list[int] = []
         self._read: dict[str, _Read] = {}
         self._on_call: Callable[[ModelCall], None] | None = None
         self._found = Found("")
-        """Of a run from elsewhere: what its file tells beside the calls."""
+        """For a run loaded from a file, what the file says apart from the calls."""
 
     @staticmethod
     def load(path: str | Path) -> "Trace":
-        """The run in a file of spans, a recording or a chat log. For several, use `Runs`."""
+        """Load one run from a file of spans, a recording or a chat log. For several, use `Runs`."""
         found, *more = islice(runs_at(Path(path), warnings.warn), 2)
         if more:
             raise ValueError(f"{path} holds several runs. Use Runs(path).")
@@ -104,7 +111,7 @@ class Trace(Assertions):
         return trace
 
     def save(self, path: str | Path) -> None:
-        """Write this run as a recording, for `view`, `draft` and `Trace.load`."""
+        """Save the run as a recording, for `Trace.load` and the commands `view` and `draft`."""
         if not self._calls:
             raise ValueError("No model was called, so there is nothing to save.")
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -112,7 +119,7 @@ class Trace(Assertions):
         recorded.save(path, [self.calls], ", ".join(filter(None, names)) or "offline")
 
     def wrap(self, agent: str, model: Model) -> Model:
-        """A model that answers as `model` does, and is recorded here under the name `agent`."""
+        """Return a wrapper for `model` that records its calls here, under the name `agent`."""
         return _TracedModel(self, agent, model)
 
     @property
@@ -122,10 +129,11 @@ class Trace(Assertions):
 
     @contextmanager
     def tracking(self) -> Iterator[None]:
-        """Inside this block the trace can tell which calls ran in parallel, which agent called
-        which, and how each agent, Swarm and Graph ended.
+        """Record the structure of the run inside this block. The `offline` fixture does this for
+        you.
 
-        Outside it calls count as a sequence. The `offline` fixture does this by itself.
+        The trace can then tell which calls ran in parallel, which agent called which, and how each
+        agent, Swarm and Graph ended. Outside the block, calls count as a sequence.
         """
         following.install()
         root = causality.Branch(follows_parents=True)
@@ -139,9 +147,9 @@ class Trace(Assertions):
         self._turn_starts.append(len(self._calls))
 
     def turn(self, number: int) -> "Turn":
-        """The calls of one turn, counted from 1, with the same assertions.
+        """Return one turn of the conversation, counted from 1, with the same assertions as a trace.
 
-        A turn starts at each `next_turn()`. Where that is never called, it starts each time that
+        A turn starts at each `next_turn()`. If that is never called, a turn starts each time that
         the first agent is given a new message.
         """
         starts = self._starts()
@@ -157,7 +165,7 @@ class Trace(Assertions):
         return [n for n in first if _is_new_message(self._calls, n)]
 
     def register_hooks(self, registry: HookRegistry, **_: Any) -> None:
-        """Without the fixture, give the trace to a Swarm or Graph as a hook to record its path."""
+        """Record a Swarm's or Graph's path. Strands calls this if you pass `hooks=[trace]`."""
         registry.add_callback(BeforeNodeCallEvent, self._observe)
         registry.add_callback(AfterToolCallEvent, self._observe)
 
@@ -165,11 +173,11 @@ class Trace(Assertions):
         return render(self.calls)
 
     def story(self) -> str:
-        """The run in time order: who said what to whom, and which tools ran."""
+        """Return the run as text in time order: who said what to whom, and which tools ran."""
         return story_of(self._calls)
 
     def _repr_html_(self) -> str:
-        """A notebook shows a trace as a sequence diagram."""
+        """Draw the trace as a sequence diagram in a notebook."""
         return f"<style>{STYLE}</style>{diagram(Record.of(self._calls).entries)}"
 
     def _end_turn(self, *, reply: str = "", error: str = "") -> None:
@@ -289,7 +297,7 @@ class Trace(Assertions):
 
 
 class Turn(Assertions):
-    """One turn of a trace. An agent has seen all that its requests held, history included."""
+    """One turn of a trace. Text from earlier turns counts as seen if it is still in the history."""
 
     def __init__(self, whole: Trace, calls: list[ModelCall]) -> None:
         super().__init__()
@@ -321,7 +329,7 @@ def _is_new_message(calls: list[ModelCall], index: int) -> bool:
 
 
 def _copy(value: Json) -> Any:
-    """A copy that later changes cannot reach. Attachments are kept as they are."""
+    """Return a deep copy, so that later changes don't alter the trace. Attachments are kept."""
     try:
         return json.loads(json.dumps(value))
     except TypeError:

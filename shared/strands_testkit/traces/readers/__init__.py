@@ -1,1 +1,1 @@
-"""Reads runs from elsewhere: one small reader for each format, into one shape."""
+"""Loads saved runs. Each format has a small reader, and all of them produce a `LoadedRun`."""

@@ -12,7 +12,7 @@ AGENT = "assistant"
 
 
 def is_call(document: Json) -> bool:
-    """One request with its response, as a proxy logs it."""
+    """Return whether this is one request with its response, as a proxy logs it."""
     return all(isinstance(document.get(key), dict) for key in ("request", "response"))
 
 

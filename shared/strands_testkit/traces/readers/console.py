@@ -1,4 +1,4 @@
-"""Reads what OpenTelemetry's console exporter prints, as `setup_console_exporter()` has it."""
+"""Reads the spans that `StrandsTelemetry().setup_console_exporter()` prints."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,5 +1,8 @@
-"""What a Strands span says was sent and answered, by the SDK's default conventions or by
-`gen_ai_latest_experimental`. Content that is redacted or cut raises `Unreadable`."""
+"""Reads the requests and replies in a Strands span.
+
+It supports the SDK's default OpenTelemetry conventions and `gen_ai_latest_experimental`. Content
+that is redacted or truncated raises `Unreadable`.
+"""
 
 import json
 import re
@@ -19,7 +22,7 @@ _ROLES = {"user": "user", "tool": "user", "assistant": "assistant"}
 
 
 class Unreadable(Exception):
-    """Its text is what is wrong with the content."""
+    """A span's content cannot be parsed. The message says why."""
 
 
 def system_prompt(span: Span) -> str | None:
@@ -32,7 +35,10 @@ def system_prompt(span: Span) -> str | None:
 
 
 def messages(span: Span, statuses: Mapping[str, str]) -> list[Json]:
-    """`statuses` are the tools' own, by id, because the latest conventions leave them out."""
+    """Return the messages of a model call's request.
+
+    `statuses` maps each tool-use id to its status, which the latest conventions leave out.
+    """
     if found := _latest(span, "gen_ai.input.messages"):
         return [{"role": m["role"], "content": _blocks(m["parts"], statuses)} for m in found]
     kinds = {f"gen_ai.{kind}.message": role for kind, role in _ROLES.items()}
@@ -41,7 +47,7 @@ def messages(span: Span, statuses: Mapping[str, str]) -> list[Json]:
 
 
 def task(span: Span) -> str:
-    """What an agent, a Swarm or a Graph was asked. The last two may have it as plain text."""
+    """Return the task of an agent, a Swarm or a Graph. The last two may store it as plain text."""
     try:
         return "\n".join(texts_of(messages(span, {})[-1]["content"]))
     except (Unreadable, LookupError, TypeError, AttributeError):
@@ -51,7 +57,7 @@ def task(span: Span) -> str:
 
 
 def answer(span: Span) -> tuple[list[Json], str] | None:
-    """A model's content, and why it stopped."""
+    """Return a model's reply as content blocks, and its stop reason."""
     if found := _latest(span, "gen_ai.output.messages"):
         return _blocks(found[0]["parts"]), found[0].get("finish_reason", "")
     for name, values in span.events:
@@ -61,13 +67,13 @@ def answer(span: Span) -> tuple[list[Json], str] | None:
 
 
 def typed_answer(span: Span) -> tuple[list[Json], str] | None:
-    """Of `agent.structured_output()`."""
+    """Return the reply to `agent.structured_output()`, and its stop reason."""
     said = [values["message"] for name, values in span.events if name == "gen_ai.choice"]
     return ([{"text": said[0]}], "end_turn") if said else None
 
 
 def agent_result(span: Span) -> tuple[str, str] | None:
-    """What an agent returned, as text, and why it stopped."""
+    """Return an agent's result as text, and its stop reason."""
     with suppress(Unreadable, LookupError, TypeError, AttributeError):
         if found := _latest(span, "gen_ai.output.messages"):
             text = "".join(texts_of(_blocks(found[0]["parts"])))
@@ -79,7 +85,7 @@ def agent_result(span: Span) -> tuple[str, str] | None:
 
 
 def error(span: Span) -> str:
-    """The class and the words of the error that ended a span. Empty if none did."""
+    """Return the class name and message of the error that ended a span, or "" if none did."""
     if not span.has_failed:
         return span.attributes.get(CANCELLED, "")
     raised = next((values for name, values in span.events if name == "exception"), {})
@@ -90,7 +96,7 @@ def error(span: Span) -> str:
 
 
 def interrupted(span: Span) -> set[str]:
-    """The ids of the tool uses for which an agent stopped to ask a person."""
+    """Return the ids of the tool uses for which an agent stopped to ask for approval."""
     texts = [*span.attributes.values(), *(t for _, values in span.events for t in values.values())]
     is_agent = span.name.startswith("invoke_agent")
     if not (
@@ -101,13 +107,13 @@ def interrupted(span: Span) -> set[str]:
 
 
 def left_waiting(spans: Sequence[Span]) -> set[str]:
-    """The tool uses that wait for a person when this trace ends."""
+    """Return the ids of the tool uses that still need approval when this trace ends."""
     asked = {use for span in spans for use in interrupted(span)}
     return asked - resumed_in(spans) if asked else asked
 
 
 def resumed_in(spans: Sequence[Span]) -> set[str]:
-    """The tool uses that get their result in this trace."""
+    """Return the ids of the tool uses that get their result in this trace."""
     ran = {
         s.attributes.get("gen_ai.tool.call.id", "")
         for s in spans
@@ -127,7 +133,7 @@ def resumed_in(spans: Sequence[Span]) -> set[str]:
 
 
 def tool_spec(span: Span) -> Json:
-    """Of the tool that ran in this span."""
+    """Return the spec of the tool that ran in this span."""
     values = span.attributes
     schema = _parsed(values.get("gen_ai.tool.json_schema", "{}"))
     return _spec(
@@ -136,7 +142,10 @@ def tool_spec(span: Span) -> Json:
 
 
 def tools_offered(agent: Span, known: Mapping[str, Json], ran: Sequence[str]) -> list[Json]:
-    """Without `gen_ai_tool_definitions`, only a tool that some agent ran has more than its name."""
+    """Return the specs of an agent's tools.
+
+    Without `gen_ai_tool_definitions`, a tool that no agent ran is known only by its name.
+    """
     defined = _parsed(agent.attributes.get("gen_ai.tool.definitions") or "[]")
     specs = {t["name"]: _spec(t["name"], t["description"], t["inputSchema"]) for t in defined}
     names = [*(specs or _parsed(agent.attributes.get("gen_ai.agent.tools", "[]"))), *ran]
@@ -170,7 +179,8 @@ def _parsed(text: str) -> Any:
 
 
 def _blocks(parts: list[Json], statuses: Mapping[str, str] | None = None) -> list[Json]:
-    """As Strands' own content blocks, which the default conventions hold already."""
+    """Convert message parts to Strands content blocks. The default conventions already use
+    those."""
     blocks = []
     for part in parts:
         kind = part.get("type")

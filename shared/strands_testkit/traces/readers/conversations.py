@@ -13,7 +13,7 @@ from .found import Found, Result
 
 
 def is_messages(items: Any) -> bool:
-    """In Strands' own form, where a message's content is blocks that have no `type`."""
+    """Return whether these are Strands messages, whose content blocks have no `type` key."""
     return is_any_messages(items) and all(
         isinstance(message.get("content"), list)
         and all(isinstance(block, dict) and "type" not in block for block in message["content"])
@@ -32,7 +32,10 @@ def is_any_messages(items: Any) -> bool:
 def conversation(
     name: str, agent: str, setup: Request, usages: Sequence[Json | None], unseen: str = ""
 ) -> Found:
-    """`setup` has all the messages. Each of the agent's that has a usage, even {}, is a call."""
+    """Build a run from one agent's conversation, whose messages are all in `setup`.
+
+    An assistant message counts as a model call unless its entry in `usages` is None.
+    """
     found, messages = Found(name), setup.messages
     "".join(text for message in messages for text in texts_of(message["content"]))  # Or it raises.
     for use in (b["toolUse"] for message in messages for b in message["content"] if "toolUse" in b):
@@ -62,7 +65,8 @@ def conversation(
 
 
 def read_messages(name: str, document: Any, agent: str = UNNAMED) -> Found:
-    """A list of messages, or a dict that has them, and perhaps a `system_prompt` and `tools`."""
+    """Read a list of messages, or a dict with `messages` and perhaps `system_prompt` and
+    `tools`."""
     whole = document if isinstance(document, dict) else {"messages": document}
     prompt, tools = whole.get("system_prompt") or "", whole.get("tools")
     prompt = prompt if isinstance(prompt, str) else "\n".join(texts_of(prompt))
@@ -97,7 +101,7 @@ def is_snapshot(document: Json) -> bool:
 
 
 def read_snapshot(path: Path, document: Json) -> Found | None:
-    """None for a Swarm's or a Graph's, which keeps results and no requests."""
+    """Read a session snapshot. Return None for a Swarm's or a Graph's, which has no requests."""
     if "messages" not in document["data"]:
         return None
     folders = path.absolute().parts

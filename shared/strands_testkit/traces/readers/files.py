@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 MOST_MB = 50
-"""Of one trace, and of one JSON value."""
+"""The size limit for one trace, and for one JSON value."""
 MOST = MOST_MB * 10**6
 
 Note = Callable[[str], None]
@@ -21,7 +21,7 @@ _NO_LINE = 0, ""
 
 
 def documents(path: Path, note: Note) -> Iterator[Any]:
-    """Lines that are not JSON at all are passed over, as a console's output has them."""
+    """Yield the JSON values in a file. Other lines, such as an app's own output, are skipped."""
     opener: Any = gzip.open if ".gz" in path.suffixes else open
     try:
         with opener(path, "rb") as file:
@@ -41,7 +41,7 @@ class _Values:
         self.path, self.note = path, note
         self.count = 0
         self.lines: list[str] = []
-        """Of a value that is not yet whole."""
+        """The lines of a value that is not yet complete."""
         self.start = self.size = self.tried = 0
         self.other: list[int] = []
         """The first few lines that are not JSON."""

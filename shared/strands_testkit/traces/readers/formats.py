@@ -1,4 +1,4 @@
-"""Tells each JSON value's format, and hands it to the reader for that."""
+"""Detects the format of each JSON value, and passes the value to the matching reader."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,10 @@ _KNOWN = "OpenTelemetry spans, a recording, a session, Strands messages or an Op
 
 
 def runs_at(path: Path, note: Note) -> Iterator[Found]:
-    """Of a file or a folder. There, a file that is not named as JSON may be something else."""
+    """Yield the runs in a file or a folder.
+
+    In a folder, a file in no known format is skipped with a note, unless its name says it is JSON.
+    """
     spool, is_empty = Spool(note), True
     inside = (
         f for f in sorted(path.rglob("*")) if f.is_file() and not conversations.is_session_file(f)
@@ -42,7 +45,7 @@ class _Reader:
         self.file, self.spool, self.note = file, spool, note
         self.known = self.unknown = 0
         self._loose: list[Any] = []
-        """A log may have one message on each line."""
+        """Single messages that have been read so far, from a log that has one on each line."""
 
     def runs(self) -> Iterator[Found]:
         for document in documents(self.file, self.note):
@@ -82,7 +85,10 @@ class _Reader:
         yield from self._read(messages) if messages else ()
 
     def _by_format(self, document: Any) -> list[Found] | None:
-        """None if no reader knows it. Spans give no run yet, as more of them may follow."""
+        """Return the runs in a document, or None if its format is unknown.
+
+        Spans are stored and give no run yet, as more spans of the same trace may follow.
+        """
         name = self.file.name
         messages = document.get("messages") if isinstance(document, dict) else document
         if conversations.is_messages(messages):

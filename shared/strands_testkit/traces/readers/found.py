@@ -1,4 +1,4 @@
-"""The one shape that every reader gives: a run as its model calls, in order."""
+"""`LoadedRun`, which every reader produces: a run as its model calls, in order."""
 
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ class Exchange:
 
 @dataclass
 class Result:
-    """A tool's answer, which no later request may hold."""
+    """A tool's result. It is listed separately because it may not be in any later request."""
 
     agent: str
     result: Json
@@ -34,26 +34,26 @@ class Found:
     events: list[Exchange | Result] = field(default_factory=list)
     path: list[str] = field(default_factory=list)
     gaps: dict[str, str] = field(default_factory=dict)
-    """Why it lacks "spans", "content" or "tokens"."""
+    """Why the run lacks "spans", "content" or "tokens"."""
     unseen: dict[str, str] = field(default_factory=dict)
-    """For an agent that was shown more than the file has, why that is."""
+    """Why part of an agent's input is missing from the file, by agent."""
     namesakes: dict[str, set[object]] = field(default_factory=dict)
     waited: set[str] = field(default_factory=set)
-    """The ids of the tool uses that waited for a person."""
+    """The ids of the tool uses that needed approval."""
 
     # What only spans tell.
     declares_turns: bool = True
-    """False for spans, where a turn is taken to start each time that the first agent does."""
+    """False for spans, where a turn is assumed to start whenever the first agent starts."""
     team: str = ""
     """The kind of team that is at the top: "swarm" or "graph"."""
     is_request: bool = False
-    """A span of the application's own is around it all, so it is one request."""
+    """Whether one of the application's own spans encloses the run, making it one request."""
     session: str = ""
     period: tuple[float, float] | None = None
     """When it began and ended, in seconds."""
 
     def add(self, agent: str, request: Request, reply: Reply) -> None:
-        """A call that comes after the last one."""
+        """Add a model call that comes after the last one."""
         before = [event.point for event in self.events[-1:] if isinstance(event, Exchange)]
         point = Point(len(self.events) + 1, (), before)
         self.events.append(Exchange(agent, request, point, reply))

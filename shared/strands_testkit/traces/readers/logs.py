@@ -1,4 +1,4 @@
-"""Puts content that was exported as log records back on its span, as the events that it was."""
+"""Restores a span's events from content that was exported separately, as log records."""
 
 import json
 from typing import Any
@@ -38,6 +38,6 @@ def _restore_message(span: Span, side: str, role: str, content: Any) -> None:
 
 
 def _has_parts(content: Any, key: str) -> bool:
-    """Whether it is a list in the latest conventions."""
+    """Return whether the content is a list of parts, as the latest conventions write it."""
     text = content if isinstance(content, str) else json.dumps(content)
     return text.startswith("[{") and f'"{key}"' in text

@@ -39,7 +39,10 @@ def read_flat(record: Json) -> Iterator[Span | Log]:
 
 
 def unwrapped(document: Any) -> list[Any] | None:
-    """The records in what AgentCore's SDK, `aws logs` or Logs Insights give. None for others."""
+    """Return the records in the output of AgentCore's SDK, `aws logs` or Logs Insights.
+
+    Return None for any other document.
+    """
     if isinstance(document, list):  # A row of `aws logs get-query-results` is a list of fields.
         fields = [
             f["value"] for f in document if isinstance(f, dict) and f.get("field") == "@message"

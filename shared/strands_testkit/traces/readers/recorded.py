@@ -1,4 +1,4 @@
-"""The file of a recording. Each entry holds only what it adds to the one that it continues."""
+"""Reads and writes recording files. An entry stores only what it adds to the call before it."""
 
 import json
 from collections.abc import Sequence
@@ -43,13 +43,13 @@ class Entry(BaseModel):
     error: str | None = None
     # Earlier releases wrote none of these, or only `depth`.
     depth: int | None = None
-    """Where it stood in its run, which starts at 1."""
+    """The call's position in its chain of calls that waited for each other, from 1."""
     run: int | None = None
     after: list[int] | None = None
     """The entries that it directly waited for."""
     opens_turn: bool = False
     waited: list[str] = []
-    """The ids of its tool uses that waited for a person."""
+    """The ids of its tool uses that needed approval."""
     error_text: str = ""
     invocation: int | None = None
     turn_end: TurnEnd | None = None
@@ -130,7 +130,7 @@ def runs_in(name: str, loaded: Loaded) -> list[Found]:
 
 
 def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str) -> None:
-    """Values of secret environment variables are left out."""
+    """Write the runs to a recording file, without the values of secret environment variables."""
     numbers: dict[Point, int] = {}
     entries: list[Json] = []
     invocations = stored_invocations.Numbering()

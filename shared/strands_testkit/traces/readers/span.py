@@ -24,9 +24,9 @@ class Span:
     has_failed: bool = False
     status_message: str = ""
     keeps_only_the_last: bool = False
-    """Its content has just the last message of each kind."""
+    """Whether its content has only the last message of each kind, as in CloudWatch."""
     stray: str = ""
-    """The name of a span that has no parent, and lies within this one's time."""
+    """The name of a span with no parent that started and ended during this one."""
     children: list["Span"] = field(default_factory=list)
 
 
@@ -41,5 +41,5 @@ class Log:
 
 
 def as_texts(attributes: Mapping[str, Any] | None) -> dict[str, str]:
-    """Strands writes only texts and numbers where the kit reads. A store may have parsed them."""
+    """Return the attributes with every value as a string. A trace store may have parsed some."""
     return {k: v if isinstance(v, str) else json.dumps(v) for k, v in (attributes or {}).items()}

@@ -82,7 +82,10 @@ class _Reading:
             self._lacks("content", f"the content of {span.name} is missing")
 
     def _follow(self, siblings: Sequence[Span], here: Point, within: Sequence[Span]) -> Point:
-        """Spans that overlap in time, and the tools of one reply, count as parallel."""
+        """Read sibling spans in order, and return the point at which they have all ended.
+
+        Spans that overlap in time count as parallel, and so do the tools of one reply.
+        """
         waves: list[list[Span]] = []
         for span in siblings:
             with_tools = waves and _kind(span) == _kind(waves[-1][-1]) == _TOOL
@@ -214,7 +217,7 @@ class _Reading:
         exchange.reply = Reply(content, why, max(sent, total - written), written, read, stored)
 
     def _pieced_together(self, agent: str, last: list[Json], said: list[Json] | None) -> list[Json]:
-        """Each request is the one before, its reply, and the results that this record has."""
+        """Rebuild a request from the previous request, its reply, and this record's messages."""
         results = [m for m in last if any("toolResult" in block for block in m["content"])]
         asked = [m for m in last if m["role"] == "user" and m not in results]
         if earlier := self._conversations.get(agent):
@@ -240,7 +243,7 @@ class _Reading:
 
 
 def is_a_run(spans: Sequence[Span]) -> bool:
-    """A file also holds the traces of other work, and of tools that were called directly."""
+    """Return whether these spans are an agent's run, and not other work or a direct tool call."""
     return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, _TYPED, *_TEAMS) for span in spans)
 
 
@@ -251,7 +254,7 @@ def _tokens(span: Span, way: str) -> int:
 
 
 def _kind(span: Span) -> str:
-    """Empty for a span that is not Strands'."""
+    """Return the kind of a Strands span, or "" for any other span."""
     if span.name in (_CYCLE, "execute_agent_loop_cycle", _CHAT):
         return _CHAT if span.name == _CHAT else _CYCLE
     kind = span.name.partition(" ")[0]
@@ -260,8 +263,11 @@ def _kind(span: Span) -> str:
 
 
 def _cancelled_around(orphan: Span, cancelled: Sequence[Span]) -> Span | None:
-    """The SDK never ends the cycle in which an agent is cancelled, as at a time limit. That leaves
-    the cycle's model call and tools with no parent."""
+    """Return the cancelled agent to which a span with a missing parent belongs.
+
+    The SDK never ends the cycle span of an agent that is cancelled, for example at a time limit.
+    That leaves the cycle's model call and tools with no parent.
+    """
     if not (orphan.parent and _kind(orphan) in (_CHAT, _TOOL)):
         return None
     around = [agent for agent in cancelled if agent.start <= orphan.start <= agent.end]
@@ -269,7 +275,7 @@ def _cancelled_around(orphan: Span, cancelled: Sequence[Span]) -> Span | None:
 
 
 def _resumes(agent: Span) -> bool:
-    """An agent that goes on from an interrupt has no new task, and starts with no model call."""
+    """Return whether the agent resumes from an interrupt: no new task, and no first model call."""
     first = next((span for span in agent.children if _kind(span) == _CYCLE), None)
     is_bare = first and not first.has_failed and _CHAT not in map(_kind, first.children)
     return bool(is_bare and not conventions.task(agent))
@@ -281,7 +287,7 @@ def _lacks_a_model_call(agent: Span) -> bool:
 
 
 def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:
-    """The innermost agent. A nameless one takes the name of the tool that it runs in."""
+    """Return the innermost agent's name and span. An unnamed agent takes its tool's name."""
     for index, span in reversed(list(enumerate(around))):
         if _kind(span) in (_AGENT, _TYPED):
             name = span.attributes.get("gen_ai.agent.name", DEFAULT_NAME)

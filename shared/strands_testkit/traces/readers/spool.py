@@ -1,4 +1,4 @@
-"""A trace's spans may be anywhere in the files, so they wait on disk and not in memory."""
+"""Groups spans by trace in a temporary database, as a trace may be spread over many files."""
 
 import json
 import sqlite3
@@ -34,9 +34,12 @@ class Spool:
         self._db.execute("INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?)", row)
 
     def traces(self) -> Iterator[list[Span]]:
-        """The oldest first. A run that waited for a person comes with the trace that resumed it."""
+        """Yield each trace's spans, oldest first.
+
+        A run that stopped for approval is joined with the trace that resumed it.
+        """
         waiting: dict[str, list[list[str]]] = {}
-        """By the id of a tool use that has no answer: the traces of each run that waits on it."""
+        """Maps each unanswered tool-use id to the runs that wait on it, as lists of trace ids."""
         bare = 0
         with closing(self._db) as db:
             sizes = "SELECT trace, sum(length(body)) FROM parts GROUP BY trace ORDER BY min(start)"
@@ -84,8 +87,12 @@ class Spool:
         return list(spans.values())
 
     def _find_strays(self, trace: str, spans: list[Span]) -> None:
-        """An agent that loses its context, as behind a queue, starts a trace of its own. One
-        that is like this trace's top is taken for another request to the same app."""
+        """Mark the spans during which an agent ran in a separate trace.
+
+        An agent that loses its trace context, for example behind a queue, starts a trace of its
+        own. If that agent looks like this trace's root, it is assumed to be another request to the
+        same app.
+        """
         query = "SELECT name, identity FROM roots WHERE start > ? AND start < ?2 AND end <= ?2"
         query += " AND trace != ?"
         tops = {_identity(span) for span in spans if not span.parent}
@@ -101,5 +108,5 @@ class Spool:
 
 
 def _identity(span: Span) -> str:
-    """Agents with no name differ in their tools."""
+    """Return a key for an agent's span. Unnamed agents are told apart by their tools."""
     return span.name + span.attributes.get("gen_ai.agent.tools", "")

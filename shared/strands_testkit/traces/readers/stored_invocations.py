@@ -1,4 +1,4 @@
-"""A recording's invocations, which refer to each other by their places in a list."""
+"""Stores a recording's invocations as a list, in which they refer to each other by index."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,7 +18,7 @@ class Stored(BaseModel):
     kind: Kind
     name: str = ""
     parent: NonNegativeInt | None = None
-    """It comes earlier in the list."""
+    """The index of the parent, which comes earlier in the list."""
     status: str = ""
     error: str = ""
     output: str | None = None
@@ -68,8 +68,10 @@ class Numbering:
 
 
 class OnlySeen:
-    """Keeps out of a recording what no model saw. A hook may put real data into an answer, as when
-    it undoes a mask."""
+    """Removes text that no model saw or wrote before it is saved in a recording.
+
+    A hook may put real data into an answer, for example when it reverses a redaction.
+    """
 
     def __init__(self, calls: Sequence[ModelCall]) -> None:
         self._calls, self._replies = calls, {words_of(call) for call in calls} - {""}

@@ -7,7 +7,10 @@ from .span import Span
 
 
 def lacking(request: Request, longest: int) -> str | None:
-    """`longest` is the length of the longest value in any span of the run."""
+    """Return what the spans may have left out of a request, or None if it looks complete.
+
+    `longest` is the length of the longest value in any span of the run.
+    """
     texts = (text for message in request.messages for text in texts_of(message["content"]))
     if any(wording.LEFT_OUT_OF_A_SPAN in text for text in texts):
         return "the spans leave out a document or an image that it was shown"
@@ -19,7 +22,10 @@ def lacking(request: Request, longest: int) -> str | None:
 
 
 def _may_be_cut(text: str | None, longest: int) -> bool:
-    """Plain text, unlike JSON, does not show a cut. But no other value could then be longer."""
+    """Return whether an exporter's length limit may have truncated this text.
+
+    Unlike JSON, plain text does not show that it was cut. But it would then be the longest value.
+    """
     if text is None or len(text) != longest:
         return text is None
     is_round = longest % 50 == 0 or longest % 64 in (0, 63)
@@ -32,7 +38,7 @@ def longest_value(span: Span) -> int:
 
 
 def is_summarised(messages: list[Json], before: list[Json]) -> bool:
-    """The SDK marks a summary, or else puts it where the conversation's start was."""
+    """Return whether the history was summarised: it has the SDK's mark, or a new first message."""
     now, then = ([t for m in part for t in texts_of(m["content"])] for part in (messages, before))
     has_a_new_start = bool(now and then) and now[0] not in then
     return has_a_new_start or any(wording.SUMMARISED in text for text in now)

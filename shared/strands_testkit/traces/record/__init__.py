@@ -1,9 +1,10 @@
-"""The one record of who told whom. The diagram, `--watch`, the tables and drafts are views of it.
+"""Works out who told whom. The diagram, `--watch`, the tables and drafts are views of this record.
 
-For each request it has the new content, cut into pieces, and the source of each piece. The pieces
-are stretches of the request itself, so an arrow cannot show what did not arrive.
+The new content of each request is cut into pieces, and each piece is traced to its source. The
+pieces are slices of the request itself, so an arrow cannot show text that did not arrive.
 
-`visits` places each call in the run, `openings` and `results` find the sources of its content, and
-`endings` says how each agent, team and turn ended. `recorder` takes the calls through them.
-`outline` stops at the visits.
+A visit is one piece of work that an agent was given, with all its model calls. `visits` groups the
+calls into visits. `openings` finds the sources of a visit's first message, and `results` those of
+its tool results. `completion` says how each agent, team and turn ended. `recorder` runs these steps
+in order, and `outline` runs only the first.
 """

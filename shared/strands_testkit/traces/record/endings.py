@@ -1,4 +1,4 @@
-"""How each visit, team and turn ended: with an answer that went somewhere, or with a failure."""
+"""Records how each visit, team and turn ended: where its answer went, or why it failed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ class _Status:
 
 
 def failure_of(visit: Visit) -> str:
-    """Return why a visit gave no answer, or nothing if it finished or waits for approval."""
+    """Return why a visit gave no answer, or "" if it finished or is waiting for approval."""
     last, invocation = visit.calls[-1], visit.invocation
     if last.error:
         return f"its model call: {described(last.error)}"
@@ -39,6 +39,8 @@ def failure_of(visit: Visit) -> str:
 
 
 class Endings:
+    """Produces the record's entries for the end of a visit, a team or a turn."""
+
     def __init__(self, visits: Visits) -> None:
         self.visits = visits
         self.failure = ""
@@ -46,7 +48,8 @@ class Endings:
         self._fed: set[Invocation] = set()
 
     def close(self, visit: Visit) -> Iterator[Entry]:
-        """Yield what came of a visit's last call, once."""
+        """Yield the entries for the outcome of a visit's last call, unless that was already
+        done."""
         if visit.is_closed:
             return
         visit.is_closed, last = True, visit.calls[-1]
@@ -60,7 +63,7 @@ class Endings:
             yield Entry(Kind.FAILED, visit.party, visit.party, why, last)
 
     def of_inner(self, visits: Sequence[Visit]) -> Iterator[Entry]:
-        """Yield the endings of the visits that ran inside another."""
+        """Yield the closing entries of the visits that ran inside another visit."""
         for visit in visits:
             yield from self.close(visit)
         teams = _teams_of(visits)
@@ -69,7 +72,7 @@ class Endings:
         yield from (status.entry for status in _statuses(teams))
 
     def of_turn(self, visits: Sequence[Visit], declared: TurnEnd | None) -> Iterator[Entry]:
-        """Yield the endings of a turn's outermost visits, and the reply to the user."""
+        """Yield the closing entries of a turn's top-level visits, and the reply to the user."""
         for visit in visits:
             yield from self.close(visit)
         teams = _teams_of(visits)
@@ -92,7 +95,7 @@ class Endings:
         yield from replies
 
     def into(self, node: Invocation, heard: Iterable[Visit | None] = ()) -> Iterator[Entry]:
-        """Yield the answers that a node of code was given, less those that went straight on."""
+        """Yield the answers that a code node received, except those of the visits in `heard`."""
         skipped, pending = set(heard), [node]
         while pending:
             if (node := pending.pop()) in self._fed:
@@ -125,8 +128,7 @@ class Endings:
 
 
 def _final(visits: Sequence[Visit]) -> list[Visit]:
-    """Return the visits that no other came after, and the rest of their team, whose result has
-    every member's answer."""
+    """Return the last visits, and all members of their Graph, whose result has every answer."""
     latest = max(visit.calls[0].depth for visit in visits)
     last = {visit for visit in visits if visit.calls[-1].depth >= latest}
     teams = {one for visit in last for one in visit.around() if one.kind == "graph"}
@@ -134,7 +136,7 @@ def _final(visits: Sequence[Visit]) -> list[Visit]:
 
 
 def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[_Status]) -> str:
-    """Return why the user got no answer. The app may have got over one agent's failure."""
+    """Return why the user got no answer, or "" if the app recovered from any failures."""
     failures = [_sentence(visit) for visit in final if failure_of(visit)]
     if not (statuses and any(map(_is_in_a_team, final))):
         return failures[0] if failures and not any(map(_has_an_answer, final)) else ""
@@ -217,7 +219,11 @@ def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[_Status]:
 
 
 def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
-    """A Swarm and a Graph do not raise at a limit, and their spans do not have their status."""
+    """Return why a Swarm or a Graph failed, or "" if it did not.
+
+    This may have to be inferred: neither raises at a limit, and their spans do not have their
+    status.
+    """
     if team.status == "completed":
         return ""
     last = members[-1]

@@ -1,4 +1,4 @@
-"""What the record is made of."""
+"""The data types of the record: visits, parties, pieces of text and entries."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,28 +18,28 @@ GAP = " ... "
 
 @dataclass(eq=False)
 class Visit:
-    """One time that an agent was given work, with all the model calls that it made for it."""
+    """One piece of work that an agent was given, with all the model calls that it made for it."""
 
     calls: list[ModelCall]
     place: Invocation | None = None
-    """What it runs in. After an approval or a retry, the invocation that went on with the work."""
+    """The invocation that it runs in. After an approval or a retry, the one that resumed it."""
     caller: "Visit | None" = None
     """The visit during which it ran, in a tool or a hook."""
     use: ToolUse | None = None
     """The caller's tool call in which it ran."""
     number: int = 1
-    """Which of the turn's agents of this name it is."""
+    """Its number among the agents that have this name in this turn."""
     turn: int = 0
     opening: list["Entry"] = field(default_factory=list, repr=False)
     """What arrived in its first request."""
     is_in_a_swarm: bool = False
     follows_a_member: bool = False
-    """A Swarm or a Graph ran it after another of its members."""
+    """Whether a Swarm or a Graph ran it after another of its members."""
 
     is_heard: bool = False
-    """Its answer or its hand-off has arrived somewhere."""
+    """Whether its answer or its hand-off has reached another agent or a code node."""
     is_closed: bool = False
-    """The record has its last call's outcome."""
+    """Whether the outcome of its last call is already in the record."""
     inner: list["Visit"] = field(default_factory=list, repr=False)
     """The visits that have run inside it since its last call."""
 
@@ -82,7 +82,8 @@ class Visit:
         return next((one for one in self.around() if one.kind == "node"), None)
 
     def around(self) -> Iterator[Invocation]:
-        """Yield the teams, nodes and tool that it ran in, out to its caller."""
+        """Yield the teams, nodes and tool that enclose the visit, up to the agent that called
+        it."""
         first = self.place
         for invocation in first.outwards() if first else ():
             if invocation.kind != "agent":
@@ -106,7 +107,7 @@ USER, CODE = Party("user", "user"), Party("code", "code")
 
 @dataclass(frozen=True)
 class Piece:
-    """A stretch of one block of a request."""
+    """A slice of the text of one content block in a request."""
 
     link: Link
     block: int
@@ -136,21 +137,21 @@ class Piece:
         return any(map(str.isalnum, self.text))
 
     def cut(self, start: int, end: int) -> "Piece":
-        """Return another stretch of the same block. The positions count from the block's start."""
+        """Return another slice of the same block. The positions count from the block's start."""
         return Piece(self.link, self.block, start, end)
 
 
 class Kind(Enum):
     # Content that arrived in a request.
     MESSAGE = "message"
-    """From the user or the app's code, along a Graph's edge, or as a brief for a sub-agent."""
+    """From the user or the app's code, along a Graph's edge, or as a sub-agent's task."""
     ANSWER = "answer"
-    """A sub-agent's, to its caller."""
+    """A sub-agent's answer to its caller."""
     HAND_OFF = "hand-off"
     SHARED = "shared"
     """What an earlier member of a Swarm put in its shared context."""
     REMINDER = "reminder"
-    """From the SDK or a hook, to an agent that is at work already."""
+    """Text that the SDK or a hook adds for an agent that is already working."""
     HISTORY = "history"
     SETUP = "setup"
     """The system prompt and the tools' descriptions."""
@@ -160,19 +161,21 @@ class Kind(Enum):
     FAILED = "failed"
     # What is in no request.
     REPLY = "reply"
-    """To the user, or to a node of code."""
+    """An answer that went to the user or to a code node."""
     UNHEARD = "unheard"
-    """An answer that arrived nowhere."""
+    """An answer that went neither to an agent nor to the user."""
     APPROVAL = "approval"
     STATUS = "status"
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One event in the record. It is drawn as one row of the diagram."""
+
     kind: Kind
     sender: Party
     receiver: Party
-    """The sender again, for a tool call and for what else concerns one party."""
+    """The same as `sender` if the entry involves only one party, as a tool call does."""
     text: str
     call: ModelCall
     """The call whose request has the pieces. With no pieces, the call that led to this."""
@@ -186,9 +189,9 @@ class Entry:
     has_the_task: bool = False
     is_conditional: bool = False
     is_routine: bool = False
-    """Background, such as a system prompt. It is drawn only if it has a text being followed."""
+    """Whether it is background, such as a system prompt, and shown only when highlighted."""
     relays: tuple[Visit, ...] = ()
-    """The agents whose words the sender has passed on in it."""
+    """The visits whose words the sender passed on in this entry."""
 
     @property
     def content(self) -> tuple[Piece, ...]:
@@ -208,7 +211,10 @@ def text_of(pieces: Iterable[Piece]) -> str:
 
 
 def carrying(entries: Iterable[Entry], matchers: Collection[Matcher]) -> dict[str, list[Entry]]:
-    """Return the entries that brought each text. If it runs across pieces, all in its block did."""
+    """Return the entries that carried each text to an agent.
+
+    If a text spans several pieces of a block, every entry with a piece of that block counts.
+    """
     blocks: dict[tuple[Link, int, ModelCall], list[tuple[Entry, Piece]]] = {}
     for entry in entries:
         for piece in entry.content:
@@ -226,7 +232,7 @@ def carrying(entries: Iterable[Entry], matchers: Collection[Matcher]) -> dict[st
 
 
 def identity_of(call: ModelCall) -> tuple[str, str]:
-    """Agents that have no name are told apart by their system prompts."""
+    """Return a key for the calling agent. Unnamed agents are told apart by system prompt."""
     return call.agent, call.last.first.texts[0] if call.agent == UNNAMED else ""
 
 

@@ -14,8 +14,11 @@ from .visits import Visits
 
 
 class Opening:
-    """A Swarm's or a Graph's message is read by its form. Any other text belongs to whoever said
-    exactly that before, and what is left came from the app's code."""
+    """The first message of a visit, split by source.
+
+    A Swarm's or a Graph's prompt is parsed by its known format. Any other text is credited to
+    whoever said exactly that earlier. What is left came from the app's code.
+    """
 
     def __init__(self, visit: Visit, call: ModelCall, visits: Visits, said: Said) -> None:
         self.visit, self.call, self.visits, self.said = visit, call, visits, said
@@ -42,7 +45,11 @@ class Opening:
         return bool(self.swarm and self.swarm[1].previous)
 
     def entries(self, *, is_the_users: bool, earlier_messages: Sequence[str]) -> list[Entry]:
-        """`earlier_messages` are the user's of the turn before, by which a transcript is known."""
+        """Return an entry for each source of the message.
+
+        `earlier_messages` holds the user's messages from the previous turn. A block that quotes one
+        is taken to be a transcript of the conversation.
+        """
         start = self.swarm[0].block if self.swarm else self.graph.task.start if self.graph else -1
         history = [p for p in self.pieces[:start] if any(m in p.text for m in earlier_messages)]
         transcript = {piece.block for piece in history}
@@ -181,7 +188,10 @@ class Opening:
                 yield self._from_a_node(parent.node, ran, rest)
 
     def _from_others(self, pieces: list[Piece]) -> list[Entry]:
-        """The caller's brief comes first, as it may quote another agent itself."""
+        """Return the entries for text that no Swarm or Graph wrote.
+
+        The caller's instructions are matched first, as they may themselves quote another agent.
+        """
         whole = [piece for piece in pieces if piece.text.strip()]
         node = self.code_node.name if self.code_node else ""
         found, rest = self._from_the_caller(whole) if self.visit.caller else self._passed_on(whole)
@@ -208,14 +218,18 @@ class Opening:
         return [self._relayed(caller.party, brief)] if brief else [], rest
 
     def _passed_on(self, pieces: list[Piece]) -> tuple[list[Entry], list[Piece]]:
-        """Even a very short answer counts where it is the whole message."""
+        """Match a message that is exactly another agent's answer, however short that answer is."""
         sender = self.said.who_answered(text_of(pieces), "") if len(pieces) == 1 else None
         if sender and sender.turn == self.visit.turn and self._could_be_quoted(sender, True):
             return [self._entry(Kind.MESSAGE, sender.party, pieces)], []
         return [], pieces
 
     def is_by_another(self, owner: Visit) -> bool:
-        """Two agents with no name and one prompt differ if the second starts with no history."""
+        """Return whether `owner` is a visit by a different agent.
+
+        Two unnamed agents with the same prompt count as different if the second starts with no
+        history.
+        """
         if identity_of(owner.calls[0]) != identity_of(self.call):
             return True
         return self.call.agent == UNNAMED and self.call.last.before is self.call.last.first
@@ -231,7 +245,7 @@ class Opening:
         return entry if share.is_whole else replace(entry, is_partial=True)
 
     def _from_a_node(self, name: str, node: Invocation | None, pieces: list[Piece]) -> Entry:
-        """What a node of code writes rests on the agents that fed it, quoted or not."""
+        """Return the entry for a code node's text, which relays every agent that fed the node."""
         entry = self._relayed(Party(name, "node"), pieces)
         feeding = self.visits.feeding(node) if node else ()
         return replace(entry, relays=tuple(dict.fromkeys([*feeding, *entry.relays])))
@@ -249,7 +263,10 @@ class Opening:
 
 
 def _without_long_quotes(pieces: Sequence[Piece], others: Sequence[Entry]) -> str:
-    """Return the code's text. An answer is drawn once, but a gap for each id would garble it."""
+    """Return the code's text with a gap for each long answer, which has its own arrow.
+
+    Short quotes such as ids stay, because a gap for each would make the text unreadable.
+    """
     gaps: dict[int, list[tuple[int, int]]] = {}
     for entry in (entry for entry in others if not entry.is_partial):
         for piece in (piece for piece in entry.pieces if len(piece.text) >= SHORTEST_PHRASE):

@@ -1,4 +1,4 @@
-"""The record's visits without its entries. Tracing each text to its source is most of the work."""
+"""Finds a run's visits quickly, by skipping the slow work of tracing each text to its source."""
 
 from collections.abc import Sequence
 

@@ -25,7 +25,7 @@ class Quote(Generic[Owner]):
     end: int
     owner: Owner
     is_whole: bool
-    """It is all that the owner said, and not one sentence, field or id of that."""
+    """Whether it is the owner's whole answer, and not just a sentence, field or id from it."""
 
 
 @dataclass
@@ -38,11 +38,14 @@ class _Node:
 
 
 class Quotes(Generic[Owner]):
+    """An index of known texts, each with the owner who said it."""
+
     def __init__(self) -> None:
         self._root = _Node()
         self._first_tokens: set[str] = set()
         self._must_end_a_line: set[str] = set()
-        """Short answers. `str(result)` ends its line, and a template's own "yes" seldom does."""
+        """Short answers, which match only at the end of a line. `str(result)` ends with a newline,
+        but a word such as "yes" in a template seldom does."""
 
     def add(self, text: str, owner: Owner, *, is_whole: bool = True) -> None:
         """Add a text, as it stands and as JSON or Python would escape it."""
@@ -64,8 +67,9 @@ class Quotes(Generic[Owner]):
     def add_answer(self, text: str, owner: Owner, given: str, *, is_expected: bool = False) -> None:
         """Add an answer, and its sentences, JSON values and ids.
 
-        `given` is what its author was told. A part that it only repeats is not its own. Nor is a
-        very short answer, unless it `is_expected` in the text that will be searched.
+        `given` is the author's own input. A part that only repeats that input is not credited to
+        the author. Nor is a very short answer that repeats it, unless `is_expected` says that the
+        answer should be in the text that will be searched.
         """
         data = _json_in(text)
         forms = {text}
@@ -93,8 +97,11 @@ class Quotes(Generic[Owner]):
         end: int | None = None,
         accepts: Callable[[Owner, bool], bool] = lambda owner, is_whole: True,
     ) -> Iterator[Quote[Owner]]:
-        """Yield the longest quote at each place, from left to right. A text that several owners
-        said is the latest one's, and each further time that it occurs the one before's."""
+        """Yield the longest quote at each position, from left to right.
+
+        If several owners said the same text, its first occurrence is credited to the latest owner,
+        its second to the owner before that, and so on.
+        """
         end = len(text) if end is None else end
         owners: dict[int, Iterator[tuple[Owner, bool]]] = {}
         chosen: dict[int, tuple[Owner, bool] | None] = {}
@@ -149,7 +156,10 @@ def values_in(data: Any) -> Iterator[str]:
 def _accepted(
     candidates: list[tuple[Owner, bool]], accepts: Callable[[Owner, bool], bool]
 ) -> Iterator[tuple[Owner, bool]]:
-    """Yield them from the latest. Give up after many refusals, or a stock answer would be slow."""
+    """Yield the accepted candidates, latest first.
+
+    Stop after many rejections, or an answer that many agents gave would make the search slow.
+    """
     refused = 0
     for candidate in reversed(candidates):
         if accepts(*candidate):

@@ -1,6 +1,6 @@
 """Builds the record from a run's model calls, one at a time, so that it can be watched live.
 
-What came of a call is known only when a later one starts, so that is when its entries are made.
+A call's outcome is known only when a later call starts, so its entries are produced then.
 """
 
 from collections import Counter, defaultdict
@@ -19,6 +19,8 @@ from .visits import Visits
 
 @dataclass(frozen=True)
 class Record:
+    """Who told whom in one run, as a list of entries in time order."""
+
     entries: list[Entry]
     visits: list[Visit]
     failure: str
@@ -38,12 +40,12 @@ class _Turn:
     calls: list[ModelCall] = field(default_factory=list)
     outermost: list[Visit] = field(default_factory=list)
     first_depth: int = 0
-    """Of the first call that could have had the user's message."""
+    """The depth of the first call that could have received the user's message."""
     messages: list[str] = field(default_factory=list)
-    """The user's."""
+    """The user's messages."""
     agents: Counter[str] = field(default_factory=Counter)
     members: dict[tuple[object, str], int] = field(default_factory=dict)
-    """Each agent's number, by its team and its name. A Swarm comes back to the same agent."""
+    """Each agent's number, by team and name, so that it is kept when a Swarm returns to it."""
 
 
 class Recorder:
@@ -58,7 +60,7 @@ class Recorder:
         """By the id of a tool call, the visit that got its result."""
 
     def add(self, call: ModelCall) -> list[Entry]:
-        """Take the next call as it starts, and return the entries that it settles."""
+        """Add the next call as it starts, and return the entries that are now known."""
         for earlier in self.visits.newly_finished(call):
             self._said.add_reply(earlier, self.visits.of_call[earlier])
         self._turns_are_declared |= call.opens_turn
@@ -128,8 +130,10 @@ class Recorder:
             turn.outermost.append(visit)
 
     def _is_a_new_turn(self, visit: Visit, opening: Opening) -> bool:
-        """Where turns are not declared, one starts when the first agent is given a new message,
-        unless that message is another agent's answer."""
+        """Return whether this visit starts a turn, in a run that does not mark its turns.
+
+        It does if the first agent is given a new message that is not another agent's answer.
+        """
         if self._turns_are_declared or visit.caller or not self._turn.outermost:
             return False
         first, call = self._turn.outermost[0], visit.calls[0]
@@ -207,8 +211,10 @@ class Recorder:
         return found
 
     def _background(self, visit: Visit, pieces: list[Piece], opening: Opening) -> Iterator[Entry]:
-        """Yield the system prompt, the tools and the history. An app may have put another agent's
-        words in those."""
+        """Yield the entries for the system prompt, the tools and the history.
+
+        An app may have put another agent's words in any of those.
+        """
         setup = [piece for piece in pieces if not piece.link.before]
         history = [piece for piece in pieces if piece.link.before]
         for kind, rest in ((Kind.SETUP, setup), (Kind.HISTORY, history)):

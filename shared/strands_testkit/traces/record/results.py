@@ -1,4 +1,5 @@
-"""A tool's result: the answers of the agents that ran in the tool, and the tool's own words."""
+"""Splits a tool's result into the answers of agents that ran in the tool, and the tool's own
+text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -88,7 +89,7 @@ def answerer(visit: Visit) -> Visit:
 
 
 def _in_their_order(quotes: Quotes[Visit], text: str) -> list[Quote[Visit]]:
-    """Where several agents gave one answer, a result most likely lists them as they ran."""
+    """Return the quotes in a result. Identical answers are credited in the order of the runs."""
     found = list(quotes.find(text))
     owners: dict[str, list[Visit]] = {}
     for quote in found:  # They come with the latest owner first.

@@ -1,4 +1,4 @@
-"""What the user and the agents have said so far, to be found again in later requests."""
+"""Indexes what the user and the agents have said, to find its source in later requests."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -14,10 +14,13 @@ Accepts = Callable[[Visit | None, bool], bool]
 
 
 class Said:
+    """Finds who first said a text."""
+
     def __init__(self) -> None:
         self._quotes: Quotes[Visit | None] = Quotes()
         self._unread: list[tuple[Visit | None, str]] = []
-        """Most runs never search, so texts wait here until one does."""
+        """Texts that are not indexed yet. Most runs never search, so indexing waits until one
+        does."""
         # Each has the latest visit. A name is an agent's or its node's.
         self._by_answer: dict[str, Visit] = {}
         self._by_name_and_answer: dict[tuple[str, str], Visit] = {}
@@ -45,7 +48,7 @@ class Said:
                 self._hand_offs_by_name |= dict.fromkeys(names, visit)
 
     def who_answered(self, text: str, name: str) -> Visit | None:
-        """Return the latest visit with exactly this answer. One of this name comes first."""
+        """Return the latest visit with exactly this answer, preferring one with this name."""
         return self._by_name_and_answer.get((name, text)) or self._by_answer.get(text)
 
     def latest_of(self, name: str) -> Visit | None:

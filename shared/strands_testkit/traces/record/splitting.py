@@ -40,7 +40,7 @@ def split(
 
 
 def around(piece: Piece, spans: Sequence[tuple[int, int]]) -> list[Piece]:
-    """Return what is left of a piece without these stretches of it."""
+    """Return what is left of a piece once these spans are removed."""
     edges = [piece.start, *(edge for span in sorted(spans) for edge in span), piece.end]
     pairs = zip(edges[::2], edges[1::2], strict=True)
     return [piece.cut(start, end) for start, end in pairs if start < end]

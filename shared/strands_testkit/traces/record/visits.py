@@ -1,7 +1,7 @@
-"""Places each model call in a visit, and each visit inside the one that called it.
+"""Groups model calls into visits, and nests each visit inside the one that called it.
 
-The recorded invocations say where a call belongs. An older recording has none, and nor has a run
-that was not tracked. There, the order of the calls and the ids of the tool calls are used.
+The recorded invocations say where a call belongs. Older recordings and untracked runs have none, so
+for those the order of the calls and the ids of the tool calls are used.
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,10 @@ class Visits:
         self._arguments: dict[ModelCall, Quotes[ToolUse]] = {}
 
     def newly_finished(self, call: ModelCall) -> list[ModelCall]:
-        """Return the calls that this one is the first to come after. Call it before the rest."""
+        """Return the earlier calls that are newly known to have finished before this one.
+
+        Call this before any other method for the same call.
+        """
         found, pending = self._unfinished, list(call.point.after)
         while pending:
             if (point := pending.pop()) not in self._passed:
@@ -51,7 +54,7 @@ class Visits:
         return finished
 
     def continued_by(self, call: ModelCall, *, is_mid_turn: bool) -> Visit | None:
-        """Return the visit that this call goes on with, if it does not begin one."""
+        """Return the visit that this call continues, or None if it begins a new one."""
         visit = self.of_invocation.get(call.invocation) if call.invocation else None
         if visit and visit.agent == call.agent:
             return visit
@@ -73,7 +76,7 @@ class Visits:
         return own if is_asked_again else None
 
     def with_the_history_of(self, call: ModelCall) -> Visit | None:
-        """Return the visit whose last request and reply this request goes on from."""
+        """Return the visit whose last request and reply are this request's history."""
         if call.previous in self.of_call:
             return self.of_call[call.previous]
         # The system prompt or the tools have changed, as they do when the SDK forces a tool.
@@ -101,7 +104,7 @@ class Visits:
         return visit
 
     def arguments_of(self, call: ModelCall, use: ToolUse | None = None) -> Quotes[ToolUse]:
-        """Return what a reply gave to one of its tools, or to any."""
+        """Return an index of the arguments of one tool call in a reply, or of all of them."""
         if use is None and call in self._arguments:
             return self._arguments[call]
         quotes: Quotes[ToolUse] = Quotes()
@@ -149,8 +152,9 @@ class Visits:
     def _inferred_caller(self, call: ModelCall) -> tuple[Visit | None, ToolUse | None]:
         """Return the earlier visit that is waiting for a tool, and the tool call that led here.
 
-        An agent behind HTTP or a queue is recorded with no caller, as the user's own agent is. So
-        a recorded agent counts as called only if it was given a whole brief from the tool call.
+        An agent behind HTTP or a queue is recorded with no caller, just as the user's own agent is.
+        So a recorded agent counts as called only if its message contains a whole argument of the
+        tool call.
         """
         waiting: dict[Visit, ToolUse | None] = {}
         for visit, use in self._waiting_before(call):
@@ -172,7 +176,8 @@ class Visits:
         return None, None
 
     def _waiting_before(self, call: ModelCall) -> Iterator[tuple[Visit, ToolUse | None]]:
-        """Yield each with the tool call in which the agent just before this one ran."""
+        """Yield each visit that awaits a tool, with the tool call in which the previous agent
+        ran."""
         for earlier in self._nearest(call):
             visit: Visit | None = self.of_call[earlier]
             use = None
@@ -192,7 +197,10 @@ class Visits:
 
 
 def _free_twin(use: ToolUse, caller: Visit, call: ModelCall) -> ToolUse:
-    """Of tool calls with the same arguments, prefer one named as the agent, and then a free one."""
+    """Choose between tool calls that have the same arguments.
+
+    Prefer one whose name contains the agent's, and then one that no other visit has been given.
+    """
     twins = [other for other in caller.calls[-1].tool_uses if other.arguments == use.arguments]
     taken = (
         {id(visit.use) for visit in caller.inner if visit.agent == call.agent} if twins[1:] else ()

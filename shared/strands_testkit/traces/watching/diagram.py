@@ -75,8 +75,11 @@ Lane = tuple[str, str]
 def diagram(
     entries: Sequence[Entry], attributes: Callable[[Entry], Mapping[str, str]] | None = None
 ) -> str:
-    """`attributes` gives more of them for a row, such as its `href`. Without it no text can be
-    followed, so the rows that are drawn only for that are left out."""
+    """Return the entries as an HTML sequence diagram.
+
+    `attributes` returns extra HTML attributes for a row, such as its `href`. Without it the page
+    cannot highlight a text, so the hidden rows that exist only for highlighting are left out.
+    """
     entries = [entry for entry in entries if attributes or not entry.is_routine]
     ends = (end for entry in entries if not _is_a_banner(entry) for end in _ends(entry))
     parties = {_lane(party): party for party in (USER, *ends)}
@@ -103,12 +106,12 @@ def _lane(party: Party) -> Lane:
 
 
 def _is_a_banner(entry: Entry) -> bool:
-    """A team's status belongs to no lane."""
+    """Return whether the entry spans all lanes, as the status of a Swarm or a Graph does."""
     return entry.sender is entry.receiver is CODE
 
 
 def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> str:
-    """Each lane is two columns, so that an arrow runs from middle to middle."""
+    """Return one row's HTML. A lane is two columns wide, so arrows run from middle to middle."""
     edge = 2 * len(lanes) + 1
     if _is_a_banner(entry):
         way, first, last = "own banner", 1, edge

@@ -24,7 +24,7 @@ _MOST_LINES = 60
 
 
 def cut(text: str, most: int) -> str:
-    """On one line, with nothing that could steer a terminal."""
+    """Shorten a text to one line of `most` characters, with no secrets or control characters."""
     words = " ".join(with_letters(scrubbed(text)[: 8 * most]).split())
     if not words.isprintable():
         words = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in words)
@@ -32,13 +32,13 @@ def cut(text: str, most: int) -> str:
 
 
 def name_of(party: Party) -> str:
-    """An agent may be called "user" or "code", and is then still not those."""
+    """Return a party's name. An agent called "user" or "code" is marked, to avoid confusion."""
     is_taken = party.role in ("agent", "node") and party.name in (USER.name, CODE.name)
     return f"{party.name} ({party.role})" if is_taken else party.name
 
 
 def names(entry: Entry) -> list[str]:
-    """Agents of one name that work in the same turn are numbered, from the second."""
+    """Return the sender's and the receiver's names, numbered where agents share a name."""
     ends = entry.sender, entry.receiver
     return [cut(name_of(end), 40) + (f" #{end.number}" if end.number > 1 else "") for end in ends]
 
@@ -66,7 +66,7 @@ def lines_of(entry: Entry, width: int = 100) -> list[str]:
 
 
 def story_of(calls: Sequence[ModelCall]) -> str:
-    """With each agent's tools, and the totals. The middle of a long run is left out."""
+    """Return each agent's tools, the run's events and the totals. A long run loses its middle."""
     lines = [line for entry in Record.of(calls).entries for line in lines_of(entry)]
     if len(lines) > _MOST_LINES:
         half = _MOST_LINES // 2

@@ -10,7 +10,7 @@ from .lines import cut
 
 
 def summary_of(calls: Sequence[ModelCall], seen_by: Mapping[str, Sequence[str]]) -> str:
-    """`seen_by` has the agents that saw each fact."""
+    """Return the summary's text. `seen_by` maps each fact's label to the agents that saw it."""
     # Parallel agents can start in any order, so they are listed by name.
     calls = sorted(calls, key=lambda call: (call.depth, call.agent))
     order = list(dict.fromkeys(call.agent for call in calls))
@@ -27,7 +27,7 @@ def summary_of(calls: Sequence[ModelCall], seen_by: Mapping[str, Sequence[str]])
 
 
 def _stages(calls: Sequence[ModelCall]) -> list[Counter[str]]:
-    """Group the agents that start work together. One that only goes on is not listed again."""
+    """Group the agents that start work together. An agent that continues is not listed again."""
     stages = []
     working: Counter[str] = Counter()
     for _, together in groupby(calls, key=lambda call: call.depth):
