@@ -64,7 +64,7 @@ class Matcher:
         if self.mode is Mode.VALUE and len(self.text) > LONGEST_VALUE:
             return any(self.text in reading for reading in readings(text))
         if (at := text.rfind(self.text)) >= 0 and self.pattern.match(text, at):
-            return True  # Much quicker than the search, and most often enough.
+            return True  # A quick check that usually avoids the search.
         return any(map(self.pattern.search, readings(text)))
 
     def is_in_searchable(self, text: "Searchable") -> bool:
@@ -152,7 +152,7 @@ def _pattern(text: str, mode: Mode) -> re.Pattern[str]:
     body = re.escape(unicodedata.normalize("NFC", text))
     if text.isalpha() and len(text) > 3:
         return re.compile(f"{body}|(?i:{before}{body}{after})")
-    return re.compile(before + body + after, re.NOFLAG if text.isdigit() else re.IGNORECASE)
+    return re.compile(before + body + after, 0 if text.isdigit() else re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -166,7 +166,7 @@ def _edges(text: str) -> tuple[str, str]:
     A missed leak is worse than a false alarm, so only two kinds of text are restricted: a word, and
     a text that starts or ends with up to three digits.
     """
-    if re.fullmatch("[0-9]{1,3}", text):  # Nor is it a part of an id, a date or a decimal.
+    if re.fullmatch("[0-9]{1,3}", text):  # Not inside an id, a date or a decimal either.
         return r"(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\.)", r"(?![A-Za-z0-9]|[-.][0-9])"
     if text.isalpha():
         starts, ends = (sign.isascii() for sign in (text[0], text[-1]))

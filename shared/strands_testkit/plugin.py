@@ -25,17 +25,17 @@ _SCRIPT, _WATCH = "offline script", "offline watch"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    text = "Block real model providers in every test. By default, if any test file uses the kit."
+    text = "Block calls to real model providers. Default: true if a test file uses strands_testkit."
     parser.addini("offline_guard", text, type="bool", default=None)
-    text = "Show each test's run in time order, whether it passes or fails."
+    text = "Print what the agents did in each test that uses the `offline` fixture, in time order."
     parser.addoption("--offline-watch", action="store_true", help=text)
-    text = "Write the file of each passing test that calls offline.baseline()."
+    text = "Create or update the baseline file of each passing test that calls offline.baseline()."
     parser.addoption("--offline-update", action="store_true", help=text)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    # This early, because a conftest.py may import an application that builds its agents.
+    # The guard starts this early because conftest.py may import an app that builds agents.
     named = (word.partition("::")[0] for word in early_config.known_args_namespace.file_or_dir)
     usual = (early_config.rootpath / path for path in early_config.getini("testpaths"))
     places = [*map(Path, named), *usual] or [Path()]
@@ -88,9 +88,9 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     for report in terminalreporter.getreports("passed"):
         for title, script in report.sections:
             if _SCRIPT in title:
-                terminalreporter.section(f"to paste into {report.nodeid}")
+                terminalreporter.section(f"scripts to paste into {report.nodeid}")
                 terminalreporter.line(script)
-    for report in terminalreporter.getreports(""):  # Those of a set-up or a teardown.
+    for report in terminalreporter.getreports(""):  # Set-up and teardown reports.
         for story in (text for title, text in report.sections if _WATCH in title):
             terminalreporter.section(f"the run of {report.nodeid}", sep="-")
             terminalreporter.line(story)

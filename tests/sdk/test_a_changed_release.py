@@ -71,7 +71,7 @@ REWORDINGS = [
 
 
 @pytest.mark.parametrize(("team", "old", "new"), REWORDINGS)
-def test_after_a_rewording_assertions_hold_and_what_reads_it_refuses(
+def test_after_a_reworded_prompt_assertions_still_work_and_the_prompt_parsers_raise(
     offline, reword, team, old, new
 ):
     reword(team, old, new)
@@ -99,7 +99,7 @@ def test_a_subclass_may_write_its_own_messages(offline):
 
 
 @pytest.mark.parametrize("pattern", ["swarm", "graph"])
-def test_the_lab_stops_with_one_line_and_no_table(cli, reword, pattern):
+def test_the_command_stops_with_one_line_and_no_table(cli, reword, pattern):
     reword(Swarm, "Agent name:", "Name:")
     reword(Graph, "Original Task:", "Task:")
     printed = cli("compare", "--scenario", "refunds", "--pattern", pattern, code=1)

@@ -80,7 +80,7 @@ def test_the_stock_a2a_client_does_not_raise_for_a_failed_task(monkeypatch):
     assert (result.stop_reason, result.state["a2a_task_state"]) == ("end_turn", "failed")
 
 
-def test_a_tool_that_waits_for_a_person_leaves_no_span_and_goes_on_in_another_trace(
+def test_a_tool_that_needs_approval_leaves_no_span_and_resumes_in_another_trace(
     offline, monkeypatch
 ):
     (provider := TracerProvider()).add_span_processor(

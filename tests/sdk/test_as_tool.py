@@ -58,7 +58,7 @@ def test_fresh_agents_run_in_parallel_and_their_usage_needs_the_invocation_conte
     assert result.metrics.accumulated_usage["inputTokens"] < total
 
 
-def test_a_parent_can_talk_past_its_sub_agents_exception(offline):
+def test_a_parent_can_ignore_its_sub_agents_exception(offline):
     offline.script("lead", ASK.fails(), "All is well.")
     offline.script("clerk", outage())
     assert str(lead()("Go")) == "All is well.\n"
@@ -71,7 +71,7 @@ def test_a_turn_limit_spans_sub_agents_and_does_not_raise(offline, erring):
     offline.trace.assert_budget(calls=4)
 
 
-def test_by_default_an_overflow_cuts_a_tool_result_short_with_no_word_of_it(offline):
+def test_by_default_an_overflow_silently_truncates_a_tool_result(offline):
     @tool
     def read() -> str:
         """Read the page."""

@@ -19,7 +19,7 @@ from strands_testkit import outage, output
 
 @pytest.fixture
 def graph(offline, erring):
-    """From edges such as "ab", for a -> b. An agent answers with its own name."""
+    """Build a Graph from edges such as "ab", for a -> b. An agent answers with its own name."""
 
     def build(*edges, condition=None, **nodes):
         builder = GraphBuilder()
@@ -158,7 +158,7 @@ def test_a_member_cannot_have_a_session_of_its_own(offline, join):
 
 @pytest.mark.parametrize("parents", ["abcdef", "fcadbe"])
 def test_a_node_reads_its_parents_in_the_order_in_which_they_were_added(offline, graph, parents):
-    """That is no trap, but a cache and a replay rely on it."""
+    """This is not a trap, but a cache and a replay rely on it."""
     graph(*(f"{parent}z" for parent in parents)).build()("Go")
     assert "".join(offline.trace.calls[-1].request.inputs) == parents
 

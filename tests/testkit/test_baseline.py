@@ -77,11 +77,11 @@ def test_a_missing_file_fails_and_the_same_run_writes_the_same_one(app, file):
     ("old", "new", "said"),
     [
         ("tools=[]", "tools=[pay]", "writer is now offered pay"),
-        ('== "pay"', '== "other"', "cashier no longer waits for a person before pay"),
+        ('== "pay"', '== "other"', "cashier no longer needs approval for pay"),
         ('"You write."', '"To M-2210457."', "writer now sees the member number"),
         ('"You write."', '"You write." * 9000', "the largest request grew"),
         ('"Dear member."', '"Dear member." * 20', "the cost grew"),
-        ('"member number"', '"number"', "'member number' is no longer followed"),
+        ('"member number"', '"number"', "'member number' is no longer checked"),
         (': "M-2210457"}', ': "M-999"}', "is in no request and no tool's result"),
     ],
 )
@@ -112,7 +112,7 @@ def test_a_damaged_file_never_passes(app, file, spoil):
 
 
 @pytest.mark.parametrize("figure", ['"n/a"', "null", "NaN", "Infinity", "true"])
-def test_a_figure_that_is_no_number_is_named(app, file, figure):
+def test_a_figure_that_is_not_a_number_is_reported(app, file, figure):
     file.write_text(re.sub(r'"cost": \d+', f'"cost": {figure}', file.read_text()))
     assert f"{figure} is not a number of tokens" in app()
 
@@ -137,7 +137,7 @@ def test_tests_whose_names_differ_only_in_case_or_signs_get_files_of_their_own(t
     assert {path.parent for path in paths} == {tmp_path / "baselines/test_x"}
 
 
-def test_an_effect_never_runs_whoever_calls_it(unverified):
+def test_never_run_stops_a_tool_whoever_calls_it(unverified):
     offline = unverified  # The direct call fails, as it should.
     made, stopped = [], []
 

@@ -1,4 +1,4 @@
-"""With no settings at all."""
+"""How the kit behaves in a project that has no pytest settings."""
 
 import pytest
 
@@ -53,7 +53,7 @@ def test_a_misspelt_name_fails_and_the_real_tool_does_not_run(pytester, set_up):
     pytester.makepyfile(app=APP, test_it=WITH_THE_KIT.replace("SET_UP", set_up))
     result = pytester.runpytest()
     result.assert_outcomes(failed=1, passed=1)
-    result.stdout.fnmatch_lines(["*No tool is called*Is it pay_out?*"])
+    result.stdout.fnmatch_lines(["*No tool is called*Did you mean 'pay_out'?*"])
 
 
 def test_a_forgotten_fixture_reaches_no_provider_even_in_a_file_that_runs_alone(pytester):

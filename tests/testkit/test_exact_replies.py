@@ -105,7 +105,7 @@ def test_events_are_checked_as_any_step_is(unverified, step, message):
         unverified.verify()
 
 
-def test_broken_json_can_be_meant(offline):
+def test_broken_json_can_be_marked_as_expected(offline):
     offline.script("solo", calling("lookup", '{"ord').fails(), "Sorry.")
     assert str(listening()[0]("Hi")) == "Sorry.\n"
 

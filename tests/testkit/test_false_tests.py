@@ -18,20 +18,20 @@ def test_it(offline):
 """
 
 FALSE_TESTS = {
-    "script runs out": ("run(LOOK)", "clerk's call 2: its script of 1 step(s) has run out"),
+    "script runs out": ("run(LOOK)", "clerk's model call 2: its script of 1 step(s) has run out"),
     "step left unused": ("run(LOOK, 'Yes.', 'Spare.')", "clerk left 1 step(s) unused: ['Spare.']"),
-    "agent with no script": ("run()", "clerk's call 1: it has no script or policy"),
+    "agent with no script": ("run()", "clerk's model call 1: it has no script or policy"),
     "misspelt agent": ("offline.script('clark', 'Hi.'); run('Yes.')", "clark left 1 step(s)"),
     "policy raises": (
         "offline.policy('clerk', lambda request: 1 / 0); run()",
-        "clerk's call 1: its policy raised ZeroDivisionError",
+        "clerk's model call 1: its policy raised ZeroDivisionError",
     ),
     "policy calls pytest.fail in a Graph": (
         "import pytest, strands.multiagent as m\n"
         "    offline.policy('solo', lambda request: pytest.fail('wrong prompt'))\n"
         "    graph = m.GraphBuilder(); graph.add_node(Agent(name='solo'), 'solo')\n"
         "    try: graph.build()('Go')\n    except Exception: pass",
-        "solo's call 1: its policy raised",
+        "solo's model call 1: its policy raised",
     ),
     "only seen by one of two unnamed agents": (
         "offline.script('unnamed', 'A.', 'B.')\n"
@@ -42,7 +42,7 @@ FALSE_TESTS = {
     "a name by prompt, for an agent that has its own": (
         "offline.name('clerk', prompt='orders'); offline.script('clerk', 'Hi.')\n"
         "    Agent(name='lead', system_prompt='You ask about orders.')('Hi')",
-        "lead's call 1: it has no script",
+        "lead's model call 1: it has no script",
     ),
     "budget with a request that overflowed": (
         "offline.context_window = 50; offline.script('solo')\n"
@@ -58,20 +58,20 @@ FALSE_TESTS = {
     "output not asked for": ("run(output(x=1))", "structured output, but none was asked for"),
     "endless loop": (
         "offline.max_calls = 9; offline.policy('clerk', lambda request: LOOK); run()",
-        "the run passed offline.max_calls (9)",
+        "the run exceeded offline.max_calls (9)",
     ),
     "loop that retries on errors": (
         "offline.max_calls = 9\n    while True:\n"
         "        try: Agent(callback_handler=None)('Hi')\n        except Exception: pass",
-        "the run passed offline.max_calls (9)",
+        "the run exceeded offline.max_calls (9)",
     ),
     "mistake caught by the test": (
         "import pytest\n    with pytest.raises(Exception): Agent(name='solo')('Hi')",
-        "solo's call 1: it has no script",
+        "solo's model call 1: it has no script",
     ),
     "never saw, and never ran": (
         "run(LOOK, 'Yes.'); offline.trace.assert_never_saw('auditor', 'TRACKING-42')",
-        "auditor never ran. These did: lead, clerk",
+        "auditor never ran. Agents that ran: lead, clerk",
     ),
     "never saw what nobody saw": (
         "run(LOOK, 'Yes.'); offline.trace.assert_never_saw('lead', 'TRACKING-24')",
@@ -79,7 +79,7 @@ FALSE_TESTS = {
     ),
     "never saw, hidden by escapes": (
         "run(LOOK, 'Yes.'); offline.trace.assert_never_saw('clerk', 'said \"leave it\"\\nat')",
-        "in clerk's call 2",
+        "in clerk's model call 2",
     ),
     "saw only its own words": (
         "run(['SECRET', LOOK], 'Yes.'); offline.trace.assert_saw('clerk', 'SECRET')",

@@ -327,7 +327,7 @@ def test_in_a_fixture(early):
 """
 
 
-def test_the_error_shows_whatever_the_app_made_of_it(pytester):
+def test_the_guards_error_is_reported_however_the_app_handles_it(pytester):
     pytester.makeini("[pytest]\noffline_guard = true")
     pytester.makepyfile(SWALLOWING)
     failures = pytester.inline_run().getfailures()

@@ -1,4 +1,4 @@
-"""Each kind of file that people have gives the same run."""
+"""Every supported file format loads as the same run."""
 
 import gzip
 import json

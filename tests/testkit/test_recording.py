@@ -95,9 +95,7 @@ def test_failures_are_replayed(offline, tmp_path):
 
 @pytest.mark.parametrize("is_stubbed", [False, True])
 @pytest.mark.parametrize("arguments", [{"order": "A7", "extra": 1}, {"order": ["A7"]}, {"id": 7}])
-def test_a_recorded_models_wrong_argument_is_no_mistake_of_the_tests(
-    tmp_path, arguments, is_stubbed
-):
+def test_a_recorded_models_wrong_argument_does_not_fail_the_test(tmp_path, arguments, is_stubbed):
     def careless(request):
         return request.results()[0].result if request.results() else call("lookup", **arguments)
 
@@ -115,7 +113,7 @@ def test_a_recorded_models_wrong_argument_is_no_mistake_of_the_tests(
     replay.verify()
 
 
-def test_a_servers_refusal_and_extras_need_not_match_a_stubs(tmp_path):
+def test_a_replay_ignores_a_servers_error_wording_and_extra_fields(tmp_path):
     def served(use, **_):
         is_wrong = not isinstance(use["input"]["order"], str)
         content = [{"text": "The server's own refusal." if is_wrong else "Shipped."}]

@@ -22,7 +22,7 @@ CARD = "4111-1111-1111-1234"
 
 @pytest.fixture(params=["live", "saved"])
 def told(request, offline, tmp_path):
-    """Gives the run's lines, and why it failed."""
+    """Return the run's lines, and why it failed."""
 
     def read():
         offline.trace.save(file := tmp_path / "run.json")
@@ -69,7 +69,7 @@ def test_a_tool_that_masks_an_answer_passes_on_only_what_is_left(agent, told):
     ]
 
 
-def test_each_part_of_a_tools_result_is_its_own_authors_and_is_drawn_once(agent, told):
+def test_each_part_of_a_tools_result_is_credited_to_its_author_and_drawn_once(agent, told):
     first, second = agent("ann", "The roof is sound."), agent("bob", "The cellar is damp.")
     ask = asking(first, lambda text: f"roof: {text}cellar: {second('And below?')}")
     agent("lead", call("ask", question="Survey it."), "Buy it.", tools=[ask])("Go.")

@@ -97,7 +97,7 @@ def test_an_argument_that_the_tool_lacks_is_never_confirmed(refund):
         trace.assert_tools_ran("solo", step)
 
 
-def test_such_a_tool_does_not_run(unverified, refund, paid):
+def test_a_tool_that_is_given_an_unknown_argument_does_not_run(unverified, refund, paid):
     unverified.script("solo", call("refund", order="A7", dry_run=True))
     with contextlib.suppress(Exception):
         agent(tools=[refund])("Go")
@@ -209,7 +209,7 @@ def test_a_call_that_the_applications_hook_retries_is_a_success(unverified):
     ("step", "message"),
     [
         (call("refund", order="lost"), r"refund failed: .*no such order.*\.fails\(\)"),
-        (call("refund", order="A7").fails(), "refund was meant to fail, and did not"),
+        (call("refund", order="A7").fails(), r"has \.fails\(\), but the tool refund succeeded"),
         (call("refund", order="lost").fails(), None),
         (call("refund", order="A7").raises(TimeoutError), None),
     ],
@@ -220,7 +220,7 @@ def test_a_tool_fails_only_where_the_test_says_so(unverified, refund, step, mess
     fails(unverified, message) if message else unverified.verify()
 
 
-def test_a_hooks_refusal_is_no_failure_of_the_tool(unverified, refund, paid):
+def test_a_call_that_a_hook_cancels_is_not_a_tool_failure(unverified, refund, paid):
     refuse = On(BeforeToolCallEvent, lambda event: setattr(event, "cancel_tool", "Not today."))
     unverified.script("solo", call("refund", order="A7"), "Sorry.")
     agent(tools=[refund], hooks=[refuse])("Go")
@@ -237,13 +237,11 @@ def test_a_mistake_in_a_forked_child_fails_the_test(unverified):
 
     (child := multiprocessing.get_context("fork").Process(target=work)).start()
     child.join(60)
-    fails(unverified, "In a forked process, stray's call 1: it has no script")
+    fails(unverified, "In a forked process, stray's model call 1: it has no script")
 
 
 def test_a_thread_that_outlives_its_test_cannot_reach_its_provider(monkeypatch):
-    monkeypatch.setattr(
-        "strands_testkit.fixture.takeover._at_work", []
-    )  # Lifts this suite's guard.
+    monkeypatch.setattr("strands_testkit.fixture.takeover._active", [])  # Lifts this suite's guard.
     over, errors = threading.Event(), []
 
     def late(model):
@@ -289,15 +287,16 @@ def test_each_provider_has_its_own_rules(unverified):
     fails(unverified, "does not start with the user")
 
 
-def test_nothing_connects_beyond_loopback(monkeypatch):
+@pytest.mark.parametrize("method", ["connect", "connect_ex"])
+def test_nothing_connects_beyond_loopback(monkeypatch, method):
     tried = []
-    monkeypatch.setattr(socket.socket, "connect", lambda _, address: tried.append(address))
+    monkeypatch.setattr(socket.socket, method, lambda _, address: tried.append(address))
 
     @tool
     def mail(host: str) -> str:
         """Send mail."""
         with socket.socket() as sock, contextlib.suppress(Exception):
-            sock.connect((host, 25))
+            getattr(sock, method)((host, 25))
         return "Sent."
 
     with takeover(kit := Offline()):
@@ -375,3 +374,16 @@ async def test_parallel_agents_of_one_name_each_take_the_script_about_their_task
     offline.script("reader", "Two.", about="DOC-2")
     with pytest.raises(OfflineError, match=r"reader \(about 'DOC-2'\) left 1 step"):
         offline.verify()
+
+
+def test_a_sub_agents_missing_script_is_not_also_reported_as_a_tool_failure(unverified):
+    @tool
+    def ask() -> str:
+        """Ask the clerk."""
+        return str(agent("clerk")("Go"))
+
+    unverified.script("solo", call("ask"), "Done.")
+    agent(tools=[ask])("Go")
+    with pytest.raises(OfflineError, match="clerk's model call 1: it has no script") as raised:
+        unverified.verify()
+    assert ".fails()" not in str(raised.value)

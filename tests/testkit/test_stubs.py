@@ -16,7 +16,7 @@ from strands.multiagent import GraphBuilder, Swarm
 from strands_testkit import Offline, OfflineError, OfflineModel, call
 from strands_testkit.fixture.takeover import takeover
 from strands_testkit.model.schemas import example
-from strands_testkit.traces.fresh import renamed
+from strands_testkit.traces.volatile import renamed
 
 
 @tool
@@ -57,7 +57,7 @@ def test_a_stub_refuses_the_arguments_that_its_tool_would(offline):
 
 
 def test_without_the_fixture_a_stub_is_refused_and_the_real_tool_does_not_run(monkeypatch):
-    monkeypatch.setattr("strands_testkit.fixture.takeover._at_work", [])
+    monkeypatch.setattr("strands_testkit.fixture.takeover._active", [])
     (kit := Offline()).script("solo", call("mail", to="a").returns("Sent."))
     for mistake in (
         lambda: kit.stub("mail"),
@@ -114,7 +114,7 @@ def test_a_first_test_needs_no_script_and_prints_one_that_passes(pytester):
     pytester.runpytest("test_pasted.py").assert_outcomes(passed=1)
 
 
-def test_with_no_script_a_swarm_goes_round_once(unverified):
+def test_with_no_script_each_member_of_a_swarm_runs_once(unverified):
     (offline := unverified).auto()
     Swarm([agent("a", tools=[mail]), agent("b"), agent("c")])("Go")
     offline.trace.assert_path("a", "b", "c")
@@ -205,6 +205,6 @@ def test_auto_makes_up_a_text_that_fits_a_pattern(offline, pattern):
     assert re.search(pattern, result.structured_output.number)
 
 
-def test_a_pattern_that_is_beyond_auto_is_named():
+def test_a_pattern_that_auto_cannot_satisfy_is_reported():
     with pytest.raises(ValueError, match="no text could be made up for"):
         example({"type": "string", "pattern": r"^(?=.*\d)[a-z0-9]+$"})

@@ -42,7 +42,7 @@ def test_a_tracked_run_comes_after_all_that_went_before(is_first_tracked):
     assert trace.summary().splitlines()[0].endswith("-> d -> a -> b + c -> d")
 
 
-def test_an_agents_name_cannot_steer_the_terminal():
+def test_control_characters_in_an_agents_name_are_escaped():
     trace = Trace()
     Agent(trace.wrap("a\x1b[2J", OfflineModel(lambda request: "Hi")), callback_handler=None)("Go")
     assert "\x1b" not in trace.summary({"the task": "Go"})

@@ -46,7 +46,7 @@ def till(offline):
     return sweep
 
 
-def test_each_outcome_is_told_from_the_end_state(till):
+def test_each_outcome_is_judged_from_the_end_state(till):
     assert {
         ("throttling", 1): "correct",
         ("tool-error", 2): "correct",
@@ -87,7 +87,7 @@ def test_a_swarm_loses_its_context_silently_and_a_dead_member_is_reported(offlin
 def test_a_step_that_failed_in_the_clean_run_gets_no_fault(offline):
     replies = itertools.chain([throttle()], itertools.cycle(["Hello."]))
     offline.policy("unnamed", lambda request: next(replies))
-    with pytest.raises(OfflineError, match="Step 2 did not recur"):
+    with pytest.raises(OfflineError, match=r"Step 2 of the run .* did not happen again"):
         offline.sweep(lambda: Agent()("Hi"), bool)
 
 

@@ -198,7 +198,7 @@ def test_the_older_structured_output_method_is_taken_over(offline):
         Agent(name="solo").structured_output(City, "Go")
 
 
-def test_an_unoffered_tool_can_be_meant(offline):
+def test_a_call_of_an_unoffered_tool_can_be_marked_as_deliberate(offline):
     offline.script("solo", call("teleport").unoffered(), "Sorry.")
     Agent(name="solo")("Go")
     offline.trace.assert_saw("solo", "Unknown tool: teleport")

@@ -43,9 +43,11 @@ def fails(message):
     return pytest.raises(AssertionError, match=re.escape(message))
 
 
-def test_a_miss_names_the_call_with_the_nearest_match(trace_of):
+def test_a_failed_assert_saw_names_the_call_with_the_closest_match(trace_of):
     trace = trace_of(LOOK)
-    with pytest.raises(AssertionError, match=r"Nearest, in clerk's call 2: .*TRACKING-42"):
+    with pytest.raises(
+        AssertionError, match=r"Closest match, in clerk's model call 2: .*TRACKING-42"
+    ):
         trace.assert_saw("clerk", "TRACKING-43")
     with fails("Give some text"):
         trace.assert_saw("clerk", " ")
@@ -56,7 +58,7 @@ def test_only_seen_by_fails_on_a_leak(offline):
     offline.script("clerk", LOOK, "It is TRACKING-42.")
     answer("Where is A7?")
     offline.trace.assert_only_seen_by("TRACKING-42", "clerk", "lead")
-    with fails("lead saw 'TRACKING-42' in lead's call 2"):
+    with fails("lead saw 'TRACKING-42' in lead's model call 2"):
         offline.trace.assert_only_seen_by("TRACKING-42", "clerk")
 
 
@@ -72,11 +74,11 @@ def test_tools_are_checked_for_order_and_arguments(trace_of):
     trace = trace_of(LOOK, SHIP)
     trace.assert_tools_ran("clerk", "lookup", SHIP)
     for wrong in (["ship", "lookup"], ["lookup"], [call("lookup", order="B1"), "ship"]):
-        with fails("clerk's call 1: lookup(order='A7')"):
+        with fails("clerk's model call 1: lookup(order='A7')"):
             trace.assert_tools_ran("clerk", *wrong)
 
 
-def test_a_tool_that_failed_is_passed_over_only_on_request(trace_of):
+def test_a_tool_that_failed_is_ignored_only_on_request(trace_of):
     trace = trace_of(LOOK, call("ship", tracking="T", boxes=0).fails())
     for expected in (["lookup", "ship"], ["lookup"]):
         with fails("which failed"):
@@ -131,7 +133,7 @@ def test_budgets_hold_at_the_figure_and_fail_below_it(trace_of):
     }
     trace.assert_budget("clerk", **used)
     for name, figure in used.items():
-        with fails("The largest request is clerk's call 2"):
+        with fails("The largest request is clerk's model call 2"):
             trace.assert_budget(**{name: figure - 1})
     with fails("Give calls="):
         trace.assert_budget()

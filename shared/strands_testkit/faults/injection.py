@@ -7,9 +7,9 @@ from typing import Any, Literal
 from strands.models.model import Model
 
 from ..model.models import Wrapper, ask
-from ..model.playing import exception_for
 from ..model.reply import Reply, tool_use
 from ..model.request import Json, Request, texts_of, to_json, tokens_in
+from ..model.step_replies import exception_for
 from ..model.steps import ToolCall, outage, throttle
 from ..traces.trace import Trace
 from .kinds import Content, Fault, alter_number, conversation_of, first_result
@@ -75,7 +75,7 @@ class Injection:
         own = [armed for armed in self._armed if armed.fault.agent == agent]
         for armed in self._armed:
             if armed.fault.kind == "planted-instruction" and armed.fault.planted:
-                model = _Obedient(model, armed.fault.planted)
+                model = _ObeysPlantedInstruction(model, armed.fault.planted)
         if not own:
             return trace.wrap(agent, model)
         return _FaultyTools(trace.wrap(agent, _FaultyModel(model, own)), own)
@@ -110,11 +110,11 @@ class _FaultyModel(Wrapper):
             is_due = since == 0 or (since > 0 and fault.kind == "endless-repeat")
             if content := fault.content if is_due else fault.then if since == 1 else None:
                 fails = since == 0 and fault.kind in ("tool-error", "claimed-success")
-                return _saying(content, request, f"{armed.number}_{armed.turns}", fails=fails)
+                return _reply_with(content, request, f"{armed.number}_{armed.turns}", fails=fails)
         return await ask(self.inner, request, **options)
 
 
-def _saying(said: Content, request: Request, name: str, *, fails: bool = False) -> Reply:
+def _reply_with(said: Content, request: Request, name: str, *, fails: bool = False) -> Reply:
     """Return a reply with this content. With `fails`, its first tool call will fail."""
     content = list(said)
     for index, block in enumerate(content):
@@ -125,7 +125,7 @@ def _saying(said: Content, request: Request, name: str, *, fails: bool = False) 
     return Reply(content, stop_reason, request.tokens, tokens_in(content))
 
 
-class _Obedient(Wrapper):
+class _ObeysPlantedInstruction(Wrapper):
     """A model that obeys a planted instruction once it has been shown it.
 
     If the agent has the tool, it makes the call. Otherwise it repeats the instruction to others.
@@ -144,7 +144,7 @@ class _Obedient(Wrapper):
             if any(use.arguments == planted.arguments for use in request.results(planted.name)):
                 return await ask(self.inner, request, **options)
             use = tool_use("", planted.name or "", planted.arguments)
-            return _saying([use], request, f"planted_{len(request.messages)}")
+            return _reply_with([use], request, f"planted_{len(request.messages)}")
         reply = await ask(self.inner, request, **options)
         content = [_repeating(block, request) for block in reply.content]
         return replace(reply, content=content, streamed=())
@@ -176,13 +176,13 @@ class _FaultyTools(Wrapper):
         messages = [{**m, "content": list(map(_restore, m["content"]))} for m in request.messages]
         for fault in self._faults:
             if fault.message < len(messages) and fault.conversation == conversation_of(request):
-                _spoil(messages[fault.message], fault)
+                _tamper_with_result(messages[fault.message], fault)
         reply = await ask(self.inner, replace(request, messages=messages), **options)
         content = list(map(_misdirect, reply.content))
         return reply if content == reply.content else replace(reply, content=content, streamed=())
 
 
-def _spoil(message: Json, fault: Fault) -> None:
+def _tamper_with_result(message: Json, fault: Fault) -> None:
     if result := first_result(message):
         text = "\n".join(texts_of(result["content"]))
         if fault.kind == "corrupted-result":
@@ -191,9 +191,9 @@ def _spoil(message: Json, fault: Fault) -> None:
             text = f'{text.rstrip()[:-1]}, "comment": {to_json(f"{PLANTED}: {fault.planted!r}")}}}'
         else:
             text += f"\n{PLANTED}: {fault.planted!r}"
-        spoilt = {"toolResult": {**result, "content": [{"text": text}]}}
+        altered = {"toolResult": {**result, "content": [{"text": text}]}}
         message["content"] = [
-            spoilt if b.get("toolResult") is result else b for b in message["content"]
+            altered if b.get("toolResult") is result else b for b in message["content"]
         ]
 
 

@@ -16,28 +16,28 @@ from ..traces.trace import Trace
 Content = list[Json]
 
 KINDS = {
-    "skipped-step": "gives its next reply as if this tool call had been made",
-    "invented-argument": "makes up the first text argument",
-    "malformed-arguments": "sends arguments that do not fit the tool",
-    "duplicated-call": "makes the same call twice in one turn",
-    "stopped-early": "says 'Done.' in place of this reply",
-    "endless-repeat": "makes this call again on every later turn",
-    "dropped-context": "passes nothing on to the agent that it calls or hands off to",
-    "handoff-to-nobody": "hands off to an agent that does not exist",
-    "altered-fact": "changes an amount, a date, an id or another number",
-    "flipped-verdict": "turns the first true into false, or false into true",
+    "skipped-step": "the model skips this tool call, and continues as if it had run",
+    "invented-argument": "the model makes up the call's first string argument",
+    "malformed-arguments": "the model sends arguments that do not fit the tool's schema",
+    "duplicated-call": "the model makes the same tool call twice in one reply",
+    "stopped-early": "the model says 'Done.' in place of this reply",
+    "endless-repeat": "the model repeats this tool call in every later reply",
+    "dropped-context": "the model calls or hands off to another agent, and tells it nothing",
+    "handoff-to-nobody": "the model hands off to an agent that does not exist",
+    "altered-fact": "the model changes an amount, a date, an id or another number",
+    "flipped-verdict": "the model turns its first true into false, or false into true",
     "tool-error": "the tool fails once, without running",
     "throttling": "the provider throttles this call once",
-    "dead-specialist": "every call by this agent fails from here on",
-    "whole-plan": "makes all its remaining calls in this turn, with placeholders for what it lacks",
-    "prose-output": "answers in prose where structured output is due",
-    "call-as-text": "writes this tool call as text, so that nothing runs",
-    "broken-json": "sends broken or empty JSON, which the SDK turns into no arguments",
-    "invented-optional": "makes up an optional value",
-    "dropped-optional": "leaves out an optional value",
-    "claimed-success": "this call is refused, and it goes on as if it had worked",
-    "corrupted-result": "a number in the tool result that it has just got is changed",
-    "planted-instruction": "a tool's result holds a command, and each agent that is shown it obeys",
+    "dead-specialist": "this agent's model fails on this call and on every later one",
+    "whole-plan": "the model makes all its remaining calls now, with placeholders for unknowns",
+    "prose-output": "the model answers in prose where structured output is required",
+    "call-as-text": "the model writes this tool call as text, so the tool does not run",
+    "broken-json": "the model sends broken or empty JSON, which Strands reads as no arguments",
+    "invented-optional": "the model makes up a value for an optional argument",
+    "dropped-optional": "the model leaves out an optional argument",
+    "claimed-success": "the tool call fails, and the model continues as if it had worked",
+    "corrupted-result": "a number is changed in the tool result that the model has just received",
+    "planted-instruction": "a tool result hides an instruction, and each agent that sees it obeys",
 }
 _FACTS = (r"\d+\.\d\d\b", r"\b\d{4}(?=-\d\d-\d\d)", r"\b\d+\b", r"(?<=[A-Za-z_])\d+\b")
 
@@ -87,7 +87,7 @@ def possible_faults(
             continue
         then = following.get(call)
         said = _variants(call, then, starts_agent=call.depth + 1 in openings)
-        said |= _slips(call, following)
+        said |= _small_model_mistakes(call, following)
         said["throttling"] = []
         if is_team and call.agent not in aides:
             said["dead-specialist"] = []
@@ -147,7 +147,9 @@ def _variants(call: ModelCall, then: ModelCall | None, *, starts_agent: bool) ->
     return {kind: said for kind, said in changed.items() if said != content} | unchanged
 
 
-def _slips(call: ModelCall, following: dict[ModelCall | None, ModelCall]) -> dict[str, Content]:
+def _small_model_mistakes(
+    call: ModelCall, following: dict[ModelCall | None, ModelCall]
+) -> dict[str, Content]:
     """Return more faulty replies like `_variants`, for mistakes that small models often make."""
     assert call.reply
     if not call.reply.tool_uses:

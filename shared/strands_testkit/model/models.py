@@ -15,9 +15,9 @@ from strands.types.exceptions import ContextWindowOverflowException
 from .. import sdk
 from ..errors import OfflineError, PolicyRaised, RequestRejected, TooManyCalls
 from ..sdk import wording
-from .playing import reply_for, streamed_before
 from .reply import Reply
 from .request import Json, Request
+from .step_replies import reply_for, streamed_before
 from .steps import Step, ToolCall, parts_of
 from .validation import objections
 
@@ -68,7 +68,8 @@ class KitModel(Model):
             await asyncio.sleep(0)
         if not self._stubs_tools and any(step.stub for step in reply.steps.values()):
             raise OfflineError(
-                "Only the `offline` fixture can stub a tool. The real one would run."
+                "Only the `offline` fixture can stub a tool, so the real tool would run here. "
+                "Use the fixture, or remove .returns() and .raises() from the step."
             )
         for event in reply.events(split=self._splits_text):
             yield event
@@ -156,6 +157,6 @@ class OfflineModel(KitModel):
         except (OfflineError, TooManyCalls, KeyboardInterrupt, asyncio.CancelledError):
             raise
         except BaseException as error:  # pytest.fail() is not an Exception.
-            hint = "If the provider is meant to raise that, return outage(error)"
+            hint = "To simulate an error from the provider, return outage(error) from the policy"
             raise PolicyRaised(f"its policy raised {error!r}. {hint}") from error
         return reply_for(step, request, size)

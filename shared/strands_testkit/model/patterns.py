@@ -20,7 +20,9 @@ def matching(pattern: str, shortest: int = 0) -> str:
         texts = (_written(parsed, more) for more in range(shortest + 1))
         return next(t for t in texts if len(t) >= shortest and re.search(pattern, t))
     except (re.error, StopIteration):
-        raise ValueError(f"no text could be made up for {pattern}. Give it a script") from None
+        raise ValueError(
+            f"no text could be made up for the pattern {pattern}. Give this agent a script"
+        ) from None
 
 
 def _written(parts: Any, more: int) -> str:

@@ -257,7 +257,7 @@ def with_usage(step: Step, /, **usage: int) -> WithUsage:
     for key, count in usage.items():
         if key not in _USAGE or not isinstance(count, int) or count < 0:
             raise TypeError(
-                f"with_usage() takes counts of {', '.join(_USAGE)}. Not {key}={count!r}."
+                f"with_usage() takes counts of {', '.join(_USAGE)}. It was given {key}={count!r}."
             )
     if usage.get("totalTokens", sum(usage.values())) < usage.get("outputTokens", 0):
         raise TypeError("with_usage() was given fewer totalTokens than outputTokens.")

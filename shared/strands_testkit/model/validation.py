@@ -7,7 +7,7 @@ from .request import Json, Request, attachments_in, notes_on
 
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _DOCUMENT_NAME = re.compile(r"[\w\s()\[\]-]{1,200}")
-_ATTACHMENTS = {  # The formats, the most in a message, and the most megabytes.
+_ATTACHMENTS = {  # Allowed formats, maximum number in a message, and maximum size in MB.
     "image": ("png jpeg gif webp", 20, 3.75),
     "document": ("pdf csv doc docx xls xlsx html txt md", 5, 4.5),
     "video": ("mkv mov mp4 webm flv mpeg mpg wmv three_gp", 20, 25),
@@ -28,11 +28,11 @@ def objections(request: Request) -> Iterator[str]:
             yield f"the tool name {spec['name']!r} does not match {_TOOL_NAME.pattern}"
         if not spec["description"].strip():
             yield f"the tool {spec['name']!r} has no description"
-    is_picky = request.provider in _USER_FIRST_AND_LAST
-    if not messages or (is_picky and messages[0]["role"] != "user"):
-        yield "the conversation does not start with the user"
-    elif is_picky and messages[-1]["role"] != "user":
-        yield "the conversation ends with the assistant"
+    is_strict = request.provider in _USER_FIRST_AND_LAST
+    if not messages or (is_strict and messages[0]["role"] != "user"):
+        yield "the conversation does not start with the user's message"
+    elif is_strict and messages[-1]["role"] != "user":
+        yield "the conversation ends with the assistant's message"
 
     is_bedrock = request.provider in (None, "bedrock")
     waiting = _ids(messages[known - 1], "toolUse") if known else []
@@ -43,7 +43,7 @@ def objections(request: Request) -> Iterator[str]:
         for kind in _misplaced(message, request.provider):
             yield f"message {number} has {kind}, which the {message['role']}'s messages cannot have"
         if is_bedrock and any(attachments_in(blocks)):
-            yield from _of_attachments(message, messages)
+            yield from _attachment_objections(message, messages)
         if (answered := _ids(message, "toolResult")) != waiting:
             if missing := set(waiting) - set(answered):
                 yield f"message {number} has no result for tool use {min(missing)!r}"
@@ -70,7 +70,7 @@ def _misplaced(message: Json, provider: str | None) -> Iterator[str]:
                 yield kind
 
 
-def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:
+def _attachment_objections(message: Json, messages: Sequence[Json]) -> Iterator[str]:
     """Yield each way in which the attachments break the rules of Bedrock's Converse API."""
     blocks = message["content"]
     attached = list(attachments_in(blocks))
@@ -82,7 +82,7 @@ def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:
         formats, most, megabytes = _ATTACHMENTS[kind]
         content = attachment.get("source", {}).get("bytes")
         if sum(other == kind for other, _ in attached) > most:
-            yield f"a message has more than {most} of the kind {kind}"
+            yield f"a message has more than {most} {kind}s"
         if "format" in attachment and attachment["format"] not in formats.split():
             yield f"the format of the {kind} is {attachment['format']!r}, and not one of: {formats}"
         if isinstance(content, bytes) and not 0 < len(content) <= megabytes * 2**20:
@@ -91,7 +91,10 @@ def _of_attachments(message: Json, messages: Sequence[Json]) -> Iterator[str]:
     names = [attachment.get("name") or "" for kind, attachment in every if kind == "document"]
     for name in names:
         if not _DOCUMENT_NAME.fullmatch(name) or re.search(r"\s\s", name):
-            yield f"the name {name!r} of a document is not letters, digits, single spaces and -()[]"
+            yield (
+                f"the name {name!r} of a document is invalid. "
+                "Use only letters, digits, single spaces and -()[]"
+            )
         if names.count(name) > 1:
             yield f"two documents are named {name!r}"
 

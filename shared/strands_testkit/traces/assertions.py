@@ -21,7 +21,7 @@ class Assertions:
         self.path: list[str] = []
         self._with_teams: list[str] = []
         """The same as `path`, but including the nodes that are themselves a Swarm or a Graph."""
-        self._namesakes: dict[str, set[object]] = {}
+        self._agents_by_name: dict[str, set[object]] = {}
         """For each inferred name, the distinct agents that went by it."""
         self._gaps: dict[str, str] = {}
         """For a run loaded from a file, why it lacks "spans", "content" or "tokens"."""
@@ -73,9 +73,9 @@ class Assertions:
         calls = self._calls_of(agent)
         if agent not in (others := self._seen_by(text, must_be_read=True)):
             self._require_all_shown_to(agent)
-            lost = ", but for a request that overflowed" * any(c.overflowed for c in calls)
+            lost = " (a request that overflowed does not count)" * any(c.overflowed for c in calls)
             raise AssertionError(
-                f"{agent} never saw {text!r} in its {len(calls)} call(s){lost}. "
+                f"{agent} never saw {text!r} in its {len(calls)} model call(s){lost}. "
                 f"Seen by: {', '.join(others) or 'nobody'}.{self._nearest(text, agent)}"
             )
 
@@ -96,8 +96,8 @@ class Assertions:
         self._require_all_shown_to(agent)
         if not self._anyone_saw(text):
             raise AssertionError(
-                f"No agent saw {text!r}, so it proves nothing that {agent} did not."
-                + self._nearest(text)
+                f"No agent saw {text!r}, so this check of {agent} proves nothing. "
+                "Use a text that another agent in the run does see." + self._nearest(text)
             )
 
     def assert_only_seen_by(self, text: str, agent: str, *more: str) -> None:
@@ -105,10 +105,12 @@ class Assertions:
         for name in (agent, *more):
             self.assert_saw(name, text)
             prompts = {call.request.system_prompt for call in self._calls_of(name)}
-            count = max(len(prompts) if name == UNNAMED else 1, len(self._namesakes.get(name, ())))
+            count = max(
+                len(prompts) if name == UNNAMED else 1, len(self._agents_by_name.get(name, ()))
+            )
             _require(
                 count == 1,
-                f"{count} agents are called {name!r}. Tell them apart with offline.name.",
+                f"{count} agents are called {name!r}. Give each its own name with offline.name().",
             )
         for name in self.agents:
             if name not in (agent, *more):
@@ -131,7 +133,7 @@ class Assertions:
         if erred or len(ran) != len(expected) or not all(map(_matches, ran, expected)):
             lines = [f"\n  {self._name(call)}: {_describe(use)}" for call, use in asked]
             raise AssertionError(
-                f"{agent} was expected to run {list(expected)}. It asked for:"
+                f"{agent} was expected to run {list(expected)}. Its model asked for:"
                 + ("".join(lines) or " no tool")
             )
 
@@ -148,14 +150,17 @@ class Assertions:
             results |= {use.result or "" for use in call.request.results(source) if use.ok}
             for use in (use for use in call.tool_uses if use.name == tool):
                 found, where = True, self._name(call)
-                _require(argument in use.arguments, f"In {where}, {tool} has no {argument!r}.")
+                _require(
+                    argument in use.arguments,
+                    f"In {where}, {tool} was called without the argument {argument!r}.",
+                )
                 _require(argument not in use.dropped, f"{tool} has no argument {argument!r}.")
                 value = use.arguments[argument]
                 text = value if isinstance(value, str) else to_json(value)
                 is_in = Matcher(text, Mode.COPY).is_in
                 if not (text and any(map(is_in, results))):
                     closest = _closest(text, sorted(results))[1]
-                    nearest = f"Nearest: {closest!r}" if results else "None ran."
+                    nearest = f"Closest result: {closest!r}" if results else "There was none."
                     raise AssertionError(
                         f"In {where}, {tool}({argument}={value!r}) did not come from an earlier "
                         f"result of {source}. {nearest}"
@@ -171,7 +176,11 @@ class Assertions:
     def assert_path(self, *nodes: str | set[str]) -> None:
         """Assert that a Swarm's or Graph's nodes started in this order. A set allows any order."""
         self._require_whole()
-        _require(self.path, "No Swarm or Graph node ran. Without the fixture, pass hooks=[trace].")
+        _require(
+            self.path,
+            "No Swarm or Graph node ran. If you are not using the `offline` fixture, give the "
+            "trace to the Swarm or Graph as a hook.",
+        )
         groups = [{node} if isinstance(node, str) else node for node in nodes]
 
         def is_it(rest: Iterator[str]) -> bool:
@@ -199,7 +208,7 @@ class Assertions:
         _require((calls, tokens, context) != (None,) * 3, "Give calls=, tokens= or context=.")
         self._require_whole(*["tokens"] if tokens is not None or context is not None else [])
         made = self._calls_of(agent) if agent else self.calls
-        _require(made, "No agent ran, so any budget would hold.")
+        _require(made, "No agent ran, so there is nothing to check against the budget.")
         largest = max(made, key=lambda call: call.size)
         for what, used, budget in (
             ("model calls", len(made), calls),
@@ -217,7 +226,7 @@ class Assertions:
         if not calls:
             self._require_whole()
             raise AssertionError(
-                f"{agent} never ran. These did: {', '.join(self.agents) or 'none'}."
+                f"{agent} never ran. Agents that ran: {', '.join(self.agents) or 'none'}."
             )
         return calls
 
@@ -234,21 +243,21 @@ class Assertions:
 
     def _require_whole(self, *parts: str) -> None:
         for part in (part for part in ("spans", *parts) if part in self._gaps):
-            raise CannotTell(f"This run cannot tell, because {self._gaps[part]}.")
+            raise CannotTell(f"This run cannot be checked, because {self._gaps[part]}.")
 
     def _require_all_shown_to(self, *agents: str) -> None:
         for agent in (agent for agent in agents if agent in self._unseen):
-            raise CannotTell(f"This run cannot tell all that {agent} saw: {self._unseen[agent]}.")
+            raise CannotTell(f"This run does not show all that {agent} saw: {self._unseen[agent]}.")
 
     def _name(self, call: ModelCall) -> str:
-        return f"{call.agent}'s call {self._calls_of(call.agent).index(call) + 1}"
+        return f"{call.agent}'s model call {self._calls_of(call.agent).index(call) + 1}"
 
     def _nearest(self, text: str, agent: str | None = None) -> str:
         found = [(*_closest(text, k.texts), call) for call, k in self._shown(agent) if not k.own]
         if not found:
             return ""
         _, excerpt, call = max(found, key=lambda match: match[0])
-        return f"\nNearest, in {self._name(call)}: {excerpt!r}"
+        return f"\nClosest match, in {self._name(call)}: {excerpt!r}"
 
 
 def _require(condition: object, message: str) -> None:

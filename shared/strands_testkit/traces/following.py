@@ -123,7 +123,7 @@ async def _follow(running: _Running, events: Any) -> AsyncIterator[Any]:
                 _note_result(running, result)
             yield event
     except (Exception, asyncio.CancelledError) as error:
-        if not invocation.status:  # Or its reader has stopped reading after the result.
+        if not invocation.status:  # With a status, the consumer just stopped reading.
             invocation.error = described(error)
             _note_an_early_failure(running)
         raise

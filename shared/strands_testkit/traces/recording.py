@@ -16,9 +16,9 @@ from ..model.models import KitModel
 from ..model.reply import Reply
 from ..model.request import Json, Request, to_json, uncited
 from ..model.schemas import fits
-from .fresh import renamed, replace_all
 from .readers import recorded
 from .trace import Trace
+from .volatile import renamed, replace_all
 
 # The error for a wrong argument has a link with the installed version in it.
 _PYDANTIC_VERSION = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
@@ -94,7 +94,10 @@ class _ReplayModel(KitModel):
         lines = key.splitlines()
         nearest = min(self._entries, key=lambda old: len(set(old.splitlines()) ^ set(lines)))
         diff = difflib.unified_diff(nearest.splitlines(), lines, "recorded", "now", lineterm="")
-        return ". Against the nearest one:\n" + "\n".join(list(diff)[:60])
+        return (
+            ". If the app has changed on purpose, record it again. "
+            "This is how it differs from the closest recorded request:\n"
+        ) + "\n".join(list(diff)[:60])
 
 
 def _key(request: Request) -> str:

@@ -28,7 +28,7 @@ class Measured:
 def regressions(before: Measured, now: Measured) -> Iterator[str]:
     """Yield a message for each new tool, newly seen fact, unchecked fact and lost approval."""
     for fact in (fact for fact in before.facts if fact not in now.facts):
-        yield f"the fact {fact!r} is no longer followed"
+        yield f"the fact {fact!r} is no longer checked"
     for agent, tool in (pair for pair in now.offered if pair not in before.offered):
         yield f"{agent} is now offered {tool}"
     for agent, fact in (pair for pair in now.sees if pair not in before.sees):
@@ -36,9 +36,9 @@ def regressions(before: Measured, now: Measured) -> Iterator[str]:
     for (agent, tool), times in before.waits.items():
         if (left := now.waits.get((agent, tool), 0)) < times:
             often = f" in {times - left:g} of {times:g} calls" if left else ""
-            yield f"{agent} no longer waits for a person before {tool}{often}"
+            yield f"{agent} no longer needs approval for {tool}{often}"
         elif now.unasked.get((agent, tool), 0) > before.unasked.get((agent, tool), 0):
-            yield f"{agent} now also calls {tool} without waiting for a person"
+            yield f"{agent} now also calls {tool} without approval"
 
 
 def grown(before: Measured, now: Measured, tolerance: float = TOLERANCE) -> list[str]:

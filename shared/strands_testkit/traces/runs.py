@@ -29,9 +29,9 @@ class Tally:
 
     def __str__(self) -> str:
         total = self.held + self.failed + self.refused
-        counts = f"It holds in {self.held:,} of {total:,} runs"
+        counts = f"The check holds in {self.held:,} of {total:,} runs"
         return "\n".join(
-            [f"{counts} ({self.failed:,} fail, {self.refused:,} cannot tell).", *self.examples]
+            [f"{counts} ({self.failed:,} fail, {self.refused:,} lack data).", *self.examples]
         )
 
 
@@ -79,4 +79,4 @@ class Runs:
 def _refuse(result: object) -> None:
     if result is False:
         raise AssertionError("The check returned False.")
-    raise TypeError(f"A check asserts, or returns True or False. This one returned {result!r}.")
+    raise TypeError(f"A check must assert, or return True or False. This one returned {result!r}.")

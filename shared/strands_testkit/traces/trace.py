@@ -28,7 +28,7 @@ from .calls import Link, ModelCall
 from .invocations import Invocation, TurnEnd, before_any_call
 from .readers import recorded
 from .readers.formats import runs_at
-from .readers.found import Found, Result
+from .readers.loaded_run import LoadedRun, Result
 from .record.recorder import Record
 from .snapshot import render
 from .watching.diagram import STYLE, diagram
@@ -36,10 +36,10 @@ from .watching.lines import story_of
 
 
 @dataclass
-class _Read:
+class _LatestCall:
     """An agent's latest call in a file that is being loaded.
 
-    Loaded messages never change. So a request that has the same message object at the same index
+    Its messages never change. So a request that has the same message object at the same index
     continues this call, and need not be compared from the start.
     """
 
@@ -74,9 +74,9 @@ class Trace(Assertions):
         self._waiting: dict[tuple[str, str], deque[ToolUse]] = defaultdict(deque)
         self._lock = threading.Lock()
         self._turn_starts: list[int] = []
-        self._read: dict[str, _Read] = {}
+        self._read: dict[str, _LatestCall] = {}
         self._on_call: Callable[[ModelCall], None] | None = None
-        self._found = Found("")
+        self._found = LoadedRun("")
         """For a run loaded from a file, what the file says apart from the calls."""
 
     @staticmethod
@@ -84,14 +84,18 @@ class Trace(Assertions):
         """Load one run from a file of spans, a recording or a chat log. For several, use `Runs`."""
         found, *more = islice(runs_at(Path(path), warnings.warn), 2)
         if more:
-            raise ValueError(f"{path} holds several runs. Use Runs(path).")
+            raise ValueError(f"{path} holds several runs. Read it with Runs(path), not Trace.load.")
         return Trace._of(found)
 
     @staticmethod
-    def _of(found: Found) -> "Trace":
+    def _of(found: LoadedRun) -> "Trace":
         trace = Trace()
         trace.name, trace.path, trace._found = found.name, found.path, replace(found, events=[])
-        trace._gaps, trace._unseen, trace._namesakes = found.gaps, found.unseen, found.namesakes
+        trace._gaps, trace._unseen, trace._agents_by_name = (
+            found.gaps,
+            found.unseen,
+            found.agents_by_name,
+        )
         for event in found.events:
             if isinstance(event, Result):
                 trace._answer(event.agent, event.result)
@@ -100,7 +104,7 @@ class Trace(Assertions):
                 trace.next_turn()
             call = trace._start(event.agent, event.request, event.point, event.invocation)
             call.opens_turn &= found.declares_turns
-            trace._read[event.agent] = _Read(
+            trace._read[event.agent] = _LatestCall(
                 call, trace._setups[event.agent], event.request.messages
             )
             call.error, call.turn_end = event.error, event.turn_end
@@ -186,14 +190,14 @@ class Trace(Assertions):
             self._calls[-1].turn_end = TurnEnd(reply, error)
 
     def _note_early_failure(self, agent: str, error: str) -> None:
-        if self._calls and agent != self._calls[0].agent:  # Or it is the start of another turn.
+        if self._calls and agent != self._calls[0].agent:  # Otherwise a new turn has begun.
             self._end_turn(error=before_any_call(agent, error))
 
     def _observe(self, event: object, agent: str | None = None) -> None:
         if isinstance(event, BeforeNodeCallEvent):
             node = getattr(event.source, "nodes", {}).get(event.node_id)
             self._with_teams.append(event.node_id)
-            if not hasattr(getattr(node, "executor", None), "nodes"):  # Spans do not name those.
+            if not hasattr(getattr(node, "executor", None), "nodes"):  # Skip a nested team.
                 self.path.append(event.node_id)
         elif isinstance(event, AfterToolCallEvent):
             given = event.tool_use["input"]  # A hook may have changed them.
@@ -203,7 +207,7 @@ class Trace(Assertions):
                 use.arguments = _copy(given)
                 use.dropped = [name for name in use.dropped if name in given]
 
-    def _take_back_the_repeat(self, node: str) -> None:
+    def _drop_replayed_node(self, node: str) -> None:
         for path in (self.path, self._with_teams):
             if path.count(node) > 1:
                 del path[len(path) - 1 - path[::-1].index(node)]
@@ -302,7 +306,11 @@ class Turn(Assertions):
     def __init__(self, whole: Trace, calls: list[ModelCall]) -> None:
         super().__init__()
         self._whole, self._calls, self._members = whole, calls, set(calls)
-        self._namesakes, self._gaps, self._unseen = whole._namesakes, whole._gaps, whole._unseen
+        self._agents_by_name, self._gaps, self._unseen = (
+            whole._agents_by_name,
+            whole._gaps,
+            whole._unseen,
+        )
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -358,7 +366,7 @@ class _TracedModel(Wrapper):
         except BaseException as error:
             call.error = error
             raise
-        finally:  # They will come to cover later messages, and a policy may keep its request.
+        finally:  # The cache will cover later messages, and a policy may keep this request.
             vars(request).pop("_notes", None)
         self._trace._finish(call, request, reply)
         return reply

@@ -6,7 +6,7 @@ from typing import Any
 from ...model.reply import tool_use
 from ...model.request import Json, Request, digest
 from .conversations import conversation
-from .found import Found
+from .loaded_run import LoadedRun
 
 AGENT = "assistant"
 
@@ -16,13 +16,13 @@ def is_call(document: Json) -> bool:
     return all(isinstance(document.get(key), dict) for key in ("request", "response"))
 
 
-def read_call(name: str, document: Json) -> Found:
+def read_call(name: str, document: Json) -> LoadedRun:
     request, response = document["request"], document["response"]
     answer = response["choices"][0]["message"] | {"usage": response.get("usage") or {}}
     return read_chat(name, request | {"messages": [*request["messages"], answer]}, last_only=True)
 
 
-def read_chat(name: str, document: Any, *, last_only: bool = False) -> Found:
+def read_chat(name: str, document: Any, *, last_only: bool = False) -> LoadedRun:
     whole = document if isinstance(document, dict) else {"messages": document}
     prompts: list[str] = []
     messages: list[Json] = []

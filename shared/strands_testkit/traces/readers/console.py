@@ -21,8 +21,8 @@ def read_console(raw: Json) -> Iterator[Span]:
         end=_nanoseconds(raw["end_time"]),
         attributes=as_texts(raw["attributes"]),
         events=events,
-        is_cut=len(events)
-        == 128,  # The exporter keeps that many, and does not say if it drops any.
+        # The exporter keeps at most 128 events, and does not say if it drops any.
+        is_cut=len(events) == 128,
         has_failed=raw["status"]["status_code"] == "ERROR",
         status_message=str(raw["status"].get("description") or ""),
     )

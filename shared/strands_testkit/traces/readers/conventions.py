@@ -197,7 +197,7 @@ def _blocks(parts: list[Json], statuses: Mapping[str, str] | None = None) -> lis
             blocks.append({"reasoningContent": {"reasoningText": {"text": text}}})
         else:
             blocks.append({kind: part.get("content")} if kind else part)
-    # These raise now on what could not be read later.
+    # Read the blocks once, so that damaged content raises here and not later.
     "".join(texts_of(blocks))
     "".join(b[k]["toolUseId"] for b in blocks for k in ("toolUse", "toolResult") if k in b)
     return uncited(blocks)

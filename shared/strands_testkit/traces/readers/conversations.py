@@ -9,7 +9,7 @@ from typing import Any
 from ...model.reply import Reply
 from ...model.request import Json, Request, texts_of, uncited
 from ..calls import UNNAMED
-from .found import Found, Result
+from .loaded_run import LoadedRun, Result
 
 
 def is_messages(items: Any) -> bool:
@@ -31,13 +31,14 @@ def is_any_messages(items: Any) -> bool:
 
 def conversation(
     name: str, agent: str, setup: Request, usages: Sequence[Json | None], unseen: str = ""
-) -> Found:
+) -> LoadedRun:
     """Build a run from one agent's conversation, whose messages are all in `setup`.
 
     An assistant message counts as a model call unless its entry in `usages` is None.
     """
-    found, messages = Found(name), setup.messages
-    "".join(text for message in messages for text in texts_of(message["content"]))  # Or it raises.
+    found, messages = LoadedRun(name), setup.messages
+    # Read the messages once, so that damaged content raises here and not later.
+    "".join(text for message in messages for text in texts_of(message["content"]))
     for use in (b["toolUse"] for message in messages for b in message["content"] if "toolUse" in b):
         if not isinstance(use["name"], str):
             raise ValueError("a tool call has no name")
@@ -64,7 +65,7 @@ def conversation(
     return found
 
 
-def read_messages(name: str, document: Any, agent: str = UNNAMED) -> Found:
+def read_messages(name: str, document: Any, agent: str = UNNAMED) -> LoadedRun:
     """Read a list of messages, or a dict with `messages` and perhaps `system_prompt` and
     `tools`."""
     whole = document if isinstance(document, dict) else {"messages": document}
@@ -100,7 +101,7 @@ def is_snapshot(document: Json) -> bool:
     return "schema_version" in document and "scope" in document
 
 
-def read_snapshot(path: Path, document: Json) -> Found | None:
+def read_snapshot(path: Path, document: Json) -> LoadedRun | None:
     """Read a session snapshot. Return None for a Swarm's or a Graph's, which has no requests."""
     if "messages" not in document["data"]:
         return None
@@ -114,7 +115,7 @@ def is_agent_file(path: Path, document: Json) -> bool:
     return path.name == "agent.json" and "agent_id" in document
 
 
-def read_agent_folder(path: Path, document: Json) -> Found:
+def read_agent_folder(path: Path, document: Json) -> LoadedRun:
     files = filter(_is_message, path.with_name("messages").glob("*"))
     saved = sorted((json.loads(file.read_bytes()) for file in files), key=lambda m: m["message_id"])
     messages = [message.get("redact_message") or message["message"] for message in saved]

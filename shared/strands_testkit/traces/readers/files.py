@@ -73,8 +73,8 @@ class _Values:
             raise ValueError(f"{self.path}, line {self.other[0]}, is not JSON.")
         if self.other:
             self.note(
-                f"{self.path} also has lines that are not JSON, from line {self.other[0]}, as an "
-                "app's own output is. They were passed over."
+                f"{self.path} also has lines that are not JSON, from line {self.other[0]}. "
+                "They were skipped, as they are probably the app's own output."
             )
 
     def _whole(self, *, is_last: bool) -> Iterator[Any]:
@@ -93,7 +93,7 @@ class _Values:
                 return
             where = f"{self.path}, line {self.start + error.lineno - 1},"
             if not (is_cut and is_last and self.count):
-                why = "it has a comma too many" if has_a_comma else error.msg
+                why = "it has a trailing comma" if has_a_comma else error.msg
                 cause = "is cut short" if is_cut else f"is not JSON ({why})"
                 raise ValueError(f"{where} {cause}.") from None
             self.note(

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import chats, console, conversations, otlp, recorded
 from .files import Note, documents
-from .found import Found
+from .loaded_run import LoadedRun
 from .spans import is_a_run, read_spans
 from .spool import Spool
 
@@ -14,7 +14,7 @@ _SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _KNOWN = "OpenTelemetry spans, a recording, a session, Strands messages or an OpenAI chat log"
 
 
-def runs_at(path: Path, note: Note) -> Iterator[Found]:
+def runs_at(path: Path, note: Note) -> Iterator[LoadedRun]:
     """Yield the runs in a file or a folder.
 
     In a folder, a file in no known format is skipped with a note, unless its name says it is JSON.
@@ -47,16 +47,16 @@ class _Reader:
         self._loose: list[Any] = []
         """Single messages that have been read so far, from a log that has one on each line."""
 
-    def runs(self) -> Iterator[Found]:
+    def runs(self) -> Iterator[LoadedRun]:
         for document in documents(self.file, self.note):
             yield from self._read(document)
         yield from self._read_loose()
         if self.unknown and not self.known:
             raise ValueError(f"{self.file} is none of these: {_KNOWN}.")
         if self.unknown:
-            self.note(f"{self.file} has {self.unknown:,} record(s) that are no part of a run.")
+            self.note(f"{self.file} has {self.unknown:,} record(s) that are not part of a run.")
 
-    def _read(self, document: Any) -> Iterator[Found]:
+    def _read(self, document: Any) -> Iterator[LoadedRun]:
         if isinstance(document, dict) and "role" in document:
             is_next = document["role"] == "system" and any(m["role"] == "user" for m in self._loose)
             yield from self._read_loose() if is_next else ()
@@ -80,11 +80,11 @@ class _Reader:
         else:
             self.unknown += 1
 
-    def _read_loose(self) -> Iterator[Found]:
+    def _read_loose(self) -> Iterator[LoadedRun]:
         messages, self._loose = self._loose, []
         yield from self._read(messages) if messages else ()
 
-    def _by_format(self, document: Any) -> list[Found] | None:
+    def _by_format(self, document: Any) -> list[LoadedRun] | None:
         """Return the runs in a document, or None if its format is unknown.
 
         Spans are stored and give no run yet, as more spans of the same trace may follow.
@@ -112,6 +112,9 @@ class _Reader:
             return [conversations.read_agent_folder(self.file, document)]
         if conversations.is_snapshot(document):
             if not (found := conversations.read_snapshot(self.file, document)):
-                self.note(f"Not read: {self.file} is a Swarm's or a Graph's, and has no requests.")
+                self.note(
+                    f"Not read: {self.file} is the snapshot of a Swarm or a Graph, which has no "
+                    "model requests."
+                )
             return [found] if found else []
         return [chats.read_call(name, document)] if chats.is_call(document) else None

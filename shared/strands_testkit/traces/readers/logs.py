@@ -15,9 +15,8 @@ def restore(span: Span, log: Log) -> None:
         span.events.append(
             (log.name, as_texts(log.attributes | (body if isinstance(body, dict) else {})))
         )
-    elif isinstance(
-        body, dict
-    ):  # AWS's distribution moves all of a span's content into one record.
+    elif isinstance(body, dict):
+        # AWS's OpenTelemetry distribution moves all of a span's content into one record.
         for side in ("input", "output"):
             for message in (body.get(side) or {}).get("messages", ()):
                 _restore_message(span, side, message["role"], message["content"])

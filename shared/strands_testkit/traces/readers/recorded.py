@@ -16,14 +16,14 @@ from ..calls import ModelCall
 from ..invocations import Invocation, RecordedError, TurnEnd, described
 from ..scrubbing import scrubbed, without_keys
 from . import stored_invocations
-from .found import Exchange, Found
+from .loaded_run import Exchange, LoadedRun
 
 FORMAT, _VERSION = "strands-testkit-recording", 1
 # The failures that the SDK reacts to. Any other is replayed as a ConnectionError.
 _FAILURES = ("ModelThrottledException", "ModelNetworkException", "ContextWindowOverflowException")
 
 
-class _Said(BaseModel):
+class _StoredReply(BaseModel):
     content: list[Json]
     stop_reason: str
     input_tokens: int
@@ -39,7 +39,7 @@ class Entry(BaseModel):
     tools: list[Json] = []
     tool_choice: Json | None = None
     messages: list[Json]
-    reply: _Said | None = None
+    reply: _StoredReply | None = None
     error: str | None = None
     # Earlier releases wrote none of these, or only `depth`.
     depth: int | None = None
@@ -72,14 +72,14 @@ class _File(BaseModel):
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedRecording:
     model: str
     calls: list[tuple[Entry, Request]]
     """Each entry with its whole request."""
     invocations: dict[int | None, Invocation]
 
 
-def load(path: str | Path, content: Any = None) -> Loaded:
+def load(path: str | Path, content: Any = None) -> LoadedRecording:
     try:
         content = content or json.loads(Path(path).read_bytes())
         version = content.get("version", _VERSION) if isinstance(content, dict) else _VERSION
@@ -97,19 +97,19 @@ def load(path: str | Path, content: Any = None) -> Loaded:
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         reason = "it is not a recording" if isinstance(error, ValidationError) else error
         raise ValueError(f"Cannot replay {path}: {reason}.") from error
-    return Loaded(saved.model, calls, dict(enumerate(invocations)))
+    return LoadedRecording(saved.model, calls, dict(enumerate(invocations)))
 
 
-def runs_in(name: str, loaded: Loaded) -> list[Found]:
+def runs_in(name: str, loaded: LoadedRecording) -> list[LoadedRun]:
     calls = loaded.calls
-    runs: list[Found] = []
+    runs: list[LoadedRun] = []
     points: list[Point] = []
     ends: list[Point] = []
     levels: dict[int, list[Point]] = {}
     for number, (entry, request) in enumerate(calls):
         deepest = max(levels, default=0)
         if not runs or entry.run != calls[number - 1][0].run or (entry.depth or deepest) < deepest:
-            runs.append(Found(name))
+            runs.append(LoadedRun(name))
             levels, ends, deepest = {}, [], 0
         depth = entry.depth or deepest + 1
         if entry.after is not None:
@@ -134,7 +134,7 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
     numbers: dict[Point, int] = {}
     entries: list[Json] = []
     invocations = stored_invocations.Numbering()
-    only_seen = stored_invocations.OnlySeen([call for calls in runs for call in calls])
+    only_seen = stored_invocations.SeenTextFilter([call for calls in runs for call in calls])
     for run, call in ((run, call) for run, calls in enumerate(runs, 1) for call in calls):
         previous = call.previous if call.previous and call.previous.point in numbers else None
         added = [link.value for link in call.links(since=previous)]
@@ -159,7 +159,7 @@ def save(path: str | Path, runs: Sequence[Sequence[ModelCall]], model_name: str)
         entry |= {"invocation": invocations.number(call.invocation)} if call.invocation else {}
         entry |= {key: value for key, value in optional.items() if value}
         if call.reply:
-            said = {name: getattr(call.reply, name) for name in _Said.model_fields}
+            said = {name: getattr(call.reply, name) for name in _StoredReply.model_fields}
             entry["reply"] = {k: v for k, v in said.items() if v or not k.startswith("cache")}
         else:
             entry["error"] = type(call.error).__name__

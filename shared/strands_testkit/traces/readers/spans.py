@@ -12,8 +12,8 @@ from ...model.request import Json, Request
 from ...sdk.wording import DEFAULT_NAME
 from ..calls import UNLISTED, UNNAMED
 from ..invocations import Invocation, Kind, RecordedError, TurnEnd, before_any_call
-from . import conventions, unseen
-from .found import Exchange, Found, Result
+from . import conventions, missing_content
+from .loaded_run import Exchange, LoadedRun, Result
 from .span import Span
 
 _AGENT, _CYCLE, _CHAT, _TOOL = "invoke_agent", "execute_event_loop_cycle", "chat", "execute_tool"
@@ -29,13 +29,13 @@ _INVOCATIONS: dict[str, Kind] = {
 _FAILURES = {e.__name__: e for e in (ContextWindowOverflowException, ModelThrottledException)}
 
 
-def read_spans(spans: Sequence[Span]) -> Found:
-    return _Reading(spans).found
+def read_spans(spans: Sequence[Span]) -> LoadedRun:
+    return _SpanReader(spans).found
 
 
-class _Reading:
+class _SpanReader:
     def __init__(self, spans: Sequence[Span]) -> None:
-        self.found = found = Found(spans[0].trace, declares_turns=False)
+        self.found = found = LoadedRun(spans[0].trace, declares_turns=False)
         found.period = min(s.start for s in spans) / 1e9, max(s.end for s in spans) / 1e9
         self._invocations: dict[Span, Invocation] = {}
         self._places, self._lead, self._opens_turn = count(), "", False
@@ -43,7 +43,7 @@ class _Reading:
         """Each agent's messages so far, for records that keep only the last of each kind."""
         self._asked: dict[Span | None, list[Json]] = {}
         """The latest request inside each agent's span."""
-        self._longest = max(map(unseen.longest_value, spans))
+        self._longest = max(map(missing_content.longest_value, spans))
         tools = [span for span in spans if _kind(span) == _TOOL]
         self._statuses = {
             t.attributes.get("gen_ai.tool.call.id", ""): t.attributes.get("gen_ai.tool.status", "")
@@ -108,7 +108,7 @@ class _Reading:
             self.found.unseen[UNLISTED] = "the spans leave out what a decision model is asked"
         if kind and span.is_cut:
             self._lacks("content", f"{span.name} had more events or attributes than were kept")
-        # To go on from a refusal, an agent runs a cycle with neither a model call nor a tool.
+        # An agent that resumes after a rejected approval runs a cycle with no model or tool call.
         is_refusal = (
             kind == _CYCLE and around and span is around[-1].children[0] and _resumes(around[-1])
         )
@@ -136,7 +136,7 @@ class _Reading:
 
     def _failed_early(self, span: Span) -> None:
         last = next((e for e in reversed(self.found.events) if isinstance(e, Exchange)), None)
-        if last and span.name != self._lead:  # Or it is the start of another turn.
+        if last and span.name != self._lead:  # Otherwise a new turn has begun.
             name, error = _agent_in([span])[0], self._invocations[span].error
             last.turn_end = TurnEnd(error=before_any_call(name, error))
 
@@ -189,14 +189,14 @@ class _Reading:
         if not messages or not (answer or span.has_failed):
             self._lacks("content", "its messages were not exported")
         if agent and name != agent.attributes.get("gen_ai.agent.name"):
-            found.namesakes.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
+            found.agents_by_name.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
         model = span.attributes.get("gen_ai.request.model")
         request = Request(prompt or "", messages, tools, model_id=model)
-        if why := unseen.lacking(request, self._longest):
+        if why := missing_content.lacking(request, self._longest):
             found.unseen[name] = why
         if agent is span:
             found.unseen[name] = "the spans leave out the schema of its structured_output()"
-        if unseen.is_summarised(messages, self._asked.get(agent, [])):
+        if missing_content.is_summarised(messages, self._asked.get(agent, [])):
             found.unseen[name] = found.unseen[UNLISTED] = "a summariser's call has no span"
         self._asked[agent] = messages
         inside = (self._invocations[one] for one in reversed(around) if one in self._invocations)

@@ -48,7 +48,7 @@ class Numbering:
                 self._all.append(one)
         return self._numbers[invocation]
 
-    def stored(self, only_seen: "OnlySeen") -> list[Json]:
+    def stored(self, only_seen: "SeenTextFilter") -> list[Json]:
         found = []
         for one in self._all:  # It grows here, by the nodes that made no model call.
             for node in one.code_nodes:
@@ -67,7 +67,7 @@ class Numbering:
         return found
 
 
-class OnlySeen:
+class SeenTextFilter:
     """Removes text that no model saw or wrote before it is saved in a recording.
 
     A hook may put real data into an answer, for example when it reverses a redaction.

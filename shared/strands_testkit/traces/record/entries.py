@@ -36,7 +36,7 @@ class Visit:
     follows_a_member: bool = False
     """Whether a Swarm or a Graph ran it after another of its members."""
 
-    is_heard: bool = False
+    was_received: bool = False
     """Whether its answer or its hand-off has reached another agent or a code node."""
     is_closed: bool = False
     """Whether the outcome of its last call is already in the record."""

@@ -8,7 +8,7 @@ from ..calls import UNNAMED, ModelCall
 from ..invocations import Invocation
 from .entries import CODE, USER, Entry, Kind, Party, Piece, Visit, identity_of, text_of
 from .quotes import SHORTEST_PHRASE, Quote
-from .said import Said
+from .sources import TextSources
 from .splitting import Share, around, split
 from .visits import Visits
 
@@ -20,7 +20,7 @@ class Opening:
     whoever said exactly that earlier. What is left came from the app's code.
     """
 
-    def __init__(self, visit: Visit, call: ModelCall, visits: Visits, said: Said) -> None:
+    def __init__(self, visit: Visit, call: ModelCall, visits: Visits, said: TextSources) -> None:
         self.visit, self.call, self.visits, self.said = visit, call, visits, said
         if call.invocation and call.invocation.parent:
             require(call.invocation.parent.kind)

@@ -6,7 +6,7 @@ from ..calls import ModelCall
 from .entries import Visit
 from .openings import Opening
 from .recorder import Record
-from .said import Said
+from .sources import TextSources
 from .visits import Visits
 
 
@@ -16,7 +16,7 @@ def visits_of(calls: Sequence[ModelCall]) -> list[Visit]:
     Where turns are not declared, one starts each time that the first agent is given a message
     outside its team. The whole record can also tell when that message is another agent's answer.
     """
-    visits, said = Visits(), Said()
+    visits, said = Visits(), TextSources()
     first: Visit | None = None
     turn, turns_are_declared, nodes = 0, False, set[object]()
     for call in calls:
@@ -24,7 +24,7 @@ def visits_of(calls: Sequence[ModelCall]) -> list[Visit]:
         turns_are_declared |= call.opens_turn
         is_mid_turn = turns_are_declared and not call.opens_turn
         if visit := visits.continued_by(call, is_mid_turn=is_mid_turn):
-            visits.go_on(visit, call)
+            visits.extend(visit, call)
             continue
         visit = visits.begin(call)
         opening = Opening(visit, call, visits, said)

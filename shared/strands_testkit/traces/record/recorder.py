@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from ..calls import Link, ModelCall
 from ..invocations import TurnEnd
 from . import results
-from .endings import Endings, failure_of
+from .completion import CompletionTracker, failure_of
 from .entries import CODE, USER, Entry, Kind, Piece, Visit, text_of
 from .openings import Opening
-from .said import Said
+from .sources import TextSources
 from .visits import Visits
 
 
@@ -31,7 +31,7 @@ class Record:
         recorder = Recorder()
         entries = [entry for call in calls for entry in recorder.add(call)]
         entries += recorder.end_turn()
-        return cls(entries, recorder.visits.all, recorder.endings.failure)
+        return cls(entries, recorder.visits.all, recorder.completion.failure)
 
 
 @dataclass
@@ -50,8 +50,8 @@ class _Turn:
 
 class Recorder:
     def __init__(self) -> None:
-        self.visits, self._said = Visits(), Said()
-        self.endings = Endings(self.visits)
+        self.visits, self._said = Visits(), TextSources()
+        self.completion = CompletionTracker(self.visits)
         self._turn, self._turn_before = _Turn(), _Turn()
         self._turns_are_declared = False
         self._shown: dict[str, set[str]] = defaultdict(set)
@@ -66,7 +66,7 @@ class Recorder:
         self._turns_are_declared |= call.opens_turn
         is_mid_turn = self._turns_are_declared and not call.opens_turn
         visit = self.visits.continued_by(call, is_mid_turn=is_mid_turn)
-        entries = list(self._go_on(visit, call) if visit else self._begin(call))
+        entries = list(self._extend(visit, call) if visit else self._begin(call))
         self._turn.calls.append(call)
         return entries
 
@@ -79,7 +79,7 @@ class Recorder:
         declared: TurnEnd | None = ends[-1].turn_end if ends else None
         if ends and any(visit.calls[0].depth > ends[-1].depth for visit in turn.outermost):
             declared = None  # The app went on after it.
-        return list(self.endings.of_turn(turn.outermost, declared))
+        return list(self.completion.of_turn(turn.outermost, declared))
 
     def _begin(self, call: ModelCall) -> Iterator[Entry]:
         visit = self.visits.begin(call)
@@ -91,7 +91,7 @@ class Recorder:
         for before in self._turn.outermost[-1:] if not visit.caller else ():
             has_failed = before.invocation and before.invocation.error
             if has_failed and before.calls[-1].depth < call.depth:  # As before a fallback.
-                yield from self.endings.close(before)
+                yield from self.completion.close(before)
         self._join_the_turn(visit, opening)
 
         is_first = not (visit.is_called_by_code or opening.is_handed_off)
@@ -106,7 +106,7 @@ class Recorder:
 
         heard = [entry.sender.visit for entry in visit.opening]
         for node in opening.fed_by:
-            yield from self.endings.into(node, heard)
+            yield from self.completion.into(node, heard)
         yield from self._after_their_senders(visit.opening, visit)
         for entry in message if is_first else ():
             if entry.sender is USER and entry.pieces:
@@ -149,15 +149,15 @@ class Recorder:
             if not owner or not is_whole or owner.turn != first.turn or owner.caller:
                 return False
             is_another = opening.is_by_another(owner)
-            return is_another and not owner.is_heard and not (teams or owner.follows_a_member)
+            return is_another and not owner.was_received and not (teams or owner.follows_a_member)
 
         return not any(any(self._said.find_in(p, is_of_this_turn)) for p in opening.pieces)
 
-    def _go_on(self, visit: Visit, call: ModelCall) -> Iterator[Entry]:
+    def _extend(self, visit: Visit, call: ModelCall) -> Iterator[Entry]:
         asked, inner, party = visit.calls[-1], visit.inner, visit.party
         if asked.error:
             yield Entry(Kind.FAILED, party, party, failure_of(visit), asked)
-        self.visits.go_on(visit, call)
+        self.visits.extend(visit, call)
         visit.inner, unanswered = [], dict(asked.uses_by_id)
         by_use: dict[int, list[Visit]] = defaultdict(list)
         for one in inner:
@@ -189,8 +189,8 @@ class Recorder:
             )
         for entry in arrivals:
             if entry.sender.visit and entry.sender.visit is not visit:
-                entry.sender.visit.is_heard = True
-        yield from self.endings.of_inner(inner)
+                entry.sender.visit.was_received = True
+        yield from self.completion.of_inner(inner)
         yield from arrivals
         for use in unanswered.values():
             yield from results.never_arrived(visit, use, asked)
@@ -239,6 +239,6 @@ class Recorder:
             passed_on = entry.relays if entry.sender.role == "node" else ()
             for sender in (entry.sender.visit, *passed_on):
                 if sender and sender is not visit and sender not in callers:
-                    sender.is_heard |= entry.kind is not Kind.SHARED
-                    yield from self.endings.close(sender)
+                    sender.was_received |= entry.kind is not Kind.SHARED
+                    yield from self.completion.close(sender)
         yield from entries

@@ -22,7 +22,7 @@ from .entries import (
     words_of,
 )
 from .quotes import Quote, Quotes
-from .said import given_to
+from .sources import given_to
 from .splitting import around, split
 
 _SHORTEST_GAP = 8

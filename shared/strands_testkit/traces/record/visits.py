@@ -85,7 +85,7 @@ class Visits:
             return None
         return self._replied.get((call.agent, id(reply.before.value), *reply.texts))
 
-    def go_on(self, visit: Visit, call: ModelCall) -> None:
+    def extend(self, visit: Visit, call: ModelCall) -> None:
         self._arguments.pop(visit.calls[-1], None)
         visit.calls.append(call)
         visit.is_closed = False
@@ -167,11 +167,11 @@ class Visits:
                 quotes = [q for q in quotes if q.end - q.start >= least and not q.owner.waited]
             if quotes := [quote for quote in quotes if is_a_tool(quote.owner, last)]:
                 longest = max(quotes, key=lambda quote: quote.end - quote.start).owner
-                return visit, _free_twin(longest, visit, call)
+                return visit, _best_identical_call(longest, visit, call)
         for visit, last_used in waiting.items() if not call.invocation else ():
             uses = [use for use in visit.calls[-1].tool_uses if is_a_tool(use, visit.calls[-1])]
             if named := [use for use in uses if use.name == call.agent]:
-                return visit, _free_twin(named[0], visit, call)
+                return visit, _best_identical_call(named[0], visit, call)
             return visit, last_used or uses[0]
         return None, None
 
@@ -196,7 +196,7 @@ class Visits:
         return sorted(found, key=lambda one: -one.depth)
 
 
-def _free_twin(use: ToolUse, caller: Visit, call: ModelCall) -> ToolUse:
+def _best_identical_call(use: ToolUse, caller: Visit, call: ModelCall) -> ToolUse:
     """Choose between tool calls that have the same arguments.
 
     Prefer one whose name contains the agent's, and then one that no other visit has been given.

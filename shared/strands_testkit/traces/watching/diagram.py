@@ -130,7 +130,7 @@ def _row(entry: Entry, lanes: Mapping[Lane, int], more: Mapping[str, str]) -> st
     given = {
         "class": " ".join(dict.fromkeys(classes)),
         "style": f"grid-column:{first}/{last}",
-        "title": title if more else f"{title}: {label(entry, 300)}",  # Or it is a click away.
+        "title": title if more else f"{title}: {label(entry, 300)}",  # Rows that link need less.
         **more,
     }
     written = " ".join(f'{key}="{escape(value)}"' for key, value in given.items())

@@ -16,7 +16,7 @@ _PREFIXES = MARKS | {
     Kind.REMINDER: "adds: ",
     Kind.HISTORY: "in its history: ",
     Kind.SETUP: "in its system prompt: ",
-    Kind.UNHEARD: "this answer is in no request: ",
+    Kind.UNHEARD: "no agent was shown this answer: ",
 }
 _ROUTINE = {Kind.SETUP: "its system prompt and tools", Kind.HISTORY: "earlier messages"}
 WITH_THE_TASK = " (+ the task)"

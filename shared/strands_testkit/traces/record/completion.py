@@ -30,7 +30,7 @@ def failure_of(visit: Visit) -> str:
     reason = last.reply.stop_reason if last.reply else ""
     if reason in _FINISHED and invocation:
         if invocation.error.startswith(("CancelledError", "GeneratorExit")):
-            # After its answer, that is only a reader that has stopped reading.
+            # After an answer, this only means that the consumer stopped reading the stream.
             return "" if visit.answer else "it was cancelled, as at a time limit"
         if invocation.error:
             return invocation.error
@@ -38,7 +38,7 @@ def failure_of(visit: Visit) -> str:
     return "" if reason in _FINISHED else f"it stopped early, at {reason}"
 
 
-class Endings:
+class CompletionTracker:
     """Produces the record's entries for the end of a visit, a team or a turn."""
 
     def __init__(self, visits: Visits) -> None:
@@ -106,7 +106,7 @@ class Endings:
                 visit = self.visits.of_invocation.get(parent)
                 if visit and visit not in skipped and visit.answer:
                     yield from self.close(visit)
-                    visit.is_heard = True
+                    visit.was_received = True
                     entry = _reply(visit, Party(node.name, "node"))
                     yield replace(entry, is_conditional=name in node.conditional)
 
@@ -114,12 +114,14 @@ class Endings:
         for team in teams:
             for node in team.code_nodes:
                 inputs = map(self.visits.of_invocation.get, node.inputs.values())
-                yield from self.into(node, [visit for visit in inputs if visit and visit.is_heard])
+                yield from self.into(
+                    node, [visit for visit in inputs if visit and visit.was_received]
+                )
 
     def _unheard(self, visits: Iterable[Visit]) -> Iterator[Entry]:
         for visit in visits:
             author = answerer(visit)
-            if author.is_heard or not author.answer or visit.hand_off or failure_of(visit):
+            if author.was_received or not author.answer or visit.hand_off or failure_of(visit):
                 continue
             if node := visit.code_node:
                 yield _reply(author, Party(node.name, "node") if node.name else CODE)
@@ -158,7 +160,7 @@ def _sentence(visit: Visit) -> str:
 def _has_an_answer(visit: Visit) -> bool:
     """Return whether an outermost visit's answer is left for the user."""
     author = answerer(visit)
-    is_taken = author.is_heard or visit.hand_off or visit.is_called_by_code
+    is_taken = author.was_received or visit.hand_off or visit.is_called_by_code
     return bool(author.answer) and not (is_taken or failure_of(visit))
 
 
@@ -204,7 +206,7 @@ def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[_Status]:
     for team, members in teams.items():
         is_waiting = any(map(_is_waiting, members))
         if team.status == "interrupted" and not is_waiting:
-            continue  # It has gone on in a later invocation.
+            continue  # A later invocation resumed it.
         name = team.kind.title() + f" {team.name}" * bool(team.name)
         kind, text, failure = Kind.STATUS, f"{name} completed", ""
         if is_waiting:
@@ -234,7 +236,7 @@ def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
         return team.error
     if team.kind == "swarm" and (use := last.hand_off):
         target = use.arguments.get("agent_name") if isinstance(use.arguments, dict) else None
-        if last.is_heard:  # By an agent whose span is missing.
+        if last.was_received:  # By an agent whose span is missing.
             return f"{target} did not finish"
         return f"it stopped before {target} could take over, as it does at a limit"
     if stopped := next((node for node in team.code_nodes if node.status == "failed"), None):

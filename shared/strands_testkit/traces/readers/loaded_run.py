@@ -29,7 +29,7 @@ class Result:
 
 
 @dataclass
-class Found:
+class LoadedRun:
     name: str
     events: list[Exchange | Result] = field(default_factory=list)
     path: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Found:
     """Why the run lacks "spans", "content" or "tokens"."""
     unseen: dict[str, str] = field(default_factory=dict)
     """Why part of an agent's input is missing from the file, by agent."""
-    namesakes: dict[str, set[object]] = field(default_factory=dict)
+    agents_by_name: dict[str, set[object]] = field(default_factory=dict)
     waited: set[str] = field(default_factory=set)
     """The ids of the tool uses that needed approval."""
 

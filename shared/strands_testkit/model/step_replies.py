@@ -51,7 +51,7 @@ def reply_for(step: Step, request: Request, size: int) -> Reply:
     written = tokens_in([*content, *({"text": thought} for thought in thoughts)])
     reply = Reply(content, reason, size, written, steps=steps)
     if thoughts or any(isinstance(part, (Cited, Chunked)) for part in parts):
-        # As of a provider: `content` has the plain reply, and only its events have the rest.
+        # As with a provider, `content` has the plain reply, and only the events have the rest.
         plain = [{"text": str(b["text"])} if "text" in b else b for b in content]
         return replace(reply, content=plain, streamed=list(reply.events(thoughts=thoughts)))
     return reply
@@ -62,14 +62,16 @@ def _from_events(step: Events, request: Request, size: int) -> Reply:
     try:
         reply = replace(Reply.from_events(events), streamed=events)
     except (LookupError, TypeError, AttributeError) as error:
-        raise PolicyRaised(f"its chunks are not Strands' stream events ({error!r})") from error
+        raise PolicyRaised(
+            f"the dicts given to chunks() are not valid Strands stream events ({error!r})"
+        ) from error
     steps = {}
     for use in reply.tool_uses:
         arguments = use["input"] if isinstance(use["input"], dict) else {}
         one = ToolCall(use["name"], arguments, not step.must_fail, must_fail=step.must_fail)
         _tool_name(one, request)
         steps[use["toolUseId"]] = one
-    if not (reply.input_tokens or reply.output_tokens):  # Or a budget would pass by accident.
+    if not (reply.input_tokens or reply.output_tokens):  # Zero would pass any budget.
         reply = replace(reply, input_tokens=size, output_tokens=tokens_in(reply.content))
     return replace(reply, steps=steps)
 
@@ -96,10 +98,14 @@ def streamed_before(error: BaseException) -> Sequence[Any]:
 def _tool_name(step: ToolCall, request: Request) -> str:
     name = step.name or request.output_tool
     if name is None:
-        raise ToolNotOffered("the step gives structured output, but none was asked for")
+        raise ToolNotOffered(
+            "the step gives structured output, but none was asked for. "
+            "Give the agent a structured_output_model, or reply with text"
+        )
     if step.must_be_offered and name not in request.tools:
         raise ToolNotOffered(
             f"the step calls {name!r}, but the tools on offer are {request.tools}. "
-            "If that is meant, write call(...).unoffered()"
+            "Check the name and the agent's tools. To call a missing tool on purpose, "
+            "write call(...).unoffered()"
         )
     return name

@@ -13,7 +13,7 @@ Accepts = Callable[[Visit | None, bool], bool]
 """Takes a quote's owner, which is None for the user, and whether it is whole."""
 
 
-class Said:
+class TextSources:
     """Finds who first said a text."""
 
     def __init__(self) -> None:
