@@ -123,7 +123,7 @@ def test_a_baseline_of_nothing_or_a_second_one_is_refused(offline, tmp_path):
         offline.baseline()
     offline.script("desk", "Hello.")
     Agent(name="desk", callback_handler=None)("Hi")
-    with pytest.raises(TypeError, match="narrow pattern"):
+    with pytest.raises(TypeError, match="does not match the empty string"):
         offline.baseline({"anything": re.compile(".*")})
     offline.baseline({"greeting": [re.compile("H.")]})
     with pytest.raises(OfflineError, match="has one baseline"):

@@ -94,8 +94,8 @@ def test_a_tool_call_in_events_runs_and_is_traced(offline):
         (calling("lookup", '{"ord'), "lookup failed"),
         (calling("lookup", '{"order": "A7", "extra": 1}'), "no argument 'extra'"),
         (calling("teleport", "{}"), "tools on offer"),
-        (calling("lookup", '{"order": "A7"}').fails(), "meant to fail"),
-        (chunks({"contentBlockDelta": "Hi"}), "not Strands' stream events"),
+        (calling("lookup", '{"order": "A7"}').fails(), "but the tool lookup succeeded"),
+        (chunks({"contentBlockDelta": "Hi"}), "not valid Strands stream events"),
     ],
 )
 def test_events_are_checked_as_any_step_is(unverified, step, message):

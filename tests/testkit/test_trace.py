@@ -108,7 +108,7 @@ def test_another_agents_result_counts_only_if_it_was_passed_on(offline, passed_o
 def test_an_argument_is_traced_to_an_earlier_result(trace_of):
     trace = trace_of(LOOK, SHIP)
     trace.assert_argument_from("ship", "tracking", "lookup")
-    with fails("ship has no 'boxes'"):
+    with fails("ship was called without the argument 'boxes'"):
         trace.assert_argument_from("ship", "boxes", "lookup")
     with fails("No agent called post."):
         trace.assert_argument_from("post", "tracking", "lookup")
