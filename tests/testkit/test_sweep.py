@@ -63,7 +63,7 @@ def test_a_sweep_can_be_narrowed(till):
     assert list(till(faults=["tool-error"])) == [("tool-error", 1), ("tool-error", 2)]
     with pytest.raises(OfflineError, match="None of these faults can apply"):
         till(faults=["handoff-to-nobody"])
-    with pytest.raises(ValueError, match=f"Unknown fault 'typo'. The faults: {next(iter(KINDS))}"):
+    with pytest.raises(ValueError, match=f"Unknown fault 'typo'. Choose from: {next(iter(KINDS))}"):
         till(faults=["typo"])
 
 
