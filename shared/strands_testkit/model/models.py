@@ -15,9 +15,9 @@ from strands.types.exceptions import ContextWindowOverflowException
 from .. import sdk
 from ..errors import OfflineError, PolicyRaised, RequestRejected, TooManyCalls
 from ..sdk import wording
-from .playing import reply_for, streamed_before
 from .reply import Reply
 from .request import Json, Request
+from .step_replies import reply_for, streamed_before
 from .steps import Step, ToolCall, parts_of
 from .validation import objections
 
@@ -68,7 +68,8 @@ class KitModel(Model):
             await asyncio.sleep(0)
         if not self._stubs_tools and any(step.stub for step in reply.steps.values()):
             raise OfflineError(
-                "Only the `offline` fixture can stub a tool. The real one would run."
+                "Only the `offline` fixture can stub a tool, so the real tool would run here. "
+                "Use the fixture, or remove .returns() and .raises() from the step."
             )
         for event in reply.events(split=self._splits_text):
             yield event
@@ -86,7 +87,7 @@ class KitModel(Model):
 
 
 class Wrapper(KitModel):
-    """A model around another. The SDK learns from it all that it would from the inner one."""
+    """A model that wraps another, and reports the inner model's configuration as its own."""
 
     def __init__(self, inner: Model) -> None:
         self.inner = inner
@@ -110,7 +111,7 @@ class Wrapper(KitModel):
 
 
 def ask(model: Model, request: Request, **options: Any) -> Awaitable[Reply]:
-    """Any model's whole reply to a request."""
+    """Send a request to any Strands model, and return its complete reply."""
     if isinstance(model, KitModel):
         return model.reply_to(request, **options)
     return _ask_a_provider(model, request, **options)
@@ -128,10 +129,12 @@ async def _ask_a_provider(model: Model, request: Request, **options: Any) -> Rep
 
 
 class OfflineModel(KitModel):
-    """Answers from `policy`, a function from a `Request` to a step.
+    """A Strands model that gets its replies from a Python function in place of an LLM.
 
-    Like a provider, it reports usage, rejects malformed requests, and overflows when a request
-    is larger than `context_window` tokens.
+    `policy` takes a `Request` and returns a step: a text, a `call(...)`, and so on.
+
+    Like a real provider, the model reports token usage, rejects malformed requests, and raises an
+    overflow error when a request is larger than `context_window` tokens.
     """
 
     def __init__(self, policy: Policy, *, context_window: int = CONTEXT_WINDOW) -> None:
@@ -154,6 +157,6 @@ class OfflineModel(KitModel):
         except (OfflineError, TooManyCalls, KeyboardInterrupt, asyncio.CancelledError):
             raise
         except BaseException as error:  # pytest.fail() is not an Exception.
-            hint = "If the provider is meant to raise that, return outage(error)"
+            hint = "To simulate an error from the provider, return outage(error) from the policy"
             raise PolicyRaised(f"its policy raised {error!r}. {hint}") from error
         return reply_for(step, request, size)

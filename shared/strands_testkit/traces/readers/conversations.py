@@ -9,11 +9,11 @@ from typing import Any
 from ...model.reply import Reply
 from ...model.request import Json, Request, texts_of, uncited
 from ..calls import UNNAMED
-from .found import Found, Result
+from .loaded_run import LoadedRun, Result
 
 
 def is_messages(items: Any) -> bool:
-    """In Strands' own form, where a message's content is blocks that have no `type`."""
+    """Return whether these are Strands messages, whose content blocks have no `type` key."""
     return is_any_messages(items) and all(
         isinstance(message.get("content"), list)
         and all(isinstance(block, dict) and "type" not in block for block in message["content"])
@@ -31,10 +31,14 @@ def is_any_messages(items: Any) -> bool:
 
 def conversation(
     name: str, agent: str, setup: Request, usages: Sequence[Json | None], unseen: str = ""
-) -> Found:
-    """`setup` has all the messages. Each of the agent's that has a usage, even {}, is a call."""
-    found, messages = Found(name), setup.messages
-    "".join(text for message in messages for text in texts_of(message["content"]))  # Or it raises.
+) -> LoadedRun:
+    """Build a run from one agent's conversation, whose messages are all in `setup`.
+
+    An assistant message counts as a model call unless its entry in `usages` is None.
+    """
+    found, messages = LoadedRun(name), setup.messages
+    # Read the messages once, so that damaged content raises here and not later.
+    "".join(text for message in messages for text in texts_of(message["content"]))
     for use in (b["toolUse"] for message in messages for b in message["content"] if "toolUse" in b):
         if not isinstance(use["name"], str):
             raise ValueError("a tool call has no name")
@@ -61,8 +65,9 @@ def conversation(
     return found
 
 
-def read_messages(name: str, document: Any, agent: str = UNNAMED) -> Found:
-    """A list of messages, or a dict that has them, and perhaps a `system_prompt` and `tools`."""
+def read_messages(name: str, document: Any, agent: str = UNNAMED) -> LoadedRun:
+    """Read a list of messages, or a dict with `messages` and perhaps `system_prompt` and
+    `tools`."""
     whole = document if isinstance(document, dict) else {"messages": document}
     prompt, tools = whole.get("system_prompt") or "", whole.get("tools")
     prompt = prompt if isinstance(prompt, str) else "\n".join(texts_of(prompt))
@@ -96,8 +101,8 @@ def is_snapshot(document: Json) -> bool:
     return "schema_version" in document and "scope" in document
 
 
-def read_snapshot(path: Path, document: Json) -> Found | None:
-    """None for a Swarm's or a Graph's, which keeps results and no requests."""
+def read_snapshot(path: Path, document: Json) -> LoadedRun | None:
+    """Read a session snapshot. Return None for a Swarm's or a Graph's, which has no requests."""
     if "messages" not in document["data"]:
         return None
     folders = path.absolute().parts
@@ -110,7 +115,7 @@ def is_agent_file(path: Path, document: Json) -> bool:
     return path.name == "agent.json" and "agent_id" in document
 
 
-def read_agent_folder(path: Path, document: Json) -> Found:
+def read_agent_folder(path: Path, document: Json) -> LoadedRun:
     files = filter(_is_message, path.with_name("messages").glob("*"))
     saved = sorted((json.loads(file.read_bytes()) for file in files), key=lambda m: m["message_id"])
     messages = [message.get("redact_message") or message["message"] for message in saved]

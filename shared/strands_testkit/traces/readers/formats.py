@@ -1,4 +1,4 @@
-"""Tells each JSON value's format, and hands it to the reader for that."""
+"""Detects the format of each JSON value, and passes the value to the matching reader."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from . import chats, console, conversations, otlp, recorded
 from .files import Note, documents
-from .found import Found
+from .loaded_run import LoadedRun
 from .spans import is_a_run, read_spans
 from .spool import Spool
 
@@ -14,8 +14,11 @@ _SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _KNOWN = "OpenTelemetry spans, a recording, a session, Strands messages or an OpenAI chat log"
 
 
-def runs_at(path: Path, note: Note) -> Iterator[Found]:
-    """Of a file or a folder. There, a file that is not named as JSON may be something else."""
+def runs_at(path: Path, note: Note) -> Iterator[LoadedRun]:
+    """Yield the runs in a file or a folder.
+
+    In a folder, a file in no known format is skipped with a note, unless its name says it is JSON.
+    """
     spool, is_empty = Spool(note), True
     inside = (
         f for f in sorted(path.rglob("*")) if f.is_file() and not conversations.is_session_file(f)
@@ -42,18 +45,18 @@ class _Reader:
         self.file, self.spool, self.note = file, spool, note
         self.known = self.unknown = 0
         self._loose: list[Any] = []
-        """A log may have one message on each line."""
+        """Single messages that have been read so far, from a log that has one on each line."""
 
-    def runs(self) -> Iterator[Found]:
+    def runs(self) -> Iterator[LoadedRun]:
         for document in documents(self.file, self.note):
             yield from self._read(document)
         yield from self._read_loose()
         if self.unknown and not self.known:
             raise ValueError(f"{self.file} is none of these: {_KNOWN}.")
         if self.unknown:
-            self.note(f"{self.file} has {self.unknown:,} record(s) that are no part of a run.")
+            self.note(f"{self.file} has {self.unknown:,} record(s) that are not part of a run.")
 
-    def _read(self, document: Any) -> Iterator[Found]:
+    def _read(self, document: Any) -> Iterator[LoadedRun]:
         if isinstance(document, dict) and "role" in document:
             is_next = document["role"] == "system" and any(m["role"] == "user" for m in self._loose)
             yield from self._read_loose() if is_next else ()
@@ -77,12 +80,15 @@ class _Reader:
         else:
             self.unknown += 1
 
-    def _read_loose(self) -> Iterator[Found]:
+    def _read_loose(self) -> Iterator[LoadedRun]:
         messages, self._loose = self._loose, []
         yield from self._read(messages) if messages else ()
 
-    def _by_format(self, document: Any) -> list[Found] | None:
-        """None if no reader knows it. Spans give no run yet, as more of them may follow."""
+    def _by_format(self, document: Any) -> list[LoadedRun] | None:
+        """Return the runs in a document, or None if its format is unknown.
+
+        Spans are stored and give no run yet, as more spans of the same trace may follow.
+        """
         name = self.file.name
         messages = document.get("messages") if isinstance(document, dict) else document
         if conversations.is_messages(messages):
@@ -106,6 +112,9 @@ class _Reader:
             return [conversations.read_agent_folder(self.file, document)]
         if conversations.is_snapshot(document):
             if not (found := conversations.read_snapshot(self.file, document)):
-                self.note(f"Not read: {self.file} is a Swarm's or a Graph's, and has no requests.")
+                self.note(
+                    f"Not read: {self.file} is the snapshot of a Swarm or a Graph, which has no "
+                    "model requests."
+                )
             return [found] if found else []
         return [chats.read_call(name, document)] if chats.is_call(document) else None

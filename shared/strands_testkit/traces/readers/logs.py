@@ -1,4 +1,4 @@
-"""Puts content that was exported as log records back on its span, as the events that it was."""
+"""Restores a span's events from content that was exported separately, as log records."""
 
 import json
 from typing import Any
@@ -15,9 +15,8 @@ def restore(span: Span, log: Log) -> None:
         span.events.append(
             (log.name, as_texts(log.attributes | (body if isinstance(body, dict) else {})))
         )
-    elif isinstance(
-        body, dict
-    ):  # AWS's distribution moves all of a span's content into one record.
+    elif isinstance(body, dict):
+        # AWS's OpenTelemetry distribution moves all of a span's content into one record.
         for side in ("input", "output"):
             for message in (body.get(side) or {}).get("messages", ()):
                 _restore_message(span, side, message["role"], message["content"])
@@ -38,6 +37,6 @@ def _restore_message(span: Span, side: str, role: str, content: Any) -> None:
 
 
 def _has_parts(content: Any, key: str) -> bool:
-    """Whether it is a list in the latest conventions."""
+    """Return whether the content is a list of parts, as the latest conventions write it."""
     text = content if isinstance(content, str) else json.dumps(content)
     return text.startswith("[{") and f'"{key}"' in text

@@ -12,8 +12,8 @@ from ...model.request import Json, Request
 from ...sdk.wording import DEFAULT_NAME
 from ..calls import UNLISTED, UNNAMED
 from ..invocations import Invocation, Kind, RecordedError, TurnEnd, before_any_call
-from . import conventions, unseen
-from .found import Exchange, Found, Result
+from . import conventions, missing_content
+from .loaded_run import Exchange, LoadedRun, Result
 from .span import Span
 
 _AGENT, _CYCLE, _CHAT, _TOOL = "invoke_agent", "execute_event_loop_cycle", "chat", "execute_tool"
@@ -29,13 +29,13 @@ _INVOCATIONS: dict[str, Kind] = {
 _FAILURES = {e.__name__: e for e in (ContextWindowOverflowException, ModelThrottledException)}
 
 
-def read_spans(spans: Sequence[Span]) -> Found:
-    return _Reading(spans).found
+def read_spans(spans: Sequence[Span]) -> LoadedRun:
+    return _SpanReader(spans).found
 
 
-class _Reading:
+class _SpanReader:
     def __init__(self, spans: Sequence[Span]) -> None:
-        self.found = found = Found(spans[0].trace, declares_turns=False)
+        self.found = found = LoadedRun(spans[0].trace, declares_turns=False)
         found.period = min(s.start for s in spans) / 1e9, max(s.end for s in spans) / 1e9
         self._invocations: dict[Span, Invocation] = {}
         self._places, self._lead, self._opens_turn = count(), "", False
@@ -43,7 +43,7 @@ class _Reading:
         """Each agent's messages so far, for records that keep only the last of each kind."""
         self._asked: dict[Span | None, list[Json]] = {}
         """The latest request inside each agent's span."""
-        self._longest = max(map(unseen.longest_value, spans))
+        self._longest = max(map(missing_content.longest_value, spans))
         tools = [span for span in spans if _kind(span) == _TOOL]
         self._statuses = {
             t.attributes.get("gen_ai.tool.call.id", ""): t.attributes.get("gen_ai.tool.status", "")
@@ -82,7 +82,10 @@ class _Reading:
             self._lacks("content", f"the content of {span.name} is missing")
 
     def _follow(self, siblings: Sequence[Span], here: Point, within: Sequence[Span]) -> Point:
-        """Spans that overlap in time, and the tools of one reply, count as parallel."""
+        """Read sibling spans in order, and return the point at which they have all ended.
+
+        Spans that overlap in time count as parallel, and so do the tools of one reply.
+        """
         waves: list[list[Span]] = []
         for span in siblings:
             with_tools = waves and _kind(span) == _kind(waves[-1][-1]) == _TOOL
@@ -105,7 +108,7 @@ class _Reading:
             self.found.unseen[UNLISTED] = "the spans leave out what a decision model is asked"
         if kind and span.is_cut:
             self._lacks("content", f"{span.name} had more events or attributes than were kept")
-        # To go on from a refusal, an agent runs a cycle with neither a model call nor a tool.
+        # An agent that resumes after a rejected approval runs a cycle with no model or tool call.
         is_refusal = (
             kind == _CYCLE and around and span is around[-1].children[0] and _resumes(around[-1])
         )
@@ -133,7 +136,7 @@ class _Reading:
 
     def _failed_early(self, span: Span) -> None:
         last = next((e for e in reversed(self.found.events) if isinstance(e, Exchange)), None)
-        if last and span.name != self._lead:  # Or it is the start of another turn.
+        if last and span.name != self._lead:  # Otherwise a new turn has begun.
             name, error = _agent_in([span])[0], self._invocations[span].error
             last.turn_end = TurnEnd(error=before_any_call(name, error))
 
@@ -186,14 +189,14 @@ class _Reading:
         if not messages or not (answer or span.has_failed):
             self._lacks("content", "its messages were not exported")
         if agent and name != agent.attributes.get("gen_ai.agent.name"):
-            found.namesakes.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
+            found.agents_by_name.setdefault(name, set()).add((prompt, *(t["name"] for t in tools)))
         model = span.attributes.get("gen_ai.request.model")
         request = Request(prompt or "", messages, tools, model_id=model)
-        if why := unseen.lacking(request, self._longest):
+        if why := missing_content.lacking(request, self._longest):
             found.unseen[name] = why
         if agent is span:
             found.unseen[name] = "the spans leave out the schema of its structured_output()"
-        if unseen.is_summarised(messages, self._asked.get(agent, [])):
+        if missing_content.is_summarised(messages, self._asked.get(agent, [])):
             found.unseen[name] = found.unseen[UNLISTED] = "a summariser's call has no span"
         self._asked[agent] = messages
         inside = (self._invocations[one] for one in reversed(around) if one in self._invocations)
@@ -214,7 +217,7 @@ class _Reading:
         exchange.reply = Reply(content, why, max(sent, total - written), written, read, stored)
 
     def _pieced_together(self, agent: str, last: list[Json], said: list[Json] | None) -> list[Json]:
-        """Each request is the one before, its reply, and the results that this record has."""
+        """Rebuild a request from the previous request, its reply, and this record's messages."""
         results = [m for m in last if any("toolResult" in block for block in m["content"])]
         asked = [m for m in last if m["role"] == "user" and m not in results]
         if earlier := self._conversations.get(agent):
@@ -240,7 +243,7 @@ class _Reading:
 
 
 def is_a_run(spans: Sequence[Span]) -> bool:
-    """A file also holds the traces of other work, and of tools that were called directly."""
+    """Return whether these spans are an agent's run, and not other work or a direct tool call."""
     return any(_kind(span) in (_AGENT, _CYCLE, _CHAT, _TYPED, *_TEAMS) for span in spans)
 
 
@@ -251,7 +254,7 @@ def _tokens(span: Span, way: str) -> int:
 
 
 def _kind(span: Span) -> str:
-    """Empty for a span that is not Strands'."""
+    """Return the kind of a Strands span, or "" for any other span."""
     if span.name in (_CYCLE, "execute_agent_loop_cycle", _CHAT):
         return _CHAT if span.name == _CHAT else _CYCLE
     kind = span.name.partition(" ")[0]
@@ -260,8 +263,11 @@ def _kind(span: Span) -> str:
 
 
 def _cancelled_around(orphan: Span, cancelled: Sequence[Span]) -> Span | None:
-    """The SDK never ends the cycle in which an agent is cancelled, as at a time limit. That leaves
-    the cycle's model call and tools with no parent."""
+    """Return the cancelled agent to which a span with a missing parent belongs.
+
+    The SDK never ends the cycle span of an agent that is cancelled, for example at a time limit.
+    That leaves the cycle's model call and tools with no parent.
+    """
     if not (orphan.parent and _kind(orphan) in (_CHAT, _TOOL)):
         return None
     around = [agent for agent in cancelled if agent.start <= orphan.start <= agent.end]
@@ -269,7 +275,7 @@ def _cancelled_around(orphan: Span, cancelled: Sequence[Span]) -> Span | None:
 
 
 def _resumes(agent: Span) -> bool:
-    """An agent that goes on from an interrupt has no new task, and starts with no model call."""
+    """Return whether the agent resumes from an interrupt: no new task, and no first model call."""
     first = next((span for span in agent.children if _kind(span) == _CYCLE), None)
     is_bare = first and not first.has_failed and _CHAT not in map(_kind, first.children)
     return bool(is_bare and not conventions.task(agent))
@@ -281,7 +287,7 @@ def _lacks_a_model_call(agent: Span) -> bool:
 
 
 def _agent_in(around: Sequence[Span]) -> tuple[str, Span | None]:
-    """The innermost agent. A nameless one takes the name of the tool that it runs in."""
+    """Return the innermost agent's name and span. An unnamed agent takes its tool's name."""
     for index, span in reversed(list(enumerate(around))):
         if _kind(span) in (_AGENT, _TYPED):
             name = span.attributes.get("gen_ai.agent.name", DEFAULT_NAME)

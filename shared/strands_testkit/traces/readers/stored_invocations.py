@@ -1,4 +1,4 @@
-"""A recording's invocations, which refer to each other by their places in a list."""
+"""Stores a recording's invocations as a list, in which they refer to each other by index."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,7 +18,7 @@ class Stored(BaseModel):
     kind: Kind
     name: str = ""
     parent: NonNegativeInt | None = None
-    """It comes earlier in the list."""
+    """The index of the parent, which comes earlier in the list."""
     status: str = ""
     error: str = ""
     output: str | None = None
@@ -48,7 +48,7 @@ class Numbering:
                 self._all.append(one)
         return self._numbers[invocation]
 
-    def stored(self, only_seen: "OnlySeen") -> list[Json]:
+    def stored(self, only_seen: "SeenTextFilter") -> list[Json]:
         found = []
         for one in self._all:  # It grows here, by the nodes that made no model call.
             for node in one.code_nodes:
@@ -67,9 +67,11 @@ class Numbering:
         return found
 
 
-class OnlySeen:
-    """Keeps out of a recording what no model saw. A hook may put real data into an answer, as when
-    it undoes a mask."""
+class SeenTextFilter:
+    """Removes text that no model saw or wrote before it is saved in a recording.
+
+    A hook may put real data into an answer, for example when it reverses a redaction.
+    """
 
     def __init__(self, calls: Sequence[ModelCall]) -> None:
         self._calls, self._replies = calls, {words_of(call) for call in calls} - {""}

@@ -1,4 +1,4 @@
-"""How each visit, team and turn ended: with an answer that went somewhere, or with a failure."""
+"""Records how each visit, team and turn ended: where its answer went, or why it failed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,14 +23,14 @@ class _Status:
 
 
 def failure_of(visit: Visit) -> str:
-    """Return why a visit gave no answer, or nothing if it finished or waits for approval."""
+    """Return why a visit gave no answer, or "" if it finished or is waiting for approval."""
     last, invocation = visit.calls[-1], visit.invocation
     if last.error:
         return f"its model call: {described(last.error)}"
     reason = last.reply.stop_reason if last.reply else ""
     if reason in _FINISHED and invocation:
         if invocation.error.startswith(("CancelledError", "GeneratorExit")):
-            # After its answer, that is only a reader that has stopped reading.
+            # After an answer, this only means that the consumer stopped reading the stream.
             return "" if visit.answer else "it was cancelled, as at a time limit"
         if invocation.error:
             return invocation.error
@@ -38,7 +38,9 @@ def failure_of(visit: Visit) -> str:
     return "" if reason in _FINISHED else f"it stopped early, at {reason}"
 
 
-class Endings:
+class CompletionTracker:
+    """Produces the record's entries for the end of a visit, a team or a turn."""
+
     def __init__(self, visits: Visits) -> None:
         self.visits = visits
         self.failure = ""
@@ -46,7 +48,8 @@ class Endings:
         self._fed: set[Invocation] = set()
 
     def close(self, visit: Visit) -> Iterator[Entry]:
-        """Yield what came of a visit's last call, once."""
+        """Yield the entries for the outcome of a visit's last call, unless that was already
+        done."""
         if visit.is_closed:
             return
         visit.is_closed, last = True, visit.calls[-1]
@@ -60,7 +63,7 @@ class Endings:
             yield Entry(Kind.FAILED, visit.party, visit.party, why, last)
 
     def of_inner(self, visits: Sequence[Visit]) -> Iterator[Entry]:
-        """Yield the endings of the visits that ran inside another."""
+        """Yield the closing entries of the visits that ran inside another visit."""
         for visit in visits:
             yield from self.close(visit)
         teams = _teams_of(visits)
@@ -69,7 +72,7 @@ class Endings:
         yield from (status.entry for status in _statuses(teams))
 
     def of_turn(self, visits: Sequence[Visit], declared: TurnEnd | None) -> Iterator[Entry]:
-        """Yield the endings of a turn's outermost visits, and the reply to the user."""
+        """Yield the closing entries of a turn's top-level visits, and the reply to the user."""
         for visit in visits:
             yield from self.close(visit)
         teams = _teams_of(visits)
@@ -92,7 +95,7 @@ class Endings:
         yield from replies
 
     def into(self, node: Invocation, heard: Iterable[Visit | None] = ()) -> Iterator[Entry]:
-        """Yield the answers that a node of code was given, less those that went straight on."""
+        """Yield the answers that a code node received, except those of the visits in `heard`."""
         skipped, pending = set(heard), [node]
         while pending:
             if (node := pending.pop()) in self._fed:
@@ -103,7 +106,7 @@ class Endings:
                 visit = self.visits.of_invocation.get(parent)
                 if visit and visit not in skipped and visit.answer:
                     yield from self.close(visit)
-                    visit.is_heard = True
+                    visit.was_received = True
                     entry = _reply(visit, Party(node.name, "node"))
                     yield replace(entry, is_conditional=name in node.conditional)
 
@@ -111,12 +114,14 @@ class Endings:
         for team in teams:
             for node in team.code_nodes:
                 inputs = map(self.visits.of_invocation.get, node.inputs.values())
-                yield from self.into(node, [visit for visit in inputs if visit and visit.is_heard])
+                yield from self.into(
+                    node, [visit for visit in inputs if visit and visit.was_received]
+                )
 
     def _unheard(self, visits: Iterable[Visit]) -> Iterator[Entry]:
         for visit in visits:
             author = answerer(visit)
-            if author.is_heard or not author.answer or visit.hand_off or failure_of(visit):
+            if author.was_received or not author.answer or visit.hand_off or failure_of(visit):
                 continue
             if node := visit.code_node:
                 yield _reply(author, Party(node.name, "node") if node.name else CODE)
@@ -125,8 +130,7 @@ class Endings:
 
 
 def _final(visits: Sequence[Visit]) -> list[Visit]:
-    """Return the visits that no other came after, and the rest of their team, whose result has
-    every member's answer."""
+    """Return the last visits, and all members of their Graph, whose result has every answer."""
     latest = max(visit.calls[0].depth for visit in visits)
     last = {visit for visit in visits if visit.calls[-1].depth >= latest}
     teams = {one for visit in last for one in visit.around() if one.kind == "graph"}
@@ -134,7 +138,7 @@ def _final(visits: Sequence[Visit]) -> list[Visit]:
 
 
 def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[_Status]) -> str:
-    """Return why the user got no answer. The app may have got over one agent's failure."""
+    """Return why the user got no answer, or "" if the app recovered from any failures."""
     failures = [_sentence(visit) for visit in final if failure_of(visit)]
     if not (statuses and any(map(_is_in_a_team, final))):
         return failures[0] if failures and not any(map(_has_an_answer, final)) else ""
@@ -156,7 +160,7 @@ def _sentence(visit: Visit) -> str:
 def _has_an_answer(visit: Visit) -> bool:
     """Return whether an outermost visit's answer is left for the user."""
     author = answerer(visit)
-    is_taken = author.is_heard or visit.hand_off or visit.is_called_by_code
+    is_taken = author.was_received or visit.hand_off or visit.is_called_by_code
     return bool(author.answer) and not (is_taken or failure_of(visit))
 
 
@@ -202,7 +206,7 @@ def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[_Status]:
     for team, members in teams.items():
         is_waiting = any(map(_is_waiting, members))
         if team.status == "interrupted" and not is_waiting:
-            continue  # It has gone on in a later invocation.
+            continue  # A later invocation resumed it.
         name = team.kind.title() + f" {team.name}" * bool(team.name)
         kind, text, failure = Kind.STATUS, f"{name} completed", ""
         if is_waiting:
@@ -217,7 +221,11 @@ def _statuses(teams: dict[Invocation, list[Visit]]) -> Iterator[_Status]:
 
 
 def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
-    """A Swarm and a Graph do not raise at a limit, and their spans do not have their status."""
+    """Return why a Swarm or a Graph failed, or "" if it did not.
+
+    This may have to be inferred: neither raises at a limit, and their spans do not have their
+    status.
+    """
     if team.status == "completed":
         return ""
     last = members[-1]
@@ -228,7 +236,7 @@ def _why_it_failed(team: Invocation, members: Sequence[Visit]) -> str:
         return team.error
     if team.kind == "swarm" and (use := last.hand_off):
         target = use.arguments.get("agent_name") if isinstance(use.arguments, dict) else None
-        if last.is_heard:  # By an agent whose span is missing.
+        if last.was_received:  # By an agent whose span is missing.
             return f"{target} did not finish"
         return f"it stopped before {target} could take over, as it does at a limit"
     if stopped := next((node for node in team.code_nodes if node.status == "failed"), None):
