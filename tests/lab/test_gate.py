@@ -130,14 +130,14 @@ def test_a_side_effect_that_no_longer_needs_approval_is_a_regression(against):
         "more": "ROLES[1].ask_first = ['roll_back']",
     }
     against(asking, asking, code=0)
-    assert "no longer waits for a person before roll_back" in against(asking, {})
+    assert "no longer needs approval for roll_back" in against(asking, {})
 
 
 @pytest.mark.parametrize(
     "now", [{"more": "FACTS = KEEP_FROM = {}"}, {"change": ("db password", "key")}]
 )
 def test_a_fact_that_is_removed_or_renamed_is_a_regression(against, now):
-    assert "the fact 'db password' is no longer followed" in against({}, now)
+    assert "the fact 'db password' is no longer checked" in against({}, now)
 
 
 @pytest.mark.slow

@@ -93,10 +93,10 @@ def test_a_check_over_a_folder_says_in_how_many_runs_it_holds(exported, tmp_path
         shutil.copy(exported(convention) / f"{app}.jsonl", tmp_path / f"{name}.jsonl")
     runs = Runs(tmp_path)
     runs.assert_all(lambda trace: trace.assert_budget(calls=5))
-    with pytest.raises(AssertionError, match=r"holds in 2 of 4 runs \(1 fail, 1 cannot tell\)"):
+    with pytest.raises(AssertionError, match=r"holds in 2 of 4 runs \(1 fail, 1 lack data\)"):
         runs.assert_all(lambda trace: trace.assert_never_saw("writer", CARD))
     assert not runs.tally(lambda trace: False)
-    with pytest.raises(TypeError, match="A check asserts"):
+    with pytest.raises(TypeError, match="A check must assert"):
         runs.tally(lambda trace: trace.assert_saw)
 
 
@@ -374,7 +374,7 @@ def chat_with(name, arguments):
     ("text", "cause"),
     [
         (json.dumps(chat_with(None, "{}")), "a tool call has no name"),
-        (json.dumps(chat_with("look", "{}"))[:-1] + ",]", "a comma too many"),
+        (json.dumps(chat_with("look", "{}"))[:-1] + ",]", "a trailing comma"),
         (
             json.dumps(chat_with("look", '{"a": ' + "[" * 250 + "]" * 250 + "}")),
             "nested too deeply",

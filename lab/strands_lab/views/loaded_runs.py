@@ -36,7 +36,7 @@ class LoadedRun:
         for agent, why in self.trace._unseen.items():
             who = "A helper" if agent == UNLISTED else f"The {agent}"
             return f"{who} may have seen more than is shown, because {why}."
-        is_mixed = len(self.trace._namesakes.get(UNNAMED, ())) > 1
+        is_mixed = len(self.trace._agents_by_name.get(UNNAMED, ())) > 1
         return (
             "Several unnamed agents are shown as one. Give each a name, with Agent(name=...)."
             if is_mixed

@@ -239,7 +239,7 @@ BY_HAND = {
 def test_a_node_that_is_added_by_hand_runs(new, task, pattern):
     project, (place, lines) = new(pattern, task(PERMITS)), BY_HAND[pattern]
     change(project / "team.py", place, lines + place)
-    assert "extra's call 1: it has no script" in pytest_in(project, code=1)
+    assert "extra's model call 1: it has no script" in pytest_in(project, code=1)
     tests, message = project / "tests/test_cases.py", '    reply = chat.send("Issue AP-32'
     reply = "SQ-9 is not free, so I did not issue it."
     change(tests, message, f'    offline.script("extra", {reply!r})\n{message}')

@@ -18,8 +18,8 @@ from pydantic_core import to_jsonable_python
 from strands_scenarios import BadInput
 from strands_scenarios.task import Says
 from strands_team.approval import REFUSED
-from strands_testkit.fixture.effects import stopping
 from strands_testkit.fixture.stubs import result_of
+from strands_testkit.fixture.tool_patches import stopping
 from strands_testkit.model.request import Json, texts_of, to_json
 from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall

@@ -8,11 +8,11 @@ from strands_testkit import Request, Trace
 from strands_testkit.model.request import Json, ToolUse
 from strands_testkit.traces.calls import ModelCall
 from strands_testkit.traces.record import entries
-from strands_testkit.traces.record.endings import failure_of
+from strands_testkit.traces.record.completion import failure_of
 from strands_testkit.traces.record.entries import Kind, reply_text
 from strands_testkit.traces.record.quotes import Quotes
 from strands_testkit.traces.record.recorder import Record
-from strands_testkit.traces.record.said import given_to, hand_off_text
+from strands_testkit.traces.record.sources import given_to, hand_off_text
 
 
 @dataclass(eq=False)
