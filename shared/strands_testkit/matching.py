@@ -78,6 +78,14 @@ class Matcher:
             return True  # Ines is in InesMarques, though not in business.
         return bool(_short(self._folded).search(text.cased if self.text.isdigit() else text.folded))
 
+    def is_surely_in(self, text: "Searchable") -> bool:
+        """Return whether this occurs, other than as a short number inside a longer one. Such a
+        match is enough to suspect a leak, but it does not show that a fact arrived."""
+        if not self.is_in_searchable(text):
+            return False
+        whole = re.escape(self._folded).join(_number_edges(self._folded))
+        return len(self._folded) > SHORT or bool(re.search(whole, text.folded))
+
     @cached_property
     def _folded(self) -> str:
         return folded(self.text)
@@ -171,6 +179,11 @@ def _edges(text: str) -> tuple[str, str]:
     if text.isalpha():
         starts, ends = (sign.isascii() for sign in (text[0], text[-1]))
         return "(?<![A-Z])" * starts, "(?![A-Z])" * ends
+    return _number_edges(text)
+
+
+def _number_edges(text: str) -> tuple[str, str]:
+    """Return patterns that keep up to three digits at either end from joining further digits."""
     first, last = re.match("[0-9]{1,3}(?![0-9])", text), re.search("(?<![0-9])[0-9]{1,3}$", text)
     return "(?<![0-9])" * bool(first), "(?![0-9])" * bool(last)
 

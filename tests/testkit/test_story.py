@@ -256,3 +256,18 @@ def test_an_errors_words_are_kept_without_its_keys(key, tmp_path):
     trace.save(file := tmp_path / "run.json")
     for text in (trace.story(), file.read_text(), Trace.load(file).story()):
         assert key not in text and "ValueError: claude-sonnet-4-5-20250929-v1" in text
+
+
+def test_only_the_last_answer_of_a_node_that_ran_twice_reaches_the_user(offline):
+    offline.script("draft", "A draft.")
+    offline.script("check", "It is right.")
+    offline.script("editor", "Published early.", "Published late.")
+    builder = GraphBuilder()
+    for name in ("draft", "check", "editor"):
+        builder.add_node(Agent(name=name), name)
+    for edge in (("draft", "check"), ("draft", "editor"), ("check", "editor")):
+        builder.add_edge(*edge)
+    result = builder.set_max_node_executions(9).build()("Go.")
+    assert str(result.results["editor"]) == "Published late.\n"
+    replies = [line for line in offline.trace.story().splitlines() if "-> user" in line]
+    assert replies == ["editor -> user: Published late."]

@@ -16,6 +16,8 @@ Json = dict[str, Any]
 Notes = dict[object, tuple[int, Any]]
 Reader = TypeVar("Reader")
 
+TEXT_FORMATS = ("txt", "md", "csv", "html")
+"""The formats of document whose text the kit can read."""
 CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _TOKENS_PER_ATTACHMENT = 1000
@@ -198,7 +200,7 @@ def texts_of(blocks: Sequence[Json]) -> Iterator[str]:
             yield f"{use['name']}({to_json(use['input'])})"
         elif result := block.get("toolResult"):
             yield from texts_of(result["content"])
-        elif block.get("document", {}).get("format") in ("txt", "md", "csv", "html"):
+        elif block.get("document", {}).get("format") in TEXT_FORMATS:
             content = block["document"]["source"].get("bytes", "")
             yield content.decode(errors="replace") if isinstance(content, bytes) else content
         elif "cachePoint" not in block:

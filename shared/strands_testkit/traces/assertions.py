@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import CannotTell
 from ..matching import Matcher, Mode, readings
-from ..model.request import ToolUse, to_json
+from ..model.request import TEXT_FORMATS, ToolUse, attachments_in, to_json
 from ..model.steps import ToolCall
 from .calls import UNLISTED, UNNAMED, Link, ModelCall
 from .watching.summary import summary_of
@@ -53,17 +53,20 @@ class Assertions:
         seen_by = {label: self.seen_by(text) for label, text in (facts or {}).items()}
         return summary_of(self.calls, seen_by)
 
-    def _seen_by(self, text: str, *, must_be_read: bool = False) -> list[str]:
+    def _seen_by(self, text: str, *, surely: bool = False) -> list[str]:
         """Return the agents whose requests held `text`.
 
-        A request that overflowed reached the provider but not the model. `must_be_read` skips
-        those.
+        `surely` leaves out doubtful cases: a short number inside a longer one, and a request that
+        overflowed, which reached the provider but not the model.
         """
         _require(text.strip(), "Give some text to look for: every request contains ''.")
         self._require_whole("content")
         matcher = self._matcher(text)
-        shown = (call for call, link in self._shown() if not link.own and link.has(matcher))
-        return list(dict.fromkeys(c.agent for c in shown if not (must_be_read and c.overflowed)))
+        is_in = matcher.is_surely_in if surely else matcher.is_in_searchable
+        shown = (
+            c for c, link in self._shown() if not link.own and any(map(is_in, link.searchable))
+        )
+        return list(dict.fromkeys(c.agent for c in shown if not (surely and c.overflowed)))
 
     def _matcher(self, text: str) -> Matcher:
         return Matcher.seen(text, (part for _, link in self._shown() for part in link.searchable))
@@ -71,7 +74,7 @@ class Assertions:
     def assert_saw(self, agent: str, text: str) -> None:
         """Assert that `text` was in `agent`'s prompts, tool descriptions or tool results."""
         calls = self._calls_of(agent)
-        if agent not in (others := self._seen_by(text, must_be_read=True)):
+        if agent not in (others := self._seen_by(text, surely=True)):
             self._require_all_shown_to(agent)
             lost = " (a request that overflowed does not count)" * any(c.overflowed for c in calls)
             raise AssertionError(
@@ -79,11 +82,12 @@ class Assertions:
                 f"Seen by: {', '.join(others) or 'nobody'}.{self._nearest(text, agent)}"
             )
 
-    def assert_never_saw(self, agent: str, text: str) -> None:
+    def assert_never_saw(self, agent: str, text: str, *, ignore_attachments: bool = False) -> None:
         """Assert that `text` is in none of `agent`'s requests.
 
         The agent must have run, and another agent must have seen the text. Otherwise a misspelt
-        name or text would make the assertion pass.
+        name or text would make the assertion pass. The kit cannot read an image or a PDF, so if the
+        agent was sent one, this raises `CannotTell` unless you give `ignore_attachments`.
         """
         self._calls_of(agent)
         matcher = self._matcher(text)
@@ -94,13 +98,17 @@ class Assertions:
                 )
         self._require_whole("content")
         self._require_all_shown_to(agent)
+        if not ignore_attachments:
+            self._require_readable_attachments(agent)
         if not self._anyone_saw(text):
             raise AssertionError(
                 f"No agent saw {text!r}, so this check of {agent} proves nothing. "
                 "Use a text that another agent in the run does see." + self._nearest(text)
             )
 
-    def assert_only_seen_by(self, text: str, agent: str, *more: str) -> None:
+    def assert_only_seen_by(
+        self, text: str, agent: str, *more: str, ignore_attachments: bool = False
+    ) -> None:
         """Assert that each of the named agents saw `text`, and that no other agent did."""
         for name in (agent, *more):
             self.assert_saw(name, text)
@@ -114,7 +122,7 @@ class Assertions:
             )
         for name in self.agents:
             if name not in (agent, *more):
-                self.assert_never_saw(name, text)
+                self.assert_never_saw(name, text, ignore_attachments=ignore_attachments)
         self._require_all_shown_to(UNLISTED)
 
     def assert_tools_ran(
@@ -248,6 +256,15 @@ class Assertions:
     def _require_all_shown_to(self, *agents: str) -> None:
         for agent in (agent for agent in agents if agent in self._unseen):
             raise CannotTell(f"This run does not show all that {agent} saw: {self._unseen[agent]}.")
+
+    def _require_readable_attachments(self, agent: str) -> None:
+        for call, link in self._shown(agent):
+            for kind, attachment in attachments_in(link.value.get("content", ())):
+                if attachment.get("format") not in TEXT_FORMATS:
+                    raise CannotTell(
+                        f"The kit cannot read the {kind} in {self._name(call)}, so it cannot tell "
+                        "what the agent saw. To check only the text, give ignore_attachments=True."
+                    )
 
     def _name(self, call: ModelCall) -> str:
         return f"{call.agent}'s model call {self._calls_of(call.agent).index(call) + 1}"

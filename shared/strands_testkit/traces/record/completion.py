@@ -88,7 +88,8 @@ class CompletionTracker:
             self.failure = declared.error
             closing.append(Entry(Kind.FAILED, CODE, CODE, declared.error, last))
         elif not self.failure and not any(map(_is_waiting, visits)):
-            replies = [_reply(answerer(visit), USER) for visit in final if _has_an_answer(visit)]
+            answered = filter(_has_an_answer, _last_of_each_node(final))
+            replies = [_reply(answerer(visit), USER) for visit in answered]
         answering = {entry.sender.visit for entry in replies}
         yield from self._unheard(visit for visit in visits if answerer(visit) not in answering)
         yield from closing
@@ -135,6 +136,17 @@ def _final(visits: Sequence[Visit]) -> list[Visit]:
     last = {visit for visit in visits if visit.calls[-1].depth >= latest}
     teams = {one for visit in last for one in visit.around() if one.kind == "graph"}
     return [visit for visit in visits if visit in last or not teams.isdisjoint(visit.around())]
+
+
+def _last_of_each_node(visits: Sequence[Visit]) -> list[Visit]:
+    """Leave out a Graph node's earlier runs, because the Graph's result keeps only its last."""
+    latest: dict[object, Visit] = {}
+    for visit in visits:
+        own = visit.invocation
+        is_a_node = own and own.name and own.parent and own.parent.kind == "graph"
+        latest[(own.parent, own.name) if own and is_a_node else visit] = visit
+    kept = set(latest.values())
+    return [visit for visit in visits if visit in kept]
 
 
 def _failure(final: Sequence[Visit], teams: Iterable[Invocation], statuses: list[_Status]) -> str:
