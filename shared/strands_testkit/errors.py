@@ -50,7 +50,7 @@ class RequestNotRecorded(OfflineError):
 
 
 class CannotTell(OfflineError):
-    """A run that was loaded from a file lacks the data that an assertion needs."""
+    """A run lacks the data that an assertion needs, or has it in a form that the kit cannot read."""
 
 
 class RealProviderBlocked(OfflineError):

@@ -79,7 +79,7 @@ async def test_a_condition_does_not_see_an_earlier_messages_verdict():
 async def test_a_router_that_insists_on_a_route_with_a_gap_fails_and_says_why():
     models = Scripts(router=[route("a", "c")], a=["."], b=["."], c=["."])
     roles = Role("a", "A."), Role("b", "B.", needs="a"), Role("c", "C.", needs="b")
-    with pytest.raises(Exception, match=r"gave 5 answers .* c depends on b"):
+    with pytest.raises(Exception, match=r"gave 5 answers, .* c depends on b"):
         await models.team("graph", *roles, routes=True)("Go.")
     assert set(models.path) == {"router"}
 
