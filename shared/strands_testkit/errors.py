@@ -50,7 +50,7 @@ class RequestNotRecorded(OfflineError):
 
 
 class CannotTell(OfflineError):
-    """A run lacks the data that an assertion needs, or has it in a form that the kit cannot read."""
+    """A run lacks the data that an assertion needs, or the kit cannot read that data."""
 
 
 class RealProviderBlocked(OfflineError):

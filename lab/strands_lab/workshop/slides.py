@@ -66,7 +66,8 @@ def _fence(renderer: object, tokens: Sequence[Token], index: int, *_: object) ->
     if language == "mermaid" and pattern:
         return f"<figure>{run_of_the_sample(pattern)._repr_html_()}</figure>"
     lexer = get_lexer_by_name(language or "text")
-    return highlight(tokens[index].content, lexer, HtmlFormatter(noclasses=True, nobackground=True))
+    formatter = HtmlFormatter(noclasses=True, nobackground=True)
+    return str(highlight(tokens[index].content, lexer, formatter))
 
 
 def _image(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
@@ -78,4 +79,4 @@ def _image(renderer: object, tokens: Sequence[Token], index: int, *_: object) ->
 
 def _page(kind: str, markdown: MarkdownIt, source: Path) -> str:
     template = Template(files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(kind=kind, body=markdown.render(source.read_text("utf-8")))
+    return str(template.render(kind=kind, body=markdown.render(source.read_text("utf-8"))))
