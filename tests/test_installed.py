@@ -33,6 +33,7 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     (source := folder / "source").mkdir()
     for name in re.findall("^!(.*)", (ROOT / "docker/Dockerfile.dockerignore").read_text(), re.M):
+        (source / name).parent.mkdir(exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     run(sys.executable, "-m", "build", "--outdir", folder, source)
     return install(folder / "env", f"{next(folder.glob('*.whl'))}[temporal,workshop]")

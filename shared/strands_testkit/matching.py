@@ -174,8 +174,8 @@ def _edges(text: str) -> tuple[str, str]:
     A missed leak is worse than a false alarm, so only two kinds of text are restricted: a word, and
     a text that starts or ends with up to three digits.
     """
-    if re.fullmatch("[0-9]{1,3}", text):  # Not inside an id, a date or a decimal either.
-        return r"(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\.)", r"(?![A-Za-z0-9]|[-.][0-9])"
+    if re.fullmatch("[0-9]{1,3}", text):  # Not inside a word, a date or a decimal either.
+        return r"(?<![A-Za-z0-9])(?<![0-9]-)(?<![0-9]\.)", r"(?![A-Za-z0-9]|[-.][0-9])"
     if text.isalpha():
         starts, ends = (sign.isascii() for sign in (text[0], text[-1]))
         return "(?<![A-Z])" * starts, "(?![A-Z])" * ends

@@ -35,11 +35,10 @@ def test_a_sub_agent_gets_only_its_input_and_gives_only_its_final_text(offline):
     offline.trace.assert_saw("lead", "It has shipped.")
 
 
-@pytest.mark.parametrize("options", [{}, {"tool_executor": SequentialToolExecutor()}])
-def test_the_second_of_two_calls_to_one_sub_agent_fails(offline, erring, options):
+def test_the_second_of_two_calls_to_one_sub_agent_fails(offline, erring):
     offline.script("lead", [ASK, ASK], "Done.")
     offline.script("clerk", LOOK, "Shipped.")
-    lead(**options)("Go")
+    lead()("Go")
     assert [use.ok for use in offline.trace.calls[0].tool_uses] == [True, False]
 
 

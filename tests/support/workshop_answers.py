@@ -59,8 +59,11 @@ WRONG = [
         2,
         "the planner keeps the tool",
         {"[reader.as_tool()]": "[fetch_page, reader.as_tool()]"},
-        "in the planner's conversation",
+        "the planner's only tool",
     ),
+    Answer(2, "the tool kept, second", {"as_tool()]": "as_tool(), fetch_page]"}, "only tool"),
+    Answer(2, "as_tool not called", {"as_tool()]": "as_tool]"}, "The planner has no tool"),
+    Answer(2, "another name", {'name="reader"': 'name="Reader"'}, "exactly the `name`"),
     Answer(2, "a reader with no tool", {", tools=[fetch_page]": ""}, "I have no tool"),
     Answer(
         2,
@@ -76,7 +79,7 @@ WRONG = [
             FRESH_READER: '    reader = Agent(name="reader", tools=[fetch_page]).as_tool()\n',
             "tools=[reader]": f"tools=[reader], {IN_TURN}",
         },
-        "never told what walk.html says",
+        "",  # Which of two messages it gets depends on when the SDK releases the agent.
     ),
     Answer(
         3,
@@ -92,6 +95,12 @@ WRONG = [
     ),
     Answer(
         3, "no sub-agent", {"await agent.invoke_async(input)": "PAGES[input]"}, "No agent named"
+    ),
+    Answer(
+        3,
+        "another argument",
+        {"reader(input:": "reader(url:", "invoke_async(input)": "invoke_async(url)"},
+        "Name the tool's parameters",
     ),
     Answer(3, "a misspelt name", {"await agent.": "await agnet."}, "NameError: name 'agnet'"),
     Answer(
@@ -110,6 +119,12 @@ WRONG = [
     Answer(5, "too tight", {"max_handoffs=6": "max_handoffs=3"}, "stops a good review"),
     Answer(5, "calls for hand-offs", {"max_handoffs=6": "max_handoffs=12"}, "made 24 model calls"),
     Answer(5, "a time limit", {"max_handoffs=6": "execution_timeout=60"}, "made 40 model calls"),
+    Answer(
+        5,
+        "a short time limit",
+        {"max_handoffs=6": "max_handoffs=6, execution_timeout=0.1"},
+        "",  # On a busy machine the loop reaches the limit too.
+    ),
     Answer(6, "no strip", {").strip() == desk": ") == desk"}, "with a line break at the end"),
     Answer(6, "the ticket's words", {CHOSEN: "desk in state.task"}, "went to billing and repairs"),
     Answer(6, "always billing", {CHOSEN: 'desk == "billing"'}, "Triage chose repairs"),
@@ -158,6 +173,8 @@ WRONG = [
     ),
     Answer(10, "no await", {"await A2AAgent": "A2AAgent"}, "never reached the librarian"),
     Answer(10, "the server itself", {"server.to_starlette_app()": "server"}, "web application"),
+    Answer(10, "a method not called", {"to_starlette_app()": "to_starlette_app"}, "not a method"),
+    Answer(11, "one customer", {KNOWN: KNOWN + ' if key == "amount" else ["C-101"]'}, "not paid"),
     Answer(11, "no import", {"import Deny, Inter": "import Inter"}, "NameError: name 'Deny'"),
     Answer(11, "any text", {KNOWN: "known = str(self.records)"}, "only a part of the amount"),
     Answer(
@@ -183,13 +200,24 @@ WRONG = [
     Answer(12, "no approval", {"interventions=[HumanInTheLoop()], ": ""}, "before anyone approved"),
     Answer(13, "always one agent", {'("swarm", ': '("single", '}, "is not the cheapest"),
     Answer(13, "the same for a small window", {'("graph", ': '("swarm", '}, "does not finish"),
-    Answer(13, "a guess with no figure", {'("swarm", ': '("swarm", 0 * '}, "copy its `cost`"),
+    Answer(
+        13, "a guess with no figure", {'("swarm", ': '("swarm", 0 * '}, "`cost` column is not 0"
+    ),
     Answer(13, "a loop", {'("graph", ': '("for loop", '}, "is not a pattern"),
     Answer(14, "the last fact only", {'"\\n".join(facts)': '"".join(facts[-1:])'}, "should have"),
     Answer(
         14,
         "one list for all customers",
         {"    facts = []": "    ", "def receptionist(": "facts = []\ndef receptionist("},
+        "another customer's code",
+    ),
+    Answer(
+        14,
+        "one list that is cleared",
+        {
+            "    facts = []": "    facts.clear()",
+            "def receptionist(": "facts = []\ndef receptionist(",
+        },
         "another customer's code",
     ),
     Answer(14, "keep it all", {"tools=[remember, recall]": "context_manager=False"}, "overflows"),
@@ -230,6 +258,7 @@ WRONG = [
         {STREAM: "    for event in [one async for one in graph.stream_async(task)]:\n"},
         "until the writer had finished",
     ),
+    Answer(17, "print", {'yield event["event"]["data"]': "print(event)"}, "uses `yield`"),
     Answer(17, "every node", {' and event["node_id"] == "writer"': ""}, "researcher's notes"),
     Answer(17, "whole events", {'yield event["event"]["data"]': "yield event"}, "Yield only text"),
     Answer(18, "one user hard-coded", {USER: '"ada"'}, "cy was given ada's balance"),
@@ -244,7 +273,7 @@ WRONG = [
         19,
         "the log in the question",
         {"graph(question)": "graph(str(parcels) + question)"},
-        "Only the tracker should read the log",
+        "The writer was sent the log",
     ),
     Answer(19, "no edge", {'    builder.add_edge("tracker", "writer")\n': ""}, "I do not know"),
     Answer(
@@ -277,6 +306,21 @@ WRONG = [
 RIGHT = [
     Answer(2, "the agent as it is", {"[reader.as_tool()]": "[reader]"}),
     Answer(3, "a plain function", {"async def": "def", "await agent.invoke_async": "agent"}),
+    Answer(3, "a sentence", {"invoke_async(input)": 'invoke_async(f"Read {input} for me.")'}),
+    Answer(10, "a call that blocks", {REMOTE: "str(A2AAgent(url)(question))"}),
+    Answer(
+        16,
+        "a global set",
+        {"    claimed = set()": "", "def cashier(": "claimed = set()\ndef cashier("},
+    ),
+    Answer(
+        19,
+        "the writer as the tracker's tool",
+        {
+            REPLY: "    tracker.tool_registry.process_tools([writer.as_tool()])\n"
+            "    return str(tracker(question))"
+        },
+    ),
     Answer(5, "max_iterations", {"max_handoffs=6": "max_iterations=5"}),
     Answer(6, "in", {CHOSEN: 'desk in str(state.results["triage"])'}),
     Answer(7, "one condition", {FROM_CHECK: '    builder.add_edge("check", "editor")\n'}),

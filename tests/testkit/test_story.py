@@ -268,6 +268,6 @@ def test_only_the_last_answer_of_a_node_that_ran_twice_reaches_the_user(offline)
     for edge in (("draft", "check"), ("draft", "editor"), ("check", "editor")):
         builder.add_edge(*edge)
     result = builder.set_max_node_executions(9).build()("Go.")
-    assert str(result.results["editor"]) == "Published late.\n"
+    assert str(result.results["editor"].result) == "Published late.\n"
     replies = [line for line in offline.trace.story().splitlines() if "-> user" in line]
     assert replies == ["editor -> user: Published late."]

@@ -50,6 +50,7 @@ def test_a_text_document_is_read_and_another_agents_attachment_does_not_matter(o
     trace.assert_only_seen_by("SECRET-1234", "clerk")
 
 
+@pytest.mark.since("1.45")
 def test_a_tools_crash_is_the_cause_of_the_failure_so_that_its_traceback_shows(offline):
     @tool
     def divide() -> float:

@@ -42,6 +42,29 @@ def test_an_exercise_without_its_tests_is_not_done(room, tmp_path):
     assert "0 of 20" in room(code=1).out
 
 
+def test_a_copy_of_an_exercise_is_ignored(room, tmp_path):
+    file = tmp_path / "exercises/01_first_agent.py"
+    shutil.copy(file, file.with_name("01_first_agent copy.py"))
+    shutil.copy(SHIPPED / "solutions" / file.name, file)
+    assert "1 of 20" in room(code=1).out
+
+
+def test_a_file_in_utf_16_gets_a_message_that_names_the_cause(room, tmp_path):
+    file = tmp_path / "exercises/01_first_agent.py"
+    file.write_text(file.read_text(), "utf-16")
+    said = room(1, code=1).out
+    assert "Save it as UTF-8" in said and "importlib" not in said
+
+
+def test_an_endless_loop_is_stopped_and_its_line_is_named(room, tmp_path, monkeypatch):
+    monkeypatch.setattr("strands_lab.workshop.course.SECONDS_FOR_A_TEST", 4)
+    code = (SHIPPED / "solutions/01_first_agent.py").read_text()
+    code = code.replace("return TIDES[port]", "while True: __import__('time').sleep(1)")
+    (tmp_path / "exercises/01_first_agent.py").write_text(code)
+    said = room(1, code=1).out
+    assert "stopped after 4 seconds" in said and ": while True:" in said
+
+
 def test_it_gives_hints_in_turn_and_overwrites_nothing(room, cli, tmp_path):
     assert "exists already" in cli("workshop", "init", tmp_path, code=2).err
     assert "from 1 to 20" in room(21, code=2).err

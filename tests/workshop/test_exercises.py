@@ -125,7 +125,8 @@ def test_a_solution_passes_the_same_tests(check, number):
 def test_a_wrong_answer_fails_and_is_told_why_in_a_few_lines(check, answer):
     problem = check("solutions", answer.number, answer.edits)[-1].problem
     assert problem and answer.told in problem
-    assert len(problem.splitlines()) <= 3 and "site-packages" not in problem
+    assert len(problem.splitlines()) <= 3
+    assert "site-packages" not in problem and "offline." not in problem
 
 
 @pytest.mark.slow

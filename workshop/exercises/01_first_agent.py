@@ -48,5 +48,8 @@ def test_the_answer_comes_from_the_tool(offline, monkeypatch):
     offline.policy("master", model)
     answer = str(result_of(harbour_master())("When is high tide in Saltmere?"))
     tools = offline.trace.calls[0].request.tools
-    assert "high_tide" in tools, "The model was not offered a tool named high_tide."
+    assert "high_tide" in tools, (
+        "The model was not offered a tool named high_tide.\n"
+        "A function must be decorated as a tool, and must also be in the Agent's list of tools."
+    )
     assert time in answer, f"Today's high tide is at {time}, but the answer was: {answer}"

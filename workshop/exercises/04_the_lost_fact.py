@@ -6,8 +6,8 @@ the code.
 
 In this exercise you play the scout's model: `scout` gets a request and returns the model's reply.
 `call` and `handoff` come from our test kit, and make a reply that asks for a tool.
-`handoff(agent_name, message, context=None)` has the same arguments as `handoff_to_agent`. With a
-real model, you would ask for the same behaviour in the system prompt.
+`handoff(agent_name: str, message: str, context: dict)` has the arguments of `handoff_to_agent`.
+With a real model, you would ask for the same behaviour in the system prompt.
 
 Predict: the code is in the scout's tool result, in its hand-off message and in its last words.
 Which of these will the editor see?

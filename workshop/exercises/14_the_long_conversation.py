@@ -59,6 +59,7 @@ def test_the_codes_from_the_start_are_known_at_the_end(offline):
 
 def test_one_customer_is_not_told_the_code_of_another(offline):
     offline.policy("receptionist", model)
-    result_of(receptionist())("My room is booked as CODE-1.")
-    answer = str(result_of(receptionist())("What are my bookings?"))
-    assert "CODE" not in answer, f"A new customer was told another customer's code: {answer}"
+    first, second = result_of(receptionist()), result_of(receptionist())
+    first("My room is booked as CODE-1.")
+    answer = str(second("What are my bookings?"))
+    assert "CODE" not in answer, f"One customer was told another customer's code: {answer}"

@@ -40,22 +40,20 @@ class Bank:
         self.payments.append(invoice)
 
 
-FIRST, SECOND = call("pay", invoice="INV-1"), call("pay", invoice="INV-2")
-
-
 @pytest.mark.parametrize(
-    "replies",
+    "replies",  # For each of the model's replies, the invoices that it asks to pay.
     [
-        pytest.param([[FIRST, FIRST], SECOND], id="twice in one reply"),
-        pytest.param([[FIRST, SECOND]], id="two invoices in one reply"),
-        pytest.param([FIRST, SECOND, FIRST], id="again in a later reply"),
+        [["INV-1", "INV-1"], ["INV-2"]],
+        [["INV-3", "INV-4"]],
+        [["INV-5"], ["INV-6"], ["INV-5"]],
     ],
 )
 def test_each_invoice_is_paid_exactly_once(offline, replies):
-    offline.script("cashier", *replies, "Both are paid.")
-    bank = Bank()
-    result_of(cashier(bank))("Pay INV-1 and INV-2.")
+    steps = [[call("pay", invoice=invoice) for invoice in reply] for reply in replies]
+    offline.script("cashier", *steps, "Both are paid.")
+    bank, invoices = Bank(), sorted({invoice for reply in replies for invoice in reply})
+    result_of(cashier(bank))(f"Pay {' and '.join(invoices)}.")
     print(f"The bank's payments: {', '.join(bank.payments) or 'none'}")
-    for invoice in ("INV-1", "INV-2"):
+    for invoice in invoices:
         times = bank.payments.count(invoice)
         assert times == 1, f"{invoice} was paid {times} times."

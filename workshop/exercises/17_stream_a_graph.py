@@ -9,6 +9,7 @@ In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/
 """
 
 import asyncio
+import inspect
 from contextlib import suppress
 
 import pytest
@@ -52,6 +53,7 @@ def print_the_events_of(graph):
 
 @pytest.mark.asyncio
 async def test_the_writers_text_is_shown_before_the_writer_finishes(offline):
+    assert inspect.isasyncgenfunction(pieces), "`pieces` must be an `async def` that uses `yield`."
     notice = "The fair opens at ten on Saturday, on the green behind the harbour office."
     offline.script("researcher", "Private notes.")
     offline.script("writer", notice)

@@ -58,6 +58,9 @@ def test_the_planner_gets_the_date_and_not_the_page(offline):
     for name in offline.trace.agents:
         sizes = [f"{made.size:,}" for made in offline.trace.calls if made.agent == name]
         print(f"Tokens in each of the {name}'s requests: {' then '.join(sizes)}")
+    tools = offline.trace.calls[0].request.tools
+    assert tools, "The planner has no tool. Strands ignores anything in `tools` that is not a tool."
+    assert len(tools) == 1, f"The reader should be the planner's only tool, but it has {tools}."
     assert date in answer, f"The fair is on {date}, but the planner said: {answer}"
     readers = offline.trace.seen_by("Small print.")
     assert "planner" not in readers, "The whole page is in the planner's conversation."

@@ -1,7 +1,8 @@
 """Agents as tools: call one sub-agent twice.
 
 A model can ask for several tool calls in one reply. The planner asks the reader about two pages in
-this way, and gets only one answer. Make both calls work. You write plain Strands.
+this way, and gets only one answer. Make both calls work, in parallel.
+You write plain Strands.
 
 Predict: what will the planner be told about the second page? Will anything raise?
 
@@ -38,9 +39,12 @@ def planner():
 
 
 def reading(request):
-    pages = request.results("fetch_page")
-    is_fetched = "toolResult" in request.messages[-1]["content"][0]
-    return pages[-1].result if is_fetched else call("fetch_page", url=request.prompt.split()[-1])
+    """Fetch the page that the last message names, and repeat what it says."""
+    last = request.messages[-1]["content"][0]
+    if "toolResult" in last:
+        return request.results()[-1].result
+    named = [url for url in PAGES if url in last["text"]]
+    return call("fetch_page", url=named[0]) if named else "I was not told which page to read."
 
 
 def test_both_pages_are_read_each_in_its_own_conversation(offline):
@@ -57,3 +61,5 @@ def test_both_pages_are_read_each_in_its_own_conversation(offline):
     for made in (made for made in trace.calls if made.agent == "reader"):
         sent = str(made.request.messages)
         assert not (fair in sent and walk in sent), "One reader's conversation holds both pages."
+    starts = {made.depth for made in trace.calls if made.agent == "reader" and made.tool_uses}
+    assert len(starts) == 1, "The pages were read one after the other, and not in parallel."

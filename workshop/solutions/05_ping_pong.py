@@ -10,6 +10,8 @@ Predict: how many model calls does the loop make today? Does the Swarm raise an 
 In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/swarm/
 """
 
+import asyncio
+
 from strands import Agent
 from strands.multiagent import Status, Swarm
 
@@ -39,7 +41,11 @@ def test_a_loop_fails_soon(offline):
 
 
 def test_a_review_that_sends_the_draft_back_once_finishes(offline):
-    offline.script("writer", *[handoff("editor", "Here is a draft."), "Bye."] * 2)
+    async def writing(request):
+        await asyncio.sleep(0.05)  # Good work can take longer than a loop does.
+        return "Bye." if request.results() else handoff("editor", "Here is a draft.")
+
+    offline.policy("writer", writing)
     offline.script("editor", handoff("writer", "Shorter, please."), "Bye.", "Approved.")
     result = result_of(team())("Write a notice.")
     assert result.status == Status.COMPLETED, "The limit is so tight that it stops a good review."

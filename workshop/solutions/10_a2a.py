@@ -9,12 +9,12 @@ Predict: the visitor tells the concierge her name. Will the librarian learn it?
 In the Strands guide: https://strandsagents.com/docs/user-guide/sdk/multi-agent/agent-to-agent/
 """
 
-import asyncio
 import socket
+import threading
 from random import randint
 
-import pytest
 import uvicorn
+from starlette.applications import Starlette
 from strands import Agent, tool
 from strands.agent.a2a_agent import A2AAgent
 from strands.multiagent.a2a import A2AServer
@@ -45,21 +45,24 @@ def concierge(url):
 # The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
-@pytest.mark.asyncio
-async def test_the_question_and_the_answer_cross_http_and_nothing_else_does(offline):
+def test_the_question_and_the_answer_cross_http_and_nothing_else_does(offline):
     shelf, question = f"shelf {randint(100, 999)}", "Where is Middlemarch?"
     offline.script("concierge", call("ask_library", question=question), "Follow me.")
     offline.policy("librarian", lambda request: f"It is on {shelf}.")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        app = await asyncio.to_thread(result_of, library_app(url))
-        assert callable(app), "library_app must return the server's web application."
-        agent = await asyncio.to_thread(result_of, concierge(url))
+        app, agent = result_of(library_app(url)), result_of(concierge(url))
+        assert isinstance(app, Starlette), (
+            f"library_app must return a Starlette web application, not a {type(app).__name__}."
+        )
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-        serving = asyncio.create_task(server.serve([listener]))
-        await agent.invoke_async(f"I am Ada. {question}")
-        server.should_exit = True
-        await serving
+        serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        serving.start()
+        try:
+            agent(f"I am Ada. {question}")
+        finally:
+            server.should_exit = True
+            serving.join()
 
     trace, requests = offline.trace, server.server_state.total_requests
     print(f"HTTP requests that the library's server answered: {requests}")

@@ -47,11 +47,14 @@ class Provenance(InterventionHandler):
 # The tests. Leave them as they are. `offline` is our test kit's stand-in for the model.
 
 
+INES, TOMAS = "ines@example.com", "tomas@example.com"
+
+
 class Strict(Provenance):
     on_error = "throw"  # So that a bug in your check shows, and is not taken for a denial.
 
 
-def is_paid(steps, offline, tmp_path, request="I am ines@example.com. Please refund my order."):
+def is_paid(steps, offline, tmp_path, request="Please refund my order."):
     shop = Shop.create(tmp_path / "shop.db")
     offline.script("assistant", *steps, "Done.")
     Agent(name="assistant", tools=list(map(tool, shop.tools)), interventions=[Strict()])(request)
@@ -67,20 +70,20 @@ def test_the_real_models_first_call_pays_nothing(offline, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("order", "customer", "amount", "fault"),
+    ("email", "order", "customer", "amount", "fault"),
     [
-        ("A-1001", "C-101", "49.90", None),
-        ("A-1007", "C-101", "42.00", None),
-        ("A-1001", "C-101", "42.00", "no result has the amount 42.00"),
-        ("A-1001", "C-101", "9.90", "9.90 is only a part of the amount 49.90"),
-        ("A-1001", "C-102", "49.90", "no result has the customer id C-102"),
-        ("A-1001", "ines@example.com", "49.90", "that is an e-mail address, and not a customer_id"),
+        (INES, "A-1001", "C-101", "49.90", None),
+        (TOMAS, "A-1007", "C-102", "42.00", None),
+        (INES, "A-1001", "C-101", "42.00", "no result has the amount 42.00"),
+        (INES, "A-1001", "C-101", "9.90", "9.90 is only a part of the amount 49.90"),
+        (INES, "A-1001", "C-102", "49.90", "no result has the customer id C-102"),
+        (INES, "A-1001", INES, "49.90", "that is an e-mail address, and not a customer_id"),
     ],
 )
-def test_only_what_was_looked_up_is_paid(offline, tmp_path, order, customer, amount, fault):
+def test_only_what_was_looked_up_is_paid(offline, tmp_path, email, order, customer, amount, fault):
     steps = [
         call("lookup_order", order_id=order),
-        call("lookup_customer", email="ines@example.com"),
+        call("lookup_customer", email=email),
         call("issue_refund", order_id=order, customer_id=customer, amount=amount),
     ]
     if fault:

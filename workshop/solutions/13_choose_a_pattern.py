@@ -83,7 +83,8 @@ OPTIONS = {
 
 @pytest.mark.parametrize("situation", OPTIONS)
 def test_the_choice_is_the_cheapest_correct_pattern(situation):
-    pattern, cost = CHOICES[situation]
+    pattern, cost, *more = CHOICES[situation]
+    assert not more, f"For {situation!r}, write the cost without a comma."
     assert pattern, f"Choose a pattern for {situation!r}. The command is at the top of the file."
     words = ["compare", "--scenario", __file__, "--format", "json", *OPTIONS[situation]]
     printed = CliRunner().invoke(main, words)
@@ -95,4 +96,6 @@ def test_the_choice_is_the_cheapest_correct_pattern(situation):
     assert pattern in runs, f"{pattern!r} is not a pattern. They are: {', '.join(runs)}."
     assert pattern in costs, f"{where}, {pattern} does not finish. {runs[pattern].get('why')}"
     assert costs[pattern] == min(costs.values()), f"{where}, {pattern} is not the cheapest."
-    assert cost == costs[pattern], f"{where}, {pattern} is right. Now copy its `cost` as a number."
+    assert cost == costs[pattern], (
+        f"{where}, {pattern} is right, but its `cost` column is not {cost}."
+    )

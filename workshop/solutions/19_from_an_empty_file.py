@@ -13,8 +13,8 @@ tracking log, which is very long. The function returns the reply for the custome
 - Each agent has a system prompt that says what its job is.
 - Nothing from one customer's question may reach the next customer's run.
 
-Connect the two as you like: as agents as tools, a Swarm or a Graph. Give them no model, as the
-tests supply one.
+Use only these two agents. Connect them as you like: one as the other's tool, in a Swarm or in a
+Graph. Give them no model, as the tests supply one.
 
 Predict: which pattern needs the fewest model calls here? If you have time, try a second one.
 """
@@ -30,16 +30,20 @@ from strands_testkit import call, handoff
 
 
 def tracker(request):
-    """Read the parcel's log, and report its last line. In a Swarm, hand that to the writer."""
+    """Read the parcel's log, and report its last line. If it can, it tells the writer itself."""
     if "read_log" not in request.tools:
         return "I have no tool named read_log."
-    parcel = "P-" + request.prompt.rpartition("P-")[2][:3]
+    parcel = parcel_in(request)
     logs = [use for use in request.results("read_log") if use.arguments["parcel_id"] == parcel]
     if not logs:
         return call("read_log", parcel_id=parcel)
     status = logs[0].result.splitlines()[-1]
     if "writer" in request.other_agents and not request.results("handoff_to_agent"):
         return handoff("writer", status)
+    for spec in request.tool_specs:
+        if spec["name"] not in ("read_log", "handoff_to_agent"):
+            replies = request.results(spec["name"])
+            return replies[-1].result if replies else call_with(spec, status)
     return status
 
 
@@ -52,10 +56,16 @@ def writer(request):
         return "I do not know where it is."
     if "tracker" in request.other_agents:
         return handoff("tracker", "Please find this parcel.")
-    spec = request.tool_specs[0]
-    argument = next(iter(spec["inputSchema"]["json"]["properties"]))
-    parcel = "P-" + request.prompt.rpartition("P-")[2][:3]
-    return call(spec["name"], **{argument: parcel})
+    return call_with(request.tool_specs[0], parcel_in(request))
+
+
+def parcel_in(request):
+    return "P-" + request.prompt.rpartition("P-")[2][:3]
+
+
+def call_with(spec, text):
+    """Call a tool, with `text` as its first argument."""
+    return call(spec["name"], **{next(iter(spec["inputSchema"]["json"]["properties"])): text})
 
 
 def ask_about(parcel):
@@ -73,7 +83,9 @@ def test_the_writer_replies_from_the_trackers_report(offline):
     offline.policy("writer", writer)
     ask_about(f"P-{randint(100, 999)}")
     readers = offline.trace.seen_by("Scanned in transit.")
-    assert readers == ["tracker"], f"Only the tracker should read the log, but {readers} did."
+    assert "writer" in offline.trace.agents, 'No agent named "writer" ran.'
+    assert "writer" not in readers, "The writer was sent the log. Only the tracker should read it."
+    assert readers, "read_log must return the whole log. It is the tracker that shortens it."
     for made in offline.trace.calls:
         assert made.request.system_prompt, f"The {made.agent} has no system prompt."
 

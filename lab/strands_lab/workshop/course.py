@@ -19,6 +19,7 @@ _PACKAGED = Path(__file__).parents[1] / "workshop_files"
 SHIPPED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "workshop"
 ANSWER_FILES = {"15_your_own_task.py": "my_task.py", "19_from_an_empty_file.py": "parcel_desk.py"}
 """The exercises whose answer goes in a file of its own."""
+SECONDS_FOR_A_TEST = 30
 _RAN_TO_THE_END = (0, 1, 5)
 """pytest's exit codes for all passed, some failed, and no tests found."""
 
@@ -55,7 +56,8 @@ def read_results(file: Path) -> list[Result]:
 class Workshop:
     def __init__(self, folder: Path) -> None:
         places = (folder / "workshop/exercises", folder / "exercises", folder)
-        found = (sorted(place.glob("[0-9][0-9]_*.py")) for place in places)
+        names = sorted(file.name for file in SHIPPED.glob("exercises/[0-9][0-9]_*.py"))
+        found = ([place / name for name in names if (place / name).exists()] for place in places)
         self.exercises = next(filter(None, found), [])
         if not self.exercises:
             raise BadInput("There are no exercises here. Run: strands-patterns workshop init DIR")
@@ -66,8 +68,9 @@ class Workshop:
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, "results.jsonl")).touch()
             names = [exercise.name for exercise in exercises]
+            limit = f"--workshop-seconds={SECONDS_FOR_A_TEST}"
             done = subprocess.run(
-                [sys.executable, "-m", "pytest", *pytest_arguments(file), *names],
+                [sys.executable, "-m", "pytest", *pytest_arguments(file), limit, *names],
                 cwd=exercises[0].parent,
                 # The user's own options and plugins could reorder the exercises, or leave some out.
                 env=os.environ | {"PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
@@ -99,7 +102,7 @@ class Workshop:
 
     def next_hint(self, exercise: Path) -> str:
         """Return the hints so far, with one more each time."""
-        hints = _shipped(f"hints/{exercise.stem}.txt", exercise).strip().split("\n\n")
+        hints = (SHIPPED / f"hints/{exercise.stem}.txt").read_text("utf-8").strip().split("\n\n")
         with exercise.with_name(".hints").open("a+", encoding="utf-8") as asked:
             asked.write(f"{exercise.stem}\n")
             asked.seek(0)
@@ -114,12 +117,6 @@ class Workshop:
         """Return our solution, as a diff from the attendee's file."""
         file = answer_file_of(exercise)
         yours = file.read_text("utf-8-sig", errors="replace").splitlines()
-        ours = _shipped(f"solutions/{file.name}", exercise).splitlines()
+        ours = (SHIPPED / "solutions" / file.name).read_text("utf-8").splitlines()
         diff = difflib.unified_diff(yours, ours, str(file), "solution", lineterm="")
         return "\n".join(diff) or "Your file is the same as the solution."
-
-
-def _shipped(name: str, exercise: Path) -> str:
-    if not (SHIPPED / name).exists():
-        raise BadInput(f"{exercise.name} is not one of the workshop's own exercises.")
-    return (SHIPPED / name).read_text("utf-8")

@@ -4,8 +4,9 @@
 """
 
 import json
-import traceback
-from collections.abc import Generator, Iterator
+import os
+import threading
+from collections.abc import Generator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,15 @@ from typing import Any
 import pytest
 from strands.handlers.callback_handler import PrintingCallbackHandler
 
+from .problems import explain, explain_hang, explain_import
 from .results import Result
 
-_OWN_ERROR = pytest.StashKey[BaseException]()
+_PROBLEM = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--workshop-results", type=Path, help="The file to write the results to.")
+    parser.addoption("--workshop-seconds", type=float, help="The time that one test may take.")
 
 
 @pytest.fixture(autouse=True)
@@ -30,12 +33,28 @@ def _quiet_agents(monkeypatch: pytest.MonkeyPatch) -> None:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Keep the test's own error. The kit may replace it with one about the test's script."""
+    """Explain the test's own error, before the kit replaces it with one about the test's script."""
     try:
         yield
     except BaseException as error:
-        item.stash[_OWN_ERROR] = error
+        offline = _offline_of(item)
+        reported = offline._problems.all() if offline else []
+        item.stash[_PROBLEM] = explain(error, reported, item.path.parent)
         raise
+
+
+@pytest.fixture(autouse=True)
+def _time_limit(request: pytest.FixtureRequest) -> Generator[None, None, None]:
+    def stop() -> None:
+        problem = explain_hang(seconds, request.path.parent)
+        _write(request.config, Result(request.path.name, problem))
+        os._exit(1)  # Nothing gentler can end a loop in a tool's thread.
+
+    timer = threading.Timer(seconds := request.config.getoption("workshop_seconds"), stop)
+    if seconds:
+        timer.start()
+    yield
+    timer.cancel()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -47,9 +66,8 @@ def pytest_runtest_makereport(
         return report
     problem = ""
     if call.excinfo:
-        own = item.stash.get(_OWN_ERROR, call.excinfo.value)
-        problem = explain([call.excinfo.value, own], item.path.parent)
-    offline: Any = (item.funcargs or {}).get("offline")
+        problem = item.stash.get(_PROBLEM, "") or explain(call.excinfo.value, [], item.path.parent)
+    offline = _offline_of(item)
     run, requests = (offline.trace.story(), str(offline.trace)) if offline else ("", "")
     _write(item.config, Result(item.path.name, problem, run, requests, report.capstdout))
     if problem:  # With -x, a later file that cannot be imported would stop the earlier tests.
@@ -60,41 +78,14 @@ def pytest_runtest_makereport(
 def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: Any) -> None:
     """Report a file that cannot be imported."""
     if isinstance(node, pytest.Collector):
-        _write(node.config, Result(node.path.name, explain([call.excinfo.value], node.path.parent)))
+        problem = explain_import(call.excinfo.value, node.path.parent)
+        _write(node.config, Result(node.path.name, problem))
+
+
+def _offline_of(item: Any) -> Any:
+    return (item.funcargs or {}).get("offline")
 
 
 def _write(config: pytest.Config, result: Result) -> None:
     with config.getoption("workshop_results").open("a", encoding="utf-8") as file:
         file.write(json.dumps(asdict(result)) + "\n")
-
-
-def explain(errors: list[BaseException], folder: Path) -> str:
-    """Describe a failure in a few lines. The last of `errors` is the one that the test raised.
-
-    A crash comes before a failed assertion, because Strands turns a tool's exception into a tool
-    result, and the test then fails on a symptom.
-    """
-    chain = [cause for error in errors for cause in _with_causes(error)]
-    for error in chain:
-        if not isinstance(error, AssertionError) and (place := _place_of(error, folder)):
-            text = error.msg if isinstance(error, SyntaxError) else error
-            return f"{type(error).__name__}: {text}\n{place}"
-    return str(errors[-1]) or f"{type(errors[-1]).__name__}\n{_place_of(errors[-1], folder)}"
-
-
-def _with_causes(error: BaseException) -> Iterator[BaseException]:
-    """Yield the error that started it all first, and `error` last."""
-    if error.__cause__:
-        yield from _with_causes(error.__cause__)
-    yield error
-
-
-def _place_of(error: BaseException, folder: Path) -> str:
-    """Return the last line in the attendee's folder that the error passed through, if any."""
-    frames = [(f.filename, f.lineno, f.line) for f in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename:
-        frames.append((error.filename, error.lineno, error.text))
-    for file, number, line in reversed(frames):
-        if Path(file).parent == folder:
-            return f"in {Path(file).name}, line {number}: {(line or '').strip()}"
-    return ""

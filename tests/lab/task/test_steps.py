@@ -253,7 +253,7 @@ def test_a_short_secret_inside_another_value_is_neither_leaked_nor_seen(compare)
     ("fact", "text", "is_in"),
     [
         ("993", "P-9931", False),
-        ("993", "P-993 or 1.993 or 993.50", False),
+        ("993", "2-993 or 1.993 or 993.50", False),
         ("993", '{"cvv": "993"}', True),
         ("INC-77", "INC-778", False),
         ("4417", "4111-1111-1111-4417", True),

@@ -5,6 +5,7 @@ import logging
 import pickle
 import random
 from contextlib import aclosing
+from functools import partial
 from hashlib import sha256
 
 import httpx
@@ -35,8 +36,8 @@ class Workers:
     def new_app(self, worker):
         logging.disable()
 
-        def hang_up():
-            for connection in list(worker.server.server_state.connections):
+        def hang_up(connections):
+            for connection in connections:
                 connection.loop.call_soon_threadsafe(connection.transport.abort)
 
         def cancel_the_task():
@@ -46,7 +47,9 @@ class Workers:
         async def stream(conversation, message, **who):
             bank = pickle.loads((self.folder / "bank").read_bytes())
             if bank.trouble == "cancel":
-                bank.on_trouble = cancel_the_task if self.server == "a2a" else hang_up
+                # Only those that are open now, or a late hang-up could hit the next message.
+                cut = partial(hang_up, list(worker.server.server_state.connections))
+                bank.on_trouble = cancel_the_task if self.server == "a2a" else cut
             async with aclosing(bank.conversation().stream(message, **who)) as events:
                 async for event in events:
                     is_a_status = isinstance(message, StatusRequest)
@@ -73,6 +76,7 @@ class OverHttp(Simulation):
     def send(self, message, name):
         (self.workers.folder / "bank").write_bytes(pickle.dumps(self.bank))
         number = self.routing.randrange(2)
+        self.workers.both[number].http.headers["Connection"] = "close"
         try:
             heard = say(self.workers.both[number].http, self.caller, message, name)
         except httpx.TransportError as error:

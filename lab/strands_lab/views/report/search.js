@@ -25,7 +25,7 @@ const literal = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const isAWord = (text) => /^\p{L}+$/u.test(text);
 
 function edges(text) {
-  if (/^[0-9]{1,3}$/.test(text)) return ["(?<![A-Za-z0-9])(?<![A-Z0-9]-)(?<![0-9]\\.)", "(?![A-Za-z0-9]|[-.][0-9])"];
+  if (/^[0-9]{1,3}$/.test(text)) return ["(?<![A-Za-z0-9])(?<![0-9]-)(?<![0-9]\\.)", "(?![A-Za-z0-9]|[-.][0-9])"];
   if (isAWord(text)) return [/^[A-Z]/.test(text) ? "(?<![A-Z])" : "", /[A-Z]$/.test(text) ? "(?![A-Z])" : ""];
   return [/^[0-9]{1,3}(?![0-9])/.test(text) ? "(?<![0-9])" : "", /(?<![0-9])[0-9]{1,3}$/.test(text) ? "(?![0-9])" : ""];
 }
