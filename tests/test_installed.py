@@ -45,10 +45,13 @@ def test_the_wheel_compares_reports_and_teaches_from_another_folder(wheel, tmp_p
     assert printed.count("model offline") == 4
     assert "oncall" in (tmp_path / "r.html").read_text()
     run(command, "workshop", "init", "room", cwd=tmp_path)
-    assert "next  01_first" in run(command, "workshop", cwd=tmp_path / "room", code=1).stdout
+    assert "0 of 20" in run(command, "workshop", cwd=tmp_path / "room", code=1).stdout
     assert "+@tool" in run(command, "workshop", "solution", cwd=tmp_path / "room").stdout
     shutil.copytree(ROOT / "workshop/solutions", tmp_path / "room/exercises", dirs_exist_ok=True)
-    assert "All done" in run(command, "workshop", cwd=tmp_path / "room").stdout
+    assert "20 of 20" in run(command, "workshop", cwd=tmp_path / "room").stdout
+    for page in ("slides", "handout"):
+        run(command, "workshop", page, "page.html", cwd=tmp_path)
+        assert "data:image/svg+xml" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_the_suite_and_the_kit_install_from_git_side_by_side_and_a_new_project_passes(tmp_path):
