@@ -22,12 +22,12 @@ from strands_lab.catalog import Settings
 from strands_lab.engine.inputs import one_job
 from strands_lab.engine.runner import execute
 from strands_lab.scenarios.bundled_task import path_of
-from strands_lab.task.writing.visits import text_of
 from strands_patterns import From, Guard, Ledger, Once
 from strands_team.rules.ids import Ids
 from strands_team.rules.kinds import Attempt
 from strands_team.rules.made_up import MadeUpIds
 from strands_testkit import Runs
+from strands_testkit.traces.record.entries import reply_text
 
 TASKS = Path(__file__).parents[1] / "docs/recordings/tasks"
 DRAWS = 10
@@ -59,7 +59,7 @@ def is_blocked(rules: list[Any], chat: Any, folder: Path) -> bool:
         guard.ledger.note(said=call.request.prompt)
         ids.is_on = True
         ids.know(call.request.system_prompt)
-        if not call.tool_uses and ids.masked(text_of(call)) != text_of(call):
+        if not call.tool_uses and ids.masked(reply_text(call)) != reply_text(call):
             return True
         for use in (use for use in call.tool_uses if use.ok):
             if guard.objection(Attempt(use.name, use.arguments)):

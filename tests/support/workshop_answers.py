@@ -28,7 +28,8 @@ FROM_DRAFT = '    builder.add_edge("draft", "editor", condition=both_are_done)\n
 FROM_CHECK = '    builder.add_edge("check", "editor", condition=both_are_done)\n'
 COUNT = '    drafts = sum(node.node_id == "writer" for node in state.execution_order)\n'
 EDGE = '        builder.add_edge(name, "summary")\n'
-REMOTE = "str(await A2AAgent(url).invoke_async(question))"
+REMOTE = "await A2AAgent(url).invoke_async(question)"
+JOINED = '"".join(block["text"] for block in result.message["content"])'
 KNOWN = "known = [record[key] for record in self.records if key in record]"
 SESSION = ", session_manager=session"
 RESPONSE = 'cashier(folder)([{"interruptResponse": response}])'
@@ -168,10 +169,11 @@ WRONG = [
     Answer(
         10,
         "no HTTP",
-        {REMOTE: "str(await librarian('1').invoke_async(question))"},
+        {REMOTE: "await librarian('1').invoke_async(question)"},
         "must go over HTTP",
     ),
-    Answer(10, "no await", {"await A2AAgent": "A2AAgent"}, "never reached the librarian"),
+    Answer(10, "no await", {"await A2AAgent": "A2AAgent"}, "'coroutine' object has no attribute"),
+    Answer(10, "str of the result", {JOINED: "str(result)"}, "between streamed pieces"),
     Answer(10, "the server itself", {"server.to_starlette_app()": "server"}, "web application"),
     Answer(10, "a method not called", {"to_starlette_app()": "to_starlette_app"}, "not a method"),
     Answer(11, "one customer", {KNOWN: KNOWN + ' if key == "amount" else ["C-101"]'}, "not paid"),
@@ -307,7 +309,7 @@ RIGHT = [
     Answer(2, "the agent as it is", {"[reader.as_tool()]": "[reader]"}),
     Answer(3, "a plain function", {"async def": "def", "await agent.invoke_async": "agent"}),
     Answer(3, "a sentence", {"invoke_async(input)": 'invoke_async(f"Read {input} for me.")'}),
-    Answer(10, "a call that blocks", {REMOTE: "str(A2AAgent(url)(question))"}),
+    Answer(10, "a call that blocks", {REMOTE: "A2AAgent(url)(question)"}),
     Answer(
         16,
         "a global set",

@@ -67,5 +67,10 @@ def test_the_question_and_the_answer_cross_http_and_nothing_else_does(offline):
     print(f"HTTP requests that the library's server answered: {requests}")
     assert "librarian" in trace.seen_by(question), "The question never reached the librarian."
     assert requests >= 2, "The question must go over HTTP, after a request for the agent card."
-    assert "concierge" in trace.seen_by(shelf), "The answer never reached the concierge."
+    told, said = trace.calls[-1].request.results()[0].result, f"It is on {shelf}."
+    assert "".join(said.split()) in "".join(told.split()), "The concierge never got the answer."
+    assert said in told, (
+        f"The answer arrived as {told!r}, because str() puts a line break between streamed pieces."
+        '\nJoin the "text" of each block in result.message["content"] yourself.'
+    )
     assert "librarian" not in trace.seen_by("Ada"), "The librarian should get only the question."
