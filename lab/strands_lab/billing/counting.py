@@ -1,9 +1,6 @@
 """Counts a request's tokens much as OpenAI or Anthropic would, with no tokenizer to download.
 
-Words, digits, punctuation and other scripts each have a weight, fitted to OpenAI's `o200k_base`
-tokenizer on 14 kinds of text. The median for each kind is 0.91 to 1.06 of that tokenizer's count.
-Anthropic's tokenizer is not public, so its three further numbers were fitted to bills.
-"Counts against bills" in docs/results.md has the errors.
+"Counts against bills" in docs/results.md has the method and the errors.
 """
 
 import json
