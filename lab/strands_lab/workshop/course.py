@@ -44,6 +44,7 @@ def pytest_arguments(results: Path) -> list[str]:
     return [
         *("-q", "--tb=no", "--assert=plain", "--continue-on-collection-errors"),
         *("-c", os.devnull, "--rootdir", ".", "-p", "no:cacheprovider"),
+        "--disable-plugin-autoload",
         *("-p", "strands_testkit.plugin", "-p", "pytest_asyncio.plugin"),
         *("-p", f"{__package__}.plugin", f"--workshop-results={results}"),
     ]
@@ -72,8 +73,8 @@ class Workshop:
             done = subprocess.run(
                 [sys.executable, "-m", "pytest", *pytest_arguments(file), limit, *names],
                 cwd=exercises[0].parent,
-                # The user's own options and plugins could reorder the exercises, or leave some out.
-                env=os.environ | {"PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+                # The user's own options could reorder the exercises, or leave some out.
+                env=os.environ | {"PYTEST_ADDOPTS": ""},
                 capture_output=True,
                 text=True,
                 errors="replace",
