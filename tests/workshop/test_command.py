@@ -1,6 +1,7 @@
 """`strands-patterns workshop`, which starts pytest in a process of its own."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -79,4 +80,4 @@ def test_the_project_that_exercise_15_ends_with_passes_its_tests(cli, tmp_path):
     task = SHIPPED / "solutions/my_task.py"
     cli("new", "graph", tmp_path / "mine", "--scenario", task)
     assert "def test_" not in (tmp_path / "mine/roles.py").read_text("utf-8")
-    assert " passed" in run("pytest", "-q", cwd=tmp_path / "mine").stdout
+    assert " passed" in run(sys.executable, "-m", "pytest", "-q", cwd=tmp_path / "mine").stdout
