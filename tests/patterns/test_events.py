@@ -12,7 +12,9 @@ from strands_lab.catalog import PATTERNS
 from strands_lab.engine.job import wiring
 from strands_patterns.workflow import events as workflow
 from strands_scenarios import RunFailed
+from strands_scenarios.events.calendar import Calendar
 from strands_scenarios.events.policies import POLICIES
+from strands_scenarios.events.rules import provenance
 from strands_scenarios.events.sample import generate_pages, sample_pages
 from strands_scenarios.events.tools import Pages
 from strands_testkit import OfflineModel, call, outage, output
@@ -163,6 +165,55 @@ async def test_an_event_from_prose_must_be_retried_if_its_year_is_not_the_pages(
     assert event.start == "2027-03-20"
     if is_refused:
         offline.trace.assert_saw("assistant", "The year of an event from c.html is not")
+
+
+MIXED = "Harbour Lights is on again on 8 March 2027. The Bakers\u2019 Fair is on 20 March 2027."
+MARKED = {"source": "c.html", "title": TITLE, "start": "2027-03-01"}
+FAIR = {"source": "c.html", "title": "The bakers' fair", "start": "2027-03-20"}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+async def test_an_event_that_is_only_in_prose_is_kept_beside_those_in_the_markup(
+    offline, solve, tmp_path, pattern
+):
+    def reads_prose(request, role):
+        step = POLICIES[role](request)
+        if request.results("fetch_page") and isinstance(step, ToolCall):
+            step.arguments.get("context", step.arguments)["events"].append(FAIR)
+        return step
+
+    for role in ("assistant", "extractor"):
+        offline.policy(role, partial(reads_prose, role=role))
+    (tmp_path / "c.html").write_text(page(TITLE, text=MIXED), encoding="utf-8")
+    calendar = await solve(pattern, Pages(["c.html"], root=tmp_path))
+    assert [event.title for event in calendar.events] == [TITLE, FAIR["title"]]
+
+
+@pytest.mark.parametrize(
+    ("events", "objection"),
+    [
+        ([MARKED, MARKED | {"start": "2027-03-08"}], None),
+        ([MARKED, FAIR | {"title": "Cake Show"}], "The title of an event from c.html is not on"),
+        ([MARKED, FAIR | {"start": "2031-03-20"}], "The year of an event"),
+        ([MARKED, MARKED | {"start": "2027-03-01T19:00"}], "The start of an event"),
+        ([MARKED | {"start": "2027-03-08"}], "The start of an event"),
+        ([MARKED | {"venue": "The Pier"}], "The venue of an event"),
+        ([MARKED | {"title": TITLE.lower()}], "The title of an event from c.html does not"),
+        ([FAIR], "An event in the markup of c.html is missing"),
+    ],
+)
+async def test_prose_may_add_to_the_markup_but_not_change_or_repeat_it(tmp_path, events, objection):
+    (tmp_path / "c.html").write_text(page(TITLE, text=MIXED), encoding="utf-8")
+    pages = Pages(["c.html"], root=tmp_path)
+    await pages.fetch_page("c.html")
+    said = provenance(Calendar(events=events), pages)
+    assert said.startswith(objection) if objection else said is None
+
+
+def test_a_later_agent_cannot_add_to_what_another_process_found():
+    pages = Pages(["c.html"])
+    pages.note(Calendar(events=[MARKED]))
+    assert "is not on that page" in provenance(Calendar(events=[MARKED, FAIR]), pages)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

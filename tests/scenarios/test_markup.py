@@ -218,11 +218,11 @@ async def test_whatever_is_left_out_gets_a_note(tmp_path, more, reason):
     assert found.events and reason in found.skipped[0].reason
 
 
-async def test_a_page_that_is_cut_short_gets_a_note_unless_its_events_are_in_its_markup(tmp_path):
+async def test_a_page_that_is_cut_short_gets_a_note_even_if_it_has_markup(tmp_path):
     prose = f"<p>{'x' * MAX_TEXT} The gala is on 1 March 2027.</p>"
     [note] = (await found_in(tmp_path, prose)).skipped
     assert note.reason == "partly read: only the first 100,000 characters of its text were read"
-    assert not (await found_in(tmp_path, script(EVENT) + prose)).skipped
+    assert (await found_in(tmp_path, script(EVENT) + prose)).skipped == [note]
 
 
 def test_microdata_is_read_well_past_eight_levels():

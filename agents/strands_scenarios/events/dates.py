@@ -74,9 +74,3 @@ def _gives_year(text: str, year: int) -> bool:
 def _zone(name: str | None, offset: int | None) -> timezone | None:
     """Return a zone only for a numeric offset, as a name such as CST can mean several zones."""
     return None if offset is None else timezone(timedelta(seconds=offset))
-
-
-def years_in(text: str) -> set[int]:
-    """Return every number that may be a year, as in 2027 or 6/3/27. False matches are harmless."""
-    short = re.findall(r"(?:\d[./-]\d+[./-]|['\u2019])(\d\d)\b", text)
-    return {*map(int, re.findall(r"(?<!\d)(?:19|20)\d\d", text)), *(2000 + int(y) for y in short)}

@@ -38,32 +38,64 @@ def checked(calendar: Calendar, pages: Pages) -> Calendar:
 def provenance(calendar: Calendar, pages: Pages) -> str | None:
     """Return how the calendar disagrees with the pages, or None if it agrees.
 
-    If a page's markup has events, the calendar must have exactly those from that page. For an event
-    that was found in prose, only the year is checked.
+    The calendar must have every event in a page's markup, unchanged. It may also have events from
+    the page's text, which can be checked only in part.
     """
-    found, stated = pages.found, {}
     named = [event.source for event in calendar.events] + [s.source for s in calendar.skipped]
-    for source in dict.fromkeys(named):
-        if source not in found:
-            return f"{source} has not been read."
-        stated[source] = {_facts(event) for event in found[source].events}
-    for event in calendar.events:
-        if stated[event.source] and _facts(event) not in stated[event.source]:
-            nearest = min((_differences(event, e) for e in found[event.source].events), key=len)
-            return (
-                f"The {nearest[0]} of an event from {event.source} does not agree with that "
-                "page's markup. Copy it unchanged, or leave it out if the markup has none."
-            )
-        years, year = pages.years.get(event.source), datetime.fromisoformat(event.start).year
-        # A page of December may speak of January and leave the year out.
-        if years and not stated[event.source] and not {year, year - 1} & years:
-            return f"The year of an event from {event.source} is not that page's. Read it again."
-    whole = merge([calendar, *(found[source] for source in stated)])
-    if len(whole.events) > len(merge([calendar]).events):
-        listed = set(map(_facts, calendar.events))
-        missing = next(event for event in whole.events if _facts(event) not in listed)
+    if unread := [source for source in named if source not in pages.found]:
+        return f"{unread[0]} has not been read."
+    found = [pages.found[source] for source in dict.fromkeys(named)]
+    stated = {(event.source, _facts(event)) for part in found for event in part.events}
+    others = [event for event in calendar.events if (event.source, _facts(event)) not in stated]
+
+    if missing := _first_missing(found, calendar):
+        from_its_page = [event for event in others if event.source == missing.source]
+        if copies := [e for e in from_its_page if {"title", "start"} - {*_differences(e, missing)}]:
+            return _miscopied(copies[0], missing)
         return f"An event in the markup of {missing.source} is missing."
+    return next(filter(None, (_why_not_from_prose(event, pages) for event in others)), None)
+
+
+def _first_missing(found: list[Calendar], calendar: Calendar) -> Event | None:
+    """Return an event from the markup that the calendar lacks, and has no duplicate of."""
+    whole = merge([calendar, *found])
+    if len(whole.events) == len(merge([calendar]).events):
+        return None
+    listed = set(map(_facts, calendar.events))
+    return next(event for event in whole.events if _facts(event) not in listed)
+
+
+def _why_not_from_prose(event: Event, pages: Pages) -> str | None:
+    """Return why an event that is not in its page's markup cannot be from the text either."""
+    marked, prose = pages.found[event.source].events, pages.prose.get(event.source)
+    if original := next((other for other in marked if _is_the_same(event, other)), None):
+        return _miscopied(event, original)
+    # With no `prose`, another process read the page, and `marked` is all that it found there.
+    if marked and not (prose and prose.mentions(event.title)):
+        return (
+            f"The title of an event from {event.source} is not on that page. Write it as the "
+            "page does, or leave the event out."
+        )
+    if prose and not prose.allows_year(datetime.fromisoformat(event.start).year):
+        return f"The year of an event from {event.source} is not that page's. Read it again."
     return None
+
+
+def _is_the_same(one: Event, other: Event) -> bool:
+    """Return whether two events have one title and start. Prose often gives no time or zone."""
+    if one.title.casefold() != other.title.casefold():
+        return False
+    first, second = (datetime.fromisoformat(event.start) for event in (one, other))
+    if not (one.start[10:] and other.start[10:]):
+        return first.date() == second.date()
+    return first == second or first.replace(tzinfo=None) == second.replace(tzinfo=None)
+
+
+def _miscopied(copy: Event, original: Event) -> str:
+    return (
+        f"The {_differences(copy, original)[0]} of an event from {copy.source} does not agree with "
+        "that page's markup. Copy it unchanged, or leave it out if the markup has none."
+    )
 
 
 _FIELDS = "title", "start", "end", "venue", "status", "id", "address"

@@ -15,10 +15,10 @@ from w3lib.encoding import html_to_unicode
 from strands_scenarios import AT_ONCE, BadInput
 
 from .calendar import UNREADABLE, Calendar
-from .dates import years_in
 from .download import Unreadable, download, read_file
 from .findings import from_markup
 from .markup import read_page
+from .prose import Prose
 
 MAX_SOURCES = 5000
 MAX_TEXT = 100_000
@@ -33,7 +33,7 @@ def is_url(source: str) -> bool:
 class Pages:
     """The sources of one run, and the tool that fetches them.
 
-    File names are relative to `root`, and `download` explains `private_hosts`. `found` and `years`
+    File names are relative to `root`, and `download` explains `private_hosts`. `found` and `prose`
     record what each page really says. No agent can read them, but with `rules` on, the agents'
     findings are checked against them.
     """
@@ -49,7 +49,7 @@ class Pages:
         self.sources = dict.fromkeys(sources).keys()
         self.root, self.rules = root, rules
         self.found: dict[str, Calendar] = {}
-        self.years: dict[str, set[int]] = {}
+        self.prose: dict[str, Prose] = {}
         self.unread: dict[str, str] = {}
         self._private_hosts = private_hosts
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -114,7 +114,7 @@ class Pages:
             self.unread[source] = f"{UNREADABLE}: {reason}"
             page = {"source": source, "error": self.unread[source]}
         self.found[source] = from_markup(page)
-        self.years[source] = years_in(page.get("text", ""))
+        self.prose[source] = Prose(page.get("text", ""))
         return page
 
 
@@ -130,7 +130,6 @@ def _read(body: bytes, charset: str | None) -> dict[str, Any]:
         raise Unreadable(f"its encoding is not {encoding}. Save it as UTF-8")
     if len(text) > MAX_TEXT:
         text = f"{text[:MAX_TEXT]} [cut after {MAX_TEXT:,} characters]"
-        if not events:  # The events can only be in the text, so some may have been cut off.
-            left_out.append(f"only the first {MAX_TEXT:,} characters of its text were read")
+        left_out.append(f"only the first {MAX_TEXT:,} characters of its text were read")
     found = {"markup": [event.as_json() for event in events], "text": text}
     return found | {"left_out": "; ".join(left_out)} if left_out else found
