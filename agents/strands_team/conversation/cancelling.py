@@ -4,12 +4,16 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
 GRACE_SECONDS = 30
 STOPPED = "The message has been cancelled, or has failed."
+
+has_timed_out: ContextVar[Callable[[], bool]] = ContextVar("has_timed_out", default=lambda: False)
+"""A server's deadline cancels a message too. The server sets this, so that it counts as failed."""
 
 
 async def with_grace(

@@ -54,7 +54,8 @@ async def close_unfinished(archive: Archive, journal: Journal) -> None:
         archive.record.unreported += news
         _add_to_the_ledger(archive, journal)
         _keep_the_owner_and_the_unknown(archive, journal)
-        archive.add_receipt(Receipt(unfinished=_for_a_retry(journal)), journal.received)
+        receipt = Receipt(unfinished=_for_a_retry(journal), stopped=journal.stopped)
+        archive.add_receipt(receipt, journal.received)
     await archive.save(closes_the_journal=True)
 
 

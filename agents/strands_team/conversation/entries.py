@@ -228,10 +228,12 @@ class Forgotten(Stored):
 
 
 class Stopped(Stored):
-    """An attempt failed or was cancelled. The message is not running until another entry
-    follows."""
+    """An attempt ended with no reply. The message is not running until another entry follows."""
 
     kind: Literal["stopped"] = "stopped"
+    was_cancelled: bool = False
+    refusal: str | None = None
+    """The error's text, if the attempt raised `Refused`."""
 
 
 class WasRefused(Stored):

@@ -21,6 +21,7 @@ from ..outcomes import (
 from . import closing
 from .approvers import check_who_answers, owners_of
 from .attempt import MessageAttempt
+from .cancelling import has_timed_out
 from .encoding import copied
 from .entries import Answer, Entry, Forgotten, Opened, Received, Stopped, Waited, WasRefused
 from .giving_up import give_up
@@ -107,7 +108,7 @@ class Exchange:
             raise
         except asyncio.CancelledError:
             if self.journal.is_stored:
-                await self.journal.try_to_save(Stopped())
+                await self.journal.try_to_save(Stopped(was_cancelled=not has_timed_out.get()()))
             raise
         if not finished:
             self.journal.add(*attempt.runner.approvals.new_questions)
@@ -138,7 +139,8 @@ class Exchange:
         error.args = (" ".join([str(error), *report.notices_of_effects()]),)
         reported = [step.effect_id or "" for step in report.effects]
         refusal = WasRefused(text=str(error), reported=reported)
-        await journal.save(attempt.rewound(error), refusal, Stopped(), durable=True)
+        stopped = Stopped(refusal=refusal.text)
+        await journal.save(attempt.rewound(error), refusal, stopped, durable=True)
         if self.archive.record.unreported:
             self.archive.record.unreported = []
             await self.archive.save()

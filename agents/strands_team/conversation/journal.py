@@ -39,7 +39,9 @@ class Journal:
         self._attempts: list[int] = []
         self._starts_and_failures: dict[str, list[tuple[int, bool]]] = defaultdict(list)
         """For each agent, the number of each entry at which it started (True) or raised (False)."""
-        self.is_stored = self.has_stopped = False
+        self.is_stored = False
+        self.stopped: kinds.Stopped | None = None
+        """How the last attempt ended, unless another entry has followed."""
         self._inside: dict[str, dict[str, None]] = defaultdict(dict)
         self._round = 0
         self.round_of: dict[str, int] = {}
@@ -177,7 +179,7 @@ class Journal:
             )
 
     def _apply(self, entry: Entry) -> None:
-        self.has_stopped = isinstance(entry, kinds.Stopped)
+        self.stopped = entry if isinstance(entry, kinds.Stopped) else None
         match entry:
             case Opened():
                 self.opened = entry

@@ -1,13 +1,13 @@
 """Tells a server the state of a message, without changing anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
 from ..outcomes import Calls, Refused, Reply, Waiting
 from . import closing
 from .approvers import approvers_of, may_answer, owners_of
-from .entries import CallStatus
+from .entries import CallStatus, Stopped
 from .journal import Journal
 from .setup import Setup
 from .storage.archive import Archive
@@ -29,8 +29,11 @@ class State(Enum):
     """The message is not stored, but one is running. A message is stored with its first step."""
     RUNNING = auto()
     WAITING = auto()
-    UNFINISHED = auto()
-    """The message failed, was refused or was cut off. Sending it again continues the work."""
+    FAILED = auto()
+    """Sending the message again continues the work, as it does in the next two states."""
+    REFUSED = auto()
+    CANCELLED = auto()
+    """It was cancelled while it ran. A message that was cancelled with `CANCEL` is finished."""
     FINISHED = auto()
 
 
@@ -70,7 +73,7 @@ async def _stored_status(
     else:  # A later message has closed it.
         closed = Journal(enumerate(closing.reopened(archive, receipt.unfinished)), None)
         sender = closed.received[message_id].user
-        status = Status(State.UNFINISHED, _calls_in(closed))
+        status = _of_an_unfinished_message(closed, receipt.stopped)
     may_see = user in owners or (user is not None and user == sender)
     return status if may_see else Status(State.NOT_FOUND)
 
@@ -78,8 +81,15 @@ async def _stored_status(
 def _of_an_open_message(journal: Journal) -> Status:
     if waiting := journal.waiting():
         return Status(State.WAITING, waiting)
-    if_in_use = None if journal.has_stopped else State.RUNNING
-    return Status(State.UNFINISHED, _calls_in(journal), if_in_use)
+    status = _of_an_unfinished_message(journal, journal.stopped)
+    return status if journal.stopped else replace(status, if_in_use=State.RUNNING)
+
+
+def _of_an_unfinished_message(journal: Journal, stopped: Stopped | None) -> Status:
+    if stopped and stopped.refusal is not None:
+        return Status(State.REFUSED, _with_calls(Refused(stopped.refusal), journal))
+    state = State.CANCELLED if stopped and stopped.was_cancelled else State.FAILED
+    return Status(state, _with_calls(Calls(), journal))
 
 
 async def _what_waits_for(
@@ -101,11 +111,11 @@ async def _what_waits_for(
 def _as_a_status(outcome: Reply | Waiting | Refused) -> Status:
     if isinstance(outcome, Waiting):
         return Status(State.WAITING, outcome)
-    return Status(State.FINISHED if isinstance(outcome, Reply) else State.UNFINISHED, outcome)
+    return Status(State.FINISHED if isinstance(outcome, Reply) else State.REFUSED, outcome)
 
 
-def _calls_in(journal: Journal) -> Calls:
-    calls, effects = Calls(), [*journal.effects(), *journal.left_waiting()]
+def _with_calls(calls: Calls, journal: Journal) -> Calls:
+    effects = [*journal.effects(), *journal.left_waiting()]
     calls.made = [step.call for step in effects if step.status == CallStatus.DONE]
     calls.unknown = [step.call for step in effects if step.status == CallStatus.UNKNOWN]
     calls.not_made = [

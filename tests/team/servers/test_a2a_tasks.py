@@ -8,9 +8,10 @@ import pytest
 from a2a.client import ClientConfig
 from hypothesis import given
 from hypothesis import strategies as st
+from strands import tool
 from strands.agent.a2a_agent import A2AAgent
 
-from strands_team import answers
+from strands_team import Role, Then, answers
 from strands_team.servers.a2a import Bounds, Server
 from strands_team.servers.a2a.task_ids import Origin, origin_of
 from strands_team.servers.callers import anyone_on_loopback
@@ -166,7 +167,32 @@ async def test_a_task_that_is_stopped_during_a_payment_says_that_it_went_through
     now = await worker.get(task)
     assert (state(now), now["metadata"]) == ("canceled" if by == "cancel" else "failed", PAID)
     desk.lock = lambda name: pytest.fail("A look-up that takes the lock can look like work.")
-    assert (await Worker(desk).get(task))["metadata"] == PAID
+    elsewhere = await Worker(desk).get(task)
+    assert (state(elsewhere), elsewhere["metadata"]) == (state(now), PAID)
+    desk.lock = None
+    await worker.post(send("Hello.", contextId=task["contextId"]))  # This closes the message.
+    assert state(await Worker(desk).get(task)) == state(now)
+
+
+async def test_another_worker_reports_a_refusal_until_a_retry_ends_in_another_way(tmp_path):
+    desk = CashDesk("single", tmp_path, rules=[Then("pay", "send_receipt")])
+
+    @tool
+    def send_receipt() -> str:
+        """Send a receipt."""
+
+    desk.roles = [Role("cashier", "You pay.", [*desk.roles[0].tools, send_receipt])]
+    request = send("Pay A-1.", messageId="m", contextId="c")
+    task = await Worker(desk).post(request)
+    elsewhere = await Worker(desk).get(task)
+    assert state(elsewhere) == state(task) == "rejected" and elsewhere["metadata"]["made"] == [
+        "pay"
+    ]
+    assert elsewhere["status"]["message"]["parts"] == task["status"]["message"]["parts"]
+
+    desk.policy = lambda request: outage(ValueError("It is down."))
+    assert state(await Worker(desk).post(request)) == "failed"
+    assert state(await Worker(desk).get(task)) == "failed"
 
 
 async def test_a_task_whose_answer_was_never_stored_still_waits_and_can_be_cancelled(tmp_path):

@@ -8,7 +8,7 @@ from strands.interrupt import Interrupt
 
 from ...outcomes import Call, Json
 from ..encoding import Stored
-from ..entries import Entry, RecordedCall
+from ..entries import Entry, RecordedCall, Stopped
 
 VERSION = 3
 
@@ -45,6 +45,8 @@ class Receipt(Stored):
     outcomes: dict[str, Outcome] = Field(default_factory=dict)
     unfinished: list[Entry] = Field(default_factory=list)
     """If the message did not finish, the entries that a new journal for it starts with."""
+    stopped: Stopped | None = None
+    """If the message did not finish, how its last attempt ended. None after a crash."""
 
 
 class Page(Stored):

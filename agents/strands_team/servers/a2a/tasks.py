@@ -21,7 +21,7 @@ from .task_ids import Origin, origin_of
 
 RESULT = "result"
 """The id of a task's one artifact."""
-UNFINISHED = "The work failed or was cancelled. To continue it, send the same message again."
+UNFINISHED = "The work failed. To continue it, send the same message again."
 
 Update = Task | types.TaskStatusUpdateEvent | types.TaskArtifactUpdateEvent
 
@@ -73,8 +73,12 @@ def following(task: Task, status: Status) -> Task:
             return with_outcome(task, status.outcome)
         case State.STARTING | State.RUNNING:
             return in_state(task, TaskState.working)
-        case State.UNFINISHED:
+        case State.FAILED:
             return in_state(task, TaskState.failed, UNFINISHED, calls=status.outcome)
+        case State.REFUSED:
+            return in_state(task, TaskState.rejected, str(status.outcome), calls=status.outcome)
+        case State.CANCELLED:
+            return in_state(task, TaskState.canceled, calls=status.outcome)
         case State.NOT_FOUND:
             return in_state(task, TaskState.failed, "Its conversation has been deleted.")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from a2a.types import Task, TaskState
 
+from ...conversation.cancelling import has_timed_out
 from ...conversation.progress import wants_tool_ends
 from ...conversation.status import State, Status
 from ...outcomes import FOR_THE_USER, Event, Message, Refused, Waiting
@@ -82,6 +83,7 @@ class RunningTask:
 
     async def _final_result(self, message: Message) -> Task:
         sent, deadline = self.sent, asyncio.timeout(0 if self._is_cancelled else self.seconds)
+        has_timed_out.set(lambda: deadline.expired() and not self._is_cancelled)
         events = events_of(self.served, sent.context_id, message, sent.caller, sent.message_id)
         try:
             async with deadline, aclosing(events):
