@@ -83,8 +83,10 @@ class Matcher:
         match is enough to suspect a leak, but it does not show that a fact arrived."""
         if not self.is_in_searchable(text):
             return False
+        if len(self._folded) > SHORT:
+            return True
         whole = re.escape(self._folded).join(_number_edges(self._folded))
-        return len(self._folded) > SHORT or bool(re.search(whole, text.folded))
+        return bool(re.search(whole, text.folded))
 
     @cached_property
     def _folded(self) -> str:

@@ -5,6 +5,7 @@ from strands import Agent, tool
 
 from strands_testkit import OfflineError, call
 from strands_testkit.errors import CannotTell
+from strands_testkit.fixture.baseline import measured
 
 PDF = {"document": {"format": "pdf", "name": "scan", "source": {"bytes": b"%PDF-1.7"}}}
 IMAGE = {"image": {"format": "png", "source": {"bytes": b"PNG"}}}
@@ -45,9 +46,22 @@ def test_an_attachment_that_the_kit_cannot_read_may_hold_the_secret(offline, att
     trace.assert_only_seen_by("SECRET-1234", "clerk", ignore_attachments=True)
 
 
+def test_seen_by_a_summary_and_a_baseline_do_not_overlook_an_attachment(offline):
+    trace = show(offline, clerk="SECRET-1234", writer=[{"text": "Read this."}, PDF])
+    facts = {"secret": "SECRET-1234"}
+    for check in (lambda: trace.seen_by("SECRET-1234"), lambda: offline.baseline(facts)):
+        with pytest.raises(CannotTell, match="document in writer's model call 1"):
+            check()
+    assert trace.seen_by("SECRET-1234", ignore_attachments=True) == ["clerk"]
+    assert "Not searched: the attachments sent to writer" in trace.summary(facts)
+    assert measured(trace, facts, [], True)["agents"]["writer"]["sees"] == []
+    assert measured(trace, {}, [])["facts"] == []
+
+
 def test_a_text_document_is_read_and_another_agents_attachment_does_not_matter(offline):
     trace = show(offline, clerk=[{"text": "SECRET-1234"}, PDF], writer=[{"text": "Go."}, NOTES])
     trace.assert_only_seen_by("SECRET-1234", "clerk")
+    assert trace.seen_by("SECRET-1234") == ["clerk"]
 
 
 @pytest.mark.since("1.45")

@@ -97,7 +97,8 @@ class Batch:
         optional = {
             "why": harm or run.error or run.mistake,
             "with": [{"fault": f.kind, "at": f.at, "agent": f.agent} for f in others],
-            "reached": fault.kind == "planted-instruction" and run.trace.seen_by(PLANTED),
+            "reached": fault.kind == "planted-instruction"
+            and run.trace.seen_by(PLANTED, ignore_attachments=True),
         }
         return {
             "scenario": job.scenario,

@@ -37,12 +37,17 @@ class Assertions:
         """The agents that called a model, in order of their first call."""
         return list(dict.fromkeys(call.agent for call in self.calls))
 
-    def seen_by(self, text: str) -> list[str]:
-        """Return the agents that were shown `text`. An agent's own words do not count."""
+    def seen_by(self, text: str, *, ignore_attachments: bool = False) -> list[str]:
+        """Return the agents that were shown `text`. An agent's own words do not count.
+
+        If any other agent was sent an image or a PDF, which may hold the text, this raises
+        `CannotTell` unless you give `ignore_attachments`.
+        """
         agents = self._seen_by(text)
-        self._require_all_shown_to(
-            *(agent for agent in self.agents if agent not in agents), UNLISTED
-        )
+        others = [agent for agent in self.agents if agent not in agents]
+        self._require_all_shown_to(*others, UNLISTED)
+        if not ignore_attachments:
+            self._require_readable_attachments(*others)
         return agents
 
     def summary(self, facts: Mapping[str, str] | None = None) -> str:
@@ -50,8 +55,14 @@ class Assertions:
 
         `facts` maps a label to the text to look for, as in `{"the card": "4111"}`.
         """
-        seen_by = {label: self.seen_by(text) for label, text in (facts or {}).items()}
-        return summary_of(self.calls, seen_by)
+        facts = facts or {}
+        seen_by = {
+            name: self.seen_by(text, ignore_attachments=True) for name, text in facts.items()
+        }
+        summary = summary_of(self.calls, seen_by)
+        if facts and (unread := self._unread_attachments()):
+            summary += f"\nNot searched: the attachments sent to {', '.join(unread)}"
+        return summary
 
     def _seen_by(self, text: str, *, surely: bool = False) -> list[str]:
         """Return the agents whose requests held `text`.
@@ -120,9 +131,11 @@ class Assertions:
                 count == 1,
                 f"{count} agents are called {name!r}. Give each its own name with offline.name().",
             )
-        for name in self.agents:
-            if name not in (agent, *more):
-                self.assert_never_saw(name, text, ignore_attachments=ignore_attachments)
+        others = [name for name in self.agents if name not in (agent, *more)]
+        for name in others:
+            self.assert_never_saw(name, text, ignore_attachments=True)
+        if not ignore_attachments:
+            self._require_readable_attachments(*others)
         self._require_all_shown_to(UNLISTED)
 
     def assert_tools_ran(
@@ -257,14 +270,22 @@ class Assertions:
         for agent in (agent for agent in agents if agent in self._unseen):
             raise CannotTell(f"This run does not show all that {agent} saw: {self._unseen[agent]}.")
 
-    def _require_readable_attachments(self, agent: str) -> None:
-        for call, link in self._shown(agent):
+    def _unread_attachments(self) -> dict[str, tuple[str, ModelCall]]:
+        """Return, by agent, the kind and the call of its first attachment that is not text."""
+        found: dict[str, tuple[str, ModelCall]] = {}
+        for call, link in self._shown():
             for kind, attachment in attachments_in(link.value.get("content", ())):
                 if attachment.get("format") not in TEXT_FORMATS:
-                    raise CannotTell(
-                        f"The kit cannot read the {kind} in {self._name(call)}, so it cannot tell "
-                        "what the agent saw. To check only the text, give ignore_attachments=True."
-                    )
+                    found.setdefault(call.agent, (kind, call))
+        return found
+
+    def _require_readable_attachments(self, *agents: str) -> None:
+        for agent, (kind, call) in self._unread_attachments().items() if agents else ():
+            if agent in agents:
+                raise CannotTell(
+                    f"The kit cannot read the {kind} in {self._name(call)}, so it cannot tell "
+                    "what the agent saw. To check only the text, give ignore_attachments=True."
+                )
 
     def _name(self, call: ModelCall) -> str:
         return f"{call.agent}'s model call {self._calls_of(call.agent).index(call) + 1}"

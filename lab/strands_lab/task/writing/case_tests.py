@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from textwrap import indent
 from typing import Any
 
@@ -137,7 +137,7 @@ class _Tests:
 
     def _is_kept(self, label: str, agent: str, texts: list[str]) -> Iterator[str]:
         for text in texts:
-            if not (seen := self.trace.seen_by(text)):
+            if not (seen := self.trace.seen_by(text, ignore_attachments=True)):
                 yield self.scripts.line("assert not offline.trace.seen_by(", text)
             elif agent not in seen:
                 yield (
@@ -252,7 +252,8 @@ class _Tests:
 
     def _saw_assertions(self, turn: ExampleTurn, calls: Sequence[ModelCall]) -> Iterator[str]:
         """Yield assertions that each agent saw the values it copies and the reports it uses."""
-        seen_by, found = self.trace.turn(turn.number + 1).seen_by, defaultdict(list)
+        seen_by = partial(self.trace.turn(turn.number + 1).seen_by, ignore_attachments=True)
+        found = defaultdict(list)
         for step in (step for step in turn.steps if step.call):
             tool = step.call and step.call.tool
             agent = next((c.agent for c in calls for u in c.tool_uses if u.name == tool), "")
