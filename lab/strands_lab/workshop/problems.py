@@ -39,7 +39,8 @@ def explain_import(error: BaseException, folder: Path) -> str:
     cause = next(_with_causes(error))
     if _place_of(cause, folder):
         return explain(cause, [], folder)
-    return f"Python cannot read this file ({cause}). Save it as UTF-8."
+    is_about_its_bytes = isinstance(cause, SyntaxError | ValueError)  # Such as UTF-16's nulls.
+    return f"Python cannot read this file ({cause})." + " Save it as UTF-8." * is_about_its_bytes
 
 
 def explain_hang(seconds: float, folder: Path) -> str:

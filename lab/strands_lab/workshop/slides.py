@@ -64,7 +64,7 @@ def _fence(renderer: object, tokens: Sequence[Token], index: int, *_: object) ->
     would need a script from the network here, so the sample is run and its trace is drawn."""
     language, _space, pattern = tokens[index].info.partition(" ")
     if language == "mermaid" and pattern:
-        return f"<figure>{run_of_the_sample(pattern)._repr_html_()}</figure>"
+        return f'<figure class="{pattern}">{run_of_the_sample(pattern)._repr_html_()}</figure>'
     lexer = get_lexer_by_name(language or "text")
     formatter = HtmlFormatter(noclasses=True, nobackground=True)
     return str(highlight(tokens[index].content, lexer, formatter))
