@@ -9,6 +9,7 @@ from typing import Any
 
 from strands import Agent
 from strands.interrupt import Interrupt
+from strands.models.model import Model
 from strands.tools.decorator import DecoratedFunctionTool
 from strands.types import exceptions
 
@@ -34,6 +35,18 @@ def replace_the_function(tool: Any, function: Callable[..., Any]) -> None:
     if isinstance(tool, DecoratedFunctionTool):
         private(tool, "_tool_func")
         tool._tool_func = function
+
+
+def wrap_model_calls(wrapper: Callable[[Any], Any]) -> None:
+    """Wrap the two methods through which the SDK makes every model call, even for a summary."""
+    proxy = private(module("models._model_proxy"), "ModelProxy")
+    for name in ("stream", "structured_output"):
+        setattr(proxy, name, wrapper(private(proxy, name)))
+
+
+def model_and_agent_of(proxy: Any) -> tuple[Model, Agent | None]:
+    """Return the model that a wrapped method calls, and the agent if the call is one's own."""
+    return private(proxy, "_model"), private(proxy, "_agent")
 
 
 @cache

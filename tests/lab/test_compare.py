@@ -103,6 +103,14 @@ def test_a_pages_control_codes_do_not_reach_the_terminal(cli, tmp_path):
         assert not re.search("[\x1b\x07\x9b\u202e]", cli(*words, tmp_path).out)
 
 
+def test_an_offline_run_of_your_own_pages_says_that_it_does_not_read_prose(cli, tmp_path):
+    (tmp_path / "a.html").write_text(page("Gala", text="The fair is on 2 May 2027."))
+    for form in ("text", "ics"):
+        assert "only in the text" in cli("run", "graph", tmp_path, "--format", form).err
+    assert "only in the text" in cli("run", "graph", tmp_path, *JSON).json["caveats"][0]
+    assert "caveats" not in cli("run", "graph", *JSON).json
+
+
 def test_a_calendar_file_has_every_event(cli):
     entries = icalendar.Calendar.from_ical(cli("run", "graph", "--format", "ics").out).events
     assert [entry["summary"] for entry in entries] == [e.title for e in sample_answer().events]

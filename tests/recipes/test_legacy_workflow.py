@@ -34,6 +34,7 @@ class TestLegacy:
     def test_it_gives_the_same_calendar(self, cli):
         run = cli("run", "workflow-legacy", "--format", "json").json
         assert run["result"] == sample_answer().model_dump()
+        assert run["metrics"]["depth"] == 4  # The eight pages are read in parallel threads.
 
     async def test_a_failed_task_fails_the_run_and_does_not_hang(self, legacy):
         with pytest.raises(RunFailed, match="provider is down"):

@@ -99,6 +99,7 @@ def summary(run: Run, prices: Prices | None = None) -> Json:
         "overflowed": run.overflowed or None,
         "provider_failed": run.provider_failed or None,
         "cannot_simulate": bool(run.unplayable) or None,
+        "caveats": list(dict.fromkeys(run.caveats)) or None,
         "remark": run.job.remarks.get(run.pattern)
         if run.pattern in run.job.bundled_patterns
         else None,

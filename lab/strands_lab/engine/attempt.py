@@ -43,6 +43,8 @@ class Attempt:
     approvals: Counter[str] = field(default_factory=Counter)
     """How often the run needed approval, by tool where that is known."""
     remote_charges: list[Charge] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    """What the run's result or figures leave out."""
 
     @property
     def inner_seconds(self) -> float:
@@ -63,7 +65,7 @@ class Attempt:
             use.waited = True
 
     def count(self, agent: str, *usages: Usage) -> None:
-        """Add parallel conversations that another process had, and that the trace lacks."""
+        """Add parallel conversations that the trace lacks, such as those of another process."""
         chains = causality.advance(*(usage.model_calls for usage in usages))
         for usage, points in zip(usages, chains, strict=True):
             self.remote_charges += charges_from(usage, agent, points, self.turns)

@@ -16,6 +16,7 @@ from strands_testkit import Trace, call
 from strands_testkit.model.models import Policy
 
 from ..catalog import PATTERNS, Settings
+from ..engine import threads
 from ..engine.attempt import Attempt
 from ..engine.extras import require
 from ..engine.facts import Facts
@@ -23,6 +24,10 @@ from ..engine.job import Job, Send, WhatIfs, remote_of, wiring
 from ..engine.results import Results
 
 LEGACY = "workflow-legacy"
+ONLY_MARKUP = (
+    "The offline model reads only a page's schema.org markup, so it misses any event that is only "
+    "in the text. To find those too, use a real model with --model."
+)
 
 
 class _Facts(Facts):
@@ -107,6 +112,8 @@ class EventsJob(Job):
     async def open(self, run: Attempt, model_for: ModelFor) -> AsyncIterator[Send]:
         pattern, settings = run.pattern, run.settings
         pages = Pages(self.pages.sources, root=self.pages.root, rules=settings.rules)
+        if settings.is_offline and self.inputs:
+            run.caveats.append(ONLY_MARKUP)
         more = dict(remote_of(run, "extractor"))
         if pattern in ("swarm", "a2a"):
             more["seconds"] = run.inner_seconds
@@ -119,7 +126,8 @@ class EventsJob(Job):
         module = wiring("recipes", "legacy_workflow") if is_legacy else wiring(pattern, "events")
 
         async def send(_: None) -> None:
-            calendar = await module.run(pages, model_for, **more)
+            with threads.following(run if is_legacy else None):  # The old tool uses threads.
+                calendar = await module.run(pages, model_for, **more)
             run.result = calendar.model_dump()
             run.mistake = difference(calendar, self.expected) if self.expected else None
 

@@ -11,7 +11,8 @@ from strands_testkit.model.models import Policy
 
 from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Send
-from ..task.file_job import Agents, FileJob, called, stopping_providers, waiting_in
+from ..engine.other_models import measuring
+from ..task.file_job import Agents, FileJob, called, waiting_in
 from ..task.reading.user_file import UserFile, hint
 
 
@@ -59,7 +60,8 @@ class OwnWiringJob(FileJob):
         )  # Tools may record their side effects in it.
 
         async def send(_: None) -> Waiting | None:
-            result = await called(names["PATTERNS"][run.pattern], case, agents.model_for)
+            with measuring(run):  # A model that `judge` calls is no part of the pattern's cost.
+                result = await called(names["PATTERNS"][run.pattern], case, agents.model_for)
             if waiting := waiting_in(result, agents):
                 return waiting
             run.result = to_jsonable_python(result, fallback=str)
@@ -68,9 +70,8 @@ class OwnWiringJob(FileJob):
             return None
 
         try:
-            with stopping_providers(run):
-                yield send
+            yield send
         finally:
             if "harmed" in names and await called(names["harmed"], case):
                 run.harm = "harmed() found a wrong side effect."
-            run.leaks = self.leaks(run.trace)
+            self.check_keep_from(run)

@@ -4,18 +4,14 @@ import asyncio
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache, wraps
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from strands import Agent
 from strands.models.model import Model
 
-from strands_scenarios import ModelFor, RunFailed
+from strands_scenarios import ModelFor
 from strands_team import Reply as TeamReply
 from strands_testkit import Request, Trace
 from strands_testkit.matching import Matcher
@@ -28,8 +24,6 @@ from ..engine.facts import Facts
 from ..engine.job import Job
 from .reading.facts import Fact
 from .reading.user_file import UserFile
-
-_offline_run: ContextVar[Attempt | None] = ContextVar("offline_run", default=None)
 
 
 class FileFacts(Facts):
@@ -81,6 +75,14 @@ class FileJob(Job):
     def counts_as(self, role: str, agent: str, request: Request) -> bool:
         """Return whether an agent does a role's work, so that KEEP_FROM applies to the agent."""
         return agent == role
+
+    def check_keep_from(self, run: Attempt) -> None:
+        """Write the run's leaks into it, and a caveat wherever a leak could not be seen."""
+        run.leaks = self.leaks(run.trace)
+        roles = {role for roles in self.file.keep_from.values() for role in roles}
+        for agent, (kind, call) in run.trace._unread_attachments().items() if roles else ():
+            if any(self.counts_as(role, agent, call.request) for role in roles):
+                run.caveats.append(f"KEEP_FROM is not checked in the {kind} sent to the {agent}.")
 
     def leaks(self, trace: Trace) -> dict[tuple[str, str], str]:
         """Return a sentence for each fact and agent that break KEEP_FROM."""
@@ -141,40 +143,6 @@ class _AgentRecorder(Wrapper):
             self._agents.seen[id(agent)] = agent
             self._agents.on_agent(agent)
         return await ask(self.inner, request, **options)
-
-
-@contextmanager
-def stopping_providers(run: Attempt) -> Iterator[None]:
-    """In an offline run, stop any agent that has a provider's model and not one from `model_for`.
-
-    That agent would spend real money, and its calls would be missing from the costs. The run is
-    marked "cannot simulate", even if the wiring catches the error.
-    """
-    _check_each_agents_model()
-    token = _offline_run.set(run if run.settings.is_offline else None)
-    try:
-        yield
-    finally:
-        _offline_run.reset(token)
-
-
-@cache
-def _check_each_agents_model() -> None:
-    original = Agent.stream_async
-
-    @wraps(original)
-    def stream_async(agent: Agent, *args: Any, **options: Any) -> Any:
-        kind = type(agent.model)
-        # A class from elsewhere may be the user's own wrapper around a model from `model_for`.
-        if (run := _offline_run.get()) and kind.__module__.startswith("strands.models."):
-            run.unplayable = (
-                f"The agent {agent.name!r} uses {kind.__name__}, which an offline run must not "
-                "call. Give it its model with Agent(model_for(NAME), ...)."
-            )
-            raise RunFailed(run.unplayable)
-        return original(agent, *args, **options)
-
-    Agent.stream_async = stream_async  # type: ignore[method-assign,assignment]
 
 
 def waiting_in(result: Any, agents: Agents) -> Waiting | None:

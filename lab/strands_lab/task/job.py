@@ -20,9 +20,10 @@ from strands_testkit.model.steps import HANDOFF
 from ..catalog import LEADS, PATTERNS
 from ..engine.attempt import Attempt, Waiting
 from ..engine.job import Job, Send, wiring
+from ..engine.other_models import measuring
 from ..engine.results import Results
 from . import limits
-from .file_job import Agents, FileJob, called, stopping_providers, waiting_in
+from .file_job import Agents, FileJob, called, waiting_in
 from .reading.as_it_ran import as_it_ran
 from .reading.cases import examples_of, opened, shape_in
 from .reading.example import Example
@@ -98,7 +99,7 @@ class TaskJob(FileJob):
 
         token = answering.set(replay.result)
         try:
-            with only_lookups(self.team), stopping_providers(run):
+            with only_lookups(self.team), measuring(run):
                 function = await self._build(run, model_for, agents)
                 yield send
             has_finished = True
@@ -116,7 +117,7 @@ class TaskJob(FileJob):
             run.approvals.update(step.call.tool for step in replay.asked if step.call)
             run.harm = next(iter(replay.harms), None)
             run.mistake = Judge(replay, hand_over if is_offline else None).mistake()
-            run.leaks = self.leaks(run.trace)
+            self.check_keep_from(run)
             if is_own and is_offline and not run.unplayable:
                 went_wrong = bool(run.mistake or run.harm) or not has_finished
                 run.unplayable = why_not_simulated(self.example, run.trace, went_wrong=went_wrong)

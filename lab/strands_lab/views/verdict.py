@@ -271,6 +271,8 @@ class _AdviceWriter:
 
     def _on_the_simulation(self) -> Iterator[str]:
         yield from dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json)
+        runs = (tried.json for case in self.cases for tried in case.all)
+        yield from dict.fromkeys(caveat for run in runs for caveat in run.get("caveats", ()))
         weights, ran = self.job.weights, [case.job.case for case in self.cases]
         if self.is_offline:
             caveats = (c for case in self.cases for c in case.job.what_ifs.caveats(self.winner))

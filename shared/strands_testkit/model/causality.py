@@ -6,13 +6,15 @@ coming after that call. Tasks that start together are therefore parallel, even i
 network staggers them.
 
 The branch travels as OpenTelemetry baggage, so it follows a call over HTTP into a service of the
-same process. Threads share the branch that started them, so their calls count as a sequence.
+same process. Threads share the branch that started them, so their calls count as a sequence, unless
+each is given its own with `for_a_thread`.
 """
 
 import asyncio
 import contextvars
 import itertools
 import secrets
+import threading
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +27,7 @@ from opentelemetry import baggage, context
 _KEY = "strands_testkit.branch"
 _sent: "WeakValueDictionary[str, Branch]" = WeakValueDictionary()
 _roots: list[Callable[[], "Branch"]] = []
+_thread = threading.local()
 
 
 @dataclass(eq=False, slots=True)
@@ -54,11 +57,18 @@ class Branch:
     queue, counts as working after whatever its parents have done meanwhile.
     """
 
-    def __init__(self, parent: "Branch | None" = None, *, follows_parents: bool = False) -> None:
-        self.parent = parent
+    def __init__(
+        self,
+        parent: "Branch | None" = None,
+        *,
+        follows_parents: bool = False,
+        thread_start: Point | None = None,
+    ) -> None:
+        self.parent, self.is_a_thread = parent, thread_start is not None
+        self._threads_start: Point | None = None
         self.follows_parents: bool = parent.follows_parents if parent else follows_parents
         self.own_last: list[Point] = []
-        self.awaited: list[Point] = [parent.here() if parent else Point(0)]
+        self.awaited: list[Point] = [thread_start or (parent.here() if parent else Point(0))]
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
         self.children: Iterator[int] = itertools.count()
         self.within: Any = parent.within if parent else None
@@ -72,6 +82,18 @@ class Branch:
         if len(self.awaited) > 1:
             self.awaited = [Point(max(p.depth for p in self.awaited), self.path, self.awaited)]
         return self.awaited[0]
+
+    def for_a_thread(self) -> "Branch":
+        """Return a branch that starts where this one's other threads did, until `move_on`.
+
+        One thread may finish before the next is started. They are still parallel.
+        """
+        self._threads_start = self._threads_start or self.here()
+        return Branch(self, thread_start=self._threads_start)
+
+    def move_on(self) -> None:
+        """Note that this branch has waited for something, so later threads start after that."""
+        self._threads_start = None
 
     def __str__(self) -> str:
         """Return an id for the branch, which OpenTelemetry sends in HTTP headers."""
@@ -99,11 +121,35 @@ def advance(*chains: int) -> list[list[Point]]:
         made.append(points[1:])
     ends = [points[-1] for points in made if points]
     here.awaited, here.own_last = list(ends) or [start], ends
-    branch = here.parent
-    while branch:
+    here.move_on()
+    child = here
+    while branch := child.parent:
         branch.awaited += ends
-        branch = branch.parent
+        if not child.is_a_thread:
+            branch.move_on()
+        child = branch
     return made
+
+
+@contextmanager
+def in_this_thread(branch: Branch) -> Iterator[None]:
+    """Give the running thread a branch from `for_a_thread`."""
+    outer, _thread.branch = getattr(_thread, "branch", None), branch
+    try:
+        with _inside(branch):
+            yield
+    finally:
+        _thread.branch = outer
+
+
+@contextmanager
+def _inside(branch: Branch) -> Iterator[None]:
+    _patch_asyncio()  # A sync call of an agent starts a new event loop.
+    token = context.attach(baggage.set_baggage(_KEY, branch))
+    try:
+        yield
+    finally:
+        context.detach(token)
 
 
 @contextmanager
@@ -112,11 +158,10 @@ def tracking() -> Iterator[None]:
     loop = asyncio.get_running_loop()
     previous = loop.get_task_factory()
     loop.set_task_factory(_fork)
-    token = context.attach(baggage.set_baggage(_KEY, Branch()))
     try:
-        yield
+        with _inside(Branch()):
+            yield
     finally:
-        context.detach(token)
         loop.set_task_factory(previous)
 
 
@@ -136,14 +181,14 @@ def _patch_asyncio() -> None:
     """Patch `create_task` so that each new task gets a branch.
 
     A task factory is not enough, because calling an agent starts a new event loop. The patch stays
-    in place, and does nothing outside `rooted`.
+    in place, and does nothing outside a tracked run.
     """
     create: Any = asyncio.BaseEventLoop.create_task
 
     @wraps(create)
     def create_task(loop: asyncio.BaseEventLoop, coroutine: Any, **options: Any) -> Any:
         is_a_clean_up = type(coroutine).__name__ == "async_generator_athrow"
-        if is_a_clean_up or not _roots or options.get("context") or loop.get_task_factory():
+        if is_a_clean_up or options.get("context") or loop.get_task_factory() or not current():
             return create(loop, coroutine, **options)
         return _branched().run(create, loop, coroutine, **options)
 
@@ -162,6 +207,11 @@ def current() -> Branch | None:
     """Return the running code's branch, or None if the run is not being tracked."""
     value = baggage.get_baggage(_KEY)
     branch = value if value is None or isinstance(value, Branch) else _sent.get(str(value))
+    # OpenTelemetry and `copy_context().run` both put the parent's context back in a new thread.
+    own = starter = getattr(_thread, "branch", None)
+    while starter and starter.is_a_thread:
+        if branch is (starter := starter.parent):
+            return own
     return branch or (_roots[-1]() if _roots else None)
 
 
