@@ -199,6 +199,13 @@ async def test_an_event_that_is_only_in_prose_is_kept_beside_those_in_the_markup
         ([MARKED | {"start": "2027-03-08"}], "The start of an event"),
         ([MARKED | {"venue": "The Pier"}], "The venue of an event"),
         ([MARKED | {"title": TITLE.lower()}], "The title of an event from c.html does not"),
+        (
+            [MARKED, MARKED | {"title": "Harbour: Lights!"}],
+            "The title of an event from c.html does",
+        ),
+        ([MARKED, MARKED | {"title": "Harbour"}], "The title of an event from c.html does"),
+        ([MARKED, FAIR | {"title": "Air"}], "The title of an event from c.html is not on"),
+        ([MARKED, FAIR | {"title": "???"}], "The title of an event from c.html is not on"),
         ([FAIR], "An event in the markup of c.html is missing"),
     ],
 )
@@ -208,6 +215,24 @@ async def test_prose_may_add_to_the_markup_but_not_change_or_repeat_it(tmp_path,
     await pages.fetch_page("c.html")
     said = provenance(Calendar(events=events), pages)
     assert said.startswith(objection) if objection else said is None
+
+
+@pytest.mark.parametrize(
+    ("text", "event"),
+    [
+        ("<b>B</b>ook Fair, 20 March. Founded in 1987.", FAIR | {"title": "Book Fair"}),
+        ("Weihnachts&shy;markt am 20.3.", FAIR | {"title": "Weihnachtsmarkt"}),
+        ("三月二十日に桜まつりを開きます", FAIR | {"title": "桜まつり"}),
+        ("Harbour Lights is at South Quay too.", MARKED | {"venue": "South Quay"}),
+    ],
+)
+async def test_an_event_in_prose_is_accepted_as_real_pages_write_it(tmp_path, text, event):
+    data = {"@type": "Event", "name": TITLE, "startDate": "2027-03-01", "location": "North Quay"}
+    markup = f'<meta charset="utf-8"><script type="application/ld+json">{json.dumps(data)}</script>'
+    (tmp_path / "c.html").write_text(f"{markup}<p>{text}</p>", encoding="utf-8")
+    pages = Pages(["c.html"], root=tmp_path)
+    await pages.fetch_page("c.html")
+    assert provenance(Calendar(events=[MARKED | {"venue": "North Quay"}, event]), pages) is None
 
 
 def test_a_later_agent_cannot_add_to_what_another_process_found():

@@ -13,6 +13,7 @@ from strands_scenarios import RunFailed
 from strands_team.rules import Attempt, Ledger, Objection, Rule
 
 from .calendar import Calendar, Event, Skipped, check, merge
+from .prose import mentions
 from .tools import Pages
 
 MAX_SAME_CALL = 3
@@ -68,27 +69,46 @@ def _first_missing(found: list[Calendar], calendar: Calendar) -> Event | None:
 def _why_not_from_prose(event: Event, pages: Pages) -> str | None:
     """Return why an event that is not in its page's markup cannot be from the text either."""
     marked, prose = pages.found[event.source].events, pages.prose.get(event.source)
-    if original := next((other for other in marked if _is_the_same(event, other)), None):
-        return _miscopied(event, original)
+    text = prose.text if prose else ""
+    for other in marked:
+        if _is_the_same(event, other) and not _is_elsewhere(event, other, text):
+            return _miscopied(event, other)
     # With no `prose`, another process read the page, and `marked` is all that it found there.
-    if marked and not (prose and prose.mentions(event.title)):
+    if marked and not mentions(text, event.title):
         return (
             f"The title of an event from {event.source} is not on that page. Write it as the "
             "page does, or leave the event out."
         )
-    if prose and not prose.allows_year(datetime.fromisoformat(event.start).year):
+    years = {*(prose.years if prose else ()), *(_year_of(other) for other in marked)}
+    # A page from December may speak of January and leave the year out.
+    if years and not {_year_of(event), _year_of(event) - 1} & years:
         return f"The year of an event from {event.source} is not that page's. Read it again."
     return None
 
 
+def _year_of(event: Event) -> int:
+    return datetime.fromisoformat(event.start).year
+
+
 def _is_the_same(one: Event, other: Event) -> bool:
-    """Return whether two events have one title and start. Prose often gives no time or zone."""
-    if one.title.casefold() != other.title.casefold():
-        return False
+    """Return whether two events have one start and title. Prose often shortens both."""
     first, second = (datetime.fromisoformat(event.start) for event in (one, other))
-    if not (one.start[10:] and other.start[10:]):
-        return first.date() == second.date()
-    return first == second or first.replace(tzinfo=None) == second.replace(tzinfo=None)
+    if one.start[10:] and other.start[10:]:
+        is_at_once = first == second or first.replace(tzinfo=None) == second.replace(tzinfo=None)
+    else:
+        is_at_once = first.date() == second.date()
+    return is_at_once and _one_holds_the_other(one.title, other.title)
+
+
+def _is_elsewhere(event: Event, marked: Event, text: str) -> bool:
+    """Return whether the event is at another venue, and the page's text names that venue."""
+    if not (event.venue and marked.venue):
+        return False
+    return not _one_holds_the_other(event.venue, marked.venue) and mentions(text, event.venue)
+
+
+def _one_holds_the_other(one: str, other: str) -> bool:
+    return one == other or mentions(one, other) or mentions(other, one)
 
 
 def _miscopied(copy: Event, original: Event) -> str:
