@@ -90,10 +90,12 @@ class MessageAttempt:
         self._has_begun = False
         self._recorded_before = set(journal.calls)
 
-    async def run(self) -> Finished | None:
+    async def run(self, *, is_a_retry: bool = False) -> Finished | None:
         """Run the team. Return None if it stopped to ask `runner.approvals.new_questions`."""
         interception.install()
         self.journal.add(AttemptStarted())
+        if is_a_retry:  # Until this is stored, another process reports how the last attempt ended.
+            await self.journal.try_to_save()
         token = current.set(Position(self.runner))
         try:
             finished = await self._run()

@@ -49,10 +49,13 @@ class Exchange:
     journal: Journal
     message: Incoming
     progress: Progress | None
+    is_a_retry: bool = False
+    """Whether the storage says that this message stopped unfinished."""
 
     async def outcome(self) -> Reply | Waiting | Refused:
         message, journal = self.message, self.journal
         name = message.message_id
+        self.is_a_retry = name in journal.received and bool(journal.stopped)
 
         if name in journal.received:  # It belongs to the message that is open.
             self._check_it_is_the_same(journal.received[name].digest)
@@ -64,6 +67,7 @@ class Exchange:
             self._check_it_is_the_same(closed.outcomes[name].digest)
             return closing.recalled(closed.outcomes[name], self.setup)
         if closed:  # It never finished, and a later message has closed it.
+            self.is_a_retry = True
             return await self._start(self._reopened(closed))
         if message.answers:
             return await self._take_the_answers()
@@ -102,7 +106,7 @@ class Exchange:
         state = self.message.invocation_state
         attempt = MessageAttempt(self.setup, self.archive, self.journal, state, self.progress)
         try:
-            finished = await attempt.run()
+            finished = await attempt.run(is_a_retry=self.is_a_retry)
         except Exception as error:
             await self._note_the_failure(attempt, error)
             raise

@@ -174,6 +174,30 @@ async def test_a_task_that_is_stopped_during_a_payment_says_that_it_went_through
     assert state(await Worker(desk).get(task)) == state(now)
 
 
+@pytest.mark.parametrize("is_closed", [False, True])
+async def test_a_retry_is_working_at_another_worker_before_its_first_step(tmp_path, is_closed):
+    desk, asked, go = CashDesk("single", tmp_path), asyncio.Event(), asyncio.Event()
+    desk.policy = lambda request: outage() if request.results() else policy(request)
+    worker, request = Worker(desk), send("Pay A-1.", messageId="m", contextId="c", blocking=False)
+    await worker.post(request)
+    await worker.server.handler.drain()
+    if is_closed:
+        desk.policy = policy
+        await worker.post(send("Hello.", contextId="c"))
+
+    async def slow(request):
+        asked.set()
+        await go.wait()
+        return "Done."
+
+    desk.policy = slow
+    task = await worker.post(request)
+    await asked.wait()
+    assert state(await Worker(desk).get(task)) == "working"
+    go.set()
+    await worker.server.handler.drain()
+
+
 async def test_another_worker_reports_a_refusal_until_a_retry_ends_in_another_way(tmp_path):
     desk = CashDesk("single", tmp_path, rules=[Then("pay", "send_receipt")])
 
