@@ -20,7 +20,7 @@ from strands_testkit.model.reply import Reply
 
 from ..catalog import WINDOW
 from ..sdk import RETRIED_ERRORS
-from .other_models import note_a_traced_call
+from .other_models import note_a_measured_call
 from .provider_errors import advice, is_out_of_credit, status_of
 from .run import Run
 
@@ -80,7 +80,7 @@ class _Metered(Wrapper):
 
     async def reply_to(self, request: Request, **options: Any) -> Reply:
         budget, settings = self._budget, self._budget.run.settings
-        note_a_traced_call()
+        note_a_measured_call()
         budget.spend_turn()
         budget.on_call(self._role)
         is_ollama = settings.model_of(self._role).startswith("ollama:")

@@ -2,18 +2,25 @@
 
 The trace lacks such a call, so a wiring that makes one would look cheaper than it is. An offline
 run is stopped, and any other run adds the call to its costs.
+
+Strands' providers are watched directly. A class of the user's own may be a provider, or a wrapper
+around `model_for`, so it is judged by whether its calls reach one of our models.
 """
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, wraps
 from typing import Any
 
+from strands.models.model import Model
+
 from strands_scenarios import RunFailed
 from strands_scenarios.usage import Usage
-from strands_testkit.fixture.providers import provider_class
+from strands_testkit.fixture.providers import is_a_provider_class, provider_class
+from strands_testkit.model import causality
+from strands_testkit.model.models import Wrapper, asking
 
 from .. import sdk
 from . import threads
@@ -21,94 +28,169 @@ from .attempt import Attempt
 
 
 @dataclass
+class _Watch:
+    """What is known about the models of one run."""
+
+    run: Attempt
+    wrappers: set[type] = field(default_factory=set)
+    """The classes that have passed a call on. They may answer others themselves, as caches do."""
+    failed: list["_Call"] = field(default_factory=list)
+    """The calls that raised before they reached any model that we can measure."""
+
+
+@dataclass
 class _Call:
-    is_traced: bool = False
+    watch: _Watch
+    agent: str | None
+    kind: type
+    is_measured: bool = False
+
+    def __str__(self) -> str:
+        who = f"The agent {self.agent!r}" if self.agent else "Your code"
+        return f"{who} uses {self.kind.__name__}, which did not come from model_for"
+
+    def stop_the_run(self) -> RunFailed:
+        """Mark the run as "cannot simulate", even if the wiring catches the returned error."""
+        run = self.watch.run
+        run.unplayable = run.unplayable or (
+            f"{self}, so an offline run cannot measure it. Give it model_for(NAME) as its model."
+        )
+        return RunFailed(run.unplayable)
+
+    def add_to_the_costs(self, usage: Mapping[str, int]) -> None:
+        if not causality.current():  # An older thread could be working for any of the runs.
+            for watch in list(_watches.values()):
+                watch.run.caveats.append(
+                    f"{self}, in a thread that started before the run. "
+                    "Its calls are not in the costs."
+                )
+            return
+        written = usage.get("outputTokens", 0)
+        read = usage.get("totalTokens", written) - written  # This includes cached tokens.
+        counts = Usage(
+            model_calls=1, input_tokens=read, output_tokens=written, peak_context_tokens=read
+        )
+        self.watch.run.count(self.agent or self.kind.__name__, counts)
+        cost = (
+            "Its tokens are priced like the main model's"
+            if read
+            else "It reported no tokens for a call, so the cost is too low"
+        )
+        self.watch.run.caveats.append(
+            f"{self}. {cost}. Its calls are not recorded, limited or checked against KEEP_FROM."
+        )
 
 
+_WATCHED = "_is_watched_by_the_lab"
+_watches: dict[int, _Watch] = {}
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)
+threads.carry(_call)
 
 
 @contextmanager
 def measuring(run: Attempt) -> Iterator[None]:
     """Check each model call that the user's code makes in this block, in any thread."""
-    _install()
-    with threads.following(run):
-        yield
+    _watch_the_sdk()
+    _watch_providers(Model)
+    watch = _watches[id(run)] = _Watch(run)
+    try:
+        with threads.following(run):
+            yield
+    finally:
+        del _watches[id(run)]
+        for call in watch.failed:
+            if run.settings.is_offline and call.kind not in watch.wrappers:
+                call.stop_the_run()
 
 
-def note_a_traced_call() -> None:
-    """Note that the SDK's current call has reached a model from `model_for`.
-
-    The agent's model may be the user's own wrapper around that one, so its class cannot tell.
-    """
+def note_a_measured_call() -> None:
+    """Note that the SDK's current call has reached a model whose cost we count."""
     if call := _call.get():
-        call.is_traced = True
+        call.is_measured = True
+        call.watch.wrappers.add(call.kind)
+
+
+def _current_watch() -> _Watch | None:
+    if run := threads.current_run():
+        return _watches.get(id(run))
+    # A thread that was started before the run, such as a worker on a queue, has no branch.
+    return None if causality.current() else next(iter(list(_watches.values())), None)
 
 
 @cache
-def _install() -> None:
+def _watch_the_sdk() -> None:
     def checking(original: Any) -> Any:
         @wraps(original)
         def method(proxy: Any, *args: Any, **options: Any) -> Any:
-            if not (run := threads.current_run()):
+            if not (watch := _current_watch()):
                 return original(proxy, *args, **options)
             model, agent = sdk.model_and_agent_of(proxy)
-            caller = _Caller(run, agent.name if agent else None, type(model).__name__)
-            if run.settings.is_offline and provider_class(model):
-                raise caller.stop_the_run()  # Before it spends any money.
-            return _checked(original(proxy, *args, **options), caller)
+            call = _Call(watch, agent.name if agent else None, type(model))
+            if not isinstance(model, Wrapper):
+                _watch_providers(Model)  # The wiring may only just have imported one.
+                if watch.run.settings.is_offline and (
+                    watch.run.unplayable or provider_class(model)
+                ):
+                    raise call.stop_the_run()
+            return _checked(original(proxy, *args, **options), call)
 
         return method
 
     sdk.wrap_model_calls(checking)
 
 
-@dataclass(frozen=True)
-class _Caller:
-    run: Attempt
-    agent: str | None
-    model: str
-
-    def __str__(self) -> str:
-        who = f"The agent {self.agent!r}" if self.agent else "A summary or structured_output()"
-        return f"{who} uses {self.model}, which did not come from model_for"
-
-    def stop_the_run(self) -> RunFailed:
-        """Mark the run as "cannot simulate", even if the wiring catches the returned error."""
-        self.run.unplayable = (
-            f"{self}, so an offline run cannot measure it. Give it model_for(NAME) as its model."
-        )
-        return RunFailed(self.run.unplayable)
-
-    def add_to_the_costs(self, usage: dict[str, int]) -> None:
-        written = usage.get("outputTokens", 0)
-        read = usage.get("totalTokens", written) - written  # This includes cached tokens.
-        counts = Usage(
-            model_calls=1, input_tokens=read, output_tokens=written, peak_context_tokens=read
-        )
-        self.run.count(self.agent or self.model, counts)
-        self.run.caveats.append(
-            f"{self}. Its calls are counted from the tokens that it reports, and priced like the "
-            "main model's. They are not recorded or limited, and KEEP_FROM is not checked in them."
-        )
-
-
-async def _checked(events: Any, caller: _Caller) -> AsyncIterator[Any]:
-    _call.set(call := _Call())
-    usage: dict[str, int] = {}
-    is_offline, stop_reason = caller.run.settings.is_offline, None
+async def _checked(events: Any, call: _Call) -> AsyncIterator[Any]:
+    _call.set(call)
+    usage: Mapping[str, int] = {}
+    stop_reason = None
     try:
         async with aclosing(events):
             async for event in events:
                 if "stop" in event:
                     stop_reason, _, usage, *_ = event["stop"]
                 yield event
-    except Exception as error:
-        if is_offline and not call.is_traced:
-            raise caller.stop_the_run() from error
+    except Exception:
+        if not call.is_measured:
+            call.watch.failed.append(call)
         raise
-    if call.is_traced or stop_reason == "cancelled":
+    finally:
+        _call.set(None)
+    is_a_wrapper = call.kind in call.watch.wrappers and not is_a_provider_class(call.kind)
+    if call.is_measured or is_a_wrapper or stop_reason == "cancelled":
         return
-    if is_offline:
-        raise caller.stop_the_run()
-    caller.add_to_the_costs(usage)
+    if call.watch.run.settings.is_offline:
+        raise call.stop_the_run()
+    call.add_to_the_costs(usage)
+
+
+def _watch_providers(base: Any) -> None:
+    for kind in base.__subclasses__():
+        stream = vars(kind).get("stream")
+        if stream and is_a_provider_class(kind) and not hasattr(stream, _WATCHED):
+            kind.stream = _watched(stream)
+        _watch_providers(kind)
+
+
+def _watched(original: Any) -> Any:
+    @wraps(original)
+    def stream(model: Model, *args: Any, **options: Any) -> Any:
+        if asking.get() or not (watch := _current_watch()):  # `asking` is a call by `model_for`.
+            return original(model, *args, **options)
+        outer = _call.get()
+        call = _Call(watch, outer.agent if outer else None, type(model))
+        if watch.run.settings.is_offline:
+            raise call.stop_the_run()  # Before it spends any money.
+        note_a_measured_call()
+        return _costed(original(model, *args, **options), call)
+
+    setattr(stream, _WATCHED, True)
+    return stream
+
+
+async def _costed(events: Any, call: _Call) -> AsyncIterator[Any]:
+    usage: Mapping[str, int] = {}
+    async with aclosing(events):
+        async for event in events:
+            usage = event.get("metadata", {}).get("usage", usage)
+            yield event
+    call.add_to_the_costs(usage)

@@ -1,7 +1,7 @@
 """The events scenario as a job."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -126,7 +126,7 @@ class EventsJob(Job):
         module = wiring("recipes", "legacy_workflow") if is_legacy else wiring(pattern, "events")
 
         async def send(_: None) -> None:
-            with threads.following(run if is_legacy else None):  # The old tool uses threads.
+            with threads.following(run) if is_legacy else nullcontext():  # It uses threads.
                 calendar = await module.run(pages, model_for, **more)
             run.result = calendar.model_dump()
             run.mistake = difference(calendar, self.expected) if self.expected else None

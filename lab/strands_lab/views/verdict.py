@@ -1,7 +1,7 @@
 """Puts a decision into words."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..analysis.across import Cost
 from ..analysis.comparison import Comparison
@@ -66,6 +66,13 @@ class Verdict:
 
 
 def worded(decision: Decision) -> Verdict:
+    verdict = _verdict_of(decision)
+    runs = (tried.json for case in decision.cases for tried in case.all)
+    caveats = dict.fromkeys(caveat for run in runs for caveat in run.get("caveats", ()))
+    return replace(verdict, cautions=[*caveats, *verdict.cautions])
+
+
+def _verdict_of(decision: Decision) -> Verdict:
     if decision.choice and decision.reasons:
         return _AdviceWriter(decision, decision.choice, decision.reasons).verdict()
     said, cautions, details = _no_advice(decision)
@@ -271,8 +278,6 @@ class _AdviceWriter:
 
     def _on_the_simulation(self) -> Iterator[str]:
         yield from dict.fromkeys(t.json["remark"] for t in self.cases[0].all if "remark" in t.json)
-        runs = (tried.json for case in self.cases for tried in case.all)
-        yield from dict.fromkeys(caveat for run in runs for caveat in run.get("caveats", ()))
         weights, ran = self.job.weights, [case.job.case for case in self.cases]
         if self.is_offline:
             caveats = (c for case in self.cases for c in case.job.what_ifs.caveats(self.winner))

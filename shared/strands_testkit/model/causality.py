@@ -7,7 +7,7 @@ network staggers them.
 
 The branch travels as OpenTelemetry baggage, so it follows a call over HTTP into a service of the
 same process. Threads share the branch that started them, so their calls count as a sequence, unless
-each is given its own with `for_a_thread`.
+each is given its own with `in_this_thread`.
 """
 
 import asyncio
@@ -55,6 +55,9 @@ class Branch:
 
     With `follows_parents`, a task that is left running in the background, such as a worker on a
     queue, counts as working after whatever its parents have done meanwhile.
+
+    With `is_a_thread`, nothing waits for the branch's calls until it is passed to `join`. A thread
+    runs while its parent does, so otherwise their order would depend on timing.
     """
 
     def __init__(
@@ -62,13 +65,14 @@ class Branch:
         parent: "Branch | None" = None,
         *,
         follows_parents: bool = False,
-        thread_start: Point | None = None,
+        is_a_thread: bool = False,
     ) -> None:
-        self.parent, self.is_a_thread = parent, thread_start is not None
-        self._threads_start: Point | None = None
+        self.parent, self.is_a_thread = parent, is_a_thread
+        self.has_called = False
+        """Whether this branch, or one that it has waited for, has made a model call."""
         self.follows_parents: bool = parent.follows_parents if parent else follows_parents
         self.own_last: list[Point] = []
-        self.awaited: list[Point] = [thread_start or (parent.here() if parent else Point(0))]
+        self.awaited: list[Point] = [parent.here() if parent else Point(0)]
         self.path: tuple[int, ...] = (*parent.path, next(parent.children)) if parent else ()
         self.children: Iterator[int] = itertools.count()
         self.within: Any = parent.within if parent else None
@@ -83,17 +87,18 @@ class Branch:
             self.awaited = [Point(max(p.depth for p in self.awaited), self.path, self.awaited)]
         return self.awaited[0]
 
-    def for_a_thread(self) -> "Branch":
-        """Return a branch that starts where this one's other threads did, until `move_on`.
+    def join(self, thread: "Branch") -> None:
+        """Note that this branch has waited for a thread's branch to end."""
+        if thread.has_called:
+            self._add(list(thread.awaited))
 
-        One thread may finish before the next is started. They are still parallel.
-        """
-        self._threads_start = self._threads_start or self.here()
-        return Branch(self, thread_start=self._threads_start)
-
-    def move_on(self) -> None:
-        """Note that this branch has waited for something, so later threads start after that."""
-        self._threads_start = None
+    def _add(self, points: list[Point]) -> None:
+        """Have this branch wait for the points, and its parents too, as far as a thread's start."""
+        branch: Branch | None = self
+        while branch:
+            branch.awaited += points
+            branch.has_called = True
+            branch = None if branch.is_a_thread else branch.parent
 
     def __str__(self) -> str:
         """Return an id for the branch, which OpenTelemetry sends in HTTP headers."""
@@ -121,19 +126,15 @@ def advance(*chains: int) -> list[list[Point]]:
         made.append(points[1:])
     ends = [points[-1] for points in made if points]
     here.awaited, here.own_last = list(ends) or [start], ends
-    here.move_on()
-    child = here
-    while branch := child.parent:
-        branch.awaited += ends
-        if not child.is_a_thread:
-            branch.move_on()
-        child = branch
+    here.has_called = True
+    if here.parent and not here.is_a_thread:
+        here.parent._add(ends)
     return made
 
 
 @contextmanager
 def in_this_thread(branch: Branch) -> Iterator[None]:
-    """Give the running thread a branch from `for_a_thread`."""
+    """Give the running thread a branch that was made with `is_a_thread`."""
     outer, _thread.branch = getattr(_thread, "branch", None), branch
     try:
         with _inside(branch):
@@ -210,7 +211,7 @@ def current() -> Branch | None:
     # OpenTelemetry and `copy_context().run` both put the parent's context back in a new thread.
     own = starter = getattr(_thread, "branch", None)
     while starter and starter.is_a_thread:
-        if branch is (starter := starter.parent):
+        if value is (starter := starter.parent):
             return own
     return branch or (_roots[-1]() if _roots else None)
 

@@ -68,8 +68,8 @@ def test_a_file_with_patterns_is_stopped_too(cli, task, provider_calls):
 
 
 OWN_CLASS = """
-    import contextvars, threading
-    from concurrent.futures import ThreadPoolExecutor
+    import contextvars, queue, threading
+    from concurrent.futures import ThreadPoolExecutor, wait
 
     from strands.models import Model
     from strands.multiagent import GraphBuilder
@@ -115,6 +115,45 @@ OWN_CLASS = """
     def with_contexts(model, count):
         return in_a_pool(model, count, lambda: [contextvars.copy_context().run])
 
+    def until_the_pool_ends(model, count):
+        with ThreadPoolExecutor() as pool:
+            return [pool.submit(ask, model) for _ in range(count)]
+
+    def with_wait(model, count, pool=ThreadPoolExecutor()):
+        return wait([pool.submit(ask, model) for _ in range(count)])
+
+    def pipeline(model):
+        with ThreadPoolExecutor(8) as pool:
+            return list(pool.map(lambda _: ask(model), pool.map(ask, [model] * 4)))
+
+    def through_a_queue(model):
+        answers = queue.Queue()
+        threading.Thread(target=lambda: answers.put(ask(model))).start()
+        return answers.get()
+
+    class Cached(Mine):
+        events = None
+        async def stream(self, *args, **options):
+            self.events = self.events or [e async for e in self.inner.stream(*args, **options)]
+            for event in self.events:
+                yield event
+
+    class Picky(Mine):
+        async def stream(self, *args, **options):
+            if not self.inner:
+                raise ValueError("No.")
+            async for event in self.inner.stream(*args, **options):
+                yield event
+
+    def tried(model):
+        try:
+            return ask(model)
+        except Exception:
+            return None
+
+    def on_an_older_thread(model, pool=ThreadPoolExecutor(1)):
+        return contextvars.Context().run(pool.submit, tried, model).result()
+
     CASES, POLICIES = {"one": None}, {"lead": lambda request: "Hi."}
     judge = lambda case, result: True
 """
@@ -135,6 +174,7 @@ def run_of(cli, task):
     [
         "ask(Mine())",
         "in_a_pool(Mine())",
+        "(tried(Picky()), ask(model_for('lead')))",
         "(ask(model_for('lead')), ask(Mine()))",
         "ask(__import__('strands_testkit').OfflineModel(lambda request: 'Hi.'))",
     ],
@@ -147,15 +187,31 @@ def test_a_model_of_any_other_class_cannot_pass_for_free(cli, task, work):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-@pytest.mark.parametrize("where", ["in_a_pool", "in_threads"])
-def test_a_provider_is_stopped_in_a_thread_too(cli, task, provider_calls, where):
-    wiring = f"    PATTERNS = {{'mine': lambda case, model_for: {where}(None)}}\n"
+@pytest.mark.parametrize(
+    "work",
+    [
+        "in_a_pool(None)",
+        "in_threads(None)",
+        "on_an_older_thread(None)",
+        "(ask(Mine(model_for('lead'))), tried(Mine(agent(None).model)))",
+    ],
+)
+def test_a_provider_is_stopped_in_a_thread_or_a_wrapper_too(cli, task, provider_calls, work):
+    wiring = f"    PATTERNS = {{'mine': lambda case, model_for: {work}}}\n"
     words = "--scenario", task(OWN_CLASS, wiring, lookups=""), "--format", "json"
     assert_refused(cli("compare", *words, code=1).json["runs"][0], provider_calls)
 
 
-def test_a_wrapper_around_model_for_is_counted_once(run_of):
-    run = run_of("ask(Mine(model_for('lead')))")
+@pytest.mark.parametrize(
+    "work",
+    [
+        "ask(Mine(model_for('lead')))",
+        "[ask(cache) for cache in [Cached(model_for('lead'))] * 2]",
+        "(tried(Picky()), ask(Picky(model_for('lead'))))",
+    ],
+)
+def test_a_wrapper_around_model_for_is_counted_once(run_of, work):
+    run = run_of(work)
     assert run["correct"] and run["metrics"]["model_calls"] == 1 and "caveats" not in run
 
 
@@ -170,13 +226,55 @@ def test_another_model_is_costed_when_the_run_is_not_offline(run_of, tmp_path):
     added = {name: count - alone["metrics"][name] for name, count in run["metrics"].items()}
     assert (added["model_calls"], added["input_tokens"], added["output_tokens"]) == (1, 70_000, 300)
     assert "'helper' uses Mine" in run["caveats"][0]
+    run = run_of(
+        "(ask(model_for('lead')), on_an_older_thread(Mine()))", "--model", f"replay:{file}"
+    )
+    assert "are not in the costs" in run["caveats"][0]
 
 
-@pytest.mark.parametrize("where", ["in_a_pool", "with_contexts", "in_threads", "in_a_graph"])
+@pytest.mark.parametrize(
+    "where",
+    ["in_a_pool", "with_contexts", "in_threads", "in_a_graph", "until_the_pool_ends", "with_wait"],
+)
 def test_parallel_calls_count_as_parallel_in_a_sync_wiring(run_of, where):
     fan_out = f"{where}(model_for('lead'), 4)"
     run = run_of(f"(ask(model_for('lead')), {fan_out}, {fan_out}, ask(model_for('lead')))")
     assert (run["metrics"]["model_calls"], run["metrics"]["depth"]) == (10, 4)
+    assert "caveats" not in run
+
+
+def test_a_job_waits_only_for_the_results_that_were_read_before_it(run_of):
+    assert {run_of("pipeline(model_for('lead'))")["metrics"]["depth"] for _ in range(3)} == {2}
+
+
+def test_a_wait_that_cannot_be_seen_is_a_caveat(run_of):
+    assert "may be too low" in run_of("through_a_queue(model_for('lead'))")["caveats"][0]
+
+
+IN_A_POOL = """
+    from concurrent.futures import ThreadPoolExecutor
+
+    def mine(roles, model_for):
+        tools = [tool for role in roles for tool in role.tools]
+        agent = Agent(model_for("all"), tools=tools, callback_handler=None)
+        return lambda message: ThreadPoolExecutor(1).submit(agent, message).result()
+    WIRINGS = {"mine": mine}
+"""
+
+
+def test_an_agent_in_a_thread_gets_the_examples_tool_results(compare):
+    runs = compare(DESIGN, IN_A_POOL, words=("--pattern", "mine", "--pattern", "graph"))
+    assert runs["mine"]["only_leaks"]  # As for any one agent on this task.
+
+
+def test_a_provider_inside_a_wrapper_is_costed_once_when_not_offline(
+    run_of, tmp_path, provider_calls
+):
+    run_of("ask(model_for('lead'))", "--record", file := tmp_path / "run.json")
+    work = "(ask(model_for('lead')), ask(Mine(agent(None).model)))"
+    run = run_of(work, "--model", f"replay:{file}")
+    assert (run["metrics"]["model_calls"], len(provider_calls)) == (2, 1)
+    assert "BedrockModel" in run["caveats"][0] and "reported no tokens" in run["caveats"][0]
 
 
 def test_keep_from_says_that_it_cannot_look_inside_an_attachment(run_of):

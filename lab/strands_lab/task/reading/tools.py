@@ -25,6 +25,7 @@ from strands_testkit.model.schemas import misfit
 from strands_testkit.model.steps import ToolCall
 
 from ... import sdk
+from ...engine import threads
 from .steps import Call, Lane, ResolvedTurn, Said
 from .team import Team
 from .team_file import TeamFile, in_lanes, reply_of
@@ -33,6 +34,7 @@ Answering = Callable[[Any, Json], Awaitable[Mapping[str, Any] | None]]
 """Returns the result for a tool call, or None to let one of the LOOKUPS really run."""
 
 answering: ContextVar[Answering | None] = ContextVar("answering", default=None)
+threads.carry(answering)
 _REAL = "_stream_of_its_own"
 _REFUSED: Json = {"status": "error", "content": [{"text": REFUSED}]}
 

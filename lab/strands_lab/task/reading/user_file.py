@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from strands_scenarios import BadInput
 
 from ...catalog import SCENARIOS
+from ...engine import threads
 from ...engine.garbage import collect_at_exit
 from . import projects
 from .facts import Fact
@@ -66,6 +67,7 @@ class UserFile:
         self.own_sub_agents: list[str] = []
         if not scenario:
             collect_at_exit()
+            threads.install()
         module = ModuleType(f"task_{file.stem}")
         module.__file__, sys.modules[module.__name__] = path, module
         try:
