@@ -35,7 +35,7 @@ PROMPTS = {
     "orchestrator": "You make one calendar from web pages that you never read yourself. Call "
     f"extract_events for each source, up to {CALLS_IN_A_TURN} in one turn, and once more if it "
     f"fails. {_MERGING}",
-    "editor": f"You make one calendar from your colleagues' findings. {_MERGING}",
+    "editor": f"You make one calendar from other agents' findings. {_MERGING}",
     "coordinator": "Call build_calendar once with all the sources, and give its result unchanged.",
 }
 

@@ -32,7 +32,7 @@ async def run(pages: Pages, model_for: ModelFor, *, seconds: float = 3600) -> Ca
     extractor.add_hook(stop_after_handoff)
     editor = Agent(
         name="editor",
-        description="You make one calendar from your colleagues' findings",
+        description="You make one calendar from other agents' findings",
         model=model_for("editor"),
         system_prompt=f"{PROMPTS['editor']}\n{EDITOR}",
         structured_output_model=WholeCalendar,
