@@ -21,6 +21,7 @@ from strands_scenarios.usage import Usage
 from strands_testkit.fixture.providers import is_a_provider_class, provider_class
 from strands_testkit.model import causality
 from strands_testkit.model.models import Wrapper, asking
+from strands_testkit.model.reply import input_and_output_in
 
 from .. import sdk
 from . import threads
@@ -65,8 +66,7 @@ class _Call:
                     "Its calls are not in the costs."
                 )
             return
-        written = usage.get("outputTokens", 0)
-        read = usage.get("totalTokens", written) - written  # This includes cached tokens.
+        read, written = input_and_output_in(usage)
         counts = Usage(
             model_calls=1, input_tokens=read, output_tokens=written, peak_context_tokens=read
         )

@@ -105,6 +105,16 @@ class Reply:
         return cls(content, stop_reason, total - written, written, cached[0], cached[1])
 
 
+def input_and_output_in(usage: Mapping[str, Any]) -> tuple[int, int]:
+    """Return the input tokens, including cached ones, and the output tokens in a Strands `Usage`.
+
+    Only the total always includes cached input, but Strands sets it to 0 if a model gives none.
+    """
+    written = int(usage.get("outputTokens") or 0)
+    total = int(usage.get("totalTokens") or 0)
+    return max(total - written, int(usage.get("inputTokens") or 0)), written
+
+
 def tool_use(identifier: str, name: str, arguments: object) -> Json:
     return {"toolUse": {"toolUseId": identifier, "name": name, "input": arguments}}
 

@@ -247,6 +247,16 @@ def test_a_job_waits_only_for_the_results_that_were_read_before_it(run_of):
     assert {run_of("pipeline(model_for('lead'))")["metrics"]["depth"] for _ in range(3)} == {2}
 
 
+def test_a_model_that_reports_no_total_is_costed(cli, task, tmp_path):
+    wiring = "    PATTERNS = {'mine': lambda case, model_for: (ask(model_for('lead')), WORK)}\n"
+    words, file = ("run", "mine", "--format", "json", "--scenario"), tmp_path / "run.json"
+    cli(*words, task(OWN_CLASS, wiring.replace("WORK", "0"), lookups=""), "--record", file)
+    no_total = OWN_CLASS.replace(', "totalTokens": 70_300', "")
+    scenario = task(no_total, wiring.replace("WORK", "ask(Mine())"), lookups="")
+    run = cli(*words, scenario, "--model", f"replay:{file}").json
+    assert run["metrics"]["peak_context_tokens"] == 70_000
+
+
 def test_a_wait_that_cannot_be_seen_is_a_caveat(run_of):
     assert "may be too low" in run_of("through_a_queue(model_for('lead'))")["caveats"][0]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...model.reply import Reply
+from ...model.reply import Reply, input_and_output_in
 from ...model.request import Json, Request, texts_of, uncited
 from ..calls import UNNAMED
 from .loaded_run import LoadedRun, Result
@@ -51,10 +51,7 @@ def conversation(
                 setup.system_prompt, messages[:index], setup.tool_specs, model_id=setup.model_id
             )
             reason = "tool_use" if any("toolUse" in b for b in message["content"]) else "end_turn"
-            written = int(usage.get("outputTokens") or 0)
-            sent = max(
-                int(usage.get("totalTokens") or 0) - written, int(usage.get("inputTokens") or 0)
-            )
+            sent, written = input_and_output_in(usage)
             read = int(usage.get("cacheReadInputTokens") or 0)
             stored = int(usage.get("cacheWriteInputTokens") or 0)
             reply = Reply(message["content"], reason, sent, written, read, stored)
