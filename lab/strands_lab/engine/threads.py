@@ -27,8 +27,13 @@ NEVER_JOINED = (
 @dataclass
 class _Threads:
     run: Attempt
-    unjoined: dict[Branch, object] = field(default_factory=dict)
-    """The branches that nothing has waited for, each with its pool or thread."""
+    unjoined: set[Branch] = field(default_factory=set)
+    """The branches that nothing has waited for."""
+    in_pool: dict[object, list[Branch]] = field(default_factory=dict)
+
+    def join(self, waiter: Branch, branch: Branch) -> None:
+        waiter.join(branch)
+        self.unjoined.discard(branch)
 
 
 _threads: ContextVar[_Threads | None] = ContextVar("threads", default=None)
@@ -71,11 +76,13 @@ def install() -> None:
 class _Work:
     """The work of one thread or one job in a pool, which starts from the current branch."""
 
-    def __init__(self, threads: _Threads, parent: Branch, owner: object) -> None:
+    def __init__(self, threads: _Threads, parent: Branch, pool: object) -> None:
         self._threads, self._parent = threads, parent
         self._branch = Branch(parent, is_a_thread=True)
         self._values = [(variable, variable.get()) for variable in _carried]
-        threads.unjoined[self._branch] = owner
+        threads.unjoined.add(self._branch)
+        if pool:
+            threads.in_pool.setdefault(pool, []).append(self._branch)
 
     def running(self, job: Callable[..., Any]) -> Callable[..., Any]:
         def in_its_branch(*args: Any, **options: Any) -> Any:
@@ -95,20 +102,19 @@ class _Work:
                 if is_done():
                     # asyncio reads a result in a callback, which is outside the run.
                     waiter = _threads.get() is self._threads and causality.current()
-                    (waiter or self._parent).join(self._branch)
-                    self._threads.unjoined.pop(self._branch, None)
+                    self._threads.join(waiter or self._parent, self._branch)
 
         return wait_and_join
 
 
-def _new_work(owner: object) -> _Work | None:
+def _new_work(pool: object = None) -> _Work | None:
     threads = _threads.get()
-    return _Work(threads, parent, owner) if threads and (parent := causality.current()) else None
+    return _Work(threads, parent, pool) if threads and (parent := causality.current()) else None
 
 
 def _start(original: Any) -> Any:
     def start(thread: Any) -> None:
-        if work := _new_work(thread):
+        if work := _new_work():
             thread.run = work.running(thread.run)
             thread.join = work.joining(thread.join, lambda: not thread.is_alive())
         original(thread)
@@ -133,10 +139,9 @@ def _shutdown(original: Any) -> Any:
     def shutdown(pool: Any, wait: bool = True, **options: Any) -> None:
         original(pool, wait, **options)
         if wait and (threads := _threads.get()) and (waiter := causality.current()):
-            for branch, owner in list(threads.unjoined.items()):
-                if owner is pool:
-                    waiter.join(branch)
-                    threads.unjoined.pop(branch, None)
+            for branch in threads.in_pool.pop(pool, ()):
+                if branch in threads.unjoined:
+                    threads.join(waiter, branch)
 
     return shutdown
 
