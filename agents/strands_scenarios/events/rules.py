@@ -50,9 +50,11 @@ def provenance(calendar: Calendar, pages: Pages) -> str | None:
     others = [event for event in calendar.events if (event.source, _facts(event)) not in stated]
 
     if missing := _first_missing(found, calendar):
-        from_its_page = [event for event in others if event.source == missing.source]
-        if copies := [e for e in from_its_page if {"title", "start"} - {*_differences(e, missing)}]:
-            return _miscopied(copies[0], missing)
+        for event in others:
+            changed = _differences(event, missing)
+            is_a_copy = "title" not in changed or "start" not in changed
+            if event.source == missing.source and is_a_copy:
+                return _miscopied(event, missing)
         return f"An event in the markup of {missing.source} is missing."
     return next(filter(None, (_why_not_from_prose(event, pages) for event in others)), None)
 

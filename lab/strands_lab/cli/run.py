@@ -208,8 +208,9 @@ def _finish(output: dict[str, Any], job: "Job", form: str, hint: str | None = No
         click.echo(content, nl=False)
         for line in left_out:
             tell(line)
-    for caveat in output.get("caveats", ()) if form != "json" else ():
-        tell(caveat)
+    if form != "json":
+        for caveat in output.get("caveats", ()):
+            tell(caveat)
     if "error" in output:
         tell(f"Error: {output['error']}")
     if hint:

@@ -126,7 +126,8 @@ class EventsJob(Job):
         module = wiring("recipes", "legacy_workflow") if is_legacy else wiring(pattern, "events")
 
         async def send(_: None) -> None:
-            with threads.following(run) if is_legacy else nullcontext():  # It uses threads.
+            # The deprecated workflow tool runs its agents in threads.
+            with threads.following(run) if is_legacy else nullcontext():
                 calendar = await module.run(pages, model_for, **more)
             run.result = calendar.model_dump()
             run.mistake = difference(calendar, self.expected) if self.expected else None

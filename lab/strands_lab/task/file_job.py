@@ -80,7 +80,9 @@ class FileJob(Job):
         """Write the run's leaks into it, and a caveat wherever a leak could not be seen."""
         run.leaks = self.leaks(run.trace)
         roles = {role for roles in self.file.keep_from.values() for role in roles}
-        for agent, (kind, call) in run.trace._unread_attachments().items() if roles else ():
+        if not roles:
+            return
+        for agent, (kind, call) in run.trace._unread_attachments().items():
             if any(self.counts_as(role, agent, call.request) for role in roles):
                 run.caveats.append(f"KEEP_FROM is not checked in the {kind} sent to the {agent}.")
 

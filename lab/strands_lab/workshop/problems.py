@@ -39,8 +39,10 @@ def explain_import(error: BaseException, folder: Path) -> str:
     cause = next(_with_causes(error))
     if _place_of(cause, folder):
         return explain(cause, [], folder)
-    is_about_its_bytes = isinstance(cause, SyntaxError | ValueError)  # Such as UTF-16's nulls.
-    return f"Python cannot read this file ({cause})." + " Save it as UTF-8." * is_about_its_bytes
+    problem = f"Python cannot read this file ({cause})."
+    if isinstance(cause, SyntaxError | ValueError):  # A file in UTF-16 raises one of these.
+        return f"{problem} Save it as UTF-8."
+    return problem
 
 
 def explain_hang(seconds: float, folder: Path) -> str:

@@ -158,7 +158,7 @@ def tracking() -> Iterator[None]:
     """Follow the tasks that are started inside this block. Needs a running event loop."""
     loop = asyncio.get_running_loop()
     previous = loop.get_task_factory()
-    loop.set_task_factory(_fork)
+    loop.set_task_factory(_fork)  # `_patch_asyncio` does not reach a native loop, such as uvloop.
     try:
         with _inside(Branch()):
             yield

@@ -280,7 +280,9 @@ class Assertions:
         return found
 
     def _require_readable_attachments(self, *agents: str) -> None:
-        for agent, (kind, call) in self._unread_attachments().items() if agents else ():
+        if not agents:
+            return
+        for agent, (kind, call) in self._unread_attachments().items():
             if agent in agents:
                 raise CannotTell(
                     f"The kit cannot read the {kind} in {self._name(call)}, so it cannot tell "
