@@ -94,7 +94,7 @@ def each(answers, quick=()):
     return pytest.mark.parametrize("answer", cases)
 
 
-@each_number(slow={15, 17})
+@each_number(slow={15, 17, *list(EXERCISES)[1::2]})
 def test_an_unsolved_exercise_shows_its_lesson_and_what_its_first_hint_points_at(check, number):
     results = check("exercises", number)
     screen = screen_of(results)
@@ -109,7 +109,7 @@ def test_an_unsolved_exercise_shows_its_lesson_and_what_its_first_hint_points_at
     assert [text for text in quoted if text not in screen + code] == []
 
 
-@each_number(slow=OURS)
+@each_number(slow={*OURS, *list(EXERCISES)[1::2]})
 def test_a_solution_passes_the_same_tests(check, number):
     exercise, solution = (
         (SHIPPED / folder / EXERCISES[number]).read_text("utf-8")
@@ -121,7 +121,7 @@ def test_a_solution_passes_the_same_tests(check, number):
     assert {result.problem for result in check("solutions", number)} == {""}
 
 
-@each(WRONG, quick=WRONG[::8])
+@each(WRONG, quick=WRONG[::16])
 def test_a_wrong_answer_fails_and_is_told_why_in_a_few_lines(check, answer):
     problem = check("solutions", answer.number, answer.edits)[-1].problem
     assert problem and answer.told in problem
